@@ -1,0 +1,107 @@
+"""Fixtures for real parts: clusters, the service and a browser."""
+
+import contextlib
+
+import pytest
+
+from tests.support import recordings
+from tests.support.cluster import Cluster
+from tests.support.service import Service
+
+
+def _cluster_factory(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def new(recording=None, **options) -> Cluster:
+            return running.enter_context(Cluster(tmp_path_factory.mktemp("cluster"), recording, **options))
+
+        yield new
+
+
+def _service_factory(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def start(*arguments, wait="loaded", **options) -> Service:
+            service = Service(tmp_path_factory.mktemp("service"), *arguments, **options)
+            running.callback(service.stop)
+            return service.wait(wait) if wait else service
+
+        yield start
+
+
+@pytest.fixture
+def new_cluster(tmp_path_factory):
+    """`new_cluster(recording)` starts a Cluster that is this test's to change or break."""
+    yield from _cluster_factory(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def new_module_cluster(tmp_path_factory):
+    """As `new_cluster`, for fixtures that a module's tests share."""
+    yield from _cluster_factory(tmp_path_factory)
+
+
+@pytest.fixture
+def serve(tmp_path_factory):
+    """`serve(*flags)` starts a Service and waits until it is loaded (or `wait=` "ready", "alive" or None)."""
+    yield from _service_factory(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def module_serve(tmp_path_factory):
+    """As `serve`, for fixtures that a module's tests share."""
+    yield from _service_factory(tmp_path_factory)
+
+
+class SharedClusters:
+    """Clusters by recording. Each takes about 350 MiB, so between modules only the last few used stay up."""
+
+    KEPT = 3
+
+    def __init__(self, tmp_path_factory):
+        self._folders, self._running = tmp_path_factory, {}
+
+    def get(self, name: str) -> Cluster:
+        cluster = self._running.pop(name, None) or Cluster(self._folders.mktemp("cluster"), name).start()
+        self._running[name] = cluster
+        return cluster
+
+    def trim(self, kept: int) -> None:
+        while len(self._running) > kept:
+            self._running.pop(next(iter(self._running))).stop()
+
+
+@pytest.fixture(scope="session")
+def _shared_clusters(tmp_path_factory):
+    clusters = SharedClusters(tmp_path_factory)
+    yield clusters
+    clusters.trim(0)
+
+
+@pytest.fixture(scope="module")
+def recorded_cluster(_shared_clusters):
+    """`recorded_cluster(name)` is a Cluster that other tests use too: add accounts to it, and change nothing else."""
+    yield _shared_clusters.get
+    _shared_clusters.trim(SharedClusters.KEPT)
+
+
+@pytest.fixture(scope="module")
+def recorded_service(module_serve):
+    """`recorded_service(name)` serves a recording from its files, without a cluster, once for the module."""
+    running = {}
+
+    def get(name: str) -> Service:
+        if name not in running:
+            running[name] = module_serve(*recordings.file_arguments(name))
+        return running[name]
+
+    return get
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """A Selenium driver for headless Firefox."""
+    from tests.support.browser import firefox
+
+    with firefox(tmp_path_factory.mktemp("browser")) as driver:
+        yield driver

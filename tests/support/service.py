@@ -1,0 +1,95 @@
+"""kueue-board as users run it: a process of its own, with none of the developer's settings."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from tests.support.processes import Process, clean_environment, free_port
+from tests.support.waiting import eventually, eventually_equal
+
+__all__ = ["PROGRAM", "Service", "eventually", "eventually_equal", "run_cli"]
+
+PROGRAM = (sys.executable, "-m", "kueue_board")
+
+
+def run_cli(*arguments, env=None, program=PROGRAM, **options) -> subprocess.CompletedProcess:
+    """Run a command to its end, whatever its exit code."""
+    with tempfile.TemporaryDirectory() as home:
+        environment = clean_environment(Path(home), **(env or {}))
+        command = [*map(str, program), *map(str, arguments)]
+        options = {"cwd": home, "text": True, "timeout": 300, **options}
+        return subprocess.run(command, env=environment, capture_output=True, **options)
+
+
+class Service:
+    """`kueue-board serve ARGUMENTS` on a free loopback port. `token` is sent as a bearer; `verify` turns to HTTPS."""
+
+    def __init__(self, home: Path, *arguments, command="serve", env=None, token=None, verify=None, program=PROGRAM):
+        home.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.url = f"{'https' if verify else 'http'}://127.0.0.1:{self.port}"
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self.http = httpx.Client(
+            base_url=self.url, headers=headers, verify=verify or False, trust_env=False, timeout=120
+        )
+        self.process = Process(
+            [*program, command, *arguments, "--host", "127.0.0.1", "--port", self.port],
+            home / f"kueue-board-{self.port}.log",
+            clean_environment(home, **(env or {})),
+        )
+
+    def __enter__(self):
+        try:
+            return self.wait("loaded")
+        except BaseException:
+            self.stop()
+            raise
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self) -> int:
+        self.http.close()
+        return self.process.terminate()
+
+    @property
+    def output(self) -> str:
+        """All that it has written to stderr and stdout."""
+        return self.process.output
+
+    def wait(self, until: str):
+        """Wait until it is `alive` (/healthz), `ready` (/readyz) or `loaded` (ready, and no source is loading)."""
+        path = {"alive": "/healthz", "ready": "/readyz", "loaded": "/readyz"}[until]
+        try:
+            eventually(lambda: self._answers(path), path)
+            if until == "loaded":
+                eventually(lambda: "loading" not in self.states().values(), "every source to load")
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}\n{self.output[-4000:]}") from None
+        return self
+
+    def get(self, path: str, token: str | None = None, headers=None, **params) -> httpx.Response:
+        headers = {**({"Authorization": f"Bearer {token}"} if token else {}), **(headers or {})}
+        return self.http.get(path, params=params or None, headers=headers)
+
+    def table(self, table: str, /, **params) -> dict:
+        """A table's whole reply, which must be 200. `token=` asks as someone else."""
+        reply = self.get(f"/v1/{table}", **params)
+        assert reply.status_code == 200, f"/v1/{table}: {reply.status_code} {reply.text}"
+        return reply.json()
+
+    def rows(self, table: str, /, **params) -> list[dict]:
+        return self.table(table, **params)["rows"]
+
+    def states(self) -> dict[str, str]:
+        return {row["source"]: row["state"] for row in self.rows("status")}
+
+    def _answers(self, path: str) -> bool:
+        self.process.require_running()
+        try:
+            return self.http.get(path).is_success
+        except httpx.TransportError:
+            return False
