@@ -1,0 +1,12 @@
+# For `helm install kube-prometheus-stack … --namespace monitoring`. Change both names if yours differ.
+grafana:
+  datasource:
+    namespace: monitoring # Its sidecar finds data sources only in its own namespace; dashboards, in any.
+serviceMonitor:
+  enabled: true
+  labels:
+    release: kube-prometheus-stack # Its Prometheus selects by the stack's release name.
+prometheusRule:
+  enabled: true
+  labels:
+    release: kube-prometheus-stack
