@@ -16,13 +16,22 @@
 {{- $_ := set $settings "tlsAuthWithCACert" true }}
 {{- $_ := set $secure "tlsCACert" . }}
 {{- end }}
-{{- $datasource := dict "name" $values.name "type" "yesoreyeram-infinity-datasource" "access" "proxy" "url" $url "editable" false "jsonData" $settings "secureJsonData" $secure }}
+{{- $sidecar := eq .Values.grafana.provisioner "sidecar" }}
+{{- $secret := include "kueue-board.callerSecret" (dict "root" . "caller" "grafana" "of" $values) | fromYaml }}
+{{- /* Grafana expands $NAME in a provisioning file, and reads $$ as a dollar. The operator expands ${KEY}. */}}
+{{- if eq $credential "env" }}
+{{- $_ := set $secure "bearerToken" (printf "$%s" $values.envName) }}
+{{- else if and (eq $credential "secret") $sidecar }}
+{{- $_ := set $secure "bearerToken" (include "kueue-board.token" . | replace "$" "$$") }}
+{{- else if eq $credential "secret" }}
+{{- $_ := set $secure "bearerToken" (printf "${%s}" $secret.key) }}
+{{- end }}
+{{- $datasource := dict "name" $values.name "type" "yesoreyeram-infinity-datasource" "access" "proxy" "url" $url "editable" false "jsonData" $settings }}
+{{- /* Left out when empty: server-side apply turns an emptied map into null, which the operator's CRD refuses. */}}
+{{- with $secure }}{{ $_ := set $datasource "secureJsonData" . }}{{ end }}
 
-{{- if eq .Values.grafana.provisioner "sidecar" }}
-{{- /* Grafana expands $NAME in a provisioning file, and reads $$ as a dollar. */}}
+{{- if $sidecar }}
 {{- $_ := set $datasource "name" (replace "$" "$$" $values.name) }}
-{{- if eq $credential "secret" }}{{ $_ := set $secure "bearerToken" (include "kueue-board.token" . | replace "$" "$$") }}{{ end }}
-{{- if eq $credential "env" }}{{ $_ := set $secure "bearerToken" (printf "$%s" $values.envName) }}{{ end }}
 {{- $file := dict "apiVersion" 1 "datasources" (list (merge $datasource (pick $values "uid" "orgId"))) -}}
 apiVersion: v1
 kind: Secret
@@ -30,9 +39,7 @@ kind: Secret
 stringData:
   {{ include "kueue-board.fullname" . }}-{{ .Release.Namespace }}.yaml: | {{- toYaml $file | nindent 4 }}
 
-{{- else }}
-{{- $secret := include "kueue-board.callerSecret" (dict "root" . "caller" "grafana" "of" $values) | fromYaml }}
-{{- if eq $credential "secret" }}{{ $_ := set $secure "bearerToken" (printf "${%s}" $secret.key) }}{{ end -}}
+{{- else -}}
 apiVersion: grafana.integreatly.org/v1beta1
 kind: GrafanaDatasource
 {{ include "kueue-board.metadata" (dict "root" . "of" $values) }}
