@@ -1,0 +1,1 @@
+"""Scores the start estimates against recorded runs."""

@@ -1,0 +1,87 @@
+"""Compare a recording's estimates, and the simple rule's, with the starts that really followed."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from benchmarks.backtest.boards import board_of
+from benchmarks.backtest.recording import to_seconds
+from kueue_board.analysis.board import Board
+from kueue_board.analysis.forecast import Forecaster, Window
+from kueue_board.analysis.queue import QueueState
+from kueue_board.model import kinds
+
+
+class Outcome(NamedTuple):
+    """For one queued Job, in seconds from the recording."""
+
+    real: float
+    simple: float
+    window: Window | None
+
+
+class Score(NamedTuple):
+    jobs: int
+    estimated: float
+    """The share of Jobs with an estimate. The figures below are about those."""
+    error: float
+    """The mean absolute error, relative to the simple rule's."""
+    held: float
+    """The share of real starts within the range."""
+    width: float
+    """The mean width of the range, relative to the mean wait."""
+
+    @property
+    def meets_targets(self) -> bool:
+        return self.estimated >= 0.95 and self.error <= 0.5 and self.held >= 0.7 and self.width <= 0.8
+
+
+def _admission_rate(state: QueueState, board: Board) -> float:
+    """Admissions a second, since the first one known. Jobs whose Workloads are gone count too."""
+    admitted = {entry.workload.job_uid: entry.workload.since("Admitted") for entry in state.entries}
+    for job in board.view.all(kinds.JOBS):
+        route = board.namespace(job.namespace).home.routes.get(job.local_queue or "")
+        if job.ended and route and route.cluster_queue == state.name:
+            admitted.setdefault(job.uid, job.started)
+    times = [time for time in admitted.values() if time] or [board.view.now]
+    return len(times) / max(board.view.now - min(times), 1)
+
+
+def outcomes_of(folder: Path) -> list[Outcome]:
+    expected = json.loads((folder / "expected.json").read_bytes())
+    objects = json.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
+    now = int(to_seconds(expected["recorded_at"]))
+    board = board_of(objects, now, json.loads((folder / "visibility.json").read_bytes()))
+    forecast = Forecaster().complete(board)
+    real = {(start["namespace"], start["job"]): start["admitted_after_seconds"] for start in expected["starts"]}
+    outcomes = []
+    for state in board.queues.values():
+        rate = _admission_rate(state, board)
+        for position, entry in enumerate(state.pending):
+            if (wait := real.get((entry.workload.namespace, entry.workload.job))) is not None:
+                window = forecast.estimate(board, entry).window
+                outcomes.append(Outcome(wait, (position + 1) / rate, window and Window(*(end - now for end in window))))
+    return outcomes
+
+
+def score(runs: Sequence[Sequence[Outcome]]) -> Score:
+    """Times count relative to their run's mean wait, or runs of days would drown out runs of minutes."""
+    errors = simple_errors = widths = waits = 0.0
+    held = estimated = 0
+    for run in filter(None, runs):
+        unit = max(fmean(each.real for each in run), 1)
+        for real, simple, window in run:
+            if window:
+                estimated += 1
+                held += window.low <= real <= window.high
+                errors += abs(window.median - real) / unit
+                simple_errors += abs(simple - real) / unit
+                widths += (window.high - window.low) / unit
+                waits += real / unit
+    jobs = sum(map(len, runs))
+    if not estimated:
+        return Score(jobs, 0, float("nan"), float("nan"), float("nan"))
+    return Score(jobs, estimated / jobs, errors / simple_errors, held / estimated, widths / waits)

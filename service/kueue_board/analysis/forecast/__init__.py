@@ -1,0 +1,6 @@
+"""When will it start? Estimates from simulating Kueue's admission with run times learnt from the past."""
+
+from .estimate import Basis, Estimate, Window
+from .forecaster import Forecast, Forecaster
+
+__all__ = ["Basis", "Estimate", "Forecast", "Forecaster", "Window"]

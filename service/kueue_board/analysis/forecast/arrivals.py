@@ -1,0 +1,57 @@
+"""Jobs that have not been submitted yet. They take quota that a large Job waits for, and the urgent ones go first."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from ..board import Board
+from ..entry import Entry
+from .scatter import chance
+from .scenario import Queue, Task, obstacle, task_of
+from .steps import Steps, batches
+
+_PARTS = 4
+_MOST_EXAMPLES = 60
+
+
+class Stream(NamedTuple):
+    """The recent submissions to one ClusterQueue."""
+
+    examples: Sequence[Task]
+    number: int
+    seconds: float
+    """The time in which `number` of them come."""
+
+
+def streams_of(board: Board, queues: Sequence[Queue]) -> Steps[dict[Queue, Stream]]:
+    """Look back as far as the longest wait in the tree, which is about as far as the forecast looks ahead."""
+    now = board.view.now
+    part = (now - min((task.queued_at for queue in queues for task in queue.line), default=now)) / _PARTS
+    streams = {}
+    for queue in queues if part > 0 else ():
+        state = board.queues[queue.spec.name]
+        parts: list[list[Entry]] = [[] for _ in range(_PARTS - 1)]
+        for batch in batches(state.entries, 4096):
+            for entry in batch:
+                if 0 <= (index := int((now - (entry.workload.created or 0)) // part)) < len(parts):
+                    parts[index].append(entry)
+            yield
+        # The middle count of three ignores a single burst, which says nothing about what comes next.
+        count = sorted(map(len, parts))[1] if parts[0] else 0
+        recent = [entry for entries in parts for entry in entries] if count else []
+        spread_out = recent[:: len(recent) // _MOST_EXAMPLES + 1]
+        tasks = [
+            task_of(state, entry) for entry in spread_out if entry.outcome or not obstacle(board.findings(entry), entry)
+        ]
+        if examples := [task for task in tasks if task and not task.endless]:
+            streams[queue] = Stream(examples, max(count * len(examples) // len(spread_out), 1), part)
+    return streams
+
+
+def draw_arrivals(stream: Stream, queue: Queue, now: int, rng: Random) -> Iterator[tuple[float, Queue, Task]]:
+    """In order of time. A stream is as likely to go on for longer than it has been watched as for less."""
+    rate = rng.gammavariate(2 * stream.number, 0.5) / stream.seconds
+    until = _PARTS * stream.seconds * (1 / chance(rng) - 1)
+    time = 0.0
+    while (time := time + rng.expovariate(rate)) < until:
+        yield time, queue, rng.choice(stream.examples)._replace(queued_at=now + time)

@@ -1,0 +1,129 @@
+"""Keeps estimates up to date for the trees that change, and answers from what it has."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+from weakref import ref
+
+from ..board import Board, TreeState
+from ..entry import Entry
+from .estimate import Basis, Estimate, Window, key_of, window_of
+from .history import History
+from .outlook import FEWEST_SAMPLES, QueueOutlook, look_ahead
+from .scenario import obstacle, task_of
+from .steps import Steps, finish
+
+_WORK_IN_ALL = 3_000_000
+_WORK_PER_TREE = (40_000, 900_000)
+_OLDEST = 60
+"""Seconds after which a tree is simulated again though nothing changed, since the time already run has."""
+
+
+class _Made(NamedTuple):
+    at: int
+    state: tuple[object, ...]
+
+
+class Forecast(NamedTuple):
+    """Never changed once made. It may be older than the board that it is read with, whose diagnosis then wins."""
+
+    queues: Mapping[str, QueueOutlook] = {}
+
+    def estimate(self, board: Board, entry: Entry) -> Estimate:
+        if not entry.workload.waiting:
+            return Estimate(Basis.NOT_WAITING)
+        if reason := obstacle(board.findings(entry), entry):
+            return Estimate(Basis.OBSTACLE, obstacle=reason)
+        outlook = self._outlook(board, entry)
+        if window := outlook.windows.get(key_of(entry.workload)):
+            return _simulated(outlook, window, board.view.now)
+        if outlook.without.basis is Basis.NO_END_IN_SIGHT and _came_later(entry, outlook):
+            return Estimate(Basis.NOT_YET)
+        return outlook.without
+
+    def newcomer(self, board: Board, entry: Entry) -> Estimate:
+        """For a Job that has not been submitted, and that the diagnosis says would have to wait."""
+        state = board.queues.get(entry.cluster_queue) or board.queues[None]
+        if reason := obstacle(state.newcomer_findings(entry), entry):
+            return Estimate(Basis.OBSTACLE, obstacle=reason)
+        outlook, task = self._outlook(board, entry), task_of(state, entry)
+        if outlook.openings and task and (made_at := outlook.without.made_at) is not None:
+            if window := window_of(outlook.openings.starts(task.plan, task.priority), FEWEST_SAMPLES, made_at):
+                return _simulated(outlook, window, board.view.now)
+            if outlook.cut_short:
+                return outlook.without._replace(basis=Basis.BEYOND_FRONT, front=len(outlook.windows))
+        return outlook.without
+
+    def _outlook(self, board: Board, entry: Entry) -> QueueOutlook:
+        if entry.demand is None or entry.cluster_queue not in board.tree_of:
+            return QueueOutlook(Estimate(Basis.PARTIAL_VIEW))
+        return self.queues.get(entry.cluster_queue) or QueueOutlook(Estimate(Basis.NOT_YET))
+
+
+def _came_later(entry: Entry, outlook: QueueOutlook) -> bool:
+    return not outlook.some_never_start or (entry.wait_started or 0) > (outlook.without.made_at or 0)
+
+
+def _simulated(outlook: QueueOutlook, window: Window, now: int) -> Estimate:
+    """A start that was expected by now is still to come."""
+    return outlook.without._replace(basis=Basis.SIMULATED, window=Window(*(max(instant, now) for instant in window)))
+
+
+class Forecaster:
+    """Run `observe` for every board, and `refresh` when there is time. One of each may be under way at once."""
+
+    def __init__(self) -> None:
+        self.forecast = Forecast()
+        self._history = History()
+        self._made: dict[tuple[str, str], _Made] = {}
+
+    def observe(self, board: Board) -> Steps[None]:
+        """Note the runs that began and ended, before their Workloads are cleaned away."""
+        return self._history.observe(board.view)
+
+    def refresh(self, board: Board) -> Steps[bool]:
+        """Simulate the one tree that has been due the longest. Returns False if none is due."""
+        self._made = {key: made for key, made in self._made.items() if key in board.trees}
+        due = [key for key, tree in board.trees.items() if self._is_due(key, tree, board)]
+        if not due:
+            return False
+        key = min(
+            due,
+            key=lambda key: (self._made[key].at if key in self._made else 0, -_waiting(board, board.trees[key]), key),
+        )
+        yield from self._simulate(board, key)
+        return True
+
+    def complete(self, board: Board, cluster_queues: Collection[str] | None = None) -> Forecast:
+        """Do everything at once: for all trees, or for those that hold these queues."""
+        finish(self.observe(board))
+        for key, tree in board.trees.items():
+            wanted = cluster_queues is None or not tree.figures.keys().isdisjoint(cluster_queues)
+            if wanted and self._is_due(key, tree, board):
+                finish(self._simulate(board, key))
+        return self.forecast
+
+    def _is_due(self, key: tuple[str, str], tree: TreeState, board: Board) -> bool:
+        made = self._made.get(key)
+        return bool(tree.figures) and (
+            made is None or made.state != _state(board, tree) or board.view.now - made.at >= _OLDEST
+        )
+
+    def _simulate(self, board: Board, key: tuple[str, str]) -> Steps[None]:
+        tree = board.trees[key]
+        # Noted first, so that a tree whose simulation fails does not keep the others from their turn.
+        self._made[key] = _Made(board.view.now, _state(board, tree))
+        crowded = sum(len(each.figures) for each in board.trees.values() if _waiting(board, each))
+        share = _WORK_IN_ALL * len(tree.figures) // max(crowded, 1)
+        work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.figures) // 32))
+        outlooks = yield from look_ahead(board, tree, self._history, work)
+        kept = {name: outlook for name, outlook in self.forecast.queues.items() if name in board.tree_of}
+        self.forecast = Forecast(kept | outlooks)
+
+
+def _waiting(board: Board, tree: TreeState) -> int:
+    return sum(len(board.queues[name].pending) for name in tree.figures)
+
+
+def _state(board: Board, tree: TreeState) -> tuple[object, ...]:
+    """Tells that something changed, without keeping an old board's entries alive."""
+    return ref(tree), *(ref(board.queues[name]) for name in tree.figures)

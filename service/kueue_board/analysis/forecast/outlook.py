@@ -1,0 +1,104 @@
+"""The estimates for one cohort tree, from many simulated futures."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from heapq import merge
+from random import Random
+from typing import NamedTuple
+
+from ..board import Board, TreeState
+from .arrivals import draw_arrivals, streams_of
+from .estimate import Basis, Estimate, Window, WorkloadKey, window_of
+from .evidence import gather
+from .history import History
+from .openings import Openings
+from .run_times import WARM_UP_STEPS, Guess, RunTimeModel
+from .scenario import Queue, describe, is_whole
+from .simulation import Simulation
+from .steps import Steps, batches
+
+FEWEST_SAMPLES, _MOST_SAMPLES = 29, 199
+_SEED = 0
+_WORK_PER_RUN = 2
+"""What a run of the history costs in each sample."""
+
+
+class QueueOutlook(NamedTuple):
+    without: Estimate
+    """For a Workload of this queue that has no window. It also has the figures that go with every window."""
+    windows: Mapping[WorkloadKey, Window] = {}
+    openings: Openings | None = None
+    some_never_start: bool = False
+    cut_short: bool = False
+    """The simulation ran out of work before everything had ended."""
+
+
+def look_ahead(board: Board, tree: TreeState, history: History, work: int) -> Steps[dict[str, QueueOutlook]]:
+    """By ClusterQueue. `work` bounds the cost, in the simulation's units."""
+    now, rng = board.view.now, Random(_SEED)
+    if not is_whole(board, tree):
+        return dict.fromkeys(tree.figures, QueueOutlook(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
+    work_per_sample = work // FEWEST_SAMPLES
+    queues = yield from describe(board, tree, front=max(work_per_sample // (8 * len(tree.figures)), 20))
+    evidence = yield from gather(history, _local_queues(board, tree), _families(queues), most=max(work // 1000, 120))
+    if evidence is None:
+        return dict.fromkeys(tree.figures, QueueOutlook(Estimate(Basis.NO_HISTORY, made_at=now)))
+    streams = yield from streams_of(board, queues)
+    model = RunTimeModel(evidence.runs, now, rng)
+    for _ in range(WARM_UP_STEPS):
+        yield from model.step()
+
+    openings = {queue: Openings(queue) for queue in queues}
+    starts: dict[WorkloadKey, array[float]] = defaultdict(lambda: array("d"))
+    samples, exhausted = 0, False
+    while samples < FEWEST_SAMPLES or (starts and work > 0 and samples < _MOST_SAMPLES):
+        yield from model.step()
+        simulation = Simulation(queues, Guess(model, rng), rng, openings if samples < FEWEST_SAMPLES else {})
+        arrivals = [draw_arrivals(stream, queue, now, rng) for queue, stream in streams.items()]
+        arrivals += [iter([(delay, queue, task)]) for queue in queues for delay, task in queue.returning]
+        yield from simulation.play(merge(*arrivals, key=lambda arrival: arrival[0]), work_per_sample)
+        for key, start in simulation.starts.items():
+            starts[key].append(start)
+        samples += 1
+        exhausted |= simulation.exhausted
+        work -= simulation.work + _WORK_PER_RUN * (len(evidence.runs) + sum(len(queue.holders) for queue in queues))
+
+    outlooks = {}
+    for queue in queues:
+        windows = yield from _windows(queue, starts, samples, now)
+        some_left = len(windows) < len(queue.line) + len(queue.returning)
+        whole = not (queue.too_long or (some_left and exhausted))
+        without = Estimate(
+            Basis.NO_END_IN_SIGHT if whole else Basis.BEYOND_FRONT,
+            runs=evidence.finished,
+            front=None if whole else len(windows),
+            made_at=now,
+        )
+        outlooks[queue.spec.name] = QueueOutlook(
+            without, windows, openings[queue], some_left or queue.jammed_at is not None, exhausted
+        )
+    return outlooks
+
+
+def _local_queues(board: Board, tree: TreeState) -> set[tuple[str, str | None]]:
+    routes = ((name, *route) for name, state in board.namespaces.items() for route in state.home.routes.items())
+    return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.figures}
+
+
+def _families(queues: Sequence[Queue]) -> dict[tuple[str, str], None]:
+    """Those that run, and then those that wait."""
+    tasks = [holder.task for queue in queues for holder in queue.holders]
+    return dict.fromkeys(task.traits.family for task in tasks + [task for queue in queues for task in queue.line])
+
+
+def _windows(
+    queue: Queue, starts: Mapping[WorkloadKey, Sequence[float]], samples: int, now: int
+) -> Steps[dict[WorkloadKey, Window]]:
+    windows = {}
+    for batch in batches([*queue.line, *(task for _, task in queue.returning)], 64):
+        for task in batch:
+            if task.key and (window := window_of(starts.get(task.key, ()), samples, now)):
+                windows[task.key] = window
+        yield
+    return windows

@@ -1,0 +1,63 @@
+"""How run times scatter about their typical value, in standard deviations of the logarithm."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from random import Random
+
+_LOGISTIC_SCALE = math.sqrt(3) / math.pi
+_PRIOR_RUNS = 4
+"""How many runs' worth of weight the bell-shaped default has against the history."""
+_PRIOR_POINTS = 24
+_FAR = 30.0
+
+
+def bell_above(floor: float, chance: float) -> float:
+    """The value that a standard logistic variable, known to exceed `floor`, exceeds with that chance."""
+    if floor > _FAR:
+        return floor - _LOGISTIC_SCALE * math.log(chance)
+    survival = chance * bell_survival(floor)
+    return _LOGISTIC_SCALE * math.log(max(1 / survival - 1, 1e-12))
+
+
+def bell_survival(value: float) -> float:
+    return 1 / (1 + math.exp(min(value, _FAR) / _LOGISTIC_SCALE))
+
+
+def chance(rng: Random) -> float:
+    """Uniform, and never 0."""
+    return 1 - rng.random()
+
+
+class Scatter:
+    """One plausible distribution: a Kaplan–Meier curve under random weights (a Bayesian bootstrap).
+
+    It keeps whatever shape the history has, such as two humps or a long tail. A run that has not ended hands its weight
+    on to the longer ones, which undoes the bias that short runs finish first.
+    """
+
+    def __init__(self, observed: Iterable[tuple[float, bool]], rng: Random) -> None:
+        """Each observation is a value, and whether the run ended there."""
+        points = [(value, ended, rng.expovariate(1)) for value, ended in observed]
+        prior_weight = rng.gammavariate(_PRIOR_RUNS, 1) / _PRIOR_POINTS
+        points += [
+            (bell_above(-math.inf, (step + chance(rng)) / _PRIOR_POINTS), True, prior_weight)
+            for step in range(_PRIOR_POINTS)
+        ]
+        points.sort()
+        self._values: list[float] = []
+        self._cumulative = [0.0]
+        at_risk, survival = sum(point[2] for point in points) + prior_weight / 2, 1.0
+        for value, ended, weight in points:
+            if ended:
+                survival *= 1 - weight / at_risk
+                self._values.append(value)
+                self._cumulative.append(1 - survival)
+            at_risk -= weight
+        self.longest = points[-1][0]
+
+    def draw(self, floor: float, rng: Random) -> float | None:
+        """A value above `floor`, or None for one beyond everything seen."""
+        passed = self._cumulative[bisect_right(self._values, floor)]
+        index = bisect_right(self._cumulative, passed + (1 - passed) * rng.random()) - 1
+        return self._values[index] if index < len(self._values) else None
