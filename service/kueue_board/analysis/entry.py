@@ -1,0 +1,125 @@
+"""A Workload joined to everything in its namespace that bears on it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..model.core import Job, Limit
+from ..model.fields import Condition, share
+from ..model.pending import PendingItem
+from ..model.requests import Demand, demand_of
+from ..model.workload import Workload
+from .messages import Word, word_on
+from .reasons import FROM_MESSAGE, Finding, Reason
+from .totals import Totals, totals_of
+
+
+class Route(NamedTuple):
+    """The part of a LocalQueue that does not change with its counts."""
+
+    cluster_queue: str | None
+    stop_policy: str | None
+    inactive: Condition | None
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """What a namespace means for all of its Workloads. None stands for what cannot be read."""
+
+    name: str
+    labels: Mapping[str, str] | None
+    limits: tuple[Limit, ...] | None
+    routes: Mapping[str, Route]
+    all_routes_known: bool
+    gpu_resources: tuple[str, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """Never changed once made; it is not frozen only because that would slow the making of 50,000."""
+
+    workload: Workload
+    home: Home
+    job: Job | None
+    item: PendingItem | None
+    outcome: Finding | None
+    """The diagnosis, unless it still waits for quota."""
+    cluster_queue: str | None
+    demand: Demand | None
+    totals: Totals
+    word: Word | None
+    holds: tuple[Finding, ...]
+    """What keeps it out of its ClusterQueue's line."""
+    wait_started: int | None
+
+    @property
+    def position(self) -> int | None:
+        return self.item.position if self.item else None
+
+    @property
+    def user(self) -> str | None:
+        return self.workload.user or (self.job.user if self.job else None)
+
+
+def listed_item(workload: Workload, item: PendingItem | None, home: Home) -> PendingItem | None:
+    """The visibility API lags, so its item counts only while the Workload is still the one that was listed."""
+    if item is None or workload.status != "pending" or not workload.active:
+        return None
+    if item.created != workload.created and None not in (item.created, workload.created):
+        return None
+    if item.local_queue != workload.local_queue:
+        return None
+    route = home.routes.get(workload.local_queue or "")
+    return None if route and route.stop_policy else item
+
+
+def make_entry(
+    workload: Workload,
+    home: Home,
+    job: Job | None = None,
+    item: PendingItem | None = None,
+    outcome: Finding | None = None,
+) -> Entry:
+    route = home.routes.get(workload.local_queue or "")
+    if workload.admission and workload.status != "pending":
+        cluster_queue: str | None = workload.admission.cluster_queue
+    elif route:
+        cluster_queue = route.cluster_queue
+    else:
+        cluster_queue = item.listed_by.name if item and item.listed_by and not item.listed_by.namespace else None
+    demand = demand_of(workload, home.limits or ())
+    word = word_on(workload) if outcome is None else None
+    holds = () if outcome else share(tuple(_holds(workload, home, route, word, listed=item is not None)))
+    totals = totals_of(demand, home.gpu_resources)
+    return Entry(workload, home, job, item, outcome, cluster_queue, demand, totals, word, holds, workload.wait_started)
+
+
+def _holds(workload: Workload, home: Home, route: Route | None, word: Word | None, listed: bool) -> Iterator[Finding]:
+    said = word.obstacle if word else None
+    if not workload.active:
+        evicted = workload.holding("Evicted")
+        by_kueue = evicted and (evicted.reason or "").startswith("DeactivatedDueTo")
+        yield Finding(Reason.DEACTIVATED, quote=evicted.message if evicted and by_kueue else None)
+    if route is None:
+        if home.all_routes_known or not workload.local_queue:
+            yield Finding(Reason.LOCAL_QUEUE_MISSING)
+        elif word and said in (Reason.LOCAL_QUEUE_MISSING, Reason.LOCAL_QUEUE_STOPPED) and not listed:
+            yield Finding(said, FROM_MESSAGE, quote=word.message)
+    elif route.stop_policy:
+        yield Finding(Reason.LOCAL_QUEUE_STOPPED, route.stop_policy)
+    if workload.gated_by:
+        yield Finding(Reason.GATED, "gate", (workload.gated_by,))
+    elif word and said is Reason.GATED and not word.message.startswith("Admission is gated"):
+        yield Finding(Reason.GATED, "hold", quote=word.message)
+    if replacing := workload.holding("WaitingForReplacementPods"):
+        yield Finding(Reason.GATED, "replacement", quote=replacing.message)
+    requeued = workload.condition("Requeued")
+    if requeued and requeued.status is False:
+        if workload.requeue_at or requeued.reason in ("PodsReadyTimeout", "AdmissionCheck"):
+            yield Finding(Reason.BACKOFF, requeued.reason or "", quote=requeued.message)
+        else:
+            yield Finding(Reason.UNKNOWN, "not_requeued", quote=requeued.message)
+    elif workload.requeue_at and workload.requeue_at > ((requeued.since or 0) if requeued else 0):
+        yield Finding(Reason.BACKOFF)
+    if workload.has_variants:
+        yield Finding(Reason.UNKNOWN, "variants")

@@ -1,0 +1,41 @@
+"""The figures of a request that every table shows."""
+
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..model.quantity import base_units, is_extended
+from ..model.requests import Demand
+
+DEFAULT_GPU_RESOURCES = ("*/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe")
+
+
+class Totals(NamedTuple):
+    """In base units."""
+
+    pods: int | None = None
+    cpu: float | None = None
+    memory: float | None = None
+    gpu: float | None = None
+    accelerators: str | None = None
+    source: str | None = None
+
+
+@lru_cache(maxsize=8192)
+def totals_of(demand: Demand | None, gpu_resources: tuple[str, ...]) -> Totals:
+    if demand is None:
+        return Totals()
+
+    def is_gpu(resource: str) -> bool:
+        return any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
+
+    gpus_known = not demand.unresolved and not any(map(is_gpu, demand.unreadable))
+    extended = sorted((name, amount) for name, amount in demand.totals.items() if amount and is_extended(name))
+    return Totals(
+        demand.pods,
+        base_units("cpu", demand.total("cpu")),
+        base_units("memory", demand.total("memory")),
+        base_units("gpu", sum(n for name, n in demand.totals.items() if is_gpu(name))) if gpus_known else None,
+        ", ".join(f"{name}={amount}" for name, amount in extended if name not in demand.unreadable) or None,
+        demand.source,
+    )

@@ -1,0 +1,45 @@
+"""The command line, which wires the parts together."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from .. import __version__
+from ..model.errors import BoardError, one_line
+from .ask import dry_run, get, why
+from .serve import demo, serve
+from .snapshot import snapshot
+
+
+@click.group(
+    commands=[serve, demo, get, why, dry_run, snapshot], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="kueue-board")
+def program() -> None:
+    """What is waiting in Kueue, in what order, why, and for how long.
+
+    Every flag can also be set as a variable: --from-file as KUEUE_BOARD_FROM_FILE, and so on.
+    """
+
+
+def main() -> None:
+    name = "kubectl board" if Path(sys.argv[0]).stem == "kubectl-board" else "kueue-board"
+    try:
+        status = program(prog_name=name, standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except (BoardError, click.ClickException) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else error
+        click.echo(f"{name}: {one_line(message, 2000)}", err=True)
+        status = getattr(error, "exit_code", 1)
+    except click.Abort:
+        status = 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    sys.exit(status)

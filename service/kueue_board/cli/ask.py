@@ -1,0 +1,148 @@
+"""`get`, `why` and `dry-run`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..model.errors import BoardError, excerpt
+from ..sources.credentials import Credentials
+from ..tables.catalog import TABLES
+from . import terminal
+from .answerers import TOKEN_VARIABLE, Answerer, Local, Pairs, Remote, reply_of
+from .loading import set_up_logging
+from .manifest import parameters_from
+from .options import Origin, option, origin_options, together
+
+_answerer_options: Callable[[Any], Any] = together(
+    origin_options,
+    option("--url", help=f"Ask a running service, with the token in {TOKEN_VARIABLE}."),
+    option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
+)
+_text_or_json = option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+
+
+class _Asker:
+    def __init__(self, options: dict[str, Any]) -> None:
+        set_up_logging()
+        url, ca_file = options.pop("url"), options.pop("ca_file")
+        self._origin = Origin(**options)
+        if url and self._origin.from_file:
+            raise click.UsageError("give either --url or --from-file, not both")
+        self._remote = Remote(url, ca_file) if url else None
+        self._credentials: Credentials | None = None
+
+    def context_namespace(self) -> str | None:
+        """None for files, and for a service that is asked without a kubeconfig: they are searched whole."""
+        if self._origin.from_file and not (self._origin.kubeconfig or self._origin.context):
+            return None
+        with suppress(*([BoardError] if self._remote and not self._origin.kubeconfig else [])):
+            self._credentials = Credentials(self._origin.kubeconfig, self._origin.context)
+        return self._credentials.namespace if self._credentials else None
+
+    def answerer(self) -> Answerer:
+        return self._remote or Local(self._origin, self._credentials)
+
+
+def _given(parameters: Mapping[str, object]) -> list[tuple[str, str]]:
+    return [(name, str(value)) for name, value in parameters.items() if value is not None]
+
+
+def _print_body(answerer: Answerer, table: str, pairs: Pairs, output: str) -> None:
+    body = answerer.body(table, [*pairs, ("format", output)])
+    sys.stdout.buffer.writelines(body.chunks)
+    if output == "csv":
+        terminal.print_notes(body.meta)
+
+
+@click.command(epilog=f"Tables: {', '.join(TABLES)}.")
+@click.argument("table")
+@click.argument("parameters", nargs=-1, metavar="[NAME=VALUE]...")
+@option("-n", "--namespace", metavar="A,B", help="Only these namespaces. Default: all.")
+@option("-o", "--output", type=click.Choice(["table", "wide", "json", "csv"]), default="table", show_default=True)
+@option("--columns", metavar="A,B", help="The columns to show.")
+@option("--sort", metavar="A,-B", help="The columns to sort by; - descends.")
+@option("--search", metavar="TEXT", help="Only rows with a name that contains this.")
+@option("--limit", metavar="N", help="At most this many rows. Default: 5000.")
+@_answerer_options
+def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) -> None:
+    """Print a table. Filters and parameters are those of the HTTP API:
+
+    \b
+      kueue-board get pending-workloads cluster_queue=gpu --sort -wait_seconds
+      kueue-board get summary group_by=reason
+    """
+    pairs = _given({name: options.pop(name) for name in ("namespace", "columns", "sort", "search", "limit")})
+    for parameter in parameters:
+        name, equals, value = parameter.partition("=")
+        if not equals:
+            raise click.UsageError(f"{excerpt(parameter)} is not NAME=VALUE; to look for a name, use --search")
+        pairs.append((name, value))
+    answerer = _Asker(options).answerer()
+    if output in ("json", "csv"):
+        _print_body(answerer, table, pairs, output)
+        return
+    if output == "table" and table in terminal.BRIEF_COLUMNS and "columns" not in dict(pairs):
+        pairs.append(("columns", terminal.BRIEF_COLUMNS[table]))
+    reply = reply_of(answerer, table, [pair for pair in pairs if pair[0] != "format"])
+    terminal.print_rows(table, reply["rows"])
+    terminal.print_notes(reply["meta"])
+
+
+@click.command()
+@click.argument("job")
+@option("-n", "--namespace", metavar="NAME", help="Default: the context's.")
+@option("--kind", metavar="KIND", help="Settles a clash of names; KIND/NAME does too.")
+@_text_or_json
+@_answerer_options
+def why(job: str, namespace: str | None, kind: str | None, output: str, **options: Any) -> None:
+    """Say why JOB is still pending, and what to do about it.
+
+    JOB is the name that was submitted, of any kind, or that of one of its Jobs or Pods, or of its Workload.
+    """
+    if "/" in job:
+        kind, _, job = job.partition("/")
+        kind = kind.partition(".")[0].removesuffix("s")
+    asker = _Asker(options)
+    pairs = _given({"namespace": namespace or asker.context_namespace(), "job": job, "job_kind": kind})
+    answerer = asker.answerer()
+    if output == "json":
+        _print_body(answerer, "why", pairs, output)
+        return
+    verdict, steps, fit = (reply_of(answerer, table, pairs) for table in ("why", "why-steps", "fit"))
+    terminal.print_why(verdict["rows"][0], steps["rows"], fit["rows"])
+    terminal.print_notes(verdict["meta"])
+
+
+@click.command("dry-run")
+@option("-f", "--filename", type=click.Path(path_type=Path, allow_dash=True), help="A Job, JobSet or Pod manifest.")
+@option("-n", "--namespace", metavar="NAME", help="Default: the manifest's, else the context's.")
+@option("-q", "--local-queue", metavar="A,B", help="Default: the manifest's, else all of the namespace's; * is all.")
+@option("--pods", metavar="N", help="Without a manifest: how many Pods. Default: 1.")
+@option("--requests", metavar="cpu=1,memory=1Gi", help="Without a manifest: what each Pod asks for.")
+@option("--node-selector", metavar="KEY=VALUE", help="Without a manifest: the Pods' node selector.")
+@option("--tolerations", metavar="KEY,KEY", help="Without a manifest: the taints that they tolerate.")
+@option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
+@_text_or_json
+@_answerer_options
+def dry_run(filename: Path | None, output: str, **options: Any) -> None:
+    """Say whether a Job would start now, and if not, why and roughly when. Nothing is created."""
+    shape = dict(_given({name: options.pop(name) for name in ("pods", "requests", "node_selector", "tolerations")}))
+    if bool(filename) == bool(shape):
+        raise click.UsageError("give either a manifest with -f, or --requests and --pods")
+    parameters, pod_class = parameters_from(filename) if filename else (shape, None)
+    parameters.update(_given({name: options.pop(name) for name in ("namespace", "local_queue", "priority_class")}))
+    asker = _Asker(options)
+    parameters["namespace"] = parameters.get("namespace") or asker.context_namespace() or "default"
+    if pod_class and "priority_class" not in parameters:
+        terminal.print_notes({"warning": f"The PriorityClass {pod_class} is not read; priority 0 is assumed."})
+    pairs = list(parameters.items())
+    if output == "json":
+        _print_body(asker.answerer(), "dry-run", pairs, output)
+        return
+    reply = reply_of(asker.answerer(), "dry-run", pairs)
+    terminal.print_dry_run(reply["rows"])
+    terminal.print_notes(reply["meta"])

@@ -1,0 +1,102 @@
+"""Filling a store for a command, with progress on a terminal."""
+
+import asyncio
+import logging
+import math
+import sys
+import time
+from collections.abc import Callable, Collection, Coroutine
+from typing import Any, TypeVar
+
+from ..model import kinds
+from ..model.errors import one_line
+from ..model.kinds import Kind
+from ..model.store import Store
+from ..model.view import View
+from ..sources.api import Api
+from ..sources.cluster import Cluster
+from ..sources.credentials import Credentials
+from ..sources.files import load_files
+from ..sources.follower import Observer
+from .options import Origin
+
+Result = TypeVar("Result")
+Show = Callable[[str], None]
+_QUIET_SECONDS = 0.5
+
+
+def set_up_logging(level: str = "warning", timestamps: bool = False) -> None:
+    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
+    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%Y-%m-%dT%H:%M:%S%z")
+    # Only our own: the libraries' debug output could hold a token.
+    logging.getLogger("kueue_board").setLevel(level.upper())
+
+
+def run(main: Coroutine[Any, Any, Result]) -> Result:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+class ProgressLine:
+    """One line on a terminal's standard error that is rewritten, and wiped at the end. A short load shows nothing."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+        self._shown = False
+
+    def show(self, text: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due, self._shown = time.monotonic() + 0.1, True
+            print(f"\r\x1b[K{one_line(text, 78)}", end="", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> Show:
+        return self.show
+
+    def __exit__(self, *_: object) -> None:
+        self._due = math.inf
+        if self._shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def counting(show: Show) -> Observer:
+    counts: dict[str, int] = {}
+
+    def observe(collection: Any, items: list[Any]) -> None:
+        title = collection.kind.title
+        counts[title] = counts.get(title, 0) + len(items)
+        show(f"Reading {title}: {counts[title]:,}")
+
+    return observe
+
+
+def view_of_files(origin: Origin) -> View:
+    store = Store(origin.user_label, from_files=True)
+    with ProgressLine() as show:
+        loaded = load_files(
+            store, origin.from_file, origin.namespaces, lambda path, part: show(f"Reading {path.name}: {part:.0%}")
+        )
+    return store.view(next(now for now in (origin.now, loaded.now, int(time.time())) if now is not None))
+
+
+def view_of_cluster(
+    origin: Origin, credentials: Credentials, wanted: Collection[Kind[Any]], focus: Collection[str] | None
+) -> View:
+    """List just these kinds, and with a `focus`, just what bears on those namespaces."""
+    store = Store(origin.user_label)
+
+    async def load(show: Show) -> None:
+        async with Api(credentials) as api:
+            cluster = Cluster(api, store, origin.namespaces, counting(show), lambda queue, _: show(f"Reading {queue}"))
+            namespaced = kinds.WORKLOADS in wanted or kinds.LOCAL_QUEUES in wanted
+            await (
+                cluster.load_around(wanted, focus)
+                if focus and namespaced and not origin.namespaces
+                else cluster.load(wanted)
+            )
+
+    with ProgressLine() as show:
+        run(load(show))
+    return store.view(int(time.time()))

@@ -1,0 +1,167 @@
+"""`serve` and `demo`."""
+
+import asyncio
+import gc
+import socket
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..model import kinds
+from ..model.store import Store
+from ..model.view import View
+from ..sources.api import Api
+from ..sources.cluster import Cluster
+from ..sources.credentials import Credentials
+from ..sources.demo import load_demo
+from ..web.app import create_app
+from ..web.auth import Authority, KubernetesAuthority, Open, TokenFile
+from ..web.desk import Desk
+from ..web.guard import is_loopback
+from ..web.publisher import Publisher
+from ..web.server import Certificate, address_of, listen, run_server
+from .loading import ProgressLine, counting, run, set_up_logging, view_of_files
+from .options import Origin, comma_list, option, origin_options, together
+
+_FILE = click.Path(path_type=Path)
+_listen_options: Callable[[Any], Any] = together(
+    option("--host", metavar="ADDRESS", default="127.0.0.1", show_default=True, help="The address to listen on."),
+    option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes any free one."),
+    option(
+        "--auth",
+        type=click.Choice(["none", "token", "kubernetes"]),
+        help="Who is let in. Default: none, on a loopback address only.",
+    ),
+    option("--token-file", type=_FILE, help="For --auth token: the file with the token."),
+    option("--token-header", metavar="NAME", help="Also take the token from this header, such as X-Id-Token."),
+    option("--token-audience", metavar="A,B", callback=comma_list, help="For --auth kubernetes: require one of these."),
+    option("--allowed-hosts", metavar="A,B", callback=comma_list, help="Host names to answer to, besides loopback."),
+    option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate."),
+    option("--tls-key", type=_FILE, help="The certificate's key."),
+    option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True),
+)
+
+
+@dataclass(frozen=True)
+class Door:
+    """How the service is reached, and who is let in."""
+
+    host: str
+    port: int
+    auth: str | None
+    token_file: Path | None
+    token_header: str | None
+    token_audience: tuple[str, ...]
+    allowed_hosts: tuple[str, ...]
+    tls_cert: Path | None
+    tls_key: Path | None
+    log_level: str
+
+    def __post_init__(self) -> None:
+        if self.auth is None and not is_loopback(self.host):
+            raise click.UsageError(
+                f"{self.host or 'that'} is not a loopback address, so whoever reaches it would see every namespace: "
+                "choose --auth token, --auth kubernetes or --auth none"
+            )
+        if (self.auth == "token") != (self.token_file is not None):
+            raise click.UsageError("--auth token and --token-file go together")
+        if self.token_audience and self.auth != "kubernetes":
+            raise click.UsageError("--token-audience is only for --auth kubernetes")
+        if self.token_header and self.auth in (None, "none"):
+            raise click.UsageError("--token-header needs --auth token or --auth kubernetes")
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise click.UsageError("--tls-cert and --tls-key go together")
+
+    @property
+    def hosts(self) -> tuple[str, ...] | None:
+        """The names to answer to besides loopback, or None for any."""
+        unguarded = self.auth in (None, "none") and is_loopback(self.host)
+        return self.allowed_hosts if unguarded or self.allowed_hosts else None
+
+
+def _split(options: dict[str, Any]) -> tuple[Door, dict[str, Any]]:
+    return Door(**{name: options.pop(name) for name in Door.__dataclass_fields__}), options
+
+
+@click.command()
+@origin_options
+@_listen_options
+def serve(**options: Any) -> None:
+    """Serve a cluster, or saved files, as tables, pages and metrics."""
+    door, rest = _split(options)
+    origin = Origin(**rest)
+    _serve(door, origin, (lambda: view_of_files(origin)) if origin.from_file else None)
+
+
+@click.command()
+@_listen_options
+def demo(**options: Any) -> None:
+    """Serve a recorded cluster, with its times shifted to the present."""
+
+    def recorded() -> View:
+        store, now = Store(Origin.user_label, from_files=True), int(time.time())
+        load_demo(store, now)
+        return store.view(now)
+
+    _serve(_split(options)[0], Origin(), recorded)
+
+
+def _serve(door: Door, origin: Origin, fixed_view: Callable[[], View] | None) -> None:
+    set_up_logging(door.log_level, timestamps=True)
+    # Records hold no cycles, and a full collection over 50,000 of them would stall requests.
+    gc.set_threshold(50_000, 20, 100)
+    needs_cluster = fixed_view is None or door.auth == "kubernetes"
+    credentials = Credentials(origin.kubeconfig, origin.context) if needs_cluster else None
+    token = TokenFile(door.token_file, door.token_header) if door.token_file else None
+    certificate = Certificate(door.tls_cert, door.tls_key) if door.tls_cert and door.tls_key else None
+    with listen(door.host, door.port) as listener, suppress(KeyboardInterrupt):
+        publisher = None
+        if fixed_view:
+            view = fixed_view()
+            publisher = Publisher(lambda: view, origin.gpu_resources)
+        run(_run(door, origin, listener, credentials, token, certificate, publisher))
+
+
+async def _run(
+    door: Door,
+    origin: Origin,
+    listener: socket.socket,
+    credentials: Credentials | None,
+    token: TokenFile | None,
+    certificate: Certificate | None,
+    publisher: Publisher | None,
+) -> None:
+    async with AsyncExitStack() as stack:
+        authority: Authority = token or Open()
+        background: list[Coroutine[Any, Any, None]] = [certificate.follow()] if certificate else []
+        api = await stack.enter_async_context(Api(credentials)) if credentials else None
+        if api and door.auth == "kubernetes":
+            authority = KubernetesAuthority(api.post, door.token_audience, door.token_header)
+        if publisher is None:
+            assert api is not None
+            store = Store(origin.user_label)
+            progress = ProgressLine()
+            # Made first, so that every source is "loading" in the first view.
+            following = Cluster(api, store, origin.namespaces, counting(progress.show)).follow()
+            publisher = Publisher(lambda: store.view(int(time.time())), origin.gpu_resources)
+            background += [following, publisher.follow(), _end_when_loaded(progress, store)]
+        else:
+            background.append(publisher.settle())
+        app = create_app(Desk(publisher, authority), door.hosts)
+        click.echo(f"kueue-board is at {address_of(listener, certificate is not None)}")
+        async with asyncio.TaskGroup() as tasks:
+            running = [tasks.create_task(each) for each in background]
+            await run_server(app, listener, certificate)
+            for task in running:
+                task.cancel()
+
+
+async def _end_when_loaded(progress: ProgressLine, store: Store) -> None:
+    with progress:
+        while not store.has_tried(*kinds.WATCHED):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)

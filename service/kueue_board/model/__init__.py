@@ -1,0 +1,1 @@
+"""Compact records of what the cluster holds, and their store."""

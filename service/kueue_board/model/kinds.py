@@ -1,0 +1,101 @@
+"""The kinds of object that are read, each with the source that it fills."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from . import core, queues
+from .fields import Json, Reading
+from .pending import VISIBILITY_GROUP, PendingItem
+from .workload import Workload, read_workload
+
+KUEUE_GROUP = "kueue.x-k8s.io"
+VERSIONS = ("v1beta2", "v1beta1", "v1alpha1")
+"""The versions of Kueue's API that the readers understand, newest first."""
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True, eq=False)
+class Kind(Generic[Record]):
+    source: str
+    name: str
+    group: str
+    read: Callable[[Json, Reading], Record | None]
+    """Returns None for an object that is of no interest."""
+    namespaced: bool = False
+    resource: str = ""
+    label_selector: str | None = None
+    field_selector: str | None = None
+    metadata_only: bool = False
+
+    @property
+    def plural(self) -> str:
+        return self.resource or self.source
+
+    @property
+    def title(self) -> str:
+        return {"Topology": "Topologies", "WorkloadPriorityClass": "WorkloadPriorityClasses"}.get(
+            self.name, f"{self.name}s"
+        )
+
+
+WORKLOADS: Kind[Workload] = Kind("workloads", "Workload", KUEUE_GROUP, read_workload, namespaced=True)
+CLUSTER_QUEUES = Kind("clusterqueues", "ClusterQueue", KUEUE_GROUP, queues.read_cluster_queue)
+LOCAL_QUEUES = Kind("localqueues", "LocalQueue", KUEUE_GROUP, queues.read_local_queue, namespaced=True)
+COHORTS = Kind("cohorts", "Cohort", KUEUE_GROUP, queues.read_cohort)
+FLAVORS = Kind("resourceflavors", "ResourceFlavor", KUEUE_GROUP, queues.read_flavor)
+TOPOLOGIES = Kind("topologies", "Topology", KUEUE_GROUP, queues.read_topology)
+ADMISSION_CHECKS = Kind("admissionchecks", "AdmissionCheck", KUEUE_GROUP, queues.read_admission_check)
+PRIORITY_CLASSES = Kind("workloadpriorityclasses", "WorkloadPriorityClass", KUEUE_GROUP, queues.read_priority_class)
+NAMESPACES = Kind("namespaces", "Namespace", "", core.read_labelled, metadata_only=True)
+LIMIT_RANGES = Kind("limitranges", "LimitRange", "", core.read_limit_range, namespaced=True)
+JOBS = Kind("jobs", "Job", "batch", core.read_job, namespaced=True)
+PODS: Kind[core.Pod] = Kind("pods", "Pod", "", core.read_pod, namespaced=True, label_selector=core.POD_SET_LABEL)
+# Selectors have no "or", so the plain Pods that Kueue still holds back need a watch of their own.
+HELD_PODS: Kind[core.Pod] = Kind(
+    "heldpods",
+    "Pod",
+    "",
+    core.read_pod,
+    namespaced=True,
+    resource="pods",
+    label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
+)
+EVENTS: Kind[core.Event] = Kind("events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning")
+NODES = Kind("nodes", "Node", "", core.read_labelled, metadata_only=True)
+VISIBILITY: Kind[PendingItem] = Kind("visibility", "Position", VISIBILITY_GROUP, lambda *_: None, namespaced=True)
+
+WATCHED: tuple[Kind[Any], ...] = (
+    WORKLOADS,
+    CLUSTER_QUEUES,
+    LOCAL_QUEUES,
+    COHORTS,
+    FLAVORS,
+    TOPOLOGIES,
+    ADMISSION_CHECKS,
+    PRIORITY_CLASSES,
+    NAMESPACES,
+    LIMIT_RANGES,
+    JOBS,
+    PODS,
+    HELD_PODS,
+    EVENTS,
+    NODES,
+)
+ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY)
+
+_BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind is not HELD_PODS}
+_BY_NAME["events.k8s.io", "Event"] = EVENTS
+
+
+def kind_of(item: Json) -> Kind[Any] | None:
+    """The kind of a saved object. Other groups have kinds of the same names, such as Volcano's Job."""
+    name, api_version = str(item.get("kind")), item.get("apiVersion")
+    if api_version is None:
+        kind = next((each for each in WATCHED if each.name == name), None)
+    else:
+        kind = _BY_NAME.get((str(api_version).rpartition("/")[0], name))
+    if kind is PODS and isinstance(meta := item.get("metadata"), dict) and isinstance(meta.get("labels"), dict):
+        return PODS if core.POD_SET_LABEL in meta["labels"] else HELD_PODS
+    return kind

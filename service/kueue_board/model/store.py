@@ -1,0 +1,183 @@
+"""The mutable store that the sources fill and that views are taken from."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import kinds
+from .core import Event
+from .errors import MalformedError
+from .fields import Json, Reading, share
+from .kinds import Kind, Record
+from .pending import Poll, QueueKey
+from .view import EVERYWHERE, Fault, Feed, View
+from .workload import Workload
+
+MOST_EVENTS = 10_000
+
+_EVENT_SUBJECTS: dict[str, tuple[Kind[Any], ...]] = {"Job": (kinds.JOBS,), "Pod": (kinds.PODS, kinds.HELD_PODS)}
+
+Key = tuple[str, str]
+
+
+class Parsed(NamedTuple):
+    namespace: str
+    name: str
+    record: Any
+    fault: Fault | None
+
+
+class Store:
+    """Namespaces are copied on their first change after a view was taken, so a view costs what changed."""
+
+    def __init__(self, user_labels: tuple[str, ...] = (), from_files: bool = False) -> None:
+        self.user_labels = user_labels
+        self.from_files = from_files
+        self.polls: dict[QueueKey, Poll] = {}
+        self.waiting: Counter[QueueKey] = Counter()
+        """Workloads without quota, by LocalQueue."""
+        self.touched: set[QueueKey] = set()
+        """LocalQueues whose order may have changed. The reader of positions empties it."""
+        self._records: dict[Kind[Any], dict[str, dict[str, Any]]] = {kind: {} for kind in kinds.ALL}
+        self._feeds: dict[Kind[Any], dict[str, Feed]] = {kind: {} for kind in kinds.ALL}
+        self._faults: dict[tuple[Kind[Any], str, str], Fault] = {}
+        self._unshared: set[tuple[Kind[Any], str]] = set()
+        self._event_count = 0
+
+    def view(self, now: int) -> View:
+        self._unshared.clear()
+        return View(
+            now,
+            {kind: dict(namespaces) for kind, namespaces in self._records.items()},
+            {kind: dict(feeds) for kind, feeds in self._feeds.items()},
+            dict(self.polls),
+            dict(self._faults),
+            self.from_files,
+        )
+
+    def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
+        return self._records[kind].get(namespace, {})
+
+    def all(self, kind: Kind[Record]) -> list[Record]:
+        return [record for records in self._records[kind].values() for record in records.values()]
+
+    def feeds(self, kind: Kind[Any]) -> Mapping[str, Feed]:
+        return self._feeds[kind]
+
+    def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
+        feed = self._feeds[kind].get(namespace) or self._feeds[kind].get(EVERYWHERE)
+        return feed is not None and feed.loaded
+
+    def has_tried(self, *wanted: Kind[Any]) -> bool:
+        return all(feed.state != "loading" for kind in wanted for feed in self._feeds[kind].values())
+
+    def report(self, kind: Kind[Any], namespace: str = EVERYWHERE, **changes: Any) -> None:
+        """Change some fields of a `Feed`."""
+        self._feeds[kind][namespace] = self._feeds[kind].get(namespace, Feed())._replace(**changes)
+
+    def forget(self, kind: Kind[Any]) -> None:
+        """Drop the feeds of a kind that will be read another way."""
+        self._feeds[kind].clear()
+
+    def parse(self, kind: Kind[Any], item: Json) -> Parsed:
+        namespace, name = key_of(kind, item)
+        reading = Reading(self.user_labels)
+        try:
+            record = kind.read(item, reading)
+        except MalformedError as error:
+            return Parsed(namespace, name, None, Fault(str(error), skipped=True))
+        except (TypeError, AttributeError):
+            return Parsed(namespace, name, None, Fault("a field has the wrong type", skipped=True))
+        # An unchanged record is kept, so that a relist holds no second copy and analysis sees no change.
+        if record is not None and (known := self.of(kind, namespace).get(name)) == record:
+            record = known
+        fault = Fault(reading.faults[0], skipped=False) if reading.faults else None
+        return Parsed(namespace, name if record is None else record.name, record, fault)
+
+    def apply(self, kind: Kind[Any], item: Json) -> None:
+        self._take(kind, self.parse(kind, item))
+        self._bound_events()
+
+    def _bound_events(self) -> None:
+        if self._event_count > MOST_EVENTS * 1.25:
+            events = self.all(kinds.EVENTS)
+            for event in set(events).difference(self._events_worth_keeping(events)):
+                self.remove(kinds.EVENTS, event.namespace, event.name)
+
+    def fewer_events(self, listed: list[Parsed]) -> list[Parsed]:
+        """Thin out a list of Events that is still arriving."""
+        kept = self._events_worth_keeping([parsed.record for parsed in listed if parsed.record])
+        return [Parsed(event.namespace, event.name, event, None) for event in kept]
+
+    def replace(self, kind: Kind[Any], namespace: str, listed: list[Parsed]) -> None:
+        """Swap in a whole list, for one namespace or for all."""
+        names: dict[str, set[str]] = {}
+        for parsed in listed:
+            names.setdefault(parsed.namespace, set()).add(parsed.name)
+        present = [(ns, name) for ns, records in self._records[kind].items() for name in records]
+        present += [(ns, name) for faulty, ns, name in self._faults if faulty is kind]
+        for ns, name in present:
+            if namespace in (EVERYWHERE, ns) and name not in names.get(ns, ()):
+                self.remove(kind, ns, name)
+        for parsed in listed:
+            self._take(kind, parsed)
+        self._bound_events()
+
+    def remove(self, kind: Kind[Any], namespace: str, name: str) -> None:
+        self._take(kind, Parsed(namespace, name, None, None))
+
+    def put(self, kind: Kind[Record], namespace: str, name: str, record: Record | None) -> None:
+        namespaces = self._records[kind]
+        old = namespaces[namespace].get(name) if namespace in namespaces else None
+        if old is record or old == record:
+            return
+        if (kind, namespace) not in self._unshared or namespace not in namespaces:
+            namespaces[namespace] = dict(namespaces.get(namespace, ()))
+            self._unshared.add((kind, namespace))
+        if record is None:
+            del namespaces[namespace][name]
+            if not namespaces[namespace]:
+                del namespaces[namespace]
+        else:
+            namespaces[namespace][name] = record
+        if kind is kinds.EVENTS:
+            self._event_count += (record is not None) - (old is not None)
+        for each, step in ((old, -1), (record, 1)):
+            if isinstance(each, Workload) and each.status == "pending" and each.local_queue:
+                self._count_waiting(QueueKey(namespace, each.local_queue), step)
+
+    def _events_worth_keeping(self, events: list[Event]) -> list[Event]:
+        """The newest per object and at most MOST_EVENTS, by preference those that say what no condition does."""
+
+        def worth(event: Event) -> tuple[int, int]:
+            sources = _EVENT_SUBJECTS.get(event.subject.kind)
+            if sources is None:
+                return 1, event.time or 0
+            ours = any(event.subject.name in self._records[kind].get(event.namespace, ()) for kind in sources)
+            return 2 if ours else 0, event.time or 0
+
+        by_age = sorted(events, key=lambda event: (event.time or 0, event.name))
+        newest = {(event.namespace, event.subject): event for event in by_age}
+        return sorted(newest.values(), key=worth, reverse=True)[:MOST_EVENTS]
+
+    def _take(self, kind: Kind[Any], parsed: Parsed) -> None:
+        self.put(kind, parsed.namespace, parsed.name, parsed.record)
+        if parsed.fault:
+            self._faults[kind, parsed.namespace, parsed.name] = parsed.fault
+        elif self._faults:
+            self._faults.pop((kind, parsed.namespace, parsed.name), None)
+
+    def _count_waiting(self, queue: QueueKey, step: int) -> None:
+        self.touched.add(queue)
+        self.waiting[queue] += step
+        if not self.waiting[queue]:
+            del self.waiting[queue]
+
+
+def key_of(kind: Kind[Any], item: Json) -> Key:
+    """The namespace and name of an object, however malformed the rest is."""
+    meta = item.get("metadata")
+    if not isinstance(meta, dict):
+        meta = {}
+    namespace = share(str(meta.get("namespace") or "default")) if kind.namespaced else EVERYWHERE
+    return namespace, str(meta.get("name") or "(unnamed)")

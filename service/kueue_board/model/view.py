@@ -1,0 +1,91 @@
+"""An immutable picture of the store."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, cast
+
+from .kinds import Kind, Record
+from .pending import Poll, QueueKey
+
+State = Literal["ok", "loading", "stale", "forbidden", "unavailable", "absent"]
+STATES: tuple[State, ...] = ("ok", "loading", "stale", "forbidden", "unavailable", "absent")
+EVERYWHERE = ""
+"""In place of a namespace: all of them, or none for a cluster-scoped kind."""
+
+_NOTHING: Mapping[str, Any] = {}
+
+
+class Feed(NamedTuple):
+    """How the reading of one kind goes, in one namespace or everywhere."""
+
+    state: State = "loading"
+    loaded: bool = False
+    """The store has had a whole list, though it may be old by now."""
+    api_version: str | None = None
+    last_success: int | None = None
+    message: str | None = None
+    detail: str | None = None
+    """Words of the API server, which may name anything in the cluster."""
+    restarts: int = 0
+
+
+class Fault(NamedTuple):
+    message: str
+    skipped: bool
+    """The whole object is left out, not only a value in it."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A namespace's records of one kind stay the same mapping from view to view until one of them changes."""
+
+    now: int
+    records: Mapping[Kind[Any], Mapping[str, Mapping[str, Any]]]
+    feeds: Mapping[Kind[Any], Mapping[str, Feed]]
+    polls: Mapping[QueueKey, Poll]
+    faults: Mapping[tuple[Kind[Any], str, str], Fault]
+    from_files: bool
+
+    def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
+        """Records by name."""
+        return cast(Mapping[str, Record], self.records[kind].get(namespace, _NOTHING))
+
+    def namespaces(self, kind: Kind[Any]) -> Iterator[str]:
+        return iter(self.records[kind])
+
+    def all(self, kind: Kind[Record]) -> Iterator[Record]:
+        for records in self.records[kind].values():
+            yield from records.values()
+
+    def feed(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> Feed | None:
+        feeds = self.feeds[kind]
+        return feeds.get(namespace) or feeds.get(EVERYWHERE)
+
+    def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
+        """Whether an object that is not here does not exist."""
+        feed = self.feed(kind, namespace)
+        return feed is not None and feed.loaded
+
+    def knows_optional(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
+        """As `knows`, for a kind that many clusters have none of, so that files without one are no surprise."""
+        feed = self.feed(kind, namespace)
+        return feed is not None and (feed.loaded or feed.state == "absent")
+
+    def lacks(self, kind: Kind[Any], name: str, namespace: str = EVERYWHERE) -> bool:
+        """Whether the object is known not to exist."""
+        missing = name not in self.of(kind, namespace) and (kind, namespace, name) not in self.faults
+        return missing and self.knows(kind, namespace)
+
+    def skipped_any(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
+        """Whether a malformed object was left out."""
+        return (kind, namespace) in self._skipped
+
+    @cached_property
+    def _skipped(self) -> set[tuple[Kind[Any], str]]:
+        return {(kind, namespace) for (kind, namespace, _), fault in self.faults.items() if fault.skipped}
+
+    @cached_property
+    def unread_polls(self) -> Mapping[QueueKey, Poll]:
+        """The queues whose last call failed, or whose first is still to come."""
+        return {key: poll for key, poll in self.polls.items() if poll.error or poll.read_at is None}

@@ -1,0 +1,227 @@
+"""Kueue's Workload, in v1beta1 and v1beta2."""
+
+import re
+from typing import Literal, NamedTuple
+
+from .admission import Admission, read_admission
+from .fields import (
+    Condition,
+    Json,
+    Quantities,
+    Reading,
+    child,
+    children,
+    conditions,
+    count,
+    find_condition,
+    flag,
+    instant,
+    integer,
+    required,
+    share,
+    text,
+    word,
+)
+from .pod_set import Shape, read_pod_set, shape_of
+
+Status = Literal["pending", "quota_reserved", "admitted", "finished"]
+
+_PREEMPTOR = re.compile(r"\(UID: ([^,)\s]+)")
+
+
+class Check(NamedTuple):
+    name: str
+    state: str | None
+    message: str | None
+    since: int | None
+    retries: int | None
+
+
+class Workload(NamedTuple):
+    namespace: str
+    name: str
+    created: int | None
+    local_queue: str | None
+    priority: int | None
+    job: str | None
+    job_kind: str | None
+    status: Status = "pending"
+    shape: Shape | None = None
+    """None where the Workload is known only from the visibility API."""
+    uid: str | None = None
+    job_uid: str | None = None
+    members: tuple[str, ...] = ()
+    """The Pods of a Pod group."""
+    priority_class: str | None = None
+    user: str | None = None
+    active: bool = True
+    conditions: tuple[Condition, ...] = ()
+    recorded: tuple[tuple[str, Quantities], ...] = ()
+    """Kueue's totals by pod set, from its last failed attempt."""
+    admission: Admission | None = None
+    reclaimable: tuple[tuple[str, int], ...] = ()
+    checks: tuple[Check, ...] = ()
+    requeue_at: int | None = None
+    evictions: int | None = None
+    time_limit: int | None = None
+    past_run_seconds: int = 0
+    gated_by: str | None = None
+    replaces: str | None = None
+    """The running slice of an elastic Job that this one would take over from."""
+    has_variants: bool = False
+    """With concurrent admission, its variants queue and it does not."""
+    remote_cluster: str | None = None
+
+    def condition(self, condition_type: str) -> Condition | None:
+        return find_condition(self.conditions, condition_type)
+
+    def holding(self, condition_type: str) -> Condition | None:
+        """The condition, if it is True."""
+        found = find_condition(self.conditions, condition_type)
+        return found if found and found.status else None
+
+    def since(self, condition_type: str) -> int | None:
+        found = self.holding(condition_type)
+        return found.since if found else None
+
+    @property
+    def waiting(self) -> bool:
+        return self.status in ("pending", "quota_reserved")
+
+    @property
+    def holds_quota(self) -> bool:
+        return self.status in ("quota_reserved", "admitted") and self.active and not self.has_variants
+
+    @property
+    def preemptor_uid(self) -> str | None:
+        evicted = self.holding("Evicted")
+        match = _PREEMPTOR.search(evicted.message or "") if evicted and evicted.reason == "Preempted" else None
+        return match[1] if match else None
+
+    @property
+    def wait_started(self) -> int | None:
+        """Creation, or the last eviction."""
+        evicted = self.condition("Evicted")
+        if evicted is None:
+            return self.created
+        if evicted.status:
+            still_running = self.holding("Admitted") is not None
+            if not still_running:
+                return evicted.since or self.created
+            # Its wait ended at its admission, so this eviction does not start it.
+            if self.evictions in (None, 0, 1) and self.condition("Requeued") is None:
+                return self.created
+        # The next reservation overwrites the eviction's time.
+        admitted = self.condition("Admitted")
+        if admitted and admitted.status is False:
+            return admitted.since
+        # After preemptions, Requeued keeps the time of the first one only.
+        requeued = self.condition("Requeued")
+        earlier = (self.evictions or 1) - bool(evicted.status)
+        if requeued and (earlier <= 1 or requeued.reason != "Preempted"):
+            return requeued.since
+        return None
+
+    @property
+    def queued_at(self) -> int:
+        """The time by which Kueue orders Workloads of equal priority."""
+        evicted = self.holding("Evicted")
+        if evicted and evicted.reason in ("PodsReadyTimeout", "AdmissionCheck") and evicted.since:
+            return evicted.since
+        return self.created or 0
+
+
+class Owner(NamedTuple):
+    name: str | None
+    kind: str | None
+    uid: str | None = None
+    members: tuple[str, ...] = ()
+
+
+def read_owner(meta: Json) -> Owner:
+    """The object that was submitted. It also reads the reduced metadata of the visibility API."""
+    references = children(meta, "ownerReferences")
+    pods = [reference for reference in references if reference.get("kind") == "Pod"]
+    others = [reference for reference in references if reference.get("kind") != "Pod"]
+    members = tuple(required(pod, "name") for pod in pods)
+    if others:
+        owner = next((reference for reference in others if reference.get("controller")), others[0])
+        return Owner(text(owner, "name"), word(owner, "kind"), text(owner, "uid"), members)
+    name = required(meta, "name")
+    marked = text(child(meta, "annotations"), "kueue.x-k8s.io/is-group-workload") == "true"
+    if marked or len(pods) > 1 or (pods and not pods[0].get("controller") and not name.startswith("pod-")):
+        return Owner(name, "PodGroup", None, members)
+    return Owner(members[0], "Pod", text(pods[0], "uid")) if pods else Owner(None, None)
+
+
+def _status(found: tuple[Condition, ...]) -> Status:
+    true = [condition.type for condition in found if condition.status]
+    if "Finished" in true:
+        return "finished"
+    if "Admitted" in true:
+        return "admitted"
+    return "quota_reserved" if "QuotaReserved" in true else "pending"
+
+
+def _evictions(status: Json, found: tuple[Condition, ...]) -> int | None:
+    if counted := children(child(status, "schedulingStats"), "evictions"):
+        return sum(count(item, "count") or 0 for item in counted)
+    # Kueue 0.11 keeps no count, so only "never" can be told.
+    return None if find_condition(found, "Evicted") else 0
+
+
+def _read_check(check: Json) -> Check:
+    return Check(
+        share(required(check, "name")),
+        word(check, "state"),
+        word(check, "message"),
+        instant(check, "lastTransitionTime"),
+        count(check, "retryCount"),
+    )
+
+
+def read_workload(item: Json, reading: Reading) -> Workload:
+    meta, spec, status = child(item, "metadata"), child(item, "spec"), child(item, "status")
+    annotations = child(meta, "annotations")
+    pod_sets = children(spec, "podSets")
+    found = conditions(status, integer(meta, "generation"))
+    owner = read_owner(meta)
+    recorded = tuple(
+        (text(each, "name") or "main", reading.quantities(each, "resources"))
+        for each in children(status, "resourceRequests")
+    )
+    replaces = text(annotations, "kueue.x-k8s.io/workload-slice-replacement-for")
+    return Workload(
+        namespace=word(meta, "namespace") or "default",
+        name=required(meta, "name"),
+        created=instant(meta, "creationTimestamp"),
+        local_queue=word(spec, "queueName"),
+        priority=integer(spec, "priority") or 0,
+        job=owner.name,
+        job_kind=owner.kind,
+        status=_status(found),
+        shape=shape_of(tuple(read_pod_set(pod_set, reading) for pod_set in pod_sets)),
+        uid=text(meta, "uid"),
+        job_uid=owner.uid,
+        members=owner.members,
+        priority_class=word(child(spec, "priorityClassRef"), "name") or word(spec, "priorityClassName"),
+        user=reading.user(meta, *(child(child(pod_set, "template"), "metadata") for pod_set in pod_sets)),
+        active=flag(spec, "active") is not False,
+        conditions=found,
+        recorded=share(recorded),
+        admission=read_admission(child(status, "admission"), reading),
+        reclaimable=tuple(
+            (required(each, "name"), count(each, "count") or 0) for each in children(status, "reclaimablePods")
+        ),
+        checks=tuple(map(_read_check, children(status, "admissionChecks"))),
+        requeue_at=instant(child(status, "requeueState"), "requeueAt"),
+        evictions=_evictions(status, found),
+        time_limit=integer(spec, "maximumExecutionTimeSeconds"),
+        past_run_seconds=integer(status, "accumulatedPastExecutionTimeSeconds")
+        or integer(status, "accumulatedPastExexcutionTimeSeconds")  # So spelled in v1beta1.
+        or 0,
+        gated_by=word(annotations, "kueue.x-k8s.io/admission-gated-by"),
+        replaces=replaces.rpartition("/")[2] if replaces else None,
+        has_variants="kueue.x-k8s.io/concurrent-admission-parent" in child(meta, "labels"),
+        remote_cluster=word(status, "clusterName"),
+    )

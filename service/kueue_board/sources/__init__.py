@@ -1,0 +1,1 @@
+"""Where objects come from: a cluster or files. Both fill the store."""

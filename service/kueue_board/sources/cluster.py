@@ -1,0 +1,111 @@
+"""A cluster as a source: followed for as long as the service runs, or read once for a command."""
+
+import asyncio
+from collections.abc import Collection, Coroutine, Iterable
+from typing import Any
+
+from ..model import kinds
+from ..model.kinds import Kind
+from ..model.queues import ancestry
+from ..model.store import Store
+from ..model.view import EVERYWHERE
+from .api import Api
+from .discovery import Discovery
+from .follower import Follower, Observer
+from .positions import Positions, ReplyObserver
+from .visibility import VisibilityPoller
+
+_LISTS_AT_ONCE = 6
+_MOST_NAMESPACES = 20
+"""Beyond this, one list of everything is quicker than one for each."""
+_EVENT_SUBJECTS = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS)
+
+
+class Cluster:
+    """`namespaces` limits the namespaced kinds to these."""
+
+    def __init__(
+        self,
+        api: Api,
+        store: Store,
+        namespaces: Collection[str] | None = None,
+        observer: Observer | None = None,
+        reply_observer: ReplyObserver | None = None,
+    ) -> None:
+        self._api, self._store, self._namespaces, self._observer = api, store, namespaces, observer
+        self._reply_observer = reply_observer
+        self._discovery = Discovery(api)
+        self._lists = asyncio.Semaphore(_LISTS_AT_ONCE)
+
+    def _followers(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> list[Follower]:
+        return [
+            Follower(self._api, self._discovery, self._store, kind, namespace, self._lists, self._observer)
+            for kind in wanted
+            for namespace in (sorted(namespaces) if kind.namespaced and namespaces else (EVERYWHERE,))
+        ]
+
+    def _poller(self, namespaces: Collection[str] | None) -> VisibilityPoller:
+        positions = Positions(self._api, self._store, namespaces, self._reply_observer)
+        return VisibilityPoller(self._discovery, self._store, positions)
+
+    def follow(self) -> Coroutine[Any, Any, None]:
+        """Every source is in the store, as loading, when this returns."""
+        return self._follow(self._followers(kinds.WATCHED, self._namespaces), self._poller(self._namespaces))
+
+    async def _follow(self, followers: list[Follower], poller: VisibilityPoller) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(poller.follow())
+            for follower in followers:
+                if follower.kind is not kinds.EVENTS:
+                    tasks.create_task(follower.follow())
+            # Which Events are worth keeping depends on which Jobs and Pods are ours.
+            while not self._store.has_tried(*_EVENT_SUBJECTS):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            for follower in followers:
+                if follower.kind is kinds.EVENTS:
+                    tasks.create_task(follower.follow())
+
+    async def _load(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> None:
+        followers = self._followers((kind for kind in kinds.WATCHED if kind in wanted), namespaces)
+        for last in (False, True):
+            await asyncio.gather(*(each.load() for each in followers if (each.kind is kinds.EVENTS) == last))
+
+    async def load(self, wanted: Collection[Kind[Any]]) -> None:
+        if kinds.VISIBILITY in wanted:
+            wanted = {*wanted, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES}
+        await self._load(wanted, self._namespaces)
+        if kinds.VISIBILITY in wanted:
+            await self._poller(self._namespaces).load()
+
+    async def load_around(self, wanted: Collection[Kind[Any]], focus: Collection[str]) -> None:
+        """Read the `focus` namespaces, and where rights allow, the Workloads that compete with theirs."""
+        store = self._store
+        await self._load({*wanted, kinds.CLUSTER_QUEUES, kinds.COHORTS} - {kinds.LOCAL_QUEUES, kinds.WORKLOADS}, focus)
+        await self._load([kinds.LOCAL_QUEUES], None)
+        own = self._queues_of(focus)
+        neighbours = set(focus)
+        if store.knows(kinds.LOCAL_QUEUES):
+            related = self._sharing_quota_with(own)
+            neighbours |= {queue.namespace for queue in store.all(kinds.LOCAL_QUEUES) if queue.cluster_queue in related}
+        else:
+            store.forget(kinds.LOCAL_QUEUES)
+            await self._load([kinds.LOCAL_QUEUES], focus)
+            own = self._queues_of(focus)
+        if kinds.WORKLOADS in wanted:
+            if len(neighbours) > _MOST_NAMESPACES:
+                await self._load([kinds.WORKLOADS], None)
+            if not store.knows(kinds.WORKLOADS):
+                store.forget(kinds.WORKLOADS)
+                await self._load([kinds.WORKLOADS], focus if len(neighbours) > _MOST_NAMESPACES else neighbours)
+        if kinds.VISIBILITY in wanted:
+            await self._poller(None).load(own if own else None)
+
+    def _queues_of(self, namespaces: Collection[str]) -> set[str]:
+        queues = (queue for name in namespaces for queue in self._store.of(kinds.LOCAL_QUEUES, name).values())
+        return {queue.cluster_queue for queue in queues if queue.cluster_queue}
+
+    def _sharing_quota_with(self, names: set[str]) -> set[str]:
+        queues, cohorts = self._store.of(kinds.CLUSTER_QUEUES), self._store.of(kinds.COHORTS)
+        above = {name: set(ancestry(queue.cohort, cohorts)[0]) for name, queue in queues.items()}
+        ours = {cohort for name in names for cohort in above.get(name, ())}
+        return names | {name for name, line in above.items() if line & ours}

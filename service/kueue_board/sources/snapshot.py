@@ -1,0 +1,120 @@
+"""Saving a cluster's objects, without what may be secret."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from .. import __version__
+from ..model import kinds
+from ..model.errors import BoardError
+from ..model.fields import Json
+from ..model.pending import QueueKey
+from ..model.store import Store, key_of
+from .listing import Collection
+from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
+
+_DROPPED_LISTS = ("managedFields", "command", "args")
+_NAMED_VALUES = ("env", "httpHeaders")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def redacted(value: Any) -> Any:
+    """Without environment values, commands and arguments, wherever a Pod template, a probe or a hook has them."""
+    if isinstance(value, list):
+        return [redacted(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, inner in value.items():
+        if isinstance(inner, list) and key in _NAMED_VALUES:
+            kept[key] = [{"name": each.get("name")} for each in inner if isinstance(each, dict)]
+        elif key != _LAST_APPLIED and not (isinstance(inner, list) and key in _DROPPED_LISTS):
+            kept[key] = redacted(inner)
+    return kept
+
+
+class Recorder:
+    """Spools objects to disk as they are listed. Those that the store ends up holding, or faults, are saved."""
+
+    def __init__(self, spool: IO[bytes], namespaces: frozenset[str] | None) -> None:
+        self._spool, self._namespaces = spool, namespaces
+        self._places: dict[tuple[kinds.Kind[Any], str, str], int] = {}
+        self._replies: dict[QueueKey, int] = {}
+
+    def _keep(self, item: Json) -> int:
+        place = self._spool.tell()
+        self._spool.write(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE))
+        return place
+
+    def see_page(self, collection: Collection, items: list[Json]) -> None:
+        for item in items:
+            whole = {**redacted(item), "apiVersion": collection.api_version, "kind": collection.kind.name}
+            self._places[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
+
+    def see_reply(self, queue: QueueKey, reply: Json) -> None:
+        allowed = {queue.namespace} if queue.namespace else self._namespaces
+        items = reply.get("items") or []
+        own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item)[0] in allowed]
+        if len(own) < len(items):
+            own = renumbered(own)
+        metadata = {"annotations": {QUEUE_ANNOTATION: "/".join(filter(None, queue))}}
+        self._replies[queue] = self._keep(
+            {**reply, "kind": "PendingWorkloadsSummary", "metadata": metadata, "items": own}
+        )
+
+    def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:
+        """Returns how many objects were saved."""
+        faults = store.view(now).faults
+        places = [at for key, at in self._places.items() if key[2] in store.of(*key[:2]) or key in faults]
+        places += self._replies.values()
+        header = orjson.dumps(write_header(store, now, __version__))
+        out.write(b'{"apiVersion":"v1","kind":"List","%s":%s,"items":[' % (HEADER.encode(), header))
+        for index, place in enumerate(places):
+            self._spool.seek(place)
+            out.write((b",\n" if index else b"\n") + self._spool.readline().rstrip())
+        out.write(b"\n]}\n")
+        return len(places)
+
+
+def renumbered(items: list[Json]) -> list[Json]:
+    """With other namespaces' items left out, Kueue's miscount of LocalQueue positions could not be undone later."""
+    counts: dict[object, int] = {}
+    result: list[Json] = []
+    for item in items:
+        queue = key_of(kinds.VISIBILITY, item)[0], item.get("localQueueName")
+        counts[queue] = counts.get(queue, -1) + 1
+        result.append({**item, "positionInLocalQueue": counts[queue]})
+    return result
+
+
+@contextmanager
+def safely_written(path: Path) -> Iterator[io.BufferedIOBase | IO[bytes]]:
+    """An existing file is replaced only by a whole new one, which only its owner may read. `-` is standard output."""
+    if str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    special = path.exists() and not path.is_file()
+    try:
+        if path.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        target = path if special else path.resolve()
+        with tempfile.TemporaryDirectory(dir=None if special else target.parent, prefix=".kueue-board-") as folder:
+            draft = Path(folder, "snapshot")
+            draft.touch(0o600)
+            with gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as file:
+                yield file
+            if special:
+                with draft.open("rb") as written, target.open("wb") as device:
+                    shutil.copyfileobj(written, device)
+            else:
+                draft.replace(target)
+    except OSError as error:
+        raise BoardError(f"{path} cannot be written: {error.strerror}") from None

@@ -1,0 +1,29 @@
+"""Every table, by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...model.errors import excerpt
+from ..declare import Table
+from ..errors import NoSuchTableError
+from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, why, workloads
+
+_DECLARED: tuple[Table[Any], ...] = (
+    *workloads.TABLES,
+    *jobs.TABLES,
+    *why.TABLES,
+    *dry_run.TABLES,
+    *summary.TABLES,
+    *queues.TABLES,
+    *quotas.TABLES,
+    *setup.TABLES,
+    *parts.TABLES,
+    service.STATUS,
+)
+TABLES: Mapping[str, Table[Any]] = {table.name: table for table in (*_DECLARED, service.table_of_tables(_DECLARED))}
+
+
+def table_named(name: str) -> Table[Any]:
+    if name not in TABLES:
+        raise NoSuchTableError(f"there is no table {excerpt(name)}; choose from: {', '.join(TABLES)}")
+    return TABLES[name]

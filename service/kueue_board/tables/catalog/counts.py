@@ -1,0 +1,81 @@
+"""The counting columns that `summary`, the queue tables and `namespaces` share."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ...analysis.queue import QueueState
+from ...analysis.tally import Tally, add_up
+from ...model import kinds
+from ...model.quantity import base_units
+from ..declare import Column, Columns, Item
+from ..lens import Lens
+
+
+class Counts(NamedTuple):
+    tally: Tally
+    pending_known: bool
+    admitted_known: bool
+
+
+def visible_tallies(queues: Iterable[QueueState], lens: Lens) -> list[Tally]:
+    tallies = [tally for queue in queues for tally in queue.tallies]
+    if lens.sees_all:
+        return tallies
+    return [tally for tally in tallies if tally.sample and lens.sees(tally.sample.workload.namespace)]
+
+
+def counts_of(tallies: Iterable[Tally], lens: Lens, namespace: str | None = None) -> Counts:
+    """A zero is real only if the Workloads, or at least the visibility API, could be read."""
+    return Counts(add_up(tallies), *lens.can_count(namespace))
+
+
+def known_sum(counts: Counts, total: float | None) -> float | None:
+    return None if not counts.pending_known or (counts.tally.unknown_requests and not total) else total
+
+
+def demand_for(counts: Counts, resource: str) -> float | None:
+    return known_sum(counts, base_units(resource, counts.tally.demand.get(resource, 0)))
+
+
+_column = Columns[Counts]()
+_COLUMNS = (
+    _column.number(
+        "pending", "Rows of `pending-workloads`.", lambda c, _: c.tally.pending if c.pending_known else None
+    ),
+    _column.number(
+        "admitted", "Admitted and not finished.", lambda c, _: c.tally.admitted if c.admitted_known else None
+    ),
+    _column.number(
+        "never_starting",
+        "Pending ones that can never start as submitted.",
+        lambda c, _: c.tally.never_starting if c.admitted_known else None,
+    ),
+    _column.number(
+        "admitted_not_running",
+        "Admitted ones whose Pods are missing, unschedulable or still starting.",
+        lambda c, lens: c.tally.not_running if c.admitted_known and lens.reads(kinds.PODS) else None,
+    ),
+    _column.number(
+        "oldest_wait_seconds",
+        "The longest wait of a pending one.",
+        lambda c, lens: c.tally.oldest_wait(lens.now),
+        "seconds",
+    ),
+    _column.number("pending_cpu", "CPUs that the pending ones ask for.", lambda c, _: demand_for(c, "cpu"), "cores"),
+    _column.number("pending_memory_bytes", "Memory that they ask for.", lambda c, _: demand_for(c, "memory"), "bytes"),
+    _column.number("pending_gpu", "GPUs that they ask for.", lambda c, _: known_sum(c, c.tally.pending_gpu)),
+    _column.number(
+        "unknown_requests",
+        "Pending ones whose request is not wholly known, so that the sums may be low.",
+        lambda c, _: c.tally.unknown_requests if c.pending_known else None,
+    ),
+    _column.number(
+        "admitted_gpu",
+        "GPUs that the admitted ones hold.",
+        lambda c, _: c.tally.admitted_gpu if c.admitted_known else None,
+    ),
+)
+
+
+def count_columns(counts: Callable[[Item], Counts]) -> list[Column[Item]]:
+    return [column.through(counts) for column in _COLUMNS]

@@ -1,0 +1,233 @@
+"""`cluster-queues`, `local-queues`, `cohorts` and `namespaces`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...analysis.board import TreeState
+from ...analysis.queue import QueueState
+from ...analysis.reasons import Reason
+from ...analysis.tally import Tally
+from ...model import kinds
+from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
+from ..declare import Columns, Query, Table
+from ..lens import Lens
+from ..wording.queueing import queue_fault
+from .counts import Counts, count_columns, counts_of, visible_tallies
+from .workloads import cohort_of
+
+
+class ClusterQueueRow(NamedTuple):
+    queue: ClusterQueue
+    state: QueueState
+    counts: Counts
+
+
+def cluster_queues(lens: Lens, names: frozenset[str] | None) -> Iterator[tuple[ClusterQueue, QueueState]]:
+    queues = lens.board.queues
+    for state in queues.values() if names is None else (queues[name] for name in sorted(names) if name in queues):
+        if state.queue:
+            yield state.queue, state
+
+
+def _cluster_queue_rows(lens: Lens, query: Query) -> Iterator[ClusterQueueRow]:
+    for queue, state in cluster_queues(lens, query.named("name")):
+        yield ClusterQueueRow(queue, state, counts_of(visible_tallies([state], lens), lens))
+
+
+def is_active(state: QueueState) -> bool | None:
+    """Kueue's condition, unless the objects show a fault: it stays True under a cohort cycle."""
+    if state.judge and state.judge.faults:
+        return False
+    return state.queue.active.status if state.queue and state.queue.active else None
+
+
+def _cluster_queue_message(row: ClusterQueueRow, _: Lens) -> str | None:
+    said = row.queue.active
+    if row.state.judge and row.state.judge.faults and not (said and said.status is False):
+        fault = row.state.judge.faults[0]
+        return "It is stopped" if fault.reason is Reason.CLUSTER_QUEUE_STOPPED else queue_fault(fault)
+    return said.message if said else None
+
+
+def root_of(cohort: str | None, lens: Lens) -> str | None:
+    line, cyclic = ancestry(cohort, lens.view.of(kinds.COHORTS))
+    return line[-1] if line and not cyclic and lens.view.knows_optional(kinds.COHORTS) else None
+
+
+def _share(weighted_share: int | None) -> float | None:
+    return None if weighted_share is None else float(weighted_share)
+
+
+class LocalQueueRow(NamedTuple):
+    queue: LocalQueue
+    counts: Counts
+
+
+def _own_tallies(lens: Lens, namespaces: list[str]) -> dict[str, list[Tally]]:
+    tallies: dict[str, list[Tally]] = {name: [] for name in namespaces}
+    for queue in lens.queues_behind(namespaces):
+        for tally in lens.board.queues[queue].tallies:
+            if tally.sample and tally.sample.workload.namespace in tallies:
+                tallies[tally.sample.workload.namespace].append(tally)
+    return tallies
+
+
+def _local_queue_rows(lens: Lens, query: Query) -> Iterator[LocalQueueRow]:
+    for namespace, tallies in _own_tallies(lens, lens.namespaces(query.named("namespace"))).items():
+        for name, queue in sorted(lens.view.of(kinds.LOCAL_QUEUES, namespace).items()):
+            own = (tally for tally in tallies if tally.sample and tally.sample.workload.local_queue == name)
+            yield LocalQueueRow(queue, counts_of(own, lens, namespace))
+
+
+class NamespaceRow(NamedTuple):
+    name: str
+    local_queues: int | None
+    counts: Counts
+
+
+def _namespace_rows(lens: Lens, query: Query) -> Iterator[NamespaceRow]:
+    for name, tallies in _own_tallies(lens, lens.namespaces(query.named("name"))).items():
+        home = lens.board.namespaces[name].home
+        if tallies or home.routes:
+            yield NamespaceRow(
+                name, len(home.routes) if home.all_routes_known else None, counts_of(tallies, lens, name)
+            )
+
+
+class CohortRow(NamedTuple):
+    cohort: Cohort
+    tree: TreeState
+    counts: Counts
+
+
+def cohorts(lens: Lens) -> list[tuple[Cohort, TreeState]]:
+    found = [(cohort, state) for state in lens.board.trees.values() for cohort in state.tree.cohorts.values()]
+    return sorted(found, key=lambda each: each[0].name)
+
+
+def _cohort_rows(lens: Lens, _: Query) -> Iterator[CohortRow]:
+    for cohort, state in cohorts(lens):
+        node = state.tree.cohort_nodes[cohort.name]
+        below = (lens.board.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.path())
+        yield CohortRow(cohort, state, counts_of(visible_tallies(below, lens), lens))
+
+
+def _members(row: CohortRow, lens: Lens) -> int | None:
+    queues = row.tree.tree.members.values()
+    own = sum(queue.cohort == row.cohort.name and lens.sees_object("ClusterQueue", queue.name) for queue in queues)
+    return own if lens.view.knows(kinds.CLUSTER_QUEUES) else None
+
+
+_COUNTED = (kinds.WORKLOADS, kinds.LOCAL_QUEUES)
+_cluster, _local = Columns[ClusterQueueRow](), Columns[LocalQueueRow]()
+_namespace, _cohort = Columns[NamespaceRow](), Columns[CohortRow]()
+TABLES = (
+    Table(
+        "cluster-queues",
+        "One row for each ClusterQueue. For a tenant, the counts are of its own Workloads.",
+        (
+            _cluster.name("name", "Its name.", lambda r, _: r.queue.name),
+            _cluster.name("cohort", "The cohort that it shares quota in.", lambda r, _: r.queue.cohort),
+            _cluster.text("strategy", "`BestEffortFIFO` or `StrictFIFO`.", lambda r, _: r.queue.strategy),
+            _cluster.flag("active", "It can admit Workloads.", lambda r, _: is_active(r.state)),
+            _cluster.text("message", "Why it is active or not.", _cluster_queue_message),
+            _cluster.text(
+                "stop_policy", "`Hold` or `HoldAndDrain`, if it is stopped.", lambda r, _: r.queue.stop_policy
+            ),
+            *count_columns(lambda row: row.counts),
+            _cluster.number(
+                "kueue_pending",
+                "Kueue's own count of its line, over all namespaces.",
+                lambda r, _: r.queue.kueue_pending,
+            ),
+            _cluster.number(
+                "kueue_admitted", "Kueue's own count of the admitted, likewise.", lambda r, _: r.queue.kueue_admitted
+            ),
+            _cluster.text("flavors", "The flavors that it offers.", lambda r, _: ", ".join(r.queue.flavors) or None),
+            _cluster.text("admission_checks", "Its admission checks.", lambda r, _: ", ".join(r.queue.checks) or None),
+            _cluster.text("preempt_within_queue", "Whom it preempts of its own.", lambda r, _: r.queue.preempts_within),
+            _cluster.text(
+                "reclaim_within_cohort", "From whom it takes lent quota back.", lambda r, _: r.queue.reclaims
+            ),
+            _cluster.number("fair_sharing_weight", "Its weight in fair sharing.", lambda r, _: r.queue.weight),
+            _cluster.number(
+                "weighted_share", "Kueue's fair sharing figure.", lambda r, _: _share(r.queue.weighted_share)
+            ),
+            _cluster.time("created", "When it was made.", lambda r, _: r.queue.created),
+        ),
+        _cluster_queue_rows,
+        (kinds.CLUSTER_QUEUES,),
+        _COUNTED,
+        lambda row, lens: lens.sees_object("ClusterQueue", row.queue.name),
+    ),
+    Table(
+        "local-queues",
+        "One row for each LocalQueue.",
+        (
+            _local.name("namespace", "Its namespace.", lambda r, _: r.queue.namespace),
+            _local.name("name", "Its name.", lambda r, _: r.queue.name),
+            _local.name("cluster_queue", "The ClusterQueue that it leads to.", lambda r, _: r.queue.cluster_queue),
+            _local.name(
+                "cohort", "That ClusterQueue's cohort.", lambda r, lens: cohort_of(r.queue.cluster_queue, lens)
+            ),
+            _local.flag(
+                "active", "Its Workloads can be admitted.", lambda r, _: r.queue.active and r.queue.active.status
+            ),
+            _local.text("message", "Why it is active or not.", lambda r, _: r.queue.active and r.queue.active.message),
+            _local.text("stop_policy", "`Hold` or `HoldAndDrain`, if it is stopped.", lambda r, _: r.queue.stop_policy),
+            *count_columns(lambda row: row.counts),
+            _local.number("kueue_pending", "Kueue's own count of its line.", lambda r, _: r.queue.kueue_pending),
+            _local.number("kueue_admitted", "Kueue's own count of the admitted.", lambda r, _: r.queue.kueue_admitted),
+            _local.time("created", "When it was made.", lambda r, _: r.queue.created),
+        ),
+        _local_queue_rows,
+        (kinds.LOCAL_QUEUES,),
+        _COUNTED,
+        lambda row, lens: lens.sees(row.queue.namespace),
+    ),
+    Table(
+        "cohorts",
+        "One row for each Cohort, with those that are only named. The counts cover every queue below it.",
+        (
+            _cohort.name("name", "Its name.", lambda r, _: r.cohort.name),
+            _cohort.name("parent", "The Cohort above it.", lambda r, _: r.cohort.parent),
+            _cohort.name(
+                "root",
+                "The top of its tree; null if the parents form a cycle.",
+                lambda r, lens: root_of(r.cohort.name, lens),
+            ),
+            _cohort.flag(
+                "implicit",
+                "It is named, and has no object.",
+                lambda r, lens: (
+                    r.cohort.name not in lens.view.of(kinds.COHORTS)
+                    if lens.view.knows_optional(kinds.COHORTS)
+                    else None
+                ),
+            ),
+            _cohort.number("cluster_queues", "How many ClusterQueues are directly in it.", _members),
+            *count_columns(lambda row: row.counts),
+            _cohort.number("fair_sharing_weight", "Its weight in fair sharing.", lambda r, _: r.cohort.weight),
+            _cohort.number(
+                "weighted_share", "Kueue's fair sharing figure.", lambda r, _: _share(r.cohort.weighted_share)
+            ),
+        ),
+        _cohort_rows,
+        (kinds.CLUSTER_QUEUES, kinds.COHORTS),
+        _COUNTED,
+        lambda row, lens: lens.sees_object("Cohort", row.cohort.name),
+    ),
+    Table(
+        "namespaces",
+        "One row for each namespace that has a LocalQueue or a Workload.",
+        (
+            _namespace.name("name", "Its name.", lambda r, _: r.name),
+            _namespace.number("local_queues", "How many LocalQueues it has.", lambda r, _: r.local_queues),
+            *count_columns(lambda row: row.counts),
+        ),
+        _namespace_rows,
+        (kinds.LOCAL_QUEUES, kinds.WORKLOADS, kinds.VISIBILITY),
+        (),
+        lambda row, lens: lens.sees(row.name),
+    ),
+)

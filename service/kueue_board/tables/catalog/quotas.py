@@ -1,0 +1,151 @@
+"""`quotas`, `cohort-quotas` and `local-queue-usage`."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ...analysis.quota import Figures
+from ...model import kinds
+from ...model.quantity import base_units
+from ...model.queues import LocalQueue
+from ..declare import Column, Columns, Query, Table
+from ..lens import Lens
+from .counts import counts_of, demand_for, visible_tallies
+from .queues import cluster_queues, cohorts, root_of
+
+_UNKNOWN = Figures(*[None] * len(Figures._fields))
+
+
+class QuotaRow(NamedTuple):
+    cluster_queue: str | None
+    cohort: str | None
+    flavor: str
+    resource: str
+    figures: Figures
+    local_queue: LocalQueue | None = None
+
+
+def _queue_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
+    for queue, state in cluster_queues(lens, query.named("cluster_queue")):
+        yield from (QuotaRow(queue.name, queue.cohort, *pair, each) for pair, each in state.inputs.figures.items())
+
+
+def _cohort_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
+    asked = query.named("cohort")
+    for cohort, state in cohorts(lens):
+        if asked is None or cohort.name in asked:
+            figures = state.tree.cohort_figures(cohort.name)
+            yield from (QuotaRow(None, cohort.name, *pair, each) for pair, each in figures.items())
+
+
+def _usage_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
+    for namespace in lens.namespaces(query.named("namespace")):
+        for _, local in sorted(lens.view.of(kinds.LOCAL_QUEUES, namespace).items()):
+            state = lens.board.queues[local.cluster_queue]
+            shared = state.inputs.figures
+            for pair in dict.fromkeys((*shared, *(local.reserved or ()), *(local.used or ()))):
+                reserved, used = (
+                    None if usage is None else usage.get(pair, 0) for usage in (local.reserved, local.used)
+                )
+                figures = shared.get(pair, _UNKNOWN)._replace(reserved=reserved, used=used, borrowed=None)
+                cohort = state.queue.cohort if state.queue else None
+                yield QuotaRow(local.cluster_queue, cohort, pair[0], pair[1], figures, local)
+
+
+def _utilization(row: QuotaRow, _: Lens) -> float | None:
+    reserved, nominal = row.figures.reserved, row.figures.nominal
+    return reserved / nominal if nominal and reserved is not None else None
+
+
+def _lent(figures: Figures) -> int | None:
+    if figures.nominal is None or figures.reserved is None or figures.available is None:
+        return None
+    return max(0, figures.nominal - figures.reserved - figures.available)
+
+
+def _pending_demand(row: QuotaRow, lens: Lens) -> float | None:
+    return demand_for(counts_of(visible_tallies([lens.board.queues[row.cluster_queue]], lens), lens), row.resource)
+
+
+def _own_nominal(row: QuotaRow, lens: Lens) -> float | None:
+    cohort = lens.view.of(kinds.COHORTS).get(row.cohort or "")
+    quota = cohort.quotas.get((row.flavor, row.resource)) if cohort else None
+    return base_units(row.resource, quota.nominal if quota else 0 if lens.view.knows_optional(kinds.COHORTS) else None)
+
+
+_column = Columns[QuotaRow]()
+
+
+def _amount(name: str, description: str, amount: Callable[[Figures], int | None]) -> Column[QuotaRow]:
+    return _column.number(name, description, lambda row, _: base_units(row.resource, amount(row.figures)), "base units")
+
+
+def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
+    return [
+        _column.name("cohort", "The cohort.", lambda r, _: r.cohort),
+        _column.name("root", "The top of the cohort's tree.", lambda r, lens: root_of(r.cohort, lens)),
+        _column.name("flavor", "The flavor.", lambda r, _: r.flavor),
+        _column.name("resource", "The resource.", lambda r, _: r.resource),
+        _amount("nominal", nominal, lambda f: f.nominal),
+        _amount("borrowing_limit", "The most that may be borrowed; null is no limit.", lambda f: f.borrowing_limit),
+        _amount("lending_limit", "The most that may be lent; null is no limit.", lambda f: f.lending_limit),
+        _amount("reserved", "Held by Workloads that have quota. It is not measured consumption.", lambda f: f.reserved),
+        _amount("used", "The part of that which admitted Workloads hold.", lambda f: f.used),
+        *([_amount("borrowed", "The part of `reserved` that is borrowed.", lambda f: f.borrowed)] if borrowed else []),
+        _amount(
+            "available",
+            "What could be reserved now, with borrowing. Siblings' overlap: never add.",
+            lambda f: f.available,
+        ),
+        _amount("max_available", "The most that could ever be reserved.", lambda f: f.ceiling),
+        _column.number("utilization", "`reserved` over `nominal`; above 1 when borrowing.", _utilization, "ratio"),
+    ]
+
+
+_CLUSTER_QUEUE = _column.name("cluster_queue", "The ClusterQueue.", lambda r, _: r.cluster_queue)
+TABLES = (
+    Table(
+        "quotas",
+        "One row for each ClusterQueue, flavor and resource, by Kueue's cohort arithmetic.",
+        (
+            _CLUSTER_QUEUE,
+            *_figures("The queue's own quota."),
+            _amount("lent", "Its own unused quota that it cannot have now, because others borrowed it.", _lent),
+            _column.number(
+                "pending_demand",
+                "What the queue's pending Workloads ask for of the resource, in whichever flavor.",
+                _pending_demand,
+                "base units",
+            ),
+        ),
+        _queue_rows,
+        (kinds.CLUSTER_QUEUES,),
+        (kinds.COHORTS, kinds.WORKLOADS),
+        lambda row, lens: lens.sees_object("ClusterQueue", row.cluster_queue),
+    ),
+    Table(
+        "cohort-quotas",
+        "One row for each Cohort, flavor and resource, over everything below the Cohort.",
+        (
+            *_figures("Its own quota and that of all below it."),
+            _column.number("own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units"),
+        ),
+        _cohort_rows,
+        (kinds.CLUSTER_QUEUES, kinds.COHORTS),
+        (),
+        lambda row, lens: lens.sees_object("Cohort", row.cohort) and lens.sees_object("ResourceFlavor", row.flavor),
+    ),
+    Table(
+        "local-queue-usage",
+        "One row for each LocalQueue, flavor and resource: its own usage, beside its ClusterQueue's quota.",
+        (
+            _column.name("namespace", "The namespace.", lambda r, _: r.local_queue and r.local_queue.namespace),
+            _column.name("local_queue", "The LocalQueue.", lambda r, _: r.local_queue and r.local_queue.name),
+            _CLUSTER_QUEUE,
+            *_figures("The ClusterQueue's own quota.", borrowed=False),
+        ),
+        _usage_rows,
+        (kinds.LOCAL_QUEUES,),
+        (kinds.CLUSTER_QUEUES, kinds.COHORTS),
+        lambda row, lens: row.local_queue is not None and lens.sees(row.local_queue.namespace),
+    ),
+)

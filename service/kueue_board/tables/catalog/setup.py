@@ -1,0 +1,113 @@
+"""`resource-flavors`, `topologies`, `admission-checks` and `priority-classes`."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ...model import kinds
+from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, PriorityClass, Topology
+from ..declare import Column, Columns, Item, Table
+from ..lens import Lens
+
+
+def _objects(
+    name: str, kind: kinds.Kind[Item], columns: tuple[Column[Item], ...], uses: tuple[kinds.Kind[Any], ...] = ()
+) -> Table[Item]:
+    def name_of(record: Any, _: Lens) -> str:
+        return str(record.name)
+
+    return Table(
+        name,
+        f"One row for each {kind.name}.",
+        (Columns[Item]().name("name", "Its name.", name_of), *columns),
+        lambda lens, _: [record for _, record in sorted(lens.view.of(kind).items())],
+        (kind,),
+        uses,
+        lambda record, lens: kind is kinds.PRIORITY_CLASSES or lens.sees_object(kind.name, name_of(record, lens)),
+    )
+
+
+def _joined(parts: Iterable[object]) -> str | None:
+    return ", ".join(map(str, parts)) or None
+
+
+def _queues_with(lens: Lens, has: Callable[[ClusterQueue], bool]) -> int | None:
+    queues = [queue for queue in lens.view.all(kinds.CLUSTER_QUEUES) if lens.sees_object("ClusterQueue", queue.name)]
+    return sum(map(has, queues)) if lens.view.knows(kinds.CLUSTER_QUEUES) else None
+
+
+def _flavors_of(topology: Topology, lens: Lens) -> list[str]:
+    flavors = (each.name for each in lens.view.all(kinds.FLAVORS) if each.topology == topology.name)
+    return sorted(name for name in flavors if lens.sees_object("ResourceFlavor", name))
+
+
+def _missing_labels(flavors: Iterable[str], lens: Lens) -> str | None:
+    census = lens.board.setup.nodes
+    return _joined(dict.fromkeys(label for name in flavors if name in census for label in census[name].missing))
+
+
+_MISSING = "Topology labels that some of the selected Nodes lack. Kueue ignores those Nodes."
+_flavor, _topology = Columns[Flavor](), Columns[Topology]()
+_check, _priority = Columns[AdmissionCheck](), Columns[PriorityClass]()
+TABLES = (
+    _objects(
+        "resource-flavors",
+        kinds.FLAVORS,
+        (
+            _flavor.text("node_labels", "The labels of its Nodes.", lambda f, _: _joined(map("=".join, f.node_labels))),
+            _flavor.text("taints", "Taints that a Workload must tolerate.", lambda f, _: _joined(f.taints)),
+            _flavor.text(
+                "tolerations",
+                "Taints that it adds a toleration for.",
+                lambda f, _: _joined(t.key or "*" for t in f.tolerations),
+            ),
+            _flavor.name("topology", "Its Topology.", lambda f, _: f.topology),
+            _flavor.number(
+                "nodes",
+                "How many Nodes have its labels.",
+                lambda f, lens: census.selected if (census := lens.board.setup.nodes.get(f.name)) else None,
+            ),
+            _flavor.text("missing_labels", _MISSING, lambda f, lens: _missing_labels([f.name], lens)),
+            _flavor.number(
+                "cluster_queues",
+                "How many ClusterQueues offer it.",
+                lambda f, lens: _queues_with(lens, lambda q: f.name in q.flavors),
+            ),
+        ),
+        (kinds.NODES,),
+    ),
+    _objects(
+        "topologies",
+        kinds.TOPOLOGIES,
+        (
+            _topology.text(
+                "levels", "Its Node labels, from the widest to the narrowest.", lambda t, _: _joined(t.levels)
+            ),
+            _topology.text("flavors", "The flavors that use it.", lambda t, lens: _joined(_flavors_of(t, lens))),
+            _topology.text("missing_labels", _MISSING, lambda t, lens: _missing_labels(_flavors_of(t, lens), lens)),
+        ),
+        (kinds.FLAVORS, kinds.NODES),
+    ),
+    _objects(
+        "admission-checks",
+        kinds.ADMISSION_CHECKS,
+        (
+            _check.text("controller", "The controller that answers it.", lambda c, _: c.controller),
+            _check.text("parameters", "The object that configures it.", lambda c, _: c.parameters),
+            _check.flag("active", "Its controller has accepted it.", lambda c, _: c.active and c.active.status),
+            _check.text("message", "Why it is active or not.", lambda c, _: c.active and c.active.message),
+            _check.number(
+                "cluster_queues",
+                "How many ClusterQueues use it.",
+                lambda c, lens: _queues_with(lens, lambda q: c.name in q.checks),
+            ),
+        ),
+    ),
+    _objects(
+        "priority-classes",
+        kinds.PRIORITY_CLASSES,
+        (
+            _priority.number("value", "The priority that it gives.", lambda p, _: p.value),
+            _priority.text("description", "What it is for.", lambda p, _: p.description),
+        ),
+    ),
+)

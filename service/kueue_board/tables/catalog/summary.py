@@ -1,0 +1,88 @@
+"""`summary`: counts and sums over Workloads, whole or in groups."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ...analysis.entry import Entry
+from ...analysis.tally import Tally
+from ..declare import Column, Columns, Parameter, Query, Table, everyone
+from ..lens import Lens
+from ..query import choose
+from ..select import keep_found, keep_matching
+from .counts import Counts, count_columns, counts_of, visible_tallies
+from .workloads import COLUMNS, NEEDS, USES, WORKLOADS, entries_asked, is_visible, queues_asked
+
+_TALLIED = (
+    *("cluster_queue", "cohort", "namespace", "local_queue", "status", "stage", "reason", "user"),
+    *("priority_class", "job_kind"),
+)
+"""The entries of one of a queue's tallies are all alike in these."""
+_GROUPS = {
+    name: WORKLOADS.by_name[name]
+    for name in (*_TALLIED, "priority", "flavors", "accelerators", "requests_source", "kueue_reason", "evicted_reason")
+}
+
+
+class Group(NamedTuple):
+    values: Mapping[str, Any]
+    counts: Counts
+
+
+def _tallies(lens: Lens, query: Query, group_by: list[Column[Entry]]) -> list[Tally]:
+    involved = [*group_by, *(column for column in query.filters if column in COLUMNS)]
+    if not query.search and all(column.name in _TALLIED for column in involved):
+        tallies = {tally.sample: tally for tally in visible_tallies(queues_asked(lens, query), lens) if tally.sample}
+        return [tallies[sample] for sample in keep_matching(tallies, COLUMNS, query, lens)]
+    visible = (entry for entry in entries_asked(lens, query) if is_visible(entry, lens))
+    groups: dict[tuple[Any, ...], Tally] = {}
+    for entry in keep_found(keep_matching(visible, COLUMNS, query, lens), COLUMNS, query, lens):
+        key = tuple(column.get(entry, lens) for column in group_by)
+        if (tally := groups.get(key)) is None:
+            tally = groups[key] = Tally(entry)
+        tally.count(entry, lens.board.reason(entry))
+    return list(groups.values())
+
+
+def _groups(lens: Lens, query: Query) -> list[Group]:
+    names = query.arguments["group_by"].split(",") if "group_by" in query.arguments else []
+    group_by = [choose(_GROUPS, "group_by", name) for name in names]
+    members: dict[tuple[Any, ...], list[Tally]] = {} if group_by else {(): []}
+    for tally in _tallies(lens, query, group_by):
+        if sample := tally.sample:
+            members.setdefault(tuple([column.get(sample, lens) for column in group_by]), []).append(tally)
+    in_order = sorted(members, key=lambda values: [(value is None, value) for value in values])
+    return [Group(dict(zip(names, values, strict=True)), counts_of(members[values], lens)) for values in in_order]
+
+
+def _group_column(column: Column[Entry]) -> Column[Group]:
+    name = column.name
+    return Column(name, column.type, f"The group's `{name}`, when grouped by it.", lambda g, _: g.values.get(name))
+
+
+_column = Columns[Group]()
+TABLES = (
+    Table(
+        "summary",
+        "Counts and sums over Workloads: one row, or one for each group. The filters of `workloads` apply first.",
+        (
+            _column.text(
+                "group",
+                "The values grouped by, joined with `/`.",
+                lambda g, _: "/".join(str(value) for value in g.values.values() if value is not None) or None,
+            ),
+            *map(_group_column, _GROUPS.values()),
+            _column.number(
+                "workloads",
+                "All Workloads, finished ones too.",
+                lambda g, _: g.counts.tally.workloads if g.counts.admitted_known else None,
+            ),
+            *count_columns(lambda group: group.counts),
+        ),
+        _groups,
+        NEEDS,
+        USES,
+        everyone,
+        (Parameter("group_by", f"Columns to group by: {', '.join(f'`{name}`' for name in _GROUPS)}.", is_list=True),),
+        COLUMNS,
+    ),
+)

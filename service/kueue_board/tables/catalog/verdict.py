@@ -1,0 +1,71 @@
+"""The columns that `why` and `dry-run` share."""
+
+from collections.abc import Callable
+
+from ...analysis.fit import FitRow
+from ...analysis.reasons import NEVER_STARTS, Reason
+from ...model.quantity import base_units
+from ..declare import Column, Columns
+from ..lens import Lens
+from ..wording.case import Case
+from ..wording.sentences import words_for
+from .workloads import WORKLOADS
+
+_fit = Columns[FitRow]()
+
+
+def amount_column(name: str, description: str, amount: Callable[[FitRow], int | None]) -> Column[FitRow]:
+    return _fit.number(name, description, lambda row, _: base_units(row.resource, amount(row)), "base units")
+
+
+FIGURES = (
+    amount_column("requested", "The request, with all pod sets that would share the flavor.", lambda r: r.requested),
+    amount_column("available", "What the queue could reserve now, borrowing included.", lambda r: r.available),
+    amount_column("shortfall", "How much more must come free.", lambda r: r.shortfall),
+    amount_column("max_available", "The most that the queue could ever reserve.", lambda r: r.ceiling),
+)
+
+
+def from_workload(*names: str) -> list[Column[Case]]:
+    return [WORKLOADS.by_name[name].through(lambda case: case.subject.entry) for name in names]
+
+
+def _blocked_by(case: Case, lens: Lens) -> str | None:
+    return lens.job_name(case.findings[0].other)
+
+
+_column = Columns[Case]()
+SUBJECT = (
+    _column.name("namespace", "The namespace asked about.", lambda c, _: c.subject.namespace or None),
+    _column.name("job", "The name that was submitted; for a child, its owner's.", lambda c, _: c.subject.name),
+    _column.name(
+        "workload",
+        "The Workload that the answer is about.",
+        lambda c, _: (c.entry.workload.name or None) if c.subject.entry else None,
+    ),
+)
+VERDICT = (
+    _column.text("job_kind", "Its kind.", lambda c, _: c.subject.kind),
+    _column.text(
+        "stage",
+        "`submission`, `admission`, `checks`, `scheduling`, `running` or `finished`.",
+        lambda c, _: c.stage,
+    ),
+    _column.text("reason", "Why it waits, or that it does not, as a stable code.", lambda c, _: c.reason),
+    _column.text("summary", "The reason in plain words, with the numbers.", lambda c, _: words_for(c).summary),
+    _column.text("action", "What to do next, and who can do it.", lambda c, _: words_for(c).action),
+    _column.flag(
+        "never_starts",
+        "It cannot start as submitted, however much quota comes free.",
+        lambda c, _: (
+            None
+            if c.reason in (Reason.UNKNOWN, Reason.NOT_FOUND)
+            else any(finding.reason in NEVER_STARTS for finding in c.findings)
+        ),
+    ),
+    _column.text("resource", "The resource that it is shortest of.", lambda c, _: c.numbers and c.numbers.resource),
+    _column.name("flavor", "The flavor that the figures are about.", lambda c, _: c.numbers and c.numbers.flavor),
+    *(column.through(lambda case: case.numbers) for column in FIGURES),
+    _column.name("blocked_by", "The Job at the head of the queue, or whose Pods Kueue waits for.", _blocked_by),
+    *from_workload("local_queue", "cluster_queue", "priority", "pods", "cpu", "memory_bytes", "gpu"),
+)

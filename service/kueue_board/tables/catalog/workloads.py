@@ -1,0 +1,173 @@
+"""`workloads` and `pending-workloads`."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from ...analysis.entry import Entry
+from ...analysis.queue import QueueState
+from ...analysis.reasons import STAGE
+from ...model import kinds
+from ...model.fields import Condition
+from ..declare import Columns, Query, Table
+from ..lens import Lens
+from .estimates import estimate_columns
+
+NEEDS = (kinds.WORKLOADS, kinds.VISIBILITY)
+USES = kinds.WATCHED
+
+
+def is_visible(entry: Entry, lens: Lens) -> bool:
+    return lens.sees(entry.workload.namespace)
+
+
+def queues_asked(lens: Lens, query: Query) -> list[QueueState]:
+    """The queues that can hold a match, in order, so that the size of the cluster does not show."""
+    names: set[str | None] | None = None if (named := query.named("cluster_queue")) is None else {*named}
+    if (namespaces := query.named("namespace")) is not None or not lens.sees_all:
+        behind = lens.queues_behind(lens.namespaces(namespaces))
+        names = behind if names is None else names & behind
+    queues = lens.board.queues
+    if names is None:
+        return list(queues.values())
+    return [queues[name] for name in sorted(names, key=lambda name: (name is None, name)) if name in queues]
+
+
+def entries_asked(lens: Lens, query: Query) -> Iterable[Entry]:
+    """By namespace and name."""
+    namespaces = query.named("namespace")
+    if namespaces is None and query.named("cluster_queue") is not None:
+        members = (entries for queue in queues_asked(lens, query) for entries in queue.inputs.members)
+        entries = list(chain.from_iterable(members))
+        return sorted(entries, key=lambda entry: entry.workload[:2])
+    states = (lens.board.namespaces[name] for name in lens.namespaces(namespaces))
+    return chain.from_iterable(state.entries.values() for state in states)
+
+
+def cohort_of(queue: str | None, lens: Lens) -> str | None:
+    record = lens.board.queues[queue].queue
+    return record.cohort if record else None
+
+
+def _wait_seconds(entry: Entry, lens: Lens) -> int | None:
+    workload, started = entry.workload, entry.wait_started
+    ended = lens.now if workload.waiting else workload.since("Admitted") or workload.since("Finished")
+    return None if started is None or ended is None else max(0, ended - started)
+
+
+def _run_seconds(entry: Entry, lens: Lens) -> int | None:
+    if entry.outcome is None or (started := entry.workload.since("Admitted")) is None:
+        return None
+    return max(0, (entry.workload.since("Finished") or lens.now) - started)
+
+
+def _telling_condition(entry: Entry) -> Condition | None:
+    """The condition that explains the Workload's present status."""
+    workload = entry.workload
+    if entry.outcome is None:
+        return workload.condition("QuotaReserved") or workload.holding("Evicted")
+    told = (workload.holding(each) for each in ("Finished", "Evicted", "Admitted", "QuotaReserved"))
+    return next(filter(None, told), None)
+
+
+def _position_as_of(entry: Entry, lens: Lens) -> int | None:
+    item = entry.item
+    if item is None or item.position is None:
+        return None
+    poll = lens.view.polls.get(item.listed_by) if item.listed_by else None
+    return poll.read_at if poll else lens.now
+
+
+def _evicted_reason(entry: Entry, _: Lens) -> str | None:
+    evicted = entry.workload.evictions != 0 and entry.workload.holding("Evicted")
+    return evicted.reason if evicted else None
+
+
+def _preempted_by(entry: Entry, lens: Lens) -> str | None:
+    uid = entry.workload.evictions != 0 and entry.workload.preemptor_uid
+    preemptor = lens.board.preemptors.get(uid) if uid else None
+    return lens.job_name(preemptor.workload) if preemptor else None
+
+
+def _flavors(entry: Entry, _: Lens) -> str | None:
+    if entry.outcome is None or entry.demand is None:
+        return None
+    return ", ".join(sorted({flavor for each in entry.demand.pod_sets for flavor in each.flavors.values()})) or None
+
+
+_column = Columns[Entry]()
+COLUMNS = (
+    _column.name("namespace", "The Workload's namespace.", lambda e, _: e.workload.namespace),
+    _column.name("name", "The Workload's name.", lambda e, _: e.workload.name),
+    _column.name("job", "The name that was submitted: its owner's, or a Pod group's.", lambda e, _: e.workload.job),
+    _column.text("job_kind", "The owner's kind, or `PodGroup`.", lambda e, _: e.workload.job_kind),
+    _column.text("status", "`pending`, `quota_reserved`, `admitted` or `finished`.", lambda e, _: e.workload.status),
+    _column.text("stage", "The stage that its reason belongs to.", lambda e, lens: STAGE[lens.board.reason(e)]),
+    _column.text(
+        "reason", "Why it waits, or that it does not, as a stable code.", lambda e, lens: lens.board.reason(e)
+    ),
+    _column.name("local_queue", "The LocalQueue that it names.", lambda e, _: e.workload.local_queue),
+    _column.name("cluster_queue", "The ClusterQueue that it waits or runs in.", lambda e, _: e.cluster_queue),
+    _column.name("cohort", "That ClusterQueue's cohort.", lambda e, lens: cohort_of(e.cluster_queue, lens)),
+    _column.number("priority", "Higher goes first.", lambda e, _: e.workload.priority),
+    _column.text("priority_class", "The class that its priority comes from.", lambda e, _: e.workload.priority_class),
+    _column.number(
+        "position_in_cluster_queue",
+        "How many are ahead of it in the ClusterQueue, from Kueue's visibility API.",
+        lambda e, _: e.item and e.item.position,
+    ),
+    _column.number(
+        "position_in_local_queue",
+        "How many of those are in its own LocalQueue.",
+        lambda e, _: e.item and e.item.local_position,
+    ),
+    _column.time("position_as_of", "When the positions were read.", _position_as_of),
+    _column.time("created", "When the Workload was made.", lambda e, _: e.workload.created),
+    _column.time(
+        "admitted_at", "When it was last admitted.", lambda e, _: e.workload.since("Admitted") if e.outcome else None
+    ),
+    _column.time("finished_at", "When it finished.", lambda e, _: e.workload.since("Finished") if e.outcome else None),
+    _column.number(
+        "wait_seconds", "From creation or the last eviction, to admission or now.", _wait_seconds, "seconds"
+    ),
+    _column.number("run_seconds", "From admission to its end or now.", _run_seconds, "seconds"),
+    _column.number("pods", "How many Pods it asks for, or holds quota for.", lambda e, _: e.totals.pods),
+    _column.number("cpu", "CPUs over all Pods.", lambda e, _: e.totals.cpu, "cores"),
+    _column.number("memory_bytes", "Memory over all Pods.", lambda e, _: e.totals.memory, "bytes"),
+    _column.number(
+        "gpu", "Whole GPUs of all vendors; null while device claims are unresolved.", lambda e, _: e.totals.gpu
+    ),
+    _column.text("accelerators", "All extended resources, as `name=total`.", lambda e, _: e.totals.accelerators),
+    _column.text(
+        "requests_source",
+        "Where the totals come from: `admission`, `kueue` (its recorded total) or `estimate` (the spec).",
+        lambda e, _: e.totals.source,
+    ),
+    _column.text("flavors", "The flavors that it was given.", _flavors),
+    _column.name("user", "From the label or annotation that `--user-label` names.", lambda e, _: e.user),
+    _column.text(
+        "kueue_reason",
+        "Kueue's own reason for the present status.",
+        lambda e, _: told.reason if (told := _telling_condition(e)) else None,
+    ),
+    _column.text(
+        "message",
+        "Kueue's own message, word for word. It may be old.",
+        lambda e, lens: lens.quote(told.message) if (told := _telling_condition(e)) else None,
+    ),
+    _column.number("evictions", "How often it has been evicted.", lambda e, _: e.workload.evictions),
+    _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
+    _column.name("preempted_by", "The Job that it was preempted for.", _preempted_by),
+    *estimate_columns(lambda entry, lens: lens.estimate(entry)),
+)
+
+WORKLOADS = Table("workloads", "One row for each Workload.", COLUMNS, entries_asked, NEEDS, USES, is_visible)
+PENDING = Table(
+    "pending-workloads",
+    "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation.",
+    COLUMNS,
+    lambda lens, query: chain.from_iterable(queue.pending for queue in queues_asked(lens, query)),
+    NEEDS,
+    USES,
+    is_visible,
+)
+TABLES = (WORKLOADS, PENDING)

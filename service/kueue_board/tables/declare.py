@@ -1,0 +1,121 @@
+"""How a table is declared. The declaration is the one source for its JSON, CSV, schema, reference and dashboards."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+from ..model.kinds import Kind
+from .lens import Lens
+
+Item = TypeVar("Item")
+Inner = TypeVar("Inner")
+ColumnType = Literal["string", "number", "boolean", "time"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column(Generic[Item]):
+    name: str
+    type: ColumnType
+    description: str
+    get: Callable[[Item, Lens], Any]
+    """Times are seconds since the epoch until they are written out."""
+    unit: str | None = None
+    """`cores`, `bytes`, `seconds`, `ratio`, or `base units` where it depends on the row's resource."""
+    searched: bool = False
+    """It holds a name, so `search=` looks in it."""
+
+    def through(self, reach: Callable[[Inner], Item | None]) -> "Column[Inner]":
+        """The same column for items that lead to this one's, or to none."""
+        get = self.get
+
+        def reached(item: Inner, lens: Lens) -> Any:
+            inner = reach(item)
+            return None if inner is None else get(inner, lens)
+
+        return Column(self.name, self.type, self.description, reached, self.unit, self.searched)
+
+    def renamed(self, name: str) -> "Column[Item]":
+        return replace(self, name=name)
+
+
+class Columns(Generic[Item]):
+    """Makes the columns for one type of item, so that the type checker follows each getter."""
+
+    def name(self, name: str, description: str, get: Callable[[Item, Lens], str | None]) -> Column[Item]:
+        return Column(name, "string", description, get, searched=True)
+
+    def text(self, name: str, description: str, get: Callable[[Item, Lens], str | None]) -> Column[Item]:
+        return Column(name, "string", description, get)
+
+    def number(
+        self, name: str, description: str, get: Callable[[Item, Lens], float | None], unit: str | None = None
+    ) -> Column[Item]:
+        return Column(name, "number", description, get, unit)
+
+    def flag(self, name: str, description: str, get: Callable[[Item, Lens], bool | None]) -> Column[Item]:
+        return Column(name, "boolean", description, get)
+
+    def time(self, name: str, description: str, get: Callable[[Item, Lens], float | None]) -> Column[Item]:
+        return Column(name, "time", description, get)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter that says what to compute, where a filter only says which rows to keep."""
+
+    name: str
+    description: str
+    is_list: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    filters: Mapping[Column[Any], frozenset[object]] = field(default_factory=dict)
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    search: str | None = None
+    sort: Sequence[tuple[Column[Any], bool]] = ()
+    """Each column, and whether it descends."""
+    columns: Sequence[Column[Any]] = ()
+    limit: int = 0
+    offset: int = 0
+    format: str = "json"
+
+    def named(self, name: str) -> frozenset[str] | None:
+        """The names that a filter or an argument asks for. A table may use them to look at fewer items."""
+        if name in self.arguments:
+            return frozenset(self.arguments[name].split(","))
+        wanted = next((values for column, values in self.filters.items() if column.name == name), None)
+        return None if wanted is None else frozenset(map(str, wanted))
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Generic[Item]):
+    name: str
+    description: str
+    columns: Sequence[Column[Item]]
+    items: Callable[[Lens, Query], Iterable[Item]]
+    """In the default order. It may give more than the caller may see or has asked for."""
+    needs: Sequence[Kind[Any]] = ()
+    """Without one of these, nothing is known."""
+    uses: Sequence[Kind[Any]] = ()
+    """Without these, some columns are null or vaguer."""
+    visible: Callable[[Item, Lens], bool] | None = None
+    """Which items a tenant sees. A table that does not say is closed to tenants."""
+    parameters: Sequence[Parameter] = ()
+    source_columns: Sequence[Column[Any]] = ()
+    """Filters on what the rows are made from. `items` applies them, and `search` too."""
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Column[Item]]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def filters(self) -> Mapping[str, Column[Any]]:
+        taken = {parameter.name for parameter in self.parameters}
+        return {each.name: each for each in (*self.columns, *self.source_columns) if each.name not in taken}
+
+
+def everyone(_item: object, _lens: Lens) -> bool:
+    """For a table whose `items` are already worded for the caller, or hold nothing of anybody's."""
+    return True

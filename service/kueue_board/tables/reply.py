@@ -1,0 +1,104 @@
+"""Answering a query: the one place where a caller's scope is applied to rows."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import orjson
+
+from ..model.times import format_time
+from .catalog import table_named
+from .declare import Column, Query, Table
+from .errors import ForbiddenError
+from .health import assess
+from .lens import Lens
+from .query import parse_query
+from .select import keep_found, keep_matching, sort
+
+CHUNK = 1_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    meta: Row
+    columns: Sequence[Column[Any]]
+    items: Sequence[Any]
+    lens: Lens
+    format: str
+
+    def _values(self, items: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        columns = []
+        for column in self.columns:
+            values = list(map(column.get, items, repeat(self.lens)))
+            if column.type == "time":
+                values = [None if value is None else format_time(value) for value in values]
+            columns.append(values)
+        return zip(*columns, strict=True)
+
+    def _chunks(self) -> Iterator[Sequence[Any]]:
+        return (self.items[start : start + CHUNK] for start in range(0, len(self.items), CHUNK))
+
+    def _rows(self, items: Sequence[Any]) -> list[Row]:
+        names = [column.name for column in self.columns]
+        return list(map(dict, map(zip, repeat(names), self._values(items))))
+
+    def rows(self) -> list[Row]:
+        return self._rows(self.items)
+
+    def json(self) -> Iterator[bytes]:
+        yield b'{"meta":' + orjson.dumps(self.meta) + b',"rows":['
+        for index, items in enumerate(self._chunks()):
+            yield (b"," if index else b"") + orjson.dumps(self._rows(items))[1:-1]
+        yield b"]}\n"
+
+    def csv(self) -> Iterator[bytes]:
+        yield _csv_lines([[column.name for column in self.columns]])
+        for items in self._chunks():
+            yield _csv_lines([[_csv_cell(value) for value in values] for values in self._values(items)])
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))):
+        return f"'{value}"
+    return value
+
+
+def _csv_lines(lines: Sequence[Sequence[object]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(lines)
+    return buffer.getvalue().encode()
+
+
+def ask(lens: Lens, table_name: str, pairs: Iterable[tuple[str, str]]) -> Reply:
+    table = table_named(table_name)
+    return answer(table, parse_query(table, pairs), lens)
+
+
+def answer(table: Table[Any], query: Query, lens: Lens) -> Reply:
+    if not lens.sees_all and table.visible is None:
+        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+    health = assess(table, query, lens)
+    items = table.items(lens, query)
+    if not lens.sees_all and (visible := table.visible):
+        items = [item for item in items if visible(item, lens)]
+    kept = keep_matching(items, table.columns, query, lens)
+    if not table.source_columns:
+        kept = keep_found(kept, table.columns, query, lens)
+    page = sort(kept, query, lens)[query.offset : query.offset + query.limit] if query.limit else []
+    meta = {
+        "total": len(kept),
+        "returned": len(page),
+        "truncated": query.offset + len(page) < len(kept),
+        "as_of": format_time(health.as_of),
+        "stale": health.stale,
+        "warning": health.warning,
+    }
+    return Reply(meta, query.columns, page, lens, query.format)

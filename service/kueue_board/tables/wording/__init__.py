@@ -1,0 +1,1 @@
+"""Sentences for people, made from the codes and numbers of the analysis."""

@@ -1,0 +1,198 @@
+"""Wording for flavors, quota and the order of the line."""
+
+from ...analysis.blockers import may_preempt
+from ...analysis.fit import FitRow
+from ...analysis.plan import Rejection
+from ...analysis.reasons import FROM_MESSAGE, NEVER_STARTS, Finding
+from .case import Case, Words
+from .queueing import NEVER
+from .units import counted, figure, listing, quantity
+
+
+def rejection_text(rejection: Rejection) -> str:
+    return {
+        "taint": f"has the taint {rejection.detail}, which the Pods do not tolerate",
+        "affinity": f"does not meet the Pods' node selector or affinity ({rejection.detail})",
+        "no_topology": "has no Topology, and the Pods ask for one",
+        "only_topology": "takes only Pods that ask for a topology",
+        "level": f"has no topology level {rejection.detail}",
+        "kueue": "was ruled out by Kueue",
+    }[rejection.cause]
+
+
+def _needs(case: Case, row: FitRow) -> str:
+    """`Needs 3 CPUs (3 Pods × 1)`, or `Needs 24 GPUs in total (leader 16 + worker 8)`."""
+    resource = row.resource
+    if row.requested is None:
+        return f"Needs more {resource}"
+    demand, _ = case.queue.request(case.entry)
+    pod_sets = demand.pod_sets if demand else ()
+    least = "at least " if any(each.spec.min_pods for each in pod_sets) else ""
+    more = " more" if case.entry.workload.replaces else ""
+    needs = f"Needs {least}{quantity(resource, row.requested)}{more}"
+    parts = [each for each in case.fit if each.chosen and each.own and each[1:3] == row[1:3]]
+    if len(parts) > 1:
+        return f"{needs} in total ({' + '.join(f'{each.pod_set} {figure(resource, each.own or 0)}' for each in parts)})"
+    pods = next((each.pods for each in pod_sets for part in parts if each.spec.name == part.pod_set), 1)
+    if pods > 1 and resource != "pods":
+        return f"{needs} ({pods:,} Pods × {figure(resource, row.requested / pods)})"
+    return needs
+
+
+def _shortage(case: Case, row: FitRow) -> str:
+    if row.available is None or row.ceiling is None:
+        short = figure(row.resource, row.shortfall or 0)
+        return f"{_needs(case, row)}; at Kueue's last attempt, {case.queue_name} was {short} short in {row.flavor}."
+    free, most = figure(row.resource, row.available), figure(row.resource, row.ceiling)
+    figures = case.queue.inputs.figures.get((row.flavor or "", row.resource))
+    borrowing = ", counting what it may borrow" if figures and row.ceiling > (figures.nominal or 0) else ""
+    sentence = f"{_needs(case, row)}; {case.queue_name} has {free} of {most} free in {row.flavor}{borrowing}."
+    if figures and row.available < (figures.nominal or 0) - (figures.reserved or 0):
+        sentence += " Other queues of the cohort have borrowed part of its own quota."
+    others = dict.fromkeys(each.resource for each in case.fit if each.chosen and each.shortfall)
+    others.pop(row.resource, None)
+    return f"{sentence} It is also short of {listing(others)}." if others else sentence
+
+
+def _in_line(case: Case) -> str:
+    number = case.entry.position
+    if number is None and not case.queue.inputs.whole:
+        return ""
+    basis = "By priority and age, " if number is None and case.ahead else ""
+    number = len(case.ahead) if number is None else number
+    if number == 0:
+        return " Nothing is ahead of it."
+    order = "" if case.queue.strict or case.queue.queue is None else ", but whichever fits first starts first"
+    return f" {basis}{counted(number, 'Workload')} {'is' if number == 1 else 'are'} ahead of it{order}."
+
+
+def resource_not_covered(case: Case, finding: Finding) -> Words:
+    names = finding.names or tuple(row.resource for row in case.fit if row.flavor is None)
+    needs = f"{_needs(case, case.short)}; " if case.short else ""
+    return Words(
+        f"{NEVER} {needs}{case.queue_name} has no quota for {listing(names)}.{case.said('Kueue', finding.quote)}",
+        f"Use a queue that has {listing(names)}, or leave that out. An administrator can add it to the ClusterQueue.",
+    )
+
+
+def no_matching_flavor(case: Case, finding: Finding) -> Words:
+    demand, word = case.queue.request(case.entry)
+    steps = case.queue.judge.plan(demand, word).steps if case.queue.judge and demand else ()
+    rejections = next((step.rejections for step in steps if not step.flavors), ())
+    why = "; ".join(f"{each.flavor} {rejection_text(each)}" for each in rejections[:4])
+    remedies = {
+        "taint": "add the toleration",
+        "affinity": "change the node selector or affinity",
+        "no_topology": "drop the topology annotation",
+        "only_topology": "add a topology annotation",
+        "level": "ask for a level that the Topology has",
+    }
+    change = listing(dict.fromkeys(remedies[each.cause] for each in rejections if each.cause in remedies), last="or")
+    return Words(
+        f"{NEVER} No flavor of {case.queue_name} suits its Pods{f': {why}' if why else ''}."
+        f"{case.said('Kueue', finding.quote)}",
+        f"{(change or 'change its tolerations or affinity').capitalize()} and submit it again, or use another queue.",
+    )
+
+
+def exceeds_max_quota(case: Case, finding: Finding) -> Words:
+    row = case.short
+    action = "Ask for less or use a larger queue. An administrator can raise the quota or the borrowing limit."
+    if row is None or row.ceiling is None:
+        return Words(f"{NEVER} It is larger than the queue.{case.said('Kueue', finding.quote)}", action)
+    most = figure(row.resource, row.ceiling)
+    summary = f"{NEVER} {_needs(case, row)}; {case.queue_name} can never give more than {most} in {row.flavor}."
+    rivals = [each for each in case.fit if each.resource == row.resource and not each.rejection]
+    if any(each.flavor != row.flavor for each in rivals):
+        summary += " No other flavor can hold it either, and a pod set is never split between flavors."
+    if row.ceiling:
+        action = action.replace("Ask for less", f"Ask for at most {quantity(row.resource, row.ceiling)},")
+    return Words(summary + case.said("Kueue", finding.quote), action)
+
+
+def waiting_for_quota(case: Case, finding: Finding) -> Words:
+    row = case.short
+    if row is None:
+        summary = f"At Kueue's last attempt there was not enough free quota.{case.said('Kueue', finding.quote)}"
+        return Words(summary + _in_line(case), "Wait for running Jobs to finish.")
+    action = "Wait for running Jobs to finish"
+    if row.available:
+        action += f", or ask for at most {quantity(row.resource, row.available)}"
+    action += ". An administrator can raise the quota."
+    untried = not case.submitted or case.entry.word is None
+    if untried and may_preempt(case.lens.board, case.entry, row):
+        action += " The queue's preemption policy may let Kueue evict others for it."
+    return Words(_shortage(case, row) + _in_line(case), action)
+
+
+def waiting_for_preempted(case: Case, _: Finding) -> Words:
+    shortage = f" {_shortage(case, case.short)}" if case.short else ""
+    return Words(
+        f"Kueue has preempted other Workloads for it and waits for their Pods to stop.{shortage}",
+        "Wait; it takes about their termination grace period. If it lasts, an administrator should look at those Pods.",
+    )
+
+
+def waiting_for_pods_ready(case: Case, finding: Finding) -> Words:
+    return Words(
+        f"Kueue admits nothing until the Pods of every admitted Workload are ready, and those of "
+        f"{case.mention(finding.other)} are not.",
+        "Wait for them to start or to time out. An administrator can turn off waitForPodsReady.blockAdmission.",
+    )
+
+
+def blocked_by_head(case: Case, finding: Finding) -> Words:
+    summary = f"{case.queue_name} is StrictFIFO, and {case.mention(finding.other)} is at its head.{_in_line(case)}"
+    if len(case.findings) == 1 and case.fit:
+        summary += " It would fit in the quota that is free now."
+    elif case.short and case.short.available is not None:
+        summary += f" {_shortage(case, case.short)}"
+    action = "Wait for its turn, or submit it with a higher priority."
+    head = case.queue.line[0] if case.queue.line and finding.other else None
+    if head and case.queue.verdicts[head][0].reason in NEVER_STARTS:
+        summary += " The head can never start, so the queue will not move by itself."
+        action = "The head's owner, or an administrator, must delete or deactivate it."
+    return Words(summary, f"{action} An administrator can make the queue BestEffortFIFO.")
+
+
+def topology_placement_failed(case: Case, finding: Finding) -> Words:
+    kueue = case.said("Kueue", finding.quote)
+    if finding.cause == FROM_MESSAGE:
+        return Words(
+            f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}",
+            "Wait for Nodes to empty, or ask for fewer or smaller Pods, a wider level, or a preferred topology.",
+        )
+    flavor, *missing = finding.names
+    if finding.cause == "no_nodes":
+        return Words(
+            f"No Node has the labels of flavor {flavor}, so its topology is empty.{kueue}",
+            "An administrator must add such Nodes or correct the flavor's nodeLabels.",
+        )
+    nodes, labels = counted(finding.counts[0], "Node"), listing(missing, last="or")
+    effect = "so its topology is empty" if finding.cause == "labels" else "and the others have no room for its Pods"
+    return Words(
+        f"Kueue ignores {nodes} of flavor {flavor} for lack of the label {labels}, {effect}.{kueue}",
+        f"An administrator must label the Nodes with {listing(missing)}.",
+    )
+
+
+def pending_evaluation(case: Case, _: Finding) -> Words:
+    flavors = case.chosen_flavors
+    fits = f"It fits in the free quota of {case.queue_name}{f', in {listing(flavors)}' if flavors else ''}."
+    offered = case.queue.judge.layout.flavors if case.queue.judge else {}
+    if any(offered[name].topology for name in flavors if name in offered):
+        fits += " Whether its Pods fit the topology, only Kueue can tell."
+    if not case.submitted:
+        checks = case.queue.queue.checks if case.queue.queue else ()
+        return Words(
+            fits + (f" It must then pass the admission check {listing(checks)}." if checks else ""), "Submit it."
+        )
+    word = case.entry.word
+    if word and word.claims:
+        return Words(
+            f"{fits}{case.said('At its last attempt Kueue said', word.message)}",
+            "Kueue tries it again at the next change in the queue or its cohort, such as a Job that ends.",
+        )
+    return Words(
+        f"{fits} Kueue has not got to it yet.", "Wait a moment. If it lasts, ask an administrator whether Kueue runs."
+    )

@@ -1,0 +1,91 @@
+"""Wording for a Workload that has its quota."""
+
+from ...analysis.reasons import Finding
+from .case import Case, Words
+from .units import counted, listing
+
+_DONE = "Kueue has admitted it and is done."
+
+
+def unsatisfied_checks(case: Case, finding: Finding) -> Words:
+    reserved = f"Quota is reserved in {case.queue_name}."
+    if finding.cause == "passed":
+        return Words(f"{reserved} No check is open, and Kueue has not marked it admitted yet.", "Wait a moment.")
+    if finding.cause == "topology":
+        return Words(f"{reserved} Kueue has yet to place its Pods in the topology.", "Wait for the Nodes to come up.")
+    first, *others = finding.names
+    more = f" Also open: {listing(others)}." if others else ""
+    return Words(
+        f"{reserved} The admission check {first} is {finding.cause}.{more}{case.said('The check', finding.quote)}",
+        f"Wait for the controller of {first}. If it lasts, ask an administrator.",
+    )
+
+
+def pods_not_created(case: Case, finding: Finding) -> Words:
+    made, wanted = finding.counts
+    summary = f"{_DONE} {made} of its {counted(wanted, 'Pod')} {'exists' if made == 1 else 'exist'}."
+    if finding.cause == "refused":
+        return Words(
+            summary + case.said(f"The {case.kind} controller", finding.quote),
+            "Mend what the controller names. A ResourceQuota or an admission policy is an administrator's to change.",
+        )
+    if finding.cause == "suspended":
+        summary += f" The {case.kind} is still suspended."
+    return Words(summary, f"Wait a moment. If it lasts, look at the {case.kind}'s events with kubectl describe.")
+
+
+def pods_unschedulable(case: Case, finding: Finding) -> Words:
+    stuck, wanted = finding.counts
+    return Words(
+        f"{_DONE} No Node takes {stuck} of its {counted(max(stuck, wanted), 'Pod')}."
+        f"{case.said('The scheduler', finding.quote)}",
+        "Correct its node selector, affinity, tolerations or Pod size. If those are right, the quota promises more "
+        "than the Nodes have, and an administrator must add Nodes or lower it.",
+    )
+
+
+def pods_starting(case: Case, finding: Finding) -> Words:
+    starting, wanted = finding.counts
+    state = {"unscheduled": "not yet scheduled", "SchedulingGated": "held by a scheduling gate"}.get(
+        finding.cause, finding.cause
+    )
+    verb = "is" if starting == 1 else "are"
+    return Words(
+        f"{_DONE} {starting} of its {counted(max(starting, wanted), 'Pod')} {verb} not running yet"
+        f"{f' ({state})' if state else ''}.{case.said('The kubelet', finding.quote)}",
+        f"Wait. If it lasts, look closer: kubectl describe pod {finding.names[0]} -n {case.subject.namespace}",
+    )
+
+
+def running(case: Case, finding: Finding) -> Words:
+    live, ready = finding.counts
+    unready = f"; {live - ready} not ready" if ready < live else ""
+    return Words(f"It is running in {case.queue_name}, with {counted(live, 'Pod')}{unready}.", "Nothing to do.")
+
+
+def evicting(case: Case, finding: Finding) -> Words:
+    preemptor = case.lens.board.preemptors.get(case.entry.workload.preemptor_uid or "")
+    name = case.lens.job_name(preemptor.workload) if preemptor else None
+    cause = f"preempted by {case.mention(preemptor.workload)}" if preemptor and name else finding.cause
+    after = "It then waits in the queue again." if case.entry.workload.active else "It then stays deactivated."
+    return Words(
+        f"It is being evicted ({cause}), and holds its quota until its Pods have stopped."
+        f"{case.said('Kueue', finding.quote)}",
+        f"Wait for its Pods to stop. {after}",
+    )
+
+
+def admitted(case: Case, finding: Finding) -> Words:
+    if finding.cause == "remote":
+        where = f"the cluster {finding.names[0]}" if finding.names else "another cluster"
+        return Words(f"{_DONE} Its Pods run in {where}.", "Ask about it there.")
+    if finding.cause == "ended":
+        return Words(f"{_DONE} Its Pods have ended, and it is not marked finished yet.", "Wait a moment.")
+    ready = f" The Job reports {finding.counts[0]} of {finding.counts[1]} ready." if finding.counts else ""
+    return Words(f"{_DONE} Its Pods cannot be seen from here.{ready}", "Look at its Pods with kubectl get pods.")
+
+
+def finished(case: Case, finding: Finding) -> Words:
+    outcome = f" ({finding.cause})" if finding.cause else ""
+    cleaned = "" if case.subject.entry else " It has no Workload any more."
+    return Words(f"It has finished{outcome}.{cleaned}{case.said('The last word', finding.quote)}", "Nothing to do.")

@@ -1,0 +1,55 @@
+"""The routes."""
+
+from collections.abc import Collection
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from ..tables.catalog import TABLES
+from ..tables.errors import TableError
+from . import openapi
+from .api import TableRoute
+from .desk import Desk
+from .guard import Guard
+
+CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
+"""Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
+
+
+async def _error(_: Request, error: Exception) -> Response:
+    if isinstance(error, TableError):
+        return JSONResponse({"error": str(error)}, error.status, CHALLENGE if error.status == 401 else None)
+    if isinstance(error, HTTPException):
+        missing = f"there is nothing here; the tables are at /v1/<table>: {', '.join(TABLES)}"
+        return JSONResponse(
+            {"error": missing if error.status_code == 404 else error.detail}, error.status_code, error.headers
+        )
+    return JSONResponse({"error": "kueue-board failed; see its log"}, 500)
+
+
+def create_app(desk: Desk, allowed_hosts: Collection[str] | None = None) -> ASGIApp:
+    async def healthz(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readyz(_: Request) -> Response:
+        return PlainTextResponse("ok\n") if desk.publisher.ready else PlainTextResponse("not loaded yet\n", 503)
+
+    async def schema(request: Request) -> Response:
+        await desk.lens(request)
+        return Response(openapi.document(), media_type="application/json")
+
+    app = Starlette(
+        routes=[
+            Route("/healthz", healthz),
+            Route("/readyz", readyz),
+            Route("/v1/{table}", TableRoute(desk).respond),
+            Route("/openapi.json", schema),
+        ],
+        exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
+    )
+    app.router.redirect_slashes = False
+    return Guard(app, allowed_hosts)

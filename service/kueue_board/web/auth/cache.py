@@ -1,0 +1,45 @@
+"""A bounded cache of answers that expire, in which callers who ask at the same time share one question."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class AnswerCache(Generic[Value]):
+    def __init__(
+        self, size: int, lifetime: Callable[[Value], float], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._size, self._lifetime, self._clock = size, lifetime, clock
+        self._answers: OrderedDict[Hashable, tuple[float, Value]] = OrderedDict()
+        self._asking: dict[Hashable, asyncio.Task[Value]] = {}
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    async def get(self, key: Hashable, ask: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
+        """A failure is never kept."""
+        known = self._answers.get(key)
+        if known and self._clock() < known[0]:
+            self._answers.move_to_end(key)
+            return known[1]
+        if key not in self._asking:
+            task = self._asking[key] = asyncio.create_task(self._ask(key, ask))
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        # One caller who hangs up must not cancel the question for the others.
+        return await asyncio.shield(self._asking[key])
+
+    async def _ask(self, key: Hashable, ask: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
+        asked_at = self._clock()
+        try:
+            value = await ask()
+        finally:
+            del self._asking[key]
+        self._answers[key] = asked_at + self._lifetime(value), value
+        self._answers.move_to_end(key)
+        while len(self._answers) > self._size:
+            self._answers.popitem(last=False)
+        return value

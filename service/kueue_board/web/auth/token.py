@@ -1,0 +1,61 @@
+"""`--auth token`: one token, which sees everything."""
+
+import hashlib
+import hmac
+import logging
+from collections.abc import Collection
+from pathlib import Path
+
+from starlette.datastructures import Headers
+
+from ...analysis.board import Board
+from ...model.errors import BoardError
+from ...tables.lens import EVERYTHING, Scope
+from .base import AccessError, token_from
+
+_log = logging.getLogger(__name__)
+
+
+def _digest(token: bytes) -> bytes:
+    """Digests are all of one length, so comparing them does not give away the token's."""
+    return hashlib.sha256(token).digest()
+
+
+class TokenFile:
+    def __init__(self, path: Path, token_header: str | None = None) -> None:
+        self._path, self._token_header = path, token_header
+        self._failing = False
+        self._read()
+
+    def _read(self) -> bytes:
+        """On every request: a Secret is swapped through a link, which a file's own times do not show."""
+        try:
+            with self._path.open("rb") as file:
+                token = file.read(65536).removeprefix(b"\xef\xbb\xbf").strip()
+        except OSError as error:
+            raise BoardError(f"the token file {self._path} cannot be read: {error.strerror}") from None
+        if not token:
+            raise BoardError(f"the token file {self._path} is empty")
+        if not token.isascii() or not token.decode().isprintable():
+            raise BoardError(f"the token file {self._path} must hold one line of ASCII text")
+        return token
+
+    def _check(self, headers: Headers) -> None:
+        given = token_from(headers, self._token_header)
+        try:
+            wanted = self._read()
+        except BoardError as error:
+            if not self._failing:
+                _log.error("Nobody is let in: %s.", error)
+            self._failing = True
+            raise AccessError(503, "the service cannot read its token file, so nobody is let in") from None
+        self._failing = False
+        if not hmac.compare_digest(_digest(given.encode()), _digest(wanted)):
+            raise AccessError(401, "the token is not valid")
+
+    async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
+        self._check(headers)
+        return EVERYTHING
+
+    async def allow_metrics(self, headers: Headers) -> None:
+        self._check(headers)

@@ -1,0 +1,35 @@
+"""The way from a request to a table's reply. The API and the pages both go through it."""
+
+import asyncio
+from collections.abc import Collection
+
+from starlette.requests import Request
+
+from ..tables.errors import BadQueryError
+from ..tables.lens import Lens
+from ..tables.query import split_list
+from .auth import Authority
+from .publisher import Publisher
+
+
+class Desk:
+    def __init__(self, publisher: Publisher, authority: Authority) -> None:
+        self.publisher, self.authority = publisher, authority
+        self._turn = asyncio.Lock()
+
+    async def lens(self, request: Request, namespaces: Collection[str] | None = None) -> Lens:
+        """The caller's lens. Naming the `namespaces` of interest may spare a review of all the others."""
+        scope = await self.authority.scope(request.headers, self.publisher.board, namespaces)
+        return self.publisher.lens(scope)
+
+    async def take_turn(self) -> None:
+        """Let one waiting request through for each pass of the event loop, so that probes get in between."""
+        async with self._turn:
+            await asyncio.sleep(0)
+
+
+def named_namespaces(request: Request) -> list[str] | None:
+    try:
+        return split_list("namespace", request.query_params.getlist("namespace")) or None
+    except BadQueryError:
+        return None  # Said again when the query is read, once the caller is known.

@@ -1,0 +1,138 @@
+"""Keeps the board that requests read. All analysis happens here, in short slices between requests."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from ..analysis.board import Analyst, Board
+from ..analysis.forecast import Forecast, Forecaster
+from ..model import kinds
+from ..model.errors import one_line
+from ..model.view import View
+from ..tables.health import describe, fault_notes, sources_of
+from ..tables.lens import EVERYTHING, Lens, Scope
+
+PUBLISH_SECONDS = 1.0
+FORECAST_SHARE = 0.15
+"""The part of one core that start estimates may use."""
+_SLICE_SECONDS = 0.01
+_FORECAST_SLICE_SECONDS = 0.003
+_FIRST_FORECAST_SECONDS = 5
+"""Work that runs unpaced, so that a small cluster has its estimates at once."""
+
+_log = logging.getLogger(__name__)
+
+
+class Publisher:
+    def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...]) -> None:
+        self._take_view = take_view
+        self._analyst, self._forecaster = Analyst(gpu_resources), Forecaster()
+        self._logged: set[str] = set()
+        self._published = asyncio.Event()
+        self.board: Board = self._analyst.analyse(take_view())
+        self.ready = False
+        """Every source has been tried and one has answered. It stays true through later outages."""
+
+    @property
+    def forecast(self) -> Forecast:
+        return self._forecaster.forecast
+
+    def lens(self, scope: Scope) -> Lens:
+        return Lens(self.board, self._forecaster.forecast, scope)
+
+    async def settle(self) -> None:
+        """For a view that will never change: make every estimate once, and be ready then."""
+        self._log_troubles(only_faults=True)
+        await _in_slices(self._forecaster.observe(self.board))
+        before = None
+        while before is not self._forecaster.forecast:
+            before = self._forecaster.forecast
+            await _in_slices(self._forecaster.refresh(self.board))
+            await asyncio.sleep(0)
+        self.ready = True
+
+    async def follow(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_forecasting())
+            while True:
+                started = time.monotonic()
+                await self.publish()
+                await asyncio.sleep(max(0.05, PUBLISH_SECONDS - (time.monotonic() - started)))
+
+    async def publish(self) -> None:
+        try:
+            await _in_slices(self._analyst.steps(self._take_view()))
+            self.board = self._analyst.board
+        except Exception:
+            _log.exception("The analysis failed; the last rows are kept.")
+            self.board = _marked_stale(self.board)
+            await asyncio.sleep(5)
+            return
+        feeds = [feed for each in self.board.view.feeds.values() for feed in each.values()]
+        if feeds and all(feed.state != "loading" for feed in feeds):
+            self.ready |= any(feed.loaded for feed in feeds)
+            self._log_troubles()
+        try:
+            await _in_slices(self._forecaster.observe(self.board))
+        except Exception:
+            _log.exception("Noting finished runs failed.")
+        self._published.set()
+
+    async def _keep_forecasting(self) -> None:
+        unpaced = float(_FIRST_FORECAST_SECONDS)
+        while True:
+            await self._published.wait()
+            self._published.clear()
+            try:
+                while self.ready:
+                    before, steps = self._forecaster.forecast, self._forecaster.refresh(self.board)
+                    while spent := _one_slice(steps, _FORECAST_SLICE_SECONDS):
+                        unpaced -= spent
+                        await asyncio.sleep(0 if unpaced > 0 else spent * (1 / FORECAST_SHARE - 1))
+                    if self._forecaster.forecast is before:
+                        break
+                    await asyncio.sleep(0 if unpaced > 0 else _FORECAST_SLICE_SECONDS / FORECAST_SHARE)
+            except Exception:
+                _log.exception("A start estimate failed.")
+
+    def _log_troubles(self, only_faults: bool = False) -> None:
+        """Each trouble is logged when it begins, and not on every retry."""
+        lens = self.lens(EVERYTHING)
+        troubled = [source for source in sources_of(kinds.ALL, lens) if source.feed.state != "ok"]
+        # That positions are missing for some queues changes too often to log; the status table has it.
+        troubled = [each for each in troubled if not (each.kind is kinds.VISIBILITY and each.feed.loaded)]
+        notes = [*describe([] if only_faults else troubled, lens), *fault_notes(kinds.ALL, lens)]
+        for note in notes:
+            if note not in self._logged:
+                _log.warning("%s", one_line(note, 1000))
+        if self._logged and not notes:
+            _log.info("Every source is read again.")
+        self._logged = set(notes)
+
+
+def _one_slice(steps: Iterator[None], seconds: float) -> float:
+    """Work for about this long. Returns the time spent, or 0 when the work is done."""
+    started = time.perf_counter()
+    for _ in steps:
+        if (spent := time.perf_counter() - started) >= seconds:
+            return spent
+    return 0
+
+
+async def _in_slices(steps: Iterator[None]) -> None:
+    while _one_slice(steps, _SLICE_SECONDS):  # noqa: ASYNC110
+        await asyncio.sleep(0)
+
+
+def _marked_stale(board: Board) -> Board:
+    message = "kueue-board failed to analyse them; see its log"
+    feeds = {
+        kind: {
+            namespace: feed._replace(state="stale" if feed.loaded else "unavailable", message=message, detail=None)
+            for namespace, feed in each.items()
+        }
+        for kind, each in board.view.feeds.items()
+    }
+    return replace(board, view=replace(board.view, feeds=feeds))
