@@ -103,6 +103,11 @@ class FitRow(NamedTuple):
         return self.requested is not None and self.ceiling is not None and self.requested > self.ceiling
 
     @property
+    def excess(self) -> Fraction:
+        """The part of the request that lies above the ceiling."""
+        return 1 - Fraction(self.ceiling or 0, self.requested or 1) if self.exceeds else Fraction(0)
+
+    @property
     def severity(self) -> tuple[bool, Fraction]:
         return self.exceeds, Fraction(self.shortfall or 0, self.requested or 1)
 
@@ -139,9 +144,10 @@ def _describing_choice(plan: Plan, figures: Mapping[Pair, Figures]) -> Choice:
     """The flavors that the numbers are about: able to hold the request if possible, and then the nearest to it."""
     taken: dict[Pair, int] = {}
 
-    def distance(step: Step, flavor: str) -> tuple[bool, Fraction]:
+    def distance(step: Step, flavor: str) -> tuple[bool, Fraction, Fraction]:
         rows = [_row(flavor, name, amount + taken.get((flavor, name), 0), figures) for name, amount in step.needs]
-        return any(row.exceeds for row in rows), max(row.severity[1] for row in rows)
+        excess = max(row.excess for row in rows)
+        return excess > 0, max(row.severity[1] for row in rows), excess
 
     def rows_of(choice: Choice) -> list[FitRow]:
         return [_row(*pair, amount, figures) for pair, amount in usage_of(plan, choice).items()]

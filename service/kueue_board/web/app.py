@@ -11,13 +11,11 @@ from starlette.types import ASGIApp
 
 from ..tables.catalog import TABLES
 from ..tables.errors import TableError
-from . import openapi
+from . import openapi, pages
 from .api import TableRoute
-from .desk import Desk
+from .desk import CHALLENGE, Desk
 from .guard import Guard
-
-CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
-"""Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
+from .metrics import Metrics
 
 
 async def _error(_: Request, error: Exception) -> Response:
@@ -42,14 +40,17 @@ def create_app(desk: Desk, allowed_hosts: Collection[str] | None = None) -> ASGI
         await desk.lens(request)
         return Response(openapi.document(), media_type="application/json")
 
+    metrics = Metrics(desk)
     app = Starlette(
         routes=[
             Route("/healthz", healthz),
             Route("/readyz", readyz),
             Route("/v1/{table}", TableRoute(desk).respond),
             Route("/openapi.json", schema),
+            Route("/metrics", metrics.respond),
+            *pages.routes(desk),
         ],
         exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
     )
     app.router.redirect_slashes = False
-    return Guard(app, allowed_hosts)
+    return Guard(metrics.measuring(app), allowed_hosts)

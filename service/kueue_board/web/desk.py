@@ -11,6 +11,9 @@ from ..tables.query import split_list
 from .auth import Authority
 from .publisher import Publisher
 
+CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
+"""Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
+
 
 class Desk:
     def __init__(self, publisher: Publisher, authority: Authority) -> None:

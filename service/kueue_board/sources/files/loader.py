@@ -141,6 +141,6 @@ def _load_file(loader: _Loader, path: Path, in_folder: bool, progress: Progress 
         is_notes = path.suffix.lower() == ".md" or not _MENTIONS_KUBERNETES.search(content)
         if not (in_folder and foreign and is_notes):
             raise FileError(f"{one_line(path)}: {one_line(error)}") from None
-        _log.warning("Skipped %s: %s.", one_line(path), one_line(error))
+        _log.warning("Skipped %s: %s", one_line(path), one_line(error))
         return False
     return True
