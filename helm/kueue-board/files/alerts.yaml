@@ -1,0 +1,178 @@
+# Prometheus alert rules. docs/alerts.md has a runbook for each.
+#
+# Every replica exports the same figures, so each rule takes `max` across them, and keeps `cluster` for a Prometheus
+# that holds several. A replica that has been stale for two minutes has no say: it would go on reporting what is over.
+groups:
+  - name: kueue-board.workloads
+    rules:
+      - alert: KueueWorkloadNeverStarts
+        expr: |
+          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+            kueue_board_never_starting_workloads
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Workload can never start as submitted.
+          description: >-
+            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} cannot start, however much
+            quota comes free: {{ $labels.reason }}.
+          runbook: docs/alerts.md#kueueworkloadneverstarts
+
+      - alert: KueueWorkloadQueueMissing
+        expr: |
+          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+            kueue_board_pending_workloads{reason=~"LocalQueueMissing|ClusterQueueMissing"}
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Workload waits for a queue that does not exist.
+          description: "{{ $value }} in namespace {{ $labels.namespace }} cannot start: {{ $labels.reason }}."
+          runbook: docs/alerts.md#kueueworkloadqueuemissing
+
+      - alert: KueueWorkloadWaitsLong
+        expr: |
+          max by (cluster, cluster_queue, namespace, local_queue) (
+            kueue_board_pending_oldest_startable_wait_seconds
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 12 * 3600
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Workload has waited for more than 12 hours.
+          description: >-
+            The longest wait in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} is
+            {{ $value | humanizeDuration }}.
+          runbook: docs/alerts.md#kueueworkloadwaitslong
+
+      - alert: KueueWorkloadAdmittedNotRunning
+        expr: |
+          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+            kueue_board_admitted_not_running_workloads{reason=~"PodsUnschedulable|PodsNotCreated"}
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An admitted Workload holds quota, and its Pods cannot run.
+          description: >-
+            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} admitted and not running:
+            {{ $labels.reason }}.
+          runbook: docs/alerts.md#kueueworkloadadmittednotrunning
+
+  - name: kueue-board.queues
+    rules:
+      - alert: KueueClusterQueueHeadBlocks
+        expr: |
+          max by (cluster, cluster_queue) (
+            kueue_board_head_blocked_workloads_that_fit
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: A StrictFIFO queue leaves quota idle behind its first Workload.
+          description: >-
+            {{ $value }} in ClusterQueue {{ $labels.cluster_queue }} would fit in the free quota, but for the Workload
+            in front.
+          runbook: docs/alerts.md#kueueclusterqueueheadblocks
+
+      - alert: KueueClusterQueueInactive
+        expr: |
+          max by (cluster, cluster_queue) (
+            (kueue_board_cluster_queue_active unless kueue_board_cluster_queue_stopped == 1)
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A ClusterQueue cannot admit anything.
+          description: ClusterQueue {{ $labels.cluster_queue }} is inactive, and has no stop policy.
+          runbook: docs/alerts.md#kueueclusterqueueinactive
+
+      - alert: KueueQueueLeftStopped
+        expr: |
+          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+            kueue_board_pending_workloads{reason=~"LocalQueueStopped|ClusterQueueStopped"}
+            unless on (cluster, instance)
+            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+          ) > 0
+        for: 4h
+        labels:
+          severity: info
+        annotations:
+          summary: Workloads have waited in a stopped queue for four hours.
+          description: >-
+            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} cannot start:
+            {{ $labels.reason }}.
+          runbook: docs/alerts.md#kueuequeueleftstopped
+
+  - name: kueue-board.service
+    rules:
+      - alert: KueueBoardDataStale
+        expr: |
+          min by (cluster) (
+            max by (cluster, instance) (kueue_board_source_state{state=~"stale|unavailable|loading"})
+          ) == 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: No replica of kueue-board has current data.
+          description: Every replica has a source that it cannot read. Tables may be old, and other alerts silent.
+          runbook: docs/alerts.md#kueueboarddatastale
+
+      - alert: KueueBoardReplicaStale
+        expr: |
+          avg by (cluster) (
+            max by (cluster, instance) (kueue_board_source_state{state=~"stale|unavailable|loading"})
+          ) > 0 < 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some replicas of kueue-board have old data.
+          description: "{{ $value | humanizePercentage }} of the replicas have a source that they cannot read."
+          runbook: docs/alerts.md#kueueboardreplicastale
+
+      - alert: KueueBoardCannotReadWorkloads
+        expr: |
+          max by (cluster, state) (kueue_board_source_state{source="workloads", state=~"forbidden|absent"}) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: kueue-board cannot read Workloads.
+          description: The source of Workloads is {{ $labels.state }}, so the alerts about them may be silent.
+          runbook: docs/alerts.md#kueueboardcannotreadworkloads
+
+      # A cluster is expected if it is a target now, or was scraped in the last six hours.
+      - alert: KueueBoardDown
+        expr: |
+          (
+            group by (cluster) (up{job="kueue-board"} or last_over_time(kueue_board_build_info[6h]))
+            unless group by (cluster) (kueue_board_build_info)
+          )
+          or on () absent(kueue_board_build_info)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: No replica of kueue-board is scraped.
+          description: Prometheus gets no metrics from kueue-board, so its other alerts are silent.
+          runbook: docs/alerts.md#kueueboarddown
