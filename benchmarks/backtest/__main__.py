@@ -41,7 +41,7 @@ def recorded(folders: Iterable[Path]) -> Group:
 def played(first_seed: int, count: int) -> Group:
     with tempfile.TemporaryDirectory() as scratch:
         for name, shape in SHAPES.items():
-            if not any(queue.preempts for queue in shape.queues):
+            if synthetic.can_play(shape):
                 runs = []
                 for seed in range(first_seed, first_seed + count):
                     synthetic.write(make_plan(name, seed), Path(scratch))

@@ -1,7 +1,7 @@
 """Play a plan without a cluster, for many more runs than can be recorded.
 
 This stand-in for Kueue shares no code with the forecast, but it is only a model: it tests the statistics, while the
-recorded runs test the admission rules. It does not preempt.
+recorded runs test the admission rules.
 """
 
 import heapq
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.backtest import manifests, recording
-from benchmarks.backtest.loads import Job, Plan, Queue
+from benchmarks.backtest.loads import Job, Plan, Queue, Shape
 from benchmarks.backtest.manifests import GPU, KUEUE, Manifest
 
 EPOCH = 1_800_000_000
@@ -32,6 +32,11 @@ class Outcome:
     @property
     def rank(self) -> tuple[bool, int, str]:
         return not self.job.urgent, int(self.job.submit_at), self.job.name[-5:]
+
+
+def can_play(shape: Shape) -> bool:
+    """It knows neither preemption nor how a StrictFIFO head keeps its cohort off the quota that it waits for."""
+    return not any(queue.preempts or (queue.strict and queue.cohort) for queue in shape.queues)
 
 
 def _free(queue: Queue, flavor: int, queues: tuple[Queue, ...], used: Counter[tuple[str, int]]) -> float:
@@ -85,7 +90,7 @@ def _true(condition_type: str, since: float, reason: str) -> dict[str, str]:
     return {"type": condition_type, "status": "True", "reason": reason, "lastTransitionTime": _instant(since)}
 
 
-def _objects(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
+def objects_of(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
     planned, shape = outcome.job, plan.shape
     job = manifests.job_manifest(plan, planned)
     meta = job["metadata"]
@@ -122,13 +127,11 @@ def _objects(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
 
 def snapshot(plan: Plan, outcomes: list[Outcome], now: float) -> list[Manifest]:
     objects = manifests.setup(plan)
+    running = [each for each in outcomes if each.started <= now < each.ended]
     for queue in (each for each in objects if each["kind"] == "ClusterQueue"):
         used: Counter[str] = Counter()
-        for each in outcomes:
-            if (
-                each.started <= now < each.ended
-                and manifests.queue_name(plan, each.job.queue) == queue["metadata"]["name"]
-            ):
+        for each in running:
+            if manifests.queue_name(plan, each.job.queue) == queue["metadata"]["name"]:
                 used[manifests.flavor_name(plan, each.flavor)] += each.gpus
         usage = [{"name": flavor, "resources": [{"name": GPU, "total": gpus}]} for flavor, gpus in used.items()]
         queue["status"] = {
@@ -136,7 +139,7 @@ def snapshot(plan: Plan, outcomes: list[Outcome], now: float) -> list[Manifest]:
             "flavorsReservation": usage,
             "flavorsUsage": usage,
         }
-    return objects + [part for each in outcomes if each.job.submit_at <= now for part in _objects(plan, each, now)]
+    return objects + [part for each in outcomes if each.job.submit_at <= now for part in objects_of(plan, each, now)]
 
 
 def write(plan: Plan, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Jobs that have not been submitted yet. They take quota that a large Job waits for, and the urgent ones go first."""
 
+import math
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
@@ -30,6 +31,8 @@ def streams_of(board: Board, queues: Sequence[Queue]) -> Steps[dict[Queue, Strea
     streams = {}
     for queue in queues if part > 0 else ():
         state = board.queues[queue.spec.name]
+        if state.judge is None or state.judge.faults:
+            continue
         parts: list[list[Entry]] = [[] for _ in range(_PARTS - 1)]
         for batch in batches(state.entries, 4096):
             for entry in batch:
@@ -41,9 +44,13 @@ def streams_of(board: Board, queues: Sequence[Queue]) -> Steps[dict[Queue, Strea
         recent = [entry for entries in parts for entry in entries] if count else []
         spread_out = recent[:: len(recent) // _MOST_EXAMPLES + 1]
         tasks = [
-            task_of(state, entry) for entry in spread_out if entry.outcome or not obstacle(board.findings(entry), entry)
+            task_of(board, state, entry)
+            for entry in spread_out
+            if entry.outcome or not obstacle(board.findings(entry), entry)
         ]
-        if examples := [task for task in tasks if task and not task.endless]:
+        # Behind a line that is too long to simulate, only the more urgent ones matter.
+        floor = queue.line[-1].priority if queue.too_long else -math.inf
+        if examples := [task for task in tasks if task and not task.endless and task.priority > floor]:
             streams[queue] = Stream(examples, max(count * len(examples) // len(spread_out), 1), part)
     return streams
 

@@ -11,6 +11,8 @@ from ..reasons import Reason
 WorkloadKey = tuple[str, str, int | None]
 
 _LOW, _HIGH = 0.1, 0.9
+_WIDENING = 1.12
+"""For what the simulation leaves out. Without it, the range holds about 76% of the starts in the backtest."""
 
 
 class Basis(StrEnum):
@@ -32,7 +34,7 @@ class Basis(StrEnum):
 
 
 class Window(NamedTuple):
-    """Instants: the median start, within a range that holds 80% of the simulated ones."""
+    """Instants: the median start, within an 80% range."""
 
     low: int
     median: int
@@ -62,4 +64,6 @@ def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
     low, high = max(math.floor(_LOW * (samples + 1)) - 1, 0), min(math.ceil(_HIGH * (samples + 1)), samples) - 1
     if high >= len(ordered):
         return None
-    return Window(now + math.floor(ordered[low]), now + round(ordered[samples // 2]), now + math.ceil(ordered[high]))
+    median = ordered[samples // 2]
+    earliest, latest = (median + _WIDENING * (ordered[rank] - median) for rank in (low, high))
+    return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))

@@ -12,8 +12,8 @@ from .outlook import FEWEST_SAMPLES, QueueOutlook, look_ahead
 from .scenario import obstacle, task_of
 from .steps import Steps, finish
 
-_WORK_IN_ALL = 3_000_000
-_WORK_PER_TREE = (40_000, 900_000)
+_WORK_IN_ALL = 1_500_000
+_WORK_PER_TREE = (20_000, 300_000)
 _OLDEST = 60
 """Seconds after which a tree is simulated again though nothing changed, since the time already run has."""
 
@@ -45,7 +45,7 @@ class Forecast(NamedTuple):
         state = board.queues.get(entry.cluster_queue) or board.queues[None]
         if reason := obstacle(state.newcomer_findings(entry), entry):
             return Estimate(Basis.OBSTACLE, obstacle=reason)
-        outlook, task = self._outlook(board, entry), task_of(state, entry)
+        outlook, task = self._outlook(board, entry), task_of(board, state, entry)
         if outlook.openings and task and (made_at := outlook.without.made_at) is not None:
             if window := window_of(outlook.openings.starts(task.plan, task.priority), FEWEST_SAMPLES, made_at):
                 return _simulated(outlook, window, board.view.now)
@@ -73,12 +73,12 @@ class Forecaster:
 
     def __init__(self) -> None:
         self.forecast = Forecast()
-        self._history = History()
+        self.history = History()
         self._made: dict[tuple[str, str], _Made] = {}
 
     def observe(self, board: Board) -> Steps[None]:
         """Note the runs that began and ended, before their Workloads are cleaned away."""
-        return self._history.observe(board.view)
+        return self.history.observe(board.view)
 
     def refresh(self, board: Board) -> Steps[bool]:
         """Simulate the one tree that has been due the longest. Returns False if none is due."""
@@ -115,7 +115,7 @@ class Forecaster:
         crowded = sum(len(each.figures) for each in board.trees.values() if _waiting(board, each))
         share = _WORK_IN_ALL * len(tree.figures) // max(crowded, 1)
         work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.figures) // 32))
-        outlooks = yield from look_ahead(board, tree, self._history, work)
+        outlooks = yield from look_ahead(board, tree, self.history, work)
         kept = {name: outlook for name, outlook in self.forecast.queues.items() if name in board.tree_of}
         self.forecast = Forecast(kept | outlooks)
 

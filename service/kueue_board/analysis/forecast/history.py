@@ -9,7 +9,7 @@ from ...model.core import Job
 from ...model.kinds import Kind
 from ...model.view import View
 from ...model.workload import Workload
-from .runs import Family, LocalQueueKey, Run, run_of_job, run_of_workload
+from .runs import Family, LocalQueueKey, Run, is_service, run_of_job, run_of_workload
 from .steps import Steps, batches
 
 MOST_ENDED_RUNS = 10_000
@@ -75,15 +75,18 @@ class History:
             yield
 
     def _note_workload(self, workload: Workload, view: View) -> None:
-        run = run_of_workload(workload, job_of(workload, view))
+        run = None if is_service(workload, view) else run_of_workload(workload, job_of(workload, view))
         self._put((workload.namespace, workload.local_queue), _identity(workload), run)
 
     def _note_vanished(self, workload: Workload, view: View) -> None:
         """A Job that is deleted as it ends, or to end it, is never seen as finished."""
-        if workload.status == "admitted":
+        queue, identity = (workload.namespace, workload.local_queue), _identity(workload)
+        run = self.runs.get(queue, {}).get(identity)
+        if run and run.ended is None:
+            job = job_of(workload, view)
             watched = view.now - self._looked_at.get(workload.namespace, 0) <= _LONGEST_GAP
-            run = run_of_workload(workload, job_of(workload, view), view.now) if watched else None
-            self._put((workload.namespace, workload.local_queue), _identity(workload), run)
+            seen = run_of_workload(workload, job, view.now) if watched else None
+            self._put(queue, identity, (run_of_job(job) if job else None) or seen)
 
     def _note_job(self, job: Job) -> None:
         queue, identity = (job.namespace, job.local_queue), job.uid or job.name

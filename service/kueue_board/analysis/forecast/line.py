@@ -42,6 +42,8 @@ class Line:
     def __init__(self, queue: Queue, ledger: Ledger) -> None:
         self.queue, self.node, self.ledger = queue, queue.node, ledger
         self.running: dict[Running, None] = {}
+        self.claims = queue.spec.reclaims != "Any"
+        """For one cycle, Kueue keeps later heads off the quota that its head waits for and could not get back."""
         self._alike: dict[Plan, Alike] = {}
         for rank, task in enumerate(queue.line):
             self._alike.setdefault(task.plan, []).append((rank, 0, task))
@@ -57,14 +59,17 @@ class Line:
             self._order = [min(waiting, key=_first)] if self.queue.strict and waiting else sorted(waiting, key=_first)
         return self._order
 
-    def join(self, task: Task, keeps_its_place: bool = False) -> None:
-        """Behind those of its priority, or after a preemption in front of them."""
-        jammed_at = self.queue.jammed_at
-        if jammed_at is None or task.priority > jammed_at:
-            rank = bisect_right(self._lowest_ahead, -task.priority - keeps_its_place) - 0.5
-            # Newcomers at the same place go by priority, which is an int32.
-            heappush(self._alike.setdefault(task.plan, []), (rank - task.priority / 2**33, next(self._joined), task))
+    def join(self, task: Task, keeps_its_place: bool = False) -> bool:
+        """Behind those of its priority, or after a preemption in front of them. Returns whether it is worth a try."""
+        if self.queue.jammed_at is not None and task.priority <= self.queue.jammed_at:
+            return False
+        # Newcomers at the same place go by priority, which is an int32.
+        rank = bisect_right(self._lowest_ahead, -task.priority - keeps_its_place) - 0.5 - task.priority / 2**33
+        alike, place = self._alike.setdefault(task.plan, []), (rank, next(self._joined), task)
+        heappush(alike, place)
+        if alike[0] is place:
             self._order = None
+        return alike[0] is place
 
     def take(self, alike: Alike) -> Task:
         task = heappop(alike)[2]

@@ -23,7 +23,7 @@ class Openings:
     def __init__(self, queue: Queue) -> None:
         self._pairs = tuple(queue.node.quotas)
         waiting = sorted({task.priority for task in queue.line})
-        # A level stands for the priorities from the level below it up to its own, so thinning out errs on the early side.
+        # A level stands for every priority above the level below it, up to its own.
         levels: list[float] = [*waiting[:: len(waiting) // _MOST_PRIORITIES + 1], math.inf]
         self._samples: dict[float, list[list[tuple[float, Amounts]]]] = {level: [] for level in levels}
         self._jammed_at = queue.jammed_at

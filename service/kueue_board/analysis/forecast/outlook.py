@@ -18,7 +18,7 @@ from .scenario import Queue, describe, is_whole
 from .simulation import Simulation
 from .steps import Steps, batches
 
-FEWEST_SAMPLES, _MOST_SAMPLES = 29, 199
+FEWEST_SAMPLES, _MOST_SAMPLES = 29, 149
 _SEED = 0
 _WORK_PER_RUN = 2
 """What a run of the history costs in each sample."""

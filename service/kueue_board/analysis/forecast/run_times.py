@@ -14,16 +14,16 @@ from .runs import Run, Traits
 from .scatter import Scatter, bell_above, bell_survival, chance
 from .steps import Steps
 
-WARM_UP_STEPS = 40
+WARM_UP_STEPS = 30
 
-_SPREADS = ((0.0, 0.5), (0.1, 0.12), (0.2, 0.12), (0.4, 0.12), (0.8, 0.09), (1.8, 0.05))
+_SPREADS = ((0.0, 0.68), (0.1, 0.07), (0.2, 0.08), (0.4, 0.08), (0.8, 0.06), (1.8, 0.03))
 """How far apart the effects of one trait may lie (a standard deviation), and the prior chance of that."""
 _PRIOR_VARIANCE, _PRIOR_VARIANCE_RUNS = 0.4**2, 1.5
-_POOLED_VARIANCE_RUNS = 8
-"""A family's scatter leans on everyone's as if on this many runs."""
+_LEANINGS = ((5, 0.15), (20, 0.2), (1000, 0.65))
+"""A family's scatter leans on everyone's as if on so many runs; and the prior chance of that."""
 _OWN_SCATTER_RUNS = 30
 _MOST_LOST_PER_RUN = 8
-_DRIFT = 0.04
+_DRIFT = 0.06
 """The future is never quite the past, however long the history."""
 _OVERDUE = 0.4
 """A run that outlasts all others goes on for a share of its age: this is the mean of the logarithm's growth."""
@@ -80,11 +80,17 @@ class RunTimeModel:
         self._families = [run.traits.family for run, _ in runs]
         self._complete = [run.complete for run, _ in runs]
         self._known = [_log((now if run.ended is None else run.ended) - run.started) for run, _ in runs]
-        self._entries = [(index, _log(entry)) for index, (_, entry) in enumerate(runs) if entry > 0]
+        self._entries = {index: _log(entry) for index, (_, entry) in enumerate(runs) if entry > 0}
         self._groups: list[dict[Hashable, list[int]]] = [defaultdict(list) for _ in Traits._fields]
         for index, (run, _) in enumerate(runs):
             for groups, value in zip(self._groups, run.traits, strict=True):
                 groups[value].append(index)
+        self._unfinished = [
+            (trait, value)
+            for trait, groups in enumerate(self._groups)
+            for value, members in groups.items()
+            if not any(self._complete[index] for index in members)
+        ]
         self._lost: dict[int, list[float]] = {}
         """By run, made-up logarithms for those like it that ended too early to be still known."""
 
@@ -92,20 +98,27 @@ class RunTimeModel:
         self.level = sum(complete) / len(complete)
         self.effects = [dict.fromkeys(groups, 0.0) for groups in self._groups]
         self.spreads = [0.0] * len(self._groups)
-        self.pooled_scale = math.sqrt(_PRIOR_VARIANCE)
+        squares = sum((known - self.level) ** 2 for known in complete) + _PRIOR_VARIANCE * _PRIOR_VARIANCE_RUNS
+        self.pooled_scale = math.sqrt(squares / (len(complete) + _PRIOR_VARIANCE_RUNS))
         self.scales = dict.fromkeys(self._families, self.pooled_scale)
         self._centers = [self.level] * len(runs)
 
     def step(self) -> Steps[None]:
         """One sweep of the sampler."""
+        for trait, value in self._unfinished:
+            self._leap(trait, value)
         logs = self._fill_in()
         self._draw_scales(logs)
         weights = [len(each) / self.scales[family] ** 2 for each, family in zip(logs, self._families, strict=True)]
         means = [sum(each) / len(each) for each in logs]
         errors = [mean - center for mean, center in zip(means, self._centers, strict=True)]
         for trait in range(len(self._groups)):
-            self._draw_effects(trait, errors, weights)
-            yield
+            if len(self._groups[trait]) > 1 or trait == 0:
+                self._draw_effects(trait, errors, weights)
+                yield
+            else:
+                # All runs are alike in it, so they tell nothing about a Job that is not.
+                [self.spreads[trait]] = self._rng.choices(*zip(*_SPREADS, strict=True))
         self._centers = [mean - error for mean, error in zip(means, errors, strict=True)]
 
     def standardized(self) -> dict[tuple[str, str], list[tuple[float, bool]]]:
@@ -117,6 +130,27 @@ class RunTimeModel:
             found[family] += [((lost - center) / scale, True) for lost in self._lost.get(index, ())]
         return found
 
+    def _leap(self, trait: int, value: Hashable) -> None:
+        """Try a fresh effect for a group in which nothing has finished (a Metropolis step).
+
+        Its drawn run times follow its effect and its effect follows them, so on their own the two would barely move.
+        """
+        members = self._groups[trait][value]
+        change = self._rng.gauss(0, self.spreads[trait]) - self.effects[trait][value]
+        if change and math.log(chance(self._rng)) < sum(
+            self._lasting(i, change) - self._lasting(i, 0) for i in members
+        ):
+            self.effects[trait][value] += change
+            for index in members:
+                self._centers[index] += change
+
+    def _lasting(self, index: int, shift: float) -> float:
+        """The log likelihood that a run lasts as long as it has."""
+        center, scale = self._centers[index] + shift, self.scales[self._families[index]]
+        ages = self._known[index], self._entries.get(index, -math.inf)
+        so_far, to_be_known = (math.log(bell_survival((age - center) / scale) + 1e-300) for age in ages)
+        return so_far - max(to_be_known, -math.log(1 + _MOST_LOST_PER_RUN))
+
     def _fill_in(self) -> list[list[float]]:
         """For each run, its logarithm (drawn, if it has not ended) and those of its lost fellows."""
         rng, logs = self._rng, []
@@ -125,7 +159,7 @@ class RunTimeModel:
         ):
             scale = self.scales[family]
             logs.append([known if complete else center + scale * bell_above((known - center) / scale, chance(rng))])
-        for index, entry in self._entries:
+        for index, entry in self._entries.items():
             center, scale = self._centers[index], self.scales[self._families[index]]
             survival = bell_survival((entry - center) / scale)
             lost = self._lost[index] = []
@@ -147,9 +181,11 @@ class RunTimeModel:
         self.pooled_scale = draw(
             sum(squares.values()) + _PRIOR_VARIANCE * _PRIOR_VARIANCE_RUNS, sum(counts.values()) + _PRIOR_VARIANCE_RUNS
         )
-        borrowed = self.pooled_scale**2 * _POOLED_VARIANCE_RUNS
+        pooled = self.pooled_scale**2
+        fits = [sum(_scatter_fit(squares[f] / pooled, counts[f], runs) for f in counts) for runs, _ in _LEANINGS]
+        leaning = _LEANINGS[self._choose(_LEANINGS, fits)][0]
         for family, count in counts.items():
-            self.scales[family] = draw(squares[family] + borrowed, count + _POOLED_VARIANCE_RUNS)
+            self.scales[family] = draw(squares[family] + pooled * leaning, count + leaning)
 
     def _draw_effects(self, trait: int, errors: list[float], weights: list[float]) -> None:
         """Draw how much a trait matters, then the overall level, then the effects, each with the later summed out."""
@@ -162,9 +198,7 @@ class RunTimeModel:
                 total += weights[index] * errors[index]
             summaries.append((total / weight + effects[value], 1 / weight))
         fits = [_fit(summaries, spread) for spread, _ in _SPREADS]
-        best = max(fit[0] for fit in fits)
-        odds = [prior * math.exp(fit[0] - best) for (_, prior), fit in zip(_SPREADS, fits, strict=True)]
-        [chosen] = rng.choices(range(len(odds)), odds)
+        chosen = self._choose(_SPREADS, [fit[0] for fit in fits])
         spread = self.spreads[trait] = _SPREADS[chosen][0]
         shift = rng.gauss(*fits[chosen][1:])
         self.level += shift
@@ -174,6 +208,22 @@ class RunTimeModel:
             change, effects[value] = shift + effect - effects[value], effect
             for index in members:
                 errors[index] -= change
+
+    def _choose(self, options: Sequence[tuple[float, float]], log_likelihoods: Sequence[float]) -> int:
+        best = max(log_likelihoods)
+        odds = [prior * math.exp(fit - best) for (_, prior), fit in zip(options, log_likelihoods, strict=True)]
+        return self._rng.choices(range(len(odds)), odds)[0]
+
+
+def _scatter_fit(squares: float, count: int, leaning: float) -> float:
+    """The log likelihood of a family's errors, in units of the pooled variance, with its own variance summed out."""
+    half = (leaning + count) / 2
+    return (
+        math.lgamma(half)
+        - math.lgamma(leaning / 2)
+        + leaning / 2 * math.log(leaning)
+        - half * math.log(leaning + squares)
+    )
 
 
 def _fit(summaries: list[tuple[float, float]], spread: float) -> tuple[float, float, float]:

@@ -5,8 +5,10 @@ from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...model import kinds
 from ...model.core import Job
 from ...model.pod_set import Shape
+from ...model.view import View
 from ...model.workload import Workload
 
 _GENERATED_SUFFIX = re.compile(r"(?<=.)[bcdfghjklmnpqrstvwxz2456789]{5}$")
@@ -95,8 +97,11 @@ def time_allowed(workload: Workload, job: Job | None) -> int | None:
     return _least(left, job and job.deadline)
 
 
-def is_service(workload: Workload) -> bool:
+def is_service(workload: Workload, view: View) -> bool:
     """It runs until someone stops it."""
+    if workload.job_kind == "Pod":
+        pods = (view.of(kind, workload.namespace).get(workload.job or "") for kind in (kinds.PODS, kinds.HELD_PODS))
+        return any(pod and pod.deployment for pod in pods)
     return workload.job_kind in _SERVICES
 
 
@@ -106,7 +111,7 @@ def run_of_workload(workload: Workload, job: Job | None, ended: int | None = Non
     finished, evicted = workload.holding("Finished"), workload.holding("Evicted")
     if evicted and evicted.reason == _OUT_OF_TIME and evicted.since and workload.time_limit:
         return Run(traits_of(workload, job), evicted.since - workload.time_limit, evicted.since, cut_short=True)
-    if started is None or is_service(workload) or workload.has_variants or workload.replaces:
+    if started is None or workload.has_variants or workload.replaces:
         return None
     if finished:
         if finished.since is None or finished.reason in _NOT_AN_END:

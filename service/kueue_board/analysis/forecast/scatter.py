@@ -4,24 +4,24 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable
 from random import Random
+from statistics import NormalDist
 
-_LOGISTIC_SCALE = math.sqrt(3) / math.pi
-_PRIOR_RUNS = 4
+_BELL = NormalDist()
+_PRIOR_RUNS = 3
 """How many runs' worth of weight the bell-shaped default has against the history."""
 _PRIOR_POINTS = 24
-_FAR = 30.0
+_FAR = 8.0
 
 
 def bell_above(floor: float, chance: float) -> float:
-    """The value that a standard logistic variable, known to exceed `floor`, exceeds with that chance."""
+    """The value that a standard normal variable, known to exceed `floor`, exceeds with that chance."""
     if floor > _FAR:
-        return floor - _LOGISTIC_SCALE * math.log(chance)
-    survival = chance * bell_survival(floor)
-    return _LOGISTIC_SCALE * math.log(max(1 / survival - 1, 1e-12))
+        return floor - math.log(chance) / floor
+    return -_BELL.inv_cdf(min(chance * bell_survival(floor), 1 - 1e-12))
 
 
 def bell_survival(value: float) -> float:
-    return 1 / (1 + math.exp(min(value, _FAR) / _LOGISTIC_SCALE))
+    return math.erfc(value / math.sqrt(2)) / 2
 
 
 def chance(rng: Random) -> float:

@@ -1,7 +1,10 @@
 """One cohort tree as the simulation needs it: who holds what, and who waits in which order."""
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from heapq import merge
+from itertools import islice
 from typing import NamedTuple
 
 from ...model.queues import ClusterQueue, Pair
@@ -76,7 +79,7 @@ def obstacle(findings: Iterable[Finding], entry: Entry) -> Reason | None:
     return None
 
 
-def task_of(state: QueueState, entry: Entry, key: WorkloadKey | None = None) -> Task | None:
+def task_of(board: Board, state: QueueState, entry: Entry, key: WorkloadKey | None = None) -> Task | None:
     workload = entry.workload
     demand, word = (entry.demand, None) if entry.outcome else state.request(entry)
     if demand is None or state.judge is None:
@@ -87,7 +90,7 @@ def task_of(state: QueueState, entry: Entry, key: WorkloadKey | None = None) -> 
         workload.queued_at,
         traits_of(workload, entry.job),
         time_allowed(workload, entry.job),
-        is_service(workload),
+        is_service(workload, board.view),
         key,
     )
 
@@ -116,16 +119,17 @@ def describe(board: Board, tree: TreeState, front: int) -> Steps[list[Queue]]:
         state = board.queues[name]
         assert state.queue
         queue = Queue(state.queue, tree.tree.nodes[name], state.strict)
-        yield from _add_holders(queue, state, board.view.now)
+        yield from _add_holders(queue, state, board)
         yield from _add_waiting(queue, state, board, front)
         queues.append(queue)
     return queues
 
 
-def _add_holders(queue: Queue, state: QueueState, now: int) -> Steps[None]:
+def _add_holders(queue: Queue, state: QueueState, board: Board) -> Steps[None]:
+    now = board.view.now
     for batch in batches(state.holding):
         for entry in batch:
-            if task := task_of(state, entry):
+            if task := task_of(board, state, entry):
                 workload = entry.workload
                 admitted, reserved = workload.since("Admitted"), workload.since("QuotaReserved")
                 leaving = workload.holding("Evicted") is not None
@@ -146,17 +150,25 @@ def _usage(entry: Entry) -> dict[Pair, int]:
     return usage
 
 
+def _line(state: QueueState) -> Iterator[Entry]:
+    """In Kueue's order. Unlike `state.line`, it costs no more than the front that is read."""
+    placed = bisect_left(state.pending, True, key=lambda entry: entry.position is None)
+    parts = islice(state.pending, placed), islice(state.pending, placed, None)
+    return merge(*parts, key=lambda entry: (-(entry.workload.priority or 0), entry.workload.queued_at))
+
+
 def _add_waiting(queue: Queue, state: QueueState, board: Board, front: int) -> Steps[None]:
-    for batch in batches(state.line):
+    for batch in batches(_line(state)):
         for entry in batch:
+            if entry.outcome or entry.holds:
+                continue
+            findings = board.findings(entry)
+            if any(finding.reason is Reason.NAMESPACE_NOT_ALLOWED for finding in findings):
+                continue
             if len(queue.line) >= front:
                 queue.too_long = True
                 return
-            if (
-                task := None
-                if obstacle(board.findings(entry), entry)
-                else task_of(state, entry, key_of(entry.workload))
-            ):
+            if not obstacle(findings, entry) and (task := task_of(board, state, entry, key_of(entry.workload))):
                 queue.line.append(task)
             elif queue.strict:
                 queue.jammed_at = entry.workload.priority or 0
@@ -165,6 +177,8 @@ def _add_waiting(queue: Queue, state: QueueState, board: Board, front: int) -> S
     backing_off = [entry for entry in state.pending if entry.holds and entry.workload.requeue_at]
     for batch in batches(backing_off[:front]):
         for entry in batch:
-            if not obstacle(board.findings(entry), entry) and (task := task_of(state, entry, key_of(entry.workload))):
+            if not obstacle(board.findings(entry), entry) and (
+                task := task_of(board, state, entry, key_of(entry.workload))
+            ):
                 queue.returning.append((max((entry.workload.requeue_at or 0) - board.view.now, 0), task))
         yield

@@ -23,7 +23,9 @@ from .steps import Steps
 _RETRY_DELAY = 1.0
 """Kueue waits this long after quota comes free, and then retries all that it had put aside. A StrictFIFO head
 is never put aside, so it gets there first."""
-_WORK_PER_STEP = 600
+_MOST_TAKING_TURNS = 12
+"""In a larger tree, heads that do not fit are put aside all at once, and not one in each cycle."""
+_WORK_PER_STEP = 400
 
 
 class RunTimes(Protocol):
@@ -55,6 +57,7 @@ class Simulation:
         self._preempting = {line for line in self._lines.values() if may_preempt(line)}
         self._strict = [line for line in self._lines.values() if line.queue.strict]
         self._mixed = 0 < len(self._strict) < len(self._lines)
+        self._takes_turns = 1 < len(queues) <= _MOST_TAKING_TURNS
         self._awaited = sum(len(queue.line) + len(queue.returning) for queue in queues)
         self._ends: list[tuple[float, int, Running]] = []
         self._serial = count()
@@ -66,14 +69,21 @@ class Simulation:
         for openings in self._openings.values():
             openings.begin_sample()
         yield from self._start_holders()
+        yield from self._run(arrivals, most_work)
+        for line in self._lines.values():
+            line.running.clear()  # They refer to each other, and would be left to the garbage collector.
+
+    def _run(self, arrivals: Iterable[tuple[float, Queue, Task]], most_work: int) -> Steps[None]:
         # In a large tree a few ends are handled together. Each then idles for a small fraction of a run.
-        together = 1 + min(len(self._lines) // 8, len(self._ends) // 40)
+        together = 1 + min(len(self._lines) // 4, len(self._ends) // 30)
         coming = iter(arrivals)
         arrival = next(coming, None)
         paused_at = self.work = 0
+        changed = True
         while True:
-            yield from self._admit_all(self._lines.values())
-            self._note_openings()
+            if changed:
+                yield from self._admit_all(self._lines.values())
+                self._note_openings()
             if self.work - paused_at > _WORK_PER_STEP:
                 paused_at = self.work
                 yield
@@ -84,7 +94,8 @@ class Simulation:
             if self.work > most_work:
                 self.exhausted = True
                 return
-            if self._ends and (arrival is None or together > 1 or self._ends[0][0] <= arrival[0]):
+            changed = bool(self._ends) and (arrival is None or together > 1 or self._ends[0][0] <= arrival[0])
+            if changed:
                 self._release(together)
                 if self._mixed:
                     yield from self._admit_all(self._strict)
@@ -94,9 +105,9 @@ class Simulation:
             elif arrival:
                 self._time = max(self._time, arrival[0])
             while arrival and arrival[0] <= self._time and self.work <= most_work:
-                self._lines[arrival[1]].join(arrival[2])
+                changed |= self._lines[arrival[1]].join(arrival[2])
                 arrival = next(coming, None)
-                self.work += 2
+                self.work += 1
 
     def _start_holders(self) -> Steps[None]:
         for queue, line in self._lines.items():
@@ -133,7 +144,7 @@ class Simulation:
         aside: dict[Line, set[Plan]] = {line: set() for line in lines if line.order}
         paused_at = self.work
         while aside:
-            hopeful = [line for line, tried in aside.items() if self._has_hope(line, tried)]
+            hopeful = {line for line, tried in aside.items() if self._has_hope(line, tried)}
             aside = {line: tried for line, tried in aside.items() if line in hopeful or line.queue.strict}
             if not hopeful or not self._cycle(aside):
                 break
@@ -142,23 +153,36 @@ class Simulation:
                 yield
 
     def _note_openings(self) -> None:
+        """A newcomer comes after the claims of other queues' StrictFIFO heads, as if they had been admitted."""
+        claims: dict[Line, Mapping[Pair, int]] = {}
+        for line in self._strict if self._openings and len(self._lines) > 1 else ():
+            if line.claims and (head := self._head(line, set())):
+                room = line.room()
+                claims[line] = {pair: min(amount, room[pair]) for pair, amount in head.usage.items()}
+                line.reserve(claims[line])
+                self._lent.update(claims[line] if head.rank[0] else {})
         for queue, openings in self._openings.items():
             line = self._lines[queue]
+            own_claim = claims.get(line, {})
+            line.reserve(own_claim, -1)
             openings.note(self._time, line, [each for each in self._admitted if each.line is line], self._lent)
+            line.reserve(own_claim)
             self.work += 2 + len(queue.node.quotas)
+        for line, claim in claims.items():
+            line.reserve(claim, -1)
         self._admitted.clear()
         self._lent.clear()
 
     def _has_hope(self, line: Line, tried: set[Plan]) -> bool:
-        """Whether anything in the line could start. Without rivals, those in front of it are put aside at once."""
-        room, alone = line.room(), len(self._lines) == 1
+        """Whether anything in the line could start."""
+        room = line.room()
         for alike in line.order:
             task = alike[0][2]
             if task.plan not in tried:
                 self.work += 1
                 if assign(task.plan, room.__getitem__) is not None or self._victims(task, line):
                     return True
-                if alone and not line.queue.strict:
+                if not (self._takes_turns or line.queue.strict):
                     tried.add(task.plan)
         return False
 
@@ -193,8 +217,7 @@ class Simulation:
                 if not line.queue.strict:
                     aside[line].add(task.plan)
                     changed = True
-                # For this cycle, Kueue keeps later heads off quota that this one could not get back.
-                if line.queue.spec.reclaims != "Any":
+                if line.claims:
                     line.reserve(head.usage)
                     claims.append(head)
         for head in claims:

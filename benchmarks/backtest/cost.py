@@ -1,0 +1,74 @@
+"""Measure what the estimates cost at 50,000 Workloads: python -m benchmarks.backtest.cost"""
+
+import gc
+import pickle
+import time
+import tracemalloc
+from collections.abc import Iterable
+from itertools import pairwise
+from random import Random
+
+from benchmarks.backtest import synthetic
+from benchmarks.backtest.boards import board_of
+from benchmarks.backtest.loads import FAMILIES, SIZES, Job, Plan, Queue, Shape
+from kueue_board.analysis.board import Board
+from kueue_board.analysis.forecast import Forecaster
+
+WORKLOADS, NOW = 50_000, 100_000
+LAYOUTS = {
+    "One queue": [Queue("q", (256,))],
+    "100 separate queues": [Queue(f"q{index}", (32,)) for index in range(100)],
+    "One cohort of 100 queues": [Queue(f"q{index}", (32,), cohort="all") for index in range(100)],
+}
+
+
+def crowded_board(queues: list[Queue]) -> Board:
+    """Every queue is full. A fifth of the Workloads have finished, and nearly all the others wait."""
+    rng, outcomes = Random(0), []
+    for queue in queues:
+        free = queue.gpus[0]
+        for index in range(WORKLOADS // len(queues)):
+            name, seconds = f"{rng.choice(FAMILIES)}-{index:05}", rng.lognormvariate(7, 0.4)
+            outcome = synthetic.Outcome(Job(name, queue.name, rng.uniform(0, NOW), seconds, *rng.choice(SIZES)))
+            if index % 5 == 0:
+                outcome.started = rng.uniform(0, NOW - seconds)
+            elif outcome.gpus <= free:
+                outcome.started, free = NOW - seconds * rng.random(), free - outcome.gpus
+            outcome.ended = outcome.started + seconds
+            outcomes.append(outcome)
+    plan = Plan("crowd", Shape(queues=tuple(queues)), [])
+    return board_of(synthetic.snapshot(plan, outcomes, NOW), synthetic.EPOCH + NOW)
+
+
+def slices(steps: Iterable[None]) -> list[float]:
+    """The CPU time of each."""
+    marks = [time.process_time(), *(time.process_time() for _ in steps), time.process_time()]
+    return [after - before for before, after in pairwise(marks)]
+
+
+def main() -> None:
+    print(
+        "| Layout | First look | Every tree once | Longest slice | Memory kept | Estimates |\n|---|--:|--:|--:|--:|--:|"
+    )
+    for name, queues in LAYOUTS.items():
+        board, forecaster = crowded_board(queues), Forecaster()
+        gc.collect()
+        gc.freeze()
+        looking = slices(forecaster.observe(board))
+        simulating = [each for _ in board.trees for each in slices(forecaster.refresh(board))]
+        estimates = sum(len(outlook.windows) for outlook in forecaster.forecast.queues.values())
+        tracemalloc.start()
+        kept = pickle.loads(pickle.dumps((forecaster.forecast, forecaster.history.runs)))
+        size = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        del kept
+        longest = max(looking + simulating) * 1000
+        print(
+            f"| {name} | {sum(looking):.1f} s | {sum(simulating):.1f} s | {longest:.0f} ms | {size / 2**20:.0f} MiB "
+            f"| {estimates:,} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
