@@ -1,9 +1,58 @@
-"""The site."""
+"""The site. Each page is a view of the tables, and lies directly under `/` so that every link can be relative."""
 
-from starlette.routing import BaseRoute
+from collections.abc import Awaitable, Callable
+from functools import partial
 
-from ..desk import Desk
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from ...tables.catalog import TABLES
+from ...tables.errors import TableError
+from ..desk import Desk, named_namespaces
+from .dry_run import dry_run_page
+from .objects import KINDS, object_page
+from .overview import overview_page
+from .render import ASSETS, Page, asset, error_page, render
+from .search import search_page
+from .table import index_page, table_page
+from .visit import Visit
+from .why import why_page
+
+View = Callable[[Visit], Awaitable[Page]]
+
+PAGES: dict[str, View] = {
+    **{name: partial(table_page, name) for name in TABLES},
+    **{name: partial(object_page, name) for name in KINDS},
+    "": overview_page,
+    "why": why_page,
+    "dry-run": dry_run_page,
+    "search": search_page,
+    "browse": index_page,
+}
+
+
+def _endpoint(desk: Desk, view: View) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(request: Request) -> Response:
+        try:
+            visit = Visit(desk, await desk.lens(request, named_namespaces(request)), request.query_params)
+            return render(request, await view(visit), visit)
+        except TableError as error:
+            return render(request, error_page(error.status, str(error)))
+
+    return respond
+
+
+async def _no_such_page(request: Request) -> Response:
+    if "text/html" not in request.headers.get("accept", ""):
+        raise HTTPException(404)
+    return render(request, error_page(404, "there is no such page"))
 
 
 def routes(desk: Desk) -> list[BaseRoute]:
-    return []
+    return [
+        *(Route(f"/{name}", _endpoint(desk, view)) for name, view in PAGES.items()),
+        *(Route(f"/{name}", partial(asset, name)) for name in ASSETS),
+        Route("/{page}", _no_such_page),
+    ]

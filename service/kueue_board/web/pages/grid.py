@@ -1,0 +1,87 @@
+"""A table's rows, laid out for a page."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ...tables.catalog import TABLES
+from ...tables.reply import Row
+from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, label_of, style_of
+from .columns import brief_columns
+from .links import export_href, href
+from .visit import Answer
+
+_ESTIMATE_HELP = "The range in which it is admitted, 8 times in 10."
+
+
+class Heading(NamedTuple):
+    label: str
+    description: str
+    style: str
+    href: str
+    """The whole table, sorted by this column."""
+    order: str | None
+
+
+class Grid(NamedTuple):
+    title: str
+    answer: Answer
+    headings: list[Heading]
+    rows: list[list[Cell]]
+
+    @property
+    def href(self) -> str:
+        return href(self.answer.table, self.answer.pairs, limit=None)
+
+    def export(self, output: str) -> str:
+        return export_href(self.answer.table, self.answer.pairs, output)
+
+
+class Fact(NamedTuple):
+    label: str
+    description: str
+    cell: Cell
+
+
+def _with_one_estimate(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(ESTIMATE if name in ESTIMATE_PARTS else name for name in names))
+
+
+def _description(table: str, name: str) -> str:
+    return _ESTIMATE_HELP if name == ESTIMATE else TABLES[table].by_name[name].description.replace("`", "")
+
+
+def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
+    table, first = answer.table, dict(answer.pairs).get("sort", "").partition(",")[0]
+    order = {name: "ascending", f"-{name}": "descending"}.get(first)
+    # The first click brings the largest amounts to the top, and the front of a line.
+    amount = TABLES[table].by_name[name].type in ("number", "time") and not name.startswith(("position", "eta"))
+    descend = order == "ascending" if order else amount
+    target = href(table, answer.pairs, sort=f"-{name}" if descend else name, offset=None, limit=limit)
+    return Heading(label_of(name), _description(table, name), style_of(table, name), target, order)
+
+
+def telling_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
+    """The brief columns, less those that are null in every row."""
+    always = ("blocker", "utilization")
+    return [
+        name
+        for name in brief_columns(answer.table)
+        if name not in without and (name in always or any(row[name] is not None for row in answer.rows))
+    ]
+
+
+def grid_of(title: str, answer: Answer, columns: Sequence[str], limit: str | None = None) -> Grid:
+    names = _with_one_estimate(columns)
+    rows = [[cell_for(answer.table, row, name) for name in names] for row in answer.rows]
+    return Grid(title, answer, [_heading(answer, name, limit) for name in names], rows)
+
+
+def section_of(title: str, answer: Answer, without: Collection[str] = (), keep: Collection[str] = ()) -> Grid:
+    """For part of a page: a column that a filter has fixed would only repeat the page's subject."""
+    fixed = [key for key, value in answer.pairs if "," not in value and key not in keep]
+    return grid_of(title, answer, telling_columns(answer, (*without, *fixed)))
+
+
+def facts_of(table: str, row: Row, names: Iterable[str]) -> list[Fact]:
+    known = (name for name in _with_one_estimate(names) if row[name] is not None)
+    return [Fact(label_of(name), _description(table, name), cell_for(table, row, name)) for name in known]

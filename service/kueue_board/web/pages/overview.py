@@ -1,0 +1,76 @@
+"""The first page: how much waits and why, and the quota of each queue in its cohort tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...analysis.reasons import NEVER_STARTS, NOT_RUNNING
+from ...tables.reply import Row
+from .grid import grid_of
+from .render import Page
+from .visit import Visit
+
+MOST_QUEUES = 24
+_MOST_QUOTAS = 2_000
+_MOST_COHORTS = 5_000
+_DEEPEST = 8
+_LONGEST_WAITS = 8
+_QUOTA_COLUMNS = "cluster_queue,flavor,resource,nominal,reserved,utilization"
+
+
+@dataclass
+class Branch:
+    name: str | None
+    """None is for the queues in no cohort."""
+    cohort: Row | None = None
+    queues: list[Row] = field(default_factory=list)
+    below: list["Branch"] = field(default_factory=list)
+
+
+def cohort_trees(queues: Sequence[Row], cohorts: Sequence[Row]) -> list[Branch]:
+    """The cohorts above these queues, in the order of the queues. A cycle, or a very deep tree, is cut."""
+    known = {row["name"]: row for row in cohorts}
+    branches: dict[str | None, Branch] = {}
+    roots = []
+
+    def branch_of(name: str | None, path: tuple[str | None, ...]) -> Branch:
+        if name not in branches:
+            branch = branches[name] = Branch(name, known.get(name))
+            parent = branch.cohort["parent"] if branch.cohort else None
+            if parent is None or parent in (*path, name) or len(path) >= _DEEPEST:
+                roots.append(branch)
+            else:
+                branch_of(parent, (*path, name)).below.append(branch)
+        return branches[name]
+
+    for queue in queues:
+        branch_of(queue["cohort"], ()).queues.append(queue)
+    return sorted(roots, key=lambda branch: branch.name is None)
+
+
+async def overview_page(visit: Visit) -> Page:
+    totals = await visit.ask("summary")
+    reasons = await visit.ask("summary", group_by="reason", status="pending,quota_reserved", sort="-pending")
+    longest = await visit.ask("pending-workloads", sort="-wait_seconds", limit=_LONGEST_WAITS)
+    queues = await visit.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
+    if queues.error:
+        totals.required()
+    trees: list[Branch] = []
+    quotas: dict[str, list[Row]] = {}
+    if queues.rows:
+        names = [("cluster_queue", row["name"]) for row in queues.rows]
+        cohorts = await visit.ask("cohorts", columns="name,parent,pending,admitted", limit=_MOST_COHORTS)
+        trees = cohort_trees(queues.rows, cohorts.rows)
+        for row in (await visit.ask("quotas", names, columns=_QUOTA_COLUMNS, limit=_MOST_QUOTAS)).rows:
+            quotas.setdefault(row["cluster_queue"], []).append(row)
+    estimated = ["eta_seconds"] if any(row["eta_seconds"] is not None for row in longest.rows) else []
+    content = {
+        "totals": totals,
+        "reasons": reasons,
+        "longest": grid_of("Waiting longest", longest, ["job", "namespace", "reason", "wait_seconds", *estimated]),
+        "queues": queues,
+        "trees": trees,
+        "quotas": quotas,
+        "never_starts": ",".join(sorted(NEVER_STARTS)),
+        "not_running": ",".join(sorted(NOT_RUNNING)),
+    }
+    return Page("overview", "Overview", content)

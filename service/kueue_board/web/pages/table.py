@@ -1,0 +1,75 @@
+"""The page for any table, and the list of them."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...analysis.reasons import Reason
+from ...tables.catalog import TABLES
+from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
+from .cells import label_of
+from .grid import grid_of, telling_columns
+from .links import href
+from .render import Page
+from .visit import Visit
+
+PAGE_ROWS = 50
+MOST_PAGE_ROWS = 500
+_USUAL_FILTERS = ("namespace", "cluster_queue", "flavor", "resource", "reason")
+_ARRANGEMENT = ("sort", "columns", "limit")
+_TITLES = {"cluster-queues": "ClusterQueues", "local-queues": "LocalQueues", "tables": "Columns of every table"}
+
+
+def title_of(table: str) -> str:
+    return _TITLES.get(table) or table.replace("-", " ").capitalize().replace("workloads", "Workloads")
+
+
+def _form(table: str, visit: Visit) -> dict[str, Any]:
+    """Every filter in force has a field, so that it can be seen and cleared."""
+    declared = TABLES[table]
+    own = [parameter.name for parameter in declared.parameters]
+    in_force = (key for key, _ in visit.pairs if key in declared.filters)
+    usual = () if own else (name for name in _USUAL_FILTERS if name in declared.filters)
+    names = dict.fromkeys((*(own or ["search"]), *usual, *in_force, *(["search"] if visit.given("search") else [])))
+    return {
+        "fields": [(name, label_of(name), visit.given(name)) for name in names],
+        "kept": [(key, value) for key, value in visit.pairs if key in _ARRANGEMENT],
+        "filtered": any(map(visit.given, names)),
+        "reasons": list(Reason) if "stage" in declared.filters else [],
+    }
+
+
+async def table_page(table: str, visit: Visit) -> Page:
+    declared, given_limit = TABLES[table], visit.given("limit") or None
+    limit = whole_number("limit", given_limit or str(PAGE_ROWS), 1, MOST_PAGE_ROWS)
+    # Links and units draw on columns that may not be shown, so all are read.
+    answer = (await visit.ask(table, visit.pairs, limit=limit, columns=None)).required()
+    if chosen := visit.given("columns"):
+        names = split_list("columns", [chosen])
+        columns = [choose(declared.by_name, "columns", name).name for name in names] or list(declared.by_name)
+        answer = replace(answer, pairs=[*answer.pairs, ("columns", chosen)])
+    else:
+        columns = telling_columns(answer)
+    offset = whole_number("offset", visit.given("offset") or "0", 0, MOST_OFFSET)
+    last = max(0, answer.meta["total"] - 1) // limit * limit
+
+    def page_at(start: int) -> str:
+        return href(table, visit.pairs, offset=start or None)
+
+    content = {
+        "table": table,
+        "description": declared.description.replace("`", ""),
+        "grid": grid_of(title_of(table), answer, columns, given_limit),
+        "offset": offset,
+        "earlier": [("First", page_at(0)), ("Previous", page_at(min(last, max(0, offset - limit))))] if offset else [],
+        "later": [("Next", page_at(offset + limit)), ("Last", page_at(last))] if answer.meta["truncated"] else [],
+        "other_columns": ("Fewer columns", href(table, visit.pairs, columns=None))
+        if chosen
+        else ("All columns", href(table, visit.pairs, columns="*")),
+        **_form(table, visit),
+    }
+    return Page("table", title_of(table), content)
+
+
+async def index_page(_: Visit) -> Page:
+    tables = [(name, title_of(name), table.description.replace("`", "")) for name, table in TABLES.items()]
+    return Page("browse", "All tables", {"tables": tables})
