@@ -1,0 +1,77 @@
+"""A whole dashboard: its variables, and its panels laid out on Grafana's grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dashboards import Json
+from dashboards.links import Page, navigation
+
+GRID_WIDTH = 24
+SCHEMA_VERSION = 41
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A panel without its place. The caption, if any, is a second panel that takes the last line of that place."""
+
+    body: Json
+    width: int
+    caption: Json | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    """Panels side by side, under an optional heading."""
+
+    height: int
+    panels: Sequence[Panel]
+    heading: str | None = None
+
+
+@dataclass(frozen=True)
+class Board:
+    page: Page
+    description: str
+    variables: Sequence[Json]
+    lines: Sequence[Line]
+    # Only History has a time axis. Elsewhere a time picker would do nothing.
+    time_range: str | None = None
+
+    def to_json(self) -> Json:
+        return {
+            "uid": self.page.uid,
+            "title": f"Kueue / {self.page.heading}",
+            "description": self.description,
+            "tags": ["kueue", "kueue-board"],
+            "schemaVersion": SCHEMA_VERSION,
+            "editable": False,
+            "graphTooltip": 1,
+            "refresh": "1m",
+            "time": {"from": f"now-{self.time_range or '1h'}", "to": "now"},
+            "timepicker": {"hidden": self.time_range is None},
+            "timezone": "browser",
+            "links": navigation(self.page),
+            "templating": {"list": list(self.variables)},
+            "panels": [{"id": number, **panel} for number, panel in enumerate(_lay_out(self.lines), start=1)],
+        }
+
+
+def _lay_out(lines: Sequence[Line]) -> list[Json]:
+    placed: list[Json] = []
+
+    def place(panel: Json, x: int, y: int, width: int, height: int) -> None:
+        placed.append({**panel, "gridPos": {"x": x, "y": y, "w": width, "h": height}})
+
+    y = 0
+    for line in lines:
+        if line.heading:
+            place({"type": "row", "title": line.heading, "collapsed": False, "panels": []}, 0, y, GRID_WIDTH, 1)
+            y += 1
+        x = 0
+        for panel in line.panels:
+            place(panel.body, x, y, panel.width, line.height - (1 if panel.caption else 0))
+            if panel.caption:
+                place(panel.caption, x, y + line.height - 1, panel.width, 1)
+            x += panel.width
+        y += line.height
+    return placed

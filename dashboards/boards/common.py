@@ -1,0 +1,60 @@
+"""Panels that several dashboards show, each under its own filters."""
+
+from dashboards import Json, notices, variables
+from dashboards import columns as c
+from dashboards.board import Line, Panel
+from dashboards.columns import Shown
+from dashboards.panels import figures, table
+from dashboards.queries import Query, chosen
+
+WAITING = {"status": "pending,quota_reserved"}
+RANGE = "The start is an 80% range: about one Job in five starts outside it."
+AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half a core, and 1Gi of memory is 1.07 G."
+
+
+def headline(filters: dict[str, str]) -> Line:
+    query = Query("summary", filters, limit=1)
+    shown = (c.PENDING, c.LONGEST_WAIT, c.NEVER_STARTING, c.PENDING_CPU, c.PENDING_GPU)
+    waiting = figures("Waiting", "Workloads that are neither admitted nor finished.", query, shown, width=12)
+    running = figures(
+        "Admitted", "Workloads that Kueue has let in.", query, (c.ADMITTED, c.NOT_RUNNING, c.ADMITTED_GPU), width=8
+    )
+    return Line(4, [waiting, running, notices.freshness(query, width=4)])
+
+
+def narrowing() -> list[Json]:
+    """The variables that `pending` and `admitted` take besides the queue's."""
+    return [
+        variables.names("reason", "Reason", Query("summary", WAITING | {"group_by": "reason"}), "reason"),
+        variables.text("search", "Search", "Part of the name of a Job, Workload, namespace, queue or user."),
+    ]
+
+
+def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> Line:
+    shown = [*leading, c.REASON, c.WAITED, *c.START, c.PRIORITY, *c.REQUEST, *trailing, c.CREATED, c.WORKLOAD]
+    panel = table(
+        "Pending Workloads",
+        f"In Kueue's order. Click a Job to see why it waits. Requests are totals over all Pods. {RANGE}",
+        Query("pending-workloads", filters | chosen("reason", "search"), limit=500),
+        shown,
+        width=24,
+        empty="No pending Workloads to show. Reason and Search narrow this table.",
+    )
+    return Line(13, [panel])
+
+
+def admitted(filters: dict[str, str], place: list[Shown]) -> Line:
+    panel = table(
+        "Admitted Workloads",
+        "Who holds quota now, the longest-running first. Click a Job to see its Pods' state.",
+        Query("workloads", filters | chosen("search") | {"status": "admitted"}, sort="-run_seconds"),
+        [c.JOB, *place, c.USER, c.REASON, c.RAN, c.WAITED, c.PRIORITY, *c.REQUEST, Shown("flavors", "Flavors")],
+        width=24,
+        empty="No admitted Workloads to show",
+    )
+    return Line(10, [panel])
+
+
+def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:
+    about = f"Reserved quota against nominal quota, the fullest first. Purple is borrowing. {AMOUNTS}"
+    return table(title, about, query, shown, width=width, empty="No quotas to show")

@@ -1,0 +1,166 @@
+"""History: the same questions over time, from the service's Prometheus metrics."""
+
+from dashboards import styles, variables
+from dashboards.board import Board, Line
+from dashboards.graphs import DASHED, Series, graph
+from dashboards.links import Page
+
+QUEUE = ("cluster_queue",)
+TEAM = ("cluster_queue", "namespace")
+TEAM_LABELS = "cluster_queue, namespace, local_queue"
+QUEUE_LINK = (Page.CLUSTER_QUEUE, "cluster_queue")
+WHOLE_QUEUES = "It covers whole ClusterQueues, whichever namespace is chosen."
+
+
+def _selector(metric: str, *filters: str) -> str:
+    matchers = ", ".join(f'{name}=~"${name}"' for name in ("cluster", *filters))
+    return f"kueue_board_{metric}{{{matchers}}}"
+
+
+def _once(metric: str, labels: str, *filters: str) -> str:
+    """Every replica exports the same figures, so take one of each series before adding up."""
+    return f"max by (cluster, {labels}) ({_selector(metric, *filters)})"
+
+
+def _by_reason(metric: str) -> Series:
+    return Series(f"sum by (reason) ({_once(metric, f'{TEAM_LABELS}, reason', *TEAM)})", "{{reason}}")
+
+
+def _pending_by(label: str) -> Series:
+    pending = _once("pending_workloads", f"{TEAM_LABELS}, reason", *TEAM)
+    return Series(f"sum by ({label}) ({pending})", f"{{{{{label}}}}}")
+
+
+def _quota(metric: str) -> str:
+    return _once(metric, "cluster_queue, flavor, resource", *QUEUE, "resource")
+
+
+def _backlog() -> list[Line]:
+    nothing = "No pending Workloads were recorded in this time range"
+    by_reason = graph(
+        "Pending Workloads by reason",
+        "Workloads that are neither admitted nor finished. Red reasons need a person; yellow ones wait their turn.",
+        [_by_reason("pending_workloads")],
+        width=24,
+        stacked=True,
+        colours=styles.REASON_COLOURS,
+        empty=nothing,
+    )
+    by_queue = graph(
+        "Pending by ClusterQueue",
+        "Where the backlog is.",
+        [_pending_by("cluster_queue")],
+        width=8,
+        stacked=True,
+        link=QUEUE_LINK,
+        empty=nothing,
+    )
+    by_namespace = graph(
+        "Pending by namespace",
+        "Whose backlog it is.",
+        [_pending_by("namespace")],
+        width=8,
+        stacked=True,
+        link=(Page.LOCAL_QUEUE, "namespace"),
+        empty=nothing,
+    )
+    stuck = graph(
+        "Stuck Workloads",
+        "Workloads that can never start as submitted, and admitted ones whose Pods are not running.",
+        [_by_reason("never_starting_workloads"), _by_reason("admitted_not_running_workloads")],
+        width=8,
+        stacked=True,
+        colours=styles.REASON_COLOURS,
+        empty="No stuck Workloads were recorded in this time range",
+    )
+    return [Line(9, [by_reason], "Backlog"), Line(8, [by_queue, by_namespace, stuck])]
+
+
+def _waits() -> Line:
+    buckets = f"sum by (le) ({_once('pending_workloads_by_wait', 'cluster_queue, le', *QUEUE)})"
+    oldest = graph(
+        "Longest wait by ClusterQueue",
+        "How long the oldest pending Workload had waited. A line that only climbs is a Workload being passed over.",
+        [Series(f"max by (cluster_queue) ({_selector('pending_oldest_wait_seconds', *TEAM)})", "{{cluster_queue}}")],
+        width=12,
+        unit="s",
+        link=QUEUE_LINK,
+    )
+    spread = graph(
+        "Spread of waits",
+        f"How long the Workloads pending at each moment had waited so far, estimated from buckets. {WHOLE_QUEUES}",
+        [
+            Series(f"histogram_quantile(0.5, {buckets})", "Median"),
+            Series(f"histogram_quantile(0.9, {buckets})", "90th percentile"),
+        ],
+        width=12,
+        unit="s",
+        colours={"Median": styles.ON_ITS_WAY, "90th percentile": styles.HELD},
+    )
+    return Line(8, [oldest, spread], "Waits")
+
+
+def _demand() -> Line:
+    demand = _once("pending_demand", f"{TEAM_LABELS}, resource", *QUEUE, "resource")
+    against_quota = graph(
+        "Demand against quota: $resource",
+        f"Quota in use and what pending Workloads ask for on top of it, in cores, bytes or devices. {WHOLE_QUEUES}",
+        [
+            Series(f"sum({_quota('quota_reserved')})", "Reserved"),
+            Series(f"sum({demand})", "Pending"),
+            Series(f"sum({_quota('quota_nominal')})", "Nominal quota", DASHED | {"custom.stacking": {"mode": "none"}}),
+        ],
+        width=12,
+        unit="sishort",
+        stacked=True,
+        colours={"Reserved": styles.FINE, "Pending": styles.WAITING, "Nominal quota": styles.PLAIN},
+    )
+    reserved, nominal = (f"sum by (cluster_queue) ({_quota(name)})" for name in ("quota_reserved", "quota_nominal"))
+    use = graph(
+        "Quota use by ClusterQueue: $resource",
+        f"Reserved quota as a share of nominal quota. Above 100% the queue borrows. {WHOLE_QUEUES}",
+        [Series(f"{reserved} / ({nominal} > 0)", "{{cluster_queue}}")],
+        width=12,
+        unit="percentunit",
+        link=QUEUE_LINK,
+    )
+    return Line(8, [against_quota, use], "Quota")
+
+
+def _health() -> Line:
+    states = _selector("source_state").replace("}", ', state=~"stale|forbidden|unavailable|loading"}')
+    sources = graph(
+        "Sources that could not be read",
+        "While a source is stale, forbidden, unavailable or loading, the graphs above may be old or incomplete.",
+        [Series(f"max by (source, state) ({states}) > 0", "{{source}}: {{state}}")],
+        width=12,
+        stacked=True,
+        empty="No failing source was recorded in this time range",
+    )
+    replicas = graph(
+        "Replicas scraped",
+        "Where this line has a gap, Prometheus was not reaching kueue-board, and an empty graph above proves nothing.",
+        [Series(f"count({_selector('build_info')})", "Replicas")],
+        width=12,
+        colours={"Replicas": styles.FINE},
+        empty="This Prometheus has no kueue_board metrics. Is the ServiceMonitor enabled?",
+    )
+    return Line(6, [sources, replicas], "Can these graphs be trusted?")
+
+
+def board() -> Board:
+    return Board(
+        Page.HISTORY,
+        "Backlog, waits and demand against quota over time, from kueue-board's Prometheus metrics.",
+        [
+            variables.prometheus_source(),
+            # Only carried through, so that links lead back to the same cluster.
+            variables.infinity_source(hidden=True),
+            variables.label_values("cluster", "Cluster", "kueue_board_build_info"),
+            variables.label_values("cluster_queue", "ClusterQueue", _selector("cluster_queue_info")),
+            variables.label_values("namespace", "Namespace", _selector("pending_workloads", *QUEUE)),
+            variables.label_values("resource", "Resource", _selector("quota_nominal", *QUEUE), only="cpu"),
+        ],
+        [*_backlog(), _waits(), _demand(), _health()],
+        time_range="24h",
+    )

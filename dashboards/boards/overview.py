@@ -1,0 +1,129 @@
+"""Overview: what is waiting and why, quota use, what needs a person, and whether the data is fresh."""
+
+from dataclasses import replace
+
+from dashboards import columns as c
+from dashboards import styles, variables
+from dashboards.board import Board, Line
+from dashboards.boards import common
+from dashboards.columns import Shown
+from dashboards.links import Link, Page
+from dashboards.panels import table
+from dashboards.queries import Query
+from kueue_board.analysis.reasons import NEEDS_A_PERSON, Reason
+
+TOP = 10
+STUCK = sorted(NEEDS_A_PERSON | {Reason.PODS_NOT_CREATED, Reason.PODS_UNSCHEDULABLE})
+SOURCE_STATES = {
+    "ok": styles.FINE,
+    "loading": styles.ON_ITS_WAY,
+    "stale": styles.HELD,
+    "forbidden": styles.NEEDS_A_PERSON,
+    "unavailable": styles.NEEDS_A_PERSON,
+    "absent": styles.PLAIN,
+}
+
+
+def _waiting() -> Line:
+    reason = replace(c.REASON, link=Link("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
+    bar = styles.GAUGE | {"min": 0, "fieldMinMax": True, "color": styles.fixed(styles.ON_ITS_WAY)}
+    reasons = table(
+        "Why Workloads wait",
+        "Pending Workloads by reason. Red needs a person, orange is held back, yellow waits its turn.",
+        Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
+        [reason, Shown("pending", "Pending", None, bar), c.LONGEST_WAIT],
+        width=8,
+        empty="No pending Workloads to show",
+    )
+    oldest = table(
+        f"{TOP} longest waits",
+        f"Click a Job to see why it waits. {common.RANGE}",
+        Query("pending-workloads", sort="-wait_seconds", limit=TOP, top=True),
+        [c.JOB, c.NAMESPACE, c.CLUSTER_QUEUE, c.REASON, c.WAITED, *c.START],
+        width=16,
+        empty="No pending Workloads to show",
+    )
+    return Line(13, [reasons, oldest])
+
+
+def _queues() -> Line:
+    busiest = table(
+        f"{TOP} longest queues",
+        "The ClusterQueues with the most pending Workloads.",
+        Query("cluster-queues", sort="-pending,-admitted", limit=TOP, top=True),
+        [c.cluster_queue("name").sized(None), c.COHORT, c.PENDING, c.ADMITTED, c.LONGEST_WAIT],
+        width=8,
+        empty="No ClusterQueues to show",
+    )
+    fullest = common.quotas(
+        f"{TOP} fullest quotas",
+        Query("quotas", sort="-utilization", limit=TOP, top=True),
+        [
+            c.CLUSTER_QUEUE,
+            c.FLAVOR,
+            c.RESOURCE.sized(170),
+            c.UTILIZATION,
+            c.RESERVED,
+            c.NOMINAL,
+            c.BORROWED,
+            c.AVAILABLE,
+        ],
+        width=16,
+    )
+    return Line(13, [busiest, fullest])
+
+
+def _faults() -> Line:
+    jobs = table(
+        "Stuck Jobs",
+        "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
+        Query("jobs", {"reason": ",".join(STUCK)}, sort="created", limit=100),
+        [c.JOB, c.NAMESPACE, c.REASON.sized(185)],
+        width=8,
+        empty="No stuck Jobs to show",
+    )
+    cluster_queues = table(
+        "Inactive ClusterQueues",
+        "These admit nothing: they are stopped, or name a flavor, check or topology that is missing.",
+        Query("cluster-queues", {"active": "false"}, limit=100),
+        [c.cluster_queue("name"), c.PENDING, c.prose("message", "Why")],
+        width=8,
+        empty="No inactive ClusterQueues to show",
+    )
+    local_queues = table(
+        "Inactive LocalQueues",
+        "These admit nothing: they are stopped, or their ClusterQueue is missing or inactive.",
+        Query("local-queues", {"active": "false"}, limit=100),
+        [c.NAMESPACE, c.local_queue("name"), c.PENDING, c.prose("message", "Why")],
+        width=8,
+        empty="No inactive LocalQueues to show",
+    )
+    return Line(9, [jobs, cluster_queues, local_queues], "Needs attention")
+
+
+def _sources() -> Line:
+    sources = table(
+        "Sources",
+        "What kueue-board reads from Kubernetes, and how that goes. Any that is not ok comes first.",
+        Query("status", sort="message"),
+        [
+            Shown("source", "Source", 220),
+            Shown("state", "State", 110, styles.by_value(SOURCE_STATES)),
+            Shown("objects", "Objects", 90),
+            Shown("age_seconds", "Confirmed", 110),
+            Shown("api_version", "Version", 260),
+            c.prose("message", "Problem"),
+        ],
+        width=24,
+        empty="kueue-board did not answer. Try Save & test on the data source.",
+    )
+    return Line(9, [sources])
+
+
+def board() -> Board:
+    return Board(
+        Page.OVERVIEW,
+        "What is waiting in Kueue and why, how full the quotas are, and what needs attention.",
+        [variables.infinity_source()],
+        [common.headline({}), _waiting(), _queues(), _faults(), _sources()],
+    )

@@ -1,0 +1,71 @@
+"""Time series panels on Prometheus."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+
+from dashboards import Json
+from dashboards.board import Panel
+from dashboards.links import Page
+from dashboards.queries import PROMETHEUS
+from dashboards.styles import fixed, override
+
+DASHED = {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}, "custom.fillOpacity": 0}
+
+
+@dataclass(frozen=True)
+class Series:
+    expression: str
+    legend: str
+    style: Json = field(default_factory=dict)
+
+
+def graph(
+    title: str,
+    description: str,
+    series: Sequence[Series],
+    *,
+    width: int,
+    unit: str = "short",
+    stacked: bool = False,
+    empty: str = "No samples in this time range",
+    colours: Mapping[str, str] | None = None,
+    link: tuple[Page, str] | None = None,
+) -> Panel:
+    """`colours` go by legend text. `link` is a dashboard and the label that sets its variable of that name."""
+    refs = list(zip(ascii_uppercase, series, strict=False))
+    styles = [("byFrameRefID", ref, one.style) for ref, one in refs if one.style]
+    styles += [("byName", name, {"color": fixed(colour)}) for name, colour in (colours or {}).items()]
+    defaults: Json = {
+        "unit": unit,
+        "min": 0,
+        "noValue": empty,
+        "color": {"mode": "palette-classic"},
+        "custom": {
+            "drawStyle": "line",
+            "lineInterpolation": "stepAfter",
+            "lineWidth": 1 if stacked else 2,
+            "fillOpacity": 55 if stacked else 8,
+            "showPoints": "never",
+            "stacking": {"mode": "normal" if stacked else "none", "group": "A"},
+        },
+    }
+    if link:
+        page, label = link
+        defaults["links"] = [page.link(f"Open {page.heading}", {label: f"${{__field.labels.{label}}}"})]
+    body = {
+        "type": "timeseries",
+        "title": title,
+        "description": description,
+        "datasource": PROMETHEUS,
+        "targets": [
+            {"refId": ref, "datasource": PROMETHEUS, "expr": one.expression, "legendFormat": one.legend, "range": True}
+            for ref, one in refs
+        ],
+        "fieldConfig": {"defaults": defaults, "overrides": [override(*style) for style in styles]},
+        "options": {
+            "legend": {"showLegend": True, "displayMode": "list", "placement": "bottom", "calcs": []},
+            "tooltip": {"mode": "multi", "sort": "desc"},
+        },
+    }
+    return Panel(body, width)

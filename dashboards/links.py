@@ -1,0 +1,66 @@
+"""The dashboards' uids, and the links that lead from one dashboard to another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from dashboards import Json
+
+
+class Page(StrEnum):
+    OVERVIEW = "overview"
+    CLUSTER_QUEUE = "cluster-queue"
+    LOCAL_QUEUE = "local-queue"
+    WHY = "why"
+    CAPACITY = "capacity"
+    HISTORY = "history"
+
+    @property
+    def uid(self) -> str:
+        return f"kueue-board-{self}"
+
+    @property
+    def heading(self) -> str:
+        return _HEADINGS[self]
+
+    def link(self, title: str, variables: dict[str, str]) -> Json:
+        # Without the data source, a link would land on the default one, which may be another cluster's.
+        parameters = ["${datasource:queryparam}", *(f"var-{name}={value}" for name, value in variables.items())]
+        return {"title": title, "url": f"/d/{self.uid}?{'&'.join(parameters)}"}
+
+
+_HEADINGS = {
+    Page.OVERVIEW: "Overview",
+    Page.CLUSTER_QUEUE: "ClusterQueue",
+    Page.LOCAL_QUEUE: "LocalQueue",
+    Page.WHY: "Why is my Job pending?",
+    Page.CAPACITY: "Capacity",
+    Page.HISTORY: "History",
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    """Opens `page` with its variables set from the columns of the clicked row (variable -> column).
+
+    None empties a variable, which would otherwise keep its value when the link stays on the same dashboard.
+    Grafana does not escape what it puts in a link, so the columns must hold Kubernetes names, never free text.
+    """
+
+    title: str
+    page: Page
+    variables: Mapping[str, str | None]
+
+    def to_json(self, clicked: str) -> Json:
+        return self.page.link(self.title, {name: _cell(column, clicked) for name, column in self.variables.items()})
+
+
+def _cell(column: str | None, clicked: str) -> str:
+    if column is None:
+        return ""
+    return "${__value.raw}" if column == clicked else f"${{__data.fields.{column}}}"
+
+
+def navigation(current: Page) -> list[Json]:
+    """Buttons for the other dashboards. They carry no filters: "All" means nothing to a single-choice variable."""
+    return [{"type": "link", "icon": "dashboard", **page.link(page.heading, {})} for page in Page if page != current]

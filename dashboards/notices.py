@@ -1,0 +1,53 @@
+"""Panels that say when a table is cut, stale, incomplete or unreadable. Infinity shows none of that by itself."""
+
+from dashboards import Json, styles
+from dashboards.board import Panel
+from dashboards.queries import INFINITY, Query
+
+UNREADABLE = "Could not be read: see Sources on the Overview"
+# Grafana would show its own "No data" in place of an empty text.
+_BLANK = " "
+
+
+def caption(query: Query) -> Json:
+    """One line under a table, blank while all is well."""
+    fields: dict[str, Json] = {"warning": {"noValue": _BLANK, "color": styles.fixed(styles.HELD)}}
+    if not query.top:
+        fields["total"] = {
+            "unit": f"suffix: rows match; only the first {query.limit} are shown",
+            "decimals": 0,
+            "color": styles.fixed(styles.HELD),
+            "mappings": [{"type": "range", "options": {"from": 0, "to": query.limit, "result": {"text": _BLANK}}}],
+        }
+    about = "Says when the table above is cut, stale or incomplete, or could not be read."
+    return _on_meta("", about, query, fields) | {"transparent": True, "options": styles.stat_options(12, named=False)}
+
+
+def freshness(query: Query, *, width: int) -> Panel:
+    whole = {"type": "special", "options": {"match": "null", "result": {"text": "Whole", "color": styles.FINE}}}
+    partial = {"type": "regex", "options": {"pattern": r"[\s\S]+", "result": {"text": "Partial", "color": styles.HELD}}}
+    age = styles.by_value({"false": styles.FINE, "true": styles.NEEDS_A_PERSON}, {"false": "Fresh", "true": "Stale"})
+    fields = {
+        "stale": {"displayName": "Age", **age},
+        "warning": {"displayName": "Coverage", "mappings": [whole, partial]},
+    }
+    about = (
+        "Stale: kueue-board has lost touch with Kubernetes and shows what it last saw. Partial: something could not "
+        "be read. The line under each table says what, and so does Sources on the Overview."
+    )
+    return Panel(_on_meta("Data", about, query, fields) | {"options": styles.stat_options(26, named=True)}, width)
+
+
+def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> Json:
+    return {
+        "type": "stat",
+        "title": title,
+        "description": about,
+        "datasource": INFINITY,
+        "targets": [query.meta_target(*fields)],
+        "fieldConfig": {
+            # Every good reply has a `meta`, so no data can only mean a failed request.
+            "defaults": {"noValue": UNREADABLE, "color": styles.fixed(styles.NEEDS_A_PERSON)},
+            "overrides": [styles.override("byName", name, properties) for name, properties in fields.items()],
+        },
+    }

@@ -1,0 +1,1 @@
+"""Draws the dashboards with Grafana's own npm components. Optional: it needs Node.js and Chromium."""

@@ -1,0 +1,62 @@
+"""Runs a dashboard's queries, and returns what the preview page needs to draw it."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import httpx
+
+from dashboards import Json
+from dashboards.infinity import QueryFailedError
+from dashboards.viewer import Viewer
+
+_POINTS = 240
+
+
+def collect(
+    dashboard: Json,
+    service: httpx.Client,
+    prometheus: httpx.Client | None,
+    choices: Mapping[str, Sequence[str]],
+    seconds: float,
+) -> Json:
+    viewer = Viewer(dashboard, service, choices)
+    end = time.time()
+    frames: dict[int, list[Json]] = {panel["id"]: [] for panel in dashboard["panels"]}
+    errors: dict[int, str] = {}
+    for panel in dashboard["panels"]:
+        for target in panel.get("targets", []):
+            try:
+                if "expr" not in target:
+                    fields = [asdict(field) for field in viewer.run(target)]
+                    frames[panel["id"]].append({"refId": target["refId"], "fields": fields})
+                elif prometheus:
+                    frames[panel["id"]] += _series(prometheus, target, viewer, end - seconds, end)
+            except QueryFailedError as error:
+                errors[panel["id"]] = str(error)
+    span = [(end - seconds) * 1000, end * 1000]
+    return {"dashboard": dashboard, "values": viewer.values, "frames": frames, "errors": errors, "range": span}
+
+
+def _series(prometheus: httpx.Client, target: Json, viewer: Viewer, start: float, end: float) -> list[Json]:
+    query = {"query": viewer.interpolate(target["expr"]), "start": start, "end": end, "step": (end - start) / _POINTS}
+    reply = prometheus.post("/api/v1/query_range", data=query)
+    if reply.is_error:
+        raise QueryFailedError(f"{reply.status_code} from Prometheus: {reply.text}")
+    return [_frame(target, series) for series in reply.json()["data"]["result"]]
+
+
+def _frame(target: Json, series: Json) -> Json:
+    labels = series["metric"]
+    legend = re.sub(r"\{\{(\w+)\}\}", lambda name: labels.get(name[1], ""), target["legendFormat"])
+    times = [at * 1000 for at, _ in series["values"]]
+    values = [None if value == "NaN" else float(value) for _, value in series["values"]]
+    config = {"displayNameFromDS": legend}
+    return {
+        "refId": target["refId"],
+        "fields": [
+            {"name": "Time", "type": "time", "values": times},
+            {"name": "Value", "type": "number", "values": values, "labels": labels, "config": config},
+        ],
+    }

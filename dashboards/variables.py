@@ -1,0 +1,70 @@
+"""The selectors at the top of a dashboard."""
+
+from dataclasses import replace
+
+from dashboards import Json
+from dashboards.queries import INFINITY, PROMETHEUS, Query
+
+_ALL = {"text": ["All"], "value": ["$__all"]}
+_ON_TIME_RANGE_CHANGE = 2
+_ALPHABETICAL = 1
+_MOST_OPTIONS = 10_000
+_SHOWN, _HIDDEN = 0, 2
+
+
+def infinity_source(*, hidden: bool = False) -> Json:
+    return {
+        "type": "datasource",
+        "name": "datasource",
+        "label": "Data source",
+        "query": INFINITY["type"],
+        # The chart's data source. Where it is absent, Grafana takes the first of this type.
+        "current": {"text": "Kueue", "value": "kueue"},
+        "hide": _HIDDEN if hidden else _SHOWN,
+    }
+
+
+def prometheus_source() -> Json:
+    return {"type": "datasource", "name": "prometheus", "label": "Prometheus", "query": PROMETHEUS["type"]}
+
+
+def names(name: str, label: str, query: Query, column: str = "name", *, many: bool = True) -> Json:
+    """A choice among the values of one column."""
+    target = replace(query, limit=_MOST_OPTIONS).target([column], ref_id="variable")
+    # Infinity throws on the field-less frame of an empty list. A computed column is there even then.
+    target["computed_columns"] = [{"selector": column, "text": "__value", "type": "string"}]
+    wrapped = {"refId": "variable", "queryType": "infinity", "query": "", "infinityQuery": target}
+    return _choice(name, label, INFINITY, wrapped, all_value="*" if many else None)
+
+
+def label_values(name: str, label: str, series: str, *, only: str | None = None) -> Json:
+    """A choice among the values of the Prometheus label `name`: any number of them, or one, at first `only`."""
+    query = {"refId": "variable", "query": f"label_values({series}, {name})"}
+    variable = _choice(name, label, PROMETHEUS, query, all_value=None if only else ".*")
+    return variable | ({"current": {"text": only, "value": only}} if only else {})
+
+
+def text(name: str, label: str, description: str, default: str = "") -> Json:
+    return {
+        "type": "textbox",
+        "name": name,
+        "label": label,
+        "description": description,
+        "query": default,
+        "current": {"text": default, "value": default},
+    }
+
+
+def _choice(name: str, label: str, datasource: Json, query: Json, *, all_value: str | None) -> Json:
+    many = {"multi": True, "includeAll": True, "allValue": all_value, "current": _ALL}
+    return {
+        "type": "query",
+        "name": name,
+        "label": label,
+        "datasource": datasource,
+        "query": query,
+        "refresh": _ON_TIME_RANGE_CHANGE,
+        "sort": _ALPHABETICAL,
+        "options": [],
+        **(many if all_value else {"multi": False, "includeAll": False}),
+    }

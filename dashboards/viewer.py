@@ -1,0 +1,45 @@
+"""Opens a dashboard as Grafana would: resolves its variables in order, then fills them into its queries."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import httpx
+
+from dashboards import Json, infinity
+from dashboards.queries import INFINITY
+
+_REFERENCE = re.compile(r"\$\{(\w+)(?::(\w+))?\}|\$(\w+)")
+
+
+class Viewer:
+    """`choices` stands for the `var-` parameters of the dashboard's address. Other variables keep their defaults."""
+
+    def __init__(self, dashboard: Json, client: httpx.Client, choices: Mapping[str, Sequence[str]]) -> None:
+        self._client = client
+        self.options: dict[str, list[str]] = {}
+        self.values: dict[str, list[str]] = {}
+        for variable in dashboard["templating"]["list"]:
+            name = variable["name"]
+            if variable.get("datasource") == INFINITY:
+                fields = {field.name: field for field in self.run(variable["query"]["infinityQuery"])}
+                self.options[name] = sorted(set(fields["__value"].values))
+            self.values[name] = list(choices.get(name) or [self._default(variable)])
+
+    def run(self, target: Json) -> list[infinity.Field]:
+        return infinity.run(target, self._client, self.interpolate)
+
+    def interpolate(self, text: str) -> str:
+        return _REFERENCE.sub(self._expand, text)
+
+    def _default(self, variable: Json) -> str:
+        first_option = next(iter(self.options.get(variable["name"], [])), "")
+        return str(variable.get("allValue") or variable.get("current", {}).get("value", first_option))
+
+    def _expand(self, reference: re.Match[str]) -> str:
+        name, style = reference[1] or reference[3], reference[2]
+        if name not in self.values:
+            raise infinity.ContractError(f"{reference[0]} names no variable that is declared before it")
+        if style not in (None, "csv"):
+            raise infinity.ContractError(f"the model of Grafana does not cover the format of {reference[0]}")
+        # Only PromQL leaves the format out, and there Grafana writes a choice of several as a regular expression.
+        return ("," if style else "|").join(self.values[name])

@@ -1,0 +1,253 @@
+"""Every query and variable of the committed dashboards, run against the real service as Infinity would run them."""
+
+import json
+import re
+import sys
+from collections import defaultdict
+
+import httpx
+import pytest
+
+from dashboards.infinity import QueryFailedError
+from dashboards.queries import INFINITY
+from dashboards.viewer import Viewer
+from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of, properties_of
+from tests.support import recordings
+from tests.support.accounts import Account, rule
+from tests.support.waiting import eventually
+
+ZOO = "zoo-v0.19.2"
+ON_INFINITY = [name for name, dashboard in DASHBOARDS.items() if panels_of(dashboard, INFINITY)]
+
+
+class Screen:
+    """What one dashboard shows: each panel's fields, or None where its request failed and `failing` allows that."""
+
+    def __init__(self, name, client, failing=False, **choices):
+        dashboard = DASHBOARDS[name]
+        self.viewer = Viewer(dashboard, client, {k: [v] if isinstance(v, str) else v for k, v in choices.items()})
+        self.panels = panels_of(dashboard, INFINITY)
+        self.fields = {}
+        for panel in self.panels:
+            (target,) = panel["targets"]
+            try:
+                self.fields[panel["id"]] = {field.name: field.values for field in self.viewer.run(target)}
+            except QueryFailedError:
+                if not failing:
+                    raise
+                self.fields[panel["id"]] = None
+
+    def id_of(self, title):
+        (found,) = (panel["id"] for panel in self.panels if panel["title"] == title)
+        return found
+
+    def __getitem__(self, title):
+        return self.fields[self.id_of(title)]
+
+    def caption(self, title):
+        return self.fields[self.id_of(title) + 1]
+
+
+class Remembering:
+    """A client that makes each request once, since most recur from one screen to the next."""
+
+    def __init__(self, client):
+        self._client, self._replies = client, {}
+
+    def get(self, url, params=(), **options):
+        if (url, params) not in self._replies:
+            self._replies[url, params] = self._client.get(url, params=params, **options)
+        return self._replies[url, params]
+
+
+def every_screen(client, **options):
+    """All, one and several of each variable's choices; and the page of one Job for each reason."""
+    client = Remembering(client)
+    for name in ON_INFINITY:
+        first = Screen(name, client, **options)
+        yield name, first
+        several = {variable["name"] for variable in DASHBOARDS[name]["templating"]["list"] if variable.get("multi")}
+        for variable, choices in first.viewer.options.items():
+            yield name, Screen(name, client, **options, **{variable: choices[-1:]})
+            if variable in several:
+                yield name, Screen(name, client, **options, **{variable: choices[:2]})
+    for namespace in Screen("why", client, **options).viewer.options["namespace"][:3]:
+        yield "why", Screen("why", client, **options, namespace=namespace, requests="nvidia.com/gpu=8")
+    jobs = client.get("/v1/jobs").json().get("rows", [])
+    for job in {job["reason"]: job for job in jobs}.values():
+        yield "why", Screen("why", client, **options, namespace=job["namespace"], job=job["job"])
+
+
+def serve_objects(serve, tmp_path, objects):
+    file = tmp_path / "objects.json"
+    file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+    return serve("--from-file", file).http
+
+
+def test_between_them_the_recordings_fill_every_column_of_every_panel(serve):
+    filled = defaultdict(set)
+    for recording in (ZOO, "zoo-v0.11.4", "owners-v0.19.2", "busy-v0.19.2", "random-v0.19.2"):
+        # The recordings name no users, so any label stands in.
+        labels = "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name"
+        service = serve(*recordings.file_arguments(recording), "--user-label", labels)
+        for name, screen in every_screen(service.http):
+            for number, fields in screen.fields.items():
+                filled[name, number] |= {key for key, values in fields.items() if any(v is not None for v in values)}
+        service.stop()
+    never = {
+        (name, panel["title"], column)
+        for name in ON_INFINITY
+        for panel in panels_of(DASHBOARDS[name])
+        for column in columns_of(panel).keys() - filled[name, panel["id"]] - {"warning"}
+    }
+    assert never == set()
+
+
+def test_a_cluster_without_queues_shows_real_zeros_and_no_errors(serve, new_cluster):
+    client = serve("--kubeconfig", new_cluster().kubeconfig).http
+    for _, screen in every_screen(client):
+        assert not any(screen.viewer.options.values())
+    overview = Screen("overview", client)
+    assert overview["Waiting"]["pending"] == overview["Admitted"]["admitted"] == [0]
+    assert overview["Data"] == {"stale": [False], "warning": [None]}
+    assert overview["10 longest waits"] == {}
+    assert Screen("why", client)["Verdict"]["reason"] == ["NotFound"]
+
+
+def test_one_row_of_everything(serve, tmp_path):
+    client = serve_objects(serve, tmp_path, recordings.backlog(1).objects)
+    for name, screen in every_screen(client):
+        if name.endswith("-queue"):
+            assert screen["Pending Workloads"]["job"] == ["train-000000"]
+
+
+def test_rows_that_are_mostly_null(serve, tmp_path):
+    bare = [
+        {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": "bare", **place}, "spec": spec}
+        for kind, place, spec in [
+            ("Workload", {"namespace": "team"}, {"podSets": []}),
+            ("LocalQueue", {"namespace": "team"}, {"clusterQueue": "gone"}),
+            *((kind, {}, {}) for kind in ("ClusterQueue", "Cohort", "ResourceFlavor")),
+        ]
+    ]
+    client = serve_objects(serve, tmp_path, bare)
+    assert {name for name, _ in every_screen(client)} == set(ON_INFINITY)
+    pending = Screen("cluster-queue", client)["Pending Workloads"]
+    assert pending["name"] == ["bare"]
+    assert pending["job"] == pending["created"] == pending["position_in_cluster_queue"] == [None]
+
+
+def test_a_cut_table_is_bounded_and_its_caption_has_the_whole_count(serve, tmp_path):
+    client = serve_objects(serve, tmp_path, recordings.backlog(1200, 2).objects)
+    for chosen, total in (([], 1200), (["team-0001"], 600)):
+        screen = Screen("cluster-queue", client, cluster_queue=chosen)
+        assert len(screen["Pending Workloads"]["job"]) == 500
+        assert screen.caption("Pending Workloads")["total"] == screen["Waiting"]["pending"] == [total]
+
+
+def test_variables_narrow_the_tables(recorded_service):
+    client = recorded_service(ZOO).http
+
+    def pending(name, column, **choices):
+        return set(Screen(name, client, **choices)["Pending Workloads"][column])
+
+    queues = sorted(pending("cluster-queue", "cluster_queue") - {None})
+    assert len(queues) > 2
+    for chosen in (queues[:1], queues[:2]):
+        assert pending("cluster-queue", "cluster_queue", cluster_queue=chosen) == set(chosen)
+    assert pending("cluster-queue", "reason", reason="ExceedsMaxQuota") == {"ExceedsMaxQuota"}
+    assert pending("local-queue", "namespace", namespace="vision", local_queue="main") == {"vision"}
+    assert pending("local-queue", "local_queue", namespace="vision", local_queue="main") == {"main"}
+    assert Screen("local-queue", client, search="no such & name#")["Pending Workloads"] == {}
+
+
+def test_the_dry_run_answers_for_what_is_typed(recorded_service):
+    def reasons(**typed):
+        screen = Screen("why", recorded_service("single-queue-v0.19.2").http, failing=True, **typed)
+        shown = screen["Dry run in $namespace: $pods × $requests"]
+        return shown and shown["reason"]
+
+    # Nine CPUs, all in use.
+    assert reasons(pods="3", requests="cpu=3,memory=200Mi") == ["WaitingForQuota"]
+    assert reasons(pods="4", requests="cpu=3,memory=200Mi") == ["ExceedsMaxQuota"]
+    assert reasons(pods="many") is None
+
+
+@pytest.mark.parametrize("recording", [ZOO, "owners-v0.19.2"])
+def test_a_click_on_a_job_opens_its_verdict(recorded_service, recording):
+    client = recorded_service(recording).http
+    clicks = {}
+    for _, screen in every_screen(client):
+        for panel in screen.panels:
+            fields = screen.fields[panel["id"]]
+            for column, url in links_of(panel):
+                for row, value in enumerate(fields.get(column, [])):
+                    if value and by_uid(url) is DASHBOARDS["why"]:
+                        cells = {f"${{__data.fields.{key}}}": values[row] for key, values in fields.items()}
+                        cells |= {"${__value.raw}": value, "": ""}
+                        choices = tuple((key, cells[cell] or "") for key, cell in re.findall(r"&var-(\w+)=([^&]*)", url))
+                        clicks[choices] = panel["title"]
+    assert len(clicks) > 10
+    (verdict,) = (panel for panel in panels_of(DASHBOARDS["why"]) if panel["title"] == "Verdict")
+    for choices, origin in clicks.items():
+        viewer = Viewer(DASHBOARDS["why"], client, {key: [value] for key, value in choices})
+        (reason,) = viewer.run(verdict["targets"][0])
+        assert reason.values != ["NotFound"], (origin, choices)
+
+
+def test_every_panel_works_for_a_tenant_and_shows_only_its_namespace(serve, recorded_cluster):
+    cluster = recorded_cluster(ZOO)
+    service = serve("--kubeconfig", cluster.kubeconfig, "--auth", "kubernetes", token=cluster.token)
+    tenant = Account(cluster)
+    tenant.grant(
+        rule("kueue.x-k8s.io", "workloads", "list"),
+        rule("visibility.kueue.x-k8s.io", "localqueues/pendingworkloads", "get"),
+        namespace="vision",
+    )
+    with httpx.Client(base_url=service.url, headers={"Authorization": f"Bearer {tenant.token}"}, timeout=120) as client:
+        tables = [fields for _, screen in every_screen(client) for fields in screen.fields.values()]
+    named = {name for fields in tables for key in ("namespace", "blocker_namespace") for name in fields.get(key, [])}
+    assert named - {None} == {"vision"}
+
+
+def test_what_is_forbidden_or_stale_says_so(serve, new_cluster):
+    cluster = new_cluster(ZOO)
+    account = Account(cluster)
+    account.grant(rule("kueue.x-k8s.io", "workloads localqueues"))
+    client = serve("--kubeconfig", account.kubeconfig).http
+    overview = Screen("overview", client, failing=True)
+    sources = dict(zip(overview["Sources"]["source"], overview["Sources"]["state"], strict=True))
+    assert sources["clusterqueues"] == "forbidden"
+    assert overview["10 longest waits"]["job"]
+    assert "forbidden" in overview.caption("10 longest waits")["warning"][0]
+    # A caption without data shows its empty-state text.
+    assert overview["10 longest queues"] is overview.caption("10 longest queues") is None
+    caption = next(panel for panel in overview.panels if panel["id"] == overview.id_of("10 longest queues") + 1)
+    assert caption["fieldConfig"]["defaults"]["noValue"].startswith("Could not be read")
+
+    assert overview["Data"]["stale"] == [False]
+    cluster.api_server.kill()
+    eventually(lambda: Screen("overview", client, failing=True)["Data"]["stale"] == [True], "the data to be stale")
+
+
+RENAMING = """
+import runpy, sys
+from kueue_board.tables.catalog import TABLES
+
+table, column = TABLES[sys.argv.pop(1)], sys.argv.pop(1)
+object.__setattr__(table, "columns", [each.renamed("other") if each.name == column else each for each in table.columns])
+for cached in ("by_name", "filters"):
+    vars(table).pop(cached, None)
+runpy.run_module("kueue_board", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [("pending-workloads", "eta_high_seconds"), ("namespaces", "name"), ("jobs", "stage")],
+    ids=["shown", "in a variable", "only filtered by"],
+)
+def test_the_contract_breaks_when_the_service_renames_a_column(serve, table, column):
+    service = serve(*recordings.file_arguments(ZOO), program=(sys.executable, "-c", RENAMING, table, column))
+    with pytest.raises(QueryFailedError, match=f"(?s)400 from .*/v1/{table}.*{column}"):
+        list(every_screen(service.http))
