@@ -71,13 +71,13 @@ LOCAL_QUEUE = local_queue()
 CLUSTER_QUEUE = cluster_queue()
 COHORT = cohort()
 FLAVOR = flavor()
-RESOURCE = Shown("resource", "Resource", None, {"custom.minWidth": 130})
+RESOURCE = Shown("resource", "Resource", None, {"custom.minWidth": 120})
 USER = Shown("user", "User", 100)
-REASON = Shown("reason", "Reason", 215, styles.REASON)
+REASON = Shown("reason", "Reason", 230, styles.REASON)
 ACTIVE = Shown("active", "Active", 70, styles.yes_no(styles.FINE, styles.NEEDS_A_PERSON))
 PRIORITY = Shown("priority", "Priority", 75)
 CREATED = Shown("created", "Created", 160)
-WAITED = Shown("wait_seconds", "Waited", 100, styles.WAIT)
+WAITED = Shown("wait_seconds", "Waited", 90, styles.WAIT)
 RAN = Shown("run_seconds", "Admitted for", 110, {"decimals": 1})
 CLUSTER_POSITION = Shown("position_in_cluster_queue", "Ahead", 65)
 LOCAL_POSITION = Shown("position_in_local_queue", "Ahead (local)", 110)
@@ -85,10 +85,10 @@ REQUEST = (Shown("cpu", "CPU", 60), Shown("memory_bytes", "Memory", 85), Shown("
 
 # An estimate is never shown as one number.
 START_RANGE = (
-    Shown("eta_low_seconds", "Starts in: from", 120, styles.ESTIMATE),
+    Shown("eta_low_seconds", "Starts in, from", 115, styles.ESTIMATE),
     Shown("eta_high_seconds", "to", 90, styles.ESTIMATE | {"custom.align": "left"}),
 )
-START_BASIS = Shown("eta_basis", "Estimate rests on", None, styles.INSPECTABLE | {"custom.minWidth": 170})
+START_BASIS = Shown("eta_basis", "Estimate rests on", None, styles.INSPECTABLE | {"custom.minWidth": 230})
 START = (*START_RANGE, START_BASIS)
 
 PENDING = Shown("pending", "Pending", 85, styles.above_zero(styles.WAITING))

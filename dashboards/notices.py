@@ -24,7 +24,7 @@ def caption(query: Query) -> Json:
 
 
 def freshness(query: Query, *, width: int) -> Panel:
-    whole = {"type": "special", "options": {"match": "null", "result": {"text": "Whole", "color": styles.FINE}}}
+    whole = {"type": "special", "options": {"match": "null", "result": {"text": "Complete", "color": styles.FINE}}}
     partial = {"type": "regex", "options": {"pattern": r"[\s\S]+", "result": {"text": "Partial", "color": styles.HELD}}}
     age = styles.by_value({"false": styles.FINE, "true": styles.NEEDS_A_PERSON}, {"false": "Fresh", "true": "Stale"})
     fields = {
@@ -35,7 +35,7 @@ def freshness(query: Query, *, width: int) -> Panel:
         "Stale: kueue-board has lost touch with Kubernetes and shows what it last saw. Partial: something could not "
         "be read. The line under each table says what, and so does Sources on the Overview."
     )
-    return Panel(_on_meta("Data", about, query, fields) | {"options": styles.stat_options(26, named=True)}, width)
+    return Panel(_on_meta("Data", about, query, fields) | {"options": styles.stat_options(22, named=True)}, width)
 
 
 def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> Json:

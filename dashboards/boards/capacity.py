@@ -11,7 +11,7 @@ from dashboards.queries import Query, chosen
 
 CHOSEN = chosen("cohort", "flavor", "resource")
 TOP = 100
-MISSING_LABELS = Shown("missing_labels", "Nodes lack the label", None, styles.steps(styles.HELD) | styles.INSPECTABLE)
+MISSING_LABELS = c.prose("missing_labels", "Labels that some Nodes lack")
 
 
 def _cohorts() -> Line:

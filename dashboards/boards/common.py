@@ -31,7 +31,8 @@ def narrowing() -> list[Json]:
 
 
 def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> Line:
-    shown = [*leading, c.REASON, c.WAITED, *c.START, c.PRIORITY, *c.REQUEST, *trailing, c.CREATED, c.WORKLOAD]
+    shown = [*leading, c.REASON, c.WAITED, *c.START_RANGE, c.PRIORITY, *c.REQUEST, *trailing]
+    shown += [c.START_BASIS, c.CREATED, c.WORKLOAD]
     panel = table(
         "Pending Workloads",
         f"In Kueue's order. Click a Job to see why it waits. Requests are totals over all Pods. {RANGE}",
@@ -40,7 +41,7 @@ def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]
         width=24,
         empty="No pending Workloads to show. Reason and Search narrow this table.",
     )
-    return Line(13, [panel])
+    return Line(17, [panel])
 
 
 def admitted(filters: dict[str, str], place: list[Shown]) -> Line:

@@ -38,16 +38,18 @@ def _verdict() -> list[Line]:
         size=28,
     )
     words = table(
-        "What is happening, and what to do",
+        "In plain words",
         "Type a Job's name above, or click one in the list below or on another dashboard.",
         VERDICT,
         [
+            c.JOB.sized(160),
+            c.JOB_KIND,
             c.prose("summary", "What is happening"),
             c.prose("action", "What to do"),
             c.prose("eta_basis", c.START_BASIS.label, 240),
             c.LOCAL_QUEUE,
             c.CLUSTER_QUEUE,
-            c.job("blocked_by", "Blocked by", kind=False).sized(150),
+            c.job("blocked_by", "Blocked by", kind=False).sized(120),
         ],
         width=24,
         empty=notices.UNREADABLE,
@@ -105,7 +107,13 @@ def _quota() -> Line:
             c.job("blocker", "Job", "blocker_namespace", kind=False).styled({"noValue": "other namespaces"}),
             c.namespace("blocker_namespace").sized(105),
             Shown("relation", "Is", 80, styles.by_value({"holding": styles.FINE, "ahead": styles.WAITING})),
-            *(Shown("count", "Jobs", 55), c.PRIORITY, c.amount("held", "Holds", width=75), c.RESOURCE, c.RAN),
+            *(
+                Shown("count", "Jobs", 55),
+                c.PRIORITY,
+                c.amount("held", "Holds", width=75),
+                c.RESOURCE,
+                c.RAN.sized(105),
+            ),
         ],
         width=11,
         empty="No Jobs to show that hold its quota or are ahead of it",
@@ -126,7 +134,7 @@ def _dry_run() -> Line:
         width=24,
         empty="No answer. Pods must be a whole number, and requests look like cpu=500m,memory=2Gi,nvidia.com/gpu=1",
     )
-    return Line(9, [queues], "Would a new Job start now?")
+    return Line(8, [queues], "Would a new Job start now?")
 
 
 def board() -> Board:
