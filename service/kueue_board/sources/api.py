@@ -1,7 +1,7 @@
 """Requests to the Kubernetes API, with raw JSON bodies and a deadline on everything."""
 
 import os
-import time
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -19,6 +19,9 @@ READ_SECONDS = 65
 """Just over the API server's own limit for a request."""
 _LONGEST_EVENT = 32 * 2**20
 _LONGEST_PAUSE = 120
+_DEEPEST = 100
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')
+UNEXPECTED = "kueue-board failed to read them; see its log"
 
 
 class ApiError(BoardError):
@@ -53,11 +56,28 @@ def error_from(status: int, body: object, retry_after: str | None = None) -> Api
 def _parse(body: bytes) -> Json:
     try:
         parsed = orjson.loads(body)
-    except orjson.JSONDecodeError:
+    except orjson.JSONDecodeError as error:
+        if any(word in error.msg for word in ("depth", "recursion")):
+            return _parse(_without_depths(body))
         parsed = None
     if not isinstance(parsed, dict):
         raise ApiError("the API server's reply was cut short or is not JSON", status=502)
     return parsed
+
+
+def _without_depths(body: bytes) -> bytes:
+    """The API server takes deeper nesting than the parser does, and one such object must not hide all the others."""
+    kept, depth, start = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(body):
+        if token[0] in (b"{", b"["):
+            depth += 1
+            if depth == _DEEPEST:
+                kept += [body[start : token.start()], b"null"]
+        elif token[0] in (b"}", b"]"):
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, body[start:]]) if kept and depth == 0 else b""
 
 
 def _transport_error(error: Exception, server: str) -> ApiError:
@@ -70,6 +90,11 @@ def _transport_error(error: Exception, server: str) -> ApiError:
         return ApiError("the API server does not answer", f"{server}: timed out")
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return ApiError("the API server cannot be reached", f"{server}: the proxy answered {error.status}")
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return ApiError("the API server cannot be reached", f"{server}: the proxy cannot be reached")
+    if isinstance(error, aiohttp.InvalidURL):
+        # Its text is the address, which for a proxy may hold a password.
+        return ApiError("the API server cannot be reached", f"{server}: its address, or its proxy's, is not valid")
     plain = isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and (error.errno or 0) > 0
     said = os.strerror(getattr(error, "errno", 0)) if plain else error
     return ApiError("the API server cannot be reached", f"{server}: {one_line(said) or type(error).__name__}")
@@ -78,7 +103,6 @@ def _transport_error(error: Exception, server: str) -> ApiError:
 class Api:
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
-        self._renewed = 0.0
 
     async def __aenter__(self) -> "Api":
         # No pool limit: each watch keeps a connection, and they must not starve the other requests.
@@ -136,13 +160,10 @@ class Api:
         try:
             response = await self._send(access, method, path, seconds, **options)
             if response.status == 401:
-                # Credentials that stay wrong must not make every request run the plugin again.
-                recently = time.monotonic() - self._renewed < 2
-                if not recently:
-                    self._renewed = time.monotonic()
-                if (renewed := await self._access(None if recently else access)) is not access:
-                    response.close()
-                    response = await self._send(renewed, method, path, seconds, **options)
+                response.close()
+                if (renewed := await self._access(refused=access)) is access:
+                    raise error_from(401, None)
+                response = await self._send(renewed, method, path, seconds, **options)
             async with response:
                 if response.status >= 300:
                     try:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model import kinds
 from ..model.kinds import Kind
+from ..model.pending import QueueKey
 from ..model.queues import ancestry
 from ..model.store import Store
 from ..model.view import EVERYWHERE
@@ -13,7 +14,8 @@ from .api import Api
 from .discovery import Discovery
 from .follower import Follower, Observer
 from .positions import Positions, ReplyObserver
-from .visibility import VisibilityPoller
+from .targets import Target
+from .visibility import VisibilityPoller, Wanted
 
 _LISTS_AT_ONCE = 6
 _MOST_NAMESPACES = 20
@@ -44,9 +46,9 @@ class Cluster:
             for namespace in (sorted(namespaces) if kind.namespaced and namespaces else (EVERYWHERE,))
         ]
 
-    def _poller(self, namespaces: Collection[str] | None) -> VisibilityPoller:
+    def _poller(self, namespaces: Collection[str] | None, wanted: Wanted | None = None) -> VisibilityPoller:
         positions = Positions(self._api, self._store, namespaces, self._reply_observer)
-        return VisibilityPoller(self._discovery, self._store, positions)
+        return VisibilityPoller(self._discovery, self._store, positions, wanted)
 
     def follow(self) -> Coroutine[Any, Any, None]:
         """Every source is in the store, as loading, when this returns."""
@@ -70,12 +72,17 @@ class Cluster:
         for last in (False, True):
             await asyncio.gather(*(each.load() for each in followers if (each.kind is kinds.EVENTS) == last))
 
-    async def load(self, wanted: Collection[Kind[Any]]) -> None:
+    async def load(self, wanted: Collection[Kind[Any]], cluster_queues: Collection[str] | None = None) -> None:
+        """List these kinds once. Where `cluster_queues` are named, only their positions are read."""
+
+        def named(_: QueueKey, target: Target) -> bool:
+            return cluster_queues is None or target.cluster_queue in (None, *cluster_queues)
+
         if kinds.VISIBILITY in wanted:
             wanted = {*wanted, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES}
         await self._load(wanted, self._namespaces)
         if kinds.VISIBILITY in wanted:
-            await self._poller(self._namespaces).load()
+            await self._poller(self._namespaces, named).load()
 
     async def load_around(self, wanted: Collection[Kind[Any]], focus: Collection[str]) -> None:
         """Read the `focus` namespaces, and where rights allow, the Workloads that compete with theirs."""
@@ -97,8 +104,13 @@ class Cluster:
             if not store.knows(kinds.WORKLOADS):
                 store.forget(kinds.WORKLOADS)
                 await self._load([kinds.WORKLOADS], focus if len(neighbours) > _MOST_NAMESPACES else neighbours)
+        routed = all(store.knows(kinds.LOCAL_QUEUES, namespace) for namespace in focus)
+
+        def serves_focus(queue: QueueKey, _: Target) -> bool:
+            return queue.namespace in focus if queue.namespace else queue.name in own or not routed
+
         if kinds.VISIBILITY in wanted:
-            await self._poller(None).load(own if own else None)
+            await self._poller(None, serves_focus).load()
 
     def _queues_of(self, namespaces: Collection[str]) -> set[str]:
         queues = (queue for name in namespaces for queue in self._store.of(kinds.LOCAL_QUEUES, name).values())

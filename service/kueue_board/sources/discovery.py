@@ -33,6 +33,7 @@ class Discovery:
 
     async def versions(self, kind: Kind[Any]) -> list[str]:
         """The best first: the one that objects are stored in, which needs no conversion webhook."""
+        await self._require_answer()
         if kind.group == VISIBILITY_GROUP:
             if versions := await self._group_versions(VISIBILITY_GROUP):
                 return versions
@@ -51,6 +52,14 @@ class Discovery:
             raise AbsentError("this cluster's Kueue does not serve them")
         return sorted(stored, key=lambda version: not stored[version])
 
+    async def _require_answer(self) -> None:
+        """One shared request finds out that the API server is away, so that each source need not wait to."""
+        try:
+            await self._get(f"/apis/{KUEUE_GROUP}")
+        except ApiError as error:
+            if error.status in (None, 401):
+                raise
+
     async def _group_versions(self, group: str) -> list[str]:
         served = [str(each.get("version")) for each in children(await self._get(f"/apis/{group}"), "versions")]
         known = [version for version in VERSIONS if version in served]
@@ -61,13 +70,14 @@ class Discovery:
     async def _get(self, path: str) -> Json:
         """Every source asks, so an answer, or a failure, is shared for a moment. What does not exist is empty."""
         async with self._lock:
-            asked_at, reply = self._replies.get(path, (None, {}))
-            if asked_at is None or time.monotonic() - asked_at > _FRESH_SECONDS:
+            fresh_until, reply = self._replies.get(path, (0, {}))
+            if time.monotonic() >= fresh_until:
                 try:
                     reply = await self._api.get(path, seconds=CONNECT_SECONDS)
                 except ApiError as error:
                     reply = {} if error.status == 404 else error
-                self._replies[path] = time.monotonic(), reply
+                pause = reply.retry_after if isinstance(reply, ApiError) else 0
+                self._replies[path] = time.monotonic() + max(_FRESH_SECONDS, pause), reply
         if isinstance(reply, ApiError):
             raise reply.with_traceback(None)
         return reply

@@ -11,7 +11,7 @@ from ..model import kinds
 from ..model.fields import Json
 from ..model.kinds import Kind
 from ..model.store import MOST_EVENTS, Parsed, Store, key_of
-from .api import Api, ApiError, error_from
+from .api import UNEXPECTED, Api, ApiError, error_from
 from .backoff import Backoff, jittered
 from .discovery import NO_KUEUE, AbsentError, Discovery
 from .listing import Collection, pages
@@ -20,7 +20,12 @@ WATCH_SECONDS = 25
 """A watch is ended and resumed this often. Only that tells a quiet cluster from a silent connection."""
 _GRACE_SECONDS = 5
 _POLL_SECONDS = 10
-_TIMES_ABSENT = 4
+_ABSENT_SECONDS = 10
+"""An API server that has just started may not know its CRDs yet, so what was read is kept for this long."""
+_SOUND_SECONDS = 5
+"""A watch that brings an event, or lasts this long, shows that earlier failures are over."""
+_MOST_RESUMES = 4
+_UNWATCHED = "They may be listed but not watched, so changes show late. Grant watch as well."
 
 _log = logging.getLogger(__name__)
 
@@ -45,63 +50,69 @@ class Follower:
         self._preferred: str | None = None
         self._resume_at: str | None = None
         self._backoff = Backoff()
-        self._absences = 0
+        self._absent_since: float | None = None
+        self._list_seconds = 0.0
+        self._note: str | None = None
         self._report()
 
     def _report(self, **changes: Any) -> None:
         self._store.report(self.kind, self.namespace, **changes)
 
-    def _confirm(self, message: str | None = None) -> None:
-        self._report(state="ok", loaded=True, last_success=int(time.time()), message=message, detail=None)
+    def _confirm(self) -> None:
+        self._report(state="ok", loaded=True, last_success=int(time.time()), message=self._note, detail=None)
 
     async def load(self) -> None:
         """List once. A failure is reported in the store."""
-        for _ in range(3):
+        for tries_left in (2, 1, 0):
             try:
                 await self._list(await self._discovery.versions(self.kind))
                 return
             except ApiError as error:
                 self._fail(error)
-                if error.status not in (410, 429):
+                if error.status not in (410, 429, 502) or not tries_left:
                     return
                 await asyncio.sleep(self._backoff.next_pause(error.retry_after))
 
     async def follow(self) -> None:
         while True:
+            self._list_seconds = 0
             try:
                 pause = await self.step()
             except ApiError as error:
                 self._fail(error)
-                pause = self._backoff.next_pause(error.retry_after)
+                # Where lists work and watches do not, at most half the time goes to listing.
+                pause = self._backoff.next_pause(max(error.retry_after, self._list_seconds))
             except Exception:
                 _log.exception("Reading %s failed unexpectedly.", self.kind.title)
-                self._fail(ApiError("kueue-board failed to read them; see its log"))
+                self._fail(ApiError(UNEXPECTED))
                 pause = self._backoff.next_pause()
             await asyncio.sleep(pause)
 
     async def step(self) -> float:
         """List if need be, and watch until the watch ends. Returns how long to pause."""
         versions = await self._discovery.versions(self.kind)
-        started = time.monotonic()
         if listed := (self._resume_at is None or versions[0] != self._preferred):
             await self._list(versions)
-        watched = time.monotonic()
+        started = time.monotonic()
         try:
             await self._watch()
         except ApiError as error:
-            if not (listed and error.status == 403):
+            if not (listed and error.status in (403, 405)):
                 raise
-            self._resume_at = None
-            self._confirm("They may be listed but not watched, so changes show late. Grant watch as well.")
-            return jittered(max(_POLL_SECONDS, 10 * (watched - started)))
-        if time.monotonic() - watched < 1:
-            return self._backoff.next_pause()
-        self._backoff.reset()
-        return 0
+            self._resume_at, self._note = None, _UNWATCHED
+            self._confirm()
+            self._backoff.reset()
+            return jittered(max(_POLL_SECONDS, 10 * self._list_seconds))
+        finally:
+            if sound := time.monotonic() - started >= _SOUND_SECONDS:
+                self._backoff.reset()
+                self._list_seconds = 0
+        return 0 if sound else self._backoff.next_pause()
 
     async def _list(self, versions: list[str]) -> None:
         self._resume_at, self._preferred = None, versions[0]
         async with self._lists:
+            started = time.monotonic()
             for version in versions:
                 try:
                     await self._list_in(Collection(self.kind, version, self.namespace))
@@ -110,6 +121,7 @@ class Follower:
                     # While Kueue's webhook is down, objects can be read only in the version that they are stored in.
                     if version == versions[-1] or "conversion webhook" not in (error.detail or ""):
                         raise
+            self._list_seconds = time.monotonic() - started
 
     async def _list_in(self, collection: Collection) -> None:
         listed: list[Parsed] = []
@@ -124,7 +136,7 @@ class Follower:
                 if self.kind is kinds.EVENTS and len(listed) > 2 * MOST_EVENTS:
                     listed = self._store.fewer_events(listed)
         self._store.replace(self.kind, self.namespace, listed)
-        self._collection, self._resume_at, self._absences = collection, resume_at, 0
+        self._collection, self._resume_at, self._absent_since = collection, resume_at, None
         self._report(api_version=collection.version)
         self._confirm()
 
@@ -144,6 +156,7 @@ class Follower:
             async for events in batches:
                 for event in events:
                     self._apply(event)
+                self._note = None
                 self._confirm()
                 await asyncio.sleep(0)
         self._confirm()
@@ -159,24 +172,26 @@ class Follower:
         elif event.get("type") != "BOOKMARK":
             self._store.apply(self.kind, item)
         self._resume_at = item.get("metadata", {}).get("resourceVersion") or self._resume_at
+        self._backoff.reset()
 
     def _fail(self, error: ApiError) -> None:
         feed = self._store.feeds(self.kind)[self.namespace]
         if self._resume_at is not None:
             self._report(restarts=feed.restarts + 1)
-        # After anything worse than a pause or a cut stream, the server may no longer be the one that we followed.
-        if error.status not in (429, 502):
+        # After anything worse than a few pauses or cut streams, the server may no longer be the one that we followed.
+        if error.status not in (429, 502) or self._backoff.failures >= _MOST_RESUMES:
             self._resume_at = None
-        self._absences = self._absences + 1 if isinstance(error, AbsentError) else 0
-        # An API server that has just started may not know its CRDs yet.
-        if self._absences and (self._absences >= _TIMES_ABSENT or self._collection is None):
+        now = time.monotonic()
+        self._absent_since = (self._absent_since or now) if isinstance(error, AbsentError) else None
+        if self._absent_since and (now - self._absent_since >= _ABSENT_SECONDS or self._collection is None):
             self._store.replace(self.kind, self.namespace, [])
             self._collection = None
             known_empty = error.cause != NO_KUEUE and self.kind is not kinds.WORKLOADS
-            self._report(state="absent", loaded=known_empty, api_version=None, message=error.cause, detail=None)
+            self._report(state="absent", loaded=known_empty, message=error.cause, detail=None)
+            self._report(api_version=None, last_success=None)
         elif error.status == 410:
-            state = "stale" if feed.loaded else "loading"
-            self._report(state=state, message="the API server no longer has their changes, so they are listed again")
+            message = "the API server no longer has their changes, so they are listed again"
+            self._report(state="stale" if feed.loaded else "unavailable", message=message, detail=None)
         else:
             state = "forbidden" if error.status == 403 else "stale" if feed.loaded else "unavailable"
             self._report(state=state, message=error.cause, detail=error.detail)

@@ -1,86 +1,99 @@
-"""When to call the visibility API. Each call sorts a whole queue inside Kueue's scheduler, so calls are rationed."""
+"""Keeping positions current: `targets` says which queues, `rota` says when, and here each reply is judged."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Container
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..model import kinds
-from ..model.pending import PendingItem, Poll, QueueKey
+from ..model.pending import Poll, QueueKey
 from ..model.store import Store
 from ..model.view import EVERYWHERE, State
-from .api import ApiError
+from .api import UNEXPECTED, ApiError
 from .backoff import Backoff
 from .discovery import AbsentError, Discovery
-from .positions import MOST_ITEMS, Positions
+from .positions import MOST_ITEMS, Listed, Positions
+from .rota import OVERDUE_SECONDS, Rota
 from .targets import Target, find_targets
 
-CALLS_PER_SECOND = 19
-OLDEST_SECONDS = 58
-"""A queue that was last read this long ago goes before those that changed."""
-_CALLS_AT_ONCE = 4
+_TICK_SECONDS = 0.025
 _SURVEY_SECONDS = 0.5
 _DISCOVERY_SECONDS = 10
 _DENIED_SECONDS = 300
+_BOTH_DENIED_SECONDS = 20
 _FIRST_ROUND_SECONDS = 10
+"""With many queues, the source counts as loaded after this long, and the warning names those still to come."""
+_UNREAD_SECONDS = 3
+"""A queue that has just filled up is worth no warning until its first call is this late."""
 _SHORT = "Kueue listed fewer Workloads than are waiting, as it does just after a restart"
+_FORBIDDEN = "forbidden; grant get on its pendingworkloads in visibility.kueue.x-k8s.io"
+_NAMED_BY = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
 
 _log = logging.getLogger(__name__)
 
+Wanted = Callable[[QueueKey, Target], bool]
+
 
 @dataclass(slots=True)
-class _Schedule:
+class _Queue:
     target: Target
-    called_at: float | None = None
-    not_before: float = 0
-    changed: bool = False
-    in_flight: bool = False
-    was_short: bool = False
-    failure: ApiError | None = None
-    backoff: Backoff = field(default_factory=lambda: Backoff(first=2))
+    joined: float
+    length: int = 0
+    """How long the next reply may be, going by the last."""
+    settled: bool = False
+    """It has had an answer, good or bad, that asking again at once would not change."""
+    backoff: Backoff = field(default_factory=lambda: Backoff(first=2, longest=OVERDUE_SECONDS))
 
 
 class VisibilityPoller:
-    def __init__(self, discovery: Discovery, store: Store, positions: Positions) -> None:
-        self._discovery, self._store, self._positions = discovery, store, positions
-        self._schedules: dict[QueueKey, _Schedule] = {}
+    def __init__(self, discovery: Discovery, store: Store, positions: Positions, wanted: Wanted | None = None) -> None:
+        self._discovery, self._store, self._positions, self._wanted = discovery, store, positions, wanted
+        self._rota = Rota()
+        self._queues: dict[QueueKey, _Queue] = {}
         self._denied: dict[str, float] = {}
         """ClusterQueues whose endpoint is forbidden, with the time to try it again."""
         self._version: str | None = None
         self._discovery_failure: ApiError | None = None
-        self._paused_until = 0.0
-        self._first_round_ends: float | None = None
+        self._last_failure: ApiError | None = None
+        self._calls: set[asyncio.Task[None]] = set()
         store.report(kinds.VISIBILITY)
 
     async def follow(self) -> None:
-        async with asyncio.TaskGroup() as calls:
-            calls.create_task(self._keep_discovering())
-            surveyed = 0.0
-            while True:
-                await asyncio.sleep(1 / CALLS_PER_SECOND)
-                if time.monotonic() - surveyed >= _SURVEY_SECONDS or self._loading:
-                    surveyed = time.monotonic()
-                    self._survey()
-                    self._report()
-                if queue := self._next():
-                    self._schedules[queue].in_flight = True
-                    calls.create_task(self._call(queue))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_discovering())
+            await self._call_until(lambda: False)
 
-    async def load(self, cluster_queues: Container[str] | None = None) -> None:
-        """Read each queue once, or only these."""
+    async def load(self) -> None:
+        """Read each queue once, but give up on them all when a call gets no answer."""
         await self._discover()
-        while self._version:
-            self._survey(cluster_queues)
-            if not (unread := [queue for queue, each in self._schedules.items() if each.called_at is None]):
-                break
-            for queue in unread:
-                await asyncio.gather(self._call(queue), asyncio.sleep(1 / CALLS_PER_SECOND))
-        self._report()
+        await self._call_until(lambda: self._settled or bool(self._last_failure and not self._last_failure.status))
+        self._report(patient=False)
 
     @property
-    def _loading(self) -> bool:
-        return not self._store.has_tried(kinds.VISIBILITY)
+    def _settled(self) -> bool:
+        return all(queue.settled for queue in self._queues.values())
+
+    async def _call_until(self, done: Callable[[], bool]) -> None:
+        surveyed = -_SURVEY_SECONDS
+        try:
+            while True:
+                now = time.monotonic()
+                if now - surveyed >= _SURVEY_SECONDS or (self._settled and not self._store.has_tried(kinds.VISIBILITY)):
+                    surveyed = now
+                    self._survey()
+                    self._report()
+                if done():
+                    return
+                while self._version and (key := self._rota.start(now)):
+                    call = asyncio.create_task(self._call(key, self._queues[key], self._version))
+                    self._calls.add(call)
+                    call.add_done_callback(self._calls.discard)
+                await asyncio.sleep(_TICK_SECONDS)
+        finally:
+            for call in self._calls:
+                call.cancel()
+            await asyncio.gather(*self._calls, return_exceptions=True)
 
     async def _keep_discovering(self) -> None:
         backoff = Backoff()
@@ -98,156 +111,151 @@ class VisibilityPoller:
             if isinstance(error, AbsentError):
                 self._version = None
 
-    def _survey(self, cluster_queues: Container[str] | None = None) -> None:
+    def _survey(self) -> None:
+        """Bring the rota in line with the store."""
         store, now = self._store, time.monotonic()
         if not store.has_tried(kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES):
             return
         self._denied = {name: until for name, until in self._denied.items() if until > now}
         targets = find_targets(store, self._denied) if self._version else {}
-        if cluster_queues is not None:
-            targets = {key: each for key, each in targets.items() if self._cluster_queue_of(key) in cluster_queues}
-        for queue in self._schedules.keys() - targets.keys():
-            # A LocalQueue's positions stand in until its ClusterQueue has answered.
-            successor = QueueKey("", self._cluster_queue_of(queue))
-            if not (queue.namespace and successor in targets and successor not in store.polls):
-                del self._schedules[queue]
-                self._positions.forget(queue)
-        for queue, target in targets.items():
-            schedule = self._schedules.setdefault(queue, _Schedule(target))
-            touched = not store.touched.isdisjoint(target.local_queues) and schedule.target.seen is not None
-            schedule.changed |= touched or target.counted != schedule.target.counted
-            schedule.target = target
-            if self._loading and queue not in store.polls:
-                store.polls[queue] = Poll()
+        if self._wanted:
+            targets = {key: target for key, target in targets.items() if self._wanted(key, target)}
+        if gone := self._queues.keys() - targets.keys():
+            callers = {local: key for key, target in targets.items() for local in target.local_queues}
+            for key in gone:
+                del self._queues[key]
+                self._rota.remove(key)
+                self._positions.retire(key, callers)
+        for key, target in targets.items():
+            queue = self._queues.get(key)
+            # The first list of Workloads touches every queue, and changes none.
+            touched = queue and queue.target.seen is not None and not store.touched.isdisjoint(target.local_queues)
+            if queue is None or touched or target.counted != queue.target.counted:
+                self._rota.changed(key, now)
+            queue = queue or self._queues.setdefault(key, _Queue(target, now))
+            queue.target = target
+            if key not in store.polls and (now - queue.joined >= _UNREAD_SECONDS or not store.knows(kinds.VISIBILITY)):
+                store.polls[key] = Poll()
         store.touched.clear()
 
-    def _cluster_queue_of(self, queue: QueueKey) -> str:
-        local = self._store.of(kinds.LOCAL_QUEUES, queue.namespace).get(queue.name)
-        return (local.cluster_queue or "") if local else queue.name
-
-    def _next(self) -> QueueKey | None:
-        now = time.monotonic()
-        # Few queues are all read often; with many, the ration sets the pace.
-        refresh = min(max(10, len(self._schedules) / 4), OLDEST_SECONDS - 8)
-        best: tuple[int, float, QueueKey] | None = None
-        in_flight = 0
-        for queue, each in self._schedules.items():
-            in_flight += each.in_flight
-            if each.in_flight or now < each.not_before:
-                continue
-            age = now - (each.called_at or 0)
-            if each.called_at is None or age >= OLDEST_SECONDS:
-                urgency = 0
-            elif each.changed:
-                urgency = 1
-            elif age >= refresh:
-                urgency = 2
-            else:
-                continue
-            if best is None or (urgency, -age) < best[:2]:
-                best = urgency, -age, queue
-        return best[2] if best and in_flight < _CALLS_AT_ONCE and now >= self._paused_until else None
-
-    async def _call(self, queue: QueueKey) -> None:
-        if (schedule := self._schedules.get(queue)) is None or self._version is None:
-            return
-        schedule.called_at, schedule.changed, before = time.monotonic(), False, schedule.target
+    async def _call(self, key: QueueKey, queue: _Queue, version: str) -> None:
+        expected = queue.target.least
+        # Older releases allocate by the limit, so it is no larger than it need be.
+        limit = min(MOST_ITEMS, (max(queue.target.most, queue.length) * 5 // 4 // 1000 + 2) * 1000)
+        outcome: Listed | ApiError
         try:
-            items = await self._positions.fetch(queue, self._version, before.most)
-            if self._schedules.get(queue) is schedule:
-                schedule.failure = None
-                self._judge(queue, schedule, items, min(before.least, schedule.target.least))
+            outcome = await self._positions.fetch(key, version, limit)
         except ApiError as error:
-            if self._schedules.get(queue) is schedule:
-                self._fail(queue, schedule, error)
+            outcome = error
         except Exception:
             _log.exception("Reading positions failed unexpectedly.")
-            self._fail(queue, schedule, ApiError("kueue-board failed to read them; see its log", status=500))
-        finally:
-            schedule.in_flight = False
-
-    def _judge(self, queue: QueueKey, schedule: _Schedule, items: list[PendingItem], expected: int) -> None:
-        if len(items) >= min(expected * 0.9, MOST_ITEMS):
-            self._positions.accept(queue, items)
-            schedule.was_short = False
-            schedule.backoff.reset()
-            # A long queue costs Kueue more to sort.
-            schedule.not_before = time.monotonic() + 1 + len(items) / 2_000
-            return
-        # Once may be a race with admissions, and then the last positions are better than none.
-        if schedule.was_short or self._store.polls.get(queue, Poll()).read_at is None:
-            self._positions.distrust(queue, _SHORT, items)
-        schedule.was_short = schedule.changed = True
-        schedule.not_before = time.monotonic() + schedule.backoff.next_pause()
-
-    def _fail(self, queue: QueueKey, schedule: _Schedule, error: ApiError) -> None:
-        now = time.monotonic()
-        schedule.failure, schedule.changed = error, True
-        schedule.not_before = now + schedule.backoff.next_pause(error.retry_after)
-        if error.status == 403 and not queue.namespace and schedule.target.local_queues:
-            self._denied[queue.name] = now + _DENIED_SECONDS
-            self._store.polls.pop(queue, None)
-            return
-        if error.status == 403 and (name := self._cluster_queue_of(queue)) in self._denied:
-            # Neither endpoint is allowed, so either may be granted next.
-            self._denied[name] = min(self._denied[name], now + 20)
-        if error.status == 429:
-            self._paused_until = now + max(error.retry_after, 1)
-        read_at = self._store.polls.get(queue, Poll()).read_at
-        if error.status in (None, 429) and read_at:
-            # Kueue is not at fault, and everything else is as old as these positions.
-            self._store.polls[queue] = Poll(read_at, error.cause)
+            outcome = ApiError(UNEXPECTED, status=502)
+        if self._queues.get(key) is not queue:
+            rest = 0.0
+        elif isinstance(outcome, ApiError):
+            rest = self._take_failure(key, queue, outcome)
         else:
-            self._positions.distrust(queue, _cause(error))
+            rest = self._take_reply(key, queue, outcome, limit, min(expected, queue.target.least))
+        self._rota.finish(key, time.monotonic(), rest)
 
-    def _report(self) -> None:
-        store, now = self._store, time.monotonic()
+    def _take_reply(self, key: QueueKey, queue: _Queue, listed: Listed, limit: int, expected: int) -> float:
+        """Returns how long to leave the queue alone."""
+        queue.length = listed.length
+        if limit <= listed.length < MOST_ITEMS:
+            queue.length *= 6
+            self._rota.changed(key, time.monotonic())
+            return 0
+        if len(listed.items) >= min(expected * 0.9, MOST_ITEMS):
+            self._positions.accept(key, listed)
+            queue.settled = True
+            queue.backoff.reset()
+            # A long queue costs Kueue more to sort.
+            return 1 + listed.length / 2_000
+        # Once may be a race with admissions, and then the last positions are better than none.
+        if queue.backoff.failures:
+            self._positions.distrust(key, _SHORT, listed.items)
+            queue.settled = True
+        return self._retry(key, queue)
+
+    def _take_failure(self, key: QueueKey, queue: _Queue, error: ApiError) -> float:
+        now, name = time.monotonic(), queue.target.cluster_queue or ""
+        self._last_failure = error
+        if error.status == 403 and not key.namespace:
+            self._denied[name] = now + _DENIED_SECONDS
+            if queue.target.local_queues or self._store.waiting:
+                return 2 * _SURVEY_SECONDS  # By then its LocalQueues have taken its place.
+        elif error.status == 403:
+            # Neither endpoint is allowed, so either may be granted next.
+            for each in self._denied.keys() & {name} if name else list(self._denied):
+                self._denied[each] = min(self._denied[each], now + _BOTH_DENIED_SECONDS)
+        elif error.status == 429:
+            self._rota.pause(now + max(error.retry_after, 1))
+        read_at = self._store.polls.get(key, Poll()).read_at
+        if error.status in (None, 401, 429) and read_at:
+            # Kueue is not at fault, and everything else is as old as these positions.
+            self._store.polls[key] = Poll(read_at, error.cause)
+        else:
+            self._positions.distrust(key, _cause(error))
+        queue.settled |= error.status != 429 or queue.backoff.failures >= 2
+        return self._retry(key, queue)
+
+    def _retry(self, key: QueueKey, queue: _Queue) -> float:
+        """A failing queue ends up with no more calls than a sound one."""
+        self._rota.changed(key, time.monotonic())
+        return min(queue.backoff.next_pause(), self._rota.round_seconds)
+
+    def _report(self, patient: bool = True) -> None:
+        """Sum the queues up as one source."""
+        store = self._store
         if self._version is None:
             if error := self._discovery_failure:
                 self._down("absent" if isinstance(error, AbsentError) else "unavailable", error.cause, error.detail)
-            return None
-        named_by = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
-        if self._loading:
-            unread = any(not each.called_at or each.in_flight for each in self._schedules.values())
-            unread |= any(not key.namespace and key.name in self._denied for key in self._schedules)
-            if self._first_round_ends is None and self._schedules:
-                self._first_round_ends = now + _FIRST_ROUND_SECONDS
-            if not store.has_tried(*named_by) or (unread and now < (self._first_round_ends or now)):
-                return None
-        if not any(feed.loaded for kind in named_by for feed in store.feeds(kind).values()):
+        elif patient and not store.has_tried(kinds.VISIBILITY) and self._in_first_round():
+            pass
+        elif not any(feed.loaded for kind in _NAMED_BY for feed in store.feeds(kind).values()):
             feed = next(iter(store.feeds(kinds.LOCAL_QUEUES).values()), None)
             if feed and feed.state != "forbidden":
-                return self._down("unavailable", feed.message, feed.detail)
-            return self._down("unavailable", "neither ClusterQueues nor LocalQueues can be listed, to name the queues")
-        polls = store.polls
-        failures = [each.failure for queue, each in self._schedules.items() if each.failure and queue in polls]
-        last_read = max((poll.read_at for poll in polls.values() if poll.read_at), default=None)
-        if failures and len(failures) == len(polls) and last_read is None:
-            forbidden = all(each.status == 403 for each in failures)
-            return self._down("forbidden" if forbidden else "unavailable", _cause(failures[0]), failures[0].detail)
-        state = "stale" if any(poll.error for poll in polls.values()) or self._discovery_failure else "ok"
-        previous = store.feeds(kinds.VISIBILITY)[EVERYWHERE].last_success
-        last_success = last_read or (int(time.time()) if state == "ok" else previous)
-        store.report(
+                self._down("absent" if feed.state == "absent" else "unavailable", feed.message, feed.detail)
+            else:
+                self._down("unavailable", "neither ClusterQueues nor LocalQueues can be listed, to name the queues")
+        else:
+            self._report_polls(list(store.polls.values()))
+
+    def _in_first_round(self) -> bool:
+        began = min((queue.joined for queue in self._queues.values() if not queue.settled), default=None)
+        reading = began is not None and time.monotonic() - began < _FIRST_ROUND_SECONDS
+        return reading or not self._store.has_tried(*_NAMED_BY)
+
+    def _report_polls(self, polls: list[Poll]) -> None:
+        causes = {poll.error for poll in polls}
+        last_read = max((poll.read_at for poll in polls if poll.read_at), default=None)
+        if last_read is None and (failure := self._last_failure) and causes == {_cause(failure)}:
+            self._down("forbidden" if failure.status == 403 else "unavailable", _cause(failure), failure.detail)
+            return
+        failure = self._discovery_failure
+        stale = bool(failure or causes - {None})
+        previous = self._store.feeds(kinds.VISIBILITY)[EVERYWHERE].last_success
+        self._store.report(
             kinds.VISIBILITY,
-            state=state,
+            state="stale" if stale else "ok",
             loaded=True,
             api_version=self._version,
-            last_success=last_success,
-            message=None,
-            detail=None,
+            last_success=last_read or (previous if stale else int(time.time())),
+            message=failure.cause if failure else None,
+            detail=failure.detail if failure else None,
         )
-        return None
 
     def _down(self, state: State, message: str | None, detail: str | None = None) -> None:
         self._store.report(
             kinds.VISIBILITY, state=state, loaded=False, api_version=self._version, message=message, detail=detail
         )
+        if state == "absent":
+            self._store.report(kinds.VISIBILITY, last_success=None)
 
 
 def _cause(error: ApiError) -> str:
     if error.status == 403:
-        return "forbidden; grant get on its pendingworkloads in visibility.kueue.x-k8s.io"
+        return _FORBIDDEN
     if error.status == 404 and error.kind:
         return "Kueue's visibility API does not know the queue (404)"
     return error.cause if error.status in (None, 401, 429, 502) else f"Kueue's visibility API answered {error.status}"

@@ -55,10 +55,10 @@ def assess(table: Table[Any], query: Query, lens: Lens) -> Health:
     if kinds.VISIBILITY in relevant and not any(source.kind is kinds.VISIBILITY for source in troubled):
         notes += poll_notes(lens, query)
     old = [source.feed for source in troubled if source.feed.loaded and source.feed.state != "absent"]
-    as_of = min((feed.last_success or lens.now for feed in old), default=lens.now)
     if not any(source.feed.loaded for source in needed if source.kind is not kinds.VISIBILITY):
         # The rows are the visibility API's own, and are kept through its failures.
         old += [source.feed for source in needed if source.feed.state != "ok" and source.feed.last_success]
+    as_of = min((feed.last_success or lens.now for feed in old), default=lens.now)
     return Health(as_of, bool(old), " ".join(notes) or None)
 
 

@@ -10,9 +10,14 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..model.errors import BoardError
 
+LONGEST_REQUEST = 128 * 1024
+"""Room for the longest query, with a large token and the cookies that a proxy adds."""
+REQUEST_SECONDS = 30
+_PIECE = 4096
 _DRAIN_SECONDS = 10
 _CERTIFICATE_SECONDS = 10
 _log = logging.getLogger(__name__)
@@ -69,11 +74,59 @@ class Certificate:
                 _log.warning("The last certificate stays in use: %s.", error)
 
 
+class _BoundedProtocol(HttpToolsProtocol):
+    """uvicorn's own keeps a request's head in memory however long it grows, and waits for it for ever."""
+
+    _received = 0
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        for start in range(0, len(data), _PIECE):
+            if self.transport.is_closing():
+                return
+            self._start_timer()
+            piece = data[start : start + _PIECE]
+            self._received += len(piece)
+            if self._received > LONGEST_REQUEST:
+                self._refuse()
+            else:
+                super().data_received(piece)
+
+    def on_message_complete(self) -> None:
+        self._received = 0
+        self._stop_timer()
+        super().on_message_complete()
+
+    def _start_timer(self) -> None:
+        self._timer = self._timer or self.loop.call_later(REQUEST_SECONDS, self.transport.close)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _refuse(self) -> None:
+        body = b'{"error":"the request is longer than %d bytes"}' % LONGEST_REQUEST
+        head = (
+            b"HTTP/1.1 431 Request Header Fields Too Large\r\ncontent-type: application/json\r\nconnection: close\r\n"
+        )
+        self.transport.write(b"%scontent-length: %d\r\n\r\n%s" % (head, len(body), body))
+        self.transport.close()
+
+
 async def run_server(app: ASGIApp, listener: socket.socket, certificate: Certificate | None) -> None:
     """Until SIGTERM or SIGINT; requests under way are finished first."""
     config = uvicorn.Config(
         app,
-        http="httptools",
+        http=_BoundedProtocol,
         ws="none",
         lifespan="off",
         log_config=None,

@@ -41,7 +41,7 @@ def source_statuses(lens: Lens, _: Query | None = None) -> Iterator[SourceStatus
 def _message(status: SourceStatus, lens: Lens) -> str | None:
     troubled = [part for part in status.parts if part.feed.state != "ok"]
     if status.kind is kinds.VISIBILITY and status.parts[0].feed.loaded:
-        notes = poll_notes(lens, Query())
+        notes = poll_notes(lens, Query()) or [*describe([part for part in troubled if part.feed.message], lens)]
     else:
         notes = [*describe(troubled, lens), *fault_notes([status.kind], lens)]
     notes += {part.feed.message for part in status.parts if part.feed.state == "ok" and part.feed.message}
