@@ -9,8 +9,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue, namespace, local_queue, reason) (
             kueue_board_never_starting_workloads
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 15m
         labels:
@@ -26,8 +25,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue, namespace, local_queue, reason) (
             kueue_board_pending_workloads{reason=~"LocalQueueMissing|ClusterQueueMissing"}
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 15m
         labels:
@@ -41,8 +39,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue, namespace, local_queue) (
             kueue_board_pending_oldest_startable_wait_seconds
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 12 * 3600
         for: 10m
         labels:
@@ -58,8 +55,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue, namespace, local_queue, reason) (
             kueue_board_admitted_not_running_workloads{reason=~"PodsUnschedulable|PodsNotCreated"}
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 15m
         labels:
@@ -77,8 +73,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue) (
             kueue_board_head_blocked_workloads_that_fit
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 30m
         labels:
@@ -94,8 +89,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue) (
             (kueue_board_cluster_queue_active unless kueue_board_cluster_queue_stopped == 1)
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) == 0
         for: 10m
         labels:
@@ -109,8 +103,7 @@ groups:
         expr: |
           max by (cluster, cluster_queue, namespace, local_queue, reason) (
             kueue_board_pending_workloads{reason=~"LocalQueueStopped|ClusterQueueStopped"}
-            unless on (cluster, instance)
-            min_over_time(kueue_board_source_state{state="stale", source!~"visibility|events"}[2m]) == 1
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 4h
         labels:
@@ -127,7 +120,7 @@ groups:
       - alert: KueueBoardDataStale
         expr: |
           min by (cluster) (
-            max by (cluster, instance) (kueue_board_source_state{state=~"stale|unavailable|loading"})
+            max by (cluster, instance) (kueue_board_stale or kueue_board_source_state{state=~"stale|unavailable|loading"})
           ) == 1
         for: 10m
         labels:
@@ -140,7 +133,7 @@ groups:
       - alert: KueueBoardReplicaStale
         expr: |
           avg by (cluster) (
-            max by (cluster, instance) (kueue_board_source_state{state=~"stale|unavailable|loading"})
+            max by (cluster, instance) (kueue_board_stale or kueue_board_source_state{state=~"stale|unavailable|loading"})
           ) > 0 < 1
         for: 15m
         labels:
