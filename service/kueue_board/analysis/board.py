@@ -1,7 +1,7 @@
 """A view with its analysis, and the builder that carries unchanged analysis from one view to the next."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -65,8 +65,7 @@ class Board:
     @cached_property
     def preemptors(self) -> Mapping[str, Entry]:
         """By UID, the Workloads that an eviction names as its cause."""
-        evicted = (entry.workload for entry in self.entries() if entry.workload.evictions != 0)
-        wanted = {uid for workload in evicted if (uid := workload.preemptor_uid)}
+        wanted = {uid for namespace in self.namespaces.values() for uid in namespace.preemptor_uids}
         return {entry.workload.uid: entry for entry in self.entries() if entry.workload.uid in wanted} if wanted else {}
 
 
@@ -91,6 +90,9 @@ class Analyst:
         return self._last
 
     def steps(self, view: View) -> Iterator[None]:
+        if self._last and view.holds_the_same_as(self._last.view):
+            self._last = replace(self._last, view=view)
+            return
         board = Board(view, setup_of(view, self._count_nodes(view)), self._gpu_resources)
         last = self._last or Board(view, board.setup, self._gpu_resources)
         yield from _fill_namespaces(board, last)
@@ -178,7 +180,7 @@ def _fill_queues(board: Board, last: Board) -> Iterator[None]:
             board.queues[queue_name] = previous
         else:
             state = board.queues[queue_name] = QueueState(inputs)
-            yield from state.fill()
+            yield from state.fill(previous)
             yield
 
 

@@ -51,6 +51,8 @@ class Entry:
     holds: tuple[Finding, ...]
     """What keeps it out of its ClusterQueue's line."""
     wait_started: int | None
+    told: Condition | None
+    """The condition that explains its present status."""
 
     @property
     def position(self) -> int | None:
@@ -91,7 +93,26 @@ def make_entry(
     word = word_on(workload) if outcome is None else None
     holds = () if outcome else share(tuple(_holds(workload, home, route, word, listed=item is not None)))
     totals = totals_of(demand, home.gpu_resources)
-    return Entry(workload, home, job, item, outcome, cluster_queue, demand, totals, word, holds, workload.wait_started)
+    return Entry(
+        workload,
+        home,
+        job,
+        item,
+        outcome,
+        cluster_queue,
+        demand,
+        totals,
+        word,
+        holds,
+        workload.wait_started,
+        _told(workload),
+    )
+
+
+def _told(workload: Workload) -> Condition | None:
+    if workload.status == "pending":
+        return workload.condition("QuotaReserved") or workload.holding("Evicted")
+    return next(filter(None, map(workload.holding, ("Finished", "Evicted", "Admitted", "QuotaReserved"))), None)
 
 
 def _holds(workload: Workload, home: Home, route: Route | None, word: Word | None, listed: bool) -> Iterator[Finding]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from ..model.queues import ClusterQueue, Pair
 from ..model.requests import Demand
 from .entry import Home
-from .fit import Choice, FitRow, any_choice, assign, fit_rows, rows_from_claims
+from .fit import FitRow, any_choice, assign, fit_rows, rows_from_claims
 from .messages import Word, quota_reason
-from .plan import Plan, layout_of, plan_for
+from .plan import Plan, Step, layout_of, plan_for
 from .quota import Figures
 from .reasons import FROM_MESSAGE, Finding, Reason
 from .setup import Setup, admits_namespace, queue_faults
@@ -31,9 +31,11 @@ class Judge:
     def plan(self, demand: Demand, word: Word | None = None) -> Plan:
         return plan_for(demand, self.layout, word.refusals if word else ())
 
-    def choice(self, plan: Plan) -> Choice | None:
-        """The flavors that it would get now."""
-        return assign(plan, self._free, self._own_free if self.queue.avoids_borrowing else None)
+    def fits(self, plan: Plan) -> bool:
+        """Whether Kueue would find it flavors now."""
+        if len(plan.steps) != 1:
+            return assign(plan, self._free, self._own_free if self.queue.avoids_borrowing else None) is not None
+        return _holds(plan.steps[0], self._available)
 
     def _free(self, pair: Pair) -> int:
         return self._available.get(pair, 0)
@@ -76,10 +78,9 @@ class Judge:
         if self._unknown and self._lacks_figures(plan):
             return self._without_figures(plan, word)
         placement = self._placement(plan, word)
-        if self.choice(plan) is None:
-            if any_choice(plan, self._most) is None:
-                return (Finding(Reason.EXCEEDS_MAX_QUOTA),)
-            return _SHORT + placement
+        if not self.fits(plan):
+            ever = _holds(plan.steps[0], self._ceiling) if len(plan.steps) == 1 else any_choice(plan, self._most)
+            return _SHORT + placement if ever else (Finding(Reason.EXCEEDS_MAX_QUOTA),)
         if placement:
             return placement
         if demand.unresolved:
@@ -142,6 +143,17 @@ class Judge:
         if word and word.claims and (self._knows_more(demand, word) or self._lacks_figures(plan)):
             return rows_from_claims(word.claims, demand.totals)
         return [] if demand.unreadable else fit_rows(plan, self.figures)
+
+
+def _holds(step: Step, room: Mapping[Pair, int]) -> bool:
+    """The common case of one choice, which is asked too often for the general search."""
+    for flavor in step.flavors:
+        for resource, amount in step.needs:
+            if amount > room.get((flavor, resource), 0):
+                break
+        else:
+            return True
+    return False
 
 
 def _hopeless(plan: Plan) -> Iterator[Finding]:

@@ -115,6 +115,11 @@ class NamespaceState:
         return pods_finding(workload, wanted, self.pods_of(workload), jobs, self.latest_event)
 
     @cached_property
+    def preemptor_uids(self) -> set[str]:
+        evicted = (entry.workload for entry in self.entries.values() if entry.workload.evictions != 0)
+        return {uid for workload in evicted if (uid := workload.preemptor_uid)}
+
+    @cached_property
     def pods(self) -> Mapping[str, Pod]:
         return {**self.inputs.held_pods, **self.inputs.pods} if self.inputs.held_pods else self.inputs.pods
 

@@ -1,7 +1,8 @@
 """From a name that somebody submitted to the Workload that answers for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..model import kinds
 from ..model.core import Job, Pod
@@ -35,8 +36,20 @@ def _owner(board: Board, entries: Sequence[Entry]) -> Subject:
     return Subject(workload.namespace, workload.job, workload.job_kind, entry, None, entry.job, len(entries))
 
 
-def subjects_in(board: Board, state: NamespaceState) -> Iterator[Subject]:
+_PLAIN: WeakKeyDictionary[NamespaceState, list[Subject]] = WeakKeyDictionary()
+
+
+def subjects_in(board: Board, state: NamespaceState) -> list[Subject]:
     """Workloads' owners, and the Jobs and Pod groups that look meant for Kueue and have no Workload of their own."""
+    if (subjects := _PLAIN.get(state)) is None:
+        subjects = _find_subjects(board, state)
+        # With one Workload each, they depend on nothing outside the namespace and can be kept with it.
+        if all(subject.workloads == 1 for subject in subjects):
+            _PLAIN[state] = subjects
+    return subjects
+
+
+def _find_subjects(board: Board, state: NamespaceState) -> list[Subject]:
     owned: dict[tuple[str, str | None], list[Entry]] = {}
     for entry in state.entries.values():
         if entry.workload.job and not _superseded(state, entry):
@@ -51,7 +64,7 @@ def subjects_in(board: Board, state: NamespaceState) -> Iterator[Subject]:
                 subjects.append(_without_workload(board, state, job))
     groups = {pod.group for pod in state.inputs.held_pods.values() if pod.group and pod.group not in state.entries}
     subjects += [_pod_group(board, state, group) for group in groups]
-    return iter(sorted(subjects, key=lambda subject: (subject.name, subject.kind or "")))
+    return sorted(subjects, key=lambda subject: (subject.name, subject.kind or ""))
 
 
 def _superseded(state: NamespaceState, entry: Entry) -> bool:

@@ -6,6 +6,7 @@ from heapq import merge
 from itertools import chain
 from typing import NamedTuple
 
+from ..model.fields import share
 from ..model.queues import ClusterQueue, Pair
 from ..model.requests import Demand
 from ..model.workload import Workload
@@ -15,6 +16,7 @@ from .judge import Judge, hearsay
 from .lessons import Lessons, growth_of, least_of
 from .messages import Word
 from .namespace import SLICE
+from .plan import Plan
 from .quota import Figures
 from .reasons import FROM_MESSAGE, RANK, Finding, Reason
 from .setup import Setup
@@ -52,20 +54,37 @@ def _own_order(entry: Entry) -> tuple[int, int]:
     return -(entry.workload.priority or 0), entry.workload.queued_at
 
 
+def _rules(inputs: QueueInputs) -> object:
+    """Everything that a diagnosis depends on but the amounts that are free."""
+    spec = inputs.queue and inputs.queue._replace(reserved=None, used=None, kueue_admitted=None, weighted_share=None)
+    bounds = [(pair, each.ceiling, each.available is None) for pair, each in inputs.figures.items()]
+    return inputs._replace(queue=spec, figures={}), bounds
+
+
+class _Alike(NamedTuple):
+    """Entries that share a diagnosis. While the rules stay, it turns only on whether their plan fits."""
+
+    entries: list[Entry]
+    in_front: Finding | None
+    plan: Plan | None
+    verdicts: dict[bool, tuple[Finding, ...]]
+
+
 class QueueState:
     def __init__(self, inputs: QueueInputs) -> None:
         self.inputs = inputs
         self.name, self.queue = inputs.name, inputs.queue
         self.judge = Judge(inputs.queue, inputs.figures, inputs.setup, inputs.cyclic) if inputs.queue else None
         self.strict = inputs.queue is not None and inputs.queue.strategy == "StrictFIFO"
-        self.entries = list(chain.from_iterable(inputs.members))
+        self.entries: list[Entry] = []
         """By namespace and name."""
-        self.pending = sorted((entry for entry in self.entries if entry.workload.waiting), key=table_order)
+        self.pending: list[Entry] = []
         """Neither admitted nor finished, in the order of the `pending-workloads` table."""
-        self.holding = [entry for entry in self.entries if entry.outcome and entry.workload.holds_quota]
-        self.admitted = sum(entry.workload.status == "admitted" for entry in self.entries)
-        self.lessons = Lessons(self.entries, self.judge.layout if self.judge else None)
+        self.holding: list[Entry] = []
         self.verdicts: dict[Entry, tuple[Finding, ...]] = {}
+        self._lessons = Lessons((), None)
+        self._alike: list[_Alike] | None = None
+        self._tallies: list[Tally] | None = None
 
     @cached_property
     def line(self) -> list[Entry]:
@@ -79,33 +98,67 @@ class QueueState:
             return False
         return self.judge is None or self.judge.admits(entry.home, entry.word) is not False
 
-    def fill(self) -> Iterator[None]:
-        """Diagnose every Workload that waits for quota. Those that are alike share one diagnosis."""
-        alike: dict[object, tuple[Finding, ...]] = {}
-        for index, entry in enumerate(self.pending, 1):
+    def fill(self, previous: "QueueState | None") -> Iterator[None]:
+        """Diagnose every Workload that waits for quota."""
+        if previous and previous._alike is not None and _rules(previous.inputs) == _rules(self.inputs):
+            self._take_over(previous)
+            return
+        self.entries = list(chain.from_iterable(self.inputs.members))
+        self.pending = sorted((entry for entry in self.entries if entry.workload.waiting), key=table_order)
+        yield
+        self.holding = [entry for entry in self.entries if entry.outcome and entry.workload.holds_quota]
+        self._lessons = Lessons(self.entries, self.judge.layout if self.judge else None)
+        groups: dict[object, tuple[_Alike, tuple[Finding, ...]]] = {}
+        for index, entry in enumerate(self.pending):
+            if index % SLICE == 0:
+                yield
             if entry.outcome is None:
                 workload = entry.workload
                 demand, word = self.request(entry)
                 in_front = self._in_front(entry) if self.strict else None
                 preempting = workload.uid if word and word.obstacle is Reason.WAITING_FOR_PREEMPTED_WORKLOADS else None
                 key = (workload.namespace, workload.local_queue, demand, word, entry.holds, id(in_front), preempting)
-                if (verdict := alike.get(key)) is None:
-                    verdict = alike[key] = self._findings(entry, demand, word, in_front)
-                self.verdicts[entry] = verdict
-            if index % SLICE == 0:
-                yield
+                if key not in groups:
+                    plan = self.judge.plan(demand, word) if self.judge and demand else None
+                    group = _Alike([entry], in_front, plan, {})
+                    groups[key] = group, self._verdict(group)
+                else:
+                    groups[key][0].entries.append(entry)
+                self.verdicts[entry] = groups[key][1]
+        # Only in a cohort does free quota change while the queue's own Workloads do not.
+        if self.queue and self.queue.cohort:
+            self._alike = [group for group, _ in groups.values()]
 
-    @cached_property
+    def _take_over(self, previous: "QueueState") -> None:
+        self.entries, self.pending, self.holding = previous.entries, previous.pending, previous.holding
+        self._lessons, self._alike = previous._lessons, previous._alike
+        self.verdicts, self._tallies = previous.verdicts, previous._tallies
+        for group in self._alike or ():
+            if (verdict := self._verdict(group)) is not self.verdicts[group.entries[0]]:
+                if self.verdicts is previous.verdicts:
+                    self.verdicts, self._tallies = dict(previous.verdicts), None
+                self.verdicts.update(dict.fromkeys(group.entries, verdict))
+
+    def _verdict(self, group: _Alike) -> tuple[Finding, ...]:
+        fits = self.judge is not None and group.plan is not None and self.judge.fits(group.plan)
+        if fits not in group.verdicts:
+            entry = group.entries[0]
+            group.verdicts[fits] = self._findings(entry, *self.request(entry), group.in_front)
+        return group.verdicts[fits]
+
+    @property
     def tallies(self) -> list[Tally]:
         """Its entries, added up by the traits that they are commonly grouped by."""
-        return tally_alike((entry, self.reason(entry)) for entry in self.entries)
+        if self._tallies is None:
+            self._tallies = tally_alike(zip(self.entries, map(self.reason, self.entries), strict=True))
+        return self._tallies
 
     def reason(self, entry: Entry) -> Reason:
         return (entry.outcome or self.verdicts[entry][0]).reason
 
     def request(self, entry: Entry) -> tuple[Demand | None, Word | None]:
         """The least that an entry needs in order to start, and the word of Kueue's that holds for it."""
-        demand, word = self.lessons.apply(entry)
+        demand, word = self._lessons.apply(entry)
         if demand is None:
             return None, word
         if entry.workload.replaces:
@@ -184,6 +237,8 @@ class QueueState:
             found.append(in_front)
         if not found:
             return (self.inputs.awaited or _NOTHING_IN_THE_WAY,)
+        if len(found) == 1 and found[0].other is None:
+            return share((found[0],))
         return tuple(sorted(found, key=lambda finding: RANK[finding.reason]))
 
     def _from_scheduler(self, entry: Entry, word: Word, found: list[Finding], behind: bool) -> Iterable[Finding]:

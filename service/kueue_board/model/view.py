@@ -89,3 +89,15 @@ class View:
     def unread_polls(self) -> Mapping[QueueKey, Poll]:
         """The queues whose last call failed, or whose first is still to come."""
         return {key: poll for key, poll in self.polls.items() if poll.error or poll.read_at is None}
+
+    def holds_the_same_as(self, other: "View") -> bool:
+        """Only the clock, the times of reading and the sources' messages may differ."""
+
+        def standing(view: View) -> list[object]:
+            return [
+                (kind, name, feed.state, feed.loaded)
+                for kind, feeds in view.feeds.items()
+                for name, feed in feeds.items()
+            ]
+
+        return self.records == other.records and self.faults == other.faults and standing(self) == standing(other)

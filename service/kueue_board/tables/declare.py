@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, Generic, Literal, TypeVar
 
 from ..model.kinds import Kind
@@ -24,6 +26,11 @@ class Column(Generic[Item]):
     """`cores`, `bytes`, `seconds`, `ratio`, or `base units` where it depends on the row's resource."""
     searched: bool = False
     """It holds a name, so `search=` looks in it."""
+    many: Callable[[Sequence[Item], Lens], Iterable[Any]] | None = None
+    """A quicker way to get the same for many items."""
+
+    def values(self, items: Sequence[Item], lens: Lens) -> list[Any]:
+        return list(self.many(items, lens) if self.many else map(self.get, items, repeat(lens)))
 
     def through(self, reach: Callable[[Inner], Item | None]) -> "Column[Inner]":
         """The same column for items that lead to this one's, or to none."""
@@ -37,6 +44,16 @@ class Column(Generic[Item]):
 
     def renamed(self, name: str) -> "Column[Item]":
         return replace(self, name=name)
+
+
+def stored(
+    name: str, column_type: ColumnType, description: str, path: str, unit: str | None = None, searched: bool = False
+) -> Column[Any]:
+    """A column that is an attribute of the item. Reading it for many takes no Python call each."""
+    read = attrgetter(path)
+    return Column(
+        name, column_type, description, lambda item, _: read(item), unit, searched, lambda items, _: map(read, items)
+    )
 
 
 class Columns(Generic[Item]):

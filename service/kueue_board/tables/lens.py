@@ -1,7 +1,7 @@
 """What one caller may see of a board. Every table, sentence and warning reads through a lens."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ..model.workload import Workload
 
 _OTHER_WORKLOAD = re.compile(r" ?\(UID: ([^,)\s]*)[^)]*\)")
 _PREEMPTOR_PATH = re.compile(r"; preemptor path: [^;]*")
+_BAD_SELECTOR = "invalid namespace selector"
 
 
 class Scope(NamedTuple):
@@ -31,13 +32,13 @@ class Lens:
         self.board, self.view, self.forecast, self.scope = board, board.view, forecast, scope
         self.now = board.view.now
         self.sees_all = scope.namespaces is None
-        self._estimates: dict[Entry, Estimate] = {}
+        self._estimated: tuple[Sequence[Entry], list[Estimate]] = (), []
 
-    def estimate(self, entry: Entry) -> Estimate:
-        """Five columns ask for the same one."""
-        if (estimate := self._estimates.get(entry)) is None:
-            estimate = self._estimates[entry] = self.forecast.estimate(self.board, entry)
-        return estimate
+    def estimates(self, entries: Sequence[Entry]) -> list[Estimate]:
+        """Five columns ask in turn about the same entries."""
+        if self._estimated[0] is not entries:
+            self._estimated = entries, [self.forecast.estimate(self.board, entry) for entry in entries]
+        return self._estimated[1]
 
     def sees(self, namespace: str) -> bool:
         return self.scope.namespaces is None or namespace in self.scope.namespaces
@@ -80,8 +81,12 @@ class Lens:
         return (workload.job or workload.name) if workload and self.sees(workload.namespace) else None
 
     def quote(self, message: str | None) -> str | None:
-        """A controller's words, less what they say about a Workload that the caller may not see."""
-        if self.sees_all or not message or "UID: " not in message:
+        """A controller's words, less what they say about Workloads and namespaces that the caller may not see."""
+        if self.sees_all or not message:
+            return message
+        if message.startswith(_BAD_SELECTOR):
+            return _BAD_SELECTOR
+        if "UID: " not in message:
             return message
         others = [self.board.preemptors.get(uid) for uid in _OTHER_WORKLOAD.findall(message)]
         if others and all(other and self.sees(other.workload.namespace) for other in others):

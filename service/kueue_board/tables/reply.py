@@ -2,9 +2,11 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from operator import setitem
 from typing import Any
 
 import orjson
@@ -32,21 +34,27 @@ class Reply:
     lens: Lens
     format: str
 
-    def _values(self, items: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-        columns = []
-        for column in self.columns:
-            values = list(map(column.get, items, repeat(self.lens)))
-            if column.type == "time":
-                values = [None if value is None else format_time(value) for value in values]
-            columns.append(values)
-        return zip(*columns, strict=True)
+    def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
+        values = column.values(items, self.lens)
+        if column.type != "time":
+            return values
+        texts = {value: None if value is None else format_time(value) for value in set(values)}
+        return list(map(texts.__getitem__, values))
 
     def _chunks(self) -> Iterator[Sequence[Any]]:
         return (self.items[start : start + CHUNK] for start in range(0, len(self.items), CHUNK))
 
     def _rows(self, items: Sequence[Any]) -> list[Row]:
-        names = [column.name for column in self.columns]
-        return list(map(dict, map(zip, repeat(names), self._values(items))))
+        """Most columns are alike from row to row, so rows start as copies of the first."""
+        if not items:
+            return []
+        columns = {column.name: self._values(column, items) for column in self.columns}
+        first = {name: values[0] for name, values in columns.items()}
+        rows = list(map(dict.copy, repeat(first, len(items))))
+        for name, values in columns.items():
+            if values[-1] != values[0] or values.count(values[0]) < len(values):
+                deque(map(setitem, rows, repeat(name), values), maxlen=0)
+        return rows
 
     def rows(self) -> list[Row]:
         return self._rows(self.items)
@@ -60,7 +68,9 @@ class Reply:
     def csv(self) -> Iterator[bytes]:
         yield _csv_lines([[column.name for column in self.columns]])
         for items in self._chunks():
-            yield _csv_lines([[_csv_cell(value) for value in values] for values in self._values(items)])
+            yield _csv_lines(
+                zip(*(map(_csv_cell, self._values(column, items)) for column in self.columns), strict=True)
+            )
 
 
 def _csv_cell(value: object) -> object:
@@ -71,7 +81,7 @@ def _csv_cell(value: object) -> object:
     return value
 
 
-def _csv_lines(lines: Sequence[Sequence[object]]) -> bytes:
+def _csv_lines(lines: Iterable[Sequence[object]]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer).writerows(lines)
     return buffer.getvalue().encode()

@@ -1,7 +1,7 @@
 """Filtering and sorting, on items and not on rows, so that only the rows returned are ever built."""
 
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import compress
 from typing import Any
 
 from .declare import Column, Item, Query
@@ -13,8 +13,7 @@ def keep_matching(items: Iterable[Item], columns: Sequence[Column[Any]], query: 
     kept = list(items)
     for column, wanted in query.filters.items():
         if column in columns:
-            get = column.get
-            kept = [item for item in kept if get(item, lens) in wanted]
+            kept = list(compress(kept, map(wanted.__contains__, column.values(kept, lens))))
     return kept
 
 
@@ -24,7 +23,7 @@ def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, 
     found: set[int] = set()
     for column in columns:
         if column.searched:
-            names = enumerate(map(column.get, items, repeat(lens)))
+            names = enumerate(column.values(items, lens))
             found.update(index for index, name in names if name and text in name.casefold())
     return [items[index] for index in sorted(found)]
 
@@ -32,7 +31,7 @@ def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, 
 def sort(items: list[Item], query: Query, lens: Lens) -> list[Item]:
     # The sort is stable, so the least important key goes first.
     for column, descending in reversed(query.sort):
-        values = list(map(column.get, items, repeat(lens)))
+        values = column.values(items, lens)
         order = [index for index, value in enumerate(values) if value is not None]
         order.sort(key=values.__getitem__, reverse=descending)
         order += [index for index, value in enumerate(values) if value is None]

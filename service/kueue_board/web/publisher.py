@@ -17,7 +17,7 @@ from ..tables.lens import EVERYTHING, Lens, Scope
 PUBLISH_SECONDS = 1.0
 FORECAST_SHARE = 0.15
 """The part of one core that start estimates may use."""
-_SLICE_SECONDS = 0.01
+_SLICE_SECONDS = 0.04
 _FORECAST_SLICE_SECONDS = 0.003
 _FIRST_FORECAST_SECONDS = 5
 """Work that runs unpaced, so that a small cluster has its estimates at once."""

@@ -1,5 +1,7 @@
 """`dry-run`: what `why` would say of a Job submitted now."""
 
+from collections.abc import Sequence
+
 from ...analysis.forecast import Basis, Estimate
 from ...analysis.newcomer import newcomer
 from ...analysis.owners import Subject
@@ -53,7 +55,7 @@ def _starts_now(case: Case, _: Lens) -> bool | None:
     shape, queue = case.entry.workload.shape, case.queue.queue
     topologies = (pod_set.topology for pod_set in (shape.pod_sets if shape else ()) if pod_set.topology)
     placed = any(each.mode == "required" or each.slice_level for each in topologies)
-    return None if placed or (queue and queue.checks) else True
+    return None if placed or (queue and queue.checks) or case.behind_preemptor else True
 
 
 def _estimate(case: Case, lens: Lens) -> Estimate:
@@ -64,6 +66,10 @@ def _estimate(case: Case, lens: Lens) -> Estimate:
     if case.reason is Reason.PENDING_EVALUATION:
         return Estimate(Basis.NOT_WAITING)
     return lens.forecast.newcomer(lens.board, case.entry)
+
+
+def _estimates(cases: Sequence[Case], lens: Lens) -> list[Estimate]:
+    return [_estimate(case, lens) for case in cases]
 
 
 def _merit(case: Case, lens: Lens) -> tuple[object, ...]:
@@ -88,7 +94,7 @@ TABLES = (
             *SUBJECT,
             _column.flag(
                 "starts_now",
-                "It would be admitted at once; null where checks, a topology or missing evidence leave it open.",
+                "It would be admitted at once; null where a check, a topology or a preemption leaves it open.",
                 _starts_now,
             ),
             *VERDICT,
@@ -97,7 +103,7 @@ TABLES = (
                 "How many waiting Workloads have at least its priority.",
                 lambda c, _: len(c.ahead) if c.subject.entry and c.queue.queue and c.queue.inputs.whole else None,
             ),
-            *estimate_columns(_estimate),
+            *estimate_columns(_estimates),
         ),
         _cases,
         (kinds.LOCAL_QUEUES,),

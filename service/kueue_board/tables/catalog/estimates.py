@@ -1,30 +1,44 @@
 """The columns of a start estimate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from ...analysis.forecast import Estimate
-from ..declare import Column, Columns, Item
+from ..declare import Column, ColumnType, Item
 from ..lens import Lens
 from ..wording.estimates import basis_text
 
+Reader = Callable[[Sequence[Estimate], int], Iterable[Any]]
+"""From estimates and the present time to a column's values."""
 
-def estimate_columns(estimate_of: Callable[[Item, Lens], Estimate]) -> list[Column[Item]]:
-    def seconds(index: int) -> Callable[[Item, Lens], int | None]:
-        return lambda item, lens: window[index] - lens.now if (window := estimate_of(item, lens).window) else None
 
-    column = Columns[Item]()
+def _seconds(index: int) -> Reader:
+    return lambda estimates, now: [each.window[index] - now if each.window else None for each in estimates]
+
+
+def _start(estimates: Sequence[Estimate], _: int) -> list[int | None]:
+    return [each.window.median if each.window else None for each in estimates]
+
+
+def _basis(estimates: Sequence[Estimate], _: int) -> Iterable[str | None]:
+    texts = {estimate: basis_text(estimate) for estimate in set(estimates)}
+    return map(texts.__getitem__, estimates)
+
+
+def estimate_columns(estimates: Callable[[Sequence[Item], Lens], Sequence[Estimate]]) -> list[Column[Item]]:
+    def column(name: str, column_type: ColumnType, description: str, read: Reader) -> Column[Item]:
+        def many(items: Sequence[Item], lens: Lens) -> Iterable[Any]:
+            return read(estimates(items, lens), lens.now)
+
+        unit = "seconds" if column_type == "number" else None
+        return Column(
+            name, column_type, description, lambda item, lens: next(iter(many([item], lens))), unit, many=many
+        )
+
     return [
-        column.number("eta_seconds", "Median time from now to its admission.", seconds(1), "seconds"),
-        column.number("eta_low_seconds", "Near end of the 80% range of that time.", seconds(0), "seconds"),
-        column.number("eta_high_seconds", "Far end of the 80% range of that time.", seconds(2), "seconds"),
-        column.time(
-            "estimated_start",
-            "The median, as a time.",
-            lambda item, lens: window.median if (window := estimate_of(item, lens).window) else None,
-        ),
-        column.text(
-            "eta_basis",
-            "What the estimate rests on, or why there is none.",
-            lambda item, lens: basis_text(estimate_of(item, lens)),
-        ),
+        column("eta_seconds", "number", "Median time from now to its admission.", _seconds(1)),
+        column("eta_low_seconds", "number", "Near end of the 80% range of that time.", _seconds(0)),
+        column("eta_high_seconds", "number", "Far end of the 80% range of that time.", _seconds(2)),
+        column("estimated_start", "time", "The median, as a time.", _start),
+        column("eta_basis", "string", "What the estimate rests on, or why there is none.", _basis),
     ]

@@ -1,7 +1,7 @@
 """`why`, `why-steps`, `fit` and `blockers`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...analysis.blockers import holders
@@ -89,8 +89,9 @@ def _about_a_job(
     )
 
 
-def _estimate(case: Case, lens: Lens) -> Estimate:
-    return lens.estimate(case.entry) if case.subject.entry else Estimate(Basis.NOT_WAITING)
+def _estimates(cases: Sequence[Case], lens: Lens) -> list[Estimate]:
+    none = Estimate(Basis.NOT_WAITING)
+    return [lens.forecast.estimate(lens.board, case.entry) if case.subject.entry else none for case in cases]
 
 
 class Fit(NamedTuple):
@@ -149,7 +150,7 @@ TABLES = (
             *VERDICT,
             *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
             *from_workload("evicted_reason", "preempted_by", "kueue_reason", "message"),
-            *estimate_columns(_estimate),
+            *estimate_columns(_estimates),
         ),
         lambda case: [case],
         lambda case: case,

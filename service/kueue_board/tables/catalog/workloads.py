@@ -7,8 +7,7 @@ from ...analysis.entry import Entry
 from ...analysis.queue import QueueState
 from ...analysis.reasons import STAGE
 from ...model import kinds
-from ...model.fields import Condition
-from ..declare import Columns, Query, Table
+from ..declare import Column, Columns, Query, Table, stored
 from ..lens import Lens
 from .estimates import estimate_columns
 
@@ -49,24 +48,16 @@ def cohort_of(queue: str | None, lens: Lens) -> str | None:
 
 
 def _wait_seconds(entry: Entry, lens: Lens) -> int | None:
-    workload, started = entry.workload, entry.wait_started
-    ended = lens.now if workload.waiting else workload.since("Admitted") or workload.since("Finished")
-    return None if started is None or ended is None else max(0, ended - started)
+    started, ended = entry.wait_started, lens.now
+    if entry.outcome and not (workload := entry.workload).waiting:
+        ended = workload.since("Admitted") or workload.since("Finished") or 0
+    return (ended - started if ended > started else 0) if started and ended else None
 
 
 def _run_seconds(entry: Entry, lens: Lens) -> int | None:
     if entry.outcome is None or (started := entry.workload.since("Admitted")) is None:
         return None
     return max(0, (entry.workload.since("Finished") or lens.now) - started)
-
-
-def _telling_condition(entry: Entry) -> Condition | None:
-    """The condition that explains the Workload's present status."""
-    workload = entry.workload
-    if entry.outcome is None:
-        return workload.condition("QuotaReserved") or workload.holding("Evicted")
-    told = (workload.holding(each) for each in ("Finished", "Evicted", "Admitted", "QuotaReserved"))
-    return next(filter(None, told), None)
 
 
 def _position_as_of(entry: Entry, lens: Lens) -> int | None:
@@ -95,21 +86,23 @@ def _flavors(entry: Entry, _: Lens) -> str | None:
 
 
 _column = Columns[Entry]()
-COLUMNS = (
-    _column.name("namespace", "The Workload's namespace.", lambda e, _: e.workload.namespace),
-    _column.name("name", "The Workload's name.", lambda e, _: e.workload.name),
-    _column.name("job", "The name that was submitted: its owner's, or a Pod group's.", lambda e, _: e.workload.job),
-    _column.text("job_kind", "The owner's kind, or `PodGroup`.", lambda e, _: e.workload.job_kind),
-    _column.text("status", "`pending`, `quota_reserved`, `admitted` or `finished`.", lambda e, _: e.workload.status),
+COLUMNS: tuple[Column[Entry], ...] = (
+    stored("namespace", "string", "The Workload's namespace.", "workload.namespace", searched=True),
+    stored("name", "string", "The Workload's name.", "workload.name", searched=True),
+    stored(
+        "job", "string", "The name that was submitted: its owner's, or a Pod group's.", "workload.job", searched=True
+    ),
+    stored("job_kind", "string", "The owner's kind, or `PodGroup`.", "workload.job_kind"),
+    stored("status", "string", "`pending`, `quota_reserved`, `admitted` or `finished`.", "workload.status"),
     _column.text("stage", "The stage that its reason belongs to.", lambda e, lens: STAGE[lens.board.reason(e)]),
     _column.text(
         "reason", "Why it waits, or that it does not, as a stable code.", lambda e, lens: lens.board.reason(e)
     ),
-    _column.name("local_queue", "The LocalQueue that it names.", lambda e, _: e.workload.local_queue),
-    _column.name("cluster_queue", "The ClusterQueue that it waits or runs in.", lambda e, _: e.cluster_queue),
+    stored("local_queue", "string", "The LocalQueue that it names.", "workload.local_queue", searched=True),
+    stored("cluster_queue", "string", "The ClusterQueue that it waits or runs in.", "cluster_queue", searched=True),
     _column.name("cohort", "That ClusterQueue's cohort.", lambda e, lens: cohort_of(e.cluster_queue, lens)),
-    _column.number("priority", "Higher goes first.", lambda e, _: e.workload.priority),
-    _column.text("priority_class", "The class that its priority comes from.", lambda e, _: e.workload.priority_class),
+    stored("priority", "number", "Higher goes first.", "workload.priority"),
+    stored("priority_class", "string", "The class that its priority comes from.", "workload.priority_class"),
     _column.number(
         "position_in_cluster_queue",
         "How many are ahead of it in the ClusterQueue, from Kueue's visibility API.",
@@ -121,7 +114,7 @@ COLUMNS = (
         lambda e, _: e.item and e.item.local_position,
     ),
     _column.time("position_as_of", "When the positions were read.", _position_as_of),
-    _column.time("created", "When the Workload was made.", lambda e, _: e.workload.created),
+    stored("created", "time", "When the Workload was made.", "workload.created"),
     _column.time(
         "admitted_at", "When it was last admitted.", lambda e, _: e.workload.since("Admitted") if e.outcome else None
     ),
@@ -130,34 +123,33 @@ COLUMNS = (
         "wait_seconds", "From creation or the last eviction, to admission or now.", _wait_seconds, "seconds"
     ),
     _column.number("run_seconds", "From admission to its end or now.", _run_seconds, "seconds"),
-    _column.number("pods", "How many Pods it asks for, or holds quota for.", lambda e, _: e.totals.pods),
-    _column.number("cpu", "CPUs over all Pods.", lambda e, _: e.totals.cpu, "cores"),
-    _column.number("memory_bytes", "Memory over all Pods.", lambda e, _: e.totals.memory, "bytes"),
-    _column.number(
-        "gpu", "Whole GPUs of all vendors; null while device claims are unresolved.", lambda e, _: e.totals.gpu
-    ),
-    _column.text("accelerators", "All extended resources, as `name=total`.", lambda e, _: e.totals.accelerators),
-    _column.text(
+    stored("pods", "number", "How many Pods it asks for, or holds quota for.", "totals.pods"),
+    stored("cpu", "number", "CPUs over all Pods.", "totals.cpu", "cores"),
+    stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes"),
+    stored("gpu", "number", "Whole GPUs of all vendors; null while device claims are unresolved.", "totals.gpu"),
+    stored("accelerators", "string", "All extended resources, as `name=total`.", "totals.accelerators"),
+    stored(
         "requests_source",
+        "string",
         "Where the totals come from: `admission`, `kueue` (its recorded total) or `estimate` (the spec).",
-        lambda e, _: e.totals.source,
+        "totals.source",
     ),
     _column.text("flavors", "The flavors that it was given.", _flavors),
-    _column.name("user", "From the label or annotation that `--user-label` names.", lambda e, _: e.user),
+    stored("user", "string", "From the label or annotation that `--user-label` names.", "user", searched=True),
     _column.text(
         "kueue_reason",
         "Kueue's own reason for the present status.",
-        lambda e, _: told.reason if (told := _telling_condition(e)) else None,
+        lambda e, _: e.told and e.told.reason,
     ),
     _column.text(
         "message",
         "Kueue's own message, word for word. It may be old.",
-        lambda e, lens: lens.quote(told.message) if (told := _telling_condition(e)) else None,
+        lambda e, lens: e.told and (e.told.message if lens.sees_all else lens.quote(e.told.message)),
     ),
-    _column.number("evictions", "How often it has been evicted.", lambda e, _: e.workload.evictions),
+    stored("evictions", "number", "How often it has been evicted.", "workload.evictions"),
     _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
     _column.name("preempted_by", "The Job that it was preempted for.", _preempted_by),
-    *estimate_columns(lambda entry, lens: lens.estimate(entry)),
+    *estimate_columns(lambda entries, lens: lens.estimates(entries)),
 )
 
 WORKLOADS = Table("workloads", "One row for each Workload.", COLUMNS, entries_asked, NEEDS, USES, is_visible)

@@ -1,6 +1,6 @@
 """One Job's diagnosis, with everything that its wording may draw on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Case:
     findings: tuple[Finding, ...]
     submitted: bool = True
     """False in a dry run."""
+    worded: dict[int, Words] = field(default_factory=dict)
+    """Each finding is worded once, though several columns show it."""
 
     @property
     def reason(self) -> Reason:
@@ -81,6 +83,10 @@ class Case:
     @cached_property
     def ahead(self) -> list[Entry]:
         return self.queue.ahead_of(self.entry) if self.subject.entry else []
+
+    @property
+    def behind_preemptor(self) -> bool:
+        return any(self.queue.reason(each) is Reason.WAITING_FOR_PREEMPTED_WORKLOADS for each in self.ahead)
 
     def mention(self, other: Workload | None) -> str:
         name = self.lens.job_name(other)

@@ -105,8 +105,10 @@ def exceeds_max_quota(case: Case, finding: Finding) -> Words:
     rivals = [each for each in case.fit if each.resource == row.resource and not each.rejection]
     if any(each.flavor != row.flavor for each in rivals):
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
-    if row.ceiling:
-        action = action.replace("Ask for less", f"Ask for at most {quantity(row.resource, row.ceiling)},")
+    too_small = {each.flavor for each in case.fit if each.exceeds and each.resource != row.resource}
+    largest = max((each.ceiling or 0 for each in rivals if each.flavor not in too_small), default=row.ceiling)
+    if largest:
+        action = action.replace("Ask for less", f"Ask for at most {quantity(row.resource, largest)},")
     return Words(summary + case.said("Kueue", finding.quote), action)
 
 
@@ -184,6 +186,8 @@ def pending_evaluation(case: Case, _: Finding) -> Words:
         fits += " Whether its Pods fit the topology, only Kueue can tell."
     if not case.submitted:
         checks = case.queue.queue.checks if case.queue.queue else ()
+        if case.behind_preemptor:
+            fits += " But a Workload ahead of it waits for its preemptions, and Kueue may keep that quota for it."
         return Words(
             fits + (f" It must then pass the admission check {listing(checks)}." if checks else ""), "Submit it."
         )

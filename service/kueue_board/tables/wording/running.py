@@ -4,7 +4,17 @@ from ...analysis.reasons import Finding
 from .case import Case, Words
 from .units import counted, listing
 
-_DONE = "Kueue has admitted it and is done."
+_DONE = "Kueue has admitted it and is done"
+
+
+def _some_pods(some: int, wanted: int) -> str:
+    if some < wanted:
+        return f"{some:,} of its {wanted:,} Pods"
+    return "its Pod" if some == 1 else f"its {some:,} Pods"
+
+
+def _is(number: int) -> str:
+    return "is" if number == 1 else "are"
 
 
 def unsatisfied_checks(case: Case, finding: Finding) -> Words:
@@ -23,7 +33,8 @@ def unsatisfied_checks(case: Case, finding: Finding) -> Words:
 
 def pods_not_created(case: Case, finding: Finding) -> Words:
     made, wanted = finding.counts
-    summary = f"{_DONE} {made} of its {counted(wanted, 'Pod')} {'exists' if made == 1 else 'exist'}."
+    missing = max(1, wanted - made)
+    summary = f"{_DONE}, but {_some_pods(missing, wanted)} {_is(missing)} missing."
     if finding.cause == "refused":
         return Words(
             summary + case.said(f"The {case.kind} controller", finding.quote),
@@ -37,8 +48,7 @@ def pods_not_created(case: Case, finding: Finding) -> Words:
 def pods_unschedulable(case: Case, finding: Finding) -> Words:
     stuck, wanted = finding.counts
     return Words(
-        f"{_DONE} No Node takes {stuck} of its {counted(max(stuck, wanted), 'Pod')}."
-        f"{case.said('The scheduler', finding.quote)}",
+        f"{_DONE}, but no Node takes {_some_pods(stuck, wanted)}.{case.said('The scheduler', finding.quote)}",
         "Correct its node selector, affinity, tolerations or Pod size. If those are right, the quota promises more "
         "than the Nodes have, and an administrator must add Nodes or lower it.",
     )
@@ -46,12 +56,11 @@ def pods_unschedulable(case: Case, finding: Finding) -> Words:
 
 def pods_starting(case: Case, finding: Finding) -> Words:
     starting, wanted = finding.counts
-    state = {"unscheduled": "not yet scheduled", "SchedulingGated": "held by a scheduling gate"}.get(
+    state = {"unscheduled": "waiting for the scheduler", "SchedulingGated": "held by a scheduling gate"}.get(
         finding.cause, finding.cause
     )
-    verb = "is" if starting == 1 else "are"
     return Words(
-        f"{_DONE} {starting} of its {counted(max(starting, wanted), 'Pod')} {verb} not running yet"
+        f"{_DONE}, and {_some_pods(starting, wanted)} {_is(starting)} not running yet"
         f"{f' ({state})' if state else ''}.{case.said('The kubelet', finding.quote)}",
         f"Wait. If it lasts, look closer: kubectl describe pod {finding.names[0]} -n {case.subject.namespace}",
     )
@@ -78,14 +87,14 @@ def evicting(case: Case, finding: Finding) -> Words:
 def admitted(case: Case, finding: Finding) -> Words:
     if finding.cause == "remote":
         where = f"the cluster {finding.names[0]}" if finding.names else "another cluster"
-        return Words(f"{_DONE} Its Pods run in {where}.", "Ask about it there.")
+        return Words(f"{_DONE}. Its Pods run in {where}.", "Ask about it there.")
     if finding.cause == "ended":
-        return Words(f"{_DONE} Its Pods have ended, and it is not marked finished yet.", "Wait a moment.")
+        return Words(f"{_DONE}. Its Pods have ended, and it is not marked finished yet.", "Wait a moment.")
     ready = f" The Job reports {finding.counts[0]} of {finding.counts[1]} ready." if finding.counts else ""
-    return Words(f"{_DONE} Its Pods cannot be seen from here.{ready}", "Look at its Pods with kubectl get pods.")
+    return Words(f"{_DONE}. Its Pods cannot be seen from here.{ready}", "Look at its Pods with kubectl get pods.")
 
 
 def finished(case: Case, finding: Finding) -> Words:
     outcome = f" ({finding.cause})" if finding.cause else ""
     cleaned = "" if case.subject.entry else " It has no Workload any more."
-    return Words(f"It has finished{outcome}.{cleaned}{case.said('The last word', finding.quote)}", "Nothing to do.")
+    return Words(f"It has finished{outcome}.{cleaned}{case.said('Its controller', finding.quote)}", "Nothing to do.")

@@ -43,4 +43,6 @@ _WORDING: dict[Reason, Callable[[Case, Finding], Words]] = {
 def words_for(case: Case, finding: Finding | None = None) -> Words:
     """For the case's reason, or for another of its findings."""
     finding = finding or case.findings[0]
-    return _WORDING[finding.reason](case, finding)
+    if id(finding) not in case.worded:
+        case.worded[id(finding)] = _WORDING[finding.reason](case, finding)
+    return case.worded[id(finding)]

@@ -1,14 +1,15 @@
 """Amounts, durations and lists as people say them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import chain
 
 from ...model.quantity import is_bytes
 
 _BINARY = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _SPANS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"))
-_MOST_CANDIDATES = 2_000
+_MOST_CANDIDATES = 300
 
 
 def decimal(value: float, places: int = 3) -> str:
@@ -61,10 +62,11 @@ def near_names(name: str, among: Iterable[str]) -> list[str]:
     name, candidates = name[:253].lower(), sorted(set(among))
     containing = [each for each in candidates if name in each]
     if len(candidates) > _MOST_CANDIDATES:
-        # Comparing with every one of 50,000 names would take seconds.
-        letters = set(pairwise(name))
-        candidates.sort(key=lambda each: -len(letters.intersection(pairwise(each))))
-    return list(dict.fromkeys((*get_close_matches(name, candidates[:_MOST_CANDIDATES]), *containing)))[:3]
+        # Comparing with every one of 50,000 names would take seconds, so those with the most pieces of it go first.
+        pieces = [name[start : start + 3] for start in range(0, len(name), max(2, len(name) // 8))]
+        shared = Counter(chain.from_iterable([each for each in candidates if piece in each] for piece in pieces))
+        candidates = [each for each, _ in shared.most_common(_MOST_CANDIDATES)]
+    return list(dict.fromkeys((*get_close_matches(name, candidates), *containing)))[:3]
 
 
 def did_you_mean(name: str, among: Iterable[str]) -> str:

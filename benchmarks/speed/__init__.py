@@ -1,0 +1,1 @@
+"""Speed and memory on a real kube-apiserver, each beside its baseline. See docs/performance.md."""

@@ -1,0 +1,163 @@
+"""The measurements. Each yields lines of the report."""
+
+import statistics
+import subprocess
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from kueue_board.model.pending import QueueKey
+from tests.support import recordings, tools
+from tests.support.cluster import Cluster
+from tests.support.service import Service
+
+from .churn import CHANGES_PER_SECOND, REFRESH_SECONDS, VIEWERS, churn
+from .probes import Timer, cpu_seconds, peak_mib, percentile, serve_everything, wait_until
+from .realistic import Realistic
+
+STATED_VISIBILITY_SECONDS = 0.110
+"""The quickest that Kueue 0.19.2 gave the first 1,000 of 10,000 on two cores. Used where no Kueue runs."""
+_CHURN_SECONDS = 60
+
+
+class Line(NamedTuple):
+    work: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> Line:
+    scale = 1000 if unit == "ms" else 1
+    result = f"{ours * scale:.3g} {unit}; {name} {baseline * scale:.3g} {unit}; {ours / baseline:.2f} ×"
+    return Line(work, result, f"{most} ×", ours <= most * baseline)
+
+
+@contextmanager
+def _loaded(home: Path, kubeconfig: Path) -> Iterator[tuple[Service, float]]:
+    started = time.monotonic()
+    service = Service(home, "--kubeconfig", kubeconfig)
+    try:
+        service.wait("alive")
+        wait_until(lambda: service.get("/readyz").is_success, "the service to load")
+        yield service, time.monotonic() - started
+    finally:
+        service.stop()
+
+
+def _relist(cluster: Cluster, service: Service) -> None:
+    cluster.api_server.kill()
+    wait_until(lambda: service.states()["workloads"] != "ok", "the outage to show")
+    cluster.restart_api_server()
+    wait_until(lambda: set(service.states().values()) == {"ok"}, "everything to be listed again")
+
+
+def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Line]:
+    """With a kubeconfig, against that cluster's own Kueue; `queue` must hold some 10,000 pending Workloads."""
+    if kubeconfig is None:
+        with Cluster(home / "queue", recordings.backlog(10_000)) as cluster:
+            yield from _one_queue(home, cluster.kubeconfig, "team-0000", STATED_VISIBILITY_SECONDS, "stated for Kueue")
+        return
+    path = QueueKey("", queue).path("v1beta2")
+    command = [tools.program("kubectl"), "--kubeconfig", kubeconfig, "get", "--raw"]
+
+    def seconds(target: str) -> float:
+        started = time.perf_counter()
+        subprocess.run([*command, target], check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started
+
+    # What kubectl itself takes to start and connect is taken off.
+    baseline = statistics.median(seconds(path) - seconds("/livez/ping") for _ in range(30))
+    yield from _one_queue(home, kubeconfig, queue, baseline, "Kueue's call")
+
+
+def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: str) -> Iterator[Line]:
+    with _loaded(home, kubeconfig) as (service, _):
+        time.sleep(10)
+        # No two requests are alike, so none is answered from the cache.
+        paths = (f"/v1/pending-workloads?cluster_queue={queue}&limit=1000&offset={89 * step}" for step in range(100))
+        yield _ratio(
+            "1,000 rows of a queue of 10,000, never asked before", Timer(service).median(paths), baseline, name, 0.2
+        )
+
+
+def backlog(home: Path, workloads: int) -> Iterator[Line]:
+    queues = workloads // 50
+    with Cluster(home / "backlog", recordings.backlog(workloads, queues)) as cluster:
+        started = time.monotonic()
+        command = [tools.program("kubectl"), "--kubeconfig", cluster.kubeconfig, "get", "workloads", "-A", "-o", "json"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        baseline = time.monotonic() - started
+        with _loaded(home, cluster.kubeconfig) as (service, seconds):
+            yield _ratio(f"Start to fully loaded, {workloads:,} Workloads", seconds, baseline, "kubectl", 0.5, "s")
+            yield from _visibility_calls(cluster, queues)
+            timer = Timer(service)
+            paths = (f"/v1/pending-workloads?cluster_queue=team-{index:04}" for index in range(queues))
+            yield _ratio("One queue's 50 rows", timer.median(paths), timer.median(["/healthz"] * 1000), "/healthz", 10)
+            serve_everything(service)
+            _relist(cluster, service)
+            serve_everything(service)
+            peak = peak_mib(service)
+            yield Line("Peak memory, everything served, through a relist", f"{peak:.0f} MiB", "250 MiB", peak <= 250)
+
+
+def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[Line]:
+    calls, times = cluster.visibility.calls, defaultdict(list)
+    per_second: Counter[int] = Counter()
+    started, seen = time.monotonic(), len(calls)
+    while (now := time.monotonic() - started) < seconds:
+        for call in calls[seen:]:
+            seen += 1
+            per_second[int(now)] += 1
+            times[call.path].append(now)
+        time.sleep(0.01)
+    most, longest = max(per_second.values()), max(b - a for each in times.values() for a, b in pairwise(each))
+    yield Line(f"Visibility calls, {queues:,} queues", f"at most {most} in a second", "20", most <= 20)
+    met = longest <= 65 and len(times) == queues
+    yield Line("Longest time between two reads of a queue", f"{longest:.0f} s", "about 60 s", met)
+
+
+def realistic(home: Path, workloads: int) -> Iterator[Line]:
+    costs = []
+    for size in (workloads // 10, workloads):
+        world = Realistic(size, time.time())
+        with Cluster(home / f"realistic-{size}", world.recording) as cluster:
+            world.recording.objects.clear()
+            with _loaded(home, cluster.kubeconfig) as (service, seconds):
+                costs.append((seconds, cpu_seconds(service), peak_mib(service)))
+                yield Line(
+                    f"Realistic, {size:,}: loaded and diagnosed",
+                    "{:.0f} s; {:.1f} s of CPU; {:.0f} MiB".format(*costs[-1]),
+                )
+                if size == workloads:
+                    yield from _under_churn(world, cluster, service)
+                serve_everything(service)
+                _relist(cluster, service)
+                peak = peak_mib(service)
+                yield Line(
+                    f"Realistic, {size:,}: peak memory, through a relist", f"{peak:.0f} MiB", "400 MiB", peak <= 400
+                )
+    growth = [large / small for small, large in zip(*costs, strict=True)]
+    result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
+    yield Line("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
+
+
+def _under_churn(world: Realistic, cluster: Cluster, service: Service) -> Iterator[Line]:
+    before = cpu_seconds(service)
+    seen = churn(world, cluster, service, _CHURN_SECONDS)
+    rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
+    result = f"median {percentile(seen.delays, 0.5):.1f} s; longest {max(seen.delays):.1f} s of {len(seen.delays)}"
+    met = max(seen.delays) <= 2 and rate >= 0.95 * CHANGES_PER_SECOND
+    yield Line(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
+    result = (
+        f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {percentile(seen.replies, 0.95) * 1000:.0f} ms"
+    )
+    yield Line(
+        f"{VIEWERS} viewers refresh the Overview every {REFRESH_SECONDS} s", result, "no errors", not seen.errors
+    )
+    yield Line("Longest wait of `/healthz` meanwhile", f"{max(seen.probes) * 1000:.0f} ms", "1 s", max(seen.probes) < 1)
+    yield Line("CPU meanwhile", f"{cores:.2f} cores")
