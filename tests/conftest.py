@@ -1,12 +1,18 @@
 """Fixtures for real parts: clusters, the service and a browser."""
 
 import contextlib
+import signal
 
 import pytest
 
 from tests.support import recordings
 from tests.support.cluster import Cluster
 from tests.support.service import Service
+
+
+def pytest_configure():
+    # A run that is told to stop then still tears its servers down.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _cluster_factory(tmp_path_factory):

@@ -28,8 +28,9 @@ auth:
   existingSecretKey: token
   # Another header that may carry the token. X-Id-Token when grafana.datasource.credential is forward.
   tokenHeader: ""
-  # Mode kubernetes: admit only tokens that were issued for this audience.
-  tokenAudience: ""
+  # Mode kubernetes: admit only tokens that were issued for one of these audiences. The tokens that the chart makes for
+  # Grafana and Prometheus have the API server's.
+  tokenAudiences: []
 
 tls:
   # A kubernetes.io/tls Secret, valid for SERVICE.NAMESPACE.svc. With it the service speaks HTTPS.
@@ -56,7 +57,7 @@ serviceAccount:
   annotations: {}
 
 config:
-  # Label or annotation keys that name a Job's user.
+  # Label or annotation keys that name a Job's user. Empty means `user`.
   userLabels: []
   # Resources that count as whole GPUs. Empty keeps the service's own list.
   gpuResources: []

@@ -9,11 +9,8 @@
 {{- if and .Values.auth.existingSecret (ne $mode "token") }}
 {{- fail "auth.existingSecret is read only with auth.mode=token." }}
 {{- end }}
-{{- if and .Values.auth.tokenAudience (ne $mode "kubernetes") }}
-{{- fail "auth.tokenAudience is checked only with auth.mode=kubernetes." }}
-{{- end }}
-{{- if and .Values.auth.tokenAudience (include "kueue-board.callers" . | fromYaml) }}
-{{- fail "The tokens that the chart provides for Grafana and Prometheus carry only the API server's audience. With auth.tokenAudience, give your own in grafana.datasource.existingSecret (or set credential=forward) and serviceMonitor.existingSecret." }}
+{{- if and .Values.auth.tokenAudiences (ne $mode "kubernetes") }}
+{{- fail "auth.tokenAudiences is checked only with auth.mode=kubernetes." }}
 {{- end }}
 {{- if and (eq $datasource.credential "forward") (ne $mode "kubernetes") }}
 {{- fail "grafana.datasource.credential=forward needs auth.mode=kubernetes, which can review a user's own token." }}

@@ -45,8 +45,8 @@ spec:
             {{- with .Values.auth.tokenHeader | default (ternary "X-Id-Token" "" $forward) }}
             - {{ printf "--token-header=%s" . | quote }}
             {{- end }}
-            {{- with .Values.auth.tokenAudience }}
-            - {{ printf "--token-audience=%s" . | quote }}
+            {{- with .Values.auth.tokenAudiences }}
+            - {{ join "," . | printf "--token-audience=%s" | quote }}
             {{- end }}
             {{- if .Values.tls.existingSecret }}
             - --tls-cert=/etc/kueue-board/tls/tls.crt
