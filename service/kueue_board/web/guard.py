@@ -30,7 +30,11 @@ def is_loopback(host: str) -> bool:
 
 
 def _host_name(header: str) -> str:
-    name = header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
+    """Without its port. In `--allowed-hosts`, an IPv6 address may lack its brackets."""
+    if header.startswith("["):
+        name = header[1:].partition("]")[0]
+    else:
+        name = header.partition(":")[0] if header.count(":") == 1 else header
     return name.lower().removesuffix(".")
 
 

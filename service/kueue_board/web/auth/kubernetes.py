@@ -1,45 +1,58 @@
 """`--auth kubernetes`: each caller sees what its own RBAC allows."""
 
-import asyncio
 import hashlib
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from weakref import ref
 
 from starlette.datastructures import Headers
 
 from ...analysis.board import Board
+from ...model import kinds
 from ...model.kinds import KUEUE_GROUP
 from ...model.pending import VISIBILITY_GROUP
 from ...model.view import EVERYWHERE
 from ...tables.lens import EVERYTHING, Scope
-from .base import AccessError, token_from
+from .base import AccessError, TokenReader
 from .cache import AnswerCache
 from .reviews import Identity, Post, Reviews
+from .sweep import Sweep, allowed_among
 
 ALLOWED_SECONDS = 30
 DENIED_SECONDS = 15
-_AT_ONCE = 8
-_MOST_UNLISTED = 5
-_LONGEST_TOKEN = 32_768
+MOST_NAMED = 16
+"""A request that names more namespaces gets the sweep, so that made-up names cannot cause thousands of reviews."""
+_SWEEP_KEPT_SECONDS = 86_400
+_TOKEN = re.compile(r"[!-~]{1,32768}")
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _NO_RIGHTS = (
     f"{{user}} may see nothing here. In a namespace it needs get on localqueues/pendingworkloads ({VISIBILITY_GROUP}) "
     f"and list on workloads ({KUEUE_GROUP}); to see everything, get on clusterqueues/pendingworkloads and list on "
-    "workloads, cluster-wide"
+    "workloads, cluster-wide. A namespace that was just granted, or has no LocalQueue, is found by naming it"
 )
 
 
-@dataclass
-class _Sweep:
-    """One identity's review of every namespace. Only `found` is reviewed again while it lasts."""
+class _Namespaces:
+    """Those of the latest board. Each set stays the same object while it is equal, so that all who keep it share it."""
 
-    reviewed: frozenset[str] = frozenset()
-    found: set[str] = field(default_factory=set)
-    started: float = 0
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    def __init__(self) -> None:
+        self._board: ref[Board] | None = None
+        self.all: frozenset[str] = frozenset()
+        self.queued: frozenset[str] = frozenset()
+        """Those worth a sweep: they use Kueue, or `--namespaces` names them."""
+
+    def of(self, board: Board) -> "_Namespaces":
+        if self._board is None or self._board() is not board:
+            self._board = ref(board)
+            queued = {name for name, state in board.namespaces.items() if state.home.routes or state.entries}
+            queued |= board.view.feeds[kinds.WORKLOADS].keys() - {EVERYWHERE}
+            if queued != self.queued:
+                self.queued = frozenset(queued)
+            if (everything := queued.union(board.namespaces)) != self.all:
+                self.all = frozenset(everything)
+        return self
 
 
 class KubernetesAuthority:
@@ -50,25 +63,25 @@ class KubernetesAuthority:
         token_header: str | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._reviews, self._token_header, self._clock = Reviews(post, audiences), token_header, clock
+        self._reviews, self._reader, self._clock = Reviews(post, audiences), TokenReader(token_header), clock
         self._identities: AnswerCache[Identity | None] = AnswerCache(4096, _lifetime, clock)
         self._rights: AnswerCache[bool] = AnswerCache(16_384, _lifetime, clock)
-        self._sweeps: AnswerCache[_Sweep] = AnswerCache(1024, lambda _: 3600, clock)
-        self._listed: tuple[Board | None, frozenset[str]] = None, frozenset()
+        self._sweeps: AnswerCache[Sweep] = AnswerCache(1024, lambda _: _SWEEP_KEPT_SECONDS, clock)
+        self._namespaces = _Namespaces()
 
     async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
         identity = await self._identify(headers)
         if await self._may_see(identity, "clusterqueues", EVERYWHERE):
             return EVERYTHING
-        listed = self._namespaces_of(board)
-        asked = [name for name in sorted(named or ()) if _NAMESPACE.fullmatch(name)]
+        asked = frozenset(filter(_NAMESPACE.fullmatch, named or ()))
         if await self._may_see(identity, "localqueues", EVERYWHERE):
-            return Scope(frozenset((*board.namespaces, *asked)))
-        # A caller must not be able to cause thousands of reviews with names that it makes up.
-        unlisted = [name for name in asked if name not in listed][:_MOST_UNLISTED]
-        allowed = await self._allowed_among(identity, [name for name in asked if name in listed] + unlisted)
-        if allowed := allowed or await self._sweep(identity, listed):
+            everything = self._namespaces.of(board).all
+            return Scope(everything if asked <= everything else everything | asked)
+        if allowed := await self._namespaces_for(identity, asked, self._namespaces.of(board).queued):
             return Scope(frozenset(allowed))
+        feeds = (feed for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS) for feed in board.view.feeds[kind].values())
+        if any(feed.state in ("loading", "unavailable") for feed in feeds):
+            raise AccessError(503, "LocalQueues and Workloads are not loaded yet, so your namespaces are not known")
         raise AccessError(403, _NO_RIGHTS.format(user=identity.user))
 
     async def allow_metrics(self, headers: Headers) -> None:
@@ -81,21 +94,31 @@ class KubernetesAuthority:
             raise AccessError(403, f"{identity.user} needs get on the non-resource URL /metrics")
 
     async def _identify(self, headers: Headers) -> Identity:
-        token = token_from(headers, self._token_header)
+        token = self._reader.token_in(headers)
         identity = None
-        if len(token) <= _LONGEST_TOKEN:
+        if _TOKEN.fullmatch(token):
             key = hashlib.sha256(token.encode()).digest()
             identity = await self._identities.get(key, partial(self._reviews.identify, token))
         if identity is None:
             raise AccessError(401, "the token is not valid")
         return identity
 
-    def _namespaces_of(self, board: Board) -> frozenset[str]:
-        """The same set while it is equal, so that all sweeps share it."""
-        if self._listed[0] is not board:
-            names = frozenset(name for name, state in board.namespaces.items() if state.home.routes or state.entries)
-            self._listed = board, self._listed[1] if names == self._listed[1] else names
-        return self._listed[1]
+    async def _namespaces_for(self, identity: Identity, asked: frozenset[str], queued: frozenset[str]) -> set[str]:
+        """Which names are reviewed never depends on which of them exist, or a reply would tell."""
+        may_see = partial(self._may_see, identity, "localqueues")
+        sweep = await self._sweeps.get(identity.holder, self._new_sweep)
+        if len(asked) <= MOST_NAMED and (allowed := await allowed_among(asked, may_see)):
+            sweep.found |= allowed & queued
+            return allowed
+        # A sweep's many refusals are not worth a place in the cache.
+        await sweep.cover(queued, partial(self._review, identity, "localqueues"))
+        return await allowed_among(sweep.found, may_see)
+
+    async def _new_sweep(self) -> Sweep:
+        return Sweep(self._clock)
+
+    async def _may_see(self, identity: Identity, queues: str, namespace: str) -> bool:
+        return await self._rights.get((identity, queues, namespace), partial(self._review, identity, queues, namespace))
 
     async def _review(self, identity: Identity, queues: str, namespace: str) -> bool:
         positions = {"group": VISIBILITY_GROUP, "resource": queues, "subresource": "pendingworkloads", "verb": "get"}
@@ -104,35 +127,6 @@ class KubernetesAuthority:
                 return False
         return True
 
-    async def _may_see(self, identity: Identity, queues: str, namespace: str) -> bool:
-        return await self._rights.get((identity, queues, namespace), partial(self._review, identity, queues, namespace))
-
-    async def _allowed_among(self, identity: Identity, namespaces: Iterable[str], keep: bool = True) -> set[str]:
-        """A few at a time. A sweep's many refusals are not worth a place in the cache."""
-        review, waiting = self._may_see if keep else self._review, list(namespaces)
-        allowed = set()
-        while waiting:
-            batch, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
-            answers = await asyncio.gather(*(review(identity, "localqueues", name) for name in batch))
-            allowed |= {name for name, answer in zip(batch, answers, strict=True) if answer}
-        return allowed
-
-    async def _sweep(self, identity: Identity, listed: frozenset[str]) -> set[str]:
-        sweep = await self._sweeps.get(identity, _new_sweep)
-        async with sweep.lock:
-            # Sweeps grow rarer as they grow dearer: on average, two reviews a second for an open dashboard.
-            if self._clock() - sweep.started > max(DENIED_SECONDS, len(listed) / 2):
-                sweep.reviewed, sweep.found, sweep.started = frozenset(), set(), self._clock()
-            if sweep.reviewed is not listed:
-                sweep.found |= await self._allowed_among(identity, sorted(listed - sweep.reviewed), keep=False)
-                sweep.reviewed = listed
-            found = sorted(sweep.found)
-        return await self._allowed_among(identity, found)
-
 
 def _lifetime(answer: object) -> float:
     return ALLOWED_SECONDS if answer else DENIED_SECONDS
-
-
-async def _new_sweep() -> _Sweep:
-    return _Sweep()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
@@ -13,7 +14,11 @@ from .base import AccessError
 Post = Callable[[str, Json], Awaitable[Json]]
 """Creates an object at a path of the Kubernetes API. Raises BoardError."""
 
+DEADLINE_SECONDS = 15
+"""For a review with its wait for a turn, so that requests cannot pile up behind a slow API server."""
 _AT_ONCE = 16
+_LOG_SECONDS = 60
+_ABOUT_THE_TOKEN = "authentication.kubernetes.io/"
 _log = logging.getLogger(__name__)
 
 
@@ -23,19 +28,24 @@ class Identity(NamedTuple):
     groups: tuple[str, ...]
     extra: tuple[tuple[str, tuple[str, ...]], ...]
 
+    @property
+    def holder(self) -> "Identity":
+        """Less what differs between one caller's tokens: the token's own ID, and the Pod that it was made for."""
+        return self._replace(extra=tuple(each for each in self.extra if not each[0].startswith(_ABOUT_THE_TOKEN)))
+
 
 class Reviews:
     def __init__(self, post: Post, audiences: Sequence[str]) -> None:
         self._post, self._audiences = post, audiences
         # Apart, so that a flood of wrong tokens does not hold up those who are already known.
         self._slots = {kind: asyncio.Semaphore(_AT_ONCE) for kind in ("TokenReview", "SubjectAccessReview")}
-        self._logged_at = -60.0
+        self._logged_at = -math.inf
 
     async def identify(self, token: str) -> Identity | None:
         spec = {"token": token, **({"audiences": list(self._audiences)} if self._audiences else {})}
         status = await self._review("authentication.k8s.io", "TokenReview", spec, secret=token)
         user = child(status, "user")
-        if status.get("authenticated") is not True or not user.get("username"):
+        if status.get("authenticated") is not True or user.get("username") in (None, "", "system:anonymous"):
             return None
         if self._audiences and set(self._audiences).isdisjoint(words(status, "audiences")):
             return None
@@ -55,14 +65,20 @@ class Reviews:
     async def _review(self, group: str, kind: str, spec: Json, secret: str | None = None) -> Json:
         plural = f"{kind.lower()}s"
         try:
-            async with self._slots[kind]:
+            async with asyncio.timeout(DEADLINE_SECONDS), self._slots[kind]:
                 body = {"apiVersion": f"{group}/v1", "kind": kind, "spec": spec}
                 return child(await self._post(f"/apis/{group}/v1/{plural}", body), "status")
-        except BoardError as error:
-            if time.monotonic() - self._logged_at >= 60:
+        except (BoardError, TimeoutError) as error:
+            if time.monotonic() - self._logged_at >= _LOG_SECONDS:
                 self._logged_at = time.monotonic()
-                said = str(error).replace(secret, "[token]") if secret and len(secret) > 8 else error
-                _log.error("Nobody new is let in: creating %s.%s failed: %s", plural, group, one_line(said))
+                cause = _before(secret, str(error) or "timed out")
+                _log.error("Nobody new is let in: creating %s.%s failed: %s", plural, group, one_line(cause))
             raise AccessError(
                 503, f"access cannot be reviewed, so nobody is let in: the service failed to create {plural}.{group}"
             ) from None
+
+
+def _before(secret: str | None, message: str) -> str:
+    """A webhook or a proxy may quote the request, and its message may have been cut inside the token."""
+    head, found, _ = message.partition(secret[:8]) if secret else (message, "", "")
+    return f"{head}[token]" if found else head

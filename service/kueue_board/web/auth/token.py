@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from ...analysis.board import Board
 from ...model.errors import BoardError
 from ...tables.lens import EVERYTHING, Scope
-from .base import AccessError, token_from
+from .base import AccessError, TokenReader
 
 _log = logging.getLogger(__name__)
 
@@ -23,9 +23,11 @@ def _digest(token: bytes) -> bytes:
 
 class TokenFile:
     def __init__(self, path: Path, token_header: str | None = None) -> None:
-        self._path, self._token_header = path, token_header
+        self._path, self._reader = path, TokenReader(token_header)
         self._failing = False
-        self._read()
+        first = self._read()
+        # A pipe, as in `--token-file <(command)`, can be read only once.
+        self._fixed = None if path.is_file() else first
 
     def _read(self) -> bytes:
         """On every request: a Secret is swapped through a link, which a file's own times do not show."""
@@ -41,9 +43,9 @@ class TokenFile:
         return token
 
     def _check(self, headers: Headers) -> None:
-        given = token_from(headers, self._token_header)
+        given = self._reader.token_in(headers)
         try:
-            wanted = self._read()
+            wanted = self._fixed or self._read()
         except BoardError as error:
             if not self._failing:
                 _log.error("Nobody is let in: %s.", error)
