@@ -7,6 +7,7 @@ import tracemalloc
 from collections.abc import Iterable
 from itertools import pairwise
 from random import Random
+from statistics import quantiles
 
 from benchmarks.backtest import synthetic
 from benchmarks.backtest.boards import board_of
@@ -47,24 +48,24 @@ def slices(steps: Iterable[None]) -> list[float]:
 
 
 def main() -> None:
-    print(
-        "| Layout | First look | Every tree once | Longest slice | Memory kept | Estimates |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Layout | First look | Every tree once | 99% of slices within | Memory kept | Estimates |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, queues in LAYOUTS.items():
         board, forecaster = crowded_board(queues), Forecaster()
         gc.collect()
         gc.freeze()
         looking = slices(forecaster.observe(board))
         simulating = [each for _ in board.trees for each in slices(forecaster.refresh(board))]
-        estimates = sum(len(outlook.windows) for outlook in forecaster.forecast.queues.values())
+        estimates = sum(len(outlook.estimates) for outlook in forecaster.forecast.queues.values())
+        # A copy shows the size without the tracing slowing what is timed.
         tracemalloc.start()
         kept = pickle.loads(pickle.dumps((forecaster.forecast, forecaster.history.runs)))
         size = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         del kept
-        longest = max(looking + simulating) * 1000
+        pause = quantiles(looking + simulating, n=100)[-1] * 1000
         print(
-            f"| {name} | {sum(looking):.1f} s | {sum(simulating):.1f} s | {longest:.0f} ms | {size / 2**20:.0f} MiB "
+            f"| {name} | {sum(looking):.1f} s | {sum(simulating):.1f} s | {pause:.0f} ms | {size / 2**20:.0f} MiB "
             f"| {estimates:,} |",
             flush=True,
         )

@@ -129,6 +129,7 @@ class Run:
 
     async def snapshot(self) -> tuple[list[Manifest], dict[str, Any]]:
         ours = {"labelSelector": f"{RUN_LABEL}={self.plan.name}"}
+        lists: list[tuple[str, str, str | None, dict[str, str]]]
         lists = [(KUEUE, "Workload", namespace, {}) for namespace in self.namespaces]
         lists += [
             (KUEUE, kind, None, ours)

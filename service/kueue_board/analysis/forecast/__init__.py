@@ -1,6 +1,7 @@
 """When will it start? Estimates from simulating Kueue's admission with run times learnt from the past."""
 
+from .answers import Forecast
 from .estimate import Basis, Estimate, Window
-from .forecaster import Forecast, Forecaster
+from .forecaster import Forecaster
 
 __all__ = ["Basis", "Estimate", "Forecast", "Forecaster", "Window"]

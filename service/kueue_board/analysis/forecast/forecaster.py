@@ -1,15 +1,13 @@
-"""Keeps estimates up to date for the trees that change, and answers from what it has."""
+"""Keeps estimates up to date for the trees that change."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 from weakref import ref
 
 from ..board import Board, TreeState
-from ..entry import Entry
-from .estimate import Basis, Estimate, Window, key_of, window_of
+from .answers import Forecast
 from .history import History
-from .outlook import FEWEST_SAMPLES, QueueOutlook, look_ahead
-from .scenario import obstacle, task_of
+from .outlook import look_ahead
 from .steps import Steps, finish
 
 _WORK_IN_ALL = 1_500_000
@@ -21,51 +19,6 @@ _OLDEST = 60
 class _Made(NamedTuple):
     at: int
     state: tuple[object, ...]
-
-
-class Forecast(NamedTuple):
-    """Never changed once made. It may be older than the board that it is read with, whose diagnosis then wins."""
-
-    queues: Mapping[str, QueueOutlook] = {}
-
-    def estimate(self, board: Board, entry: Entry) -> Estimate:
-        if not entry.workload.waiting:
-            return Estimate(Basis.NOT_WAITING)
-        if reason := obstacle(board.findings(entry), entry):
-            return Estimate(Basis.OBSTACLE, obstacle=reason)
-        outlook = self._outlook(board, entry)
-        if window := outlook.windows.get(key_of(entry.workload)):
-            return _simulated(outlook, window, board.view.now)
-        if outlook.without.basis is Basis.NO_END_IN_SIGHT and _came_later(entry, outlook):
-            return Estimate(Basis.NOT_YET)
-        return outlook.without
-
-    def newcomer(self, board: Board, entry: Entry) -> Estimate:
-        """For a Job that has not been submitted, and that the diagnosis says would have to wait."""
-        state = board.queues.get(entry.cluster_queue) or board.queues[None]
-        if reason := obstacle(state.newcomer_findings(entry), entry):
-            return Estimate(Basis.OBSTACLE, obstacle=reason)
-        outlook, task = self._outlook(board, entry), task_of(board, state, entry)
-        if outlook.openings and task and (made_at := outlook.without.made_at) is not None:
-            if window := window_of(outlook.openings.starts(task.plan, task.priority), FEWEST_SAMPLES, made_at):
-                return _simulated(outlook, window, board.view.now)
-            if outlook.cut_short:
-                return outlook.without._replace(basis=Basis.BEYOND_FRONT, front=len(outlook.windows))
-        return outlook.without
-
-    def _outlook(self, board: Board, entry: Entry) -> QueueOutlook:
-        if entry.demand is None or entry.cluster_queue not in board.tree_of:
-            return QueueOutlook(Estimate(Basis.PARTIAL_VIEW))
-        return self.queues.get(entry.cluster_queue) or QueueOutlook(Estimate(Basis.NOT_YET))
-
-
-def _came_later(entry: Entry, outlook: QueueOutlook) -> bool:
-    return not outlook.some_never_start or (entry.wait_started or 0) > (outlook.without.made_at or 0)
-
-
-def _simulated(outlook: QueueOutlook, window: Window, now: int) -> Estimate:
-    """A start that was expected by now is still to come."""
-    return outlook.without._replace(basis=Basis.SIMULATED, window=Window(*(max(instant, now) for instant in window)))
 
 
 class Forecaster:

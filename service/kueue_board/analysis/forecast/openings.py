@@ -36,15 +36,16 @@ class Openings:
 
     def note(self, time: float, line: Line, admitted: Sequence[Running], lent: Mapping[Pair, int]) -> None:
         """After a round of admissions. A newcomer would have come before some of those that the queue `admitted`, and
-        within its queue's own quota before the borrowers that were `lent` something.
+        if it is first in line and within the queue's own quota, before the borrowers that were `lent` something.
         """
         room = line.room()
         for level, samples in self._samples.items():
-            if line.queue.strict and line.order and _is_ahead(line.order[0][0][2], level):
+            is_first = not (line.order and _is_ahead(line.order[0][0][2], level))
+            if line.queue.strict and not is_first:
                 continue
             offer = []
             for pair in self._pairs:
-                own = min(line.unborrowed(pair), room[pair] + lent[pair]) if pair in lent else 0
+                own = min(line.unborrowed(pair), room[pair] + lent[pair]) if is_first and pair in lent else 0
                 passed = (
                     sum(each.usage.get(pair, 0) for each in admitted if not _is_ahead(each.task, level))
                     if admitted

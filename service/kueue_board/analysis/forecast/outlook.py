@@ -26,8 +26,8 @@ _WORK_PER_RUN = 2
 
 class QueueOutlook(NamedTuple):
     without: Estimate
-    """For a Workload of this queue that has no window. It also has the figures that go with every window."""
-    windows: Mapping[WorkloadKey, Window] = {}
+    """For a Workload of this queue that has no start."""
+    estimates: Mapping[WorkloadKey, Estimate] = {}
     openings: Openings | None = None
     some_never_start: bool = False
     cut_short: bool = False
@@ -75,8 +75,9 @@ def look_ahead(board: Board, tree: TreeState, history: History, work: int) -> St
             front=None if whole else len(windows),
             made_at=now,
         )
+        estimates = {key: without._replace(basis=Basis.SIMULATED, window=window) for key, window in windows.items()}
         outlooks[queue.spec.name] = QueueOutlook(
-            without, windows, openings[queue], some_left or queue.jammed_at is not None, exhausted
+            without, estimates, openings[queue], some_left or queue.jammed_at is not None, exhausted
         )
     return outlooks
 
