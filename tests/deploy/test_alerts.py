@@ -1,0 +1,207 @@
+"""The alert rules under `promtool test rules`. Series have one sample a minute."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+import yaml
+
+from tests.support import tools
+from tests.web.metrics.queries import ROOT, RULES, alerts
+
+QUEUE = {"cluster_queue": "gpus"}
+LOCAL = {**QUEUE, "namespace": "vision", "local_queue": "main"}
+BOTH = ("a", "b")
+
+
+class Threshold(NamedTuple):
+    alert: str
+    metric: str
+    labels: dict
+    good: int
+    bad: int
+    minutes: int
+    description: str
+    severity: str = "warning"
+
+
+THRESHOLDS = [
+    Threshold(
+        "KueueWorkloadNeverStarts", "never_starting_workloads", {**LOCAL, "reason": "ExceedsMaxQuota"}, 0, 1, 15,
+        "1 in LocalQueue vision/main cannot start, however much quota comes free: ExceedsMaxQuota.",
+    ),
+    Threshold(
+        "KueueWorkloadQueueMissing", "pending_workloads", {"namespace": "vision", "reason": "LocalQueueMissing"},
+        0, 1, 15, "1 in namespace vision cannot start: LocalQueueMissing.",
+    ),
+    Threshold(
+        "KueueWorkloadWaitsLong", "pending_oldest_startable_wait_seconds", LOCAL, 43200, 43201, 10,
+        "The longest wait in LocalQueue vision/main is 12h 0m 1s.",
+    ),
+    Threshold(
+        "KueueWorkloadAdmittedNotRunning", "admitted_not_running_workloads", {**LOCAL, "reason": "PodsUnschedulable"},
+        0, 1, 15, "1 in LocalQueue vision/main admitted and not running: PodsUnschedulable.",
+    ),
+    Threshold(
+        "KueueClusterQueueHeadBlocks", "head_blocked_workloads_that_fit", QUEUE, 0, 1, 30,
+        "1 in ClusterQueue gpus would fit in the free quota, but for the Workload in front.",
+    ),
+    Threshold(
+        "KueueClusterQueueInactive", "cluster_queue_active", QUEUE, 1, 0, 10,
+        "ClusterQueue gpus is inactive, and has no stop policy.",
+    ),
+    Threshold(
+        "KueueQueueLeftStopped", "pending_workloads", {**LOCAL, "reason": "ClusterQueueStopped"}, 0, 1, 240,
+        "1 in LocalQueue vision/main cannot start: ClusterQueueStopped.", "info",
+    ),
+]  # fmt: skip
+each_threshold = pytest.mark.parametrize("case", THRESHOLDS, ids=lambda case: case.alert)
+
+
+def selector(name, labels):
+    return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
+
+
+def series(metric, values, replicas=BOTH, **labels):
+    """A number stays for five hours; text is in promtool's notation."""
+    name = metric if metric == "up" else f"kueue_board_{metric}"
+    target = {"job": "kueue-board", "namespace": "kueue-board"}
+    return [
+        {
+            "series": selector(name, {**target, "instance": replica, "pod": replica, **labels}),
+            "values": values if isinstance(values, str) else f"{values}+0x300",
+        }
+        for replica in replicas
+    ]
+
+
+@pytest.fixture
+def check(tmp_path):
+    """`firing` gives, for some minutes, the labels of every such alert that fires then."""
+
+    def run(alert, inputs, firing, **more):
+        alerting = selector("ALERTS", {"alertname": alert, "alertstate": "firing"})
+        query = f"count without (alertname, alertstate, severity) ({alerting})"
+        expectations = [
+            {
+                "expr": query,
+                "eval_time": f"{minute}m",
+                "exp_samples": [{"labels": selector("", each), "value": 1} for each in fired],
+            }
+            for minute, fired in firing.items()
+        ]
+        test = {"interval": "1m", "input_series": inputs, "promql_expr_test": expectations, **more}
+        (tmp_path / "test.yaml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [test]}))
+        tools.run("promtool", "test", "rules", tmp_path / "test.yaml")
+
+    return run
+
+
+def test_promtool_accepts_the_rules():
+    assert f"{len(alerts())} rules found" in tools.run("promtool", "check", "rules", RULES).stdout
+
+
+def test_a_wrong_expectation_fails(check):
+    with pytest.raises(RuntimeError, match="FAILED"):
+        check("KueueClusterQueueInactive", series("cluster_queue_active", 0, **QUEUE), {20: []})
+
+
+def test_each_alert_has_a_runbook():
+    names = [rule["alert"] for rule in alerts()]
+    assert re.findall(r"^## (Kueue\w+)$", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE) == names
+    assert [rule["annotations"]["runbook"] for rule in alerts()] == [f"docs/alerts.md#{n.lower()}" for n in names]
+    assert {name for name in names if not name.startswith("KueueBoard")} == {case.alert for case in THRESHOLDS}
+
+
+@each_threshold
+def test_two_replicas_raise_one_alert_once_it_has_lasted(check, case):
+    (rule,) = (rule for rule in alerts() if rule["alert"] == case.alert)
+    worded = {
+        "exp_labels": {**case.labels, "severity": case.severity},
+        "exp_annotations": {**rule["annotations"], "description": case.description},
+    }
+    check(
+        case.alert,
+        series(case.metric, f"{case.bad}+0x{case.minutes} {case.good}", **case.labels) + series("stale", 0),
+        {case.minutes - 1: [], case.minutes: [case.labels], case.minutes + 1: []},
+        alert_rule_test=[{"alertname": case.alert, "eval_time": f"{case.minutes}m", "exp_alerts": [worded]}],
+    )
+
+
+@each_threshold
+def test_each_cluster_is_judged_by_its_own_fresh_replicas(check, case):
+    """The replicas have the same addresses in every cluster, and `a` is the stale one where there is one."""
+    clusters = {
+        "at-the-threshold": (case.good, case.good, 0),
+        "over": (case.bad, case.bad, 0),
+        "over-says-the-stale-one": (case.bad, case.good, 1),
+        "over-says-the-fresh-one": (case.good, case.bad, 1),
+    }
+    inputs = []
+    for cluster, (a, b, stale) in clusters.items():
+        for replica, value, is_stale in (("a", a, stale), ("b", b, 0)):
+            inputs += series(case.metric, value, [replica], cluster=cluster, **case.labels)
+            inputs += series("stale", is_stale, [replica], cluster=cluster)
+    firing = [{**case.labels, "cluster": cluster} for cluster in ("over", "over-says-the-fresh-one")]
+    check(case.alert, inputs, {case.minutes + 5: firing})
+
+
+def test_a_short_outage_of_every_replica_does_not_end_an_alert(check):
+    case = THRESHOLDS[0]
+    inputs = series(case.metric, 1, **case.labels) + series("stale", "0+0x19 1 0+0x4 1+0x20")
+    check(case.alert, inputs, {20: [case.labels], 22: [case.labels], 30: []})
+
+
+@pytest.mark.parametrize(
+    ("alert", "inputs"),
+    [
+        (
+            "KueueClusterQueueInactive",
+            series("cluster_queue_active", 0, **QUEUE) + series("cluster_queue_stopped", 1, **QUEUE),
+        ),
+        ("KueueWorkloadAdmittedNotRunning", series("admitted_not_running_workloads", 1, reason="PodsStarting")),
+        ("KueueWorkloadQueueMissing", series("pending_workloads", 1, reason="WaitingForQuota")),
+        ("KueueQueueLeftStopped", series("pending_workloads", 1, reason="WaitingForQuota")),
+        ("KueueBoardDataStale", series("source_state", 1, source="nodes", state="forbidden") + series("stale", 0)),
+        ("KueueBoardCannotReadWorkloads", series("source_state", 1, source="nodes", state="forbidden")),
+    ],
+)
+def test_what_is_normal_raises_nothing(check, alert, inputs):
+    check(alert, inputs, {250: []})
+
+
+def test_stale_data_is_one_alert_for_a_cluster(check):
+    inputs = [
+        *series("stale", 0, cluster="fresh"),
+        *series("source_state", 0, cluster="fresh", source="workloads", state="stale"),
+        *series("stale", 1, ["a"], cluster="one"),
+        *series("stale", 0, ["b"], cluster="one"),
+        *series("stale", 1, cluster="all"),
+        *series("source_state", 1, cluster="all", source="workloads", state="stale"),
+        *series("source_state", 1, cluster="all", source="pods", state="stale"),
+        *series("stale", 0, cluster="never-read"),
+        *series("source_state", 1, cluster="never-read", source="workloads", state="unavailable"),
+    ]
+    check("KueueBoardDataStale", inputs, {9: [], 10: [{"cluster": "all"}, {"cluster": "never-read"}]})
+    check("KueueBoardReplicaStale", inputs, {14: [], 15: [{"cluster": "one"}]})
+
+
+def test_forbidden_workloads(check):
+    inputs = series("source_state", "1+0x15 0", source="workloads", state="forbidden")
+    check("KueueBoardCannotReadWorkloads", inputs, {14: [], 15: [{"state": "forbidden"}], 16: []})
+
+
+def test_down_names_the_cluster_that_has_no_replica_left(check):
+    inputs = [
+        *series("build_info", 1, ["a"], cluster="one-left"),
+        *series("build_info", "1+0x4 stale", ["b"], cluster="one-left"),
+        *series("build_info", "1+0x4 stale", cluster="gone"),
+        *series("up", 0, cluster="refused"),
+    ]
+    refused, gone = {"cluster": "refused"}, {"cluster": "gone"}
+    check("KueueBoardDown", inputs, {9: [], 14: [refused], 15: [refused, gone]})
+
+
+def test_down_is_one_alert_when_nothing_is_scraped(check):
+    check("KueueBoardDown", [], {9: [], 10: [{}]})
+    check("KueueBoardDown", series("up", 0, cluster="only"), {10: [{"cluster": "only"}]})

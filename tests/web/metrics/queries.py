@@ -1,0 +1,48 @@
+"""The PromQL that the project ships."""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[3]
+RULES = ROOT / "helm/kueue-board/files/alerts.yaml"
+
+
+class Query(NamedTuple):
+    owner: str
+    expr: str
+    shown: list[str]
+    """The labels that its legend or its annotations print."""
+
+
+def alerts():
+    return [rule for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]
+
+
+def alert_queries():
+    return [
+        Query(rule["alert"], rule["expr"], re.findall(r"\$labels\.(\w+)", str(rule["annotations"])))
+        for rule in alerts()
+    ]
+
+
+def _history():
+    return json.loads((ROOT / "dashboards/json/history.json").read_text())
+
+
+def panel_queries():
+    return [
+        Query(panel["title"], target["expr"], re.findall(r"{{\s*(\w+)\s*}}", target.get("legendFormat", "")))
+        for panel in _history()["panels"]
+        for target in panel.get("targets", ())
+        if "expr" in target
+    ]
+
+
+def variable_queries():
+    variables = [each for each in _history()["templating"]["list"] if each["type"] == "query"]
+    parts = [re.fullmatch(r"label_values\((.*), (\w+)\)", each["query"]["query"]) for each in variables]
+    return [Query(each["name"], part[1], [part[2]]) for each, part in zip(variables, parts, strict=True)]
