@@ -7,7 +7,7 @@ from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from ...tables.wording.cells import cell_text
 from ...tables.wording.estimates import range_text
-from .links import link_for
+from .links import WORKLOAD_TABLES, link_for
 
 ESTIMATE = "eta_seconds"
 ESTIMATE_PARTS = (ESTIMATE, "eta_low_seconds", "eta_high_seconds", "estimated_start")
@@ -23,14 +23,16 @@ _LABELS = {
     "position_in_cluster_queue": "Ahead",
     "position_in_local_queue": "Ahead in LocalQueue",
     "job_kind": "Kind",
+    "never_starting": "Can never start",
+    "admitted_not_running": "Admitted, not running",
     "wait_seconds": "Waited",
-    "run_seconds": "Ran for",
+    "run_seconds": "Run time",
     "cpu": "CPUs",
     "gpu": "GPUs",
     "pending_cpu": "Pending CPUs",
     "pending_gpu": "Pending GPUs",
     "admitted_gpu": "Admitted GPUs",
-    "max_available": "Most ever",
+    "max_available": "Most possible",
     "available": "Free now",
     "blocker": "Job",
     "blocker_namespace": "Namespace",
@@ -108,6 +110,9 @@ def cell_for(table: str, row: Row, name: str) -> Cell:
     if name == "utilization":
         return Cell([Part("" if value is None else cell_text(row, name, column.unit))], "gauge", bar=_bar(row))
     if value is None:
+        if name == "job" and table in WORKLOAD_TABLES:
+            # Without an owner, its own name is all that a reader has to go by.
+            return Cell([Part(row["name"], link_for(table, row, name, row["name"]))])
         if name == "blocker":
             return Cell([Part(f"{row['count']:,} in other namespaces")], "muted")
         unlimited = name in ("borrowing_limit", "lending_limit") and row["nominal"] is not None
@@ -120,6 +125,6 @@ def cell_for(table: str, row: Row, name: str) -> Cell:
         text = cell_text(row, name, column.unit)
         return Cell([Part(text)], f"{style} muted" if text == "0" else style, _tone(name, value))
     if name in _LISTS:
-        return Cell([Part(each, link_for(table, row, name, each)) for each in value.split(", ")], "prose")
+        return Cell([Part(each, link_for(table, row, name, each)) for each in value.split(", ")], "list")
     text = value.replace("_", " ") if name in ("verdict", "status") else value
     return Cell([Part(text, link_for(table, row, name, value))], style, _tone(name, value))

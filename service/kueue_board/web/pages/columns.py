@@ -5,10 +5,10 @@ from ...tables.catalog import TABLES
 _COUNTS = "pending admitted never_starting oldest_wait_seconds pending_cpu pending_gpu"
 _QUOTA = "flavor resource utilization reserved nominal available max_available"
 _BRIEF = {
-    "workloads": "job namespace reason local_queue cluster_queue user priority wait_seconds run_seconds pods cpu "
-    "memory_bytes gpu",
+    "workloads": "job namespace reason local_queue cluster_queue user priority wait_seconds run_seconds gpu cpu "
+    "memory_bytes",
     "pending-workloads": "job namespace reason cluster_queue position_in_cluster_queue user priority wait_seconds "
-    "eta_seconds pods cpu memory_bytes gpu",
+    "eta_seconds gpu cpu memory_bytes",
     "jobs": "job namespace job_kind reason local_queue cluster_queue user wait_seconds created",
     "cluster-queues": f"name cohort strategy active {_COUNTS} flavors",
     "local-queues": f"name namespace cluster_queue active {_COUNTS}",

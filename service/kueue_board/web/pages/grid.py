@@ -7,7 +7,7 @@ from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, label_of, style_of
 from .columns import brief_columns
-from .links import export_href, href
+from .links import WORKLOAD_TABLES, export_href, href
 from .visit import Answer
 
 _ESTIMATE_HELP = "The range in which it is admitted, 8 times in 10."
@@ -62,7 +62,7 @@ def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
 
 def telling_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
     """The brief columns, less those that are null in every row."""
-    always = ("blocker", "utilization")
+    always = ("blocker", "utilization", *(["job"] if answer.table in WORKLOAD_TABLES else []))
     return [
         name
         for name in brief_columns(answer.table)

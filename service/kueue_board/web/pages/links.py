@@ -8,9 +8,9 @@ from ...tables.reply import Row
 
 Pairs = Iterable[tuple[str, str]]
 
+WORKLOAD_TABLES = ("workloads", "pending-workloads")
 _NAME_STANDS_FOR = {
-    "workloads": "workload",
-    "pending-workloads": "workload",
+    **dict.fromkeys(WORKLOAD_TABLES, "workload"),
     "cluster-queues": "cluster_queue",
     "local-queues": "local_queue",
     "cohorts": "cohort",
@@ -29,7 +29,6 @@ _PAGE_OF = {
     "topology": "topologies",
     "priority_class": "priority-classes",
 }
-_WITH_DIAGNOSIS = ("workloads", "pending-workloads", "jobs", "summary", "why", "why-steps")
 
 
 def changed(pairs: Pairs, changes: Mapping[str, object]) -> list[tuple[str, str]]:
@@ -55,9 +54,11 @@ def link_for(table: str, row: Row, column: str, name: str) -> str | None:
     if column in _PAGE_OF:
         return href(_PAGE_OF[column], name=name)
     match column:
-        case "job" if table in ("workloads", "pending-workloads"):
+        case "job" | "reason" if table in WORKLOAD_TABLES:
             # An owner may have several Workloads, and the row is about this one.
             return href("why", namespace=namespace, workload=row["name"])
+        case "reason" if table == "jobs":
+            return link_for(table, row, "job", row["job"])
         case "job":
             return href("why", namespace=namespace, job=name, job_kind=row.get("job_kind"))
         case "blocker":
@@ -78,6 +79,6 @@ def link_for(table: str, row: Row, column: str, name: str) -> str | None:
             return href("pods", node=name)
         case "table":
             return href(name)
-        case "reason" if table in _WITH_DIAGNOSIS:
+        case "reason" if table in ("summary", "why", "why-steps"):
             return href("jobs", reason=name)
     return None

@@ -97,6 +97,7 @@ KINDS = {
         namespaced=True,
     ),
 }
+_NOT_FACTS = ("name", "stage", "position_as_of")
 OF_THE_WORKLOAD = ("job", "local_queue", "cluster_queue")
 
 
@@ -119,7 +120,7 @@ async def object_page(page: str, visit: Visit) -> Page:
     if not own.rows and not any(section.rows for section in sections):
         own.required()
         return error_page(404, missing)
-    columns = [column for column in TABLES[kind.table].by_name if column != "name"]
+    columns = [column for column in TABLES[kind.table].by_name if column not in _NOT_FACTS]
     content = {
         "kind": kind,
         "name": name,

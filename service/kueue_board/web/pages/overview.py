@@ -13,7 +13,7 @@ MOST_QUEUES = 24
 _MOST_QUOTAS = 2_000
 _MOST_COHORTS = 5_000
 _DEEPEST = 8
-_LONGEST_WAITS = 8
+_LONGEST_WAITS = 10
 _QUOTA_COLUMNS = "cluster_queue,flavor,resource,nominal,reserved,utilization"
 
 

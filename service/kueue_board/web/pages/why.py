@@ -10,7 +10,7 @@ from .render import Page
 from .visit import Visit
 
 _FACTS = (
-    *("namespace", "workload", "local_queue", "cluster_queue", "blocked_by", "position_in_cluster_queue"),
+    *("workload", "local_queue", "cluster_queue", "blocked_by", "position_in_cluster_queue"),
     *("position_in_local_queue", "priority", "wait_seconds", "pods", "cpu", "memory_bytes", "gpu"),
     *("evicted_reason", "preempted_by", "kueue_reason", "message"),
 )
