@@ -10,7 +10,7 @@ from dashboards.links import Page
 from dashboards.queries import PROMETHEUS
 from dashboards.styles import fixed, override
 
-DASHED = {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}, "custom.fillOpacity": 0}
+DASHED = {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}, "custom.fillOpacity": 0, "custom.lineWidth": 2}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def graph(
             "drawStyle": "line",
             "lineInterpolation": "stepAfter",
             "lineWidth": 1 if stacked else 2,
-            "fillOpacity": 55 if stacked else 8,
+            "fillOpacity": 35 if stacked else 0,
             "showPoints": "never",
             "stacking": {"mode": "normal" if stacked else "none", "group": "A"},
         },

@@ -7,9 +7,11 @@ from dashboards.queries import INFINITY, Query
 UNREADABLE = "Could not be read: see Sources on the Overview"
 # Grafana would show its own "No data" in place of an empty text.
 _BLANK = " "
+# In two lines of small type, on a laptop's screen.
+_LETTERS_PER_COLUMN = 14
 
 
-def caption(query: Query) -> Json:
+def caption(query: Query, width: int) -> Json:
     """One line under a table, blank while all is well."""
     fields: dict[str, Json] = {"warning": {"noValue": _BLANK, "color": styles.fixed(styles.HELD)}}
     if not query.top:
@@ -19,6 +21,9 @@ def caption(query: Query) -> Json:
             "color": styles.fixed(styles.HELD),
             "mappings": [{"type": "range", "options": {"from": 0, "to": query.limit, "result": {"text": _BLANK}}}],
         }
+    room = width * _LETTERS_PER_COLUMN // len(fields)
+    too_long = {"pattern": rf"[\s\S]{{{room},}}", "result": {"text": "Stale or partial: see Sources on the Overview"}}
+    fields["warning"]["mappings"] = [{"type": "regex", "options": too_long}]
     about = "Says when the table above is cut, stale or incomplete, or could not be read."
     return _on_meta("", about, query, fields) | {"transparent": True, "options": styles.stat_options(12, named=False)}
 
@@ -33,7 +38,7 @@ def freshness(query: Query, *, width: int) -> Panel:
     }
     about = (
         "Stale: kueue-board has lost touch with Kubernetes and shows what it last saw. Partial: something could not "
-        "be read. The line under each table says what, and so does Sources on the Overview."
+        "be read. Sources on the Overview says what, and how to mend it."
     )
     return Panel(_on_meta("Data", about, query, fields) | {"options": styles.stat_options(22, named=True)}, width)
 

@@ -34,10 +34,10 @@ def table(
         positive = {"fieldName": only_positive, "config": {"id": "greater", "options": {"value": 0}}}
         options = {"type": "include", "match": "all", "filters": [positive]}
         body["transformations"].append({"id": "filterByValue", "options": options})
-    return Panel(body, width, caption(query))
+    return Panel(body, width, caption(query, width))
 
 
-def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, width: int, size: int = 36) -> Panel:
+def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, width: int, size: int = 32) -> Panel:
     """The values of a query's only row, side by side."""
     overrides = [styles.override("byName", each.column, _figure(query, each)) for each in columns]
     body = _body("stat", title, about, query, columns, [])

@@ -11,7 +11,7 @@ import pytest
 from dashboards.infinity import QueryFailedError
 from dashboards.queries import INFINITY
 from dashboards.viewer import Viewer
-from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of, properties_of
+from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of
 from tests.support import recordings
 from tests.support.accounts import Account, rule
 from tests.support.waiting import eventually
@@ -185,7 +185,9 @@ def test_a_click_on_a_job_opens_its_verdict(recorded_service, recording):
                     if value and by_uid(url) is DASHBOARDS["why"]:
                         cells = {f"${{__data.fields.{key}}}": values[row] for key, values in fields.items()}
                         cells |= {"${__value.raw}": value, "": ""}
-                        choices = tuple((key, cells[cell] or "") for key, cell in re.findall(r"&var-(\w+)=([^&]*)", url))
+                        choices = tuple(
+                            (key, cells[cell] or "") for key, cell in re.findall(r"&var-(\w+)=([^&]*)", url)
+                        )
                         clicks[choices] = panel["title"]
     assert len(clicks) > 10
     (verdict,) = (panel for panel in panels_of(DASHBOARDS["why"]) if panel["title"] == "Verdict")
