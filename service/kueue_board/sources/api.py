@@ -1,9 +1,10 @@
 """Requests to the Kubernetes API, with raw JSON bodies and a deadline on everything."""
 
+import asyncio
 import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -17,6 +18,7 @@ from .credentials import Access, Credentials
 CONNECT_SECONDS = 10
 READ_SECONDS = 65
 """Just over the API server's own limit for a request."""
+_QUIET_SECONDS = 1
 _LONGEST_EVENT = 32 * 2**20
 _LONGEST_PAUSE = 120
 _DEEPEST = 100
@@ -134,15 +136,20 @@ class Api:
     async def watch(
         self, path: str, params: Mapping[str, str], accept: str | None, seconds: float
     ) -> AsyncGenerator[list[Json]]:
-        """Batches of events, the first one empty to say that the watch is open. `seconds` of silence end it."""
+        """Batches of events; an empty one says that the watch is open and quiet. `seconds` of silence end it."""
         async with self._open("GET", path, seconds, params=params, accept=accept) as response:
-            yield []
-            rest = b""
-            async for chunk in response.content.iter_any():
+            chunk = rest = b""
+            # A watch that fails usually opens first, so opening alone does not show that nothing has changed.
+            with suppress(TimeoutError):
+                chunk = await asyncio.wait_for(response.content.readany(), _QUIET_SECONDS)
+            while True:
                 *lines, rest = (rest + chunk).split(b"\n")
                 if len(rest) > _LONGEST_EVENT:
                     raise ApiError("a watch event is too large", status=502)
-                yield [_parse(line) for line in lines if line.strip()]
+                if lines or not rest:
+                    yield [_parse(line) for line in lines if line.strip()]
+                if not (chunk := await response.content.readany()):
+                    break
             if rest.strip():
                 yield [_parse(rest)]
 

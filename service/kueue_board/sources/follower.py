@@ -81,7 +81,7 @@ class Follower:
             except ApiError as error:
                 self._fail(error)
                 # Where lists work and watches do not, at most half the time goes to listing.
-                pause = self._backoff.next_pause(max(error.retry_after, self._list_seconds))
+                pause = self._backoff.next_pause(max(error.retry_after, 0 if self._resume_at else self._list_seconds))
             except Exception:
                 _log.exception("Reading %s failed unexpectedly.", self.kind.title)
                 self._fail(ApiError(UNEXPECTED))
