@@ -162,6 +162,7 @@ def _positions(objects):
         line = lines.get(routes.get((item["metadata"]["namespace"], item["spec"]["queueName"])))
         if line is not None:
             line.append(visibility_item(item, len(line), 0))
+    lines["closed"] = []
     version = "visibility.kueue.x-k8s.io/v1beta2"
     summary = {"kind": "PendingWorkloadsSummary", "apiVersion": version, "metadata": {}}
     return {
