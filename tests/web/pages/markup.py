@@ -1,5 +1,7 @@
 """Objects whose text would run as markup if a page let it."""
 
+from tests.support import scenes
+
 MARKUP = """"'></title><blink onblink=1>&amp;{{7*7}}</blink>"""
 _FREE_TEXT = ("message", "description", "controllerName", "cohortName")
 
@@ -16,4 +18,7 @@ def with_markup(objects):
             return [changed(each, key) for each in value]
         return value + MARKUP if isinstance(value, str) and (value in names or key in _FREE_TEXT) else value
 
-    return changed(objects)
+    placed = scenes.admitted("placed", {"cpu": "1"})
+    placement = {"levels": [MARKUP], "domains": [{"values": [MARKUP], "count": 1}]}
+    placed["status"]["admission"]["podSetAssignments"][0]["topologyAssignment"] = placement
+    return [*changed(objects), placed]

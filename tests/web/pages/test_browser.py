@@ -72,7 +72,7 @@ def test_on_a_phone_every_page_fits_and_shows_markup_as_text(browser, marked_up)
             assert not browser.find_elements(By.CSS_SELECTOR, "blink, [onblink]"), url
             if MARKUP not in main_text(browser):
                 without_text.append(url.removeprefix(marked_up.url))
-    assert set(without_text) <= {"/browse?", "/status?", "/tables?", "/summary?", "/placements?"}
+    assert set(without_text) <= {"/browse?", "/status?", "/tables?", "/summary?"}
 
 
 @pytest.mark.parametrize(

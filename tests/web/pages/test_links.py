@@ -17,6 +17,7 @@ def test_markup_is_text_on_every_page_and_breaks_no_link(marked_up):
     for path, status in (("/search", 200), ("/why", 404), ("/dry-run", 400), ("/cohort", 404), ("/jobs", 400)):
         asked = dict.fromkeys(("q", "job", "namespace", "requests", "name"), MARKUP)
         pages[f"{path}?typed"] = page(marked_up, path, status, **asked)
+    pages["/dry-run?answered"] = page(marked_up, "/dry-run", namespace=f"vision{MARKUP}", requests="cpu=1")
     assert not [path for path, html in pages.items() if html.names & {"blink", "onblink", "script", "style"}]
     showing = {urlsplit(path).path for path, html in pages.items() if MARKUP in html.text}
     assert {f"/{name}" for name in PAGES} - showing == {"/browse", "/status", "/tables", "/summary", "/why-steps"}

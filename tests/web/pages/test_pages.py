@@ -91,7 +91,7 @@ def test_dry_run_answers_for_each_queue_and_keeps_the_form_after_a_mistake(demo)
     ("path", "status", "said"),
     [
         ("/jobs?colour=red", 400, "jobs has no parameter"),
-        ("/jobs?limit=501", 400, "limit must be a whole number from 1 to 500"),
+        ("/jobs?limit=201", 400, "limit must be a whole number from 1 to 200"),
         ("/jobs?offset=-1", 400, "offset must be"),
         ("/jobs?columns=colour", 400, "columns cannot be"),
         ("/workload?name=x", 400, "must give a namespace"),

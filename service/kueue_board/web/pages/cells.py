@@ -34,6 +34,7 @@ _LABELS = {
     "admitted_gpu": "Admitted GPUs",
     "max_available": "Most possible",
     "available": "Free now",
+    "pod_set_requested": "Its part",
     "blocker": "Job",
     "blocker_namespace": "Namespace",
     "kueue_reason": "Kueue's reason",
@@ -89,6 +90,10 @@ def style_of(table: str, name: str) -> str:
     return "number" if numeric else "prose" if name in _PROSE else ""
 
 
+def has_diagnosis(table: str) -> bool:
+    return table == "why-steps" or "stage" in TABLES[table].filters
+
+
 def _bar(row: Row) -> Bar | None:
     reserved, nominal = row["reserved"], row["nominal"]
     if reserved is None or nominal is None:
@@ -97,8 +102,9 @@ def _bar(row: Row) -> Bar | None:
     return Bar(round(100 * min(reserved, nominal) / whole, 1), round(100 * max(0, reserved - nominal) / whole, 1))
 
 
-def _tone(name: str, value: object) -> str | None:
-    if name in ("reason", "blocker_reason"):
+def _tone(table: str, name: str, value: object) -> str | None:
+    # A condition, a Pod and an Event have a `reason` too, which is not one of ours.
+    if name == "blocker_reason" or (name == "reason" and has_diagnosis(table)):
         return _REASON_TONES.get(str(value))
     if name in ("state", "verdict"):
         return _STATE_TONES.get(str(value), "plain")
@@ -123,8 +129,8 @@ def cell_for(table: str, row: Row, name: str) -> Cell:
         return Cell([Part(clock_text(value))])
     if not isinstance(value, str):
         text = cell_text(row, name, column.unit)
-        return Cell([Part(text)], f"{style} muted" if text == "0" else style, _tone(name, value))
+        return Cell([Part(text)], f"{style} muted" if text == "0" else style, _tone(table, name, value))
     if name in _LISTS:
         return Cell([Part(each, link_for(table, row, name, each)) for each in value.split(", ")], "list")
     text = value.replace("_", " ") if name in ("verdict", "status") else value
-    return Cell([Part(text, link_for(table, row, name, value))], style, _tone(name, value))
+    return Cell([Part(text, link_for(table, row, name, value))], style, _tone(table, name, value))

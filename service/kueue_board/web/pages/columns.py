@@ -17,7 +17,7 @@ _BRIEF = {
     "quotas": f"cluster_queue {_QUOTA} borrowed borrowing_limit lending_limit pending_demand",
     "cohort-quotas": f"cohort {_QUOTA} own_nominal borrowing_limit lending_limit",
     "local-queue-usage": f"local_queue namespace cluster_queue {_QUOTA}",
-    "fit": "pod_set flavor resource verdict requested available shortfall max_available detail",
+    "fit": "pod_set flavor resource verdict pod_set_requested requested available shortfall max_available detail",
     "blockers": "blocker blocker_namespace relation cluster_queue user priority position_in_cluster_queue run_seconds "
     "flavor resource held",
     "why-steps": "step state reason detail",

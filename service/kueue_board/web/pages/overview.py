@@ -7,14 +7,14 @@ from ...analysis.reasons import NEVER_STARTS, NOT_RUNNING
 from ...tables.reply import Row
 from .grid import grid_of
 from .render import Page
-from .visit import Visit
+from .visit import Answer, Visit
 
 MOST_QUEUES = 24
-_MOST_QUOTAS = 2_000
+_MOST_BARS = 6
 _MOST_COHORTS = 5_000
 _DEEPEST = 8
 _LONGEST_WAITS = 10
-_QUOTA_COLUMNS = "cluster_queue,flavor,resource,nominal,reserved,utilization"
+_QUOTA_COLUMNS = "flavor,resource,nominal,reserved,utilization"
 
 
 @dataclass
@@ -55,13 +55,14 @@ async def overview_page(visit: Visit) -> Page:
     if queues.error:
         totals.required()
     trees: list[Branch] = []
-    quotas: dict[str, list[Row]] = {}
+    quotas: dict[str, Answer] = {}
     if queues.rows:
-        names = [("cluster_queue", row["name"]) for row in queues.rows]
         cohorts = await visit.ask("cohorts", columns="name,parent,pending,admitted", limit=_MOST_COHORTS)
         trees = cohort_trees(queues.rows, cohorts.rows)
-        for row in (await visit.ask("quotas", names, columns=_QUOTA_COLUMNS, limit=_MOST_QUOTAS)).rows:
-            quotas.setdefault(row["cluster_queue"], []).append(row)
+    for name in (row["name"] for row in queues.rows):
+        quotas[name] = await visit.ask(
+            "quotas", cluster_queue=name, columns=_QUOTA_COLUMNS, sort="-utilization,-reserved", limit=_MOST_BARS
+        )
     estimated = ["eta_seconds"] if any(row["eta_seconds"] is not None for row in longest.rows) else []
     content = {
         "totals": totals,

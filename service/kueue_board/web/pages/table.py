@@ -6,14 +6,14 @@ from typing import Any
 from ...analysis.reasons import Reason
 from ...tables.catalog import TABLES
 from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
-from .cells import label_of
+from .cells import has_diagnosis, label_of
 from .grid import grid_of, telling_columns
 from .links import href
 from .render import Page
 from .visit import Visit
 
 PAGE_ROWS = 50
-MOST_PAGE_ROWS = 500
+MOST_PAGE_ROWS = 200
 _USUAL_FILTERS = ("namespace", "cluster_queue", "flavor", "resource", "reason")
 _ARRANGEMENT = ("sort", "columns", "limit")
 _TITLES = {"cluster-queues": "ClusterQueues", "local-queues": "LocalQueues", "tables": "Columns of every table"}
@@ -34,7 +34,7 @@ def _form(table: str, visit: Visit) -> dict[str, Any]:
         "fields": [(name, label_of(name), visit.given(name)) for name in names],
         "kept": [(key, value) for key, value in visit.pairs if key in _ARRANGEMENT],
         "filtered": any(map(visit.given, names)),
-        "reasons": list(Reason) if "stage" in declared.filters else [],
+        "reasons": list(Reason) if has_diagnosis(table) else [],
     }
 
 

@@ -47,7 +47,7 @@ async def why_page(visit: Visit) -> Page:
     fit = await visit.ask("fit", asked, limit=_MOST_FIT_ROWS)
     holding = await visit.ask("blockers", asked, relation="holding", limit=SECTION_ROWS)
     ahead = await visit.ask("blockers", asked, relation="ahead", limit=SECTION_ROWS)
-    one_pod_set = ["pod_set"] if len({row["pod_set"] for row in fit.rows}) == 1 else []
+    one_pod_set = ["pod_set", "pod_set_requested"] if len({row["pod_set"] for row in fit.rows}) == 1 else []
     sections = [
         section_of("Does it fit?", fit, one_pod_set),
         section_of("Holding the quota that it needs", holding),
