@@ -39,10 +39,8 @@ async def why_page(visit: Visit) -> Page:
     verdict = (await visit.ask("why", asked)).required().rows[0]
     if not is_found(verdict):
         named = visit.given("job") or visit.given("workload")
-        content = {"verdict": verdict if named else None, "candidates": await candidates(visit, verdict)}
-        return Page(
-            "ask", "Why is it pending?", content, 404 if named and verdict["reason"] == Reason.NOT_FOUND else 200
-        )
+        form = {"verdict": verdict if named else None, "candidates": await candidates(visit, verdict)}
+        return Page("ask", "Why is it pending?", form, 404 if named and verdict["reason"] == Reason.NOT_FOUND else 200)
     steps = await visit.ask("why-steps", asked)
     fit = await visit.ask("fit", asked, limit=_MOST_FIT_ROWS)
     holding = await visit.ask("blockers", asked, relation="holding", limit=SECTION_ROWS)
