@@ -76,7 +76,7 @@ class Local:
         if kinds.WORKLOADS in wanted:
             wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES}
         credentials = self._credentials or Credentials(self._origin.kubeconfig, self._origin.context)
-        return view_of_cluster(self._origin, credentials, wanted, query.named("namespace"))
+        return view_of_cluster(self._origin, credentials, wanted, query)
 
 
 def _queues_asked(lens: Lens, query: Query) -> set[str] | None:

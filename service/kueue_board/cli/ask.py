@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ..model.errors import BoardError, excerpt
 from ..sources.credentials import Credentials
@@ -30,6 +31,10 @@ class _Asker:
         set_up_logging()
         url, ca_file = options.pop("url"), options.pop("ca_file")
         self._origin = Origin(**options)
+        source_of = click.get_current_context().get_parameter_source
+        if ParameterSource.COMMANDLINE in map(source_of, ("from_file", "kubeconfig")):
+            # A flag outranks a variable that was exported for everyday use.
+            url = None if source_of("url") is ParameterSource.ENVIRONMENT else url
         if url and self._origin.from_file:
             raise click.UsageError("give either --url or --from-file, not both")
         self._remote = Remote(url, ca_file) if url else None

@@ -18,6 +18,7 @@ from ..sources.cluster import Cluster
 from ..sources.credentials import Credentials
 from ..sources.files import load_files
 from ..sources.follower import Observer
+from ..tables.declare import Query
 from .options import Origin
 
 Result = TypeVar("Result")
@@ -81,11 +82,9 @@ def view_of_files(origin: Origin) -> View:
     return store.view(next(now for now in (origin.now, loaded.now, int(time.time())) if now is not None))
 
 
-def view_of_cluster(
-    origin: Origin, credentials: Credentials, wanted: Collection[Kind[Any]], focus: Collection[str] | None
-) -> View:
-    """List just these kinds, and with a `focus`, just what bears on those namespaces."""
-    store = Store(origin.user_label)
+def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection[Kind[Any]], query: Query) -> View:
+    """List just these kinds, and just what bears on the namespaces or queues that the query names."""
+    store, focus = Store(origin.user_label), query.named("namespace")
 
     async def load(show: Show) -> None:
         async with Api(credentials) as api:
@@ -94,7 +93,7 @@ def view_of_cluster(
             await (
                 cluster.load_around(wanted, focus)
                 if focus and namespaced and not origin.namespaces
-                else cluster.load(wanted)
+                else cluster.load(wanted, query.named("cluster_queue"))
             )
 
     with ProgressLine() as show:

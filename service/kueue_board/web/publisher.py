@@ -29,7 +29,7 @@ class Publisher:
     def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...]) -> None:
         self._take_view = take_view
         self._analyst, self._forecaster = Analyst(gpu_resources), Forecaster()
-        self._logged: set[str] = set()
+        self._logged: set[object] = set()
         self._published = asyncio.Event()
         self.board: Board = self._analyst.analyse(take_view())
         self.ready = False
@@ -103,13 +103,14 @@ class Publisher:
         troubled = [source for source in sources_of(kinds.ALL, lens) if source.feed.state != "ok"]
         # That positions are missing for some queues changes too often to log; the status table has it.
         troubled = [each for each in troubled if not (each.kind is kinds.VISIBILITY and each.feed.loaded)]
-        notes = [*describe([] if only_faults else troubled, lens), *fault_notes(kinds.ALL, lens)]
-        for note in notes:
-            if note not in self._logged:
-                _log.warning("%s", one_line(note, 1000))
-        if self._logged and not notes:
+        causes = {(*each[:2], each.feed.state, each.feed.message): each for each in troubled if not only_faults}
+        faults = list(fault_notes(kinds.ALL, lens))
+        new = [source for cause, source in causes.items() if cause not in self._logged]
+        for note in (*describe(new, lens), *(note for note in faults if note not in self._logged)):
+            _log.warning("%s", one_line(note, 1000))
+        if self._logged and not causes and not faults:
             _log.info("Every source is read again.")
-        self._logged = set(notes)
+        self._logged = {*causes, *faults}
 
 
 def _one_slice(steps: Iterator[None], seconds: float) -> float:

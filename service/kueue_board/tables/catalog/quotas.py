@@ -124,7 +124,8 @@ TABLES = (
     ),
     Table(
         "cohort-quotas",
-        "One row for each Cohort, flavor and resource, over everything below the Cohort.",
+        "One row for each Cohort, flavor and resource, over everything below it. `available` and `max_available` are "
+        "of the shared pool, without what lending limits keep back.",
         (
             *_figures("Its own quota and that of all below it."),
             _column.number("own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units"),

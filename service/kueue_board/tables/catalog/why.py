@@ -43,7 +43,7 @@ def find_case(lens: Lens, query: Query) -> Case:
     if len(found) == 1:
         subject = found[0]
         return Case(lens, subject, board.findings(subject.entry) if subject.entry else (subject.finding or _UNSEEN,))
-    visible = [each for each in asked or ("",) if lens.sees_all or lens.sees(each)]
+    visible = list(filter(lens.sees, asked or lens.scope.namespaces or lens.view.feeds[kinds.WORKLOADS]))
     if found:
         finding = Finding(Reason.UNKNOWN, "ambiguous", tuple(subject.namespace for subject in found))
     elif name and any(_workloads_unseen(lens, each) for each in visible):
@@ -61,8 +61,6 @@ _UNSEEN = Finding(Reason.UNKNOWN, "workloads")
 
 def _workloads_unseen(lens: Lens, namespace: str) -> bool:
     view = lens.view
-    if not namespace:
-        return not any(feed.loaded for feed in view.feeds[kinds.WORKLOADS].values())
     return not view.knows(kinds.WORKLOADS, namespace) or view.skipped_any(kinds.WORKLOADS, namespace)
 
 

@@ -6,7 +6,7 @@ from ...analysis.plan import Rejection
 from ...analysis.reasons import FROM_MESSAGE, NEVER_STARTS, Finding
 from .case import Case, Words
 from .queueing import NEVER
-from .units import counted, figure, listing, quantity
+from .units import counted, figure, flavor_names, listing, quantity
 
 
 def rejection_text(rejection: Rejection) -> str:
@@ -18,6 +18,10 @@ def rejection_text(rejection: Rejection) -> str:
         "level": f"has no topology level {rejection.detail}",
         "kueue": "was ruled out by Kueue",
     }[rejection.cause]
+
+
+def _flavor(row: FitRow) -> str:
+    return flavor_names([row.flavor or ""])
 
 
 def _needs(case: Case, row: FitRow) -> str:
@@ -42,11 +46,11 @@ def _needs(case: Case, row: FitRow) -> str:
 def _shortage(case: Case, row: FitRow) -> str:
     if row.available is None or row.ceiling is None:
         short = figure(row.resource, row.shortfall or 0)
-        return f"{_needs(case, row)}; at Kueue's last attempt, {case.queue_name} was {short} short in {row.flavor}."
+        return f"{_needs(case, row)}; at Kueue's last attempt, {case.queue_name} was {short} short in {_flavor(row)}."
     free, most = figure(row.resource, row.available), figure(row.resource, row.ceiling)
     figures = case.queue.inputs.figures.get((row.flavor or "", row.resource))
     borrowing = ", counting what it may borrow" if figures and row.ceiling > (figures.nominal or 0) else ""
-    sentence = f"{_needs(case, row)}; {case.queue_name} has {free} of {most} free in {row.flavor}{borrowing}."
+    sentence = f"{_needs(case, row)}; {case.queue_name} has {free} of {most} free in {_flavor(row)}{borrowing}."
     if figures and row.available < (figures.nominal or 0) - (figures.reserved or 0):
         sentence += " Other queues of the cohort have borrowed part of its own quota."
     others = dict.fromkeys(each.resource for each in case.fit if each.chosen and each.shortfall)
@@ -54,7 +58,7 @@ def _shortage(case: Case, row: FitRow) -> str:
     return f"{sentence} It is also short of {listing(others)}." if others else sentence
 
 
-def _in_line(case: Case) -> str:
+def place_in_line(case: Case) -> str:
     number = case.entry.position
     if number is None and not case.queue.inputs.whole:
         return ""
@@ -101,7 +105,7 @@ def exceeds_max_quota(case: Case, finding: Finding) -> Words:
     if row is None or row.ceiling is None:
         return Words(f"{NEVER} It is larger than the queue.{case.said('Kueue', finding.quote)}", action)
     most = figure(row.resource, row.ceiling)
-    summary = f"{NEVER} {_needs(case, row)}; {case.queue_name} can never give more than {most} in {row.flavor}."
+    summary = f"{NEVER} {_needs(case, row)}; {case.queue_name} can never give more than {most} in {_flavor(row)}."
     rivals = [each for each in case.fit if each.resource == row.resource and not each.rejection]
     if any(each.flavor != row.flavor for each in rivals):
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
@@ -116,7 +120,7 @@ def waiting_for_quota(case: Case, finding: Finding) -> Words:
     row = case.short
     if row is None:
         summary = f"At Kueue's last attempt there was not enough free quota.{case.said('Kueue', finding.quote)}"
-        return Words(summary + _in_line(case), "Wait for running Jobs to finish.")
+        return Words(summary + place_in_line(case), "Wait for running Jobs to finish.")
     action = "Wait for running Jobs to finish"
     if row.available:
         action += f", or ask for at most {quantity(row.resource, row.available)}"
@@ -124,7 +128,7 @@ def waiting_for_quota(case: Case, finding: Finding) -> Words:
     untried = not case.submitted or case.entry.word is None
     if untried and may_preempt(case.lens.board, case.entry, row):
         action += " The queue's preemption policy may let Kueue evict others for it."
-    return Words(_shortage(case, row) + _in_line(case), action)
+    return Words(_shortage(case, row) + place_in_line(case), action)
 
 
 def waiting_for_preempted(case: Case, _: Finding) -> Words:
@@ -144,7 +148,7 @@ def waiting_for_pods_ready(case: Case, finding: Finding) -> Words:
 
 
 def blocked_by_head(case: Case, finding: Finding) -> Words:
-    summary = f"{case.queue_name} is StrictFIFO, and {case.mention(finding.other)} is at its head.{_in_line(case)}"
+    summary = f"{case.queue_name} is StrictFIFO, and {case.mention(finding.other)} is at its head.{place_in_line(case)}"
     if len(case.findings) == 1 and case.fit:
         summary += " It would fit in the quota that is free now."
     elif case.short and case.short.available is not None:
@@ -180,7 +184,7 @@ def topology_placement_failed(case: Case, finding: Finding) -> Words:
 
 def pending_evaluation(case: Case, _: Finding) -> Words:
     flavors = case.chosen_flavors
-    fits = f"It fits in the free quota of {case.queue_name}{f', in {listing(flavors)}' if flavors else ''}."
+    fits = f"It fits in the free quota of {case.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
     offered = case.queue.judge.layout.flavors if case.queue.judge else {}
     if any(offered[name].topology for name in flavors if name in offered):
         fits += " Whether its Pods fit the topology, only Kueue can tell."

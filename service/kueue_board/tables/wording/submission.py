@@ -4,6 +4,7 @@ from ...analysis.reasons import Finding
 from ...model import kinds
 from ...model.core import PRIORITY_LABEL, QUEUE_LABEL
 from .case import Case, Words
+from .quota import place_in_line
 from .units import did_you_mean, listing
 
 
@@ -90,8 +91,9 @@ def unknown(case: Case, finding: Finding) -> Words:
         return ambiguous(case, finding)
     kueue = case.said("Kueue last said", finding.quote)
     if finding.cause in _MISSING:
+        listed = case.subject.entry is not None and case.entry.position is not None
         return Words(
-            f"{_MISSING[finding.cause]}{kueue}",
+            f"{_MISSING[finding.cause]}{place_in_line(case) if listed else ''}{kueue}",
             "The status table says what cannot be read. An administrator can grant the right, or may run a "
             "kueue-board service that has it.",
         )

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from ...analysis.reasons import NEEDS_A_PERSON, Finding, Reason
 from .case import Case
 from .sentences import words_for
-from .units import counted, listing
+from .units import counted, flavor_names, listing
 
 State = Literal["ok", "blocked", "waiting", "unknown"]
 STEPS = ("Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Checks", "Pods")
@@ -124,6 +124,8 @@ def _clear(case: Case, step: str) -> tuple[State, str]:
             if not names:
                 return ("ok", "No admission checks.") if past or queue else ("unknown", "The checks are not known.")
             return ("ok", f"Passed: {listing(names)}.") if past else ("waiting", f"After quota: {listing(names)}.")
+    if any(finding.reason in NEEDS_A_PERSON for finding in case.findings):
+        return "waiting", "They start once the above is mended."
     return "waiting", "They start after admission."
 
 
@@ -134,8 +136,8 @@ def _quota(case: Case) -> tuple[State, str]:
             f for each in (entry.demand.pod_sets if entry.demand else ()) for f in each.flavors.values()
         )
         verb = "Was reserved" if entry.workload.status == "finished" else "Reserved"
-        return ("ok", f"{verb} in {listing(held)}.") if held else ("ok", "It holds none.")
+        return ("ok", f"{verb} in {flavor_names(held)}.") if held else ("ok", "It holds none.")
     if case.queue.judge is None or entry.demand is None:
         return "unknown", "The quota cannot be compared with the request."
-    flavors = listing(case.chosen_flavors)
+    flavors = flavor_names(case.chosen_flavors)
     return "ok", f"It fits in the free quota{f' of {flavors}' if flavors else ''}."

@@ -1,7 +1,7 @@
 """Amounts, durations and lists as people say them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import chain
 
@@ -56,6 +56,13 @@ def listing(names: Iterable[str], most: int = 5, last: str = "and") -> str:
     if len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def flavor_names(names: Collection[str]) -> str:
+    """A bare name, such as `general`, would read as a word of the sentence."""
+    if all("flavor" in name for name in names):
+        return listing(names)
+    return f"{'flavor' if len(names) == 1 else 'flavors'} {listing(names)}"
 
 
 def near_names(name: str, among: Iterable[str]) -> list[str]:

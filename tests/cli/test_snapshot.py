@@ -1,0 +1,80 @@
+import gzip
+import json
+import stat
+from pathlib import Path
+
+import pytest
+
+from kueue_board.sources.snapshot_format import FORMAT
+from kueue_board.tables.catalog import TABLES
+from tests.support import recordings
+from tests.support.accounts import Account, rule
+from tests.support.expectations import differences
+from tests.support.service import run_cli
+
+KEPT = Path(__file__).parent.parent / "snapshots"
+TICKING = ("wait_seconds", "run_seconds", "oldest_wait_seconds", "position_as_of")
+
+
+@pytest.fixture(scope="module")
+def cluster(new_module_cluster):
+    recording = recordings.load("zoo-v0.11.4")
+    job, workload = recording.find("Job", "giant"), recording.workload_of("giant")
+    job["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
+    for template in (job["spec"]["template"], workload["spec"]["podSets"][0]["template"]):
+        template["spec"]["containers"][0].update(
+            env=[{"name": "PASSWORD", "value": "hunter2"}],
+            command=["hunter2"],
+            args=["hunter2"],
+            livenessProbe={"exec": {"command": ["hunter2"]}},
+        )
+    return new_module_cluster(recording)
+
+
+def timeless(rows):
+    return [{name: value for name, value in row.items() if name not in TICKING} for row in rows]
+
+
+def test_a_snapshot_gives_the_clusters_tables_and_holds_no_secret(cluster, serve, tmp_path):
+    path = tmp_path / "saved.json.gz"
+    done = run_cli("snapshot", path, "--kubeconfig", cluster.kubeconfig)
+    assert (done.returncode, done.stderr.startswith("Saved ")) == (0, True), done.stderr
+    text = gzip.decompress(path.read_bytes()).decode()
+    assert ("hunter2" in text, "managedFields" in text, "PASSWORD" in text) == (False, False, True)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    live, saved = serve("--kubeconfig", cluster.kubeconfig), serve("--from-file", path)
+    for table in TABLES.keys() - {"status", "workloads", "pending-workloads"}:
+        assert timeless(saved.rows(table)) == timeless(live.rows(table)), table
+    columns = ",".join(column.name for column in TABLES["workloads"].columns if not column.name.startswith("eta"))
+    assert timeless(saved.rows("workloads", columns=columns)) == timeless(live.rows("workloads", columns=columns))
+    assert saved.states() == live.states()
+
+
+def test_a_snapshot_remembers_what_could_not_be_read(cluster, tmp_path):
+    account = Account(cluster)
+    account.grant(rule("kueue.x-k8s.io", "workloads localqueues", "list"), namespace="speech")
+    account.grant(rule("visibility.kueue.x-k8s.io", "localqueues/pendingworkloads", "get"), namespace="speech")
+    done = run_cli("snapshot", tmp_path / "s", "--kubeconfig", account.kubeconfig, "--namespaces", "speech")
+    assert "Warning: " in done.stderr
+    reply = json.loads(run_cli("get", "workloads", "-o", "json", "--from-file", tmp_path / "s").stdout)
+    assert [(row["job"], row["position_in_local_queue"]) for row in reply["rows"]] == [("waiter", 0)]
+    assert "forbidden" in reply["meta"]["warning"]
+
+
+def test_a_failed_snapshot_leaves_the_older_file(cluster, tmp_path):
+    (path := tmp_path / "saved.json").write_text("older")
+    done = run_cli("snapshot", path, "--kubeconfig", Account(cluster).kubeconfig)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert ([each.name for each in tmp_path.iterdir()], path.read_text()) == (["saved.json"], "older")
+    assert "cannot be written" in run_cli("snapshot", tmp_path / "no/such", "--kubeconfig", cluster.kubeconfig).stderr
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_file_of_every_released_format_opens_whole(version, serve):
+    """Each is a snapshot of `zoo-v0.11.4`, written by the release that brought the format. Never write one again."""
+    service = serve("--from-file", KEPT / f"format-{version}.json.gz")
+    assert set(service.states().values()) == {"ok"}
+    assert [
+        wrong for job in recordings.load("zoo-v0.11.4").expected["jobs"] if (wrong := differences(job, service.rows))
+    ] == []
+    assert [len(service.rows(table)) for table in ("workloads", "cluster-queues", "pods", "events")] == [36, 14, 14, 22]

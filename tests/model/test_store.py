@@ -1,0 +1,109 @@
+import copy
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kueue_board.analysis.board import Analyst
+from kueue_board.analysis.forecast import Forecast
+from kueue_board.model import kinds
+from kueue_board.model.store import MOST_EVENTS, Store, key_of
+from kueue_board.tables.catalog import TABLES
+from kueue_board.tables.lens import EVERYTHING, Lens
+from kueue_board.tables.reply import ask
+from tests.support import recordings
+from tests.support.properties import seeded
+from tests.support.scenes import core, workload
+
+NOW = 1_800_000_000
+ZOO = [item for item in recordings.load("zoo-v0.19.2").objects if kinds.kind_of(item) and item.get("type") != "Normal"]
+OF_KIND = {name: [item for item in ZOO if item["kind"] == name] for name in sorted({item["kind"] for item in ZOO})}
+
+
+def loaded(objects):
+    store = Store()
+    for kind in kinds.ALL:
+        store.replace(kind, "", [store.parse(kind, item) for item in objects if kinds.kind_of(item) is kind])
+        store.report(kind, state="ok", loaded=True)
+    return store
+
+
+def tables_of(board):
+    lens = Lens(board, Forecast(), EVERYTHING)
+    whole = {name: json.loads(b"".join(ask(lens, name, ()).json())) for name in TABLES if name != "tables"}
+    jobs = ([("namespace", row["namespace"]), ("job", row["job"])] for row in whole["jobs"]["rows"])
+    return whole, [ask(lens, "why", job).rows() for job in jobs]
+
+
+def changed(item, how, donor):
+    item = copy.deepcopy(item)
+    if how in ("spec", "status"):
+        item[how] = donor.get(how)
+    elif how == "malformed":
+        item["spec"] = item["status"] = "nonsense"
+    elif how == "usage" and item["kind"] == "ClusterQueue":
+        item["status"]["flavorsReservation"] = []
+    return item
+
+
+@st.composite
+def watch_events(draw):
+    among = OF_KIND[draw(st.sampled_from([*OF_KIND, "Workload", "Workload", "ClusterQueue", "ClusterQueue"]))]
+    how = draw(st.sampled_from(["delete", "same", "spec", "status", "usage", "malformed"]))
+    item, donor = draw(st.sampled_from(among)), draw(st.sampled_from(among))
+    return how == "delete", changed(item, how, donor), draw(st.booleans())
+
+
+@seeded(40)
+@given(st.lists(watch_events(), min_size=5, max_size=30))
+def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
+    def identity(item):
+        return item["kind"], *key_of(kinds.kind_of(item), item)
+
+    store, analyst, final = loaded(ZOO), Analyst(), {identity(item): item for item in ZOO}
+    tables_of(analyst.analyse(store.view(NOW)))
+    for deleted, item, published in events:
+        kind = kinds.kind_of(item)
+        if deleted:
+            store.remove(kind, *key_of(kind, item))
+            final.pop(identity(item), None)
+        else:
+            store.apply(kind, item)
+            final[identity(item)] = item
+        if published:
+            lens = Lens(analyst.analyse(store.view(NOW)), Forecast(), EVERYTHING)
+            # These keep what they work out, which must not outlive a change.
+            assert ask(lens, "summary", ()).rows()
+            assert ask(lens, "jobs", ()).rows()
+    fresh = Analyst().analyse(loaded(list(final.values())).view(NOW))
+    assert tables_of(analyst.analyse(store.view(NOW))) == tables_of(fresh)
+
+
+def test_a_view_does_not_change_with_the_store():
+    store = loaded([workload("a", {"cpu": 1})])
+    before = store.view(NOW)
+    store.apply(kinds.WORKLOADS, workload("b", {"cpu": 1}))
+    store.remove(kinds.WORKLOADS, "team", "wl-a")
+    assert [list(view.of(kinds.WORKLOADS, "team")) for view in (before, store.view(NOW))] == [["wl-a"], ["wl-b"]]
+
+
+def test_a_relist_keeps_unchanged_records_and_drops_the_deleted():
+    kept, gone = workload("kept", {"cpu": 1}), workload("gone", {"cpu": 1})
+    store = loaded([kept, gone])
+    record = store.of(kinds.WORKLOADS, "team")["wl-kept"]
+    store.replace(kinds.WORKLOADS, "", [store.parse(kinds.WORKLOADS, kept)])
+    (left,) = store.all(kinds.WORKLOADS)
+    assert left is record
+
+
+def test_a_flood_of_unrelated_events_does_not_push_out_ours():
+    def event(name, kind, time):
+        return core(
+            "Event", name, "team", type="Warning", involvedObject={"kind": kind, "name": name}, lastTimestamp=time
+        )
+
+    store = loaded([core("Job", "ours", "team"), event("ours", "Job", "2026-01-01T00:00:00Z")])
+    for index in range(2 * MOST_EVENTS):
+        store.apply(kinds.EVENTS, event(f"web-{index}", "Pod", "2026-01-02T00:00:00Z"))
+    assert "ours" in store.of(kinds.EVENTS, "team")
+    assert len(store.all(kinds.EVENTS)) <= 1.25 * MOST_EVENTS

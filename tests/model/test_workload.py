@@ -1,0 +1,103 @@
+import pytest
+
+from tests.support.scenes import Scene, admitted, condition, core, local_queue, pick, workload
+
+CPU = {"cpu": "1"}
+
+
+def at(minute):
+    return f"2026-01-01T00:{minute:02}:00Z"
+
+
+def row_with(*conditions, **status):
+    made = workload("a", CPU, status={"conditions": list(conditions), **status})
+    made["metadata"]["creationTimestamp"] = at(0)
+    return Scene(made).one("workloads")
+
+
+def test_no_status_is_pending_and_finished_wins_in_any_order():
+    bare = workload("a", CPU)
+    del bare["status"]
+    assert Scene(bare).one("workloads")["status"] == "pending"
+    conditions = [condition(kind, True) for kind in ("Finished", "Admitted", "QuotaReserved")]
+    assert row_with(*conditions)["status"] == row_with(*reversed(conditions))["status"] == "finished"
+
+
+def evictions(number):
+    return {"schedulingStats": {"evictions": [{"reason": "Preempted", "count": number}]}}
+
+
+EVICTED = condition("Evicted", True, "Preempted", at=at(40))
+READMITTED = (condition("Admitted", True, at=at(50)), condition("Evicted", False, at=at(50)))
+REQUEUED = condition("Requeued", True, "Preempted", at=at(40))
+
+
+@pytest.mark.parametrize(
+    ("conditions", "status", "minutes"),
+    [
+        ((), {}, 60),
+        ((condition("Admitted", True, at=at(10)),), {}, 10),
+        ((condition("Finished", True, at=at(5)),), {}, 5),
+        ((EVICTED,), evictions(1), 20),
+        ((condition("Admitted", True, at=at(10)), EVICTED), evictions(1), 10),
+        ((*READMITTED, REQUEUED), evictions(1), 10),
+        # Kueue keeps only the time of the first preemption, so the last wait cannot be told.
+        ((*READMITTED, REQUEUED), evictions(2), None),
+    ],
+)
+def test_the_wait_runs_from_creation_or_the_last_eviction_to_admission(conditions, status, minutes):
+    assert row_with(*conditions, **status)["wait_seconds"] == (minutes and minutes * 60)
+
+
+def test_evictions_are_unknown_where_kueue_keeps_no_count():
+    assert [
+        row_with()["evictions"],
+        row_with(EVICTED)["evictions"],
+        row_with(EVICTED, **evictions(3))["evictions"],
+    ] == [0, None, 3]
+
+
+def test_a_pending_workload_is_found_by_its_cluster_queue():
+    scene = Scene(local_queue("big"), workload("a", CPU), admitted("b", CPU, queue="other"))
+    assert [row["job"] for row in scene.rows("workloads", cluster_queue="big")] == ["a"]
+
+
+def test_the_priority_class_of_both_versions():
+    new, old = workload("a", CPU, priorityClassRef={"name": "high"}), workload("b", CPU, priorityClassName="low")
+    assert [row["priority_class"] for row in Scene(new, old).rows("workloads")] == ["high", "low"]
+
+
+def test_the_user_comes_from_the_workload_its_template_or_its_job():
+    own, templated, plain = (workload(name, CPU) for name in "abc")
+    own["metadata"]["annotations"] = {"user": "u1"}
+    templated["spec"]["podSets"][0]["template"]["metadata"] = {"labels": {"user": "u2"}}
+    scene = Scene(own, templated, plain, workload("d", CPU), core("Job", "c", "team", {"user": "u3"}))
+    assert [row["user"] for row in scene.rows("workloads")] == ["u1", "u2", "u3", None]
+
+
+def test_a_stateful_sets_pods_do_not_hide_it():
+    made = workload("db", CPU)
+    made["metadata"]["annotations"] = {"kueue.x-k8s.io/is-group-workload": "true"}
+    made["metadata"]["ownerReferences"] = [{"kind": "Pod", "name": "db-0"}, {"kind": "StatefulSet", "name": "db"}]
+    scene = Scene(made)
+    assert pick(scene.one("workloads"), "job job_kind") == ("db", "StatefulSet")
+    assert scene.why("db-0")["job"] == "db"
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (lambda made: made["spec"].update(priority="high"), "priority must be a whole number, not 'high'"),
+        (lambda made: made["spec"].update(podSets={"a": 1}), "podSets must be a list, not a mapping"),
+        (lambda made: made["spec"]["podSets"][0].update(count=-1), "count must be a count"),
+        (lambda made: made["metadata"].update(creationTimestamp="noon"), "creationTimestamp: 'noon' is not a time"),
+        (lambda made: made.update(status=[]), "status must be a mapping"),
+    ],
+)
+def test_a_malformed_workload_is_reported_and_the_others_are_served(damage, named):
+    damage(broken := workload("broken", CPU))
+    scene = Scene(broken, workload("sound", CPU))
+    reply = scene.table("workloads")
+    assert [row["job"] for row in reply["rows"]] == ["sound"]
+    assert f"Workload team/wl-broken is malformed and left out: {named}" in reply["meta"]["warning"]
+    assert scene.why("broken")["reason"] == "Unknown"
