@@ -63,6 +63,10 @@ def test_an_unknown_name_gets_the_near_ones_and_no_name_is_no_error():
     row = zoo.why("waitr", "vision")
     assert pick(row, "stage reason") == ("submission", "NotFound")
     assert "Did you mean waiter?" in row["summary"]
+    assert (
+        "No RayJob named giant is known in namespace vision. Another kind"
+        in zoo.why("giant", "vision", job_kind="RayJob")["summary"]
+    )
     assert zoo.one("why")["reason"] == "NotFound"
 
 

@@ -53,7 +53,7 @@ def find_case(lens: Lens, query: Query) -> Case:
         names += [job for state in states for job in state.inputs.jobs]
         jobs_known = all(lens.view.knows_optional(kinds.JOBS, each) for each in visible)
         finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names))
-    return Case(lens, Subject(namespace, name, None), (finding,))
+    return Case(lens, Subject(namespace, name, arguments.get("job_kind")), (finding,))
 
 
 _UNSEEN = Finding(Reason.UNKNOWN, "workloads")

@@ -9,14 +9,15 @@ from .units import did_you_mean, listing
 
 
 def not_found(case: Case, finding: Finding) -> Words:
-    namespace, name, _ = case.subject[:3]
+    namespace, name, kind = case.subject[:3]
     if finding.cause == "queues":
         summary = f"No LocalQueue is known in namespace {namespace}." if namespace else "No namespace was named."
         return Words(summary, "Give a namespace that has a LocalQueue, or ask an administrator for one.")
     if not name:
         return Words("No Job was named.", "Give its namespace and its name.")
     where = f" in namespace {namespace}" if namespace else ""
-    summary = f"Nothing named {name} is known{where}.{did_you_mean(name, finding.names)}"
+    summary = f"{f'No {kind}' if kind else 'Nothing'} named {name} is known{where}."
+    summary += " Another kind has that name." if kind and name in finding.names else did_you_mean(name, finding.names)
     if finding.cause == "jobs":
         summary += " Jobs cannot be read here, so it may exist without a Workload."
     return Words(summary, "Check the name and the namespace. A finished Job may have been deleted.")
