@@ -98,7 +98,7 @@ def test_the_tenant_gets_its_own_jobs_and_positions(service, tenant):
     assert service.rows("why", token=tenant, job="behind")[0]["position_in_cluster_queue"] == 1
     assert service.table("pending-workloads", token=tenant)["meta"]["warning"] is None
     warning = service.table("pending-workloads")["meta"]["warning"]
-    assert f"No positions for {SIBLING_QUEUE}" in warning
+    assert f"{SIBLING_QUEUE}: Kueue's visibility API answered 500" in warning
     assert f"wl-{MARK}-malformed is malformed" in warning
 
 
