@@ -80,6 +80,10 @@ def test_why_has_colour_on_a_terminal_and_shows_others_text_as_text(tmp_path):
     assert ("[blink]odd[/blink]" in shown, "\x1b]" in shown, "\x07" in shown) == (True, False, False)
 
 
+def test_why_on_a_terminal_that_has_only_ascii():
+    assert "(3 Pods ? 1)" in output("why", "waiter", "-n", "vision", *ZOO, env={"PYTHONIOENCODING": "ascii"})
+
+
 def test_why_offers_the_near_names():
     assert "Did you mean giant?" in output("why", "gaint", "-n", "vision", *ZOO)
 

@@ -1,5 +1,6 @@
 """The command line, which wires the parts together."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -26,6 +27,8 @@ def program() -> None:
 
 def main() -> None:
     name = "kubectl board" if Path(sys.argv[0]).stem == "kubectl-board" else "kueue-board"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal may lack a letter of somebody's message.
     try:
         status = program(prog_name=name, standalone_mode=False)
         sys.stdout.flush()

@@ -1,5 +1,6 @@
 """Typed access to the fields of a Kubernetes object. A value of the wrong type is an error that names the field."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
@@ -14,6 +15,7 @@ Quantities = tuple[tuple[str, int | None], ...]
 """Resource names with their values, sorted by name. None stands for a value that could not be read."""
 
 _EMPTY: Json = {}
+_DIGITS = re.compile(r"-?[0-9]{1,19}")
 _Value = TypeVar("_Value", bound=Hashable)
 
 
@@ -91,7 +93,7 @@ def words(parent: Json, key: str) -> tuple[str, ...]:
 
 
 def as_integer(key: str, value: object) -> int:
-    if isinstance(value, float) and value.is_integer():
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _DIGITS.fullmatch(value)):
         value = int(value)
     if type(value) is not int or abs(value) >= 2**63:
         raise _wrong(key, "a whole number", value)

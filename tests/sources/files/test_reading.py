@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import re
 import subprocess
 import sys
 
@@ -77,6 +78,8 @@ FORMS = {
     "json-with-dashes": "\n---\n".join(map(json.dumps, OBJECTS)),
     "json-array": json.dumps(OBJECTS),
     "typed-lists": "\n".join(typed_lists()),
+    "fenced": f"```yaml\n{YAML}```\n",
+    "numbers-as-text": re.sub(r'("(?:count|priority|generation)": )(\d+)', r'\1"\2"', JSON),
     "twice": JSON + JSON,
     "bom": codecs.BOM_UTF8 + JSON.encode(),
     "boms-joined": b"".join(codecs.BOM_UTF8 + half.encode() for half in HALVES),
@@ -120,6 +123,11 @@ def test_a_page_from_the_middle_of_a_queue_gives_no_local_position(tmp_path):
     page = json.dumps([*RECORDING.objects, {**REPLY, "items": REPLY["items"][2:]}])
     last = rows_of(written(tmp_path, page))[-1]
     assert (last["position_in_cluster_queue"], last["position_in_local_queue"]) == (2, None)
+
+
+def test_a_misspelt_kind_is_not_dropped_in_silence(tmp_path, caplog):
+    assert rows_of(written(tmp_path, JSON.replace('"ClusterQueue"', '"clusterqueue"')), table="quotas") == []
+    assert "not read: clusterqueue" in caplog.text
 
 
 def test_yaml_anchors_and_merges(tmp_path):

@@ -37,6 +37,7 @@ class _Loader:
         self._versions: dict[Kind[Any], str | None] = {}
         self._items: dict[tuple[str, str], PendingItem] = {}
         self._headers: list[Header] = []
+        self._unread_kinds: set[str] = set()
         self._newest: int | None = None
         self.understood = self.others = 0
 
@@ -55,6 +56,8 @@ class _Loader:
             self._note_times(kind, item)
         else:
             self.others += 1
+            if str(item.get("apiVersion")).lower().startswith(f"{kinds.KUEUE_GROUP}/"):
+                self._unread_kinds.add(name)
         if kind:
             self.understood += 1
             version = str(item.get("apiVersion") or "").rpartition("/")[2] or None
@@ -78,6 +81,8 @@ class _Loader:
 
     def finish(self) -> Loaded:
         store = self._store
+        if self._unread_kinds:
+            _log.warning("These kinds of Kueue's are not read: %s", one_line(", ".join(sorted(self._unread_kinds))))
         now = max((header.time for header in self._headers), default=self._newest)
         # A reply does not name its queue, and the same Workload may be in several, so they are counted as one.
         for item in recount(self._items.values()):

@@ -91,5 +91,7 @@ def decode(data: bytes) -> str:
             raise ContentError(f"byte {error.start:,} is not valid {encoding.removesuffix('-sig').upper()}") from None
         # Windows PowerShell's Set-Content. Names are ASCII, so at worst a letter in a message is wrong.
         text = data.decode("cp1252", errors="replace")
+    if text.startswith("```"):  # Pasted from a bug report. Its first line stays, so that line numbers hold.
+        text = text[max(0, text.find("\n")) :].rstrip().removesuffix("```")
     # Files that were joined have a mark inside, and DOS tools end one with Ctrl-Z.
     return text.replace("\n\ufeff", "\n").rstrip("\x1a\0")
