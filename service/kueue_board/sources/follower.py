@@ -20,6 +20,7 @@ WATCH_SECONDS = 25
 """A watch is ended and resumed this often. Only that tells a quiet cluster from a silent connection."""
 _GRACE_SECONDS = 5
 _POLL_SECONDS = 10
+_LONGEST_POLL_SECONDS = 60
 _ABSENT_SECONDS = 10
 """An API server that has just started may not know its CRDs yet, so what was read is kept for this long."""
 _SOUND_SECONDS = 5
@@ -102,7 +103,7 @@ class Follower:
             self._resume_at, self._note = None, _UNWATCHED
             self._confirm()
             self._backoff.reset()
-            return jittered(max(_POLL_SECONDS, 10 * self._list_seconds))
+            return jittered(min(max(_POLL_SECONDS, 10 * self._list_seconds), _LONGEST_POLL_SECONDS))
         finally:
             if sound := time.monotonic() - started >= _SOUND_SECONDS:
                 self._backoff.reset()

@@ -49,10 +49,10 @@ class Positions:
             self._observer(queue, reply)
         return Listed([item for item in recount(items) if queue.namespace in ("", item.namespace)], len(items))
 
-    def accept(self, queue: QueueKey, listed: Listed) -> None:
+    def accept(self, queue: QueueKey, listed: Listed, doubt: str | None = None) -> None:
         self._replace(queue, self._compact(listed.items))
         cut = f"Kueue lists only the first {MOST_ITEMS:,}" if listed.length >= MOST_ITEMS else None
-        self._store.polls[queue] = Poll(int(time.time()), cut)
+        self._store.polls[queue] = Poll(int(time.time()), cut or doubt)
 
     def distrust(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
         """Drop a queue's positions. Its items stay, since they are the rows where Workloads cannot be read."""

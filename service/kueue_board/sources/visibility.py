@@ -27,6 +27,7 @@ _FIRST_ROUND_SECONDS = 10
 _UNREAD_SECONDS = 3
 """A queue that has just filled up is worth no warning until its first call is this late."""
 _SHORT = "Kueue listed fewer Workloads than are waiting, as it does just after a restart"
+_ONE_SHORT = "Kueue listed one Workload fewer than are waiting"
 _FORBIDDEN = "forbidden; grant get on its pendingworkloads in visibility.kueue.x-k8s.io"
 _NAMED_BY = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
 
@@ -173,7 +174,10 @@ class VisibilityPoller:
             return 1 + listed.length / 2_000
         # Once may be a race with admissions, and then the last positions are better than none.
         if queue.backoff.failures:
-            self._positions.distrust(key, _SHORT, listed.items)
+            if 0 < len(listed.items) == expected - 1:
+                self._positions.accept(key, listed, doubt=_ONE_SHORT)
+            else:
+                self._positions.distrust(key, _SHORT, listed.items)
             queue.settled = True
         return self._retry(key, queue)
 

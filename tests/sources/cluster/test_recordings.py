@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sources.cluster.checks import positions, sound
+from tests.sources.cluster.checks import positions, sound, warned
 from tests.support import recordings
 from tests.support.expectations import differences
 from tests.support.scenes import Scene
@@ -15,7 +15,10 @@ _ONLY_AT_THE_TIME = "Backoff"
 def test_a_recording_gives_its_expected_answers(name, new_cluster, serve):
     cluster = new_cluster(name)
     service, expected = serve("--kubeconfig", cluster.kubeconfig), cluster.recording.expected
-    rows = sound(service)
+    # There, a Job was admitted between the saving of the objects and that of Kueue's reply.
+    rows = (
+        warned(service, "west: Kueue listed one Workload fewer")["rows"] if name == "busy-b-v0.19.2" else sound(service)
+    )
 
     jobs = [job for job in expected["jobs"] if job.get("reason") != _ONLY_AT_THE_TIME]
     wrong = {(job["namespace"], job["job"]): differences(job, service.rows) for job in jobs}
