@@ -36,7 +36,8 @@ def find_targets(store: Store, denied: Collection[str]) -> dict[QueueKey, Target
     for queue in store.all(kinds.LOCAL_QUEUES):
         key, name = QueueKey(queue.namespace, queue.name), queue.cluster_queue
         seen = store.waiting.get(key, 0) if store.knows(kinds.WORKLOADS, queue.namespace) else None
-        missing = name not in cluster_queues and store.knows(kinds.CLUSTER_QUEUES)
+        said_missing = queue.active is not None and queue.active.reason == "ClusterQueueDoesNotExist"
+        missing = name not in cluster_queues if store.knows(kinds.CLUSTER_QUEUES) else said_missing
         if not name or missing or queue.stop_policy or (queue.kueue_pending if seen is None else seen) == 0:
             continue
         if name in denied:

@@ -125,6 +125,8 @@ def test_the_local_queue_endpoint_is_found_whichever_queues_can_be_listed(queues
     account = account_with(cluster, listable, checks.WORKLOAD_RIGHTS, checks.LOCAL_QUEUE_POSITIONS)
     done = run_cli("get", "workloads", "-o", "json", "--kubeconfig", account.kubeconfig)
     assert positions(printed_rows(done)) == right
+    # config/dangling has a Workload and no ClusterQueue, so Kueue lists nothing for it, and rightly.
+    assert "listed fewer" not in done.stdout
 
 
 def test_positions_come_once_either_endpoint_is_granted(cluster, serve, right):
