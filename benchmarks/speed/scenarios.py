@@ -135,12 +135,11 @@ def realistic(home: Path, workloads: int) -> Iterator[Line]:
                 )
                 if size == workloads:
                     yield from _under_churn(world, cluster, service)
-                serve_everything(service)
-                _relist(cluster, service)
-                peak = peak_mib(service)
-                yield Line(
-                    f"Realistic, {size:,}: peak memory, through a relist", f"{peak:.0f} MiB", "400 MiB", peak <= 400
-                )
+                    serve_everything(service)
+                    _relist(cluster, service)
+                    peak = peak_mib(service)
+                    work = f"Realistic, {size:,}: peak memory, everything served, through a relist"
+                    yield Line(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
     growth = [large / small for small, large in zip(*costs, strict=True)]
     result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
     yield Line("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)

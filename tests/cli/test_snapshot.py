@@ -28,6 +28,7 @@ def cluster(new_module_cluster):
             args=["hunter2"],
             livenessProbe={"exec": {"command": ["hunter2"]}},
         )
+    workload["spec"]["absurd"] = json.loads("[" * 400 + "]" * 400)
     return new_module_cluster(recording)
 
 

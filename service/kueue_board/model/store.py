@@ -86,7 +86,7 @@ class Store:
             record = kind.read(item, reading)
         except MalformedError as error:
             return Parsed(namespace, name, None, Fault(str(error), skipped=True))
-        except (TypeError, AttributeError):
+        except (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError):
             return Parsed(namespace, name, None, Fault("a field has the wrong type", skipped=True))
         # An unchanged record is kept, so that a relist holds no second copy and analysis sees no change.
         if record is not None and (known := self.of(kind, namespace).get(name)) == record:

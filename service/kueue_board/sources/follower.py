@@ -53,6 +53,7 @@ class Follower:
         self._backoff = Backoff()
         self._absent_since: float | None = None
         self._list_seconds = 0.0
+        self._has_listed = False
         self._note: str | None = None
         self._report()
 
@@ -127,7 +128,9 @@ class Follower:
     async def _list_in(self, collection: Collection) -> None:
         listed: list[Parsed] = []
         resume_at = ""
-        async with aclosing(pages(self._api, collection)) as stream:
+        # Only the first list may lag: a later one must not go back behind what has been shown.
+        cached, self._has_listed = not self._has_listed, True
+        async with aclosing(pages(self._api, collection, cached)) as stream:
             async for items, resource_version in stream:
                 resume_at = resource_version
                 if self._observer:

@@ -44,9 +44,13 @@ class Collection:
         )
 
 
-async def pages(api: Api, collection: Collection) -> AsyncGenerator[tuple[list[Json], str]]:
-    """Each page's objects, with the list's resource version. The next page loads while one is worked on."""
-    coming: asyncio.Task[Json] | None = asyncio.create_task(_page(api, collection, None))
+async def pages(api: Api, collection: Collection, cached: bool = False) -> AsyncGenerator[tuple[list[Json], str]]:
+    """Each page's objects, with the list's resource version. The next page loads while one is worked on.
+
+    A `cached` list may lag a little, and costs an API server that can page from its cache a fifth as much.
+    """
+    first = _cached_page(api, collection) if cached else _page(api, collection, None)
+    coming: asyncio.Task[Json] | None = asyncio.create_task(first)
     try:
         while coming:
             page = await coming
@@ -60,6 +64,22 @@ async def pages(api: Api, collection: Collection) -> AsyncGenerator[tuple[list[J
         if coming:
             coming.cancel()
             await asyncio.gather(coming, return_exceptions=True)
+
+
+async def _cached_page(api: Api, collection: Collection) -> Json:
+    # Not version 0, for which the server ignores the limit and sends everything at once.
+    params = {
+        **collection.selectors,
+        "limit": str(PAGE),
+        "resourceVersion": "1",
+        "resourceVersionMatch": "NotOlderThan",
+    }
+    try:
+        return await api.get(collection.path, params, collection.accept(as_list=True))
+    except ApiError as error:
+        if error.status not in (400, 422) and "initializing" not in (error.detail or ""):
+            raise
+    return await _page(api, collection, None)
 
 
 async def _page(api: Api, collection: Collection, token: str | None) -> Json:

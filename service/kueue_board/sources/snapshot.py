@@ -21,15 +21,19 @@ from ..model.store import Store, key_of
 from .listing import Collection
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
 
+_DEEPEST = 90
+"""Nothing that is read lies deeper, and one absurd object must not spoil the file."""
 _DROPPED_LISTS = ("managedFields", "command", "args")
 _NAMED_VALUES = ("env", "httpHeaders")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-def redacted(value: Any) -> Any:
+def redacted(value: Any, depth: int = 0) -> Any:
     """Without environment values, commands and arguments, wherever a Pod template, a probe or a hook has them."""
+    if depth > _DEEPEST:
+        return None
     if isinstance(value, list):
-        return [redacted(each) for each in value]
+        return [redacted(each, depth + 1) for each in value]
     if not isinstance(value, dict):
         return value
     kept = {}
@@ -37,7 +41,7 @@ def redacted(value: Any) -> Any:
         if isinstance(inner, list) and key in _NAMED_VALUES:
             kept[key] = [{"name": each.get("name")} for each in inner if isinstance(each, dict)]
         elif key != _LAST_APPLIED and not (isinstance(inner, list) and key in _DROPPED_LISTS):
-            kept[key] = redacted(inner)
+            kept[key] = redacted(inner, depth + 1)
     return kept
 
 

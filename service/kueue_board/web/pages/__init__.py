@@ -33,10 +33,16 @@ PAGES: dict[str, View] = {
 }
 
 
+def _namespaces_of(request: Request) -> list[str] | None:
+    if request.url.path == "/namespace" and (name := request.query_params.get("name")):
+        return [name]
+    return named_namespaces(request)
+
+
 def _endpoint(desk: Desk, view: View) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         try:
-            visit = Visit(desk, await desk.lens(request, named_namespaces(request)), request.query_params)
+            visit = Visit(desk, await desk.lens(request, _namespaces_of(request)), request.query_params)
             return render(request, await view(visit), visit)
         except TableError as error:
             return render(request, error_page(error.status, str(error)))
