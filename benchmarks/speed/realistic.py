@@ -43,7 +43,7 @@ def _requests(shape: int, pods: int = 1) -> dict[str, str]:
 class Realistic:
     """A Job for each Workload; a tenth running and a twentieth finished; half of all in one cohort of 100 queues."""
 
-    def __init__(self, workloads: int, now: float) -> None:
+    def __init__(self, workloads: int, now: float, unrelated: int) -> None:
         random.seed(workloads)
         source = recordings.load("busy-v0.19.2")
         self._first = {item["kind"]: item for item in source.objects}
@@ -74,7 +74,7 @@ class Realistic:
             local["status"]["pendingWorkloads"] = len(self.waiting[team])
             objects += [_copy(self._first["Namespace"], team), self.cluster_queue(team), local]
             self.recording.visibility.update(self.positions(team))
-        objects += self._unrelated(2 * workloads)
+        objects += self._unrelated(unrelated)
 
     def any_team(self) -> str:
         return random.choice(

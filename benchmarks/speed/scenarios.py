@@ -124,7 +124,7 @@ def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iter
 def realistic(home: Path, workloads: int) -> Iterator[Line]:
     costs = []
     for size in (workloads // 10, workloads):
-        world = Realistic(size, time.time())
+        world = Realistic(size, time.time(), unrelated=2 * size)
         with Cluster(home / f"realistic-{size}", world.recording) as cluster:
             world.recording.objects.clear()
             with _loaded(home, cluster.kubeconfig) as (service, seconds):
@@ -134,7 +134,7 @@ def realistic(home: Path, workloads: int) -> Iterator[Line]:
                     "{:.0f} s; {:.1f} s of CPU; {:.0f} MiB".format(*costs[-1]),
                 )
                 if size == workloads:
-                    yield from _under_churn(world, cluster, service)
+                    churn(world, cluster, service, _CHURN_SECONDS)
                     serve_everything(service)
                     _relist(cluster, service)
                     peak = peak_mib(service)
@@ -145,10 +145,13 @@ def realistic(home: Path, workloads: int) -> Iterator[Line]:
     yield Line("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
 
 
-def _under_churn(world: Realistic, cluster: Cluster, service: Service) -> Iterator[Line]:
-    before = cpu_seconds(service)
-    seen = churn(world, cluster, service, _CHURN_SECONDS)
-    rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
+def under_churn(home: Path, workloads: int) -> Iterator[Line]:
+    """Without the unrelated Pods and Events, which take most of the time to load and never change."""
+    world = Realistic(workloads, time.time(), unrelated=0)
+    with Cluster(home / "churn", world.recording) as cluster, _loaded(home, cluster.kubeconfig) as (service, _):
+        before = cpu_seconds(service)
+        seen = churn(world, cluster, service, _CHURN_SECONDS)
+        rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
     result = f"median {percentile(seen.delays, 0.5):.1f} s; longest {max(seen.delays):.1f} s of {len(seen.delays)}"
     met = max(seen.delays) <= 2 and rate >= 0.95 * CHANGES_PER_SECOND
     yield Line(f"A change shows, among {rate:.0f} a second", result, "2 s", met)

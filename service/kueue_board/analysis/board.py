@@ -181,6 +181,9 @@ def _fill_queues(board: Board, last: Board) -> Iterator[None]:
         else:
             state = board.queues[queue_name] = QueueState(inputs)
             yield from state.fill(previous)
+            if previous is None:
+                # Else the first summary would count the whole cluster in one go.
+                _ = state.tallies
             yield
 
 

@@ -24,6 +24,9 @@ CHUNK = 1_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
 
 Row = dict[str, Any]
+Matches = dict[object, list[Any]]
+"""Selections made from one board, for queries that differ only in order, columns or limit."""
+_MOST_MATCHES, _LONGEST_MATCH = 32, 5_000
 
 
 @dataclass(frozen=True)
@@ -87,21 +90,28 @@ def _csv_lines(lines: Iterable[Sequence[object]]) -> bytes:
     return buffer.getvalue().encode()
 
 
-def ask(lens: Lens, table_name: str, pairs: Iterable[tuple[str, str]]) -> Reply:
+def ask(lens: Lens, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None) -> Reply:
     table = table_named(table_name)
-    return answer(table, parse_query(table, pairs), lens)
+    return answer(table, parse_query(table, pairs), lens, matches)
 
 
-def answer(table: Table[Any], query: Query, lens: Lens) -> Reply:
-    if not lens.sees_all and table.visible is None:
-        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
-    health = assess(table, query, lens)
+def _matching(table: Table[Any], query: Query, lens: Lens) -> list[Any]:
     items = table.items(lens, query)
     if not lens.sees_all and (visible := table.visible):
         items = [item for item in items if visible(item, lens)]
     kept = keep_matching(items, table.columns, query, lens)
-    if not table.source_columns:
-        kept = keep_found(kept, table.columns, query, lens)
+    return kept if table.source_columns else keep_found(kept, table.columns, query, lens)
+
+
+def answer(table: Table[Any], query: Query, lens: Lens, matches: Matches | None = None) -> Reply:
+    if not lens.sees_all and table.visible is None:
+        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+    health = assess(table, query, lens)
+    key = lens.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
+    if matches is None or (kept := matches.get(key)) is None:
+        kept = _matching(table, query, lens)
+        if matches is not None and len(matches) < _MOST_MATCHES and len(kept) <= _LONGEST_MATCH:
+            matches[key] = kept
     page = sort(kept, query, lens)[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),

@@ -32,8 +32,9 @@ def sort(items: list[Item], query: Query, lens: Lens) -> list[Item]:
     # The sort is stable, so the least important key goes first.
     for column, descending in reversed(query.sort):
         values = column.values(items, lens)
-        order = [index for index, value in enumerate(values) if value is not None]
+        order, nulls = list(range(len(items))), []
+        if None in values:
+            order, nulls = [i for i in order if values[i] is not None], [i for i in order if values[i] is None]
         order.sort(key=values.__getitem__, reverse=descending)
-        order += [index for index, value in enumerate(values) if value is None]
-        items = [items[index] for index in order]
+        items = list(map(items.__getitem__, order + nulls))
     return items

@@ -9,7 +9,7 @@ from starlette.responses import Response, StreamingResponse
 from ..analysis.board import Board
 from ..analysis.forecast import Forecast
 from ..model.errors import one_line
-from ..tables.reply import CHUNK, Reply, ask
+from ..tables.reply import CHUNK, Matches, Reply, ask
 from .desk import Desk, named_namespaces
 from .publisher import Publisher
 
@@ -25,12 +25,14 @@ class ReplyCache:
         self._forecast: Forecast | None = None
         self._replies: dict[object, tuple[bytes, dict[str, str]]] = {}
         self._size = 0
+        self.matches: Matches = {}
 
     def get(self, publisher: Publisher, key: object) -> tuple[bytes, dict[str, str]] | None:
         # A cluster's board is replaced every second anyway; that of files never is.
         estimated = publisher.board.view.from_files and self._forecast is not publisher.forecast
         if self._board is None or self._board() is not publisher.board or estimated:
             self._board, self._forecast, self._replies, self._size = ref(publisher.board), publisher.forecast, {}, 0
+            self.matches = {}
         return self._replies.get(key)
 
     def put(self, key: object, body: bytes, headers: dict[str, str], key_size: int) -> None:
@@ -53,7 +55,7 @@ class TableRoute:
             cached = self._cache.get(self._desk.publisher, key)
         if cached:
             return Response(cached[0], headers=cached[1])
-        reply = ask(self._desk.publisher.lens(scope), name, request.query_params.multi_items())
+        reply = ask(self._desk.publisher.lens(scope), name, request.query_params.multi_items(), self._cache.matches)
         chunks, headers = _encode(reply, name)
         if len(reply.items) > CHUNK:
             return StreamingResponse(self._in_turns(chunks), headers=headers)

@@ -1,6 +1,7 @@
 """The way from a request to a table's reply. The API and the pages both go through it."""
 
 import asyncio
+import time
 from collections.abc import Collection
 
 from starlette.requests import Request
@@ -19,6 +20,7 @@ class Desk:
     def __init__(self, publisher: Publisher, authority: Authority) -> None:
         self.publisher, self.authority = publisher, authority
         self._turn = asyncio.Lock()
+        self._last_turn = 0.0
 
     async def lens(self, request: Request, namespaces: Collection[str] | None = None) -> Lens:
         """The caller's lens. Naming the `namespaces` of interest may spare a review of all the others."""
@@ -26,9 +28,12 @@ class Desk:
         return self.publisher.lens(scope)
 
     async def take_turn(self) -> None:
-        """Let one waiting request through for each pass of the event loop, so that probes get in between."""
+        """Let one waiting request through at a time, so that probes get in between."""
+        crowded = self._turn.locked()
         async with self._turn:
-            await asyncio.sleep(0)
+            # The loop accepts one connection a pass, so after slow work it gets many quick passes and not just one.
+            await asyncio.sleep(0.002 if crowded and time.monotonic() - self._last_turn > 0.005 else 0)
+            self._last_turn = time.monotonic()
 
 
 def named_namespaces(request: Request) -> list[str] | None:

@@ -88,12 +88,15 @@ class Publisher:
             try:
                 while self.ready:
                     before, steps = self._forecaster.forecast, self._forecaster.refresh(self.board)
-                    while spent := _one_slice(steps, _FORECAST_SLICE_SECONDS):
+                    unfinished = True
+                    while unfinished:
+                        started = time.perf_counter()
+                        unfinished = _one_slice(steps, _FORECAST_SLICE_SECONDS)
+                        spent = time.perf_counter() - started
                         unpaced -= spent
                         await asyncio.sleep(0 if unpaced > 0 else spent * (1 / FORECAST_SHARE - 1))
                     if self._forecaster.forecast is before:
                         break
-                    await asyncio.sleep(0 if unpaced > 0 else _FORECAST_SLICE_SECONDS / FORECAST_SHARE)
             except Exception:
                 _log.exception("A start estimate failed.")
 
@@ -113,13 +116,10 @@ class Publisher:
         self._logged = {*causes, *faults}
 
 
-def _one_slice(steps: Iterator[None], seconds: float) -> float:
-    """Work for about this long. Returns the time spent, or 0 when the work is done."""
-    started = time.perf_counter()
-    for _ in steps:
-        if (spent := time.perf_counter() - started) >= seconds:
-            return spent
-    return 0
+def _one_slice(steps: Iterator[None], seconds: float) -> bool:
+    """Work for about this long. Returns whether work is left."""
+    ends = time.perf_counter() + seconds
+    return any(time.perf_counter() >= ends for _ in steps)
 
 
 async def _in_slices(steps: Iterator[None]) -> None:
