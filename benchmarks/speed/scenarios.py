@@ -52,7 +52,7 @@ def _loaded(home: Path, kubeconfig: Path) -> Iterator[tuple[Service, float]]:
 def _relist(cluster: Cluster, service: Service) -> None:
     cluster.api_server.kill()
     wait_until(lambda: service.states()["workloads"] != "ok", "the outage to show")
-    cluster.restart_api_server()
+    cluster.api_server.start()
     wait_until(lambda: set(service.states().values()) == {"ok"}, "everything to be listed again")
 
 

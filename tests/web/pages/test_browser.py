@@ -38,7 +38,7 @@ def one_of_each_page(service, suffix=""):
     queries |= {"search": f"q={quote('giant' + suffix)}", "dry-run": f"namespace={quote('vision' + suffix)}"}
     queries["dry-run"] += "&requests=cpu=3"
     for name, kind in KINDS.items():
-        row = service.rows(kind.table, limit=1)[0]
+        row = service.rows(kind.table, search=suffix, limit=1)[0]
         queries[name] = "&".join(f"{key}={quote(row[key])}" for key in ("namespace", "name") if key in row)
     return [f"{service.url}/{name}?{queries.get(name, '')}" for name in PAGES]
 
