@@ -10,6 +10,7 @@ from ..tables.errors import BadQueryError
 from ..tables.lens import Lens
 from ..tables.query import split_list
 from .auth import Authority
+from .pacing import make_way
 from .publisher import Publisher
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
@@ -31,8 +32,8 @@ class Desk:
         """Let one waiting request through at a time, so that probes get in between."""
         crowded = self._turn.locked()
         async with self._turn:
-            # The loop accepts one connection a pass, so after slow work it gets many quick passes and not just one.
-            await asyncio.sleep(0.002 if crowded and time.monotonic() - self._last_turn > 0.005 else 0)
+            after_slow_work = crowded and time.monotonic() - self._last_turn > 0.005
+            await (make_way() if after_slow_work else asyncio.sleep(0))
             self._last_turn = time.monotonic()
 
 

@@ -13,6 +13,7 @@ from ..model.errors import one_line
 from ..model.view import View
 from ..tables.health import describe, fault_notes, sources_of
 from ..tables.lens import EVERYTHING, Lens, Scope
+from .pacing import make_way
 
 PUBLISH_SECONDS = 1.0
 FORECAST_SHARE = 0.15
@@ -21,6 +22,7 @@ _SLICE_SECONDS = 0.04
 _FORECAST_SLICE_SECONDS = 0.003
 _FIRST_FORECAST_SECONDS = 5
 """Work that runs unpaced, so that a small cluster has its estimates at once."""
+_SMALL_CLUSTER = 5_000
 
 _log = logging.getLogger(__name__)
 
@@ -85,6 +87,7 @@ class Publisher:
         while True:
             await self._published.wait()
             self._published.clear()
+            small = sum(len(state.entries) for state in self.board.namespaces.values()) <= _SMALL_CLUSTER
             try:
                 while self.ready:
                     before, steps = self._forecaster.forecast, self._forecaster.refresh(self.board)
@@ -94,7 +97,8 @@ class Publisher:
                         unfinished = _one_slice(steps, _FORECAST_SLICE_SECONDS)
                         spent = time.perf_counter() - started
                         unpaced -= spent
-                        await asyncio.sleep(0 if unpaced > 0 else spent * (1 / FORECAST_SHARE - 1))
+                        hurry = unpaced > 0 and small
+                        await (make_way() if hurry else asyncio.sleep(spent * (1 / FORECAST_SHARE - 1)))
                     if self._forecaster.forecast is before:
                         break
             except Exception:
@@ -123,8 +127,8 @@ def _one_slice(steps: Iterator[None], seconds: float) -> bool:
 
 
 async def _in_slices(steps: Iterator[None]) -> None:
-    while _one_slice(steps, _SLICE_SECONDS):  # noqa: ASYNC110
-        await asyncio.sleep(0)
+    while _one_slice(steps, _SLICE_SECONDS):
+        await make_way()
 
 
 def _marked_stale(board: Board) -> Board:
