@@ -10,6 +10,8 @@ TEAM = ("cluster_queue", "namespace")
 TEAM_LABELS = "cluster_queue, namespace, local_queue"
 QUEUE_LINK = (Page.CLUSTER_QUEUE, "cluster_queue")
 WHOLE_QUEUES = "It covers whole ClusterQueues, whichever namespace is chosen."
+_OUTVOTED = "kueue_board_stale == 1 and on (cluster) kueue_board_stale == 0"
+"""Stale replicas of a cluster that also has a current one. They would add what is over to what is."""
 
 
 def _selector(metric: str, *filters: str) -> str:
@@ -19,7 +21,7 @@ def _selector(metric: str, *filters: str) -> str:
 
 def _once(metric: str, labels: str, *filters: str) -> str:
     """Every replica exports the same figures, so take one of each series before adding up."""
-    return f"max by (cluster, {labels}) ({_selector(metric, *filters)})"
+    return f"max by (cluster, {labels}) ({_selector(metric, *filters)} unless on (cluster, instance) ({_OUTVOTED}))"
 
 
 def _by_reason(metric: str) -> Series:
@@ -78,10 +80,11 @@ def _backlog() -> list[Line]:
 
 def _waits() -> Line:
     buckets = f"sum by (le) ({_once('pending_workloads_by_wait', 'cluster_queue, le', *QUEUE)})"
+    longest = _once("pending_oldest_wait_seconds", "cluster_queue", *TEAM)
     oldest = graph(
         "Longest wait by ClusterQueue",
         "How long the oldest pending Workload had waited. A line that only climbs is a Workload being passed over.",
-        [Series(f"max by (cluster_queue) ({_selector('pending_oldest_wait_seconds', *TEAM)})", "{{cluster_queue}}")],
+        [Series(f"max by (cluster_queue) ({longest})", "{{cluster_queue}}")],
         width=12,
         unit="s",
         link=QUEUE_LINK,
