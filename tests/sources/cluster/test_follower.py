@@ -107,6 +107,32 @@ def test_a_list_that_fails_half_way_leaves_the_last_rows(fault, cause, cluster, 
     backlog_alone(service)
 
 
+def cached(request):
+    return request.lists("workloads") and "resourceVersionMatch" in request.query
+
+
+def test_only_the_first_list_comes_from_the_cache_and_it_is_paged(cluster, serve):
+    with Proxy(cluster) as own:
+        own.spoil(watch, refuse(410), times=1)
+        serve("--kubeconfig", own.kubeconfig())
+        eventually(lambda: sum(map(second_page, own.seen)) == 2, "two lists of two pages")
+        lists = [request for request in own.seen if request.lists("workloads")]
+    assert [(cached(each), second_page(each)) for each in lists] == [
+        (True, False),
+        (False, True),
+        (False, False),
+        (False, True),
+    ]
+
+
+@pytest.mark.parametrize("refusal", [refuse(400), refuse(429, "storage is (re)initializing")], ids=["400", "429"])
+def test_a_server_that_refuses_a_cached_list_is_asked_for_a_plain_one(cluster, refusal):
+    with Proxy(cluster) as own:
+        fault = own.spoil(cached, refusal)
+        done = run_cli("get", "workloads", "--kubeconfig", own.kubeconfig(), "--output", "json")
+    assert (fault.hits, len(printed_rows(done))) == (1, BACKLOG)
+
+
 def test_a_watch_cut_inside_an_event_resumes_without_a_list(cluster, proxy, service, doomed):
     cut, start = proxy.spoil(watch, cut_short, times=1), len(proxy.seen)
     proxy.end_watches()
