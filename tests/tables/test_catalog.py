@@ -53,6 +53,12 @@ def test_queues_count_the_same_rows_and_why_gives_the_same_reason(scene):
     )
 
 
+def test_jobs_by_reason_are_those_of_the_whole_table(scene):
+    rows = scene.rows("jobs")
+    for reason in {row["reason"] for row in rows}:
+        assert scene.rows("jobs", reason=reason) == [row for row in rows if row["reason"] == reason]
+
+
 def test_summary_filters_before_it_groups_and_has_real_zeros():
     zoo = Scene.of("zoo-v0.19.2")
     assert pick(zoo.one("summary", namespace="team-a"), "pending admitted pending_gpu admitted_gpu") == (2, 1, 8, 6)

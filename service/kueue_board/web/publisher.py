@@ -72,14 +72,14 @@ class Publisher:
             self.board = _marked_stale(self.board)
             await asyncio.sleep(5)
             return
-        feeds = [feed for each in self.board.view.feeds.values() for feed in each.values()]
-        if feeds and all(feed.state != "loading" for feed in feeds):
-            self.ready |= any(feed.loaded for feed in feeds)
-            self._log_troubles()
         try:
             await _in_slices(self._forecaster.observe(self.board))
         except Exception:
             _log.exception("Noting finished runs failed.")
+        feeds = [feed for each in self.board.view.feeds.values() for feed in each.values()]
+        if feeds and all(feed.state != "loading" for feed in feeds):
+            self.ready |= any(feed.loaded for feed in feeds)
+            self._log_troubles()
         self._published.set()
 
     async def _keep_forecasting(self) -> None:

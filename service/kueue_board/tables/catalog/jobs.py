@@ -7,12 +7,21 @@ from ...analysis.reasons import Reason
 from ..declare import Columns, Query, Table
 from ..lens import Lens
 from ..wording.case import stage_of
-from .workloads import NEEDS, USES, WORKLOADS
+from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
 def _subjects(lens: Lens, query: Query) -> Iterator[Subject]:
+    reasons = query.named("reason")
+    promising = None if reasons is None else _namespaces_with(reasons, lens, query)
     for name in lens.namespaces(query.named("namespace")):
-        yield from subjects_in(lens.board, lens.board.namespaces[name])
+        subjects = subjects_in(lens.board, lens.board.namespaces[name])
+        yield from subjects if promising is None or name in promising else [s for s in subjects if not s.entry]
+
+
+def _namespaces_with(reasons: frozenset[str], lens: Lens, query: Query) -> set[str]:
+    """Where some Workload has one of these reasons. The tallies say so without a look at each."""
+    samples = (tally.sample for queue in queues_asked(lens, query) for tally in queue.tallies)
+    return {sample.workload.namespace for sample in samples if sample and lens.board.reason(sample) in reasons}
 
 
 def _reason(subject: Subject, lens: Lens) -> Reason:
