@@ -67,15 +67,9 @@ async def pages(api: Api, collection: Collection, cached: bool = False) -> Async
 
 
 async def _cached_page(api: Api, collection: Collection) -> Json:
-    # Not version 0, for which the server ignores the limit and sends everything at once.
-    params = {
-        **collection.selectors,
-        "limit": str(PAGE),
-        "resourceVersion": "1",
-        "resourceVersionMatch": "NotOlderThan",
-    }
     try:
-        return await api.get(collection.path, params, collection.accept(as_list=True))
+        # Not version 0, for which the server ignores the limit and sends everything at once.
+        return await _get(api, collection, {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"})
     except ApiError as error:
         if error.status not in (400, 422) and "initializing" not in (error.detail or ""):
             raise
@@ -83,13 +77,18 @@ async def _cached_page(api: Api, collection: Collection) -> Json:
 
 
 async def _page(api: Api, collection: Collection, token: str | None) -> Json:
-    params = {**collection.selectors, "limit": str(PAGE), **({"continue": token} if token else {})}
+    start = {"continue": token} if token else {}
     for _ in range(_MOST_PAUSES if token else 0):
         try:
-            return await api.get(collection.path, params, collection.accept(as_list=True))
+            return await _get(api, collection, start)
         except ApiError as error:
             # Starting a long list over would only add to the overload.
             if error.status != 429:
                 raise
             await asyncio.sleep(error.retry_after or 1)
+    return await _get(api, collection, start)
+
+
+async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Json:
+    params = {**collection.selectors, "limit": str(PAGE), **start}
     return await api.get(collection.path, params, collection.accept(as_list=True))
