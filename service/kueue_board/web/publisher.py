@@ -33,6 +33,7 @@ class Publisher:
         self._analyst, self._forecaster = Analyst(gpu_resources), Forecaster()
         self._logged: set[object] = set()
         self._published = asyncio.Event()
+        self._unpaced_seconds = float(_FIRST_FORECAST_SECONDS)
         self.board: Board = self._analyst.analyse(take_view())
         self.ready = False
         """Every source has been tried and one has answered. It stays true through later outages."""
@@ -83,26 +84,29 @@ class Publisher:
         self._published.set()
 
     async def _keep_forecasting(self) -> None:
-        unpaced = float(_FIRST_FORECAST_SECONDS)
         while True:
             await self._published.wait()
             self._published.clear()
             small = sum(len(state.entries) for state in self.board.namespaces.values()) <= _SMALL_CLUSTER
             try:
                 while self.ready:
-                    before, steps = self._forecaster.forecast, self._forecaster.refresh(self.board)
-                    unfinished = True
-                    while unfinished:
-                        started = time.perf_counter()
-                        unfinished = _one_slice(steps, _FORECAST_SLICE_SECONDS)
-                        spent = time.perf_counter() - started
-                        unpaced -= spent
-                        hurry = unpaced > 0 and small
-                        await (make_way() if hurry else asyncio.sleep(spent * (1 / FORECAST_SHARE - 1)))
+                    before = self._forecaster.forecast
+                    await self._in_paced_slices(self._forecaster.refresh(self.board), may_hurry=small)
                     if self._forecaster.forecast is before:
                         break
             except Exception:
                 _log.exception("A start estimate failed.")
+
+    async def _in_paced_slices(self, steps: Iterator[None], may_hurry: bool) -> None:
+        """Rest after every slice, the last one too, so that the work keeps to its share of a core."""
+        unfinished = True
+        while unfinished:
+            started = time.perf_counter()
+            unfinished = _one_slice(steps, _FORECAST_SLICE_SECONDS)
+            spent = time.perf_counter() - started
+            self._unpaced_seconds -= spent
+            hurry = may_hurry and self._unpaced_seconds > 0
+            await (make_way() if hurry else asyncio.sleep(spent * (1 / FORECAST_SHARE - 1)))
 
     def _log_troubles(self, only_faults: bool = False) -> None:
         """Each trouble is logged when it begins, and not on every retry."""
