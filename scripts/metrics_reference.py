@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from kueue_board.web.metrics.census import COMMON_RESOURCES
 from kueue_board.web.metrics.family import Declaration
 from kueue_board.web.metrics.health import OF_THE_SERVICE
 from kueue_board.web.metrics.queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES, WAIT_BOUNDS
+from kueue_board.web.metrics.samples import COMMON_RESOURCES
 from kueue_board.web.metrics.traffic import DURATION, REQUESTS
 
 TARGET = Path(__file__).resolve().parent.parent / "docs/metrics.md"

@@ -10,10 +10,10 @@ from random import Random
 from statistics import quantiles
 
 from benchmarks.backtest import synthetic
-from benchmarks.backtest.boards import board_of
-from benchmarks.backtest.loads import FAMILIES, SIZES, Job, Plan, Queue, Shape
-from kueue_board.analysis.board import Board
-from kueue_board.analysis.forecast import Forecaster
+from benchmarks.backtest.loads import FAMILIES, SIZES, FlavorOptions, Job, Queue, Shape
+from benchmarks.backtest.states import state_of
+from kueue_board.diagnosis.state import ClusterState
+from kueue_board.forecast import Forecaster
 
 WORKLOADS, NOW = 50_000, 100_000
 LAYOUTS = {
@@ -23,7 +23,7 @@ LAYOUTS = {
 }
 
 
-def crowded_board(queues: list[Queue]) -> Board:
+def crowded_board(queues: list[Queue]) -> ClusterState:
     """Every queue is full. A fifth of the Workloads have finished, and nearly all the others wait."""
     rng, outcomes = Random(0), []
     for queue in queues:
@@ -37,8 +37,8 @@ def crowded_board(queues: list[Queue]) -> Board:
                 outcome.started, free = NOW - seconds * rng.random(), free - outcome.gpus
             outcome.ended = outcome.started + seconds
             outcomes.append(outcome)
-    plan = Plan("crowd", Shape(queues=tuple(queues)), [])
-    return board_of(synthetic.snapshot(plan, outcomes, NOW), synthetic.EPOCH + NOW)
+    plan = FlavorOptions("crowd", Shape(queues=tuple(queues)), [])
+    return state_of(synthetic.snapshot(plan, outcomes, NOW), synthetic.EPOCH + NOW)
 
 
 def slices(steps: Iterable[None]) -> list[float]:
@@ -51,12 +51,12 @@ def main() -> None:
     print("| Layout | First look | Every tree once | 99% of slices within | Memory kept | Estimates |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, queues in LAYOUTS.items():
-        board, forecaster = crowded_board(queues), Forecaster()
+        cluster, forecaster = crowded_board(queues), Forecaster()
         gc.collect()
         gc.freeze()
-        looking = slices(forecaster.observe(board))
-        simulating = [each for _ in board.trees for each in slices(forecaster.refresh(board))]
-        estimates = sum(len(outlook.estimates) for outlook in forecaster.forecast.queues.values())
+        looking = slices(forecaster.observe(cluster))
+        simulating = [each for _ in cluster.trees for each in slices(forecaster.refresh(cluster))]
+        estimates = sum(len(queue_forecast.estimates) for queue_forecast in forecaster.forecast.queues.values())
         # A copy shows the size without the tracing slowing what is timed.
         tracemalloc.start()
         kept = pickle.loads(pickle.dumps((forecaster.forecast, forecaster.history.runs)))

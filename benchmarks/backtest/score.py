@@ -7,11 +7,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.backtest.boards import board_of
 from benchmarks.backtest.recording import to_seconds
-from kueue_board.analysis.board import Board
-from kueue_board.analysis.forecast import Forecaster, Window
-from kueue_board.analysis.queue import QueueState
+from benchmarks.backtest.states import state_of
+from kueue_board.diagnosis.queue import QueueState
+from kueue_board.diagnosis.state import ClusterState
+from kueue_board.forecast import Forecaster, Window
 from kueue_board.model import kinds
 
 
@@ -39,30 +39,30 @@ class Score(NamedTuple):
         return self.estimated >= 0.95 and self.error <= 0.5 and self.held >= 0.7 and self.width <= 0.8
 
 
-def _admission_rate(state: QueueState, board: Board) -> float:
+def _admission_rate(state: QueueState, cluster: ClusterState) -> float:
     """Admissions a second, since the first one known. Jobs whose Workloads are gone count too."""
-    admitted = {entry.workload.job_uid: entry.workload.since("Admitted") for entry in state.entries}
-    for job in board.view.all(kinds.JOBS):
-        route = board.namespace(job.namespace).home.routes.get(job.local_queue or "")
+    admitted = {info.workload.job_uid: info.workload.since("Admitted") for info in state.infos}
+    for job in cluster.view.all(kinds.JOBS):
+        route = cluster.namespace(job.namespace).context.routes.get(job.local_queue or "")
         if job.ended and route and route.cluster_queue == state.name:
             admitted.setdefault(job.uid, job.started)
-    times = [time for time in admitted.values() if time] or [board.view.now]
-    return len(times) / max(board.view.now - min(times), 1)
+    times = [time for time in admitted.values() if time] or [cluster.view.now]
+    return len(times) / max(cluster.view.now - min(times), 1)
 
 
 def outcomes_of(folder: Path) -> list[Outcome]:
     expected = json.loads((folder / "expected.json").read_bytes())
     objects = json.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
     now = int(to_seconds(expected["recorded_at"]))
-    board = board_of(objects, now, json.loads((folder / "visibility.json").read_bytes()))
-    forecast = Forecaster().complete(board)
+    cluster = state_of(objects, now, json.loads((folder / "visibility.json").read_bytes()))
+    forecast = Forecaster().complete(cluster)
     real = {(start["namespace"], start["job"]): start["admitted_after_seconds"] for start in expected["starts"]}
     outcomes = []
-    for state in board.queues.values():
-        rate = _admission_rate(state, board)
-        for position, entry in enumerate(state.pending):
-            if (wait := real.get((entry.workload.namespace, entry.workload.job))) is not None:
-                window = forecast.estimate(board, entry).window
+    for state in cluster.queues.values():
+        rate = _admission_rate(state, cluster)
+        for position, info in enumerate(state.pending):
+            if (wait := real.get((info.workload.namespace, info.workload.job))) is not None:
+                window = forecast.estimate(cluster, info).window
                 outcomes.append(Outcome(wait, (position + 1) / rate, window and Window(*(end - now for end in window))))
     return outcomes
 

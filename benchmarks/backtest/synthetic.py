@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.backtest import manifests, recording
-from benchmarks.backtest.loads import Job, Plan, Queue, Shape
+from benchmarks.backtest.loads import FlavorOptions, Job, Queue, Shape
 from benchmarks.backtest.manifests import GPU, KUEUE, Manifest
 
 EPOCH = 1_800_000_000
@@ -52,7 +52,7 @@ def _free(queue: Queue, flavor: int, queues: tuple[Queue, ...], used: Counter[tu
     return min(max(kept(queue) - used[queue.name, flavor], 0) + pool, cap)
 
 
-def play(plan: Plan) -> list[Outcome]:
+def play(plan: FlavorOptions) -> list[Outcome]:
     outcomes, queues = [Outcome(job) for job in plan.jobs], plan.shape.queues
     moments = [job.submit_at for job in plan.jobs]
     while moments:
@@ -75,7 +75,7 @@ def play(plan: Plan) -> list[Outcome]:
                 ][:1]
             if not fitting:
                 break
-            *_, flavor, chosen = min(fitting, key=lambda entry: entry[:2])
+            *_, flavor, chosen = min(fitting, key=lambda info: info[:2])
             chosen.started, chosen.flavor = now, flavor
             chosen.ended = now + min(chosen.job.seconds, chosen.job.limit or math.inf) + 1
             heapq.heappush(moments, chosen.ended + 0.5)
@@ -90,7 +90,7 @@ def _true(condition_type: str, since: float, reason: str) -> dict[str, str]:
     return {"type": condition_type, "status": "True", "reason": reason, "lastTransitionTime": _instant(since)}
 
 
-def objects_of(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
+def objects_of(plan: FlavorOptions, outcome: Outcome, now: float) -> list[Manifest]:
     planned, shape = outcome.job, plan.shape
     job = manifests.job_manifest(plan, planned)
     meta = job["metadata"]
@@ -125,7 +125,7 @@ def objects_of(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
     return [manifest for manifest, keep in kept if keep is None or now < outcome.ended + keep]
 
 
-def snapshot(plan: Plan, outcomes: list[Outcome], now: float) -> list[Manifest]:
+def snapshot(plan: FlavorOptions, outcomes: list[Outcome], now: float) -> list[Manifest]:
     objects = manifests.setup(plan)
     running = [each for each in outcomes if each.started <= now < each.ended]
     for queue in (each for each in objects if each["kind"] == "ClusterQueue"):
@@ -142,7 +142,7 @@ def snapshot(plan: Plan, outcomes: list[Outcome], now: float) -> list[Manifest]:
     return objects + [part for each in outcomes if each.job.submit_at <= now for part in objects_of(plan, each, now)]
 
 
-def write(plan: Plan, folder: Path) -> None:
+def write(plan: FlavorOptions, folder: Path) -> None:
     outcomes, now = play(plan), plan.shape.snapshot_at
     starts = [
         {

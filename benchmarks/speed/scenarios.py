@@ -24,17 +24,17 @@ STATED_VISIBILITY_SECONDS = 0.110
 _CHURN_SECONDS = 60
 
 
-class Line(NamedTuple):
+class PendingQueue(NamedTuple):
     work: str
     result: str
     target: str = ""
     met: bool | None = None
 
 
-def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> Line:
+def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> PendingQueue:
     scale = 1000 if unit == "ms" else 1
     result = f"{ours * scale:.3g} {unit}; {name} {baseline * scale:.3g} {unit}; {ours / baseline:.2f} ×"
-    return Line(work, result, f"{most} ×", ours <= most * baseline)
+    return PendingQueue(work, result, f"{most} ×", ours <= most * baseline)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def _relist(cluster: Cluster, service: Service) -> None:
     wait_until(lambda: set(service.states().values()) == {"ok"}, "everything to be listed again")
 
 
-def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Line]:
+def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[PendingQueue]:
     """With a kubeconfig, against that cluster's own Kueue; `queue` must hold some 10,000 pending Workloads."""
     if kubeconfig is None:
         with Cluster(home / "queue", recordings.backlog(10_000)) as cluster:
@@ -75,7 +75,7 @@ def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Line]
     yield from _one_queue(home, kubeconfig, queue, baseline, "Kueue's call")
 
 
-def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: str) -> Iterator[Line]:
+def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: str) -> Iterator[PendingQueue]:
     with _loaded(home, kubeconfig) as (service, _):
         time.sleep(10)
         # No two requests are alike, so none is answered from the cache.
@@ -85,7 +85,7 @@ def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: 
         )
 
 
-def backlog(home: Path, workloads: int) -> Iterator[Line]:
+def backlog(home: Path, workloads: int) -> Iterator[PendingQueue]:
     queues = workloads // 50
     with Cluster(home / "backlog", recordings.backlog(workloads, queues)) as cluster:
         started = time.monotonic()
@@ -102,10 +102,12 @@ def backlog(home: Path, workloads: int) -> Iterator[Line]:
             _relist(cluster, service)
             serve_everything(service)
             peak = peak_mib(service)
-            yield Line("Peak memory, everything served, through a relist", f"{peak:.0f} MiB", "250 MiB", peak <= 250)
+            yield PendingQueue(
+                "Peak memory, everything served, through a relist", f"{peak:.0f} MiB", "250 MiB", peak <= 250
+            )
 
 
-def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[Line]:
+def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[PendingQueue]:
     calls, times = cluster.visibility.calls, defaultdict(list)
     per_second: Counter[int] = Counter()
     started, seen = time.monotonic(), len(calls)
@@ -116,12 +118,12 @@ def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iter
             times[call.path].append(now)
         time.sleep(0.01)
     most, longest = max(per_second.values()), max(b - a for each in times.values() for a, b in pairwise(each))
-    yield Line(f"Visibility calls, {queues:,} queues", f"at most {most} in a second", "20", most <= 20)
+    yield PendingQueue(f"Visibility calls, {queues:,} queues", f"at most {most} in a second", "20", most <= 20)
     met = longest <= 65 and len(times) == queues
-    yield Line("Longest time between two reads of a queue", f"{longest:.0f} s", "about 60 s", met)
+    yield PendingQueue("Longest time between two reads of a queue", f"{longest:.0f} s", "about 60 s", met)
 
 
-def realistic(home: Path, workloads: int) -> Iterator[Line]:
+def realistic(home: Path, workloads: int) -> Iterator[PendingQueue]:
     costs = []
     for size in (workloads // 10, workloads):
         world = Realistic(size, time.time(), unrelated=2 * size)
@@ -129,7 +131,7 @@ def realistic(home: Path, workloads: int) -> Iterator[Line]:
             world.recording.objects.clear()
             with _loaded(home, cluster.kubeconfig) as (service, seconds):
                 costs.append((seconds, cpu_seconds(service), peak_mib(service)))
-                yield Line(
+                yield PendingQueue(
                     f"Realistic, {size:,}: loaded and diagnosed",
                     "{:.0f} s; {:.1f} s of CPU; {:.0f} MiB".format(*costs[-1]),
                 )
@@ -139,13 +141,13 @@ def realistic(home: Path, workloads: int) -> Iterator[Line]:
                     _relist(cluster, service)
                     peak = peak_mib(service)
                     work = f"Realistic, {size:,}: peak memory, everything served, through a relist"
-                    yield Line(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
+                    yield PendingQueue(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
     growth = [large / small for small, large in zip(*costs, strict=True)]
     result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
-    yield Line("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
+    yield PendingQueue("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
 
 
-def under_churn(home: Path, workloads: int) -> Iterator[Line]:
+def under_churn(home: Path, workloads: int) -> Iterator[PendingQueue]:
     """Without the unrelated Pods and Events, which take most of the time to load and never change."""
     world = Realistic(workloads, time.time(), unrelated=0)
     with Cluster(home / "churn", world.recording) as cluster, _loaded(home, cluster.kubeconfig) as (service, _):
@@ -154,12 +156,14 @@ def under_churn(home: Path, workloads: int) -> Iterator[Line]:
         rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
     result = f"median {percentile(seen.delays, 0.5):.1f} s; longest {max(seen.delays):.1f} s of {len(seen.delays)}"
     met = max(seen.delays) <= 2 and rate >= 0.95 * CHANGES_PER_SECOND
-    yield Line(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
+    yield PendingQueue(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
     result = (
         f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {percentile(seen.replies, 0.95) * 1000:.0f} ms"
     )
-    yield Line(
+    yield PendingQueue(
         f"{VIEWERS} viewers refresh the Overview every {REFRESH_SECONDS} s", result, "no errors", not seen.errors
     )
-    yield Line("Longest wait of `/healthz` meanwhile", f"{max(seen.probes) * 1000:.0f} ms", "1 s", max(seen.probes) < 1)
-    yield Line("CPU meanwhile", f"{cores:.2f} cores")
+    yield PendingQueue(
+        "Longest wait of `/healthz` meanwhile", f"{max(seen.probes) * 1000:.0f} ms", "1 s", max(seen.probes) < 1
+    )
+    yield PendingQueue("CPU meanwhile", f"{cores:.2f} cores")

@@ -10,7 +10,7 @@ from dashboards.columns import Shown
 from dashboards.links import Link, Page
 from dashboards.panels import table
 from dashboards.queries import Query
-from kueue_board.analysis.reasons import NEEDS_A_PERSON, Reason
+from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
 
 TOP = 10
 STUCK = sorted(NEEDS_A_PERSON | {Reason.PODS_NOT_CREATED, Reason.PODS_UNSCHEDULABLE})

@@ -9,7 +9,7 @@ import pytest
 from dashboards import JSON_FOLDER, styles
 from dashboards.generate import files
 from dashboards.queries import INFINITY, PROMETHEUS, Query
-from kueue_board.analysis.reasons import NEEDS_A_PERSON, Reason
+from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of, parameters_of, properties_of
 
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=list(DASHBOARDS))

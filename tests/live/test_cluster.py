@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue_board.analysis.messages import parse_word
+from kueue_board.diagnosis.messages import parse_message
 from kueue_board.model.quantity import parse_nanos
 from tests.support import tools
 from tests.support.service import Service, eventually
@@ -109,7 +109,7 @@ def test_every_message_is_understood_and_every_maximum_is_kueues(service):
             assert "not understood" not in why["summary"]
         # Behind a StrictFIFO head, and once it is out of the line, a message is not kept current.
         if row["message"] and row["cluster_queue"] not in strict and row["position_in_cluster_queue"] is not None:
-            for claim in parse_word(None, row["message"]).claims:
+            for claim in parse_message(None, row["message"]).claims:
                 if claim.ceiling is not None:
                     scale = 1000 if claim.resource == "cpu" else 1
                     assert most[row["cluster_queue"], claim.flavor, claim.resource] == pytest.approx(

@@ -4,12 +4,12 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kueue_board.analysis.board import Analyst
-from kueue_board.analysis.forecast import Forecast
+from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.forecast import Forecast
 from kueue_board.model import kinds
 from kueue_board.model.store import MOST_EVENTS, Store, key_of
+from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.catalog import TABLES
-from kueue_board.tables.lens import EVERYTHING, Lens
 from kueue_board.tables.reply import ask
 from tests.support import recordings
 from tests.support.properties import seeded
@@ -29,10 +29,10 @@ def loaded(objects):
 
 
 def tables_of(board):
-    lens = Lens(board, Forecast(), EVERYTHING)
-    whole = {name: json.loads(b"".join(ask(lens, name, ()).json())) for name in TABLES if name != "tables"}
+    scoped = ScopedState(board, Forecast(), EVERYTHING)
+    whole = {name: json.loads(b"".join(ask(scoped, name, ()).json())) for name in TABLES if name != "tables"}
     jobs = ([("namespace", row["namespace"]), ("job", row["job"])] for row in whole["jobs"]["rows"])
-    return whole, [ask(lens, "why", job).rows() for job in jobs]
+    return whole, [ask(scoped, "why", job).rows() for job in jobs]
 
 
 def changed(item, how, donor):
@@ -60,8 +60,8 @@ def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
     def identity(item):
         return item["kind"], *key_of(kinds.kind_of(item), item)
 
-    store, analyst, final = loaded(ZOO), Analyst(), {identity(item): item for item in ZOO}
-    tables_of(analyst.analyse(store.view(NOW)))
+    store, builder, final = loaded(ZOO), StateBuilder(), {identity(item): item for item in ZOO}
+    tables_of(builder.analyse(store.view(NOW)))
     for deleted, item, published in events:
         kind = kinds.kind_of(item)
         if deleted:
@@ -71,12 +71,12 @@ def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
             store.apply(kind, item)
             final[identity(item)] = item
         if published:
-            lens = Lens(analyst.analyse(store.view(NOW)), Forecast(), EVERYTHING)
+            scoped = ScopedState(builder.analyse(store.view(NOW)), Forecast(), EVERYTHING)
             # These keep what they work out, which must not outlive a change.
-            assert ask(lens, "summary", ()).rows()
-            assert ask(lens, "jobs", ()).rows()
-    fresh = Analyst().analyse(loaded(list(final.values())).view(NOW))
-    assert tables_of(analyst.analyse(store.view(NOW))) == tables_of(fresh)
+            assert ask(scoped, "summary", ()).rows()
+            assert ask(scoped, "jobs", ()).rows()
+    fresh = StateBuilder().analyse(loaded(list(final.values())).view(NOW))
+    assert tables_of(builder.analyse(store.view(NOW))) == tables_of(fresh)
 
 
 def test_a_view_does_not_change_with_the_store():

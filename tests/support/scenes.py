@@ -3,13 +3,13 @@
 import itertools
 import json
 
-from kueue_board.analysis.board import Analyst
-from kueue_board.analysis.forecast import Forecast
+from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.forecast import Forecast
 from kueue_board.model.store import Store
 from kueue_board.model.times import parse_time
+from kueue_board.scope import EVERYTHING, Scope, ScopedState
 from kueue_board.sources.files import load_documents
 from kueue_board.sources.files.documents import objects_in
-from kueue_board.tables.lens import EVERYTHING, Lens, Scope
 from kueue_board.tables.reply import ask
 from tests.support import recordings
 
@@ -27,7 +27,7 @@ class Scene:
         for kind in forbidden:
             self.store.replace(kind, "", [])
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")
-        self.board = Analyst().analyse(self.store.view(parse_time(now)))
+        self.state = StateBuilder().analyse(self.store.view(parse_time(now)))
 
     @classmethod
     def of(cls, recording, **options):
@@ -37,7 +37,9 @@ class Scene:
 
     def table(self, name, /, tenant=None, **parameters):
         scope = EVERYTHING if tenant is None else Scope(frozenset(tenant.split(",")))
-        reply = ask(Lens(self.board, Forecast(), scope), name, [(key, str(value)) for key, value in parameters.items()])
+        reply = ask(
+            ScopedState(self.state, Forecast(), scope), name, [(key, str(value)) for key, value in parameters.items()]
+        )
         return json.loads(b"".join(reply.json()))
 
     def rows(self, name, /, **parameters):

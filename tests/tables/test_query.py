@@ -5,9 +5,9 @@ import io
 
 import pytest
 
-from kueue_board.analysis.forecast import Forecast
+from kueue_board.forecast import Forecast
+from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.errors import BadQueryError, NoSuchTableError
-from kueue_board.tables.lens import EVERYTHING, Lens
 from kueue_board.tables.reply import CHUNK, ask
 from tests.support.scenes import Scene, pick, workload
 
@@ -18,7 +18,7 @@ def zoo():
 
 
 def reply(scene, table, *pairs):
-    return ask(Lens(scene.board, Forecast(), EVERYTHING), table, pairs)
+    return ask(ScopedState(scene.state, Forecast(), EVERYTHING), table, pairs)
 
 
 @pytest.mark.parametrize("values", [["etl,sweeps"], ["etl", "sweeps"], ["{etl,sweeps}"], [" etl , sweeps,"]])

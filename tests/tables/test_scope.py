@@ -2,13 +2,13 @@
 
 import pytest
 
-from kueue_board.analysis.forecast import Forecast
+from kueue_board.forecast import Forecast
 from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
+from kueue_board.scope import EVERYTHING, Scope, ScopedState
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.declare import Columns, Query, Table
 from kueue_board.tables.errors import ForbiddenError, TableError
-from kueue_board.tables.lens import EVERYTHING, Lens, Scope
 from kueue_board.tables.reply import answer, ask
 from tests.support import recordings
 from tests.support.scenes import Scene, admitted, condition, pick, workload
@@ -37,7 +37,7 @@ def scene_with(mark, forbidden=()):
     scene = Scene.of(neighbourhood(mark), forbidden=forbidden)
     for namespace, name in (("", HIDDEN["cluster_queue"]), (NEXT_DOOR, HIDDEN["local_queue"])):
         key = QueueKey(namespace.replace(MARK, mark), name.replace(MARK, mark))
-        scene.board.view.polls[key] = Poll(None, "Kueue's visibility API answered 500")
+        scene.state.view.polls[key] = Poll(None, "Kueue's visibility API answered 500")
     return scene
 
 
@@ -49,7 +49,7 @@ def scene():
 def told(scene, scope, table, question):
     """All that the reply holds, in both formats, or the error."""
     try:
-        reply = ask(Lens(scene.board, Forecast(), scope), table, question.items())
+        reply = ask(ScopedState(scene.state, Forecast(), scope), table, question.items())
         return b"".join((*reply.json(), *reply.csv())).decode()
     except TableError as error:
         return f"{error.status} {error}"
@@ -117,11 +117,11 @@ def test_a_preemptor_is_named_to_those_who_see_its_namespace():
 
 def test_a_table_that_does_not_say_how_it_is_scoped_is_closed_to_tenants(scene):
     column = Columns[str]().name("name", "A namespace.", lambda name, _: name)
-    table = Table("newcomer", "", (column,), lambda lens, _: lens.board.namespaces)
+    table = Table("newcomer", "", (column,), lambda scoped, _: scoped.cluster.namespaces)
     query = Query(columns=table.columns, limit=10)
-    assert {"name": NEXT_DOOR} in answer(table, query, Lens(scene.board, Forecast(), EVERYTHING)).rows()
+    assert {"name": NEXT_DOOR} in answer(table, query, ScopedState(scene.state, Forecast(), EVERYTHING)).rows()
     with pytest.raises(ForbiddenError, match="newcomer is only for those who may see every namespace"):
-        answer(table, query, Lens(scene.board, Forecast(), OWN))
+        answer(table, query, ScopedState(scene.state, Forecast(), OWN))
 
 
 @pytest.mark.parametrize("name", ["zoo-v0.11.4", "edges-v0.19.2"])

@@ -1,7 +1,7 @@
 import pytest
 
-from kueue_board.tables.wording.estimates import range_text
-from kueue_board.tables.wording.units import duration, quantity
+from kueue_board.wording.estimates import range_text
+from kueue_board.wording.units import duration, quantity
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,15 @@ import click
 from click.core import ParameterSource
 
 from ..model.errors import BoardError, excerpt
-from ..sources.credentials import Credentials
+from ..sources.kube.credentials import Credentials
 from ..tables.catalog import TABLES
 from . import terminal
-from .answerers import TOKEN_VARIABLE, Answerer, Local, Pairs, Remote, reply_of
+from .clients import TOKEN_VARIABLE, Client, Local, QueryPairs, Remote, reply_of
 from .loading import set_up_logging
 from .manifest import parameters_from
 from .options import Origin, option, origin_options, together
 
-_answerer_options: Callable[[Any], Any] = together(
+_client_options: Callable[[Any], Any] = together(
     origin_options,
     option("--url", help=f"Ask a running service, with the token in {TOKEN_VARIABLE}."),
     option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
@@ -48,7 +48,7 @@ class _Asker:
             self._credentials = Credentials(self._origin.kubeconfig, self._origin.context)
         return self._credentials.namespace if self._credentials else None
 
-    def answerer(self) -> Answerer:
+    def client(self) -> Client:
         return self._remote or Local(self._origin, self._credentials)
 
 
@@ -56,8 +56,8 @@ def _given(parameters: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in parameters.items() if value is not None]
 
 
-def _print_body(answerer: Answerer, table: str, pairs: Pairs, output: str) -> None:
-    body = answerer.body(table, [*pairs, ("format", output)])
+def _print_body(client: Client, table: str, pairs: QueryPairs, output: str) -> None:
+    body = client.body(table, [*pairs, ("format", output)])
     sys.stdout.buffer.writelines(body.chunks)
     if output == "csv":
         terminal.print_notes(body.meta)
@@ -72,7 +72,7 @@ def _print_body(answerer: Answerer, table: str, pairs: Pairs, output: str) -> No
 @option("--sort", metavar="A,-B", help="The columns to sort by; - descends.")
 @option("--search", metavar="TEXT", help="Only rows with a name that contains this.")
 @option("--limit", metavar="N", help="At most this many rows. Default: 5000.")
-@_answerer_options
+@_client_options
 def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) -> None:
     """Print a table. Filters and parameters are those of the HTTP API:
 
@@ -86,13 +86,13 @@ def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) ->
         if not equals:
             raise click.UsageError(f"{excerpt(parameter)} is not NAME=VALUE; to look for a name, use --search")
         pairs.append((name, value))
-    answerer = _Asker(options).answerer()
+    client = _Asker(options).client()
     if output in ("json", "csv"):
-        _print_body(answerer, table, pairs, output)
+        _print_body(client, table, pairs, output)
         return
     if output == "table" and table in terminal.BRIEF_COLUMNS and "columns" not in dict(pairs):
         pairs.append(("columns", terminal.BRIEF_COLUMNS[table]))
-    reply = reply_of(answerer, table, [pair for pair in pairs if pair[0] != "format"])
+    reply = reply_of(client, table, [pair for pair in pairs if pair[0] != "format"])
     terminal.print_rows(table, reply["rows"])
     terminal.print_notes(reply["meta"])
 
@@ -102,7 +102,7 @@ def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) ->
 @option("-n", "--namespace", metavar="NAME", help="Default: the context's.")
 @option("--kind", metavar="KIND", help="Settles a clash of names; KIND/NAME does too.")
 @_text_or_json
-@_answerer_options
+@_client_options
 def why(job: str, namespace: str | None, kind: str | None, output: str, **options: Any) -> None:
     """Say why JOB is still pending, and what to do about it.
 
@@ -113,11 +113,11 @@ def why(job: str, namespace: str | None, kind: str | None, output: str, **option
         kind = kind.partition(".")[0].removesuffix("s")
     asker = _Asker(options)
     pairs = _given({"namespace": namespace or asker.context_namespace(), "job": job, "job_kind": kind})
-    answerer = asker.answerer()
+    client = asker.client()
     if output == "json":
-        _print_body(answerer, "why", pairs, output)
+        _print_body(client, "why", pairs, output)
         return
-    verdict, steps, fit = (reply_of(answerer, table, pairs) for table in ("why", "why-steps", "fit"))
+    verdict, steps, fit = (reply_of(client, table, pairs) for table in ("why", "why-steps", "fit"))
     terminal.print_why(verdict["rows"][0], steps["rows"], fit["rows"])
     terminal.print_notes(verdict["meta"])
 
@@ -132,7 +132,7 @@ def why(job: str, namespace: str | None, kind: str | None, output: str, **option
 @option("--tolerations", metavar="KEY,KEY", help="Without a manifest: the taints that they tolerate.")
 @option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
 @_text_or_json
-@_answerer_options
+@_client_options
 def dry_run(filename: Path | None, output: str, **options: Any) -> None:
     """Say whether a Job would start now, and if not, why and roughly when. Nothing is created."""
     shape = dict(_given({name: options.pop(name) for name in ("pods", "requests", "node_selector", "tolerations")}))
@@ -146,8 +146,8 @@ def dry_run(filename: Path | None, output: str, **options: Any) -> None:
         terminal.print_notes({"warning": f"The PriorityClass {pod_class} is not read; priority 0 is assumed."})
     pairs = list(parameters.items())
     if output == "json":
-        _print_body(asker.answerer(), "dry-run", pairs, output)
+        _print_body(asker.client(), "dry-run", pairs, output)
         return
-    reply = reply_of(asker.answerer(), "dry-run", pairs)
+    reply = reply_of(asker.client(), "dry-run", pairs)
     terminal.print_dry_run(reply["rows"])
     terminal.print_notes(reply["meta"])

@@ -13,11 +13,11 @@ from ..model.errors import one_line
 from ..model.kinds import Kind
 from ..model.store import Store
 from ..model.view import View
-from ..sources.api import Api
 from ..sources.cluster import Cluster
-from ..sources.credentials import Credentials
 from ..sources.files import load_files
-from ..sources.follower import Observer
+from ..sources.kube.api import Api
+from ..sources.kube.credentials import Credentials
+from ..sources.kube.reflector import Observer
 from ..tables.declare import Query
 from .options import Origin
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..analysis.totals import DEFAULT_GPU_RESOURCES
+from ..diagnosis.totals import DEFAULT_GPU_RESOURCES
 from ..model.errors import MalformedError, excerpt
 from ..model.times import parse_time
 

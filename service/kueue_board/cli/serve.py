@@ -12,18 +12,18 @@ from typing import Any
 
 import click
 
+from ..engine import Engine
 from ..model import kinds
 from ..model.store import Store
 from ..model.view import View
-from ..sources.api import Api
 from ..sources.cluster import Cluster
-from ..sources.credentials import Credentials
 from ..sources.demo import load_demo
+from ..sources.kube.api import Api
+from ..sources.kube.credentials import Credentials
 from ..web.app import create_app
 from ..web.auth import Authority, KubernetesAuthority, Open, TokenFile
-from ..web.desk import Desk
+from ..web.context import AppContext
 from ..web.guard import is_loopback
-from ..web.publisher import Publisher
 from ..web.server import Certificate, address_of, listen, run_server
 from .loading import ProgressLine, counting, run, set_up_logging, view_of_files
 from .options import Origin, comma_list, option, origin_options, together
@@ -48,7 +48,7 @@ _listen_options: Callable[[Any], Any] = together(
 
 
 @dataclass(frozen=True)
-class Door:
+class ServerOptions:
     """How the service is reached, and who is let in."""
 
     host: str
@@ -84,8 +84,8 @@ class Door:
         return self.allowed_hosts if unguarded or self.allowed_hosts else None
 
 
-def _split(options: dict[str, Any]) -> tuple[Door, dict[str, Any]]:
-    return Door(**{name: options.pop(name) for name in Door.__dataclass_fields__}), options
+def _split(options: dict[str, Any]) -> tuple[ServerOptions, dict[str, Any]]:
+    return ServerOptions(**{name: options.pop(name) for name in ServerOptions.__dataclass_fields__}), options
 
 
 @click.command()
@@ -93,9 +93,9 @@ def _split(options: dict[str, Any]) -> tuple[Door, dict[str, Any]]:
 @_listen_options
 def serve(**options: Any) -> None:
     """Serve a cluster, or saved files, as tables, pages and metrics."""
-    door, rest = _split(options)
+    server, rest = _split(options)
     origin = Origin(**rest)
-    _serve(door, origin, (lambda: view_of_files(origin)) if origin.from_file else None)
+    _serve(server, origin, (lambda: view_of_files(origin)) if origin.from_file else None)
 
 
 @click.command()
@@ -111,48 +111,48 @@ def demo(**options: Any) -> None:
     _serve(_split(options)[0], Origin(), recorded)
 
 
-def _serve(door: Door, origin: Origin, fixed_view: Callable[[], View] | None) -> None:
-    set_up_logging(door.log_level, timestamps=True)
+def _serve(server: ServerOptions, origin: Origin, fixed_view: Callable[[], View] | None) -> None:
+    set_up_logging(server.log_level, timestamps=True)
     # Records hold no cycles, and a full collection over 50,000 of them would stall requests.
     gc.set_threshold(50_000, 20, 100)
-    needs_cluster = fixed_view is None or door.auth == "kubernetes"
+    needs_cluster = fixed_view is None or server.auth == "kubernetes"
     credentials = Credentials(origin.kubeconfig, origin.context) if needs_cluster else None
-    token = TokenFile(door.token_file, door.token_header) if door.token_file else None
-    certificate = Certificate(door.tls_cert, door.tls_key) if door.tls_cert and door.tls_key else None
-    with listen(door.host, door.port) as listener, suppress(KeyboardInterrupt):
-        publisher = None
+    token = TokenFile(server.token_file, server.token_header) if server.token_file else None
+    certificate = Certificate(server.tls_cert, server.tls_key) if server.tls_cert and server.tls_key else None
+    with listen(server.host, server.port) as listener, suppress(KeyboardInterrupt):
+        engine = None
         if fixed_view:
             view = fixed_view()
-            publisher = Publisher(lambda: view, origin.gpu_resources)
-        run(_run(door, origin, listener, credentials, token, certificate, publisher))
+            engine = Engine(lambda: view, origin.gpu_resources)
+        run(_run(server, origin, listener, credentials, token, certificate, engine))
 
 
 async def _run(
-    door: Door,
+    server: ServerOptions,
     origin: Origin,
     listener: socket.socket,
     credentials: Credentials | None,
     token: TokenFile | None,
     certificate: Certificate | None,
-    publisher: Publisher | None,
+    engine: Engine | None,
 ) -> None:
     async with AsyncExitStack() as stack:
         authority: Authority = token or Open()
         background: list[Coroutine[Any, Any, None]] = [certificate.follow()] if certificate else []
         api = await stack.enter_async_context(Api(credentials)) if credentials else None
-        if api and door.auth == "kubernetes":
-            authority = KubernetesAuthority(api.post, door.token_audience, door.token_header)
-        if publisher is None:
+        if api and server.auth == "kubernetes":
+            authority = KubernetesAuthority(api.post, server.token_audience, server.token_header)
+        if engine is None:
             assert api is not None
             store = Store(origin.user_label)
             progress = ProgressLine()
             # Made first, so that every source is "loading" in the first view.
             following = Cluster(api, store, origin.namespaces, counting(progress.show)).follow()
-            publisher = Publisher(lambda: store.view(int(time.time())), origin.gpu_resources)
-            background += [following, publisher.follow(), _end_when_loaded(progress, store)]
+            engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
+            background += [following, engine.follow(), _end_when_loaded(progress, store)]
         else:
-            background.append(publisher.settle())
-        app = create_app(Desk(publisher, authority), door.hosts)
+            background.append(engine.settle())
+        app = create_app(AppContext(engine, authority), server.hosts)
         click.echo(f"kueue-board is at {address_of(listener, certificate is not None)}")
         async with asyncio.TaskGroup() as tasks:
             running = [tasks.create_task(each) for each in background]

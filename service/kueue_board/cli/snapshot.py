@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from ..analysis.board import Analyst
-from ..analysis.forecast import Forecast
+from ..diagnosis.state import StateBuilder
+from ..forecast import Forecast
 from ..model import kinds
 from ..model.errors import one_line
 from ..model.store import Store
-from ..sources.api import Api
+from ..scope import EVERYTHING, ScopedState
 from ..sources.cluster import Cluster
-from ..sources.credentials import Credentials
+from ..sources.kube.api import Api
+from ..sources.kube.credentials import Credentials
 from ..sources.snapshot import Recorder, safely_written
-from ..tables.lens import EVERYTHING, Lens
 from ..tables.reply import ask
 from .loading import ProgressLine, Show, counting, run, set_up_logging
 from .options import Origin, cluster_options
@@ -51,7 +51,9 @@ def snapshot(file: Path, **options: Any) -> None:
             run(load(recorder, show))
         now = int(time.time())
         # This raises, and leaves an older file alone, if nothing could be read.
-        warning = ask(Lens(Analyst().analyse(store.view(now)), Forecast(), EVERYTHING), "summary", ()).meta["warning"]
+        warning = ask(ScopedState(StateBuilder().analyse(store.view(now)), Forecast(), EVERYTHING), "summary", ()).meta[
+            "warning"
+        ]
         saved = recorder.write(out, store, now)
     if warning:
         click.echo(f"Warning: {one_line(warning, 2000)}", err=True)

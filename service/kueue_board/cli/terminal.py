@@ -9,13 +9,13 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..analysis.reasons import NEEDS_A_PERSON, Reason
+from ..diagnosis.reasons import NEEDS_A_PERSON, Reason
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
-from ..tables.wording.cells import cell_text
-from ..tables.wording.estimates import range_text
+from ..wording.cells import cell_text
+from ..wording.estimates import range_text
 
-Row = Mapping[str, Any]
+ReplyRow = Mapping[str, Any]
 
 _WAITING = "namespace,job,cluster_queue,position_in_cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason"
 BRIEF_COLUMNS = {
@@ -50,7 +50,7 @@ def _plain(value: object, style: str = "") -> Text:
     return Text(one_line(value, _LONGEST_CELL), style)
 
 
-def print_rows(table: str, rows: Sequence[Row]) -> None:
+def print_rows(table: str, rows: Sequence[ReplyRow]) -> None:
     """Aligned as kubectl does it: never wrapped or cut, so that grep and awk work."""
     if not rows:
         print("No rows.", file=sys.stderr)
@@ -70,7 +70,7 @@ def print_rows(table: str, rows: Sequence[Row]) -> None:
     sys.stdout.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
 
 
-def print_notes(meta: Row) -> None:
+def print_notes(meta: ReplyRow) -> None:
     if meta.get("truncated"):
         print(f"More rows follow, of {meta['total']:,} in all; see --limit.", file=sys.stderr)
     if meta.get("warning"):
@@ -98,7 +98,7 @@ def _show(console: Console, *parts: Any) -> None:
     sys.stdout.writelines(line.rstrip() + "\n" for line in capture.get().splitlines())
 
 
-def _advice(row: Row) -> Table:
+def _advice(row: ReplyRow) -> Table:
     advice = _grid("", "")
     if row.get("eta_low_seconds") is not None:
         start = f"{range_text(row['eta_low_seconds'], row['eta_high_seconds'])} (80% range). {row['eta_basis']}"
@@ -109,7 +109,7 @@ def _advice(row: Row) -> Table:
     return advice
 
 
-def print_why(row: Row, steps: Sequence[Row], fit: Sequence[Row]) -> None:
+def print_why(row: ReplyRow, steps: Sequence[ReplyRow], fit: Sequence[ReplyRow]) -> None:
     name = f"{row['job_kind'] or ''} {'/'.join(filter(None, (row['namespace'], row['job'] or row['workload'])))}:"
     parts: list[Any] = [Text.assemble(_plain(name, "bold"), " ", _plain(row["reason"], _reason_style(row["reason"])))]
     parts += ["", _plain(row["summary"]), "", _advice(row)]
@@ -132,7 +132,7 @@ def print_why(row: Row, steps: Sequence[Row], fit: Sequence[Row]) -> None:
     _show(_console(), *parts)
 
 
-def _fit_table(fit: Sequence[Row]) -> Table:
+def _fit_table(fit: Sequence[ReplyRow]) -> Table:
     names = ["pod_set", "flavor", "resource"] if len({row["pod_set"] for row in fit}) > 1 else ["flavor", "resource"]
     table = _grid(*(name.upper().replace("_", " ") for name in names), " NEEDS", " FREE", " MAX", "VERDICT")
     for row in fit:
@@ -142,7 +142,7 @@ def _fit_table(fit: Sequence[Row]) -> Table:
     return table
 
 
-def print_dry_run(rows: Sequence[Row]) -> None:
+def print_dry_run(rows: Sequence[ReplyRow]) -> None:
     parts: list[Any] = []
     for row in rows:
         if row["reason"] == Reason.PENDING_EVALUATION:

@@ -28,7 +28,7 @@ class Domain(NamedTuple):
     pods: int | None
 
 
-class Assignment(NamedTuple):
+class PodSetAssignment(NamedTuple):
     pod_set: str
     pods: int | None
     flavors: Labels
@@ -36,7 +36,7 @@ class Assignment(NamedTuple):
     usage: Quantities
 
 
-class Placement(NamedTuple):
+class TopologyAssignment(NamedTuple):
     pod_set: str
     levels: tuple[str, ...]
     domains: tuple[Domain, ...]
@@ -44,8 +44,8 @@ class Placement(NamedTuple):
 
 class Admission(NamedTuple):
     cluster_queue: str
-    assignments: tuple[Assignment, ...]
-    placements: tuple[Placement, ...]
+    assignments: tuple[PodSetAssignment, ...]
+    placements: tuple[TopologyAssignment, ...]
     awaits_topology: bool
 
 
@@ -56,9 +56,9 @@ def read_admission(admission: Json, reading: Reading) -> Admission | None:
     for item in children(admission, "podSetAssignments"):
         name = text(item, "name") or "main"
         usage = reading.quantities(item, "resourceUsage")
-        assignments.append(Assignment(name, count(item, "count"), labels(item, "flavors"), usage))
+        assignments.append(PodSetAssignment(name, count(item, "count"), labels(item, "flavors"), usage))
         if topology := child(item, "topologyAssignment"):
-            placements.append(Placement(name, words(topology, "levels"), tuple(_read_domains(topology))))
+            placements.append(TopologyAssignment(name, words(topology, "levels"), tuple(_read_domains(topology))))
         awaits_topology |= item.get("delayedTopologyRequest") == "Pending"
     queue = share(required(admission, "clusterQueue"))
     return share(Admission(queue, share(tuple(assignments)), tuple(placements), awaits_topology))

@@ -25,9 +25,9 @@ from .fields import (
 from .quantity import to_amount
 from .selectors import Selector, Taint, Toleration, read_selector, read_taints, read_tolerations
 
-Pair = tuple[str, str]
+FlavorResource = tuple[str, str]
 """A flavor and a resource."""
-Usage = Mapping[Pair, int | None]
+Usage = Mapping[FlavorResource, int | None]
 
 
 class Quota(NamedTuple):
@@ -47,7 +47,7 @@ class ClusterQueue(NamedTuple):
     created: int | None
     cohort: str | None
     groups: tuple[ResourceGroup, ...]
-    quotas: Mapping[Pair, Quota]
+    quotas: Mapping[FlavorResource, Quota]
     strategy: str
     stop_policy: str | None
     namespace_selector: Selector | None
@@ -76,7 +76,7 @@ class ClusterQueue(NamedTuple):
 class Cohort(NamedTuple):
     name: str
     parent: str | None = None
-    quotas: Mapping[Pair, Quota] = {}
+    quotas: Mapping[FlavorResource, Quota] = {}
     weight: float | None = None
     weighted_share: int | None = None
 
@@ -143,7 +143,7 @@ def _amount(resource: str, holder: Json, key: str, reading: Reading) -> int | No
     return None if nanos is None else to_amount(resource, nanos)
 
 
-def _read_quotas(spec: Json, reading: Reading) -> dict[Pair, Quota]:
+def _read_quotas(spec: Json, reading: Reading) -> dict[FlavorResource, Quota]:
     quotas = {}
     for group in children(spec, "resourceGroups"):
         for flavor in children(group, "flavors"):

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from .admission import Assignment
+from .admission import PodSetAssignment
 from .core import Limit
 from .fields import Quantities
 from .pod_set import Container, PodSet, Shape
 from .quantity import to_amount
 from .workload import Workload
 
-Source = Literal["admission", "kueue", "estimate"]
+RequestSource = Literal["admission", "kueue", "estimate"]
 Amounts = Mapping[str, int]
 
 
@@ -43,7 +43,7 @@ class PodSetDemand(NamedTuple):
 class Demand:
     """Shared among the Workloads that ask for the same. It compares by identity, which makes it a cheap cache key."""
 
-    source: Source
+    source: RequestSource
     pod_sets: tuple[PodSetDemand, ...]
     unreadable: frozenset[str] = frozenset()
     unresolved: bool = False
@@ -113,7 +113,7 @@ def _recorded(estimated: Demand, recorded: tuple[tuple[str, Quantities], ...]) -
 
 
 @lru_cache(maxsize=8192)
-def _admitted(estimated: Demand, assignments: tuple[Assignment, ...]) -> Demand:
+def _admitted(estimated: Demand, assignments: tuple[PodSetAssignment, ...]) -> Demand:
     by_name = {assignment.pod_set: assignment for assignment in assignments}
     pod_sets = []
     for wanted in estimated.pod_sets:
@@ -127,7 +127,9 @@ def _admitted(estimated: Demand, assignments: tuple[Assignment, ...]) -> Demand:
     return _from_kueue("admission", estimated, pod_sets, (assignment.usage for assignment in assignments))
 
 
-def _from_kueue(source: Source, estimated: Demand, pod_sets: list[PodSetDemand], raw: Iterable[Quantities]) -> Demand:
+def _from_kueue(
+    source: RequestSource, estimated: Demand, pod_sets: list[PodSetDemand], raw: Iterable[Quantities]
+) -> Demand:
     unreadable = frozenset(name for values in raw for name, value in values if value is None)
     counted = {name for pod_set in pod_sets for name in pod_set.amounts} | unreadable
     asked = {name for name, amount in estimated.totals.items() if amount}

@@ -10,7 +10,7 @@ from .errors import MalformedError
 from .fields import Json, Reading, share
 from .kinds import Kind, Record
 from .pending import Poll, QueueKey
-from .view import EVERYWHERE, Fault, Feed, View
+from .view import EVERYWHERE, Fault, SourceStatus, View
 from .workload import Workload
 
 MOST_EVENTS = 10_000
@@ -39,7 +39,7 @@ class Store:
         self.touched: set[QueueKey] = set()
         """LocalQueues whose order may have changed. The reader of positions empties it."""
         self._records: dict[Kind[Any], dict[str, dict[str, Any]]] = {kind: {} for kind in kinds.ALL}
-        self._feeds: dict[Kind[Any], dict[str, Feed]] = {kind: {} for kind in kinds.ALL}
+        self._source_statuses: dict[Kind[Any], dict[str, SourceStatus]] = {kind: {} for kind in kinds.ALL}
         self._faults: dict[tuple[Kind[Any], str, str], Fault] = {}
         self._unshared: set[tuple[Kind[Any], str]] = set()
         self._event_count = 0
@@ -49,7 +49,7 @@ class Store:
         return View(
             now,
             {kind: dict(namespaces) for kind, namespaces in self._records.items()},
-            {kind: dict(feeds) for kind, feeds in self._feeds.items()},
+            {kind: dict(source_statuses) for kind, source_statuses in self._source_statuses.items()},
             dict(self.polls),
             dict(self._faults),
             self.from_files,
@@ -61,23 +61,29 @@ class Store:
     def all(self, kind: Kind[Record]) -> list[Record]:
         return [record for records in self._records[kind].values() for record in records.values()]
 
-    def feeds(self, kind: Kind[Any]) -> Mapping[str, Feed]:
-        return self._feeds[kind]
+    def source_statuses(self, kind: Kind[Any]) -> Mapping[str, SourceStatus]:
+        return self._source_statuses[kind]
 
     def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
-        feed = self._feeds[kind].get(namespace) or self._feeds[kind].get(EVERYWHERE)
-        return feed is not None and feed.loaded
+        source_status = self._source_statuses[kind].get(namespace) or self._source_statuses[kind].get(EVERYWHERE)
+        return source_status is not None and source_status.loaded
 
     def has_tried(self, *wanted: Kind[Any]) -> bool:
-        return all(feed.state != "loading" for kind in wanted for feed in self._feeds[kind].values())
+        return all(
+            source_status.state != "loading"
+            for kind in wanted
+            for source_status in self._source_statuses[kind].values()
+        )
 
     def report(self, kind: Kind[Any], namespace: str = EVERYWHERE, **changes: Any) -> None:
         """Change some fields of a `Feed`."""
-        self._feeds[kind][namespace] = self._feeds[kind].get(namespace, Feed())._replace(**changes)
+        self._source_statuses[kind][namespace] = (
+            self._source_statuses[kind].get(namespace, SourceStatus())._replace(**changes)
+        )
 
     def forget(self, kind: Kind[Any]) -> None:
         """Drop the feeds of a kind that will be read another way."""
-        self._feeds[kind].clear()
+        self._source_statuses[kind].clear()
 
     def parse(self, kind: Kind[Any], item: Json) -> Parsed:
         namespace, name = key_of(kind, item)

@@ -16,7 +16,7 @@ EVERYWHERE = ""
 _NOTHING: Mapping[str, Any] = {}
 
 
-class Feed(NamedTuple):
+class SourceStatus(NamedTuple):
     """How the reading of one kind goes, in one namespace or everywhere."""
 
     state: State = "loading"
@@ -42,7 +42,7 @@ class View:
 
     now: int
     records: Mapping[Kind[Any], Mapping[str, Mapping[str, Any]]]
-    feeds: Mapping[Kind[Any], Mapping[str, Feed]]
+    source_statuses: Mapping[Kind[Any], Mapping[str, SourceStatus]]
     polls: Mapping[QueueKey, Poll]
     faults: Mapping[tuple[Kind[Any], str, str], Fault]
     from_files: bool
@@ -58,19 +58,19 @@ class View:
         for records in self.records[kind].values():
             yield from records.values()
 
-    def feed(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> Feed | None:
-        feeds = self.feeds[kind]
-        return feeds.get(namespace) or feeds.get(EVERYWHERE)
+    def source_status(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> SourceStatus | None:
+        source_statuses = self.source_statuses[kind]
+        return source_statuses.get(namespace) or source_statuses.get(EVERYWHERE)
 
     def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
         """Whether an object that is not here does not exist."""
-        feed = self.feed(kind, namespace)
-        return feed is not None and feed.loaded
+        source_status = self.source_status(kind, namespace)
+        return source_status is not None and source_status.loaded
 
     def knows_optional(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
         """As `knows`, for a kind that many clusters have none of, so that files without one are no surprise."""
-        feed = self.feed(kind, namespace)
-        return feed is not None and (feed.loaded or feed.state == "absent")
+        source_status = self.source_status(kind, namespace)
+        return source_status is not None and (source_status.loaded or source_status.state == "absent")
 
     def lacks(self, kind: Kind[Any], name: str, namespace: str = EVERYWHERE) -> bool:
         """Whether the object is known not to exist."""
@@ -95,9 +95,9 @@ class View:
 
         def standing(view: View) -> list[object]:
             return [
-                (kind, name, feed.state, feed.loaded)
-                for kind, feeds in view.feeds.items()
-                for name, feed in feeds.items()
+                (kind, name, source_status.state, source_status.loaded)
+                for kind, source_statuses in view.source_statuses.items()
+                for name, source_status in source_statuses.items()
             ]
 
         return self.records == other.records and self.faults == other.faults and standing(self) == standing(other)

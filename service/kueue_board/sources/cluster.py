@@ -10,12 +10,12 @@ from ..model.pending import QueueKey
 from ..model.queues import ancestry
 from ..model.store import Store
 from ..model.view import EVERYWHERE
-from .api import Api
-from .discovery import Discovery
-from .follower import Follower, Observer
-from .positions import Positions, ReplyObserver
-from .targets import Target
-from .visibility import VisibilityPoller, Wanted
+from .kube.api import Api
+from .kube.discovery import Discovery
+from .kube.reflector import Observer, Reflector
+from .visibility.poller import VisibilityPoller, Wanted
+from .visibility.positions import Positions, ReplyObserver
+from .visibility.targets import Target
 
 _LISTS_AT_ONCE = 6
 _MOST_NAMESPACES = 20
@@ -39,9 +39,9 @@ class Cluster:
         self._discovery = Discovery(api)
         self._lists = asyncio.Semaphore(_LISTS_AT_ONCE)
 
-    def _followers(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> list[Follower]:
+    def _reflectors(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> list[Reflector]:
         return [
-            Follower(self._api, self._discovery, self._store, kind, namespace, self._lists, self._observer)
+            Reflector(self._api, self._discovery, self._store, kind, namespace, self._lists, self._observer)
             for kind in wanted
             for namespace in (sorted(namespaces) if kind.namespaced and namespaces else (EVERYWHERE,))
         ]
@@ -52,25 +52,25 @@ class Cluster:
 
     def follow(self) -> Coroutine[Any, Any, None]:
         """Every source is in the store, as loading, when this returns."""
-        return self._follow(self._followers(kinds.WATCHED, self._namespaces), self._poller(self._namespaces))
+        return self._follow(self._reflectors(kinds.WATCHED, self._namespaces), self._poller(self._namespaces))
 
-    async def _follow(self, followers: list[Follower], poller: VisibilityPoller) -> None:
+    async def _follow(self, reflectors: list[Reflector], poller: VisibilityPoller) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(poller.follow())
-            for follower in followers:
-                if follower.kind is not kinds.EVENTS:
-                    tasks.create_task(follower.follow())
+            for reflector in reflectors:
+                if reflector.kind is not kinds.EVENTS:
+                    tasks.create_task(reflector.follow())
             # Which Events are worth keeping depends on which Jobs and Pods are ours.
             while not self._store.has_tried(*_EVENT_SUBJECTS):  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
-            for follower in followers:
-                if follower.kind is kinds.EVENTS:
-                    tasks.create_task(follower.follow())
+            for reflector in reflectors:
+                if reflector.kind is kinds.EVENTS:
+                    tasks.create_task(reflector.follow())
 
     async def _load(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> None:
-        followers = self._followers((kind for kind in kinds.WATCHED if kind in wanted), namespaces)
+        reflectors = self._reflectors((kind for kind in kinds.WATCHED if kind in wanted), namespaces)
         for last in (False, True):
-            await asyncio.gather(*(each.load() for each in followers if (each.kind is kinds.EVENTS) == last))
+            await asyncio.gather(*(each.load() for each in reflectors if (each.kind is kinds.EVENTS) == last))
 
     async def load(self, wanted: Collection[Kind[Any]], cluster_queues: Collection[str] | None = None) -> None:
         """List these kinds once. Where `cluster_queues` are named, only their positions are read."""

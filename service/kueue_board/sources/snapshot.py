@@ -18,7 +18,7 @@ from ..model.errors import BoardError
 from ..model.fields import Json
 from ..model.pending import QueueKey
 from ..model.store import Store, key_of
-from .listing import Collection
+from .kube.listing import Collection
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
 
 _DEEPEST = 90

@@ -12,7 +12,7 @@ from ..model.kinds import Kind
 from ..model.pending import Poll, QueueKey
 from ..model.store import Store
 from ..model.times import format_time
-from ..model.view import STATES, Feed
+from ..model.view import STATES, SourceStatus
 
 FORMAT = 1
 HEADER = "kueueBoardSnapshot"
@@ -22,7 +22,7 @@ QUEUE_ANNOTATION = "kueue-board/queue"
 
 class Header(NamedTuple):
     time: int
-    feeds: dict[tuple[Kind[Any], str], Feed]
+    source_statuses: dict[tuple[Kind[Any], str], SourceStatus]
     polls: dict[QueueKey, Poll]
 
 
@@ -31,13 +31,13 @@ def write_header(store: Store, now: int, release: str) -> Json:
         {
             "source": kind.source,
             "namespace": namespace,
-            "state": feed.state,
-            "loaded": feed.loaded,
-            "version": feed.api_version,
-            "message": feed.message,
+            "state": source_status.state,
+            "loaded": source_status.loaded,
+            "version": source_status.api_version,
+            "message": source_status.message,
         }
         for kind in kinds.ALL
-        for namespace, feed in store.feeds(kind).items()
+        for namespace, source_status in store.source_statuses(kind).items()
     ]
     queues = [
         {**queue._asdict(), "readAt": format_time(poll.read_at) if poll.read_at else None, "error": poll.error}
@@ -56,27 +56,29 @@ def read_header(header: object) -> Header:
     if (time := instant(header, "time")) is None:
         raise MalformedError("the snapshot has no time")
     by_source = {kind.source: kind for kind in kinds.ALL}
-    feeds = {}
+    source_statuses = {}
     for source in children(header, "sources"):
         state = next((state for state in STATES if state == source.get("state") and state != "loading"), None)
         if state is None:
             raise MalformedError(f"the snapshot has a source in the unknown state {excerpt(source.get('state'))}")
         if kind := by_source.get(text(source, "source") or ""):
             loaded = bool(flag(source, "loaded"))
-            feed = Feed(state, loaded, text(source, "version"), time if loaded else None, text(source, "message"))
-            feeds[kind, text(source, "namespace") or ""] = feed
+            source_status = SourceStatus(
+                state, loaded, text(source, "version"), time if loaded else None, text(source, "message")
+            )
+            source_statuses[kind, text(source, "namespace") or ""] = source_status
     polls = {
         QueueKey(text(each, "namespace") or "", text(each, "name") or ""): Poll(
             instant(each, "readAt"), text(each, "error")
         )
         for each in children(header, "queues")
     }
-    return Header(time, feeds, polls)
+    return Header(time, source_statuses, polls)
 
 
 def restore(header: Header, store: Store) -> None:
-    for (kind, namespace), feed in header.feeds.items():
-        store.report(kind, namespace, **feed._asdict())
+    for (kind, namespace), source_status in header.source_statuses.items():
+        store.report(kind, namespace, **source_status._asdict())
     store.polls.update(header.polls)
     for item in store.all(kinds.VISIBILITY):
         if item.listed_by in header.polls and header.polls[item.listed_by].read_at is None:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Generic, Literal, TypeVar
 
 from ..model.kinds import Kind
-from .lens import Lens
+from ..scope import ScopedState
 
 Item = TypeVar("Item")
 Inner = TypeVar("Inner")
@@ -20,25 +20,25 @@ class Column(Generic[Item]):
     name: str
     type: ColumnType
     description: str
-    get: Callable[[Item, Lens], Any]
+    get: Callable[[Item, ScopedState], Any]
     """Times are seconds since the epoch until they are written out."""
     unit: str | None = None
     """`cores`, `bytes`, `seconds`, `ratio`, or `base units` where it depends on the row's resource."""
     searched: bool = False
     """It holds a name, so `search=` looks in it."""
-    many: Callable[[Sequence[Item], Lens], Iterable[Any]] | None = None
+    many: Callable[[Sequence[Item], ScopedState], Iterable[Any]] | None = None
     """A quicker way to get the same for many items."""
 
-    def values(self, items: Sequence[Item], lens: Lens) -> list[Any]:
-        return list(self.many(items, lens) if self.many else map(self.get, items, repeat(lens)))
+    def values(self, items: Sequence[Item], scoped: ScopedState) -> list[Any]:
+        return list(self.many(items, scoped) if self.many else map(self.get, items, repeat(scoped)))
 
     def through(self, reach: Callable[[Inner], Item | None]) -> "Column[Inner]":
         """The same column for items that lead to this one's, or to none."""
         get = self.get
 
-        def reached(item: Inner, lens: Lens) -> Any:
+        def reached(item: Inner, scoped: ScopedState) -> Any:
             inner = reach(item)
-            return None if inner is None else get(inner, lens)
+            return None if inner is None else get(inner, scoped)
 
         return Column(self.name, self.type, self.description, reached, self.unit, self.searched)
 
@@ -59,21 +59,21 @@ def stored(
 class Columns(Generic[Item]):
     """Makes the columns for one type of item, so that the type checker follows each getter."""
 
-    def name(self, name: str, description: str, get: Callable[[Item, Lens], str | None]) -> Column[Item]:
+    def name(self, name: str, description: str, get: Callable[[Item, ScopedState], str | None]) -> Column[Item]:
         return Column(name, "string", description, get, searched=True)
 
-    def text(self, name: str, description: str, get: Callable[[Item, Lens], str | None]) -> Column[Item]:
+    def text(self, name: str, description: str, get: Callable[[Item, ScopedState], str | None]) -> Column[Item]:
         return Column(name, "string", description, get)
 
     def number(
-        self, name: str, description: str, get: Callable[[Item, Lens], float | None], unit: str | None = None
+        self, name: str, description: str, get: Callable[[Item, ScopedState], float | None], unit: str | None = None
     ) -> Column[Item]:
         return Column(name, "number", description, get, unit)
 
-    def flag(self, name: str, description: str, get: Callable[[Item, Lens], bool | None]) -> Column[Item]:
+    def flag(self, name: str, description: str, get: Callable[[Item, ScopedState], bool | None]) -> Column[Item]:
         return Column(name, "boolean", description, get)
 
-    def time(self, name: str, description: str, get: Callable[[Item, Lens], float | None]) -> Column[Item]:
+    def time(self, name: str, description: str, get: Callable[[Item, ScopedState], float | None]) -> Column[Item]:
         return Column(name, "time", description, get)
 
 
@@ -111,13 +111,13 @@ class Table(Generic[Item]):
     name: str
     description: str
     columns: Sequence[Column[Item]]
-    items: Callable[[Lens, Query], Iterable[Item]]
+    items: Callable[[ScopedState, Query], Iterable[Item]]
     """In the default order. It may give more than the caller may see or has asked for."""
     needs: Sequence[Kind[Any]] = ()
     """Without one of these, nothing is known."""
     uses: Sequence[Kind[Any]] = ()
     """Without these, some columns are null or vaguer."""
-    visible: Callable[[Item, Lens], bool] | None = None
+    visible: Callable[[Item, ScopedState], bool] | None = None
     """Which items a tenant sees. A table that does not say is closed to tenants."""
     parameters: Sequence[Parameter] = ()
     source_columns: Sequence[Column[Any]] = ()
@@ -133,6 +133,6 @@ class Table(Generic[Item]):
         return {each.name: each for each in (*self.columns, *self.source_columns) if each.name not in taken}
 
 
-def everyone(_item: object, _lens: Lens) -> bool:
+def everyone(_item: object, _scoped: ScopedState) -> bool:
     """For a table whose `items` are already worded for the caller, or hold nothing of anybody's."""
     return True

@@ -7,11 +7,11 @@ from ..model import kinds
 from ..model.kinds import Kind
 from ..model.pending import VISIBILITY_GROUP, QueueKey
 from ..model.times import format_time
-from ..model.view import EVERYWHERE, Feed
+from ..model.view import EVERYWHERE, SourceStatus
+from ..scope import ScopedState
+from ..wording.units import listing
 from .declare import Query, Table
 from .errors import ForbiddenError, NotLoadedError
-from .lens import Lens
-from .wording.units import listing
 
 _ESSENTIAL = (kinds.WORKLOADS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.VISIBILITY)
 """That one of these is absent is always worth a word; the others are absent from many clusters and most files."""
@@ -26,55 +26,73 @@ class Health(NamedTuple):
 class Source(NamedTuple):
     kind: Kind[Any]
     namespace: str
-    feed: Feed
+    source_status: SourceStatus
 
 
-def sources_of(wanted: Iterable[Kind[Any]], lens: Lens, namespaces: frozenset[str] | None = None) -> list[Source]:
+def sources_of(
+    wanted: Iterable[Kind[Any]], scoped: ScopedState, namespaces: frozenset[str] | None = None
+) -> list[Source]:
     return [
-        Source(kind, namespace, feed)
+        Source(kind, namespace, source_status)
         for kind in wanted
-        for namespace, feed in lens.view.feeds[kind].items()
-        if namespace == EVERYWHERE or (lens.sees(namespace) and (namespaces is None or namespace in namespaces))
+        for namespace, source_status in scoped.view.source_statuses[kind].items()
+        if namespace == EVERYWHERE or (scoped.sees(namespace) and (namespaces is None or namespace in namespaces))
     ]
 
 
-def assess(table: Table[Any], query: Query, lens: Lens) -> Health:
+def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
     """Raises where nothing at all is known for the table."""
     namespaces = query.named("namespace")
     relevant = dict.fromkeys((*table.needs, *table.uses))
-    needed = sources_of(table.needs, lens, namespaces)
-    _insist(needed, lens)
+    needed = sources_of(table.needs, scoped, namespaces)
+    _insist(needed, scoped)
     troubled = [
         source
-        for source in sources_of(relevant, lens, namespaces)
-        if source.feed.state != "ok"
-        and (source.feed.state != "absent" or source.kind in _ESSENTIAL or source.kind is table.needs[0])
-        and not (source.kind is kinds.VISIBILITY and source.feed.loaded)
+        for source in sources_of(relevant, scoped, namespaces)
+        if source.source_status.state != "ok"
+        and (source.source_status.state != "absent" or source.kind in _ESSENTIAL or source.kind is table.needs[0])
+        and not (source.kind is kinds.VISIBILITY and source.source_status.loaded)
     ]
-    notes = [*describe(troubled, lens), *_unwatched(table, namespaces, lens), *fault_notes(relevant, lens, namespaces)]
+    notes = [
+        *describe(troubled, scoped),
+        *_unwatched(table, namespaces, scoped),
+        *fault_notes(relevant, scoped, namespaces),
+    ]
     if kinds.VISIBILITY in relevant and not any(source.kind is kinds.VISIBILITY for source in troubled):
-        notes += poll_notes(lens, query)
-    old = [source.feed for source in troubled if source.feed.loaded and source.feed.state != "absent"]
-    if not any(source.feed.loaded for source in needed if source.kind is not kinds.VISIBILITY):
+        notes += poll_notes(scoped, query)
+    old = [
+        source.source_status
+        for source in troubled
+        if source.source_status.loaded and source.source_status.state != "absent"
+    ]
+    if not any(source.source_status.loaded for source in needed if source.kind is not kinds.VISIBILITY):
         # The rows are the visibility API's own, and are kept through its failures.
-        old += [source.feed for source in needed if source.feed.state != "ok" and source.feed.last_success]
-    as_of = min((feed.last_success or lens.now for feed in old), default=lens.now)
+        old += [
+            source.source_status
+            for source in needed
+            if source.source_status.state != "ok" and source.source_status.last_success
+        ]
+    as_of = min((source_status.last_success or scoped.now for source_status in old), default=scoped.now)
     return Health(as_of, bool(old), " ".join(notes) or None)
 
 
-def _insist(needed: list[Source], lens: Lens) -> None:
+def _insist(needed: list[Source], scoped: ScopedState) -> None:
     if (
         not needed
-        or lens.view.from_files
-        or any(source.feed.loaded for source in needed if source.kind is needed[0].kind)
+        or scoped.view.from_files
+        or any(source.source_status.loaded for source in needed if source.kind is needed[0].kind)
     ):
         return
     # Until the first choice has been tried, a stand-in's rows would pass for the whole.
-    loading = any(source.feed.state == "loading" for source in needed if source.kind is needed[0].kind)
-    if not loading and any(source.feed.loaded or source.feed.last_success for source in needed):
+    loading = any(source.source_status.state == "loading" for source in needed if source.kind is needed[0].kind)
+    if not loading and any(source.source_status.loaded or source.source_status.last_success for source in needed):
         return
-    forbidden = needed[0].feed.state == "forbidden" and all(source.feed.state != "loading" for source in needed)
-    raise (ForbiddenError if forbidden else NotLoadedError)(" ".join(describe(needed[:1] if loading else needed, lens)))
+    forbidden = needed[0].source_status.state == "forbidden" and all(
+        source.source_status.state != "loading" for source in needed
+    )
+    raise (ForbiddenError if forbidden else NotLoadedError)(
+        " ".join(describe(needed[:1] if loading else needed, scoped))
+    )
 
 
 def right_for(kind: Kind[Any]) -> str:
@@ -83,60 +101,68 @@ def right_for(kind: Kind[Any]) -> str:
     return f"{kind.plural}.{kind.group}" if kind.group else kind.plural
 
 
-def describe(sources: Sequence[Source], lens: Lens) -> Iterator[str]:
+def describe(sources: Sequence[Source], scoped: ScopedState) -> Iterator[str]:
     """One sentence for each cause, naming all the kinds that it affects."""
     alike: dict[tuple[object, ...], list[Source]] = {}
     for source in sources:
-        feed = source.feed
-        detail = feed.detail if lens.sees_all and feed.state != "forbidden" else None
+        source_status = source.source_status
+        detail = source_status.detail if scoped.sees_all and source_status.state != "forbidden" else None
         key = (
-            feed.state,
-            feed.loaded,
-            feed.message,
+            source_status.state,
+            source_status.loaded,
+            source_status.message,
             detail,
-            feed.state == "forbidden" and source.kind is kinds.VISIBILITY,
+            source_status.state == "forbidden" and source.kind is kinds.VISIBILITY,
         )
         alike.setdefault(key, []).append(source)
     for group in alike.values():
-        yield _describe(group, lens)
+        yield _describe(group, scoped)
 
 
-def _describe(group: list[Source], lens: Lens) -> str:
-    kind, _, feed = group[0]
-    what = listing(dict.fromkeys(source.kind.title for source in group), most=20 if feed.state == "forbidden" else 3)
+def _describe(group: list[Source], scoped: ScopedState) -> str:
+    kind, _, source_status = group[0]
+    what = listing(
+        dict.fromkeys(source.kind.title for source in group), most=20 if source_status.state == "forbidden" else 3
+    )
     if all(source.namespace for source in group):
         what += f" in {listing(dict.fromkeys(source.namespace for source in group))}"
-    cause = f"{feed.message} ({feed.detail})" if feed.detail and lens.sees_all else feed.message
-    if feed.state == "loading":
+    cause = (
+        f"{source_status.message} ({source_status.detail})"
+        if source_status.detail and scoped.sees_all
+        else source_status.message
+    )
+    if source_status.state == "loading":
         return f"{what} are still loading."
-    if feed.state == "forbidden":
+    if source_status.state == "forbidden":
         verbs = "get" if kind is kinds.VISIBILITY else "list and watch"
         rights = ", ".join(dict.fromkeys(right_for(source.kind) for source in group))
         cause = f"forbidden; grant {verbs} on {rights}"
-    elif feed.state == "absent":
+    elif source_status.state == "absent":
         return f"No {what}: {cause}."
-    if feed.loaded and feed.last_success and kind is not kinds.VISIBILITY:
-        since = min(source.feed.last_success or lens.now for source in group)
+    if source_status.loaded and source_status.last_success and kind is not kinds.VISIBILITY:
+        since = min(source.source_status.last_success or scoped.now for source in group)
         return f"{what} are as of {format_time(since)}: {cause}."
     return f"{what} cannot be read: {cause}."
 
 
-def _unwatched(table: Table[Any], namespaces: frozenset[str] | None, lens: Lens) -> Iterator[str]:
+def _unwatched(table: Table[Any], namespaces: frozenset[str] | None, scoped: ScopedState) -> Iterator[str]:
     kind = next((kind for kind in (*table.needs[:1], *table.uses) if kind.namespaced), None)
-    if kind and (feeds := lens.view.feeds[kind]) and EVERYWHERE not in feeds:
-        asked = lens.scope.namespaces if namespaces is None else frozenset(filter(lens.sees, namespaces))
+    if kind and (source_statuses := scoped.view.source_statuses[kind]) and EVERYWHERE not in source_statuses:
+        asked = scoped.scope.namespaces if namespaces is None else frozenset(filter(scoped.sees, namespaces))
         if asked is None:
-            yield f"Only these namespaces are read: {listing(sorted(feeds))}."
-        elif unread := sorted(asked - feeds.keys()):
+            yield f"Only these namespaces are read: {listing(sorted(source_statuses))}."
+        elif unread := sorted(asked - source_statuses.keys()):
             yield f"These namespaces are not read: {listing(unread)}."
 
 
-def fault_notes(wanted: Iterable[Kind[Any]], lens: Lens, namespaces: frozenset[str] | None = None) -> Iterator[str]:
+def fault_notes(
+    wanted: Iterable[Kind[Any]], scoped: ScopedState, namespaces: frozenset[str] | None = None
+) -> Iterator[str]:
     found = sorted(
         (kind.name, f"{namespace}/{name}" if namespace else name, fault)
-        for (kind, namespace, name), fault in lens.view.faults.items()
+        for (kind, namespace, name), fault in scoped.view.faults.items()
         if kind in wanted
-        and (lens.sees(namespace) if namespace else lens.sees_object(kind.name, name))
+        and (scoped.sees(namespace) if namespace else scoped.sees_object(kind.name, name))
         and (not namespace or namespaces is None or namespace in namespaces)
     )
     for kind_name, name, fault in found[:3]:
@@ -146,22 +172,22 @@ def fault_notes(wanted: Iterable[Kind[Any]], lens: Lens, namespaces: frozenset[s
         yield f"{len(found) - 3} more objects have faults."
 
 
-def poll_notes(lens: Lens, query: Query) -> list[str]:
+def poll_notes(scoped: ScopedState, query: Query) -> list[str]:
     """The queues without positions, among those that the query is about."""
     queues: set[str | None] | None = None if (named := query.named("cluster_queue")) is None else {*named}
-    if (namespaces := query.named("namespace")) is not None or not lens.sees_all:
-        behind = lens.queues_behind(lens.namespaces(namespaces))
+    if (namespaces := query.named("namespace")) is not None or not scoped.sees_all:
+        behind = scoped.queues_behind(scoped.namespaces(namespaces))
         queues = behind if queues is None else queues & behind
 
     def concerns(key: QueueKey) -> bool:
         if not key.namespace:
             return queues is None or key.name in queues
-        local = lens.view.of(kinds.LOCAL_QUEUES, key.namespace).get(key.name)
-        asked = lens.sees(key.namespace) and (namespaces is None or key.namespace in namespaces)
+        local = scoped.view.of(kinds.LOCAL_QUEUES, key.namespace).get(key.name)
+        asked = scoped.sees(key.namespace) and (namespaces is None or key.namespace in namespaces)
         return asked and (queues is None or local is None or local.cluster_queue in queues)
 
     by_cause: dict[tuple[str, str], list[str]] = {}
-    for key, poll in lens.view.unread_polls.items():
+    for key, poll in scoped.view.unread_polls.items():
         if concerns(key):
             effect = "No positions" if poll.read_at is None else "Old or incomplete positions"
             by_cause.setdefault((effect, poll.error or "not read yet"), []).append(str(key))

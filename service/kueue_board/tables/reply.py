@@ -12,11 +12,11 @@ from typing import Any
 import orjson
 
 from ..model.times import format_time
+from ..scope import ScopedState
 from .catalog import table_named
 from .declare import Column, Query, Table
 from .errors import ForbiddenError
 from .health import assess
-from .lens import Lens
 from .query import parse_query
 from .select import keep_found, keep_matching, sort
 
@@ -34,11 +34,11 @@ class Reply:
     meta: Row
     columns: Sequence[Column[Any]]
     items: Sequence[Any]
-    lens: Lens
+    scoped: ScopedState
     format: str
 
     def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
-        values = column.values(items, self.lens)
+        values = column.values(items, self.scoped)
         if column.type != "time":
             return values
         texts = {value: None if value is None else format_time(value) for value in set(values)}
@@ -90,29 +90,31 @@ def _csv_lines(lines: Iterable[Sequence[object]]) -> bytes:
     return buffer.getvalue().encode()
 
 
-def ask(lens: Lens, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None) -> Reply:
+def ask(
+    scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None
+) -> Reply:
     table = table_named(table_name)
-    return answer(table, parse_query(table, pairs), lens, matches)
+    return answer(table, parse_query(table, pairs), scoped, matches)
 
 
-def _matching(table: Table[Any], query: Query, lens: Lens) -> list[Any]:
-    items = table.items(lens, query)
-    if not lens.sees_all and (visible := table.visible):
-        items = [item for item in items if visible(item, lens)]
-    kept = keep_matching(items, table.columns, query, lens)
-    return kept if table.source_columns else keep_found(kept, table.columns, query, lens)
+def _matching(table: Table[Any], query: Query, scoped: ScopedState) -> list[Any]:
+    items = table.items(scoped, query)
+    if not scoped.sees_all and (visible := table.visible):
+        items = [item for item in items if visible(item, scoped)]
+    kept = keep_matching(items, table.columns, query, scoped)
+    return kept if table.source_columns else keep_found(kept, table.columns, query, scoped)
 
 
-def answer(table: Table[Any], query: Query, lens: Lens, matches: Matches | None = None) -> Reply:
-    if not lens.sees_all and table.visible is None:
+def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None = None) -> Reply:
+    if not scoped.sees_all and table.visible is None:
         raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
-    health = assess(table, query, lens)
-    key = lens.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
+    health = assess(table, query, scoped)
+    key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
     if matches is None or (kept := matches.get(key)) is None:
-        kept = _matching(table, query, lens)
+        kept = _matching(table, query, scoped)
         if matches is not None and len(matches) < _MOST_MATCHES and len(kept) <= _LONGEST_MATCH:
             matches[key] = kept
-    page = sort(kept, query, lens)[query.offset : query.offset + query.limit] if query.limit else []
+    page = sort(kept, query, scoped)[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),
         "returned": len(page),
@@ -121,4 +123,4 @@ def answer(table: Table[Any], query: Query, lens: Lens, matches: Matches | None 
         "stale": health.stale,
         "warning": health.warning,
     }
-    return Reply(meta, query.columns, page, lens, query.format)
+    return Reply(meta, query.columns, page, scoped, query.format)

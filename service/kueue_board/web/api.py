@@ -6,12 +6,12 @@ from weakref import ref
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from ..analysis.board import Board
-from ..analysis.forecast import Forecast
+from ..diagnosis.state import ClusterState
+from ..engine import Engine
+from ..forecast import Forecast
 from ..model.errors import one_line
 from ..tables.reply import CHUNK, Matches, Reply, ask
-from .desk import Desk, named_namespaces
-from .publisher import Publisher
+from .context import AppContext, named_namespaces
 
 _CACHE_BYTES = 8 * 2**20
 _ENTRY_BYTES = 1024
@@ -21,17 +21,17 @@ class ReplyCache:
     """Replies made from the present board and forecast, so that fifty viewers of one dashboard cost what one does."""
 
     def __init__(self) -> None:
-        self._board: ref[Board] | None = None
+        self._cluster: ref[ClusterState] | None = None
         self._forecast: Forecast | None = None
         self._replies: dict[object, tuple[bytes, dict[str, str]]] = {}
         self._size = 0
         self.matches: Matches = {}
 
-    def get(self, publisher: Publisher, key: object) -> tuple[bytes, dict[str, str]] | None:
+    def get(self, engine: Engine, key: object) -> tuple[bytes, dict[str, str]] | None:
         # A cluster's board is replaced every second anyway; that of files never is.
-        estimated = publisher.board.view.from_files and self._forecast is not publisher.forecast
-        if self._board is None or self._board() is not publisher.board or estimated:
-            self._board, self._forecast, self._replies, self._size = ref(publisher.board), publisher.forecast, {}, 0
+        estimated = engine.cluster.view.from_files and self._forecast is not engine.forecast
+        if self._cluster is None or self._cluster() is not engine.cluster or estimated:
+            self._cluster, self._forecast, self._replies, self._size = ref(engine.cluster), engine.forecast, {}, 0
             self.matches = {}
         return self._replies.get(key)
 
@@ -43,19 +43,21 @@ class ReplyCache:
 
 
 class TableRoute:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._cache = desk, ReplyCache()
+    def __init__(self, app_context: AppContext) -> None:
+        self._app_context, self._cache = app_context, ReplyCache()
 
     async def respond(self, request: Request) -> Response:
-        scope = (await self._desk.lens(request, named_namespaces(request))).scope
+        scope = (await self._app_context.scoped(request, named_namespaces(request))).scope
         name, query_string = request.path_params["table"], request.scope["query_string"]
         key = scope, name, query_string
-        if (cached := self._cache.get(self._desk.publisher, key)) is None:
-            await self._desk.take_turn()
-            cached = self._cache.get(self._desk.publisher, key)
+        if (cached := self._cache.get(self._app_context.engine, key)) is None:
+            await self._app_context.take_turn()
+            cached = self._cache.get(self._app_context.engine, key)
         if cached:
             return Response(cached[0], headers=cached[1])
-        reply = ask(self._desk.publisher.lens(scope), name, request.query_params.multi_items(), self._cache.matches)
+        reply = ask(
+            self._app_context.engine.scoped(scope), name, request.query_params.multi_items(), self._cache.matches
+        )
         chunks, headers = _encode(reply, name)
         if len(reply.items) > CHUNK:
             return StreamingResponse(self._in_turns(chunks), headers=headers)
@@ -66,7 +68,7 @@ class TableRoute:
     async def _in_turns(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         for chunk in chunks:
             yield chunk
-            await self._desk.take_turn()
+            await self._app_context.take_turn()
 
 
 def _encode(reply: Reply, name: str) -> tuple[Iterator[bytes], dict[str, str]]:

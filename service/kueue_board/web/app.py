@@ -13,7 +13,7 @@ from ..tables.catalog import TABLES
 from ..tables.errors import TableError
 from . import openapi, pages
 from .api import TableRoute
-from .desk import CHALLENGE, Desk
+from .context import CHALLENGE, AppContext
 from .guard import Guard
 from .metrics import Metrics
 
@@ -29,26 +29,26 @@ async def _error(_: Request, error: Exception) -> Response:
     return JSONResponse({"error": "kueue-board failed; see its log"}, 500)
 
 
-def create_app(desk: Desk, allowed_hosts: Collection[str] | None = None) -> ASGIApp:
+def create_app(app_context: AppContext, allowed_hosts: Collection[str] | None = None) -> ASGIApp:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
     async def readyz(_: Request) -> Response:
-        return PlainTextResponse("ok\n") if desk.publisher.ready else PlainTextResponse("not loaded yet\n", 503)
+        return PlainTextResponse("ok\n") if app_context.engine.ready else PlainTextResponse("not loaded yet\n", 503)
 
     async def schema(request: Request) -> Response:
-        await desk.lens(request)
+        await app_context.scoped(request)
         return Response(openapi.document(), media_type="application/json")
 
-    metrics = Metrics(desk)
+    metrics = Metrics(app_context)
     app = Starlette(
         routes=[
             Route("/healthz", healthz),
             Route("/readyz", readyz),
-            Route("/v1/{table}", TableRoute(desk).respond),
+            Route("/v1/{table}", TableRoute(app_context).respond),
             Route("/openapi.json", schema),
             Route("/metrics", metrics.respond),
-            *pages.routes(desk),
+            *pages.routes(app_context),
         ],
         exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
     )

@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from kueue_board.sources import credentials, kubeconfig, plugin
-from kueue_board.sources.api import Api, ApiError
-from kueue_board.sources.credentials import Credentials, proxy_from_environment
+from kueue_board.sources.kube import credentials, kubeconfig, plugin
+from kueue_board.sources.kube.api import Api, ApiError
+from kueue_board.sources.kube.credentials import Credentials, proxy_from_environment
 from tests.sources.cluster import checks
 from tests.sources.cluster.checks import only_line, printed_rows, sound, warned
 from tests.support.accounts import Account

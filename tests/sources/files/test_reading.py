@@ -10,12 +10,12 @@ import sys
 import pytest
 import yaml
 
-from kueue_board.analysis.board import Analyst
-from kueue_board.analysis.forecast import Forecast
+from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.forecast import Forecast
 from kueue_board.model.store import Store
 from kueue_board.model.times import format_time
+from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.sources.files import FileError, load_files
-from kueue_board.tables.lens import EVERYTHING, Lens
 from kueue_board.tables.reply import ask
 from tests.support import recordings
 from tests.support.service import PROGRAM
@@ -30,7 +30,7 @@ JSON, YAML = json.dumps(LIST, indent=4), yaml.safe_dump(LIST)
 def rows_of(*paths, table="workloads"):
     store = Store(from_files=True)
     now = load_files(store, paths).now or 0
-    return ask(Lens(Analyst().analyse(store.view(now)), Forecast(), EVERYTHING), table, ()).rows()
+    return ask(ScopedState(StateBuilder().analyse(store.view(now)), Forecast(), EVERYTHING), table, ()).rows()
 
 
 def written(folder, content, name="saved"):

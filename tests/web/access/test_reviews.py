@@ -8,12 +8,12 @@ from collections import Counter
 import pytest
 from starlette.datastructures import Headers
 
-from kueue_board.analysis.board import Analyst
+from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.model import kinds
 from kueue_board.model.errors import BoardError, one_line
 from kueue_board.model.store import Store
-from kueue_board.sources.api import Api
-from kueue_board.sources.credentials import Credentials
+from kueue_board.sources.kube.api import Api
+from kueue_board.sources.kube.credentials import Credentials
 from kueue_board.web.auth import AccessError, KubernetesAuthority, reviews
 from kueue_board.web.auth.cache import AnswerCache
 from tests.support.accounts import Account
@@ -162,7 +162,7 @@ def test_a_new_right_is_found_when_it_is_named_or_at_the_next_sweep(cluster, gat
 def test_while_namespaces_are_loading_a_tenant_is_not_told_that_it_has_no_rights(cluster, gate):
     store, token = Store(), rights.tenant_of(cluster, "vision").token
     store.report(kinds.LOCAL_QUEUES)
-    gate.board = Analyst().analyse(store.view(0))
+    gate.board = StateBuilder().analyse(store.view(0))
     assert gate.ask(token) == 503
     gate.board = board_with("vision")
     assert gate.ask(token) == {"vision"}
@@ -171,7 +171,7 @@ def test_while_namespaces_are_loading_a_tenant_is_not_told_that_it_has_no_rights
 def test_a_namespace_that_the_service_was_given_counts_although_it_is_empty(cluster, gate):
     store = Store()
     store.report(kinds.WORKLOADS, "vision", state="ok", loaded=True)
-    gate.board = Analyst().analyse(store.view(0))
+    gate.board = StateBuilder().analyse(store.view(0))
     assert gate.ask(rights.tenant_of(cluster, "vision").token) == {"vision"}
 
 

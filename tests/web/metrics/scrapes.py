@@ -6,12 +6,12 @@ from collections import defaultdict
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from kueue_board.analysis.totals import DEFAULT_GPU_RESOURCES
+from kueue_board.diagnosis.totals import DEFAULT_GPU_RESOURCES
+from kueue_board.engine import Engine
 from kueue_board.web.app import create_app
 from kueue_board.web.auth import Open
-from kueue_board.web.desk import Desk
+from kueue_board.web.context import AppContext
 from kueue_board.web.metrics.family import PREFIX
-from kueue_board.web.publisher import Publisher
 
 
 class Scrape:
@@ -34,12 +34,12 @@ class Scrape:
 
 
 class Replica:
-    """The whole app over a scene's board. Set `publisher.board` to move it on."""
+    """The whole app over a scene's board. Set `engine.cluster` to move it on."""
 
     def __init__(self, scene):
-        self.publisher = Publisher(lambda: scene.board.view, DEFAULT_GPU_RESOURCES)
-        self.publisher.ready = True
-        self.app = create_app(Desk(self.publisher, Open()))
+        self.engine = Engine(lambda: scene.state.view, DEFAULT_GPU_RESOURCES)
+        self.engine.ready = True
+        self.app = create_app(AppContext(self.engine, Open()))
 
     def get(self, path, **headers):
         async def get():

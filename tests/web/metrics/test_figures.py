@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from kueue_board.analysis.board import Analyst
-from kueue_board.analysis.reasons import NEEDS_A_PERSON, NEVER_STARTS, NOT_RUNNING
+from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, NEVER_STARTS, NOT_RUNNING
+from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
-from kueue_board.web.metrics import census
+from kueue_board.web.metrics import samples
 from tests.support import recordings
 from tests.support.scenes import Scene, admitted, cluster_queue, flavor, local_queue, workload
 from tests.web.metrics.scrapes import Replica, scrape
@@ -92,7 +92,7 @@ def test_queues_and_sources_are_the_tables(recorded):
 def test_a_queue_counted_in_slices_gives_the_same(monkeypatch):
     scene = Scene.of("zoo-v0.19.2")
     whole = scrape(scene)
-    monkeypatch.setattr(census, "_SLICE", 2)
+    monkeypatch.setattr(samples, "_SLICE", 2)
     assert [s for s in scrape(scene).samples if "cluster_queue" in s.labels] == [
         s for s in whole.samples if "cluster_queue" in s.labels
     ]
@@ -129,7 +129,7 @@ def test_without_workloads_a_zero_needs_an_answer_for_that_queue(poll, pending):
     scene = Scene(*queue(), forbidden=[kinds.WORKLOADS])
     scene.store.report(kinds.VISIBILITY, state="ok", loaded=True)
     scene.store.polls[QueueKey("", "cq")] = poll
-    scene.board = Analyst().analyse(scene.store.view(2))
+    scene.state = StateBuilder().analyse(scene.store.view(2))
     metrics = scrape(scene)
     assert metrics.total("pending_workloads") == metrics.total("pending_workloads_by_wait") == pending
     assert metrics.total("admitted_workloads") is None
@@ -137,7 +137,7 @@ def test_without_workloads_a_zero_needs_an_answer_for_that_queue(poll, pending):
 
 def test_a_replica_that_is_still_loading_reports_only_its_health():
     replica = Replica(Scene(*queue(), workload("a", {"cpu": 1})))
-    replica.publisher.ready = False
+    replica.engine.ready = False
     metrics = replica.scrape()
     assert (metrics.total("build_info"), metrics.total("pending_workloads")) == (1, None)
 
@@ -172,11 +172,11 @@ def test_only_those_that_fit_count_as_blocked_by_the_head(strategy, used, fittin
 def test_waits_grow_in_a_queue_that_has_not_changed():
     job = workload("a", {"cpu": 1})
     job["metadata"]["creationTimestamp"] = "2026-01-01T00:59:00Z"
-    scene, analyst = Scene(*queue(), job), Analyst()
+    scene, builder = Scene(*queue(), job), StateBuilder()
     replica, seen, states = Replica(scene), [], set()
     for later in (0, 1):
-        replica.publisher.board = analyst.analyse(scene.store.view(scene.board.view.now + later))
-        states.add(replica.publisher.board.queues["cq"])
+        replica.engine.cluster = builder.analyse(scene.store.view(scene.state.view.now + later))
+        states.add(replica.engine.cluster.queues["cq"])
         metrics = replica.scrape()
         seen.append((metrics.total("pending_oldest_wait_seconds"), metrics.total("pending_workloads_by_wait", le="60")))
     assert (len(states), seen) == (1, [(60, 1), (61, 0)])
@@ -195,6 +195,6 @@ def test_waits_grow_in_a_queue_that_has_not_changed():
 def test_stale_means_that_the_figures_rest_on_old_objects(kind, state, loaded, stale):
     scene = Scene(*queue(), workload("a", {"cpu": 1}))
     scene.store.report(kind, state=state, loaded=loaded)
-    scene.board = Analyst().analyse(scene.store.view(scene.board.view.now))
+    scene.state = StateBuilder().analyse(scene.store.view(scene.state.view.now))
     metrics = scrape(scene)
     assert (metrics.total("stale"), metrics.total("pending_workloads")) == (stale, 1)

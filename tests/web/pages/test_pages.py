@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from kueue_board.tables.wording.estimates import range_text
 from kueue_board.web.pages.overview import MOST_QUEUES
+from kueue_board.wording.estimates import range_text
 from tests.support import scenes
 from tests.web.pages.reading import Html, page
 

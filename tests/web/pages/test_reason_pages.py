@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue_board.analysis.reasons import NEVER_STARTS, STAGE, Reason
+from kueue_board.diagnosis.reasons import NEVER_STARTS, STAGE, Reason
 
 FOLDER = Path(__file__).parents[3] / "docs" / "reasons"
 

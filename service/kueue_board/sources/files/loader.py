@@ -91,14 +91,14 @@ class _Loader:
         for header in self._headers:
             restore(header, store)
         for kind in kinds.ALL:
-            in_snapshot = any(feed.loaded for feed in store.feeds(kind).values())
+            in_snapshot = any(source_status.loaded for source_status in store.source_statuses(kind).values())
             if kind in self._versions and not in_snapshot:
                 store.forget(kind)
                 limited = self._namespaces if kind.namespaced and kind is not kinds.VISIBILITY else None
                 for namespace in limited or (EVERYWHERE,):
                     version = self._versions[kind]
                     store.report(kind, namespace, state="ok", loaded=True, api_version=version, last_success=now)
-            elif not store.feeds(kind):
+            elif not store.source_statuses(kind):
                 what = "no reply of the visibility API" if kind is kinds.VISIBILITY else "none"
                 store.report(kind, state="absent", message=f"the files hold {what}")
         return Loaded(now)

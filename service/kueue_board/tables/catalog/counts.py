@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ...analysis.queue import QueueState
-from ...analysis.tally import Tally, add_up
+from ...diagnosis.queue import QueueState
+from ...diagnosis.tally import Tally, add_up
 from ...model import kinds
 from ...model.quantity import base_units
+from ...scope import ScopedState
 from ..declare import Column, Columns, Item
-from ..lens import Lens
 
 
 class Counts(NamedTuple):
@@ -17,16 +17,16 @@ class Counts(NamedTuple):
     admitted_known: bool
 
 
-def visible_tallies(queues: Iterable[QueueState], lens: Lens) -> list[Tally]:
+def visible_tallies(queues: Iterable[QueueState], scoped: ScopedState) -> list[Tally]:
     tallies = [tally for queue in queues for tally in queue.tallies]
-    if lens.sees_all:
+    if scoped.sees_all:
         return tallies
-    return [tally for tally in tallies if tally.sample and lens.sees(tally.sample.workload.namespace)]
+    return [tally for tally in tallies if tally.sample and scoped.sees(tally.sample.workload.namespace)]
 
 
-def counts_of(tallies: Iterable[Tally], lens: Lens, namespace: str | None = None) -> Counts:
+def counts_of(tallies: Iterable[Tally], scoped: ScopedState, namespace: str | None = None) -> Counts:
     """A zero is real only if the Workloads, or at least the visibility API, could be read."""
-    return Counts(add_up(tallies), *lens.can_count(namespace))
+    return Counts(add_up(tallies), *scoped.can_count(namespace))
 
 
 def known_sum(counts: Counts, total: float | None) -> float | None:
@@ -53,12 +53,12 @@ _COLUMNS = (
     _column.number(
         "admitted_not_running",
         "Admitted ones whose Pods are missing, unschedulable or still starting.",
-        lambda c, lens: c.tally.not_running if c.admitted_known and lens.reads(kinds.PODS) else None,
+        lambda c, scoped: c.tally.not_running if c.admitted_known and scoped.reads(kinds.PODS) else None,
     ),
     _column.number(
         "oldest_wait_seconds",
         "The longest wait of a pending one.",
-        lambda c, lens: c.tally.oldest_wait(lens.now),
+        lambda c, scoped: c.tally.oldest_wait(scoped.now),
         "seconds",
     ),
     _column.number("pending_cpu", "CPUs that the pending ones ask for.", lambda c, _: demand_for(c, "cpu"), "cores"),

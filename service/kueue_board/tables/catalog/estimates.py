@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ...analysis.forecast import Estimate
+from ...forecast import Estimate
+from ...scope import ScopedState
+from ...wording.estimates import basis_text
 from ..declare import Column, ColumnType, Item
-from ..lens import Lens
-from ..wording.estimates import basis_text
 
 Reader = Callable[[Sequence[Estimate], int], Iterable[Any]]
 """From estimates and the present time to a column's values."""
@@ -25,14 +25,14 @@ def _basis(estimates: Sequence[Estimate], _: int) -> Iterable[str | None]:
     return map(texts.__getitem__, estimates)
 
 
-def estimate_columns(estimates: Callable[[Sequence[Item], Lens], Sequence[Estimate]]) -> list[Column[Item]]:
+def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence[Estimate]]) -> list[Column[Item]]:
     def column(name: str, column_type: ColumnType, description: str, read: Reader) -> Column[Item]:
-        def many(items: Sequence[Item], lens: Lens) -> Iterable[Any]:
-            return read(estimates(items, lens), lens.now)
+        def many(items: Sequence[Item], scoped: ScopedState) -> Iterable[Any]:
+            return read(estimates(items, scoped), scoped.now)
 
         unit = "seconds" if column_type == "number" else None
         return Column(
-            name, column_type, description, lambda item, lens: next(iter(many([item], lens))), unit, many=many
+            name, column_type, description, lambda item, scoped: next(iter(many([item], scoped))), unit, many=many
         )
 
     return [

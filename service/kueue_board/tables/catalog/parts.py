@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ...analysis.entry import Entry
-from ...analysis.namespace import NamespaceState
+from ...diagnosis.namespace import NamespaceState
+from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
-from ...model.admission import Domain, Placement
+from ...model.admission import Domain, TopologyAssignment
 from ...model.core import Event, Pod
 from ...model.fields import Condition
 from ...model.quantity import base_units
 from ...model.requests import PodSetDemand
 from ...model.workload import Check
+from ...scope import ScopedState
 from ..declare import Column, Columns, Item, Query, Table
-from ..lens import Lens
 from ..select import keep_matching
-from .workloads import WORKLOADS, entries_asked, is_visible
+from .workloads import WORKLOADS, infos_asked, is_visible
 
 _OWN = (
     WORKLOADS.by_name["namespace"],
@@ -27,20 +27,20 @@ _OWN = (
 def _parts(
     name: str,
     description: str,
-    parts_of: Callable[[Entry, NamespaceState], Iterable[Item]],
+    parts_of: Callable[[WorkloadInfo, NamespaceState], Iterable[Item]],
     columns: tuple[Column[Item], ...],
     needs: tuple[kinds.Kind[Any], ...] = (kinds.WORKLOADS,),
-) -> Table[tuple[Entry, Item]]:
-    leading: dict[Column[tuple[Entry, Item]], Column[Entry]] = {
+) -> Table[tuple[WorkloadInfo, Item]]:
+    leading: dict[Column[tuple[WorkloadInfo, Item]], Column[WorkloadInfo]] = {
         each.through(lambda item: item[0]): each for each in _OWN
     }
 
-    def items(lens: Lens, query: Query) -> Iterator[tuple[Entry, Item]]:
+    def items(scoped: ScopedState, query: Query) -> Iterator[tuple[WorkloadInfo, Item]]:
         # Only the Workloads that were asked for are taken apart.
         narrowed = Query({leading[column]: wanted for column, wanted in query.filters.items() if column in leading})
-        for entry in keep_matching(entries_asked(lens, query), _OWN, narrowed, lens):
-            for part in parts_of(entry, lens.board.namespaces[entry.workload.namespace]):
-                yield entry, part
+        for info in keep_matching(infos_asked(scoped, query), _OWN, narrowed, scoped):
+            for part in parts_of(info, scoped.cluster.namespaces[info.workload.namespace]):
+                yield info, part
 
     return Table(
         name,
@@ -49,12 +49,12 @@ def _parts(
         items,
         needs[:1],
         (*needs, kinds.WORKLOADS),
-        lambda item, lens: is_visible(item[0], lens),
+        lambda item, scoped: is_visible(item[0], scoped),
     )
 
 
-def _pod_sets(entry: Entry, _: NamespaceState) -> Iterable[PodSetDemand]:
-    return entry.demand.pod_sets if entry.demand else ()
+def _pod_sets(info: WorkloadInfo, _: NamespaceState) -> Iterable[PodSetDemand]:
+    return info.demand.pod_sets if info.demand else ()
 
 
 class Request(NamedTuple):
@@ -64,15 +64,15 @@ class Request(NamedTuple):
     source: str
 
 
-def _requests(entry: Entry, _: NamespaceState) -> Iterator[Request]:
-    if demand := entry.demand:
+def _requests(info: WorkloadInfo, _: NamespaceState) -> Iterator[Request]:
+    if demand := info.demand:
         for pod_set in demand.pod_sets:
             for resource in sorted({*pod_set.amounts, *demand.unreadable}):
                 total = None if resource in demand.unreadable else pod_set.amounts[resource]
                 yield Request(pod_set, resource, total, demand.source)
 
 
-def _per_pod(request: Request, _: Lens) -> float | None:
+def _per_pod(request: Request, _: ScopedState) -> float | None:
     pods = request.pod_set.pods
     if request.total is None or not pods:
         return None
@@ -80,8 +80,8 @@ def _per_pod(request: Request, _: Lens) -> float | None:
     return (base_units(request.resource, request.total) or 0) / pods if rest else base_units(request.resource, each)
 
 
-def _domains(entry: Entry, _: NamespaceState) -> Iterator[tuple[Placement, Domain]]:
-    admission = entry.workload.admission
+def _domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[tuple[TopologyAssignment, Domain]]:
+    admission = info.workload.admission
     return ((each, domain) for each in (admission.placements if admission else ()) for domain in each.domains)
 
 
@@ -94,7 +94,12 @@ def _pod_trouble(pod: Pod) -> tuple[str | None, str | None]:
 
 
 _set, _request, _condition = Columns[PodSetDemand](), Columns[Request](), Columns[Condition]()
-_check, _domain, _pod, _event = Columns[Check](), Columns[tuple[Placement, Domain]](), Columns[Pod](), Columns[Event]()
+_check, _domain, _pod, _event = (
+    Columns[Check](),
+    Columns[tuple[TopologyAssignment, Domain]](),
+    Columns[Pod](),
+    Columns[Event](),
+)
 TABLES = (
     _parts(
         "pod-sets",
@@ -143,25 +148,25 @@ TABLES = (
     _parts(
         "conditions",
         "One row for each condition of a Workload.",
-        lambda entry, _: sorted(entry.workload.conditions, key=lambda each: (each.since or 0, each.type)),
+        lambda info, _: sorted(info.workload.conditions, key=lambda each: (each.since or 0, each.type)),
         (
             _condition.text("type", "The condition's type.", lambda c, _: c.type),
             _condition.text(
                 "status", "`True`, `False` or `Unknown`.", lambda c, _: "Unknown" if c.status is None else str(c.status)
             ),
             _condition.text("reason", "Kueue's reason.", lambda c, _: c.reason),
-            _condition.text("message", "Kueue's message.", lambda c, lens: lens.quote(c.message)),
+            _condition.text("message", "Kueue's message.", lambda c, scoped: scoped.quote(c.message)),
             _condition.time("since", "When its status last changed.", lambda c, _: c.since),
         ),
     ),
     _parts(
         "workload-checks",
         "One row for each admission check of a Workload.",
-        lambda entry, _: entry.workload.checks,
+        lambda info, _: info.workload.checks,
         (
             _check.name("check", "The AdmissionCheck.", lambda c, _: c.name),
             _check.text("state", "`Pending`, `Ready`, `Retry` or `Rejected`.", lambda c, _: c.state),
-            _check.text("message", "Its controller's message.", lambda c, lens: lens.quote(c.message)),
+            _check.text("message", "Its controller's message.", lambda c, scoped: scoped.quote(c.message)),
             _check.number("retries", "How often it has said Retry.", lambda c, _: c.retries),
             _check.time("since", "When its state last changed.", lambda c, _: c.since),
         ),
@@ -184,7 +189,7 @@ TABLES = (
     _parts(
         "pods",
         "One row for each Pod of a Workload that carries Kueue's labels.",
-        lambda entry, namespace: namespace.pods_of(entry.workload),
+        lambda info, namespace: namespace.pods_of(info.workload),
         (
             _pod.name("pod", "The Pod's name.", lambda p, _: p.name),
             _pod.name("pod_set", "Its pod set.", lambda p, _: p.pod_set),
@@ -196,7 +201,7 @@ TABLES = (
             _pod.text(
                 "reason", "The scheduler's or the kubelet's reason for its wait.", lambda p, _: _pod_trouble(p)[0]
             ),
-            _pod.text("message", "Their message.", lambda p, lens: lens.quote(_pod_trouble(p)[1])),
+            _pod.text("message", "Their message.", lambda p, scoped: scoped.quote(_pod_trouble(p)[1])),
             _pod.time("created", "When it was made.", lambda p, _: p.created),
         ),
         (kinds.PODS, kinds.HELD_PODS),
@@ -204,12 +209,12 @@ TABLES = (
     _parts(
         "events",
         "The newest Warning Event about a Workload, its owner and each of its Pods.",
-        lambda entry, namespace: namespace.events_of(entry.workload),
+        lambda info, namespace: namespace.events_of(info.workload),
         (
             _event.text("object_kind", "The kind of object that it is about.", lambda e, _: e.subject.kind),
             _event.name("object", "That object's name.", lambda e, _: e.subject.name),
             _event.text("reason", "The Event's reason.", lambda e, _: e.reason),
-            _event.text("message", "Its message.", lambda e, lens: lens.quote(e.message)),
+            _event.text("message", "Its message.", lambda e, scoped: scoped.quote(e.message)),
             _event.number("count", "How often it was repeated.", lambda e, _: e.repeats),
             _event.time("last_seen", "When it last happened.", lambda e, _: e.time),
         ),

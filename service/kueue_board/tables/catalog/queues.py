@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...analysis.board import TreeState
-from ...analysis.queue import QueueState
-from ...analysis.reasons import Reason
-from ...analysis.tally import Tally
+from ...diagnosis.queue import QueueState
+from ...diagnosis.reasons import Reason
+from ...diagnosis.state import TreeState
+from ...diagnosis.tally import Tally
 from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
+from ...scope import ScopedState
+from ...wording.queueing import queue_fault
 from ..declare import Columns, Query, Table
-from ..lens import Lens
-from ..wording.queueing import queue_fault
 from .counts import Counts, count_columns, counts_of, visible_tallies
 from .workloads import cohort_of
 
@@ -22,36 +22,36 @@ class ClusterQueueRow(NamedTuple):
     counts: Counts
 
 
-def cluster_queues(lens: Lens, names: frozenset[str] | None) -> Iterator[tuple[ClusterQueue, QueueState]]:
-    queues = lens.board.queues
+def cluster_queues(scoped: ScopedState, names: frozenset[str] | None) -> Iterator[tuple[ClusterQueue, QueueState]]:
+    queues = scoped.cluster.queues
     for state in queues.values() if names is None else (queues[name] for name in sorted(names) if name in queues):
         if state.queue:
             yield state.queue, state
 
 
-def _cluster_queue_rows(lens: Lens, query: Query) -> Iterator[ClusterQueueRow]:
-    for queue, state in cluster_queues(lens, query.named("name")):
-        yield ClusterQueueRow(queue, state, counts_of(visible_tallies([state], lens), lens))
+def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[ClusterQueueRow]:
+    for queue, state in cluster_queues(scoped, query.named("name")):
+        yield ClusterQueueRow(queue, state, counts_of(visible_tallies([state], scoped), scoped))
 
 
 def is_active(state: QueueState) -> bool | None:
     """Kueue's condition, unless the objects show a fault: it stays True under a cohort cycle."""
-    if state.judge and state.judge.faults:
+    if state.diagnosis and state.diagnosis.faults:
         return False
     return state.queue.active.status if state.queue and state.queue.active else None
 
 
-def _cluster_queue_message(row: ClusterQueueRow, _: Lens) -> str | None:
+def _cluster_queue_message(row: ClusterQueueRow, _: ScopedState) -> str | None:
     said = row.queue.active
-    if row.state.judge and row.state.judge.faults and not (said and said.status is False):
-        fault = row.state.judge.faults[0]
+    if row.state.diagnosis and row.state.diagnosis.faults and not (said and said.status is False):
+        fault = row.state.diagnosis.faults[0]
         return "It is stopped" if fault.reason is Reason.CLUSTER_QUEUE_STOPPED else queue_fault(fault)
     return said.message if said else None
 
 
-def root_of(cohort: str | None, lens: Lens) -> str | None:
-    line, cyclic = ancestry(cohort, lens.view.of(kinds.COHORTS))
-    return line[-1] if line and not cyclic and lens.view.knows_optional(kinds.COHORTS) else None
+def root_of(cohort: str | None, scoped: ScopedState) -> str | None:
+    line, cyclic = ancestry(cohort, scoped.view.of(kinds.COHORTS))
+    return line[-1] if line and not cyclic and scoped.view.knows_optional(kinds.COHORTS) else None
 
 
 def _share(weighted_share: int | None) -> float | None:
@@ -63,20 +63,20 @@ class LocalQueueRow(NamedTuple):
     counts: Counts
 
 
-def _own_tallies(lens: Lens, namespaces: list[str]) -> dict[str, list[Tally]]:
+def _own_tallies(scoped: ScopedState, namespaces: list[str]) -> dict[str, list[Tally]]:
     tallies: dict[str, list[Tally]] = {name: [] for name in namespaces}
-    for queue in lens.queues_behind(namespaces):
-        for tally in lens.board.queues[queue].tallies:
+    for queue in scoped.queues_behind(namespaces):
+        for tally in scoped.cluster.queues[queue].tallies:
             if tally.sample and tally.sample.workload.namespace in tallies:
                 tallies[tally.sample.workload.namespace].append(tally)
     return tallies
 
 
-def _local_queue_rows(lens: Lens, query: Query) -> Iterator[LocalQueueRow]:
-    for namespace, tallies in _own_tallies(lens, lens.namespaces(query.named("namespace"))).items():
-        for name, queue in sorted(lens.view.of(kinds.LOCAL_QUEUES, namespace).items()):
+def _local_queue_rows(scoped: ScopedState, query: Query) -> Iterator[LocalQueueRow]:
+    for namespace, tallies in _own_tallies(scoped, scoped.namespaces(query.named("namespace"))).items():
+        for name, queue in sorted(scoped.view.of(kinds.LOCAL_QUEUES, namespace).items()):
             own = (tally for tally in tallies if tally.sample and tally.sample.workload.local_queue == name)
-            yield LocalQueueRow(queue, counts_of(own, lens, namespace))
+            yield LocalQueueRow(queue, counts_of(own, scoped, namespace))
 
 
 class NamespaceRow(NamedTuple):
@@ -85,12 +85,12 @@ class NamespaceRow(NamedTuple):
     counts: Counts
 
 
-def _namespace_rows(lens: Lens, query: Query) -> Iterator[NamespaceRow]:
-    for name, tallies in _own_tallies(lens, lens.namespaces(query.named("name"))).items():
-        home = lens.board.namespaces[name].home
-        if tallies or home.routes:
+def _namespace_rows(scoped: ScopedState, query: Query) -> Iterator[NamespaceRow]:
+    for name, tallies in _own_tallies(scoped, scoped.namespaces(query.named("name"))).items():
+        context = scoped.cluster.namespaces[name].context
+        if tallies or context.routes:
             yield NamespaceRow(
-                name, len(home.routes) if home.all_routes_known else None, counts_of(tallies, lens, name)
+                name, len(context.routes) if context.all_routes_known else None, counts_of(tallies, scoped, name)
             )
 
 
@@ -100,22 +100,22 @@ class CohortRow(NamedTuple):
     counts: Counts
 
 
-def cohorts(lens: Lens) -> list[tuple[Cohort, TreeState]]:
-    found = [(cohort, state) for state in lens.board.trees.values() for cohort in state.tree.cohorts.values()]
+def cohorts(scoped: ScopedState) -> list[tuple[Cohort, TreeState]]:
+    found = [(cohort, state) for state in scoped.cluster.trees.values() for cohort in state.tree.cohorts.values()]
     return sorted(found, key=lambda each: each[0].name)
 
 
-def _cohort_rows(lens: Lens, _: Query) -> Iterator[CohortRow]:
-    for cohort, state in cohorts(lens):
+def _cohort_rows(scoped: ScopedState, _: Query) -> Iterator[CohortRow]:
+    for cohort, state in cohorts(scoped):
         node = state.tree.cohort_nodes[cohort.name]
-        below = (lens.board.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.path())
-        yield CohortRow(cohort, state, counts_of(visible_tallies(below, lens), lens))
+        below = (scoped.cluster.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.path())
+        yield CohortRow(cohort, state, counts_of(visible_tallies(below, scoped), scoped))
 
 
-def _members(row: CohortRow, lens: Lens) -> int | None:
+def _members(row: CohortRow, scoped: ScopedState) -> int | None:
     queues = row.tree.tree.members.values()
-    own = sum(queue.cohort == row.cohort.name and lens.sees_object("ClusterQueue", queue.name) for queue in queues)
-    return own if lens.view.knows(kinds.CLUSTER_QUEUES) else None
+    own = sum(queue.cohort == row.cohort.name and scoped.sees_object("ClusterQueue", queue.name) for queue in queues)
+    return own if scoped.view.knows(kinds.CLUSTER_QUEUES) else None
 
 
 _COUNTED = (kinds.WORKLOADS, kinds.LOCAL_QUEUES)
@@ -158,7 +158,7 @@ TABLES = (
         _cluster_queue_rows,
         (kinds.CLUSTER_QUEUES,),
         _COUNTED,
-        lambda row, lens: lens.sees_object("ClusterQueue", row.queue.name),
+        lambda row, scoped: scoped.sees_object("ClusterQueue", row.queue.name),
     ),
     Table(
         "local-queues",
@@ -168,7 +168,7 @@ TABLES = (
             _local.name("name", "Its name.", lambda r, _: r.queue.name),
             _local.name("cluster_queue", "The ClusterQueue that it leads to.", lambda r, _: r.queue.cluster_queue),
             _local.name(
-                "cohort", "That ClusterQueue's cohort.", lambda r, lens: cohort_of(r.queue.cluster_queue, lens)
+                "cohort", "That ClusterQueue's cohort.", lambda r, scoped: cohort_of(r.queue.cluster_queue, scoped)
             ),
             _local.flag(
                 "active", "Its Workloads can be admitted.", lambda r, _: r.queue.active and r.queue.active.status
@@ -183,7 +183,7 @@ TABLES = (
         _local_queue_rows,
         (kinds.LOCAL_QUEUES,),
         _COUNTED,
-        lambda row, lens: lens.sees(row.queue.namespace),
+        lambda row, scoped: scoped.sees(row.queue.namespace),
     ),
     Table(
         "cohorts",
@@ -194,14 +194,14 @@ TABLES = (
             _cohort.name(
                 "root",
                 "The top of its tree; null if the parents form a cycle.",
-                lambda r, lens: root_of(r.cohort.name, lens),
+                lambda r, scoped: root_of(r.cohort.name, scoped),
             ),
             _cohort.flag(
                 "implicit",
                 "It is named, and has no object.",
-                lambda r, lens: (
-                    r.cohort.name not in lens.view.of(kinds.COHORTS)
-                    if lens.view.knows_optional(kinds.COHORTS)
+                lambda r, scoped: (
+                    r.cohort.name not in scoped.view.of(kinds.COHORTS)
+                    if scoped.view.knows_optional(kinds.COHORTS)
                     else None
                 ),
             ),
@@ -215,7 +215,7 @@ TABLES = (
         _cohort_rows,
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
         _COUNTED,
-        lambda row, lens: lens.sees_object("Cohort", row.cohort.name),
+        lambda row, scoped: scoped.sees_object("Cohort", row.cohort.name),
     ),
     Table(
         "namespaces",
@@ -228,6 +228,6 @@ TABLES = (
         _namespace_rows,
         (kinds.LOCAL_QUEUES, kinds.WORKLOADS, kinds.VISIBILITY),
         (),
-        lambda row, lens: lens.sees(row.name),
+        lambda row, scoped: scoped.sees(row.name),
     ),
 )

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ...analysis.quota import Figures
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import LocalQueue
+from ...scheduler.quota import QuotaStatus
+from ...scope import ScopedState
 from ..declare import Column, Columns, Query, Table
-from ..lens import Lens
 from .counts import counts_of, demand_for, visible_tallies
 from .queues import cluster_queues, cohorts, root_of
 
-_UNKNOWN = Figures(*[None] * len(Figures._fields))
+_UNKNOWN = QuotaStatus(*[None] * len(QuotaStatus._fields))
 
 
 class QuotaRow(NamedTuple):
@@ -20,27 +20,27 @@ class QuotaRow(NamedTuple):
     cohort: str | None
     flavor: str
     resource: str
-    figures: Figures
+    figures: QuotaStatus
     local_queue: LocalQueue | None = None
 
 
-def _queue_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
-    for queue, state in cluster_queues(lens, query.named("cluster_queue")):
+def _queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
+    for queue, state in cluster_queues(scoped, query.named("cluster_queue")):
         yield from (QuotaRow(queue.name, queue.cohort, *pair, each) for pair, each in state.inputs.figures.items())
 
 
-def _cohort_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
+def _cohort_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     asked = query.named("cohort")
-    for cohort, state in cohorts(lens):
+    for cohort, state in cohorts(scoped):
         if asked is None or cohort.name in asked:
             figures = state.tree.cohort_figures(cohort.name)
             yield from (QuotaRow(None, cohort.name, *pair, each) for pair, each in figures.items())
 
 
-def _usage_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
-    for namespace in lens.namespaces(query.named("namespace")):
-        for _, local in sorted(lens.view.of(kinds.LOCAL_QUEUES, namespace).items()):
-            state = lens.board.queues[local.cluster_queue]
+def _usage_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
+    for namespace in scoped.namespaces(query.named("namespace")):
+        for _, local in sorted(scoped.view.of(kinds.LOCAL_QUEUES, namespace).items()):
+            state = scoped.cluster.queues[local.cluster_queue]
             shared = state.inputs.figures
             for pair in dict.fromkeys((*shared, *(local.reserved or ()), *(local.used or ()))):
                 reserved, used = (
@@ -51,38 +51,42 @@ def _usage_rows(lens: Lens, query: Query) -> Iterator[QuotaRow]:
                 yield QuotaRow(local.cluster_queue, cohort, pair[0], pair[1], figures, local)
 
 
-def _utilization(row: QuotaRow, _: Lens) -> float | None:
+def _utilization(row: QuotaRow, _: ScopedState) -> float | None:
     reserved, nominal = row.figures.reserved, row.figures.nominal
     return reserved / nominal if nominal and reserved is not None else None
 
 
-def _lent(figures: Figures) -> int | None:
+def _lent(figures: QuotaStatus) -> int | None:
     if figures.nominal is None or figures.reserved is None or figures.available is None:
         return None
     return max(0, figures.nominal - figures.reserved - figures.available)
 
 
-def _pending_demand(row: QuotaRow, lens: Lens) -> float | None:
-    return demand_for(counts_of(visible_tallies([lens.board.queues[row.cluster_queue]], lens), lens), row.resource)
+def _pending_demand(row: QuotaRow, scoped: ScopedState) -> float | None:
+    return demand_for(
+        counts_of(visible_tallies([scoped.cluster.queues[row.cluster_queue]], scoped), scoped), row.resource
+    )
 
 
-def _own_nominal(row: QuotaRow, lens: Lens) -> float | None:
-    cohort = lens.view.of(kinds.COHORTS).get(row.cohort or "")
+def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
+    cohort = scoped.view.of(kinds.COHORTS).get(row.cohort or "")
     quota = cohort.quotas.get((row.flavor, row.resource)) if cohort else None
-    return base_units(row.resource, quota.nominal if quota else 0 if lens.view.knows_optional(kinds.COHORTS) else None)
+    return base_units(
+        row.resource, quota.nominal if quota else 0 if scoped.view.knows_optional(kinds.COHORTS) else None
+    )
 
 
 _column = Columns[QuotaRow]()
 
 
-def _amount(name: str, description: str, amount: Callable[[Figures], int | None]) -> Column[QuotaRow]:
+def _amount(name: str, description: str, amount: Callable[[QuotaStatus], int | None]) -> Column[QuotaRow]:
     return _column.number(name, description, lambda row, _: base_units(row.resource, amount(row.figures)), "base units")
 
 
 def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
     return [
         _column.name("cohort", "The cohort.", lambda r, _: r.cohort),
-        _column.name("root", "The top of the cohort's tree.", lambda r, lens: root_of(r.cohort, lens)),
+        _column.name("root", "The top of the cohort's tree.", lambda r, scoped: root_of(r.cohort, scoped)),
         _column.name("flavor", "The flavor.", lambda r, _: r.flavor),
         _column.name("resource", "The resource.", lambda r, _: r.resource),
         _amount("nominal", nominal, lambda f: f.nominal),
@@ -120,7 +124,7 @@ TABLES = (
         _queue_rows,
         (kinds.CLUSTER_QUEUES,),
         (kinds.COHORTS, kinds.WORKLOADS),
-        lambda row, lens: lens.sees_object("ClusterQueue", row.cluster_queue),
+        lambda row, scoped: scoped.sees_object("ClusterQueue", row.cluster_queue),
     ),
     Table(
         "cohort-quotas",
@@ -133,7 +137,9 @@ TABLES = (
         _cohort_rows,
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
         (),
-        lambda row, lens: lens.sees_object("Cohort", row.cohort) and lens.sees_object("ResourceFlavor", row.flavor),
+        lambda row, scoped: (
+            scoped.sees_object("Cohort", row.cohort) and scoped.sees_object("ResourceFlavor", row.flavor)
+        ),
     ),
     Table(
         "local-queue-usage",
@@ -147,6 +153,6 @@ TABLES = (
         _usage_rows,
         (kinds.LOCAL_QUEUES,),
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
-        lambda row, lens: row.local_queue is not None and lens.sees(row.local_queue.namespace),
+        lambda row, scoped: row.local_queue is not None and scoped.sees(row.local_queue.namespace),
     ),
 )

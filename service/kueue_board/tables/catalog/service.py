@@ -5,54 +5,62 @@ from typing import Any, NamedTuple
 
 from ...model import kinds
 from ...model.view import State
+from ...scope import ScopedState
 from ..declare import Column, Columns, Query, Table, everyone
 from ..health import Source, describe, fault_notes, poll_notes, sources_of
-from ..lens import Lens
 
 _WORST_FIRST: tuple[State, ...] = ("loading", "unavailable", "stale", "forbidden", "absent", "ok")
 
 
-class SourceStatus(NamedTuple):
+class SourceSummary(NamedTuple):
     kind: kinds.Kind[Any]
     parts: list[Source]
     """One, or one for each namespace that is read."""
 
     @property
     def state(self) -> State:
-        return min((part.feed.state for part in self.parts), key=_WORST_FIRST.index)
+        return min((part.source_status.state for part in self.parts), key=_WORST_FIRST.index)
 
     @property
     def last_success(self) -> int | None:
-        return min((part.feed.last_success for part in self.parts if part.feed.last_success), default=None)
+        return min(
+            (part.source_status.last_success for part in self.parts if part.source_status.last_success), default=None
+        )
 
-    def objects(self, lens: Lens) -> int | None:
-        if not any(part.feed.loaded for part in self.parts):
+    def objects(self, scoped: ScopedState) -> int | None:
+        if not any(part.source_status.loaded for part in self.parts):
             return None
-        records = lens.view.records[self.kind]
-        if lens.sees_all or self.kind.namespaced:
-            return sum(len(each) for namespace, each in records.items() if lens.sees(namespace))
+        records = scoped.view.records[self.kind]
+        if scoped.sees_all or self.kind.namespaced:
+            return sum(len(each) for namespace, each in records.items() if scoped.sees(namespace))
         return None
 
 
-def source_statuses(lens: Lens, _: Query | None = None) -> Iterator[SourceStatus]:
-    return (SourceStatus(kind, parts) for kind in kinds.ALL if (parts := sources_of([kind], lens)))
+def source_summaries(scoped: ScopedState, _: Query | None = None) -> Iterator[SourceSummary]:
+    return (SourceSummary(kind, parts) for kind in kinds.ALL if (parts := sources_of([kind], scoped)))
 
 
-def _message(status: SourceStatus, lens: Lens) -> str | None:
-    troubled = [part for part in status.parts if part.feed.state != "ok"]
-    if status.kind is kinds.VISIBILITY and status.parts[0].feed.loaded:
-        notes = poll_notes(lens, Query()) or [*describe([part for part in troubled if part.feed.message], lens)]
+def _message(status: SourceSummary, scoped: ScopedState) -> str | None:
+    troubled = [part for part in status.parts if part.source_status.state != "ok"]
+    if status.kind is kinds.VISIBILITY and status.parts[0].source_status.loaded:
+        notes = poll_notes(scoped, Query()) or [
+            *describe([part for part in troubled if part.source_status.message], scoped)
+        ]
     else:
-        notes = [*describe(troubled, lens), *fault_notes([status.kind], lens)]
-    notes += {part.feed.message for part in status.parts if part.feed.state == "ok" and part.feed.message}
+        notes = [*describe(troubled, scoped), *fault_notes([status.kind], scoped)]
+    notes += {
+        part.source_status.message
+        for part in status.parts
+        if part.source_status.state == "ok" and part.source_status.message
+    }
     return " ".join(notes) or None
 
 
-def _age(status: SourceStatus, lens: Lens) -> int | None:
-    return None if status.last_success is None else max(0, lens.now - status.last_success)
+def _age(status: SourceSummary, scoped: ScopedState) -> int | None:
+    return None if status.last_success is None else max(0, scoped.now - status.last_success)
 
 
-_status = Columns[SourceStatus]()
+_status = Columns[SourceSummary]()
 STATUS = Table(
     "status",
     "One row for each source, with how its reading goes. It always answers 200.",
@@ -64,16 +72,18 @@ STATUS = Table(
         _status.text(
             "api_version",
             "The version that it is read in.",
-            lambda s, _: next((part.feed.api_version for part in s.parts if part.feed.api_version), None),
+            lambda s, _: next(
+                (part.source_status.api_version for part in s.parts if part.source_status.api_version), None
+            ),
         ),
-        _status.number("objects", "How many are held; for a tenant, of its own.", lambda s, lens: s.objects(lens)),
+        _status.number("objects", "How many are held; for a tenant, of its own.", lambda s, scoped: s.objects(scoped)),
         _status.time("last_success", "When it was last known to be current.", lambda s, _: s.last_success),
         _status.number(
             "age_seconds", "The time since then. A quiet source is confirmed twice a minute.", _age, "seconds"
         ),
         _status.text("message", "What is wrong, and what would mend it.", _message),
     ),
-    source_statuses,
+    source_summaries,
     visible=everyone,
 )
 
@@ -94,7 +104,7 @@ def table_of_tables(others: Sequence[Table[Any]]) -> Table[Any]:
             ),
             column.text("description", "What it holds.", lambda each, _: each[1].description),
         ),
-        lambda _lens, _query: [(each, column) for each in (*others, table) for column in each.columns],
+        lambda _scoped, _query: [(each, column) for each in (*others, table) for column in each.columns],
         visible=everyone,
     )
     return table

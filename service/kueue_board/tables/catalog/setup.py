@@ -5,24 +5,24 @@ from typing import Any
 
 from ...model import kinds
 from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, PriorityClass, Topology
+from ...scope import ScopedState
 from ..declare import Column, Columns, Item, Table
-from ..lens import Lens
 
 
 def _objects(
     name: str, kind: kinds.Kind[Item], columns: tuple[Column[Item], ...], uses: tuple[kinds.Kind[Any], ...] = ()
 ) -> Table[Item]:
-    def name_of(record: Any, _: Lens) -> str:
+    def name_of(record: Any, _: ScopedState) -> str:
         return str(record.name)
 
     return Table(
         name,
         f"One row for each {kind.name}.",
         (Columns[Item]().name("name", "Its name.", name_of), *columns),
-        lambda lens, _: [record for _, record in sorted(lens.view.of(kind).items())],
+        lambda scoped, _: [record for _, record in sorted(scoped.view.of(kind).items())],
         (kind,),
         uses,
-        lambda record, lens: kind is kinds.PRIORITY_CLASSES or lens.sees_object(kind.name, name_of(record, lens)),
+        lambda record, scoped: kind is kinds.PRIORITY_CLASSES or scoped.sees_object(kind.name, name_of(record, scoped)),
     )
 
 
@@ -30,19 +30,21 @@ def _joined(parts: Iterable[object]) -> str | None:
     return ", ".join(map(str, parts)) or None
 
 
-def _queues_with(lens: Lens, has: Callable[[ClusterQueue], bool]) -> int | None:
-    queues = [queue for queue in lens.view.all(kinds.CLUSTER_QUEUES) if lens.sees_object("ClusterQueue", queue.name)]
-    return sum(map(has, queues)) if lens.view.knows(kinds.CLUSTER_QUEUES) else None
+def _queues_with(scoped: ScopedState, has: Callable[[ClusterQueue], bool]) -> int | None:
+    queues = [
+        queue for queue in scoped.view.all(kinds.CLUSTER_QUEUES) if scoped.sees_object("ClusterQueue", queue.name)
+    ]
+    return sum(map(has, queues)) if scoped.view.knows(kinds.CLUSTER_QUEUES) else None
 
 
-def _flavors_of(topology: Topology, lens: Lens) -> list[str]:
-    flavors = (each.name for each in lens.view.all(kinds.FLAVORS) if each.topology == topology.name)
-    return sorted(name for name in flavors if lens.sees_object("ResourceFlavor", name))
+def _flavors_of(topology: Topology, scoped: ScopedState) -> list[str]:
+    flavors = (each.name for each in scoped.view.all(kinds.FLAVORS) if each.topology == topology.name)
+    return sorted(name for name in flavors if scoped.sees_object("ResourceFlavor", name))
 
 
-def _missing_labels(flavors: Iterable[str], lens: Lens) -> str | None:
-    census = lens.board.setup.nodes
-    return _joined(dict.fromkeys(label for name in flavors if name in census for label in census[name].missing))
+def _missing_labels(flavors: Iterable[str], scoped: ScopedState) -> str | None:
+    node_count = scoped.cluster.setup.nodes
+    return _joined(dict.fromkeys(label for name in flavors if name in node_count for label in node_count[name].missing))
 
 
 _MISSING = "Topology labels that some of the selected Nodes lack. Kueue ignores those Nodes."
@@ -64,13 +66,15 @@ TABLES = (
             _flavor.number(
                 "nodes",
                 "How many Nodes have its labels.",
-                lambda f, lens: census.selected if (census := lens.board.setup.nodes.get(f.name)) else None,
+                lambda f, scoped: (
+                    node_count.selected if (node_count := scoped.cluster.setup.nodes.get(f.name)) else None
+                ),
             ),
-            _flavor.text("missing_labels", _MISSING, lambda f, lens: _missing_labels([f.name], lens)),
+            _flavor.text("missing_labels", _MISSING, lambda f, scoped: _missing_labels([f.name], scoped)),
             _flavor.number(
                 "cluster_queues",
                 "How many ClusterQueues offer it.",
-                lambda f, lens: _queues_with(lens, lambda q: f.name in q.flavors),
+                lambda f, scoped: _queues_with(scoped, lambda q: f.name in q.flavors),
             ),
         ),
         (kinds.NODES,),
@@ -82,8 +86,10 @@ TABLES = (
             _topology.text(
                 "levels", "Its Node labels, from the widest to the narrowest.", lambda t, _: _joined(t.levels)
             ),
-            _topology.text("flavors", "The flavors that use it.", lambda t, lens: _joined(_flavors_of(t, lens))),
-            _topology.text("missing_labels", _MISSING, lambda t, lens: _missing_labels(_flavors_of(t, lens), lens)),
+            _topology.text("flavors", "The flavors that use it.", lambda t, scoped: _joined(_flavors_of(t, scoped))),
+            _topology.text(
+                "missing_labels", _MISSING, lambda t, scoped: _missing_labels(_flavors_of(t, scoped), scoped)
+            ),
         ),
         (kinds.FLAVORS, kinds.NODES),
     ),
@@ -98,7 +104,7 @@ TABLES = (
             _check.number(
                 "cluster_queues",
                 "How many ClusterQueues use it.",
-                lambda c, lens: _queues_with(lens, lambda q: c.name in q.checks),
+                lambda c, scoped: _queues_with(scoped, lambda q: c.name in q.checks),
             ),
         ),
     ),

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ...analysis.entry import Entry
-from ...analysis.tally import Tally
+from ...diagnosis.tally import Tally
+from ...diagnosis.workload_info import WorkloadInfo
+from ...scope import ScopedState
 from ..declare import Column, Columns, Parameter, Query, Table, everyone
-from ..lens import Lens
 from ..query import choose
 from ..select import keep_found, keep_matching
 from .counts import Counts, count_columns, counts_of, visible_tallies
-from .workloads import COLUMNS, NEEDS, USES, WORKLOADS, entries_asked, is_visible, queues_asked
+from .workloads import COLUMNS, NEEDS, USES, WORKLOADS, infos_asked, is_visible, queues_asked
 
 _TALLIED = (
     *("cluster_queue", "cohort", "namespace", "local_queue", "status", "stage", "reason", "user"),
@@ -28,33 +28,35 @@ class Group(NamedTuple):
     counts: Counts
 
 
-def _tallies(lens: Lens, query: Query, group_by: list[Column[Entry]]) -> list[Tally]:
+def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadInfo]]) -> list[Tally]:
     involved = [*group_by, *(column for column in query.filters if column in COLUMNS)]
     if not query.search and all(column.name in _TALLIED for column in involved):
-        tallies = {tally.sample: tally for tally in visible_tallies(queues_asked(lens, query), lens) if tally.sample}
-        return [tallies[sample] for sample in keep_matching(tallies, COLUMNS, query, lens)]
-    visible = (entry for entry in entries_asked(lens, query) if is_visible(entry, lens))
+        tallies = {
+            tally.sample: tally for tally in visible_tallies(queues_asked(scoped, query), scoped) if tally.sample
+        }
+        return [tallies[sample] for sample in keep_matching(tallies, COLUMNS, query, scoped)]
+    visible = (info for info in infos_asked(scoped, query) if is_visible(info, scoped))
     groups: dict[tuple[Any, ...], Tally] = {}
-    for entry in keep_found(keep_matching(visible, COLUMNS, query, lens), COLUMNS, query, lens):
-        key = tuple(column.get(entry, lens) for column in group_by)
+    for info in keep_found(keep_matching(visible, COLUMNS, query, scoped), COLUMNS, query, scoped):
+        key = tuple(column.get(info, scoped) for column in group_by)
         if (tally := groups.get(key)) is None:
-            tally = groups[key] = Tally(entry)
-        tally.count(entry, lens.board.reason(entry))
+            tally = groups[key] = Tally(info)
+        tally.count(info, scoped.cluster.reason(info))
     return list(groups.values())
 
 
-def _groups(lens: Lens, query: Query) -> list[Group]:
+def _groups(scoped: ScopedState, query: Query) -> list[Group]:
     names = query.arguments["group_by"].split(",") if "group_by" in query.arguments else []
     group_by = [choose(_GROUPS, "group_by", name) for name in names]
     members: dict[tuple[Any, ...], list[Tally]] = {} if group_by else {(): []}
-    for tally in _tallies(lens, query, group_by):
+    for tally in _tallies(scoped, query, group_by):
         if sample := tally.sample:
-            members.setdefault(tuple([column.get(sample, lens) for column in group_by]), []).append(tally)
+            members.setdefault(tuple([column.get(sample, scoped) for column in group_by]), []).append(tally)
     in_order = sorted(members, key=lambda values: [(value is None, value) for value in values])
-    return [Group(dict(zip(names, values, strict=True)), counts_of(members[values], lens)) for values in in_order]
+    return [Group(dict(zip(names, values, strict=True)), counts_of(members[values], scoped)) for values in in_order]
 
 
-def _group_column(column: Column[Entry]) -> Column[Group]:
+def _group_column(column: Column[WorkloadInfo]) -> Column[Group]:
     name = column.name
     return Column(name, column.type, f"The group's `{name}`, when grouped by it.", lambda g, _: g.values.get(name))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from ...analysis.fit import FitRow
-from ...analysis.reasons import NEVER_STARTS, Reason
+from ...diagnosis.fit import FitRow
+from ...diagnosis.reasons import NEVER_STARTS, Reason
 from ...model.quantity import base_units
+from ...scope import ScopedState
+from ...wording.explanation import Explanation
+from ...wording.sentences import words_for
 from ..declare import Column, Columns
-from ..lens import Lens
-from ..wording.case import Case
-from ..wording.sentences import words_for
 from .workloads import WORKLOADS
 
 _fit = Columns[FitRow]()
@@ -26,22 +26,22 @@ FIGURES = (
 )
 
 
-def from_workload(*names: str) -> list[Column[Case]]:
-    return [WORKLOADS.by_name[name].through(lambda case: case.subject.entry) for name in names]
+def from_workload(*names: str) -> list[Column[Explanation]]:
+    return [WORKLOADS.by_name[name].through(lambda explanation: explanation.subject.info) for name in names]
 
 
-def _blocked_by(case: Case, lens: Lens) -> str | None:
-    return lens.job_name(case.findings[0].other)
+def _blocked_by(explanation: Explanation, scoped: ScopedState) -> str | None:
+    return scoped.job_name(explanation.findings[0].other)
 
 
-_column = Columns[Case]()
+_column = Columns[Explanation]()
 SUBJECT = (
     _column.name("namespace", "The namespace asked about.", lambda c, _: c.subject.namespace or None),
     _column.name("job", "The name that was submitted; for a child, its owner's.", lambda c, _: c.subject.name),
     _column.name(
         "workload",
         "The Workload that the answer is about.",
-        lambda c, _: (c.entry.workload.name or None) if c.subject.entry else None,
+        lambda c, _: (c.info.workload.name or None) if c.subject.info else None,
     ),
 )
 VERDICT = (
@@ -65,7 +65,7 @@ VERDICT = (
     ),
     _column.text("resource", "The resource that it is shortest of.", lambda c, _: c.numbers and c.numbers.resource),
     _column.name("flavor", "The flavor that the figures are about.", lambda c, _: c.numbers and c.numbers.flavor),
-    *(column.through(lambda case: case.numbers) for column in FIGURES),
+    *(column.through(lambda explanation: explanation.numbers) for column in FIGURES),
     _column.name("blocked_by", "The Job at the head of the queue, or whose Pods Kueue waits for.", _blocked_by),
     *from_workload("local_queue", "cluster_queue", "priority", "pods", "cpu", "memory_bytes", "gpu"),
 )

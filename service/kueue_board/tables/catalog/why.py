@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...analysis.blockers import holders
-from ...analysis.entry import Entry
-from ...analysis.fit import FitRow
-from ...analysis.forecast import Basis, Estimate
-from ...analysis.owners import Subject, of_workload, resolve
-from ...analysis.reasons import Finding, Reason
+from ...diagnosis.blockers import holders
+from ...diagnosis.fit import FitRow
+from ...diagnosis.owners import Subject, of_workload, resolve
+from ...diagnosis.reasons import Finding, Reason
+from ...diagnosis.workload_info import WorkloadInfo
+from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.quantity import base_units
-from ...model.queues import Pair
+from ...model.queues import FlavorResource
+from ...scope import ScopedState
+from ...wording.explanation import Explanation
+from ...wording.quota import rejection_text
+from ...wording.trail import STEPS, TrailStep, trail
 from ..declare import Column, Columns, Item, Parameter, Query, Table
-from ..lens import Lens
-from ..wording.case import Case
-from ..wording.quota import rejection_text
-from ..wording.trail import STEPS, TrailStep, trail
 from .estimates import estimate_columns
 from .verdict import FIGURES, SUBJECT, VERDICT, amount_column, from_workload
 from .workloads import NEEDS, USES, WORKLOADS
@@ -30,74 +30,83 @@ PARAMETERS = (
 )
 
 
-def find_case(lens: Lens, query: Query) -> Case:
-    board, arguments, asked = lens.board, query.arguments, query.named("namespace")
+def find_explanation(scoped: ScopedState, query: Query) -> Explanation:
+    cluster, arguments, asked = scoped.cluster, query.arguments, query.named("namespace")
     name = arguments.get("workload") or arguments.get("job")
     namespace = arguments.get("namespace", "")
-    states = [board.namespaces[each] for each in lens.namespaces(asked)] if name else []
+    states = [cluster.namespaces[each] for each in scoped.namespaces(asked)] if name else []
     if "workload" in arguments:
-        candidates = (of_workload(board, state, arguments["workload"]) for state in states)
+        candidates = (of_workload(cluster, state, arguments["workload"]) for state in states)
     else:
-        candidates = (resolve(board, state, name or "", arguments.get("job_kind")) for state in states)
+        candidates = (resolve(cluster, state, name or "", arguments.get("job_kind")) for state in states)
     found = [subject for subject in candidates if subject]
     if len(found) == 1:
         subject = found[0]
-        return Case(lens, subject, board.findings(subject.entry) if subject.entry else (subject.finding or _UNSEEN,))
-    visible = list(filter(lens.sees, asked or lens.scope.namespaces or lens.view.feeds[kinds.WORKLOADS]))
+        return Explanation(
+            scoped, subject, cluster.findings(subject.info) if subject.info else (subject.finding or _UNSEEN,)
+        )
+    visible = list(
+        filter(scoped.sees, asked or scoped.scope.namespaces or scoped.view.source_statuses[kinds.WORKLOADS])
+    )
     if found:
         finding = Finding(Reason.UNKNOWN, "ambiguous", tuple(subject.namespace for subject in found))
-    elif name and any(_workloads_unseen(lens, each) for each in visible):
+    elif name and any(_workloads_unseen(scoped, each) for each in visible):
         finding = _UNSEEN
     else:
-        names = [entry.workload.job or entry.workload.name for state in states for entry in state.entries.values()]
+        names = [info.workload.job or info.workload.name for state in states for info in state.infos.values()]
         names += [job for state in states for job in state.inputs.jobs]
-        jobs_known = all(lens.view.knows_optional(kinds.JOBS, each) for each in visible)
+        jobs_known = all(scoped.view.knows_optional(kinds.JOBS, each) for each in visible)
         finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names))
-    return Case(lens, Subject(namespace, name, arguments.get("job_kind")), (finding,))
+    return Explanation(scoped, Subject(namespace, name, arguments.get("job_kind")), (finding,))
 
 
 _UNSEEN = Finding(Reason.UNKNOWN, "workloads")
 
 
-def _workloads_unseen(lens: Lens, namespace: str) -> bool:
-    view = lens.view
+def _workloads_unseen(scoped: ScopedState, namespace: str) -> bool:
+    view = scoped.view
     return not view.knows(kinds.WORKLOADS, namespace) or view.skipped_any(kinds.WORKLOADS, namespace)
 
 
-def case_is_visible(case: Case, lens: Lens) -> bool:
-    return lens.sees(case.subject.namespace) or (case.subject.entry is None and case.subject.finding is None)
+def explanation_is_visible(explanation: Explanation, scoped: ScopedState) -> bool:
+    return scoped.sees(explanation.subject.namespace) or (
+        explanation.subject.info is None and explanation.subject.finding is None
+    )
 
 
 def _about_a_job(
     name: str,
     description: str,
     columns: tuple[Column[Item], ...],
-    expand: Callable[[Case], Iterator[Item] | list[Item]],
-    case_of: Callable[[Item], Case],
+    expand: Callable[[Explanation], Iterator[Item] | list[Item]],
+    explanation_of: Callable[[Item], Explanation],
 ) -> Table[Item]:
     return Table(
         name,
         description,
-        (*(column.through(case_of) for column in SUBJECT), *columns),
-        lambda lens, query: expand(find_case(lens, query)),
+        (*(column.through(explanation_of) for column in SUBJECT), *columns),
+        lambda scoped, query: expand(find_explanation(scoped, query)),
         NEEDS,
         USES,
-        lambda item, lens: case_is_visible(case_of(item), lens),
+        lambda item, scoped: explanation_is_visible(explanation_of(item), scoped),
         PARAMETERS,
     )
 
 
-def _estimates(cases: Sequence[Case], lens: Lens) -> list[Estimate]:
+def _estimates(explanations: Sequence[Explanation], scoped: ScopedState) -> list[Estimate]:
     none = Estimate(Basis.NOT_WAITING)
-    return [lens.forecast.estimate(lens.board, case.entry) if case.subject.entry else none for case in cases]
+    return [
+        scoped.forecast.estimate(scoped.cluster, explanation.info) if explanation.subject.info else none
+        for explanation in explanations
+    ]
 
 
 class Fit(NamedTuple):
-    case: Case
+    explanation: Explanation
     row: FitRow
 
 
-def _fit_verdict(fit: Fit, _: Lens) -> str:
+def _fit_verdict(fit: Fit, _: ScopedState) -> str:
     row = fit.row
     if row.flavor is None:
         return "not_covered"
@@ -107,36 +116,36 @@ def _fit_verdict(fit: Fit, _: Lens) -> str:
 
 
 class Blocker(NamedTuple):
-    case: Case
+    explanation: Explanation
     relation: str
-    entry: Entry | None
+    info: WorkloadInfo | None
     """None stands for all those of other namespaces."""
     workloads: int
-    pair: Pair | None = None
+    pair: FlavorResource | None = None
     amount: int | None = None
 
 
-def _blockers(case: Case) -> Iterator[Blocker]:
-    if case.subject.entry is None or case.entry.outcome or not case.entry.cluster_queue:
+def _blockers(explanation: Explanation) -> Iterator[Blocker]:
+    if explanation.subject.info is None or explanation.info.outcome or not explanation.info.cluster_queue:
         return
-    lens = case.lens
-    others: Counter[Pair] = Counter()
-    amounts: Counter[Pair] = Counter()
-    for entry, pair, amount in holders(lens.board, case.entry.cluster_queue, case.fit):
-        if lens.sees(entry.workload.namespace):
-            yield Blocker(case, "holding", entry, 1, pair, amount)
+    scoped = explanation.scoped
+    others: Counter[FlavorResource] = Counter()
+    amounts: Counter[FlavorResource] = Counter()
+    for info, pair, amount in holders(scoped.cluster, explanation.info.cluster_queue, explanation.fit):
+        if scoped.sees(info.workload.namespace):
+            yield Blocker(explanation, "holding", info, 1, pair, amount)
         else:
             others[pair] += 1
             amounts[pair] += amount
-    yield from (Blocker(case, "holding", None, number, pair, amounts[pair]) for pair, number in others.items())
-    own = [entry for entry in case.ahead if lens.sees(entry.workload.namespace)]
-    yield from (Blocker(case, "ahead", entry, 1) for entry in own)
-    if hidden := len(case.ahead) - len(own):
-        yield Blocker(case, "ahead", None, hidden)
+    yield from (Blocker(explanation, "holding", None, number, pair, amounts[pair]) for pair, number in others.items())
+    own = [info for info in explanation.ahead if scoped.sees(info.workload.namespace)]
+    yield from (Blocker(explanation, "ahead", info, 1) for info in own)
+    if hidden := len(explanation.ahead) - len(own):
+        yield Blocker(explanation, "ahead", None, hidden)
 
 
 def _of_blocker(name: str, renamed: str | None = None) -> Column[Blocker]:
-    return WORKLOADS.by_name[name].renamed(renamed or name).through(lambda blocker: blocker.entry)
+    return WORKLOADS.by_name[name].renamed(renamed or name).through(lambda blocker: blocker.info)
 
 
 _step, _fit, _blocker = Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
@@ -150,8 +159,8 @@ TABLES = (
             *from_workload("evicted_reason", "preempted_by", "kueue_reason", "message"),
             *estimate_columns(_estimates),
         ),
-        lambda case: [case],
-        lambda case: case,
+        lambda explanation: [explanation],
+        lambda explanation: explanation,
     ),
     _about_a_job(
         "why-steps",
@@ -164,7 +173,7 @@ TABLES = (
             _step.text("detail", "What was found there.", lambda s, _: s.detail),
         ),
         trail,
-        lambda step: step.case,
+        lambda step: step.explanation,
     ),
     _about_a_job(
         "fit",
@@ -183,7 +192,7 @@ TABLES = (
             _fit.flag(
                 "fits",
                 "It could have this resource in this flavor now.",
-                lambda f, lens: None if (verdict := _fit_verdict(f, lens)) == "unknown" else verdict == "fits",
+                lambda f, scoped: None if (verdict := _fit_verdict(f, scoped)) == "unknown" else verdict == "fits",
             ),
             _fit.text("verdict", "`fits`, `short`, `too_large`, `excluded`, `not_covered` or `unknown`.", _fit_verdict),
             _fit.text(
@@ -193,8 +202,8 @@ TABLES = (
             ),
             _fit.flag("chosen", "This is the flavor that `why` describes.", lambda f, _: f.row.chosen),
         ),
-        lambda case: [Fit(case, row) for row in case.fit],
-        lambda fit: fit.case,
+        lambda explanation: [Fit(explanation, row) for row in explanation.fit],
+        lambda fit: fit.explanation,
     ),
     _about_a_job(
         "blockers",
@@ -203,7 +212,7 @@ TABLES = (
             _blocker.name(
                 "blocker",
                 "The other Job; null for those of other namespaces, which share one row.",
-                lambda b, lens: lens.job_name(b.entry.workload) if b.entry else None,
+                lambda b, scoped: scoped.job_name(b.info.workload) if b.info else None,
             ),
             _blocker.text("relation", "`holding` or `ahead`.", lambda b, _: b.relation),
             _blocker.number("count", "How many Workloads the row stands for.", lambda b, _: b.workloads),
@@ -218,6 +227,6 @@ TABLES = (
             ),
         ),
         _blockers,
-        lambda blocker: blocker.case,
+        lambda blocker: blocker.explanation,
     ),
 )

@@ -3,90 +3,90 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from ...analysis.entry import Entry
-from ...analysis.queue import QueueState
-from ...analysis.reasons import STAGE
+from ...diagnosis.queue import QueueState
+from ...diagnosis.reasons import STAGE
+from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
+from ...scope import ScopedState
 from ..declare import Column, Columns, Query, Table, stored
-from ..lens import Lens
 from .estimates import estimate_columns
 
 NEEDS = (kinds.WORKLOADS, kinds.VISIBILITY)
 USES = kinds.WATCHED
 
 
-def is_visible(entry: Entry, lens: Lens) -> bool:
-    return lens.sees(entry.workload.namespace)
+def is_visible(info: WorkloadInfo, scoped: ScopedState) -> bool:
+    return scoped.sees(info.workload.namespace)
 
 
-def queues_asked(lens: Lens, query: Query) -> list[QueueState]:
+def queues_asked(scoped: ScopedState, query: Query) -> list[QueueState]:
     """The queues that can hold a match, in order, so that the size of the cluster does not show."""
     names: set[str | None] | None = None if (named := query.named("cluster_queue")) is None else {*named}
-    if (namespaces := query.named("namespace")) is not None or not lens.sees_all:
-        behind = lens.queues_behind(lens.namespaces(namespaces))
+    if (namespaces := query.named("namespace")) is not None or not scoped.sees_all:
+        behind = scoped.queues_behind(scoped.namespaces(namespaces))
         names = behind if names is None else names & behind
-    queues = lens.board.queues
+    queues = scoped.cluster.queues
     if names is None:
         return list(queues.values())
     return [queues[name] for name in sorted(names, key=lambda name: (name is None, name)) if name in queues]
 
 
-def entries_asked(lens: Lens, query: Query) -> Iterable[Entry]:
+def infos_asked(scoped: ScopedState, query: Query) -> Iterable[WorkloadInfo]:
     """By namespace and name."""
     namespaces = query.named("namespace")
     if namespaces is None and query.named("cluster_queue") is not None:
-        members = (entries for queue in queues_asked(lens, query) for entries in queue.inputs.members)
-        entries = list(chain.from_iterable(members))
-        return sorted(entries, key=lambda entry: entry.workload[:2])
-    states = (lens.board.namespaces[name] for name in lens.namespaces(namespaces))
-    return chain.from_iterable(state.entries.values() for state in states)
+        members = (infos for queue in queues_asked(scoped, query) for infos in queue.inputs.members)
+        infos = list(chain.from_iterable(members))
+        return sorted(infos, key=lambda info: info.workload[:2])
+    states = (scoped.cluster.namespaces[name] for name in scoped.namespaces(namespaces))
+    return chain.from_iterable(state.infos.values() for state in states)
 
 
-def cohort_of(queue: str | None, lens: Lens) -> str | None:
-    record = lens.board.queues[queue].queue
+def cohort_of(queue: str | None, scoped: ScopedState) -> str | None:
+    record = scoped.cluster.queues[queue].queue
     return record.cohort if record else None
 
 
-def _wait_seconds(entry: Entry, lens: Lens) -> int | None:
-    started, ended = entry.wait_started, lens.now
-    if entry.outcome and not (workload := entry.workload).waiting:
+def _wait_seconds(info: WorkloadInfo, scoped: ScopedState) -> int | None:
+    started, ended = info.wait_started, scoped.now
+    if info.outcome and not (workload := info.workload).waiting:
         ended = workload.since("Admitted") or workload.since("Finished") or 0
     return (ended - started if ended > started else 0) if started and ended else None
 
 
-def _run_seconds(entry: Entry, lens: Lens) -> int | None:
-    if entry.outcome is None or (started := entry.workload.since("Admitted")) is None:
+def _run_seconds(info: WorkloadInfo, scoped: ScopedState) -> int | None:
+    if info.outcome is None or (started := info.workload.since("Admitted")) is None:
         return None
-    return max(0, (entry.workload.since("Finished") or lens.now) - started)
+    return max(0, (info.workload.since("Finished") or scoped.now) - started)
 
 
-def _position_as_of(entry: Entry, lens: Lens) -> int | None:
-    item = entry.item
+def _position_as_of(info: WorkloadInfo, scoped: ScopedState) -> int | None:
+    item = info.item
     if item is None or item.position is None:
         return None
-    poll = lens.view.polls.get(item.listed_by) if item.listed_by else None
-    return poll.read_at if poll else lens.now
+    poll = scoped.view.polls.get(item.listed_by) if item.listed_by else None
+    return poll.read_at if poll else scoped.now
 
 
-def _evicted_reason(entry: Entry, _: Lens) -> str | None:
-    evicted = entry.workload.evictions != 0 and entry.workload.holding("Evicted")
+def _evicted_reason(info: WorkloadInfo, _: ScopedState) -> str | None:
+    evicted = info.workload.evictions != 0 and info.workload.holding("Evicted")
     return evicted.reason if evicted else None
 
 
-def _preempted_by(entry: Entry, lens: Lens) -> str | None:
-    uid = entry.workload.evictions != 0 and entry.workload.preemptor_uid
-    preemptor = lens.board.preemptors.get(uid) if uid else None
-    return lens.job_name(preemptor.workload) if preemptor else None
+def _preempted_by(info: WorkloadInfo, scoped: ScopedState) -> str | None:
+    uid = info.workload.evictions != 0 and info.workload.preemptor_uid
+    preemptor = scoped.cluster.preemptors.get(uid) if uid else None
+    return scoped.job_name(preemptor.workload) if preemptor else None
 
 
-def _flavors(entry: Entry, _: Lens) -> str | None:
-    if entry.outcome is None or entry.demand is None:
+def _flavors(info: WorkloadInfo, _: ScopedState) -> str | None:
+    if info.outcome is None or info.demand is None:
         return None
-    return ", ".join(sorted({flavor for each in entry.demand.pod_sets for flavor in each.flavors.values()})) or None
+    return ", ".join(sorted({flavor for each in info.demand.pod_sets for flavor in each.flavors.values()})) or None
 
 
-_column = Columns[Entry]()
-COLUMNS: tuple[Column[Entry], ...] = (
+_column = Columns[WorkloadInfo]()
+COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     stored("namespace", "string", "The Workload's namespace.", "workload.namespace", searched=True),
     stored("name", "string", "The Workload's name.", "workload.name", searched=True),
     stored(
@@ -94,13 +94,13 @@ COLUMNS: tuple[Column[Entry], ...] = (
     ),
     stored("job_kind", "string", "The owner's kind, or `PodGroup`.", "workload.job_kind"),
     stored("status", "string", "`pending`, `quota_reserved`, `admitted` or `finished`.", "workload.status"),
-    _column.text("stage", "The stage that its reason belongs to.", lambda e, lens: STAGE[lens.board.reason(e)]),
+    _column.text("stage", "The stage that its reason belongs to.", lambda e, scoped: STAGE[scoped.cluster.reason(e)]),
     _column.text(
-        "reason", "Why it waits, or that it does not, as a stable code.", lambda e, lens: lens.board.reason(e)
+        "reason", "Why it waits, or that it does not, as a stable code.", lambda e, scoped: scoped.cluster.reason(e)
     ),
     stored("local_queue", "string", "The LocalQueue that it names.", "workload.local_queue", searched=True),
     stored("cluster_queue", "string", "The ClusterQueue that it waits or runs in.", "cluster_queue", searched=True),
-    _column.name("cohort", "That ClusterQueue's cohort.", lambda e, lens: cohort_of(e.cluster_queue, lens)),
+    _column.name("cohort", "That ClusterQueue's cohort.", lambda e, scoped: cohort_of(e.cluster_queue, scoped)),
     stored("priority", "number", "Higher goes first.", "workload.priority"),
     stored("priority_class", "string", "The class that its priority comes from.", "workload.priority_class"),
     _column.number(
@@ -144,20 +144,20 @@ COLUMNS: tuple[Column[Entry], ...] = (
     _column.text(
         "message",
         "Kueue's own message, word for word. It may be old.",
-        lambda e, lens: e.told and (e.told.message if lens.sees_all else lens.quote(e.told.message)),
+        lambda e, scoped: e.told and (e.told.message if scoped.sees_all else scoped.quote(e.told.message)),
     ),
     stored("evictions", "number", "How often it has been evicted.", "workload.evictions"),
     _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
     _column.name("preempted_by", "The Job that it was preempted for.", _preempted_by),
-    *estimate_columns(lambda entries, lens: lens.estimates(entries)),
+    *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )
 
-WORKLOADS = Table("workloads", "One row for each Workload.", COLUMNS, entries_asked, NEEDS, USES, is_visible)
+WORKLOADS = Table("workloads", "One row for each Workload.", COLUMNS, infos_asked, NEEDS, USES, is_visible)
 PENDING = Table(
     "pending-workloads",
     "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation.",
     COLUMNS,
-    lambda lens, query: chain.from_iterable(queue.pending for queue in queues_asked(lens, query)),
+    lambda scoped, query: chain.from_iterable(queue.pending for queue in queues_asked(scoped, query)),
     NEEDS,
     USES,
     is_visible,

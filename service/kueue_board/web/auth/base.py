@@ -7,10 +7,10 @@ from typing import Protocol
 
 from starlette.datastructures import Headers
 
-from ...analysis.board import Board
+from ...diagnosis.state import ClusterState
 from ...model.errors import BoardError
+from ...scope import EVERYTHING, Scope
 from ...tables.errors import TableError
-from ...tables.lens import EVERYTHING, Scope
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9._-]+")
 
@@ -24,7 +24,7 @@ class AccessError(TableError):
 
 
 class Authority(Protocol):
-    async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
+    async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
         """`named` are the namespaces that the request asks about. Raises AccessError."""
 
     async def allow_metrics(self, headers: Headers) -> None:
@@ -34,7 +34,7 @@ class Authority(Protocol):
 class Open:
     """`--auth none`."""
 
-    async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
+    async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
         return EVERYTHING
 
     async def allow_metrics(self, headers: Headers) -> None:

@@ -9,16 +9,16 @@ from weakref import ref
 
 from starlette.datastructures import Headers
 
-from ...analysis.board import Board
+from ...diagnosis.state import ClusterState
 from ...model import kinds
 from ...model.kinds import KUEUE_GROUP
 from ...model.pending import VISIBILITY_GROUP
 from ...model.view import EVERYWHERE
-from ...tables.lens import EVERYTHING, Scope
+from ...scope import EVERYTHING, Scope
 from .base import AccessError, TokenReader
 from .cache import AnswerCache
+from .namespace_scan import NamespaceScan, allowed_among
 from .reviews import Identity, Post, Reviews
-from .sweep import Sweep, allowed_among
 
 ALLOWED_SECONDS = 30
 DENIED_SECONDS = 15
@@ -38,19 +38,19 @@ class _Namespaces:
     """Those of the latest board. Each set stays the same object while it is equal, so that all who keep it share it."""
 
     def __init__(self) -> None:
-        self._board: ref[Board] | None = None
+        self._cluster: ref[ClusterState] | None = None
         self.all: frozenset[str] = frozenset()
         self.queued: frozenset[str] = frozenset()
         """Those worth a sweep: they use Kueue, or `--namespaces` names them."""
 
-    def of(self, board: Board) -> "_Namespaces":
-        if self._board is None or self._board() is not board:
-            self._board = ref(board)
-            queued = {name for name, state in board.namespaces.items() if state.home.routes or state.entries}
-            queued |= board.view.feeds[kinds.WORKLOADS].keys() - {EVERYWHERE}
+    def of(self, cluster: ClusterState) -> "_Namespaces":
+        if self._cluster is None or self._cluster() is not cluster:
+            self._cluster = ref(cluster)
+            queued = {name for name, state in cluster.namespaces.items() if state.context.routes or state.infos}
+            queued |= cluster.view.source_statuses[kinds.WORKLOADS].keys() - {EVERYWHERE}
             if queued != self.queued:
                 self.queued = frozenset(queued)
-            if (everything := queued.union(board.namespaces)) != self.all:
+            if (everything := queued.union(cluster.namespaces)) != self.all:
                 self.all = frozenset(everything)
         return self
 
@@ -66,21 +66,25 @@ class KubernetesAuthority:
         self._reviews, self._reader, self._clock = Reviews(post, audiences), TokenReader(token_header), clock
         self._identities: AnswerCache[Identity | None] = AnswerCache(4096, _lifetime, clock)
         self._rights: AnswerCache[bool] = AnswerCache(16_384, _lifetime, clock)
-        self._sweeps: AnswerCache[Sweep] = AnswerCache(1024, lambda _: _SWEEP_KEPT_SECONDS, clock)
+        self._scans: AnswerCache[NamespaceScan] = AnswerCache(1024, lambda _: _SWEEP_KEPT_SECONDS, clock)
         self._namespaces = _Namespaces()
 
-    async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
+    async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
         identity = await self._identify(headers)
         if await self._may_see(identity, "clusterqueues", EVERYWHERE):
             return EVERYTHING
         asked = frozenset(filter(_NAMESPACE.fullmatch, named or ()))
         if await self._may_see(identity, "localqueues", EVERYWHERE):
-            everything = self._namespaces.of(board).all
+            everything = self._namespaces.of(cluster).all
             return Scope(everything if asked <= everything else everything | asked)
-        if allowed := await self._namespaces_for(identity, asked, self._namespaces.of(board).queued):
+        if allowed := await self._namespaces_for(identity, asked, self._namespaces.of(cluster).queued):
             return Scope(frozenset(allowed))
-        feeds = (feed for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS) for feed in board.view.feeds[kind].values())
-        if any(feed.state in ("loading", "unavailable") for feed in feeds):
+        source_statuses = (
+            source_status
+            for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS)
+            for source_status in cluster.view.source_statuses[kind].values()
+        )
+        if any(source_status.state in ("loading", "unavailable") for source_status in source_statuses):
             raise AccessError(503, "LocalQueues and Workloads are not loaded yet, so your namespaces are not known")
         raise AccessError(403, _NO_RIGHTS.format(user=identity.user))
 
@@ -106,16 +110,16 @@ class KubernetesAuthority:
     async def _namespaces_for(self, identity: Identity, asked: frozenset[str], queued: frozenset[str]) -> set[str]:
         """Which names are reviewed never depends on which of them exist, or a reply would tell."""
         may_see = partial(self._may_see, identity, "localqueues")
-        sweep = await self._sweeps.get(identity.holder, self._new_sweep)
+        scan = await self._scans.get(identity.holder, self._new_sweep)
         if len(asked) <= MOST_NAMED and (allowed := await allowed_among(asked, may_see)):
-            sweep.found |= allowed & queued
+            scan.found |= allowed & queued
             return allowed
         # A sweep's many refusals are not worth a place in the cache.
-        await sweep.cover(queued, partial(self._review, identity, "localqueues"))
-        return await allowed_among(sweep.found, may_see)
+        await scan.cover(queued, partial(self._review, identity, "localqueues"))
+        return await allowed_among(scan.found, may_see)
 
-    async def _new_sweep(self) -> Sweep:
-        return Sweep(self._clock)
+    async def _new_sweep(self) -> NamespaceScan:
+        return NamespaceScan(self._clock)
 
     async def _may_see(self, identity: Identity, queues: str, namespace: str) -> bool:
         return await self._rights.get((identity, queues, namespace), partial(self._review, identity, queues, namespace))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from starlette.datastructures import Headers
 
-from ...analysis.board import Board
+from ...diagnosis.state import ClusterState
 from ...model.errors import BoardError
-from ...tables.lens import EVERYTHING, Scope
+from ...scope import EVERYTHING, Scope
 from .base import AccessError, TokenReader
 
 _log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class TokenFile:
         if not hmac.compare_digest(_digest(given.encode()), _digest(wanted)):
             raise AccessError(401, "the token is not valid")
 
-    async def scope(self, headers: Headers, board: Board, named: Collection[str] | None) -> Scope:
+    async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
         self._check(headers)
         return EVERYTHING
 

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp
 
-from ...tables.lens import EVERYTHING, Lens
-from ..desk import Desk
-from .census import Census, CensusTaker
+from ...scope import EVERYTHING, ScopedState
+from ..context import AppContext
 from .health import OF_THE_SERVICE
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
+from .samples import QueueSamples, SampleCollector
 from .traffic import Traffic
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -21,16 +21,16 @@ _SLICE_SECONDS = 0.005
 
 
 class Metrics:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._taker = desk, CensusTaker()
+    def __init__(self, app_context: AppContext) -> None:
+        self._app_context, self._collector = app_context, SampleCollector()
         self._registry, self._traffic = CollectorRegistry(), Traffic()
         self._registry.register(self._traffic)
         ProcessCollector(registry=self._registry)
 
     async def respond(self, request: Request) -> Response:
-        await self._desk.authority.allow_metrics(request.headers)
-        publisher = self._desk.publisher
-        pieces = self._pieces(publisher.lens(EVERYTHING), publisher.ready)
+        await self._app_context.authority.allow_metrics(request.headers)
+        engine = self._app_context.engine
+        pieces = self._pieces(engine.scoped(EVERYTHING), engine.ready)
         headers = {"Content-Type": _CONTENT_TYPE, "Vary": "Accept-Encoding"}
         if "gzip" in map(str.strip, request.headers.get("accept-encoding", "").lower().split(",")):
             pieces, headers["Content-Encoding"] = _gzipped(pieces), "gzip"
@@ -39,20 +39,20 @@ class Metrics:
     def measuring(self, app: ASGIApp) -> ASGIApp:
         return self._traffic.measuring(app)
 
-    def _pieces(self, lens: Lens, ready: bool) -> Iterator[bytes]:
+    def _pieces(self, scoped: ScopedState, ready: bool) -> Iterator[bytes]:
         """An empty piece is a chance to pause."""
-        census = Census()
-        health = [text for family in OF_THE_SERVICE for text in family.text([lens])]
+        samples = QueueSamples()
+        health = [text for family in OF_THE_SERVICE for text in family.text([scoped])]
         # Half loaded, it would count Workloads under other labels than its peers do, and sums would double.
         if ready:
-            yield from (b"" for _ in self._taker.fill(census, lens))
-        del lens
+            yield from (b"" for _ in self._collector.fill(samples, scoped))
+        del scoped
         yield from health
         yield generate_latest(self._registry)
         for of_local in OF_LOCAL_QUEUES:
-            yield from of_local.text(census.local_queues)
+            yield from of_local.text(samples.local_queues)
         for of_cluster in OF_CLUSTER_QUEUES:
-            yield from of_cluster.text(census.queues)
+            yield from of_cluster.text(samples.queues)
 
     async def _in_turns(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
         held, started = [], perf_counter()
@@ -61,7 +61,7 @@ class Metrics:
             if perf_counter() - started >= _SLICE_SECONDS:
                 if body := b"".join(held):
                     yield body
-                await self._desk.take_turn()
+                await self._app_context.take_turn()
                 held, started = [], perf_counter()
         yield b"".join(held)
 

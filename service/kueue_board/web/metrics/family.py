@@ -10,7 +10,7 @@ _BATCH = 200
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 Subject = TypeVar("Subject")
-Reading = tuple[tuple[str, ...], float | None]
+Sample = tuple[tuple[str, ...], float | None]
 """The values of the labels, and the figure. None is unknown, and gives no series."""
 
 
@@ -27,9 +27,9 @@ class Declaration:
 
 
 @dataclass(frozen=True)
-class Family(Generic[Subject]):
+class MetricFamily(Generic[Subject]):
     declared: Declaration
-    read: Callable[[Subject], Iterable[Reading]]
+    read: Callable[[Subject], Iterable[Sample]]
 
     def text(self, subjects: Iterable[Subject]) -> Iterator[bytes]:
         """The text format, a few lines at a time. prometheus-client's writer takes several times as long."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
-from ...analysis.quota import Figures
-from ...analysis.reasons import NEVER_STARTS, NOT_RUNNING, Reason
+from ...diagnosis.reasons import NEVER_STARTS, NOT_RUNNING, Reason
 from ...model.quantity import base_units
-from .census import LocalCount, QueueCount
-from .family import Declaration, Family, Reading
+from ...scheduler.quota import QuotaStatus
+from .family import Declaration, MetricFamily, Sample
+from .samples import LocalCount, QueueCount
 
 WAIT_BOUNDS = (60, 300, 900, 1800, 3600, 2 * 3600, 6 * 3600, 12 * 3600, 86_400, 3 * 86_400, 7 * 86_400)
 _LOCAL = ("cluster_queue", "namespace", "local_queue")
@@ -15,7 +15,7 @@ _QUEUE = ("cluster_queue",)
 
 def _by_reason(
     local: LocalCount, counts: Mapping[Reason, int] | None, always: Reason, among: Collection[Reason] | None = None
-) -> Iterator[Reading]:
+) -> Iterator[Sample]:
     """One reason is always there, so that an empty queue adds up to 0 without a series for every reason."""
     if counts is not None:
         for reason, count in {always: 0, **counts}.items():
@@ -23,31 +23,31 @@ def _by_reason(
                 yield (*local.labels, reason.value), count
 
 
-def _never_starting(local: LocalCount) -> Iterator[Reading]:
+def _never_starting(local: LocalCount) -> Iterator[Sample]:
     requests_known = local.admitted is not None
     return _by_reason(local, local.pending if requests_known else None, Reason.EXCEEDS_MAX_QUOTA, NEVER_STARTS)
 
 
-def _not_running(local: LocalCount) -> Iterator[Reading]:
+def _not_running(local: LocalCount) -> Iterator[Sample]:
     return _by_reason(local, local.admitted if local.pods_known else None, Reason.PODS_UNSCHEDULABLE, NOT_RUNNING)
 
 
-OF_LOCAL_QUEUES: tuple[Family[LocalCount], ...] = (
-    Family(
+OF_LOCAL_QUEUES: tuple[MetricFamily[LocalCount], ...] = (
+    MetricFamily(
         Declaration("pending_workloads", (*_LOCAL, "reason"), "Workloads that are neither admitted nor finished."),
         lambda local: _by_reason(local, local.pending, Reason.WAITING_FOR_QUOTA),
     ),
-    Family(
+    MetricFamily(
         Declaration(
             "never_starting_workloads", (*_LOCAL, "reason"), "Pending Workloads that can never start as submitted."
         ),
         _never_starting,
     ),
-    Family(
+    MetricFamily(
         Declaration("pending_oldest_wait_seconds", _LOCAL, "The longest wait of a pending Workload; 0 if none waits."),
         lambda local: [(local.labels, local.oldest_wait)],
     ),
-    Family(
+    MetricFamily(
         Declaration(
             "pending_oldest_startable_wait_seconds",
             _LOCAL,
@@ -56,17 +56,17 @@ OF_LOCAL_QUEUES: tuple[Family[LocalCount], ...] = (
         ),
         lambda local: [(local.labels, local.oldest_startable_wait)],
     ),
-    Family(
+    MetricFamily(
         Declaration(
             "pending_demand", (*_LOCAL, "resource"), "What the pending Workloads ask for, in cores, bytes or a count."
         ),
         lambda local: [((*local.labels, resource), amount) for resource, amount in local.demand.items()],
     ),
-    Family(
+    MetricFamily(
         Declaration("admitted_workloads", _LOCAL, "Workloads that are admitted and not finished."),
         lambda local: [(local.labels, None if local.admitted is None else sum(local.admitted.values()))],
     ),
-    Family(
+    MetricFamily(
         Declaration(
             "admitted_not_running_workloads",
             (*_LOCAL, "reason"),
@@ -77,21 +77,21 @@ OF_LOCAL_QUEUES: tuple[Family[LocalCount], ...] = (
 )
 
 
-def _by_wait(count: QueueCount) -> Iterator[Reading]:
+def _by_wait(count: QueueCount) -> Iterator[Sample]:
     if count.waits:
         yield from (((count.name, str(bound)), count.waits.at_most(bound)) for bound in WAIT_BOUNDS)
         yield (count.name, "+Inf"), count.waits.total
 
 
-def _quota(name: str, meaning: str, amount: Callable[[Figures], int | None]) -> Family[QueueCount]:
-    return Family(
+def _quota(name: str, meaning: str, amount: Callable[[QuotaStatus], int | None]) -> MetricFamily[QueueCount]:
+    return MetricFamily(
         Declaration(f"quota_{name}", (*_QUEUE, "flavor", "resource"), meaning),
         lambda count: [((count.name, *pair), base_units(pair[1], amount(f))) for pair, f in count.figures.items()],
     )
 
 
-OF_CLUSTER_QUEUES: tuple[Family[QueueCount], ...] = (
-    Family(
+OF_CLUSTER_QUEUES: tuple[MetricFamily[QueueCount], ...] = (
+    MetricFamily(
         # A histogram's buckets only grow, and a gauge may not have `le`.
         Declaration(
             "pending_workloads_by_wait",
@@ -101,7 +101,7 @@ OF_CLUSTER_QUEUES: tuple[Family[QueueCount], ...] = (
         ),
         _by_wait,
     ),
-    Family(
+    MetricFamily(
         Declaration(
             "head_blocked_workloads_that_fit",
             _QUEUE,
@@ -117,15 +117,15 @@ OF_CLUSTER_QUEUES: tuple[Family[QueueCount], ...] = (
         lambda f: f.available,
     ),
     _quota("max_available", "The most that it could ever reserve, with borrowing.", lambda f: f.ceiling),
-    Family(
+    MetricFamily(
         Declaration("cluster_queue_active", _QUEUE, "1 if the ClusterQueue can admit Workloads, else 0."),
         lambda count: [((count.name,), count.active)],
     ),
-    Family(
+    MetricFamily(
         Declaration("cluster_queue_stopped", _QUEUE, "1 if the ClusterQueue has a stop policy, else 0."),
         lambda count: [((count.name,), bool(count.queue.stop_policy))] if count.queue else [],
     ),
-    Family(
+    MetricFamily(
         Declaration("cluster_queue_info", (*_QUEUE, "cohort", "strategy"), "Always 1."),
         lambda count: [((count.name, count.queue.cohort or "", count.queue.strategy or ""), 1)] if count.queue else [],
     ),

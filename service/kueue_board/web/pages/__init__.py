@@ -10,19 +10,19 @@ from starlette.routing import BaseRoute, Route
 
 from ...tables.catalog import TABLES
 from ...tables.errors import TableError
-from ..desk import Desk, named_namespaces
+from ..context import AppContext, named_namespaces
+from .context import PageContext
 from .dry_run import dry_run_page
 from .objects import KINDS, object_page
 from .overview import overview_page
 from .render import ASSETS, Page, asset, error_page, render
 from .search import search_page
 from .table import index_page, table_page
-from .visit import Visit
 from .why import why_page
 
-View = Callable[[Visit], Awaitable[Page]]
+PageHandler = Callable[[PageContext], Awaitable[Page]]
 
-PAGES: dict[str, View] = {
+PAGES: dict[str, PageHandler] = {
     **{name: partial(table_page, name) for name in TABLES},
     **{name: partial(object_page, name) for name in KINDS},
     "": overview_page,
@@ -39,11 +39,13 @@ def _namespaces_of(request: Request) -> list[str] | None:
     return named_namespaces(request)
 
 
-def _endpoint(desk: Desk, view: View) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(app_context: AppContext, view: PageHandler) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         try:
-            visit = Visit(desk, await desk.lens(request, _namespaces_of(request)), request.query_params)
-            return render(request, await view(visit), visit)
+            page_context = PageContext(
+                app_context, await app_context.scoped(request, _namespaces_of(request)), request.query_params
+            )
+            return render(request, await view(page_context), page_context)
         except TableError as error:
             return render(request, error_page(error.status, str(error)))
 
@@ -56,9 +58,9 @@ async def _no_such_page(request: Request) -> Response:
     return render(request, error_page(404, "there is no such page"))
 
 
-def routes(desk: Desk) -> list[BaseRoute]:
+def routes(app_context: AppContext) -> list[BaseRoute]:
     return [
-        *(Route(f"/{name}", _endpoint(desk, view)) for name, view in PAGES.items()),
+        *(Route(f"/{name}", _endpoint(app_context, view)) for name, view in PAGES.items()),
         *(Route(f"/{name}", partial(asset, name)) for name in ASSETS),
         Route("/{page}", _no_such_page),
     ]

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ...analysis.reasons import NEEDS_A_PERSON, Reason
+from ...diagnosis.reasons import NEEDS_A_PERSON, Reason
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
-from ...tables.wording.cells import cell_text
-from ...tables.wording.estimates import range_text
+from ...wording.cells import cell_text
+from ...wording.estimates import range_text
 from .links import WORKLOAD_TABLES, link_for
 
 ESTIMATE = "eta_seconds"

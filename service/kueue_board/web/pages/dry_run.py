@@ -1,23 +1,27 @@
 """Would a Job start now? A form over the `dry-run` table."""
 
+from .context import PageContext
 from .render import Page
-from .visit import Visit
 
 _FIELDS = ("namespace", "local_queue", "pods", "requests", "priority_class", "node_selector", "tolerations")
 _MOST_CHOICES = 1_000
 _MOST_QUEUES = 50
 
 
-async def dry_run_page(visit: Visit) -> Page:
+async def dry_run_page(page_context: PageContext) -> Page:
     choices = {}
     for field, table in (("namespace", "namespaces"), ("priority_class", "priority-classes")):
-        choices[field] = [row["name"] for row in (await visit.ask(table, columns="name", limit=_MOST_CHOICES)).rows]
+        choices[field] = [
+            row["name"] for row in (await page_context.ask(table, columns="name", limit=_MOST_CHOICES)).rows
+        ]
     # What the suggestions lack has no bearing on the answer.
-    visit.warnings.clear()
-    values = {name: visit.given(name) for name in _FIELDS}
+    page_context.warnings.clear()
+    values = {name: page_context.given(name) for name in _FIELDS}
     answer = None
     if values["namespace"] and values["requests"]:
-        answer = await visit.ask("dry-run", [pair for pair in visit.pairs if pair[0] in _FIELDS], limit=_MOST_QUEUES)
+        answer = await page_context.ask(
+            "dry-run", [pair for pair in page_context.pairs if pair[0] in _FIELDS], limit=_MOST_QUEUES
+        )
     elif not values["namespace"] and len(choices["namespace"]) == 1:
         values["namespace"] = choices["namespace"][0]
     content = {"values": values, "choices": choices, "answer": answer}

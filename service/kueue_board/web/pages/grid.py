@@ -7,8 +7,8 @@ from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, label_of, style_of
 from .columns import brief_columns
+from .context import Answer
 from .links import WORKLOAD_TABLES, export_href, href
-from .visit import Answer
 
 _ESTIMATE_HELP = "The range in which it is admitted, 8 times in 10."
 

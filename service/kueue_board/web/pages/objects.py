@@ -6,10 +6,10 @@ from typing import NamedTuple
 from ...model.errors import excerpt
 from ...tables.catalog import TABLES
 from ...tables.query import split_list
+from .context import PageContext
 from .grid import facts_of, section_of
 from .links import href
 from .render import Page, error_page
-from .visit import Visit
 
 SECTION_ROWS = 15
 
@@ -24,7 +24,7 @@ class Related(NamedTuple):
     """Most objects have none, so it is left out when empty."""
 
 
-class Kind(NamedTuple):
+class ObjectPage(NamedTuple):
     title: str
     table: str
     related: Sequence[Related]
@@ -40,7 +40,7 @@ def _workloads(column: str) -> tuple[Related, Related]:
 
 _BUSIEST = {"sort": "-pending,name"}
 KINDS = {
-    "cohort": Kind(
+    "cohort": ObjectPage(
         "Cohort",
         "cohorts",
         (
@@ -50,7 +50,7 @@ KINDS = {
             Related("Pending in those ClusterQueues", "pending-workloads", "cohort", optional=True),
         ),
     ),
-    "cluster-queue": Kind(
+    "cluster-queue": ObjectPage(
         "ClusterQueue",
         "cluster-queues",
         (
@@ -59,13 +59,13 @@ KINDS = {
             Related("LocalQueues", "local-queues", "cluster_queue", _BUSIEST),
         ),
     ),
-    "local-queue": Kind(
+    "local-queue": ObjectPage(
         "LocalQueue",
         "local-queues",
         (Related("Its share of the quota", "local-queue-usage", "local_queue"), *_workloads("local_queue")),
         namespaced=True,
     ),
-    "namespace": Kind(
+    "namespace": ObjectPage(
         "Namespace",
         "namespaces",
         (
@@ -74,7 +74,7 @@ KINDS = {
             Related("Newest Jobs", "jobs", "namespace", {"sort": "-created"}),
         ),
     ),
-    "resource-flavor": Kind(
+    "resource-flavor": ObjectPage(
         "ResourceFlavor",
         "resource-flavors",
         (
@@ -82,7 +82,7 @@ KINDS = {
             Related("Quota in Cohorts", "cohort-quotas", "flavor", optional=True),
         ),
     ),
-    "workload": Kind(
+    "workload": ObjectPage(
         "Workload",
         "workloads",
         (
@@ -101,18 +101,18 @@ _NOT_FACTS = ("name", "stage", "position_as_of")
 OF_THE_WORKLOAD = ("job", "local_queue", "cluster_queue")
 
 
-async def object_page(page: str, visit: Visit) -> Page:
-    kind, name = KINDS[page], visit.named("name")
-    where = {"namespace": visit.named("namespace")} if kind.namespaced else {}
+async def object_page(page: str, page_context: PageContext) -> Page:
+    kind, name = KINDS[page], page_context.named("name")
+    where = {"namespace": page_context.named("namespace")} if kind.namespaced else {}
     missing = f"no {kind.title} named {excerpt(name)} is known"
     missing += f" in namespace {excerpt(where['namespace'])}" if where else ""
     if not all(map(_is_one_name, (name, *where.values()))):
         return error_page(404, missing)
-    own = await visit.ask(kind.table, where.items(), name=name, limit=1)
+    own = await page_context.ask(kind.table, where.items(), name=name, limit=1)
     sections = []
     for related in kind.related:
         filters = {**where, related.column: name, **related.narrowed}
-        answer = await visit.ask(related.table, filters.items(), limit=SECTION_ROWS)
+        answer = await page_context.ask(related.table, filters.items(), limit=SECTION_ROWS)
         if answer.rows or answer.error or not related.optional:
             implied = {"workload": OF_THE_WORKLOAD, "local-queue": ("cluster_queue",)}.get(page, ())
             sections.append(section_of(related.title, answer, implied))

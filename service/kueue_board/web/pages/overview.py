@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...analysis.reasons import NEVER_STARTS, NOT_RUNNING
+from ...diagnosis.reasons import NEVER_STARTS, NOT_RUNNING
 from ...tables.reply import Row
+from .context import Answer, PageContext
 from .grid import grid_of
 from .render import Page
-from .visit import Answer, Visit
 
 MOST_QUEUES = 24
 _MOST_BARS = 6
@@ -47,20 +47,20 @@ def cohort_trees(queues: Sequence[Row], cohorts: Sequence[Row]) -> list[Branch]:
     return sorted(roots, key=lambda branch: branch.name is None)
 
 
-async def overview_page(visit: Visit) -> Page:
-    totals = await visit.ask("summary")
-    reasons = await visit.ask("summary", group_by="reason", status="pending,quota_reserved", sort="-pending")
-    longest = await visit.ask("pending-workloads", sort="-wait_seconds", limit=_LONGEST_WAITS)
-    queues = await visit.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
+async def overview_page(page_context: PageContext) -> Page:
+    totals = await page_context.ask("summary")
+    reasons = await page_context.ask("summary", group_by="reason", status="pending,quota_reserved", sort="-pending")
+    longest = await page_context.ask("pending-workloads", sort="-wait_seconds", limit=_LONGEST_WAITS)
+    queues = await page_context.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
     if queues.error:
         totals.required()
     trees: list[Branch] = []
     quotas: dict[str, Answer] = {}
     if queues.rows:
-        cohorts = await visit.ask("cohorts", columns="name,parent,pending,admitted", limit=_MOST_COHORTS)
+        cohorts = await page_context.ask("cohorts", columns="name,parent,pending,admitted", limit=_MOST_COHORTS)
         trees = cohort_trees(queues.rows, cohorts.rows)
     for name in (row["name"] for row in queues.rows):
-        quotas[name] = await visit.ask(
+        quotas[name] = await page_context.ask(
             "quotas", cluster_queue=name, columns=_QUOTA_COLUMNS, sort="-utilization,-reserved", limit=_MOST_BARS
         )
     estimated = ["eta_seconds"] if any(row["eta_seconds"] is not None for row in longest.rows) else []

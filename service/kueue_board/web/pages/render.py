@@ -13,10 +13,10 @@ from starlette.responses import HTMLResponse, Response
 
 from ... import __version__
 from ...model.errors import one_line
-from ..desk import CHALLENGE
+from ..context import CHALLENGE
 from .cells import cell_for, clock_text
+from .context import PageContext
 from .links import href
-from .visit import Visit
 
 ASSETS = {"site.css": "text/css", "favicon.svg": "image/svg+xml"}
 _LONGEST_TEXT = 4_000
@@ -81,8 +81,12 @@ _templates.globals.update(href=href, cell_for=cell_for, asset=_asset_href, versi
 _templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".format)
 
 
-def render(request: Request, page: Page, visit: Visit | None = None) -> Response:
+def render(request: Request, page: Page, page_context: PageContext | None = None) -> Response:
     html = _templates.get_template(f"{page.template}.html").render(
-        page.content, title=page.title, status=page.status, visit=visit, here=request.scope["path"].rpartition("/")[2]
+        page.content,
+        title=page.title,
+        status=page.status,
+        page_context=page_context,
+        here=request.scope["path"].rpartition("/")[2],
     )
     return HTMLResponse(html, page.status, CHALLENGE if page.status == 401 else None)

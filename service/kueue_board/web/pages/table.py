@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from ...analysis.reasons import Reason
+from ...diagnosis.reasons import Reason
 from ...tables.catalog import TABLES
 from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
 from .cells import has_diagnosis, label_of
+from .context import PageContext
 from .grid import grid_of, telling_columns
 from .links import href
 from .render import Page
-from .visit import Visit
 
 PAGE_ROWS = 50
 MOST_PAGE_ROWS = 200
@@ -23,37 +23,39 @@ def title_of(table: str) -> str:
     return _TITLES.get(table) or table.replace("-", " ").capitalize().replace("workloads", "Workloads")
 
 
-def _form(table: str, visit: Visit) -> dict[str, Any]:
+def _form(table: str, page_context: PageContext) -> dict[str, Any]:
     """Every filter in force has a field, so that it can be seen and cleared."""
     declared = TABLES[table]
     own = [parameter.name for parameter in declared.parameters]
-    in_force = (key for key, _ in visit.pairs if key in declared.filters)
+    in_force = (key for key, _ in page_context.pairs if key in declared.filters)
     usual = () if own else (name for name in _USUAL_FILTERS if name in declared.filters)
-    names = dict.fromkeys((*(own or ["search"]), *usual, *in_force, *(["search"] if visit.given("search") else [])))
+    names = dict.fromkeys(
+        (*(own or ["search"]), *usual, *in_force, *(["search"] if page_context.given("search") else []))
+    )
     return {
-        "fields": [(name, label_of(name), visit.given(name)) for name in names],
-        "kept": [(key, value) for key, value in visit.pairs if key in _ARRANGEMENT],
-        "filtered": any(map(visit.given, names)),
+        "fields": [(name, label_of(name), page_context.given(name)) for name in names],
+        "kept": [(key, value) for key, value in page_context.pairs if key in _ARRANGEMENT],
+        "filtered": any(map(page_context.given, names)),
         "reasons": list(Reason) if has_diagnosis(table) else [],
     }
 
 
-async def table_page(table: str, visit: Visit) -> Page:
-    declared, given_limit = TABLES[table], visit.given("limit") or None
+async def table_page(table: str, page_context: PageContext) -> Page:
+    declared, given_limit = TABLES[table], page_context.given("limit") or None
     limit = whole_number("limit", given_limit or str(PAGE_ROWS), 1, MOST_PAGE_ROWS)
     # Links and units draw on columns that may not be shown, so all are read.
-    answer = (await visit.ask(table, visit.pairs, limit=limit, columns=None)).required()
-    if chosen := visit.given("columns"):
+    answer = (await page_context.ask(table, page_context.pairs, limit=limit, columns=None)).required()
+    if chosen := page_context.given("columns"):
         names = split_list("columns", [chosen])
         columns = [choose(declared.by_name, "columns", name).name for name in names] or list(declared.by_name)
         answer = replace(answer, pairs=[*answer.pairs, ("columns", chosen)])
     else:
         columns = telling_columns(answer)
-    offset = whole_number("offset", visit.given("offset") or "0", 0, MOST_OFFSET)
+    offset = whole_number("offset", page_context.given("offset") or "0", 0, MOST_OFFSET)
     last = max(0, answer.meta["total"] - 1) // limit * limit
 
     def page_at(start: int) -> str:
-        return href(table, visit.pairs, offset=start or None)
+        return href(table, page_context.pairs, offset=start or None)
 
     content = {
         "table": table,
@@ -62,14 +64,14 @@ async def table_page(table: str, visit: Visit) -> Page:
         "offset": offset,
         "earlier": [("First", page_at(0)), ("Previous", page_at(min(last, max(0, offset - limit))))] if offset else [],
         "later": [("Next", page_at(offset + limit)), ("Last", page_at(last))] if answer.meta["truncated"] else [],
-        "other_columns": ("Fewer columns", href(table, visit.pairs, columns=None))
+        "other_columns": ("Fewer columns", href(table, page_context.pairs, columns=None))
         if chosen
-        else ("All columns", href(table, visit.pairs, columns="*")),
-        **_form(table, visit),
+        else ("All columns", href(table, page_context.pairs, columns="*")),
+        **_form(table, page_context),
     }
     return Page("table", title_of(table), content)
 
 
-async def index_page(_: Visit) -> Page:
+async def index_page(_: PageContext) -> Page:
     tables = [(name, title_of(name), table.description.replace("`", "")) for name, table in TABLES.items()]
     return Page("browse", "All tables", {"tables": tables})

@@ -2,12 +2,12 @@
 
 import re
 
-from ...analysis.reasons import Reason
+from ...diagnosis.reasons import Reason
 from ...tables.reply import Row
+from .context import PageContext
 from .grid import Grid, facts_of, section_of
 from .objects import OF_THE_WORKLOAD, SECTION_ROWS
 from .render import Page
-from .visit import Visit
 
 _FACTS = (
     *("workload", "local_queue", "cluster_queue", "blocked_by", "position_in_cluster_queue"),
@@ -22,7 +22,7 @@ def is_found(verdict: Row) -> bool:
     return bool(verdict["workload"] or verdict["job_kind"])
 
 
-async def candidates(visit: Visit, verdict: Row) -> Grid | None:
+async def candidates(page_context: PageContext, verdict: Row) -> Grid | None:
     """The Jobs that a verdict offers in place of a name that is unknown or not unique, as links."""
     if is_found(verdict) or not verdict["job"]:
         return None
@@ -30,21 +30,21 @@ async def candidates(visit: Visit, verdict: Row) -> Grid | None:
     if not suggested and verdict["reason"] == Reason.NOT_FOUND:
         return None
     names = suggested[1].replace(" or ", ",") if suggested else verdict["job"]
-    answer = await visit.ask("jobs", namespace=verdict["namespace"], job=names, limit=SECTION_ROWS)
+    answer = await page_context.ask("jobs", namespace=verdict["namespace"], job=names, limit=SECTION_ROWS)
     return section_of("Did you mean", answer, keep=("job", "namespace")) if answer.rows else None
 
 
-async def why_page(visit: Visit) -> Page:
-    asked = [(key, value) for key, value in visit.pairs if key in ("namespace", "job", "workload", "job_kind")]
-    verdict = (await visit.ask("why", asked)).required().rows[0]
+async def why_page(page_context: PageContext) -> Page:
+    asked = [(key, value) for key, value in page_context.pairs if key in ("namespace", "job", "workload", "job_kind")]
+    verdict = (await page_context.ask("why", asked)).required().rows[0]
     if not is_found(verdict):
-        named = visit.given("job") or visit.given("workload")
-        form = {"verdict": verdict if named else None, "candidates": await candidates(visit, verdict)}
+        named = page_context.given("job") or page_context.given("workload")
+        form = {"verdict": verdict if named else None, "candidates": await candidates(page_context, verdict)}
         return Page("ask", "Why is it pending?", form, 404 if named and verdict["reason"] == Reason.NOT_FOUND else 200)
-    steps = await visit.ask("why-steps", asked)
-    fit = await visit.ask("fit", asked, limit=_MOST_FIT_ROWS)
-    holding = await visit.ask("blockers", asked, relation="holding", limit=SECTION_ROWS)
-    ahead = await visit.ask("blockers", asked, relation="ahead", limit=SECTION_ROWS)
+    steps = await page_context.ask("why-steps", asked)
+    fit = await page_context.ask("fit", asked, limit=_MOST_FIT_ROWS)
+    holding = await page_context.ask("blockers", asked, relation="holding", limit=SECTION_ROWS)
+    ahead = await page_context.ask("blockers", asked, relation="ahead", limit=SECTION_ROWS)
     one_pod_set = ["pod_set", "pod_set_requested"] if len({row["pod_set"] for row in fit.rows}) == 1 else []
     sections = [
         section_of("Does it fit?", fit, one_pod_set),
@@ -54,7 +54,9 @@ async def why_page(visit: Visit) -> Page:
     if verdict["workload"] and verdict["status"] != "pending":
         own = {"namespace": verdict["namespace"], "workload": verdict["workload"]}
         for title, table in (("Admission checks", "workload-checks"), ("Pods", "pods"), ("Warning events", "events")):
-            sections.append(section_of(title, await visit.ask(table, own.items(), limit=SECTION_ROWS), OF_THE_WORKLOAD))
+            sections.append(
+                section_of(title, await page_context.ask(table, own.items(), limit=SECTION_ROWS), OF_THE_WORKLOAD)
+            )
     content = {
         "verdict": verdict,
         "facts": facts_of("why", verdict, _FACTS),

@@ -1,0 +1,142 @@
+"""Where `get`, `why` and `dry-run` get their tables: from a cluster, from files, or from a running service."""
+
+import http.client
+import os
+import ssl
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import orjson
+
+from ..diagnosis.state import StateBuilder
+from ..forecast import Forecast, Forecaster
+from ..model import kinds
+from ..model.errors import BoardError, one_line
+from ..model.store import Store
+from ..model.view import View
+from ..scope import EVERYTHING, ScopedState
+from ..sources.kube.credentials import Credentials
+from ..tables.catalog import table_named
+from ..tables.declare import Query
+from ..tables.query import parse_query
+from ..tables.reply import ask
+from ..web.guard import is_loopback
+from .loading import view_of_cluster, view_of_files
+from .options import Origin
+
+QueryPairs = Sequence[tuple[str, str]]
+TOKEN_VARIABLE = "KUEUE_BOARD_TOKEN"
+_ESTIMATE_COLUMNS = ("eta_", "estimated_start")
+
+
+class Body(NamedTuple):
+    chunks: Iterator[bytes]
+    meta: dict[str, Any]
+    """For CSV, which has no place for it."""
+
+
+class Client(Protocol):
+    def body(self, table: str, pairs: QueryPairs) -> Body: ...
+
+
+def reply_of(client: Client, table: str, pairs: QueryPairs) -> dict[str, Any]:
+    reply: dict[str, Any] = orjson.loads(b"".join(client.body(table, pairs).chunks))
+    return reply
+
+
+class Local:
+    """The first question decides what is read; later ones are answered from the same view."""
+
+    def __init__(self, origin: Origin, credentials: Credentials | None) -> None:
+        self._origin, self._credentials = origin, credentials
+        self._scoped: ScopedState | None = None
+
+    def body(self, table: str, pairs: QueryPairs) -> Body:
+        query = parse_query(table_named(table), pairs)
+        if self._scoped is None:
+            cluster = StateBuilder(self._origin.gpu_resources).analyse(self._view(table, query))
+            self._scoped = ScopedState(cluster, Forecast(), EVERYTHING)
+            involved = (*query.columns, *query.filters, *(column for column, _ in query.sort))
+            if any(column.name.startswith(_ESTIMATE_COLUMNS) for column in involved):
+                self._scoped = ScopedState(
+                    cluster, Forecaster().complete(cluster, _queues_asked(self._scoped, query)), EVERYTHING
+                )
+        reply = ask(self._scoped, table, pairs)
+        return Body(reply.csv() if reply.format == "csv" else reply.json(), reply.meta)
+
+    def _view(self, name: str, query: Query) -> View:
+        if self._origin.from_file:
+            return view_of_files(self._origin)
+        table = table_named(name)
+        wanted = set(kinds.ALL) if name == "status" else {*table.needs, *table.uses}
+        if not wanted:
+            return Store().view(int(time.time()))
+        if kinds.WORKLOADS in wanted:
+            wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES}
+        credentials = self._credentials or Credentials(self._origin.kubeconfig, self._origin.context)
+        return view_of_cluster(self._origin, credentials, wanted, query)
+
+
+def _queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:
+    if (namespaces := query.named("namespace")) is None:
+        return None if (named := query.named("cluster_queue")) is None else set(named)
+    return {name for name in scoped.queues_behind(scoped.namespaces(namespaces)) if name}
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """A redirect would carry the token to wherever it points."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+class Remote:
+    def __init__(self, url: str, ca_file: str | None = None) -> None:
+        try:
+            parts = urllib.parse.urlsplit(url)
+        except ValueError:
+            parts = urllib.parse.urlsplit("")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise BoardError("--url must look like https://kueue-board.example.com")
+        if parts.username or parts.password or parts.query:
+            raise BoardError(f"--url takes no credentials and no query; put the token in {TOKEN_VARIABLE}")
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise BoardError(f"{TOKEN_VARIABLE} must be one line of ASCII text")
+        try:
+            tls = ssl.create_default_context(cafile=ca_file)
+        except OSError as error:
+            raise BoardError(f"{ca_file} is not a readable PEM certificate: {error.strerror}") from None
+        self._url = url.rstrip("/")
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        proxies = urllib.request.ProxyHandler({} if is_loopback(parts.hostname) else None)
+        self._opener = urllib.request.build_opener(_NoRedirects, proxies, urllib.request.HTTPSHandler(context=tls))
+
+    def body(self, table: str, pairs: QueryPairs) -> Body:
+        url = f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}"
+        try:
+            with self._opener.open(urllib.request.Request(url, headers=self._headers), timeout=60) as response:
+                content, headers = response.read(), response.headers
+        except urllib.error.HTTPError as error:
+            with error:
+                raise BoardError(self._refusal(error.code, error.read())) from None
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            raise BoardError(f"{self._url} cannot be reached: {one_line(getattr(error, 'reason', error))}") from None
+        if headers.get_content_type() == "text/csv":
+            meta = {"warning": headers["X-Warning"], "truncated": headers["X-Truncated"] == "true"}
+            return Body(iter([content]), {**meta, "total": int(headers["X-Total-Count"] or 0)})
+        if not content.startswith(b'{"meta":'):
+            raise BoardError(f"{self._url} did not answer as kueue-board does")
+        return Body(iter([content]), {})
+
+    def _refusal(self, status: int, content: bytes) -> str:
+        try:
+            said = orjson.loads(content)["error"]
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            said = "its reply is not one of kueue-board's"
+        hint = f"; set {TOKEN_VARIABLE}" if status == 401 else ""
+        return f"{self._url} answered {status}: {one_line(said, 1500)}{hint}"

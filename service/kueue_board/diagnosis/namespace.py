@@ -1,0 +1,178 @@
+"""The entries of one namespace, and the Jobs, Pods and Events around them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ..model import kinds
+from ..model.core import Event, Job, Pod
+from ..model.pending import PendingItem
+from ..model.requests import demand_of
+from ..model.view import View
+from ..model.workload import Workload
+from .after_quota import pods_finding, settled_finding
+from .reasons import Finding
+from .workload_info import NamespaceContext, Route, WorkloadInfo, listed_item, workload_info
+
+SLICE = 500
+"""How many Workloads are worked through between two chances for other work."""
+
+
+class Inputs(NamedTuple):
+    """All that a namespace's state is made from. While these are equal, the state is kept."""
+
+    context: NamespaceContext
+    workloads: Mapping[str, Workload]
+    items: Mapping[str, PendingItem]
+    jobs: Mapping[str, Job]
+    pods: Mapping[str, Pod]
+    held_pods: Mapping[str, Pod]
+    events: Mapping[str, Event]
+    from_items: bool
+    """Workloads cannot be read, so the visibility API's items stand in for them."""
+
+
+def inputs_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Inputs:
+    namespace = view.of(kinds.NAMESPACES).get(name)
+    ranges = view.of(kinds.LIMIT_RANGES, name)
+    limits = tuple(limit for each in sorted(ranges) for limit in ranges[each].limits)
+    routes = {
+        queue.name: Route(
+            queue.cluster_queue, queue.stop_policy, queue.active if queue.active and not queue.active.status else None
+        )
+        for queue in view.of(kinds.LOCAL_QUEUES, name).values()
+    }
+    context = NamespaceContext(
+        name,
+        namespace.labels if namespace else None,
+        limits if view.knows(kinds.LIMIT_RANGES, name) else None,
+        routes,
+        view.knows(kinds.LOCAL_QUEUES, name) and not view.skipped_any(kinds.LOCAL_QUEUES, name),
+        gpu_resources,
+    )
+    source_status = view.source_status(kinds.WORKLOADS, name)
+    return Inputs(
+        context,
+        view.of(kinds.WORKLOADS, name),
+        view.of(kinds.VISIBILITY, name),
+        view.of(kinds.JOBS, name),
+        view.of(kinds.PODS, name),
+        view.of(kinds.HELD_PODS, name),
+        view.of(kinds.EVENTS, name),
+        from_items=source_status is not None and not source_status.loaded and source_status.state != "loading",
+    )
+
+
+class NamespaceState:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.context = inputs.context
+        self.infos: dict[str, WorkloadInfo] = {}
+        """By the Workload's name, in order."""
+        self.by_queue: dict[str | None, list[WorkloadInfo]] = {}
+        self.notable: list[WorkloadInfo] = []
+        """Those that bear on Workloads elsewhere: they hold quota, or they await every other's Pods."""
+
+    def fill(self, previous: "NamespaceState | None") -> Iterator[None]:
+        """Make the entries, keeping those of `previous` that nothing has changed for."""
+        inputs, known = self.inputs, {}
+        if previous and previous.context == self.context:
+            self.context, known = previous.context, previous.infos
+        workloads = inputs.workloads
+        if inputs.from_items:
+            workloads = {name: item.as_workload() for name, item in inputs.items.items()}
+        for index, name in enumerate(sorted(workloads), 1):
+            workload = workloads[name]
+            item = listed_item(workload, inputs.items.get(name), self.context)
+            job = self._job_of(workload)
+            outcome = None if workload.status == "pending" else self._outcome(workload, job)
+            info = known.get(name)
+            if not (
+                info and info.workload is workload and info.item is item and info.job is job and info.outcome == outcome
+            ):
+                info = workload_info(workload, self.context, job, item, outcome)
+            self.infos[name] = info
+            self.by_queue.setdefault(info.cluster_queue, []).append(info)
+            if workload.status != "finished" and (
+                outcome or (info.kueue_message and info.kueue_message.blocks_everyone)
+            ):
+                self.notable.append(info)
+            if index % SLICE == 0:
+                yield
+
+    def _job_of(self, workload: Workload) -> Job | None:
+        job = self.inputs.jobs.get(workload.job or "") if workload.job_kind == "Job" else None
+        return job if job and (job.uid == workload.job_uid or None in (job.uid, workload.job_uid)) else None
+
+    def _outcome(self, workload: Workload, job: Job | None) -> Finding:
+        if settled := settled_finding(workload):
+            return settled
+        jobs = [job] if job else self.child_jobs.get(workload.job or "", [])
+        demand = demand_of(workload, self.context.limits or ())
+        wanted = demand.pods if demand else 0
+        return pods_finding(workload, wanted, self.pods_of(workload), jobs, self.latest_event)
+
+    @cached_property
+    def preemptor_uids(self) -> set[str]:
+        evicted = (info.workload for info in self.infos.values() if info.workload.evictions != 0)
+        return {uid for workload in evicted if (uid := workload.preemptor_uid)}
+
+    @cached_property
+    def pods(self) -> Mapping[str, Pod]:
+        return {**self.inputs.held_pods, **self.inputs.pods} if self.inputs.held_pods else self.inputs.pods
+
+    @cached_property
+    def child_jobs(self) -> Mapping[str, list[Job]]:
+        """By the name of the JobSet, or other owner, that made them."""
+        children: dict[str, list[Job]] = {}
+        for job in self.inputs.jobs.values():
+            if job.parent and job.parent.kind != "CronJob":
+                children.setdefault(job.parent.name, []).append(job)
+        return children
+
+    @cached_property
+    def _pods_by_claim(self) -> Mapping[tuple[str, str], list[Pod]]:
+        """Each Pod under the best hint that it carries of whose it is."""
+        complaints: dict[tuple[str, str], list[Pod]] = {}
+        for name in sorted(self.pods):
+            pod = self.pods[name]
+            job = self.inputs.jobs.get(pod.parent.name) if pod.parent and pod.parent.kind == "Job" else None
+            if named := pod.workload or pod.group:
+                key = "workload", named
+            elif job and job.parent and job.parent.kind != "CronJob":
+                key = "owner", job.parent.uid or ""
+            else:
+                key = "owner", (pod.parent.uid if pod.parent else None) or ""
+            complaints.setdefault(key, []).append(pod)
+        return complaints
+
+    def pods_of(self, workload: Workload) -> Sequence[Pod]:
+        if not self.pods:
+            return ()
+        if workload.job_kind == "Pod":
+            own = self.pods.get(workload.job or "")
+            return [own] if own else []
+        named = self._pods_by_claim.get(("workload", workload.name), [])
+        if workload.replaces:
+            named = named + self._pods_by_claim.get(("workload", workload.replaces), [])
+        return named or self._pods_by_claim.get(("owner", workload.job_uid or "-"), [])
+
+    @cached_property
+    def _latest_events(self) -> Mapping[tuple[str, str], Event]:
+        by_age = sorted(self.inputs.events.values(), key=lambda event: (event.time or 0, event.name))
+        return {(event.subject.kind, event.subject.name): event for event in by_age}
+
+    def latest_event(self, kind: str, name: str) -> Event | None:
+        return self._latest_events.get((kind, name))
+
+    def events_of(self, workload: Workload) -> list[Event]:
+        """The newest Warning about the Workload, its owner, its owner's Jobs and each of its Pods."""
+        if not self.inputs.events:
+            return []
+        subjects = [("Workload", workload.name, workload.uid)]
+        subjects.append((workload.job_kind or "", workload.job or "", workload.job_uid))
+        if workload.job_kind != "Job":
+            subjects += [("Job", job.name, job.uid) for job in self.child_jobs.get(workload.job or "", ())]
+        subjects += [("Pod", pod.name, pod.uid) for pod in self.pods_of(workload)]
+        events = ((self.latest_event(kind, name), uid) for kind, name, uid in dict.fromkeys(subjects))
+        return [event for event, uid in events if event and (not uid or event.subject.uid in (None, uid))]

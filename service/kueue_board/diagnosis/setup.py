@@ -1,0 +1,90 @@
+"""Faults in how a ClusterQueue, its flavors and its Nodes are set up."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ..model import kinds
+from ..model.core import Labelled
+from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, Topology
+from ..model.selectors import matches
+from ..model.view import View
+from .reasons import Finding, Reason
+from .workload_info import NamespaceContext
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class NodeCount(NamedTuple):
+    """The Nodes that a flavor's labels select."""
+
+    selected: int
+    usable: int
+    """Those that also have a label for every level of its Topology."""
+    missing: tuple[str, ...]
+    """The level labels that some of them lack."""
+
+
+class Setup(NamedTuple):
+    """The cluster-wide objects that queues refer to. None stands for a kind that cannot be read."""
+
+    flavors: Mapping[str, Flavor] | None
+    topologies: Mapping[str, Topology] | None
+    checks: Mapping[str, AdmissionCheck] | None
+    nodes: Mapping[str, NodeCount]
+    """By flavor."""
+    queues_known: bool
+
+
+def setup_of(view: View, nodes: Mapping[str, NodeCount]) -> Setup:
+    def whole(kind: kinds.Kind[kinds.Record]) -> Mapping[str, kinds.Record] | None:
+        return view.of(kind) if view.knows(kind) and not view.skipped_any(kind) else None
+
+    known = whole(kinds.CLUSTER_QUEUES) is not None
+    return Setup(whole(kinds.FLAVORS), whole(kinds.TOPOLOGIES), whole(kinds.ADMISSION_CHECKS), nodes, known)
+
+
+def count_nodes(flavor: Flavor, topology: Topology | None, nodes: Iterable[Labelled]) -> NodeCount:
+    wanted = dict(flavor.node_labels).items()
+    levels = topology.levels if topology else ()
+    selected = [node.labels for node in nodes if wanted <= node.labels.items()]
+    usable = sum(all(level in labels for level in levels) for labels in selected)
+    missing = tuple(level for level in levels if any(level not in labels for labels in selected))
+    return NodeCount(len(selected), usable, missing)
+
+
+def queue_faults(queue: ClusterQueue, setup: Setup, cyclic: bool) -> tuple[Finding, ...]:
+    """Why a ClusterQueue admits nothing."""
+    found = [Finding(Reason.CLUSTER_QUEUE_STOPPED, queue.stop_policy)] if queue.stop_policy else []
+    broken = dict(_references(queue, setup))
+    found += [Finding(Reason.CLUSTER_QUEUE_INACTIVE, cause, names) for cause, names in broken.items() if names]
+    if cyclic:
+        found.append(Finding(Reason.CLUSTER_QUEUE_INACTIVE, "CohortCycle", (queue.cohort or "",)))
+    said = queue.active
+    # A cause that was looked for above and not found has been mended since Kueue wrote it.
+    if said and said.status is False and said.reason not in (*broken, "Stopped"):
+        found.append(Finding(Reason.CLUSTER_QUEUE_INACTIVE, quote=said.message or said.reason))
+    return tuple(found)
+
+
+def _references(queue: ClusterQueue, setup: Setup) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each of the causes that can be checked here, as Kueue names it, with the objects that it applies to."""
+    flavors, topologies, checks = setup.flavors, setup.topologies, setup.checks
+    if flavors is not None:
+        yield "FlavorNotFound", tuple(name for name in queue.flavors if name not in flavors)
+        if topologies is not None:
+            wanted = (flavors[name].topology for name in queue.flavors if name in flavors)
+            yield "TopologyNotFound", tuple(dict.fromkeys(name for name in wanted if name and name not in topologies))
+    if checks is not None:
+        yield "AdmissionCheckNotFound", tuple(name for name in queue.checks if name not in checks)
+        present = (checks[name] for name in queue.checks if name in checks)
+        yield "AdmissionCheckInactive", tuple(each.name for each in present if not (each.active and each.active.status))
+
+
+def admits_namespace(queue: ClusterQueue, context: NamespaceContext) -> bool | None:
+    """None where that depends on labels that cannot be read."""
+    selector = queue.namespace_selector
+    if not selector:
+        return selector is not None
+    if context.labels is None and any(requirement.key != _NAME_LABEL for requirement in selector):
+        return None
+    return matches(selector, {**(context.labels or {}), _NAME_LABEL: context.name})

@@ -1,0 +1,69 @@
+"""What the forecast says about one Workload."""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from ..diagnosis.reasons import Reason
+from ..model.workload import Workload
+
+WorkloadKey = tuple[str, str, int | None]
+
+_LOW, _HIGH = 0.1, 0.9
+_WIDENING = 1.12
+"""For what the simulation leaves out. Without it, the range holds about 76% of the starts in the backtest."""
+
+
+class Basis(StrEnum):
+    """What an estimate rests on, or why there is none."""
+
+    SIMULATED = "Simulated"
+    NOT_WAITING = "NotWaiting"
+    OBSTACLE = "Obstacle"
+    """Something other than quota stands in its way: `Estimate.obstacle`."""
+    PARTIAL_VIEW = "PartialView"
+    """Some queues or Workloads of its cohort tree cannot be seen."""
+    NO_HISTORY = "NoHistory"
+    BEYOND_FRONT = "BeyondFront"
+    """Only the front of the queue was simulated: `Estimate.front` Workloads."""
+    NO_END_IN_SIGHT = "NoEndInSight"
+    """It waits for Workloads that do not end by themselves, or behind one that has no foreseeable start."""
+    NOT_YET = "NotYet"
+    """Its queue has not been simulated since it came."""
+
+
+class Window(NamedTuple):
+    """Instants: the median start, within an 80% range."""
+
+    low: int
+    median: int
+    high: int
+
+
+class Estimate(NamedTuple):
+    basis: Basis
+    window: Window | None = None
+    """Set exactly when the basis is SIMULATED."""
+    runs: int = 0
+    """How many finished runs the run times were learnt from."""
+    front: int | None = None
+    """How many of the queue's Workloads have an estimate, where the simulation stopped short of its end."""
+    obstacle: Reason | None = None
+    made_at: int | None = None
+
+
+def key_of(workload: Workload) -> WorkloadKey:
+    return workload.namespace, workload.name, workload.created
+
+
+def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
+    """From its starts, in seconds from now, in those of the samples in which it started at all."""
+    ordered = sorted(starts)
+    # With these ranks the range holds a further draw 80% of the time, however few the samples.
+    low, high = max(math.floor(_LOW * (samples + 1)) - 1, 0), min(math.ceil(_HIGH * (samples + 1)), samples) - 1
+    if high >= len(ordered):
+        return None
+    median = ordered[samples // 2]
+    earliest, latest = (median + _WIDENING * (ordered[rank] - median) for rank in (low, high))
+    return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))

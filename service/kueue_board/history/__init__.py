@@ -1,0 +1,1 @@
+"""The runs that the cluster holds, and those seen since start-up."""

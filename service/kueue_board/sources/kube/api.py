@@ -1,0 +1,209 @@
+"""Requests to the Kubernetes API, with raw JSON bodies and a deadline on everything."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+import orjson
+
+from ... import __version__
+from ...model.errors import BoardError, one_line
+from ...model.fields import Json
+from .credentials import Access, Credentials
+
+CONNECT_SECONDS = 10
+READ_SECONDS = 65
+"""Just over the API server's own limit for a request."""
+_QUIET_SECONDS = 1
+_LONGEST_EVENT = 32 * 2**20
+_LONGEST_PAUSE = 120
+_DEEPEST = 100
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')
+UNEXPECTED = "kueue-board failed to read them; see its log"
+
+
+class ApiError(BoardError):
+    """`cause` is ours and safe to show to anybody. `detail` may name anything in the cluster."""
+
+    def __init__(
+        self, cause: str, detail: str | None = None, status: int | None = None, retry_after: float = 0, kind: str = ""
+    ) -> None:
+        super().__init__(f"{cause} ({detail})" if detail else cause)
+        self.cause, self.detail, self.retry_after = cause, detail, retry_after
+        self.status = status
+        """None where no answer came."""
+        self.kind = kind
+        """The kind of object that a 404 is about."""
+
+
+def error_from(status: int, body: object, retry_after: str | None = None) -> ApiError:
+    """From a failed reply, or the Status inside a watch."""
+    said: Json = body if isinstance(body, dict) else {}
+    details: Json = said["details"] if isinstance(said.get("details"), dict) else {}
+    pause = str(retry_after or details.get("retryAfterSeconds") or "")
+    cause = {
+        401: "the API server does not accept the credentials (401 Unauthorized)",
+        403: "forbidden",
+        429: "the API server is overloaded (429 Too Many Requests)",
+    }.get(status, f"the API server answered {status}")
+    detail = one_line(said["message"]) if said.get("message") and status != 401 else None
+    seconds = min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0
+    return ApiError(cause, detail, status, seconds, str(details.get("kind") or ""))
+
+
+def _parse(body: bytes) -> Json:
+    try:
+        parsed = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        if any(word in error.msg for word in ("depth", "recursion")):
+            return _parse(_without_depths(body))
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise ApiError("the API server's reply was cut short or is not JSON", status=502)
+    return parsed
+
+
+def _without_depths(body: bytes) -> bytes:
+    """The API server takes deeper nesting than the parser does, and one such object must not hide all the others."""
+    kept, depth, start = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(body):
+        if token[0] in (b"{", b"["):
+            depth += 1
+            if depth == _DEEPEST:
+                kept += [body[start : token.start()], b"null"]
+        elif token[0] in (b"}", b"]"):
+            if depth == _DEEPEST:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, body[start:]]) if kept and depth == 0 else b""
+
+
+def _transport_error(error: Exception, server: str) -> ApiError:
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        said = getattr(error.certificate_error, "verify_message", None) or error.certificate_error
+        return ApiError("the API server's TLS certificate cannot be verified", f"{server}: {one_line(said)}")
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return ApiError("the API server's reply was cut short", status=502)
+    if isinstance(error, TimeoutError):
+        return ApiError("the API server does not answer", f"{server}: timed out")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return ApiError("the API server cannot be reached", f"{server}: the proxy answered {error.status}")
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return ApiError("the API server cannot be reached", f"{server}: the proxy cannot be reached")
+    if isinstance(error, aiohttp.InvalidURL):
+        # Its text is the address, which for a proxy may hold a password.
+        return ApiError("the API server cannot be reached", f"{server}: its address, or its proxy's, is not valid")
+    plain = isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and (error.errno or 0) > 0
+    said = os.strerror(getattr(error, "errno", 0)) if plain else error
+    return ApiError("the API server cannot be reached", f"{server}: {one_line(said) or type(error).__name__}")
+
+
+class Api:
+    def __init__(self, credentials: Credentials) -> None:
+        self.credentials = credentials
+
+    async def __aenter__(self) -> "Api":
+        # No pool limit: each watch keeps a connection, and they must not starve the other requests.
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers={"User-Agent": f"kueue-board/{__version__}"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            read_bufsize=2**18,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(
+        self,
+        path: str,
+        params: Mapping[str, str] | None = None,
+        accept: str | None = None,
+        seconds: float = READ_SECONDS,
+    ) -> Json:
+        async with self._open("GET", path, seconds, params=params, accept=accept) as response:
+            return _parse(await response.read())
+
+    async def post(self, path: str, body: Json) -> Json:
+        async with self._open("POST", path, CONNECT_SECONDS, body=orjson.dumps(body)) as response:
+            return _parse(await response.read())
+
+    async def watch(
+        self, path: str, params: Mapping[str, str], accept: str | None, seconds: float
+    ) -> AsyncGenerator[list[Json]]:
+        """Batches of events; an empty one says that the watch is open and quiet. `seconds` of silence end it."""
+        async with self._open("GET", path, seconds, params=params, accept=accept) as response:
+            chunk = rest = b""
+            # A watch that fails usually opens first, so opening alone does not show that nothing has changed.
+            with suppress(TimeoutError):
+                chunk = await asyncio.wait_for(response.content.readany(), _QUIET_SECONDS)
+            while True:
+                *lines, rest = (rest + chunk).split(b"\n")
+                if len(rest) > _LONGEST_EVENT:
+                    raise ApiError("a watch event is too large", status=502)
+                if lines or not rest:
+                    yield [_parse(line) for line in lines if line.strip()]
+                if not (chunk := await response.content.readany()):
+                    break
+            if rest.strip():
+                yield [_parse(rest)]
+
+    async def _access(self, refused: Access | None = None) -> Access:
+        try:
+            return await self.credentials.access(refused)
+        except BoardError as error:
+            raise ApiError("there are no usable credentials", str(error)) from None
+
+    @asynccontextmanager
+    async def _open(
+        self, method: str, path: str, seconds: float, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        access = await self._access()
+        try:
+            response = await self._send(access, method, path, seconds, **options)
+            if response.status == 401:
+                response.close()
+                if (renewed := await self._access(refused=access)) is access:
+                    raise error_from(401, None)
+                response = await self._send(renewed, method, path, seconds, **options)
+            async with response:
+                if response.status >= 300:
+                    try:
+                        body = orjson.loads(await response.read())
+                    except orjson.JSONDecodeError:
+                        body = None
+                    raise error_from(response.status, body, response.headers.get("Retry-After"))
+                yield response
+        except (aiohttp.ClientError, OSError) as error:
+            raise _transport_error(error, access.server) from None
+
+    async def _send(
+        self,
+        access: Access,
+        method: str,
+        path: str,
+        seconds: float,
+        params: Mapping[str, str] | None = None,
+        accept: str | None = None,
+        body: bytes | None = None,
+    ) -> aiohttp.ClientResponse:
+        headers = {**access.headers, "Accept": accept or "application/json"}
+        if body:
+            headers["Content-Type"] = "application/json"
+        return await self._session.request(
+            method,
+            access.server + path,
+            params=params,
+            data=body,
+            headers=headers,
+            ssl=access.tls,
+            server_hostname=access.server_name,
+            proxy=access.proxy,
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS, sock_read=seconds),
+        )

@@ -1,0 +1,83 @@
+"""Which version each resource is served in. They differ from resource to resource, and change with an upgrade."""
+
+import asyncio
+import base64
+import hashlib
+import time
+from typing import Any
+
+from ...model.fields import Json, children
+from ...model.kinds import KUEUE_GROUP, VERSIONS, Kind
+from ...model.pending import VISIBILITY_GROUP
+from .api import CONNECT_SECONDS, Api, ApiError
+
+NO_KUEUE = f"Kueue is not installed (the cluster has no API group {KUEUE_GROUP})"
+_FRESH_SECONDS = 3
+
+
+class AbsentError(ApiError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, status=404)
+
+
+def _storage_hash(version: str, kind: str) -> str:
+    digest = hashlib.sha256(f"{KUEUE_GROUP}/{version}/{kind}".encode()).digest()
+    return base64.b64encode(digest[:8]).decode()
+
+
+class Discovery:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._lock = asyncio.Lock()
+        self._replies: dict[str, tuple[float, Json | ApiError]] = {}
+
+    async def versions(self, kind: Kind[Any]) -> list[str]:
+        """The best first: the one that objects are stored in, which needs no conversion webhook."""
+        await self._require_answer()
+        if kind.group == VISIBILITY_GROUP:
+            if versions := await self._group_versions(VISIBILITY_GROUP):
+                return versions
+            kueue = await self._group_versions(KUEUE_GROUP)
+            raise AbsentError("Kueue's visibility API is not installed" if kueue else NO_KUEUE)
+        if kind.group != KUEUE_GROUP:
+            return ["v1"]
+        if not (versions := await self._group_versions(KUEUE_GROUP)):
+            raise AbsentError(NO_KUEUE)
+        stored = {}
+        for version in versions:
+            for resource in children(await self._get(f"/apis/{KUEUE_GROUP}/{version}"), "resources"):
+                if resource.get("name") == kind.plural:
+                    stored[version] = resource.get("storageVersionHash") == _storage_hash(version, kind.name)
+        if not stored:
+            raise AbsentError("this cluster's Kueue does not serve them")
+        return sorted(stored, key=lambda version: not stored[version])
+
+    async def _require_answer(self) -> None:
+        """One shared request finds out that the API server is away, so that each source need not wait to."""
+        try:
+            await self._get(f"/apis/{KUEUE_GROUP}")
+        except ApiError as error:
+            if error.status in (None, 401):
+                raise
+
+    async def _group_versions(self, group: str) -> list[str]:
+        served = [str(each.get("version")) for each in children(await self._get(f"/apis/{group}"), "versions")]
+        known = [version for version in VERSIONS if version in served]
+        if served and not known:
+            raise ApiError(f"{group} is served only as {', '.join(served)}, which this release cannot read", status=406)
+        return known
+
+    async def _get(self, path: str) -> Json:
+        """Every source asks, so an answer, or a failure, is shared for a moment. What does not exist is empty."""
+        async with self._lock:
+            fresh_until, reply = self._replies.get(path, (0, {}))
+            if time.monotonic() >= fresh_until:
+                try:
+                    reply = await self._api.get(path, seconds=CONNECT_SECONDS)
+                except ApiError as error:
+                    reply = {} if error.status == 404 else error
+                pause = reply.retry_after if isinstance(reply, ApiError) else 0
+                self._replies[path] = time.monotonic() + max(_FRESH_SECONDS, pause), reply
+        if isinstance(reply, ApiError):
+            raise reply.with_traceback(None)
+        return reply

@@ -1,0 +1,1 @@
+"""Reading positions from Kueue's visibility API."""

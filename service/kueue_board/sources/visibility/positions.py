@@ -1,0 +1,104 @@
+"""One call to Kueue's visibility API, and what it leaves in the store."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice
+from typing import NamedTuple
+
+from ...model import kinds
+from ...model.errors import MalformedError
+from ...model.fields import Json
+from ...model.pending import PendingItem, Poll, QueueKey, read_summary, recount
+from ...model.store import Store
+from ..kube.api import Api, ApiError
+
+MOST_ITEMS = 100_000
+"""Kueue's own cap."""
+_CALL_SECONDS = 30
+_SLICE = 2_000
+
+ReplyObserver = Callable[[QueueKey, Json], None]
+
+
+class Listed(NamedTuple):
+    items: list[PendingItem]
+    length: int
+    """Of the reply. Older releases answer for a LocalQueue with other namespaces' Workloads too."""
+
+
+class Positions:
+    def __init__(
+        self, api: Api, store: Store, namespaces: Collection[str] | None, observer: ReplyObserver | None = None
+    ) -> None:
+        self._api, self._store, self._namespaces, self._observer = api, store, namespaces, observer
+        self._held: dict[QueueKey, list[PendingItem]] = {}
+
+    async def fetch(self, queue: QueueKey, version: str, limit: int) -> Listed:
+        """Always from the front, in one reply: pages are separate snapshots, and would skip and repeat rows."""
+        reply = await self._api.get(queue.path(version), {"limit": str(limit)}, seconds=_CALL_SECONDS)
+        items: list[PendingItem] = []
+        unread = iter(read_summary(reply, queue))
+        try:
+            while batch := list(islice(unread, _SLICE)):
+                items += batch
+                await asyncio.sleep(0)
+        except MalformedError as error:
+            raise ApiError("the visibility API's reply is malformed", str(error), status=502) from None
+        if self._observer:
+            self._observer(queue, reply)
+        return Listed([item for item in recount(items) if queue.namespace in ("", item.namespace)], len(items))
+
+    def accept(self, queue: QueueKey, listed: Listed, doubt: str | None = None) -> None:
+        self._replace(queue, self._compact(listed.items))
+        cut = f"Kueue lists only the first {MOST_ITEMS:,}" if listed.length >= MOST_ITEMS else None
+        self._store.polls[queue] = Poll(int(time.time()), cut or doubt)
+
+    def distrust(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
+        """Drop a queue's positions. Its items stay, since they are the rows where Workloads cannot be read."""
+        kept = self._own(queue) or self._compact(items)
+        self._replace(queue, [_unplaced(item) for item in kept])
+        self._store.polls[queue] = Poll(None, cause)
+
+    def retire(self, queue: QueueKey, callers: Mapping[QueueKey, QueueKey]) -> None:
+        """Stop reading a queue. Items whose LocalQueue is now read through another of the `callers` pass to that."""
+        store, poll = self._store, self._store.polls.pop(queue, None)
+        for item in self._own(queue):
+            heir = callers.get(QueueKey(item.namespace, item.local_queue or ""))
+            passed = item._replace(listed_by=heir) if heir else None
+            store.put(kinds.VISIBILITY, item.namespace, item.name, passed)
+            if heir and passed and poll:
+                self._held.setdefault(heir, []).append(passed)
+                store.polls.setdefault(heir, poll)
+        self._held.pop(queue, None)
+
+    def _own(self, queue: QueueKey) -> list[PendingItem]:
+        """A Workload may have moved to a queue that was read since."""
+        stored = (self._store.of(kinds.VISIBILITY, each.namespace).get(each.name) for each in self._held.get(queue, ()))
+        return [item for item in stored if item and item.listed_by == queue]
+
+    def _compact(self, items: Iterable[PendingItem]) -> list[PendingItem]:
+        """The wanted ones: each the record already held if it is equal, else one that shares its Workload's text."""
+        compact = []
+        for item in items:
+            if self._namespaces is not None and item.namespace not in self._namespaces:
+                continue
+            if (held := self._store.of(kinds.VISIBILITY, item.namespace).get(item.name)) == item:
+                compact.append(held)
+            else:
+                known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name)
+                compact.append(PendingItem(*known[:7], *item[7:]) if known and known[:7] == item[:7] else item)
+        return compact
+
+    def _replace(self, queue: QueueKey, items: list[PendingItem]) -> None:
+        names = {item[:2] for item in items}
+        for old in self._own(queue):
+            if old[:2] not in names:
+                self._store.put(kinds.VISIBILITY, old.namespace, old.name, None)
+        for item in items:
+            self._store.put(kinds.VISIBILITY, item.namespace, item.name, item)
+        self._held[queue] = items
+
+
+def _unplaced(item: PendingItem) -> PendingItem:
+    return item if item.position is None else item._replace(position=None, local_position=None)

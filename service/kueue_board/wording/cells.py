@@ -1,0 +1,24 @@
+"""One value of a row, as a person would read it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..model.quantity import is_bytes
+from .units import decimal, duration, size
+
+UNKNOWN = "-"
+
+
+def cell_text(row: Mapping[str, Any], name: str, unit: str | None) -> str:
+    value = row[name]
+    if value is None:
+        return UNKNOWN
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return value
+    if unit == "bytes" or (unit == "base units" and is_bytes(row.get("resource") or "")):
+        return size(value) if value else "0"
+    if unit == "seconds":
+        return duration(value)
+    return f"{value:.0%}" if unit == "ratio" else decimal(value)

@@ -1,0 +1,118 @@
+"""Wording for a name that has no Workload, and for missing evidence."""
+
+from ..diagnosis.reasons import Finding
+from ..model import kinds
+from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
+from .explanation import Explanation, Words
+from .quota import place_in_line
+from .units import did_you_mean, listing
+
+
+def not_found(explanation: Explanation, finding: Finding) -> Words:
+    namespace, name, kind = explanation.subject[:3]
+    if finding.cause == "queues":
+        summary = f"No LocalQueue is known in namespace {namespace}." if namespace else "No namespace was named."
+        return Words(summary, "Give a namespace that has a LocalQueue, or ask an administrator for one.")
+    if not name:
+        return Words("No Job was named.", "Give its namespace and its name.")
+    where = f" in namespace {namespace}" if namespace else ""
+    summary = f"{f'No {kind}' if kind else 'Nothing'} named {name} is known{where}."
+    summary += " Another kind has that name." if kind and name in finding.names else did_you_mean(name, finding.names)
+    if finding.cause == "jobs":
+        summary += " Jobs cannot be read here, so it may exist without a Workload."
+    return Words(summary, "Check the name and the namespace. A finished Job may have been deleted.")
+
+
+def ambiguous(explanation: Explanation, finding: Finding) -> Words:
+    return Words(
+        f"{explanation.subject.name} exists in several namespaces: {listing(finding.names)}.", "Give its namespace."
+    )
+
+
+def not_queued(explanation: Explanation, finding: Finding) -> Words:
+    name = finding.names[-1] if finding.names else ""
+    routes = explanation.scoped.cluster.namespace(explanation.subject.namespace).context.routes
+    queues = f" ({listing(sorted(routes), last='or')})" if routes else ""
+    label = f"Submit it again with the label {QUEUE_LABEL} set to a LocalQueue{queues}."
+    match finding.cause:
+        case "no_label":
+            return Words("It is suspended and names no queue, so Kueue will never start it.", label)
+        case "outside":
+            return Words(
+                "It names no queue, so it runs outside Kueue, which is not holding it back.",
+                f"If it is stuck, look at its Pods with kubectl describe. To queue it: {label[0].lower()}{label[1:]}",
+            )
+        case "parent":
+            owner = " ".join(finding.names)
+            return Words(
+                f"It belongs to {owner}, which has no Workload.",
+                f"Check that {owner} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue manages "
+                f"the kind {finding.names[0]}.",
+            )
+        case "priority_class":
+            classes = explanation.scoped.view.of(kinds.PRIORITY_CLASSES)
+            return Words(
+                f"It names the WorkloadPriorityClass {name}, which does not exist, so Kueue makes no Workload "
+                f"for it.{did_you_mean(name, classes)}",
+                f"Correct its label {PRIORITY_LABEL}, or ask an administrator to create the class.",
+            )
+        case "priority_class_unseen" | "pod_priority_class":
+            kind = "PriorityClass" if finding.cause == "pod_priority_class" else "WorkloadPriorityClass"
+            return Words(
+                f"Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be seen "
+                f"here.{explanation.said('The last warning', finding.quote)}",
+                f"Check with kubectl get {kind.lower()} {name}. If it exists, ask an administrator for Kueue's log.",
+            )
+        case "prebuilt":
+            return Words(f"It waits for the prebuilt Workload {name}, which does not exist.", "Create that Workload.")
+        case "group":
+            made, size = finding.counts
+            return Words(
+                f"Only {made} of the group's {size} Pods exist, and Kueue queues a group when it is whole.",
+                f"Create the other {size - made}, or correct kueue.x-k8s.io/pod-group-total-count.",
+            )
+    return Words(
+        f"It names a queue, but Kueue has made no Workload for it."
+        f"{explanation.said('The last warning', finding.quote)}",
+        "If this lasts more than a moment, ask an administrator whether Kueue is running and manages this namespace.",
+    )
+
+
+_MISSING = {
+    "workloads": "Workloads cannot be read, so its request and Kueue's word on it are not known.",
+    "localqueues": "LocalQueues cannot be read, so its ClusterQueue is not known.",
+    "clusterqueues": "ClusterQueues cannot be read, so the quota is not known.",
+    "resourceflavors": "The quota would do, but ResourceFlavors cannot be read, so taints and labels are not known.",
+    "namespaces": "Namespaces cannot be read, so whether the ClusterQueue admits this one is not known.",
+    "workloadpriorityclasses": "WorkloadPriorityClasses cannot be read, so its priority is not known.",
+    "quota": "The free quota is not known: the Cohorts, or part of the cohort's figures, cannot be read.",
+    "order": "The queue is StrictFIFO, and neither positions nor other namespaces' Workloads can be read.",
+}
+
+
+def unknown(explanation: Explanation, finding: Finding) -> Words:
+    if finding.cause == "ambiguous":
+        return ambiguous(explanation, finding)
+    kueue = explanation.said("Kueue last said", finding.quote)
+    if finding.cause in _MISSING:
+        listed = explanation.subject.info is not None and explanation.info.position is not None
+        return Words(
+            f"{_MISSING[finding.cause]}{place_in_line(explanation) if listed else ''}{kueue}",
+            "The status table says what cannot be read. An administrator can grant the right, or may run a "
+            "kueue-board service that has it.",
+        )
+    ask = "Show Kueue's words to an administrator."
+    match finding.cause:
+        case "quantity":
+            return Words(f"Its request for {listing(finding.names)} cannot be read.", "Correct the quantity.")
+        case "unresolved":
+            return Words(
+                "Kueue has not yet counted its request, which has device claims or resources that Kueue transforms, "
+                f"so whether it fits is not known.{kueue}",
+                "Ask again when Kueue has tried it. If that does not happen, ask an administrator.",
+            )
+        case "variants":
+            return Words("It queues as one variant for each flavor.", "Ask about the variants' Workloads.")
+        case "not_requeued":
+            return Words(f"Kueue has not put it back in the queue.{kueue}", ask)
+    return Words(f"Nothing known stands in its way, but Kueue's message is not understood.{kueue}", ask)
