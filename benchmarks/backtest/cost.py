@@ -10,7 +10,7 @@ from random import Random
 from statistics import quantiles
 
 from benchmarks.backtest import synthetic
-from benchmarks.backtest.loads import FAMILIES, SIZES, FlavorOptions, Job, Queue, Shape
+from benchmarks.backtest.loads import FAMILIES, SIZES, Job, Plan, Queue, Shape
 from benchmarks.backtest.states import state_of
 from kueue_board.diagnosis.state import ClusterState
 from kueue_board.forecast import Forecaster
@@ -37,7 +37,7 @@ def crowded_board(queues: list[Queue]) -> ClusterState:
                 outcome.started, free = NOW - seconds * rng.random(), free - outcome.gpus
             outcome.ended = outcome.started + seconds
             outcomes.append(outcome)
-    plan = FlavorOptions("crowd", Shape(queues=tuple(queues)), [])
+    plan = Plan("crowd", Shape(queues=tuple(queues)), [])
     return state_of(synthetic.snapshot(plan, outcomes, NOW), synthetic.EPOCH + NOW)
 
 

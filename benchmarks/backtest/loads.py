@@ -51,7 +51,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class FlavorOptions:
+class Plan:
     name: str
     shape: Shape
     jobs: list[Job] = field(repr=False)
@@ -99,7 +99,7 @@ def _run_time(shape: Shape, typical: float, rng: random.Random) -> float:
     return typical * rng.lognormvariate(-(shape.spread**2) / 2, shape.spread)
 
 
-def make_plan(shape_name: str, seed: int, shape: Shape | None = None) -> FlavorOptions:
+def make_plan(shape_name: str, seed: int, shape: Shape | None = None) -> Plan:
     shape = shape or SHAPES[shape_name]
     rng = random.Random(f"{shape_name}/{seed}")
     paces = [shape.family_ratio ** (i / (len(FAMILIES) - 1)) for i in range(len(FAMILIES))]
@@ -130,4 +130,4 @@ def make_plan(shape_name: str, seed: int, shape: Shape | None = None) -> FlavorO
                 job = replace(job, limit=limit, limit_on_job=rng.random() < 0.5)
             jobs.append(job)
             work -= job.pods * job.gpus_per_pod * min(job.seconds, job.limit or math.inf)
-    return FlavorOptions(f"{shape_name}-{seed}", shape, sorted(jobs, key=lambda job: job.submit_at))
+    return Plan(f"{shape_name}-{seed}", shape, sorted(jobs, key=lambda job: job.submit_at))

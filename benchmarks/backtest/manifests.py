@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks.backtest.loads import FlavorOptions, Job
+from benchmarks.backtest.loads import Job, Plan
 
 Manifest = dict[str, Any]
 
@@ -12,23 +12,21 @@ RUN_LABEL = "kueue-board.example/run"
 URGENT = 100
 
 
-def queue_name(plan: FlavorOptions, queue: str) -> str:
+def queue_name(plan: Plan, queue: str) -> str:
     """Name a ClusterQueue and the one namespace that uses it."""
     return f"{plan.name}-{queue}"
 
 
-def flavor_name(plan: FlavorOptions, index: int) -> str:
+def flavor_name(plan: Plan, index: int) -> str:
     return f"{plan.name}-gpu{index}"
 
 
-def _object(
-    plan: FlavorOptions, api_version: str, kind: str, name: str, namespace: str | None = None, **body: Any
-) -> Manifest:
+def _object(plan: Plan, api_version: str, kind: str, name: str, namespace: str | None = None, **body: Any) -> Manifest:
     metadata = {"name": name, "labels": {RUN_LABEL: plan.name}, **({"namespace": namespace} if namespace else {})}
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
 
-def setup(plan: FlavorOptions) -> list[Manifest]:
+def setup(plan: Plan) -> list[Manifest]:
     objects = [_object(plan, KUEUE, "WorkloadPriorityClass", f"{plan.name}-urgent", value=URGENT)]
     for index in range(max(len(queue.gpus) for queue in plan.shape.queues)):
         spec = {"nodeLabels": {"accelerator": f"gpu{index}"}}
@@ -56,7 +54,7 @@ def setup(plan: FlavorOptions) -> list[Manifest]:
     return objects
 
 
-def job_manifest(plan: FlavorOptions, job: Job) -> Manifest:
+def job_manifest(plan: Plan, job: Job) -> Manifest:
     gpus = {GPU: str(job.gpus_per_pod)}
     pod = {
         "restartPolicy": "Never",

@@ -19,7 +19,7 @@ import httpx
 from kubernetes import client, config
 
 from benchmarks.backtest import manifests, recording
-from benchmarks.backtest.loads import SHAPES, FlavorOptions, make_plan
+from benchmarks.backtest.loads import SHAPES, Plan, make_plan
 from benchmarks.backtest.manifests import KUEUE, RUN_LABEL, Manifest
 
 
@@ -64,7 +64,7 @@ def is_queued(workload: Manifest) -> bool:
 
 
 class Run:
-    def __init__(self, api: httpx.AsyncClient, plan: FlavorOptions) -> None:
+    def __init__(self, api: httpx.AsyncClient, plan: Plan) -> None:
         self.api, self.plan = api, plan
         self.namespaces = [manifests.queue_name(plan, queue.name) for queue in plan.shape.queues]
         self.seconds = {(manifests.queue_name(plan, job.queue), job.name): job.seconds for job in plan.jobs}
@@ -181,7 +181,7 @@ class Run:
             task.cancel()
 
 
-def parse_plan(text: str) -> FlavorOptions:
+def parse_plan(text: str) -> Plan:
     shape, _, seed = text.partition(":")
     if shape not in SHAPES or not seed.isdigit():
         raise argparse.ArgumentTypeError(f"{text!r} is not SHAPE:SEED; the shapes are {', '.join(SHAPES)}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.backtest import manifests, recording
-from benchmarks.backtest.loads import FlavorOptions, Job, Queue, Shape
+from benchmarks.backtest.loads import Job, Plan, Queue, Shape
 from benchmarks.backtest.manifests import GPU, KUEUE, Manifest
 
 EPOCH = 1_800_000_000
@@ -52,7 +52,7 @@ def _free(queue: Queue, flavor: int, queues: tuple[Queue, ...], used: Counter[tu
     return min(max(kept(queue) - used[queue.name, flavor], 0) + pool, cap)
 
 
-def play(plan: FlavorOptions) -> list[Outcome]:
+def play(plan: Plan) -> list[Outcome]:
     outcomes, queues = [Outcome(job) for job in plan.jobs], plan.shape.queues
     moments = [job.submit_at for job in plan.jobs]
     while moments:
@@ -90,7 +90,7 @@ def _true(condition_type: str, since: float, reason: str) -> dict[str, str]:
     return {"type": condition_type, "status": "True", "reason": reason, "lastTransitionTime": _instant(since)}
 
 
-def objects_of(plan: FlavorOptions, outcome: Outcome, now: float) -> list[Manifest]:
+def objects_of(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
     planned, shape = outcome.job, plan.shape
     job = manifests.job_manifest(plan, planned)
     meta = job["metadata"]
@@ -125,7 +125,7 @@ def objects_of(plan: FlavorOptions, outcome: Outcome, now: float) -> list[Manife
     return [manifest for manifest, keep in kept if keep is None or now < outcome.ended + keep]
 
 
-def snapshot(plan: FlavorOptions, outcomes: list[Outcome], now: float) -> list[Manifest]:
+def snapshot(plan: Plan, outcomes: list[Outcome], now: float) -> list[Manifest]:
     objects = manifests.setup(plan)
     running = [each for each in outcomes if each.started <= now < each.ended]
     for queue in (each for each in objects if each["kind"] == "ClusterQueue"):
@@ -142,7 +142,7 @@ def snapshot(plan: FlavorOptions, outcomes: list[Outcome], now: float) -> list[M
     return objects + [part for each in outcomes if each.job.submit_at <= now for part in objects_of(plan, each, now)]
 
 
-def write(plan: FlavorOptions, folder: Path) -> None:
+def write(plan: Plan, folder: Path) -> None:
     outcomes, now = play(plan), plan.shape.snapshot_at
     starts = [
         {

@@ -1,82 +1,88 @@
 """The reason codes, and what a diagnosis says about one obstacle."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self, get_args
 
 from ..model.workload import Workload
 
+Stage = Literal["submission", "admission", "checks", "scheduling", "running", "finished"]
+Step = Literal["Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Checks", "Pods"]
+Tone = Literal["ok", "waiting", "blocked", "unknown"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+STEPS: tuple[Step, ...] = get_args(Step)
+
+
+class ReasonInfo(NamedTuple):
+    """All that the tables, the forecast and the renderers know of a reason."""
+
+    stage: Stage
+    step: Step
+    """Where it stands in the trail from a Job to its Pods."""
+    tone: Tone
+    ended_by: Literal["queue", "person", "never", "other"]
+    """The queue moving on; a person's change; nothing, as the Job was submitted; or something outside Kueue."""
+
+    @property
+    def never_starts(self) -> bool:
+        return self.ended_by == "never"
+
+    @property
+    def needs_person(self) -> bool:
+        return self.ended_by in ("person", "never")
+
 
 class Reason(StrEnum):
-    """Where several hold, the first wins."""
+    """The stable codes. Where several hold, the first wins."""
 
-    NOT_FOUND = "NotFound"
-    NOT_QUEUED = "NotQueued"
-    DEACTIVATED = "Deactivated"
-    LOCAL_QUEUE_MISSING = "LocalQueueMissing"
-    LOCAL_QUEUE_STOPPED = "LocalQueueStopped"
-    CLUSTER_QUEUE_MISSING = "ClusterQueueMissing"
-    CLUSTER_QUEUE_STOPPED = "ClusterQueueStopped"
-    CLUSTER_QUEUE_INACTIVE = "ClusterQueueInactive"
-    GATED = "Gated"
-    BACKOFF = "Backoff"
-    NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed"
-    INVALID_REQUEST = "InvalidRequest"
-    RESOURCE_NOT_COVERED = "ResourceNotCovered"
-    NO_MATCHING_FLAVOR = "NoMatchingFlavor"
-    EXCEEDS_MAX_QUOTA = "ExceedsMaxQuota"
-    WAITING_FOR_PREEMPTED_WORKLOADS = "WaitingForPreemptedWorkloads"
-    WAITING_FOR_PODS_READY = "WaitingForPodsReady"
-    BLOCKED_BY_HEAD = "BlockedByHead"
-    WAITING_FOR_QUOTA = "WaitingForQuota"
-    TOPOLOGY_PLACEMENT_FAILED = "TopologyPlacementFailed"
-    UNKNOWN = "Unknown"
-    PENDING_EVALUATION = "PendingEvaluation"
-    UNSATISFIED_ADMISSION_CHECKS = "UnsatisfiedAdmissionChecks"
-    PODS_NOT_CREATED = "PodsNotCreated"
-    PODS_UNSCHEDULABLE = "PodsUnschedulable"
-    PODS_STARTING = "PodsStarting"
-    EVICTING = "Evicting"
-    ADMITTED = "Admitted"
-    RUNNING = "Running"
-    FINISHED = "Finished"
+    info: ReasonInfo
+
+    def __new__(cls, code: str, info: ReasonInfo) -> Self:
+        reason = str.__new__(cls, code)
+        reason._value_, reason.info = code, info
+        return reason
+
+    NOT_FOUND = "NotFound", ReasonInfo("submission", "Job", "blocked", "other")
+    NOT_QUEUED = "NotQueued", ReasonInfo("submission", "Workload", "blocked", "person")
+    DEACTIVATED = "Deactivated", ReasonInfo("admission", "Workload", "blocked", "person")
+    LOCAL_QUEUE_MISSING = "LocalQueueMissing", ReasonInfo("admission", "LocalQueue", "blocked", "person")
+    LOCAL_QUEUE_STOPPED = "LocalQueueStopped", ReasonInfo("admission", "LocalQueue", "blocked", "person")
+    CLUSTER_QUEUE_MISSING = "ClusterQueueMissing", ReasonInfo("admission", "ClusterQueue", "blocked", "person")
+    CLUSTER_QUEUE_STOPPED = "ClusterQueueStopped", ReasonInfo("admission", "ClusterQueue", "blocked", "person")
+    CLUSTER_QUEUE_INACTIVE = "ClusterQueueInactive", ReasonInfo("admission", "ClusterQueue", "blocked", "person")
+    GATED = "Gated", ReasonInfo("admission", "Workload", "blocked", "other")
+    BACKOFF = "Backoff", ReasonInfo("admission", "Workload", "waiting", "queue")
+    NAMESPACE_NOT_ALLOWED = "NamespaceNotAllowed", ReasonInfo("admission", "ClusterQueue", "blocked", "never")
+    INVALID_REQUEST = "InvalidRequest", ReasonInfo("admission", "Workload", "blocked", "never")
+    RESOURCE_NOT_COVERED = "ResourceNotCovered", ReasonInfo("admission", "Quota", "blocked", "never")
+    NO_MATCHING_FLAVOR = "NoMatchingFlavor", ReasonInfo("admission", "Quota", "blocked", "never")
+    EXCEEDS_MAX_QUOTA = "ExceedsMaxQuota", ReasonInfo("admission", "Quota", "blocked", "never")
+    WAITING_FOR_PREEMPTED_WORKLOADS = (()
+        "WaitingForPreemptedWorkloads",
+        ReasonInfo("admission", "Quota", "waiting", "queue"),
+    )
+    WAITING_FOR_PODS_READY = "WaitingForPodsReady", ReasonInfo("admission", "ClusterQueue", "waiting", "queue")
+    BLOCKED_BY_HEAD = "BlockedByHead", ReasonInfo("admission", "ClusterQueue", "waiting", "queue")
+    WAITING_FOR_QUOTA = "WaitingForQuota", ReasonInfo("admission", "Quota", "waiting", "queue")
+    TOPOLOGY_PLACEMENT_FAILED = "TopologyPlacementFailed", ReasonInfo("admission", "Quota", "waiting", "other")
+    UNKNOWN = "Unknown", ReasonInfo("admission", "Quota", "unknown", "other")
+    PENDING_EVALUATION = "PendingEvaluation", ReasonInfo("admission", "Quota", "waiting", "queue")
+    UNSATISFIED_ADMISSION_CHECKS = "UnsatisfiedAdmissionChecks", ReasonInfo("checks", "Checks", "waiting", "other")
+    PODS_NOT_CREATED = "PodsNotCreated", ReasonInfo("scheduling", "Pods", "blocked", "other")
+    PODS_UNSCHEDULABLE = "PodsUnschedulable", ReasonInfo("scheduling", "Pods", "blocked", "other")
+    PODS_STARTING = "PodsStarting", ReasonInfo("scheduling", "Pods", "waiting", "other")
+    EVICTING = "Evicting", ReasonInfo("running", "Pods", "waiting", "other")
+    ADMITTED = "Admitted", ReasonInfo("running", "Pods", "ok", "other")
+    RUNNING = "Running", ReasonInfo("running", "Pods", "ok", "other")
+    FINISHED = "Finished", ReasonInfo("finished", "Pods", "ok", "other")
 
 
+REASONS = {reason: reason.info for reason in Reason}
+"""Also found by the code as text."""
 RANK = {reason: rank for rank, reason in enumerate(Reason)}
-
-NEVER_STARTS = frozenset(
-    {
-        Reason.NAMESPACE_NOT_ALLOWED,
-        Reason.INVALID_REQUEST,
-        Reason.RESOURCE_NOT_COVERED,
-        Reason.NO_MATCHING_FLAVOR,
-        Reason.EXCEEDS_MAX_QUOTA,
-    }
-)
-"""It cannot start as submitted, however much quota comes free."""
-
-NEEDS_A_PERSON = NEVER_STARTS | {
-    Reason.NOT_QUEUED,
-    Reason.DEACTIVATED,
-    Reason.LOCAL_QUEUE_MISSING,
-    Reason.LOCAL_QUEUE_STOPPED,
-    Reason.CLUSTER_QUEUE_MISSING,
-    Reason.CLUSTER_QUEUE_STOPPED,
-    Reason.CLUSTER_QUEUE_INACTIVE,
-}
-"""Waiting alone will not end it."""
-
-NOT_RUNNING = frozenset({Reason.PODS_NOT_CREATED, Reason.PODS_UNSCHEDULABLE, Reason.PODS_STARTING})
-"""Kueue is done, and the Pods are not running."""
-
-STAGES = ("submission", "admission", "checks", "scheduling", "running", "finished")
-STAGE: dict[Reason, str] = {
-    **dict.fromkeys(Reason, "admission"),
-    **dict.fromkeys((Reason.NOT_FOUND, Reason.NOT_QUEUED), "submission"),
-    Reason.UNSATISFIED_ADMISSION_CHECKS: "checks",
-    **dict.fromkeys(NOT_RUNNING, "scheduling"),
-    **dict.fromkeys((Reason.EVICTING, Reason.ADMITTED, Reason.RUNNING), "running"),
-    Reason.FINISHED: "finished",
-}
+NEVER_STARTS = frozenset(reason for reason in Reason if reason.info.never_starts)
+NEEDS_A_PERSON = frozenset(reason for reason in Reason if reason.info.needs_person)
+NOT_RUNNING = frozenset(reason for reason in Reason if reason.info.stage == "scheduling")
+STAGE = {reason: reason.info.stage for reason in Reason}
 
 
 class Finding(NamedTuple):
