@@ -56,7 +56,7 @@ class Reason(StrEnum):
     RESOURCE_NOT_COVERED = "ResourceNotCovered", ReasonInfo("admission", "Quota", "blocked", "never")
     NO_MATCHING_FLAVOR = "NoMatchingFlavor", ReasonInfo("admission", "Quota", "blocked", "never")
     EXCEEDS_MAX_QUOTA = "ExceedsMaxQuota", ReasonInfo("admission", "Quota", "blocked", "never")
-    WAITING_FOR_PREEMPTED_WORKLOADS = (()
+    WAITING_FOR_PREEMPTED_WORKLOADS = (
         "WaitingForPreemptedWorkloads",
         ReasonInfo("admission", "Quota", "waiting", "queue"),
     )
