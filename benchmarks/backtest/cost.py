@@ -11,9 +11,9 @@ from statistics import quantiles
 
 from benchmarks.backtest import synthetic
 from benchmarks.backtest.loads import FAMILIES, SIZES, Job, Plan, Queue, Shape
-from benchmarks.backtest.states import state_of
 from kueue_board.diagnosis.state import ClusterState
 from kueue_board.forecast import Forecaster
+from tests.support.states import state_of
 
 WORKLOADS, NOW = 50_000, 100_000
 LAYOUTS = {

@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.backtest.recording import to_seconds
-from benchmarks.backtest.states import state_of
 from kueue_board.diagnosis.queue import QueueState
 from kueue_board.diagnosis.state import ClusterState
 from kueue_board.forecast import Forecaster, Window
 from kueue_board.model import kinds
+from tests.support.states import state_of
 
 
 class Outcome(NamedTuple):

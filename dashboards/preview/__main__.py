@@ -9,10 +9,10 @@ import click
 import httpx
 
 from dashboards import JSON_FOLDER
-from dashboards.infinity import ContractError, QueryFailedError
 from dashboards.links import Page
 from dashboards.preview.camera import camera
 from dashboards.preview.frames import collect
+from tests.support.infinity import ContractError, QueryFailedError
 
 
 def _choices(pairs: tuple[str, ...]) -> dict[str, list[str]]:

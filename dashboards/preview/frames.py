@@ -8,8 +8,8 @@ from dataclasses import asdict
 import httpx
 
 from dashboards import Json
-from dashboards.infinity import QueryFailedError
-from dashboards.viewer import Viewer
+from tests.support.infinity import QueryFailedError
+from tests.support.viewer import Viewer
 
 _POINTS = 240
 

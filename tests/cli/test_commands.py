@@ -13,7 +13,7 @@ from kueue_board.model.times import parse_time
 from kueue_board.tables.catalog import TABLES
 from tests.support import recordings
 from tests.support.scenes import cluster_queue, flavor, local_queue, workload
-from tests.support.service import PROGRAM, run_cli
+from tests.support.service import PROGRAM, SOURCE, run_cli
 
 ZOO = recordings.file_arguments("zoo-v0.19.2")
 
@@ -26,7 +26,7 @@ def output(*arguments, **options):
 
 def on_a_terminal(*arguments):
     ours, theirs = pty.openpty()
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8"}
+    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", "PYTHONPATH": SOURCE}
     with subprocess.Popen([*PROGRAM, *map(str, arguments)], stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""

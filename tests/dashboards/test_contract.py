@@ -8,12 +8,12 @@ from collections import defaultdict
 import httpx
 import pytest
 
-from dashboards.infinity import QueryFailedError
 from dashboards.queries import INFINITY
-from dashboards.viewer import Viewer
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of
 from tests.support import recordings
 from tests.support.accounts import Account, rule
+from tests.support.infinity import QueryFailedError
+from tests.support.viewer import Viewer
 from tests.support.waiting import eventually
 
 ZOO = "zoo-v0.19.2"

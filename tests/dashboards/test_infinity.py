@@ -5,11 +5,11 @@ import json
 import httpx
 import pytest
 
-from dashboards import infinity
-from dashboards.infinity import ContractError, Field, QueryFailedError
 from dashboards.queries import Query, chosen
 from dashboards.variables import names
-from dashboards.viewer import Viewer
+from tests.support import infinity
+from tests.support.infinity import ContractError, Field, QueryFailedError
+from tests.support.viewer import Viewer
 
 TARGET = Query("workloads").target(["priority", "job", "created"])
 ROW = {"priority": 7, "job": "train", "created": "1970-01-01T00:00:02Z"}

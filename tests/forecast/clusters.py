@@ -2,17 +2,17 @@
 
 from itertools import count
 
-from benchmarks.backtest.recording import to_instant
-from benchmarks.backtest.states import store_of
 from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.forecast import Forecaster
+from kueue_board.model.times import format_time
+from tests.support.states import store_of
 
 NOW = 1_800_000_000
 KUEUE = "kueue.x-k8s.io/v1beta2"
 
 
 def condition(condition_type, at, reason="Reason", status="True"):
-    return {"type": condition_type, "status": status, "reason": reason, "lastTransitionTime": to_instant(NOW + at)}
+    return {"type": condition_type, "status": status, "reason": reason, "lastTransitionTime": format_time(NOW + at)}
 
 
 class Cluster:
@@ -43,7 +43,7 @@ class Cluster:
         pod = {"containers": [{"resources": {"requests": {"cpu": cpus}}}], "nodeSelector": pool and {"pool": pool}}
         owner = {"kind": kind, "name": name, "uid": f"{kind}/{queue}/{name}", "controller": True}
         created = -10_000_000 + next(self._serial) if created is None else created
-        meta = {"creationTimestamp": to_instant(NOW + created), "ownerReferences": [owner]}
+        meta = {"creationTimestamp": format_time(NOW + created), "ownerReferences": [owner]}
         spec = {"queueName": "main", "podSets": [{"name": "main", "count": 1, "template": {"spec": pod}}], **spec}
         return self.add("Workload", name, queue, meta=meta, spec=spec, status={"conditions": []})
 
@@ -70,7 +70,7 @@ class Cluster:
         ended = [] if seconds is None else [condition("Complete", since + seconds)]
         template = {"spec": {"containers": [{"resources": {"requests": {"cpu": 4}}}]}}
         meta = {"labels": {"kueue.x-k8s.io/queue-name": "main"}}
-        status = {"startTime": to_instant(NOW + since), "conditions": ended}
+        status = {"startTime": format_time(NOW + since), "conditions": ended}
         return self.add("Job", name, queue, "batch/v1", meta, spec={"template": template, **spec}, status=status)
 
     def store(self):

@@ -1,15 +1,15 @@
 import pytest
 
-from benchmarks.backtest.recording import to_seconds
-from benchmarks.backtest.states import state_of
 from kueue_board.diagnosis.dry_run import dry_run as diagnose_dry_run
 from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
 from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.forecast import Basis, Forecaster
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
+from kueue_board.model.times import parse_time
 from tests.forecast.clusters import NOW, seconds
 from tests.support import recordings
+from tests.support.states import state_of
 
 
 def busy(cluster, **spec):
@@ -197,7 +197,7 @@ def test_with_history_every_recorded_job_gets_a_range_or_its_reason(cluster, nam
         for index in range(3):
             job = cluster.job(f"past-{queue['metadata']['name']}-{index}", 0, 600, queue["metadata"]["namespace"])
             job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = queue["metadata"]["name"]
-    now = int(to_seconds(recording.expected["recorded_at"]))
+    now = int(parse_time(recording.expected["recorded_at"]))
     cluster = state_of(recording.objects + cluster.objects, now, recording.visibility)
     forecast = Forecaster().complete(cluster)
     waiting = [

@@ -7,7 +7,7 @@ import pytest
 from kueue_board.forecast.scenario import describe
 from kueue_board.forecast.simulation import Simulation
 from kueue_board.model.steps import finish
-from tests.forecast.clusters import NOW, condition, to_instant
+from tests.forecast.clusters import NOW, condition, format_time
 
 
 class Known:
@@ -134,7 +134,7 @@ def test_a_job_in_backoff_comes_back_at_its_time(cluster):
     cluster.queue()
     status = cluster.waiting("short-retry")["status"]
     status["conditions"] = [condition("Requeued", -5, "PodsReadyTimeout", "False")]
-    status["requeueState"] = {"requeueAt": to_instant(NOW + 600)}
+    status["requeueState"] = {"requeueAt": format_time(NOW + 600)}
     assert starts(cluster) == {"short-retry": 600}
 
 

@@ -1,1 +1,1 @@
-"""Helpers that the tests and benchmarks share."""
+"""What the tests, the benchmarks and the dashboards' preview share. It imports none of them."""

@@ -7,21 +7,29 @@ from pathlib import Path
 
 import httpx
 
+import kueue_board
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.waiting import eventually, eventually_equal
 
-__all__ = ["PROGRAM", "Service", "eventually", "eventually_equal", "run_cli"]
+__all__ = ["PROGRAM", "SOURCE", "Service", "eventually", "eventually_equal", "run_cli"]
 
 PROGRAM = (sys.executable, "-m", "kueue_board")
+SOURCE = str(Path(kueue_board.__file__).parents[1])
+
+
+def _environment(home: Path, program=PROGRAM, **extra: str) -> dict[str, str]:
+    """A clean one, in which this Python runs the same kueue_board as the tests import, whichever is installed."""
+    source = {"PYTHONPATH": SOURCE} if program[0] == sys.executable else {}
+    return clean_environment(home, **{**source, **extra})
 
 
 def run_cli(*arguments, env=None, program=PROGRAM, **options) -> subprocess.CompletedProcess:
     """Run a command to its end, whatever its exit code."""
     with tempfile.TemporaryDirectory() as home:
-        environment = clean_environment(Path(home), **(env or {}))
+        variables = _environment(Path(home), program, **(env or {}))
         command = [*map(str, program), *map(str, arguments)]
         options = {"cwd": home, "text": True, "timeout": 300, **options}
-        return subprocess.run(command, env=environment, capture_output=True, **options)
+        return subprocess.run(command, env=variables, capture_output=True, **options)
 
 
 class Service:
@@ -38,7 +46,7 @@ class Service:
         self.process = Process(
             [*program, command, *arguments, "--host", "127.0.0.1", "--port", self.port],
             home / f"kueue-board-{self.port}.log",
-            clean_environment(home, **(env or {})),
+            _environment(home, program, **(env or {})),
         )
 
     def __enter__(self):

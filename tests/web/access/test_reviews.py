@@ -25,7 +25,7 @@ from tests.web.access.rights import LIST_WORKLOADS, LOCAL_POSITIONS
 
 
 def board_with(*namespaces):
-    return Scene(*(local_queue(namespace=name) for name in namespaces)).board
+    return Scene(*(local_queue(namespace=name) for name in namespaces)).state
 
 
 THOUSAND = ("vision", "speech", *(f"team-{number}" for number in range(998)))

@@ -12,8 +12,9 @@ from typing import Any, NoReturn
 
 import httpx
 
-from dashboards import Json
+Json = dict[str, Any]
 
+PLUGIN = "yesoreyeram-infinity-datasource"
 _FIXED = {"type": "json", "source": "url", "parser": "backend", "format": "table", "filters": []}
 _MODELLED = {*_FIXED, "refId", "datasource", "url", "url_options", "root_selector", "columns", "computed_columns"}
 _ACCEPT = "application/json;q=0.9,text/plain"

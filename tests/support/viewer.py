@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import httpx
 
-from dashboards import Json, infinity
-from dashboards.queries import INFINITY
+from tests.support import infinity
+from tests.support.infinity import Json
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::(\w+))?\}|\$(\w+)")
 
@@ -20,7 +20,7 @@ class Viewer:
         self.values: dict[str, list[str]] = {}
         for variable in dashboard["templating"]["list"]:
             name = variable["name"]
-            if variable.get("datasource") == INFINITY:
+            if variable.get("datasource", {}).get("type") == infinity.PLUGIN:
                 fields = {field.name: field for field in self.run(variable["query"]["infinityQuery"])}
                 self.options[name] = sorted(set(fields["__value"].values))
             self.values[name] = list(choices.get(name) or [self._default(variable)])
