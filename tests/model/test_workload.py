@@ -1,5 +1,10 @@
+import json
+
 import pytest
 
+from kueue_board.model import kinds
+from kueue_board.model.store import Store
+from kueue_board.model.times import parse_time
 from tests.support.scenes import Scene, admitted, condition, core, local_queue, pick, workload
 
 CPU = {"cpu": "1"}
@@ -101,3 +106,66 @@ def test_a_malformed_workload_is_reported_and_the_others_are_served(damage, name
     assert [row["job"] for row in reply["rows"]] == ["sound"]
     assert f"Workload team/wl-broken is malformed and left out: {named}" in reply["meta"]["warning"]
     assert scene.why("broken")["reason"] == "Unknown"
+
+
+def record_of(made):
+    return Store().parse(kinds.WORKLOADS, made).record
+
+
+def preempted(phrase):
+    return f"Preempted to accommodate a workload (UID: u1, JobUID: j1) due to {phrase}; preemptor path: /a"
+
+
+BORROWING = preempted("reclamation within the cohort while borrowing")
+PREVIOUSLY = [
+    condition(kind, False, "QuotaReserved", f"Previously: {BORROWING}", at=at(50)) for kind in ("Evicted", "Preempted")
+]
+
+
+@pytest.mark.parametrize(
+    ("conditions", "status", "expected"),
+    [
+        ([], {}, None),
+        ([condition("Evicted", True, "PodsReadyTimeout")], {}, None),
+        ([], evictions(1), (None, None, None)),
+        ([condition("Preempted", True, "InClusterQueue", "(UID: u1)", at=at(40))], {}, ("u1", "InClusterQueue", 40)),
+        (
+            [condition("Evicted", True, "Preempted", preempted("Fair Sharing within the cohort"), at=at(40))],
+            evictions(2),
+            ("u1", "InCohortFairSharing", 40),
+        ),
+        ([*PREVIOUSLY, REQUEUED], evictions(1), ("u1", "InCohortReclaimWhileBorrowing", 40)),
+        ([*PREVIOUSLY, REQUEUED], evictions(2), ("u1", "InCohortReclaimWhileBorrowing", None)),
+    ],
+)
+def test_the_last_preemption_is_known_after_readmission(conditions, status, expected):
+    found = record_of(workload("a", CPU, status={"conditions": conditions, **status})).preemption
+    assert found == (expected and (*expected[:2], expected[2] and parse_time(at(expected[2]))))
+
+
+@pytest.mark.parametrize(("value", "boost"), [("-5", -5), ("+7", 7), (3, 3), ("much", 0), ("2147483648", 0)])
+def test_the_priority_boost_is_zero_unless_it_is_a_32_bit_integer(value, boost):
+    made = workload("a", CPU)
+    made["metadata"]["annotations"] = {"kueue.x-k8s.io/priority-boost": value}
+    assert record_of(made).priority_boost == boost
+
+
+LAYERS = [{"topology": "rack", "size": 4}, {"topology": "host", "size": 2}]
+
+
+@pytest.mark.parametrize(
+    ("request_", "annotations", "layers"),
+    [
+        ({"podSetSliceRequiredTopology": "rack", "podSetSliceSize": 4}, {}, 1),
+        ({"podsetSliceRequiredTopologyConstraints": LAYERS}, {}, 2),
+        ({}, {"slice-required-topology": "rack", "slice-size": "4"}, 1),
+        ({}, {"slice-required-topology-constraints": json.dumps(LAYERS)}, 2),
+    ],
+)
+def test_slices_are_read_from_fields_or_annotations(request_, annotations, layers):
+    made = workload("a", CPU)
+    pod_set = made["spec"]["podSets"][0]
+    pod_set["topologyRequest"] = request_
+    pod_set["template"]["metadata"] = {"annotations": {f"kueue.x-k8s.io/podset-{k}": v for k, v in annotations.items()}}
+    topology = record_of(made).shape.pod_sets[0].topology
+    assert (topology.slices, topology.slice_level) == ((("rack", 4), ("host", 2))[:layers], "rack")

@@ -175,7 +175,7 @@ def _holds(step: FlavorStep, room: Mapping[FlavorResource, int]) -> bool:
     """The common case of one choice, which is asked too often for the general search."""
     for flavor in step.flavors:
         for resource, amount in step.needs:
-            if amount > room.get((flavor, resource), 0):
+            if amount > room.get(FlavorResource(flavor, resource), 0):
                 break
         else:
             return True

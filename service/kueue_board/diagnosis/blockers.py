@@ -28,7 +28,9 @@ def holders(cluster: ClusterState, queue: str, fit: list[FitRow]) -> list[QuotaH
     too_small = {row.flavor for row in fit if row.exceeds}
     usable.sort(key=lambda row: (row.chosen, row.severity), reverse=True)
     found: dict[WorkloadInfo, QuotaHolder] = {}
-    for pair in dict.fromkeys((row.flavor or "", row.resource) for row in usable if row.flavor not in too_small):
+    for pair in dict.fromkeys(
+        FlavorResource(row.flavor or "", row.resource) for row in usable if row.flavor not in too_small
+    ):
         holding = (info for name in _rivals(cluster, queue, pair) for info in cluster.queues[name].holding)
         amounts = [QuotaHolder(info, pair, amount) for info in holding if (amount := held_by(info, pair))]
         for holder in sorted(amounts, key=lambda each: -each.amount):
@@ -55,7 +57,7 @@ def _rivals(cluster: ClusterState, queue: str, pair: FlavorResource) -> Iterator
 def may_preempt(cluster: ClusterState, info: WorkloadInfo, short: FitRow) -> bool:
     """Whether the queue's policy lets it take quota from some Workload. Whether that would be enough is not known."""
     state = cluster.queues[info.cluster_queue]
-    queue, pair = state.queue, (short.flavor or "", short.resource)
+    queue, pair = state.queue, FlavorResource(short.flavor or "", short.resource)
     figures = state.inputs.figures.get(pair)
     if queue is None or figures is None or short.requested is None:
         return False

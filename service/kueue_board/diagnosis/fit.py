@@ -19,7 +19,7 @@ _MOST_TRIALS = 5_000
 
 def _fits(step: FlavorStep, flavor: str, taken: Mapping[FlavorResource, int], room: Room) -> bool:
     for resource, amount in step.needs:
-        pair = flavor, resource
+        pair = FlavorResource(flavor, resource)
         if amount and amount + taken.get(pair, 0) > room(pair):
             return False
     return True
@@ -27,7 +27,7 @@ def _fits(step: FlavorStep, flavor: str, taken: Mapping[FlavorResource, int], ro
 
 def _take(taken: dict[FlavorResource, int], step: FlavorStep, flavor: str, sign: int = 1) -> None:
     for resource, amount in step.needs:
-        taken[flavor, resource] = taken.get((flavor, resource), 0) + sign * amount
+        taken[FlavorResource(flavor, resource)] = taken.get(FlavorResource(flavor, resource), 0) + sign * amount
 
 
 def usage_of(options: FlavorOptions, choice: Assignment) -> dict[FlavorResource, int]:
@@ -125,7 +125,9 @@ def fit_rows(options: FlavorOptions, figures: Mapping[FlavorResource, QuotaStatu
         rejections = {rejection.flavor: rejection for rejection in step.rejections}
         for flavor in (*step.flavors, *rejections):
             for pod_set, resource, amount in step.shares:
-                requested = taken.get((flavor, resource), 0) + (0 if flavor == chosen else dict(step.needs)[resource])
+                requested = taken.get(FlavorResource(flavor, resource), 0) + (
+                    0 if flavor == chosen else dict(step.needs)[resource]
+                )
                 row = _row(flavor, resource, requested, figures)
                 rows.append(
                     row._replace(pod_set=pod_set, own=amount, rejection=rejections.get(flavor), chosen=flavor == chosen)
@@ -134,7 +136,7 @@ def fit_rows(options: FlavorOptions, figures: Mapping[FlavorResource, QuotaStatu
 
 
 def _row(flavor: str, resource: str, requested: int, figures: Mapping[FlavorResource, QuotaStatus]) -> FitRow:
-    known = figures.get((flavor, resource))
+    known = figures.get(FlavorResource(flavor, resource))
     available, ceiling = (known.available, known.ceiling) if known else (0, 0)
     shortfall = None if available is None else max(0, requested - available)
     return FitRow(None, flavor, resource, None, requested, available, shortfall, ceiling)
@@ -145,7 +147,10 @@ def _describing_choice(options: FlavorOptions, figures: Mapping[FlavorResource, 
     taken: dict[FlavorResource, int] = {}
 
     def distance(step: FlavorStep, flavor: str) -> tuple[bool, Fraction, Fraction]:
-        rows = [_row(flavor, name, amount + taken.get((flavor, name), 0), figures) for name, amount in step.needs]
+        rows = [
+            _row(flavor, name, amount + taken.get(FlavorResource(flavor, name), 0), figures)
+            for name, amount in step.needs
+        ]
         excess = max(row.excess for row in rows)
         return excess > 0, max(row.severity[1] for row in rows), excess
 

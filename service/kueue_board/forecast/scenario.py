@@ -148,7 +148,7 @@ def _usage(info: WorkloadInfo) -> dict[FlavorResource, int]:
         for pod_set in info.demand.pod_sets:
             for resource, flavor in flavors.get(pod_set.spec.name, ()):
                 amount = pod_set.pods if resource == "pods" else pod_set.amounts.get(resource, 0)
-                usage[flavor, resource] = usage.get((flavor, resource), 0) + amount
+                usage[FlavorResource(flavor, resource)] = usage.get(FlavorResource(flavor, resource), 0) + amount
     return usage
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import orjson
+
+from .errors import MalformedError
 from .fields import Json, Quantities, Reading, child, children, count, flag, text
 from .selectors import Selector, Toleration, read_equalities, read_selector, read_tolerations
 
@@ -17,11 +20,23 @@ class Container(NamedTuple):
     limits: Quantities = ()
 
 
+class SliceLayer(NamedTuple):
+    """Each `size` Pods must share a domain of `level`."""
+
+    level: str
+    size: int
+
+
 class TopologyRequest(NamedTuple):
     mode: Literal["required", "preferred", "unconstrained"]
     level: str | None
-    slice_level: str | None
+    slices: tuple[SliceLayer, ...]
+    """The outermost first."""
     group: str | None
+
+    @property
+    def slice_level(self) -> str | None:
+        return self.slices[0].level if self.slices else None
 
 
 class PodSet(NamedTuple):
@@ -88,16 +103,32 @@ def _read_containers(spec: Json, reading: Reading) -> tuple[Container, ...]:
     return tuple(containers)
 
 
+def _read_slices(request: Json, annotations: Json) -> tuple[SliceLayer, ...]:
+    layers = children(request, "podsetSliceRequiredTopologyConstraints")
+    level = text(request, "podSetSliceRequiredTopology")
+    key = f"{_PREFIX}slice-required-topology-constraints"
+    if not layers and not level and (encoded := text(annotations, key)):
+        try:
+            layers = children({key: orjson.loads(encoded)}, key)
+        except orjson.JSONDecodeError:
+            raise MalformedError(f"{key} is not JSON") from None
+    if layers:
+        return tuple(SliceLayer(text(each, "topology") or "", count(each, "size") or 1) for each in layers)
+    if level := level or text(annotations, f"{_PREFIX}slice-required-topology"):
+        return (
+            SliceLayer(level, count(request, "podSetSliceSize") or count(annotations, f"{_PREFIX}slice-size") or 1),
+        )
+    return ()
+
+
 def _read_topology(request: Json, annotations: Json) -> TopologyRequest | None:
     """A Workload has the request as a field; a manifest still has it as annotations."""
-    slice_level = text(request, "podSetSliceRequiredTopology") or text(annotations, f"{_PREFIX}slice-required-topology")
-    for layer in children(request, "podsetSliceRequiredTopologyConstraints")[:1]:
-        slice_level = text(layer, "topology")
+    slices = _read_slices(request, annotations)
     group = text(request, "podSetGroupName") or text(annotations, f"{_PREFIX}group-name")
     if level := text(request, "required") or text(annotations, f"{_PREFIX}required-topology"):
-        return TopologyRequest("required", level, slice_level, group)
+        return TopologyRequest("required", level, slices, group)
     if level := text(request, "preferred") or text(annotations, f"{_PREFIX}preferred-topology"):
-        return TopologyRequest("preferred", level, slice_level, group)
-    if slice_level or flag(request, "unconstrained") is not None or f"{_PREFIX}unconstrained-topology" in annotations:
-        return TopologyRequest("unconstrained", None, slice_level, group)
+        return TopologyRequest("preferred", level, slices, group)
+    if slices or flag(request, "unconstrained") is not None or f"{_PREFIX}unconstrained-topology" in annotations:
+        return TopologyRequest("unconstrained", None, slices, group)
     return None

@@ -25,8 +25,12 @@ from .fields import (
 from .quantity import to_amount
 from .selectors import Selector, Taint, Toleration, read_selector, read_taints, read_tolerations
 
-FlavorResource = tuple[str, str]
-"""A flavor and a resource."""
+
+class FlavorResource(NamedTuple):
+    flavor: str
+    resource: str
+
+
 Usage = Mapping[FlavorResource, int | None]
 
 
@@ -53,10 +57,19 @@ class ClusterQueue(NamedTuple):
     namespace_selector: Selector | None
     """None matches no namespace."""
     checks: tuple[str, ...]
+    check_flavors: Mapping[str, tuple[str, ...]]
+    """The flavors of each check that applies to only some."""
     avoids_borrowing: bool
     """It tries the next flavor before it borrows."""
+    avoids_preemption: bool
+    """It tries the next flavor before it preempts."""
+    prefers_preemption: bool
+    """It prefers a flavor where it preempts to one where it borrows."""
     preempts_within: str
     reclaims: str
+    preempts_while_borrowing: bool
+    max_priority_threshold: int | None
+    """The highest priority that it preempts while it borrows."""
     weight: float | None
     orders_by_usage: bool
     older_api: bool
@@ -92,6 +105,9 @@ class LocalQueue(NamedTuple):
     used: Usage | None
     kueue_pending: int | None
     kueue_admitted: int | None
+    weight: float | None
+    consumed: Mapping[str, float] | None
+    """Its decayed past usage in base units, by which admission fair sharing orders it."""
 
 
 class Flavor(NamedTuple):
@@ -153,7 +169,9 @@ def _read_quotas(spec: Json, reading: Reading) -> dict[FlavorResource, Quota]:
                     _amount(resource, entry, key, reading) for key in ("nominalQuota", "borrowingLimit", "lendingLimit")
                 )
                 readable = nominal is not None and len(reading.faults) == faults
-                quotas[share((required(flavor, "name"), resource))] = Quota(nominal, borrowing, lending, readable)
+                quotas[share(FlavorResource(required(flavor, "name"), resource))] = Quota(
+                    nominal, borrowing, lending, readable
+                )
     return quotas
 
 
@@ -166,7 +184,7 @@ def _read_usage(status: Json, reading: Reading, *keys: str) -> Usage | None:
             for entry in children(flavor, "resources"):
                 resource = required(entry, "name")
                 total = 0 if entry.get("total") is None else _amount(resource, entry, "total", reading)
-                usage[share((required(flavor, "name"), resource))] = total
+                usage[share(FlavorResource(required(flavor, "name"), resource))] = total
     return usage
 
 
@@ -193,6 +211,7 @@ def read_cluster_queue(item: Json, reading: Reading) -> ClusterQueue:
     )
     strategy_checks = children(child(spec, "admissionChecksStrategy"), "admissionChecks")
     preemption = child(spec, "preemption")
+    fungibility, borrowing = child(spec, "flavorFungibility"), child(preemption, "borrowWithinCohort")
     selects = spec.get("namespaceSelector") is not None
     return ClusterQueue(
         name=_name(item),
@@ -204,7 +223,12 @@ def read_cluster_queue(item: Json, reading: Reading) -> ClusterQueue:
         stop_policy=_stop_policy(spec),
         namespace_selector=read_selector(child(spec, "namespaceSelector")) if selects else None,
         checks=words(spec, "admissionChecks") + tuple(required(check, "name") for check in strategy_checks),
-        avoids_borrowing=text(child(spec, "flavorFungibility"), "whenCanBorrow") == "TryNextFlavor",
+        check_flavors={required(each, "name"): on for each in strategy_checks if (on := words(each, "onFlavors"))},
+        avoids_borrowing=text(fungibility, "whenCanBorrow") == "TryNextFlavor",
+        avoids_preemption=text(fungibility, "whenCanPreempt") in (None, "TryNextFlavor"),
+        prefers_preemption=text(fungibility, "preference") == "PreemptionOverBorrowing",
+        preempts_while_borrowing=text(borrowing, "policy") not in (None, "Never"),
+        max_priority_threshold=integer(borrowing, "maxPriorityThreshold"),
         preempts_within=word(preemption, "withinClusterQueue") or "Never",
         reclaims=word(preemption, "reclaimWithinCohort") or "Never",
         weight=_weight(spec, reading),
@@ -243,7 +267,17 @@ def read_local_queue(item: Json, reading: Reading) -> LocalQueue:
         used=_read_usage(status, reading, "flavorUsage", "flavorsUsage"),
         kueue_pending=_kueue_count(status, "pendingWorkloads"),
         kueue_admitted=_kueue_count(status, "admittedWorkloads"),
+        weight=_weight(spec, reading),
+        consumed=_consumed(status, reading),
     )
+
+
+def _consumed(status: Json, reading: Reading) -> dict[str, float] | None:
+    usage = child(child(status, "fairSharing"), "admissionFairSharingStatus")
+    consumed = {
+        name: nanos / 10**9 for name, nanos in reading.quantities(usage, "consumedResources") if nanos is not None
+    }
+    return consumed if usage and len(consumed) == len(child(usage, "consumedResources")) else None
 
 
 def read_flavor(item: Json, _: Reading) -> Flavor:

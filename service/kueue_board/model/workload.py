@@ -27,6 +27,22 @@ from .pod_set import Shape, read_pod_set, shape_of
 Status = Literal["pending", "quota_reserved", "admitted", "finished"]
 
 _PREEMPTOR = re.compile(r"\(UID: ([^,)\s]+)")
+_PREEMPTION_CAUSE = re.compile(r" due to ([^;]+)")
+_PREEMPTION_CAUSES = {
+    "prioritization in the clusterqueue": "InClusterQueue",
+    "reclamation within the cohort": "InCohortReclamation",
+    "fair sharing within the cohort": "InCohortFairSharing",
+    "reclamation within the cohort while borrowing": "InCohortReclaimWhileBorrowing",
+}
+_BOOST = re.compile(r"[+-]?[0-9]{1,10}")
+
+
+class Preemption(NamedTuple):
+    preemptor_uid: str | None
+    cause: str | None
+    """The reason of Kueue's Preempted condition, such as InClusterQueue."""
+    at: int | None
+    """After readmission, when it was requeued. None where Kueue has overwritten the time."""
 
 
 class Check(NamedTuple):
@@ -71,6 +87,10 @@ class Workload(NamedTuple):
     has_variants: bool = False
     """With concurrent admission, its variants queue and it does not."""
     remote_cluster: str | None = None
+    priority_boost: int = 0
+    """Kueue adds it to the priority only with the PriorityBoost feature gate."""
+    was_preempted: bool = False
+    """Kueue's count of its evictions includes a preemption."""
 
     def condition(self, condition_type: str) -> Condition | None:
         return find_condition(self.conditions, condition_type)
@@ -97,6 +117,22 @@ class Workload(NamedTuple):
         evicted = self.holding("Evicted")
         match = _PREEMPTOR.search(evicted.message or "") if evicted and evicted.reason == "Preempted" else None
         return match[1] if match else None
+
+    @property
+    def preemption(self) -> Preemption | None:
+        """Its last preemption. Readmission overwrites the conditions' reasons and times, but keeps their messages."""
+        preempted, evicted, requeued = map(self.condition, ("Preempted", "Evicted", "Requeued"))
+        told = [each for each in (evicted, requeued) if each and _tells_of_preemption(each)]
+        last = preempted or next(iter(told), None)
+        if last is None:
+            return Preemption(None, None, None) if self.was_preempted else None
+        uid, phrase = _PREEMPTOR.search(last.message or ""), _PREEMPTION_CAUSE.search(last.message or "")
+        cause = _PREEMPTION_CAUSES.get(phrase[1].lower()) if phrase else None
+        if preempted and preempted.status:
+            cause = preempted.reason or cause
+        # Requeued keeps the time of the first eviction, so it is of use only if that was the only one.
+        timed = last if last.status and last is not requeued else requeued if self.evictions == 1 else None
+        return Preemption(uid[1] if uid and uid[1] != "UNKNOWN" else None, cause, timed.since if timed else None)
 
     @property
     def wait_started(self) -> int | None:
@@ -129,6 +165,10 @@ class Workload(NamedTuple):
         if evicted and evicted.reason in ("PodsReadyTimeout", "AdmissionCheck") and evicted.since:
             return evicted.since
         return self.created or 0
+
+
+def _tells_of_preemption(condition: Condition) -> bool:
+    return condition.reason == "Preempted" or (condition.message or "").startswith("Previously: Preempted ")
 
 
 class Owner(NamedTuple):
@@ -191,6 +231,8 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         for each in children(status, "resourceRequests")
     )
     replaces = text(annotations, "kueue.x-k8s.io/workload-slice-replacement-for")
+    boost = text(annotations, "kueue.x-k8s.io/priority-boost") or ""
+    evictions = children(child(status, "schedulingStats"), "evictions")
     return Workload(
         namespace=word(meta, "namespace") or "default",
         name=required(meta, "name"),
@@ -224,4 +266,6 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         replaces=replaces.rpartition("/")[2] if replaces else None,
         has_variants="kueue.x-k8s.io/concurrent-admission-parent" in child(meta, "labels"),
         remote_cluster=word(status, "clusterName"),
+        priority_boost=int(boost) if _BOOST.fullmatch(boost) and -(2**31) <= int(boost) < 2**31 else 0,
+        was_preempted=any(each.get("reason") == "Preempted" for each in evictions),
     )

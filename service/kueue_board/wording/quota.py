@@ -3,6 +3,7 @@
 from ..diagnosis.blockers import may_preempt
 from ..diagnosis.fit import FitRow
 from ..diagnosis.reasons import FROM_MESSAGE, NEVER_STARTS, Finding
+from ..model.queues import FlavorResource
 from ..scheduler.flavors import Rejection
 from .explanation import Explanation, Words
 from .queueing import NEVER
@@ -51,7 +52,7 @@ def _shortage(explanation: Explanation, row: FitRow) -> str:
             f"{explanation.queue_name} was {short} short in {_flavor(row)}."
         )
     free, most = figure(row.resource, row.available), figure(row.resource, row.ceiling)
-    figures = explanation.queue.inputs.figures.get((row.flavor or "", row.resource))
+    figures = explanation.queue.inputs.figures.get(FlavorResource(row.flavor or "", row.resource))
     borrowing = ", counting what it may borrow" if figures and row.ceiling > (figures.nominal or 0) else ""
     sentence = (
         f"{_needs(explanation, row)}; {explanation.queue_name} has {free} of {most} free in {_flavor(row)}{borrowing}."

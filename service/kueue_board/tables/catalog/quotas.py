@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.quantity import base_units
-from ...model.queues import LocalQueue
+from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
 from ..declare import Column, Columns, Query, Table
@@ -70,7 +70,7 @@ def _pending_demand(row: QuotaRow, scoped: ScopedState) -> float | None:
 
 def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
     cohort = scoped.view.of(kinds.COHORTS).get(row.cohort or "")
-    quota = cohort.quotas.get((row.flavor, row.resource)) if cohort else None
+    quota = cohort.quotas.get(FlavorResource(row.flavor, row.resource)) if cohort else None
     return base_units(
         row.resource, quota.nominal if quota else 0 if scoped.view.knows_optional(kinds.COHORTS) else None
     )
