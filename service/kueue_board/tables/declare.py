@@ -1,18 +1,57 @@
-"""How a table is declared. The declaration is the one source for its JSON, CSV, schema, reference and dashboards."""
+"""How a table is declared: the one source for its JSON, CSV, schema, reference, pages, terminal and dashboards."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 from operator import attrgetter
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast, get_args
 
+from ..diagnosis.reasons import REASONS, Tone
 from ..model.kinds import Kind
 from ..scope import ScopedState
 
 Item = TypeVar("Item")
 Inner = TypeVar("Inner")
 ColumnType = Literal["string", "number", "boolean", "time"]
+Getter = Callable[[Item, ScopedState], Inner | None]
+LinkTarget = Literal[
+    "job", "workload", "namespace", "local_queue", "cluster_queue", "cohort", "flavor", "topology", "check",
+    "priority_class", "user", "pod", "node", "reason", "table",
+]  # fmt: skip
+_SPELLINGS = {"cluster queue": "ClusterQueue", "local queue": "LocalQueue", "cpu": "CPU", "gpu": "GPU", "api ": "API "}
+
+
+class Link(NamedTuple):
+    """What a column's value is the name of. Each renderer knows its own page for that."""
+
+    to: LinkTarget
+    namespace: str = "namespace"
+    """The column that holds its namespace, if the table has it."""
+    workload: str | None = None
+    """The column that says which of a Job's Workloads is meant."""
+    many: bool = False
+    """The value is several names, joined with commas."""
+
+
+class Display(TypedDict, total=False):
+    """The fields of a `Column` that say how it is shown."""
+
+    label: str
+    brief: bool
+    link: Link
+    tones: Mapping[Any, Tone]
+    prose: bool
+
+
+REASON_TONES: Mapping[str, Tone] = {reason: info.tone for reason, info in REASONS.items()}
+
+
+def label_of(name: str) -> str:
+    label = name.removesuffix("_seconds").removesuffix("_bytes").replace("_", " ").replace("-", " ")
+    for words, spelling in _SPELLINGS.items():
+        label = label.replace(words, spelling)
+    return label[:1].upper() + label[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +67,32 @@ class Column(Generic[Item]):
     """It holds a name, so `search=` looks in it."""
     many: Callable[[Sequence[Item], ScopedState], Iterable[Any]] | None = None
     """A quicker way to get the same for many items."""
+    label: str = ""
+    """Its heading; unless given, its name in words."""
+    brief: bool = False
+    """A page shows it beside the table's `brief` columns, which are all that a terminal has room for."""
+    link: Link | None = None
+    """Unless given: the `LinkTarget` that it is called after, in the singular or plural; for `*_by`, a Job."""
+    tones: Mapping[Any, Tone] = field(default_factory=dict)
+    """For a column of codes: how each is coloured."""
+    prose: bool = False
+    """It is long, and wraps. Some names, such as `message`, imply it."""
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            label=self.label or label_of(self.name),
+            link=self.link or self._link_by_name(),
+            tones=self.tones or ({True: "ok", False: "blocked"} if self.name == "active" else {}),
+            prose=self.prose or self.name.endswith(("message", "summary", "action", "detail", "description", "labels")),
+        )
+
+    def _link_by_name(self) -> Link | None:
+        # A condition, a Pod and an Event have a `reason` too, which is not one of ours.
+        if self.type != "string" or (self.name == "reason" and not self.tones):
+            return None
+        if (singular := self.name.removesuffix("s")) in get_args(LinkTarget):
+            return Link(cast("LinkTarget", singular), many=singular != self.name)
+        return Link("job", f"{self.name}_namespace") if self.name.endswith("_by") else None
 
     def values(self, items: Sequence[Item], scoped: ScopedState) -> list[Any]:
         return list(self.many(items, scoped) if self.many else map(self.get, items, repeat(scoped)))
@@ -40,41 +105,46 @@ class Column(Generic[Item]):
             inner = reach(item)
             return None if inner is None else get(inner, scoped)
 
-        return Column(self.name, self.type, self.description, reached, self.unit, self.searched)
+        return replace(cast("Column[Any]", self), get=reached, many=None)
 
-    def renamed(self, name: str) -> "Column[Item]":
-        return replace(self, name=name)
+    def renamed(self, name: str, **display: Unpack[Display]) -> "Column[Item]":
+        return replace(self, name=name, **(Display(label="") | display))
 
 
 def stored(
-    name: str, column_type: ColumnType, description: str, path: str, unit: str | None = None, searched: bool = False
+    name: str,
+    column_type: ColumnType,
+    description: str,
+    path: str,
+    unit: str | None = None,
+    searched: bool = False,
+    **display: Unpack[Display],
 ) -> Column[Any]:
     """A column that is an attribute of the item. Reading it for many takes no Python call each."""
     read = attrgetter(path)
-    return Column(
-        name, column_type, description, lambda item, _: read(item), unit, searched, lambda items, _: map(read, items)
-    )
+    column: Column[Any] = Column(name, column_type, description, lambda item, _: read(item), unit, searched, **display)
+    return replace(column, many=lambda items, _: map(read, items))
 
 
 class Columns(Generic[Item]):
     """Makes the columns for one type of item, so that the type checker follows each getter."""
 
-    def name(self, name: str, description: str, get: Callable[[Item, ScopedState], str | None]) -> Column[Item]:
-        return Column(name, "string", description, get, searched=True)
+    def name(self, name: str, description: str, get: Getter[Item, str], **display: Unpack[Display]) -> Column[Item]:
+        return Column(name, "string", description, get, searched=True, **display)
 
-    def text(self, name: str, description: str, get: Callable[[Item, ScopedState], str | None]) -> Column[Item]:
-        return Column(name, "string", description, get)
+    def text(self, name: str, description: str, get: Getter[Item, str], **display: Unpack[Display]) -> Column[Item]:
+        return Column(name, "string", description, get, **display)
 
     def number(
-        self, name: str, description: str, get: Callable[[Item, ScopedState], float | None], unit: str | None = None
+        self, name: str, description: str, get: Getter[Item, float], unit: str | None = None, **display: Unpack[Display]
     ) -> Column[Item]:
-        return Column(name, "number", description, get, unit)
+        return Column(name, "number", description, get, unit, **display)
 
-    def flag(self, name: str, description: str, get: Callable[[Item, ScopedState], bool | None]) -> Column[Item]:
-        return Column(name, "boolean", description, get)
+    def flag(self, name: str, description: str, get: Getter[Item, bool], **display: Unpack[Display]) -> Column[Item]:
+        return Column(name, "boolean", description, get, **display)
 
-    def time(self, name: str, description: str, get: Callable[[Item, ScopedState], float | None]) -> Column[Item]:
-        return Column(name, "time", description, get)
+    def time(self, name: str, description: str, get: Getter[Item, float], **display: Unpack[Display]) -> Column[Item]:
+        return Column(name, "time", description, get, **display)
 
 
 @dataclass(frozen=True)
@@ -122,10 +192,16 @@ class Table(Generic[Item]):
     parameters: Sequence[Parameter] = ()
     source_columns: Sequence[Column[Any]] = ()
     """Filters on what the rows are made from. `items` applies them, and `search` too."""
+    brief: str = ""
+    """The columns to show until more are asked for, in order and joined with commas; unless given, all."""
 
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def lists_workloads(self) -> bool:
+        return "name" in self.by_name and self.by_name["name"].link == Link("workload")
 
     @cached_property
     def filters(self) -> Mapping[str, Column[Any]]:

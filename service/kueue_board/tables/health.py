@@ -20,7 +20,8 @@ _ESSENTIAL = (kinds.WORKLOADS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.V
 class Health(NamedTuple):
     as_of: int
     stale: bool
-    warning: str | None
+    notes: Sequence[str]
+    """What is missing or old, a sentence each."""
 
 
 class Source(NamedTuple):
@@ -73,7 +74,7 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
             if source.source_status.state != "ok" and source.source_status.last_success
         ]
     as_of = min((source_status.last_success or scoped.now for source_status in old), default=scoped.now)
-    return Health(as_of, bool(old), " ".join(notes) or None)
+    return Health(as_of, bool(old), notes)
 
 
 def _insist(needed: list[Source], scoped: ScopedState) -> None:

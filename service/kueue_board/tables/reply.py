@@ -25,7 +25,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF0
 
 Row = dict[str, Any]
 Matches = dict[object, list[Any]]
-"""Selections made from one board, for queries that differ only in order, columns or limit."""
+"""Selections made from one cluster state, for queries that differ only in order, columns or limit."""
 _MOST_MATCHES, _LONGEST_MATCH = 32, 5_000
 
 
@@ -36,6 +36,8 @@ class Reply:
     items: Sequence[Any]
     scoped: ScopedState
     format: str
+    notes: Sequence[str]
+    """The sentences of `meta.warning`."""
 
     def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
         values = column.values(items, self.scoped)
@@ -121,6 +123,6 @@ def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matche
         "truncated": query.offset + len(page) < len(kept),
         "as_of": format_time(health.as_of),
         "stale": health.stale,
-        "warning": health.warning,
+        "warning": " ".join(health.notes) or None,
     }
-    return Reply(meta, query.columns, page, scoped, query.format)
+    return Reply(meta, query.columns, page, scoped, query.format, health.notes)

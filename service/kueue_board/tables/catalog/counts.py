@@ -49,6 +49,7 @@ _COLUMNS = (
         "never_starting",
         "Pending ones that can never start as submitted.",
         lambda c, _: c.tally.never_starting if c.admitted_known else None,
+        brief=True,
     ),
     _column.number(
         "admitted_not_running",
@@ -61,9 +62,13 @@ _COLUMNS = (
         lambda c, scoped: c.tally.oldest_wait(scoped.now),
         "seconds",
     ),
-    _column.number("pending_cpu", "CPUs that the pending ones ask for.", lambda c, _: demand_for(c, "cpu"), "cores"),
+    _column.number(
+        "pending_cpu", "CPUs that the pending ones ask for.", lambda c, _: demand_for(c, "cpu"), "cores", brief=True
+    ),
     _column.number("pending_memory_bytes", "Memory that they ask for.", lambda c, _: demand_for(c, "memory"), "bytes"),
-    _column.number("pending_gpu", "GPUs that they ask for.", lambda c, _: known_sum(c, c.tally.pending_gpu)),
+    _column.number(
+        "pending_gpu", "GPUs that they ask for.", lambda c, _: known_sum(c, c.tally.pending_gpu), brief=True
+    ),
     _column.number(
         "unknown_requests",
         "Pending ones whose request is not wholly known, so that the sums may be low.",

@@ -6,7 +6,7 @@ from ...diagnosis.owners import Subject, subjects_in
 from ...diagnosis.reasons import Reason
 from ...scope import ScopedState
 from ...wording.explanation import stage_of
-from ..declare import Columns, Query, Table
+from ..declare import REASON_TONES, Columns, Query, Table
 from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
@@ -52,19 +52,20 @@ TABLES = (
             _column.name("job", "The name that was submitted.", lambda s, _: s.name),
             _column.text("job_kind", "Its kind, or `PodGroup`.", lambda s, _: s.kind),
             _column.text("stage", "How far it has got.", lambda s, scoped: stage_of(s, _reason(s, scoped))),
-            _column.text("reason", "The reason that `why` gives.", _reason),
+            _column.text("reason", "The reason that `why` gives.", _reason, tones=REASON_TONES),
             _column.name(
                 "workload", "The Workload that answers for it.", lambda s, _: s.info.workload.name if s.info else None
             ),
             _column.name("local_queue", "The LocalQueue that it names.", _local_queue),
             WORKLOADS.by_name["cluster_queue"].through(lambda subject: subject.info),
-            _column.name("user", WORKLOADS.by_name["user"].description, _user),
-            _column.time("created", "When it, or else its Workload, was made.", _created),
+            _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True),
+            _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
         ),
         _subjects,
         NEEDS,
         USES,
         lambda subject, scoped: scoped.sees(subject.namespace),
+        brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds",
     ),
 )

@@ -1,9 +1,10 @@
 """The tables with a row for each part of a Workload."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 from ...diagnosis.namespace import NamespaceState
+from ...diagnosis.reasons import Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
 from ...model.admission import Domain, TopologyAssignment
@@ -17,11 +18,17 @@ from ..declare import Column, Columns, Item, Query, Table
 from ..select import keep_matching
 from .workloads import WORKLOADS, infos_asked, is_visible
 
+_TONES: dict[str, Tone] = {"Pending": "waiting", "Ready": "ok", "Retry": "waiting", "Rejected": "blocked"}
 _OWN = (
     WORKLOADS.by_name["namespace"],
     WORKLOADS.by_name["name"].renamed("workload"),
     *(WORKLOADS.by_name[name] for name in ("job", "local_queue", "cluster_queue")),
 )
+
+
+class WorkloadPart(NamedTuple, Generic[Item]):
+    info: WorkloadInfo
+    part: Item
 
 
 def _parts(
@@ -30,26 +37,26 @@ def _parts(
     parts_of: Callable[[WorkloadInfo, NamespaceState], Iterable[Item]],
     columns: tuple[Column[Item], ...],
     needs: tuple[kinds.Kind[Any], ...] = (kinds.WORKLOADS,),
-) -> Table[tuple[WorkloadInfo, Item]]:
-    leading: dict[Column[tuple[WorkloadInfo, Item]], Column[WorkloadInfo]] = {
-        each.through(lambda item: item[0]): each for each in _OWN
+) -> Table[WorkloadPart[Item]]:
+    leading: dict[Column[WorkloadPart[Item]], Column[WorkloadInfo]] = {
+        each.through(lambda item: item.info): each for each in _OWN
     }
 
-    def items(scoped: ScopedState, query: Query) -> Iterator[tuple[WorkloadInfo, Item]]:
+    def items(scoped: ScopedState, query: Query) -> Iterator[WorkloadPart[Item]]:
         # Only the Workloads that were asked for are taken apart.
         narrowed = Query({leading[column]: wanted for column, wanted in query.filters.items() if column in leading})
         for info in keep_matching(infos_asked(scoped, query), _OWN, narrowed, scoped):
             for part in parts_of(info, scoped.cluster.namespaces[info.workload.namespace]):
-                yield info, part
+                yield WorkloadPart(info, part)
 
     return Table(
         name,
         description,
-        (*leading, *(column.through(lambda item: item[1]) for column in columns)),
+        (*leading, *(column.through(lambda item: item.part) for column in columns)),
         items,
         needs[:1],
         (*needs, kinds.WORKLOADS),
-        lambda item, scoped: is_visible(item[0], scoped),
+        lambda item, scoped: is_visible(item.info, scoped),
     )
 
 
@@ -80,26 +87,26 @@ def _per_pod(request: Request, _: ScopedState) -> float | None:
     return (base_units(request.resource, request.total) or 0) / pods if rest else base_units(request.resource, each)
 
 
-def _domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[tuple[TopologyAssignment, Domain]]:
-    admission = info.workload.admission
-    return ((each, domain) for each in (admission.placements if admission else ()) for domain in each.domains)
+class PlacedDomain(NamedTuple):
+    assignment: TopologyAssignment
+    domain: Domain
 
 
-def _pod_trouble(pod: Pod) -> tuple[str | None, str | None]:
-    return (
-        (pod.unscheduled.reason, pod.unscheduled.message)
-        if pod.unscheduled
-        else (pod.waiting_reason, pod.waiting_message)
-    )
+def _domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[PlacedDomain]:
+    placements = info.workload.admission.placements if info.workload.admission else ()
+    return (PlacedDomain(each, domain) for each in placements for domain in each.domains)
+
+
+def _pod_reason(pod: Pod, _: ScopedState) -> str | None:
+    return pod.unscheduled.reason if pod.unscheduled else pod.waiting_reason
+
+
+def _pod_message(pod: Pod, scoped: ScopedState) -> str | None:
+    return scoped.quote(pod.unscheduled.message if pod.unscheduled else pod.waiting_message)
 
 
 _set, _request, _condition = Columns[PodSetDemand](), Columns[Request](), Columns[Condition]()
-_check, _domain, _pod, _event = (
-    Columns[Check](),
-    Columns[tuple[TopologyAssignment, Domain]](),
-    Columns[Pod](),
-    Columns[Event](),
-)
+_check, _domain, _pod, _event = Columns[Check](), Columns[PlacedDomain](), Columns[Pod](), Columns[Event]()
 TABLES = (
     _parts(
         "pod-sets",
@@ -165,7 +172,7 @@ TABLES = (
         lambda info, _: info.workload.checks,
         (
             _check.name("check", "The AdmissionCheck.", lambda c, _: c.name),
-            _check.text("state", "`Pending`, `Ready`, `Retry` or `Rejected`.", lambda c, _: c.state),
+            _check.text("state", "`Pending`, `Ready`, `Retry` or `Rejected`.", lambda c, _: c.state, tones=_TONES),
             _check.text("message", "Its controller's message.", lambda c, scoped: scoped.quote(c.message)),
             _check.number("retries", "How often it has said Retry.", lambda c, _: c.retries),
             _check.time("since", "When its state last changed.", lambda c, _: c.since),
@@ -176,14 +183,14 @@ TABLES = (
         "One row for each topology domain that a Workload's Pods were placed in.",
         _domains,
         (
-            _domain.name("pod_set", "The pod set.", lambda d, _: d[0].pod_set),
+            _domain.name("pod_set", "The pod set.", lambda d, _: d.assignment.pod_set),
             _domain.text(
                 "levels",
                 "The Node labels that name the domain, joined with commas.",
-                lambda d, _: ", ".join(d[0].levels) or None,
+                lambda d, _: ", ".join(d.assignment.levels) or None,
             ),
-            _domain.name("domain", "Their values, joined with `/`.", lambda d, _: "/".join(d[1].values) or None),
-            _domain.number("pods", "How many Pods are placed there.", lambda d, _: d[1].pods),
+            _domain.name("domain", "Their values, joined with `/`.", lambda d, _: "/".join(d.domain.values) or None),
+            _domain.number("pods", "How many Pods are placed there.", lambda d, _: d.domain.pods),
         ),
     ),
     _parts(
@@ -198,10 +205,8 @@ TABLES = (
             _pod.flag("terminating", "It is being deleted.", lambda p, _: p.terminating),
             _pod.name("node", "The Node that it is bound to.", lambda p, _: p.node),
             _pod.number("restarts", "Restarts of its containers.", lambda p, _: p.restarts),
-            _pod.text(
-                "reason", "The scheduler's or the kubelet's reason for its wait.", lambda p, _: _pod_trouble(p)[0]
-            ),
-            _pod.text("message", "Their message.", lambda p, scoped: scoped.quote(_pod_trouble(p)[1])),
+            _pod.text("reason", "The scheduler's or the kubelet's reason for its wait.", _pod_reason),
+            _pod.text("message", "Their message.", _pod_message),
             _pod.time("created", "When it was made.", lambda p, _: p.created),
         ),
         (kinds.PODS, kinds.HELD_PODS),

@@ -11,7 +11,7 @@ from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scope import ScopedState
 from ...wording.queueing import queue_fault
-from ..declare import Columns, Query, Table
+from ..declare import Columns, Link, Query, Table
 from .counts import Counts, count_columns, counts_of, visible_tallies
 from .workloads import cohort_of
 
@@ -50,8 +50,8 @@ def _cluster_queue_message(row: ClusterQueueRow, _: ScopedState) -> str | None:
 
 
 def root_of(cohort: str | None, scoped: ScopedState) -> str | None:
-    line, cyclic = ancestry(cohort, scoped.view.of(kinds.COHORTS))
-    return line[-1] if line and not cyclic and scoped.view.knows_optional(kinds.COHORTS) else None
+    ancestors, cyclic = ancestry(cohort, scoped.view.of(kinds.COHORTS))
+    return ancestors[-1] if ancestors and not cyclic and scoped.view.knows_optional(kinds.COHORTS) else None
 
 
 def _share(weighted_share: int | None) -> float | None:
@@ -126,7 +126,7 @@ TABLES = (
         "cluster-queues",
         "One row for each ClusterQueue. For a tenant, the counts are of its own Workloads.",
         (
-            _cluster.name("name", "Its name.", lambda r, _: r.queue.name),
+            _cluster.name("name", "Its name.", lambda r, _: r.queue.name, link=Link("cluster_queue")),
             _cluster.name("cohort", "The cohort that it shares quota in.", lambda r, _: r.queue.cohort),
             _cluster.text("strategy", "`BestEffortFIFO` or `StrictFIFO`.", lambda r, _: r.queue.strategy),
             _cluster.flag("active", "It can admit Workloads.", lambda r, _: is_active(r.state)),
@@ -137,14 +137,21 @@ TABLES = (
             *count_columns(lambda row: row.counts),
             _cluster.number(
                 "kueue_pending",
-                "Kueue's own count of its line, over all namespaces.",
+                "Kueue's own count of the pending, over all namespaces.",
                 lambda r, _: r.queue.kueue_pending,
             ),
             _cluster.number(
                 "kueue_admitted", "Kueue's own count of the admitted, likewise.", lambda r, _: r.queue.kueue_admitted
             ),
-            _cluster.text("flavors", "The flavors that it offers.", lambda r, _: ", ".join(r.queue.flavors) or None),
-            _cluster.text("admission_checks", "Its admission checks.", lambda r, _: ", ".join(r.queue.checks) or None),
+            _cluster.text(
+                "flavors", "The flavors that it offers.", lambda r, _: ", ".join(r.queue.flavors) or None, brief=True
+            ),
+            _cluster.text(
+                "admission_checks",
+                "Its admission checks.",
+                lambda r, _: ", ".join(r.queue.checks) or None,
+                link=Link("check", many=True),
+            ),
             _cluster.text("preempt_within_queue", "Whom it preempts of its own.", lambda r, _: r.queue.preempts_within),
             _cluster.text(
                 "reclaim_within_cohort", "From whom it takes lent quota back.", lambda r, _: r.queue.reclaims
@@ -159,13 +166,14 @@ TABLES = (
         (kinds.CLUSTER_QUEUES,),
         _COUNTED,
         lambda row, scoped: scoped.sees_object("ClusterQueue", row.queue.name),
+        brief="name,cohort,strategy,active,pending,admitted,oldest_wait_seconds",
     ),
     Table(
         "local-queues",
         "One row for each LocalQueue.",
         (
             _local.name("namespace", "Its namespace.", lambda r, _: r.queue.namespace),
-            _local.name("name", "Its name.", lambda r, _: r.queue.name),
+            _local.name("name", "Its name.", lambda r, _: r.queue.name, link=Link("local_queue")),
             _local.name("cluster_queue", "The ClusterQueue that it leads to.", lambda r, _: r.queue.cluster_queue),
             _local.name(
                 "cohort", "That ClusterQueue's cohort.", lambda r, scoped: cohort_of(r.queue.cluster_queue, scoped)
@@ -176,7 +184,7 @@ TABLES = (
             _local.text("message", "Why it is active or not.", lambda r, _: r.queue.active and r.queue.active.message),
             _local.text("stop_policy", "`Hold` or `HoldAndDrain`, if it is stopped.", lambda r, _: r.queue.stop_policy),
             *count_columns(lambda row: row.counts),
-            _local.number("kueue_pending", "Kueue's own count of its line.", lambda r, _: r.queue.kueue_pending),
+            _local.number("kueue_pending", "Kueue's own count of the pending.", lambda r, _: r.queue.kueue_pending),
             _local.number("kueue_admitted", "Kueue's own count of the admitted.", lambda r, _: r.queue.kueue_admitted),
             _local.time("created", "When it was made.", lambda r, _: r.queue.created),
         ),
@@ -184,17 +192,19 @@ TABLES = (
         (kinds.LOCAL_QUEUES,),
         _COUNTED,
         lambda row, scoped: scoped.sees(row.queue.namespace),
+        brief="namespace,name,cluster_queue,active,pending,admitted,oldest_wait_seconds",
     ),
     Table(
         "cohorts",
         "One row for each Cohort, with those that are only named. The counts cover every queue below it.",
         (
-            _cohort.name("name", "Its name.", lambda r, _: r.cohort.name),
-            _cohort.name("parent", "The Cohort above it.", lambda r, _: r.cohort.parent),
+            _cohort.name("name", "Its name.", lambda r, _: r.cohort.name, link=Link("cohort")),
+            _cohort.name("parent", "The Cohort above it.", lambda r, _: r.cohort.parent, link=Link("cohort")),
             _cohort.name(
                 "root",
                 "The top of its tree; null if the parents form a cycle.",
                 lambda r, scoped: root_of(r.cohort.name, scoped),
+                link=Link("cohort"),
             ),
             _cohort.flag(
                 "implicit",
@@ -216,12 +226,13 @@ TABLES = (
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
         _COUNTED,
         lambda row, scoped: scoped.sees_object("Cohort", row.cohort.name),
+        brief="name,parent,root,cluster_queues,pending,admitted",
     ),
     Table(
         "namespaces",
         "One row for each namespace that has a LocalQueue or a Workload.",
         (
-            _namespace.name("name", "Its name.", lambda r, _: r.name),
+            _namespace.name("name", "Its name.", lambda r, _: r.name, link=Link("namespace")),
             _namespace.number("local_queues", "How many LocalQueues it has.", lambda r, _: r.local_queues),
             *count_columns(lambda row: row.counts),
         ),
@@ -229,5 +240,6 @@ TABLES = (
         (kinds.LOCAL_QUEUES, kinds.WORKLOADS, kinds.VISIBILITY),
         (),
         lambda row, scoped: scoped.sees(row.name),
+        brief="name,local_queues,pending,admitted,oldest_wait_seconds",
     ),
 )

@@ -8,7 +8,7 @@ from ...model.quantity import base_units
 from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
-from ..declare import Column, Columns, Query, Table
+from ..declare import Column, Columns, Link, Query, Table
 from .counts import counts_of, demand_for, visible_tallies
 from .queues import cluster_queues, cohorts, root_of
 
@@ -48,7 +48,7 @@ def _usage_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
                 )
                 figures = shared.get(pair, _UNKNOWN)._replace(reserved=reserved, used=used, borrowed=None)
                 cohort = state.queue.cohort if state.queue else None
-                yield QuotaRow(local.cluster_queue, cohort, pair[0], pair[1], figures, local)
+                yield QuotaRow(local.cluster_queue, cohort, pair.flavor, pair.resource, figures, local)
 
 
 def _utilization(row: QuotaRow, _: ScopedState) -> float | None:
@@ -79,19 +79,30 @@ def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
 _column = Columns[QuotaRow]()
 
 
-def _amount(name: str, description: str, amount: Callable[[QuotaStatus], int | None]) -> Column[QuotaRow]:
-    return _column.number(name, description, lambda row, _: base_units(row.resource, amount(row.figures)), "base units")
+def _amount(
+    name: str, description: str, amount: Callable[[QuotaStatus], int | None], brief: bool = False
+) -> Column[QuotaRow]:
+    return _column.number(
+        name, description, lambda row, _: base_units(row.resource, amount(row.figures)), "base units", brief=brief
+    )
 
 
 def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
     return [
         _column.name("cohort", "The cohort.", lambda r, _: r.cohort),
-        _column.name("root", "The top of the cohort's tree.", lambda r, scoped: root_of(r.cohort, scoped)),
+        _column.name(
+            "root", "The top of the cohort's tree.", lambda r, scoped: root_of(r.cohort, scoped), link=Link("cohort")
+        ),
         _column.name("flavor", "The flavor.", lambda r, _: r.flavor),
         _column.name("resource", "The resource.", lambda r, _: r.resource),
-        _amount("nominal", nominal, lambda f: f.nominal),
-        _amount("borrowing_limit", "The most that may be borrowed; null is no limit.", lambda f: f.borrowing_limit),
-        _amount("lending_limit", "The most that may be lent; null is no limit.", lambda f: f.lending_limit),
+        _amount("nominal", nominal, lambda f: f.nominal, brief=True),
+        _amount(
+            "borrowing_limit",
+            "The most that may be borrowed; null is no limit.",
+            lambda f: f.borrowing_limit,
+            brief=True,
+        ),
+        _amount("lending_limit", "The most that may be lent; null is no limit.", lambda f: f.lending_limit, brief=True),
         _amount("reserved", "Held by Workloads that have quota. It is not measured consumption.", lambda f: f.reserved),
         _amount("used", "The part of that which admitted Workloads hold.", lambda f: f.used),
         *([_amount("borrowed", "The part of `reserved` that is borrowed.", lambda f: f.borrowed)] if borrowed else []),
@@ -101,11 +112,13 @@ def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
             lambda f: f.available,
         ),
         _amount("max_available", "The most that could ever be reserved.", lambda f: f.ceiling),
-        _column.number("utilization", "`reserved` over `nominal`; above 1 when borrowing.", _utilization, "ratio"),
+        _column.number(
+            "utilization", "`reserved` over `nominal`; above 1 when borrowing.", _utilization, "ratio", brief=True
+        ),
     ]
 
 
-_CLUSTER_QUEUE = _column.name("cluster_queue", "The ClusterQueue.", lambda r, _: r.cluster_queue)
+_CLUSTER_QUEUE = _column.name("cluster_queue", "The ClusterQueue.", lambda r, _: r.cluster_queue, brief=True)
 TABLES = (
     Table(
         "quotas",
@@ -119,12 +132,14 @@ TABLES = (
                 "What the queue's pending Workloads ask for of the resource, in whichever flavor.",
                 _pending_demand,
                 "base units",
+                brief=True,
             ),
         ),
         _queue_rows,
         (kinds.CLUSTER_QUEUES,),
         (kinds.COHORTS, kinds.WORKLOADS),
         lambda row, scoped: scoped.sees_object("ClusterQueue", row.cluster_queue),
+        brief="cluster_queue,flavor,resource,nominal,reserved,borrowed,available,max_available,utilization",
     ),
     Table(
         "cohort-quotas",
@@ -132,7 +147,9 @@ TABLES = (
         "of the shared pool, without what lending limits keep back.",
         (
             *_figures("Its own quota and that of all below it."),
-            _column.number("own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units"),
+            _column.number(
+                "own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units", brief=True
+            ),
         ),
         _cohort_rows,
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
@@ -140,6 +157,7 @@ TABLES = (
         lambda row, scoped: (
             scoped.sees_object("Cohort", row.cohort) and scoped.sees_object("ResourceFlavor", row.flavor)
         ),
+        brief="cohort,flavor,resource,nominal,reserved,available,max_available,utilization",
     ),
     Table(
         "local-queue-usage",
@@ -154,5 +172,6 @@ TABLES = (
         (kinds.LOCAL_QUEUES,),
         (kinds.CLUSTER_QUEUES, kinds.COHORTS),
         lambda row, scoped: row.local_queue is not None and scoped.sees(row.local_queue.namespace),
+        brief="namespace,local_queue,flavor,resource,reserved,used,available",
     ),
 )

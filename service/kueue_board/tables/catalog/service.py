@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ...diagnosis.reasons import Tone
 from ...model import kinds
 from ...model.view import State
 from ...scope import ScopedState
@@ -10,6 +11,15 @@ from ..declare import Column, Columns, Query, Table, everyone
 from ..health import Source, describe, fault_notes, poll_notes, sources_of
 
 _WORST_FIRST: tuple[State, ...] = ("loading", "unavailable", "stale", "forbidden", "absent", "ok")
+_TONES: dict[State, Tone] = {
+    "ok": "ok", "loading": "waiting", "stale": "waiting", "forbidden": "blocked", "unavailable": "blocked",
+    "absent": "unknown",
+}  # fmt: skip
+
+
+class TableColumn(NamedTuple):
+    table: Table[Any]
+    column: Column[Any]
 
 
 class SourceSummary(NamedTuple):
@@ -67,7 +77,10 @@ STATUS = Table(
     (
         _status.name("source", "The resource that is read, or `visibility`.", lambda s, _: s.kind.source),
         _status.text(
-            "state", "`ok`, `loading`, `stale`, `forbidden`, `unavailable` or `absent`.", lambda s, _: s.state
+            "state",
+            "`ok`, `loading`, `stale`, `forbidden`, `unavailable` or `absent`.",
+            lambda s, _: s.state,
+            tones=_TONES,
         ),
         _status.text(
             "api_version",
@@ -89,22 +102,24 @@ STATUS = Table(
 
 
 def table_of_tables(others: Sequence[Table[Any]]) -> Table[Any]:
-    column = Columns[tuple[Table[Any], Column[Any]]]()
+    column = Columns[TableColumn]()
     table: Table[Any] = Table(
         "tables",
         "One row for each column of each table.",
         (
-            column.name("table", "The table.", lambda each, _: each[0].name),
-            column.name("column", "The column.", lambda each, _: each[1].name),
-            column.text("type", "`string`, `number`, `boolean` or `time` (RFC 3339).", lambda each, _: each[1].type),
+            column.name("table", "The table.", lambda each, _: each.table.name),
+            column.name("column", "The column.", lambda each, _: each.column.name),
+            column.text(
+                "type", "`string`, `number`, `boolean` or `time` (RFC 3339).", lambda each, _: each.column.type
+            ),
             column.text(
                 "unit",
                 "`cores`, `bytes`, `seconds`, `ratio`, or `base units`: cores, bytes or a count, by the resource.",
-                lambda each, _: each[1].unit,
+                lambda each, _: each.column.unit,
             ),
-            column.text("description", "What it holds.", lambda each, _: each[1].description),
+            column.text("description", "What it holds.", lambda each, _: each.column.description),
         ),
-        lambda _scoped, _query: [(each, column) for each in (*others, table) for column in each.columns],
+        lambda _scoped, _query: [TableColumn(each, column) for each in (*others, table) for column in each.columns],
         visible=everyone,
     )
     return table

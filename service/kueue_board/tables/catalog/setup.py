@@ -6,11 +6,15 @@ from typing import Any
 from ...model import kinds
 from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, PriorityClass, Topology
 from ...scope import ScopedState
-from ..declare import Column, Columns, Item, Table
+from ..declare import Column, Columns, Item, Link, Table
 
 
 def _objects(
-    name: str, kind: kinds.Kind[Item], columns: tuple[Column[Item], ...], uses: tuple[kinds.Kind[Any], ...] = ()
+    name: str,
+    kind: kinds.Kind[Item],
+    link: Link,
+    columns: tuple[Column[Item], ...],
+    uses: tuple[kinds.Kind[Any], ...] = (),
 ) -> Table[Item]:
     def name_of(record: Any, _: ScopedState) -> str:
         return str(record.name)
@@ -18,7 +22,7 @@ def _objects(
     return Table(
         name,
         f"One row for each {kind.name}.",
-        (Columns[Item]().name("name", "Its name.", name_of), *columns),
+        (Columns[Item]().name("name", "Its name.", name_of, link=link), *columns),
         lambda scoped, _: [record for _, record in sorted(scoped.view.of(kind).items())],
         (kind,),
         uses,
@@ -54,9 +58,10 @@ TABLES = (
     _objects(
         "resource-flavors",
         kinds.FLAVORS,
+        Link("flavor"),
         (
             _flavor.text("node_labels", "The labels of its Nodes.", lambda f, _: _joined(map("=".join, f.node_labels))),
-            _flavor.text("taints", "Taints that a Workload must tolerate.", lambda f, _: _joined(f.taints)),
+            _flavor.text("taints", "Taints that a Workload must tolerate.", lambda f, _: _joined(f.taints), prose=True),
             _flavor.text(
                 "tolerations",
                 "Taints that it adds a toleration for.",
@@ -82,9 +87,13 @@ TABLES = (
     _objects(
         "topologies",
         kinds.TOPOLOGIES,
+        Link("topology"),
         (
             _topology.text(
-                "levels", "Its Node labels, from the widest to the narrowest.", lambda t, _: _joined(t.levels)
+                "levels",
+                "Its Node labels, from the widest to the narrowest.",
+                lambda t, _: _joined(t.levels),
+                prose=True,
             ),
             _topology.text("flavors", "The flavors that use it.", lambda t, scoped: _joined(_flavors_of(t, scoped))),
             _topology.text(
@@ -96,6 +105,7 @@ TABLES = (
     _objects(
         "admission-checks",
         kinds.ADMISSION_CHECKS,
+        Link("check"),
         (
             _check.text("controller", "The controller that answers it.", lambda c, _: c.controller),
             _check.text("parameters", "The object that configures it.", lambda c, _: c.parameters),
@@ -111,6 +121,7 @@ TABLES = (
     _objects(
         "priority-classes",
         kinds.PRIORITY_CLASSES,
+        Link("priority_class"),
         (
             _priority.number("value", "The priority that it gives.", lambda p, _: p.value),
             _priority.text("description", "What it is for.", lambda p, _: p.description),

@@ -1,6 +1,7 @@
 """`summary`: counts and sums over Workloads, whole or in groups."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...diagnosis.tally import Tally
@@ -16,7 +17,7 @@ _TALLIED = (
     *("cluster_queue", "cohort", "namespace", "local_queue", "status", "stage", "reason", "user"),
     *("priority_class", "job_kind"),
 )
-"""The entries of one of a queue's tallies are all alike in these."""
+"""The Workloads of one of a queue's tallies are all alike in these."""
 _GROUPS = {
     name: WORKLOADS.by_name[name]
     for name in (*_TALLIED, "priority", "flavors", "accelerators", "requests_source", "kueue_reason", "evicted_reason")
@@ -57,8 +58,9 @@ def _groups(scoped: ScopedState, query: Query) -> list[Group]:
 
 
 def _group_column(column: Column[WorkloadInfo]) -> Column[Group]:
-    name = column.name
-    return Column(name, column.type, f"The group's `{name}`, when grouped by it.", lambda g, _: g.values.get(name))
+    description = f"The group's `{column.name}`, when grouped by it."
+    shared: Column[Any] = replace(column, description=description, searched=False, brief=True, many=None)
+    return replace(shared, get=lambda group, _: group.values.get(column.name))
 
 
 _column = Columns[Group]()
@@ -86,5 +88,6 @@ TABLES = (
         everyone,
         (Parameter("group_by", f"Columns to group by: {', '.join(f'`{name}`' for name in _GROUPS)}.", is_list=True),),
         COLUMNS,
+        brief="group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
     ),
 )

@@ -8,7 +8,7 @@ from ...model.quantity import base_units
 from ...scope import ScopedState
 from ...wording.explanation import Explanation
 from ...wording.sentences import words_for
-from ..declare import Column, Columns
+from ..declare import REASON_TONES, Column, Columns
 from .workloads import WORKLOADS
 
 _fit = Columns[FitRow]()
@@ -51,7 +51,9 @@ VERDICT = (
         "`submission`, `admission`, `checks`, `scheduling`, `running` or `finished`.",
         lambda c, _: c.stage,
     ),
-    _column.text("reason", "Why it waits, or that it does not, as a stable code.", lambda c, _: c.reason),
+    _column.text(
+        "reason", "Why it waits, or that it does not, as a stable code.", lambda c, _: c.reason, tones=REASON_TONES
+    ),
     _column.text("summary", "The reason in plain words, with the numbers.", lambda c, _: words_for(c).summary),
     _column.text("action", "What to do next, and who can do it.", lambda c, _: words_for(c).action),
     _column.flag(

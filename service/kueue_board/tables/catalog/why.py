@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Unpack, get_args
 
 from ...diagnosis.blockers import holders
 from ...diagnosis.fit import FitRow
 from ...diagnosis.owners import Subject, of_workload, resolve
-from ...diagnosis.reasons import Finding, Reason
+from ...diagnosis.reasons import Finding, Reason, Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...forecast import Basis, Estimate
 from ...model import kinds
@@ -17,7 +17,8 @@ from ...scope import ScopedState
 from ...wording.explanation import Explanation
 from ...wording.quota import rejection_text
 from ...wording.trail import STEPS, TrailStep, trail
-from ..declare import Column, Columns, Item, Parameter, Query, Table
+from ...wording.units import near_names
+from ..declare import REASON_TONES, Column, Columns, Display, Item, Link, Parameter, Query, Table
 from .estimates import estimate_columns
 from .verdict import FIGURES, SUBJECT, VERDICT, amount_column, from_workload
 from .workloads import NEEDS, USES, WORKLOADS
@@ -80,6 +81,7 @@ def _about_a_job(
     columns: tuple[Column[Item], ...],
     expand: Callable[[Explanation], Iterator[Item] | list[Item]],
     explanation_of: Callable[[Item], Explanation],
+    brief: str,
 ) -> Table[Item]:
     return Table(
         name,
@@ -90,6 +92,7 @@ def _about_a_job(
         USES,
         lambda item, scoped: explanation_is_visible(explanation_of(item), scoped),
         PARAMETERS,
+        brief=brief,
     )
 
 
@@ -99,6 +102,12 @@ def _estimates(explanations: Sequence[Explanation], scoped: ScopedState) -> list
         scoped.forecast.estimate(scoped.cluster, explanation.info) if explanation.subject.info else none
         for explanation in explanations
     ]
+
+
+def _did_you_mean(explanation: Explanation, _: ScopedState) -> str | None:
+    if explanation.reason is not Reason.NOT_FOUND or not explanation.subject.name:
+        return None
+    return ", ".join(near_names(explanation.subject.name, explanation.findings[0].names)) or None
 
 
 class Fit(NamedTuple):
@@ -121,7 +130,8 @@ class Blocker(NamedTuple):
     info: WorkloadInfo | None
     """None stands for all those of other namespaces."""
     workloads: int
-    pair: FlavorResource | None = None
+    flavor: str | None = None
+    resource: str | None = None
     amount: int | None = None
 
 
@@ -133,22 +143,28 @@ def _blockers(explanation: Explanation) -> Iterator[Blocker]:
     amounts: Counter[FlavorResource] = Counter()
     for info, pair, amount in holders(scoped.cluster, explanation.info.cluster_queue, explanation.fit):
         if scoped.sees(info.workload.namespace):
-            yield Blocker(explanation, "holding", info, 1, pair, amount)
+            yield Blocker(explanation, "holding", info, 1, *pair, amount)
         else:
             others[pair] += 1
             amounts[pair] += amount
-    yield from (Blocker(explanation, "holding", None, number, pair, amounts[pair]) for pair, number in others.items())
+    yield from (Blocker(explanation, "holding", None, number, *pair, amounts[pair]) for pair, number in others.items())
     own = [info for info in explanation.ahead if scoped.sees(info.workload.namespace)]
     yield from (Blocker(explanation, "ahead", info, 1) for info in own)
     if hidden := len(explanation.ahead) - len(own):
         yield Blocker(explanation, "ahead", None, hidden)
 
 
-def _of_blocker(name: str, renamed: str | None = None) -> Column[Blocker]:
-    return WORKLOADS.by_name[name].renamed(renamed or name).through(lambda blocker: blocker.info)
+def _of_blocker(name: str, renamed: str | None = None, **display: Unpack[Display]) -> Column[Blocker]:
+    column: Column[Blocker] = WORKLOADS.by_name[name].through(lambda blocker: blocker.info)
+    return column.renamed(renamed, **display) if renamed else column
 
 
-_step, _fit, _blocker = Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
+_STATE_TONES: dict[str, Tone] = {tone: tone for tone in get_args(Tone)}
+_FIT_TONES: dict[str, Tone] = {
+    "fits": "ok", "short": "waiting", "too_large": "blocked", "not_covered": "blocked", "excluded": "unknown",
+    "unknown": "unknown",
+}  # fmt: skip
+_why, _step, _fit, _blocker = Columns[Explanation](), Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
 TABLES = (
     _about_a_job(
         "why",
@@ -158,9 +174,11 @@ TABLES = (
             *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
             *from_workload("evicted_reason", "preempted_by", "kueue_reason", "message"),
             *estimate_columns(_estimates),
+            _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
         ),
         lambda explanation: [explanation],
         lambda explanation: explanation,
+        "namespace,job,stage,reason,summary",
     ),
     _about_a_job(
         "why-steps",
@@ -168,12 +186,15 @@ TABLES = (
         (
             _step.number("order", "Its place in the trail, from 1.", lambda s, _: STEPS.index(s.step) + 1),
             _step.text("step", f"One of {', '.join(f'`{step}`' for step in STEPS)}.", lambda s, _: s.step),
-            _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda s, _: s.state),
-            _step.text("reason", "The first reason that holds at this step.", lambda s, _: s.reason),
+            _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda s, _: s.state, tones=_STATE_TONES),
+            _step.text(
+                "reason", "The first reason that holds at this step.", lambda s, _: s.reason, tones=REASON_TONES
+            ),
             _step.text("detail", "What was found there.", lambda s, _: s.detail),
         ),
         trail,
         lambda step: step.explanation,
+        "step,state,reason,detail",
     ),
     _about_a_job(
         "fit",
@@ -194,7 +215,12 @@ TABLES = (
                 "It could have this resource in this flavor now.",
                 lambda f, scoped: None if (verdict := _fit_verdict(f, scoped)) == "unknown" else verdict == "fits",
             ),
-            _fit.text("verdict", "`fits`, `short`, `too_large`, `excluded`, `not_covered` or `unknown`.", _fit_verdict),
+            _fit.text(
+                "verdict",
+                "`fits`, `short`, `too_large`, `excluded`, `not_covered` or `unknown`.",
+                _fit_verdict,
+                tones=_FIT_TONES,
+            ),
             _fit.text(
                 "detail",
                 "Why the flavor is excluded.",
@@ -204,6 +230,7 @@ TABLES = (
         ),
         lambda explanation: [Fit(explanation, row) for row in explanation.fit],
         lambda fit: fit.explanation,
+        "pod_set,flavor,resource,verdict,pod_set_requested,requested,available,shortfall,max_available,detail",
     ),
     _about_a_job(
         "blockers",
@@ -213,20 +240,27 @@ TABLES = (
                 "blocker",
                 "The other Job; null for those of other namespaces, which share one row.",
                 lambda b, scoped: scoped.job_name(b.info.workload) if b.info else None,
+                link=Link("job", "blocker_namespace", "blocker_workload"),
             ),
-            _blocker.text("relation", "`holding` or `ahead`.", lambda b, _: b.relation),
+            _blocker.text(
+                "relation",
+                "`holding` or `ahead`.",
+                lambda b, _: b.relation,
+                tones={"holding": "ok", "ahead": "waiting"},
+            ),
             _blocker.number("count", "How many Workloads the row stands for.", lambda b, _: b.workloads),
             _of_blocker("namespace", "blocker_namespace"),
-            _of_blocker("name", "blocker_workload"),
+            _of_blocker("name", "blocker_workload", link=Link("workload", "blocker_namespace")),
             _of_blocker("reason", "blocker_reason"),
             *map(_of_blocker, ("cluster_queue", "user", "priority", "position_in_cluster_queue", "run_seconds")),
-            _blocker.name("flavor", "The flavor that it holds.", lambda b, _: b.pair and b.pair[0]),
-            _blocker.text("resource", "The resource that it holds.", lambda b, _: b.pair and b.pair[1]),
+            _blocker.name("flavor", "The flavor that it holds.", lambda b, _: b.flavor),
+            _blocker.text("resource", "The resource that it holds.", lambda b, _: b.resource),
             _blocker.number(
-                "held", "How much of it.", lambda b, _: b.pair and base_units(b.pair[1], b.amount), "base units"
+                "held", "How much of it.", lambda b, _: base_units(b.resource or "", b.amount), "base units"
             ),
         ),
         _blockers,
         lambda blocker: blocker.explanation,
+        "blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,held",
     ),
 )

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from itertools import chain
 
 from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import STAGE
+from ...diagnosis.reasons import STAGE, Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
 from ...scope import ScopedState
-from ..declare import Column, Columns, Query, Table, stored
+from ..declare import REASON_TONES, Column, Columns, Link, Query, Table, stored
 from .estimates import estimate_columns
 
 NEEDS = (kinds.WORKLOADS, kinds.VISIBILITY)
@@ -37,7 +37,7 @@ def infos_asked(scoped: ScopedState, query: Query) -> Iterable[WorkloadInfo]:
     if namespaces is None and query.named("cluster_queue") is not None:
         members = (infos for queue in queues_asked(scoped, query) for infos in queue.inputs.members)
         infos = list(chain.from_iterable(members))
-        return sorted(infos, key=lambda info: info.workload[:2])
+        return sorted(infos, key=lambda info: (info.workload.namespace, info.workload.name))
     states = (scoped.cluster.namespaces[name] for name in scoped.namespaces(namespaces))
     return chain.from_iterable(state.infos.values() for state in states)
 
@@ -85,18 +85,28 @@ def _flavors(info: WorkloadInfo, _: ScopedState) -> str | None:
     return ", ".join(sorted({flavor for each in info.demand.pod_sets for flavor in each.flavors.values()})) or None
 
 
+_STATUS_TONES: dict[str, Tone] = {"pending": "waiting", "quota_reserved": "waiting", "admitted": "ok", "finished": "ok"}
 _column = Columns[WorkloadInfo]()
 COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     stored("namespace", "string", "The Workload's namespace.", "workload.namespace", searched=True),
-    stored("name", "string", "The Workload's name.", "workload.name", searched=True),
+    stored("name", "string", "The Workload's name.", "workload.name", searched=True, link=Link("workload")),
     stored(
         "job", "string", "The name that was submitted: its owner's, or a Pod group's.", "workload.job", searched=True
     ),
     stored("job_kind", "string", "The owner's kind, or `PodGroup`.", "workload.job_kind"),
-    stored("status", "string", "`pending`, `quota_reserved`, `admitted` or `finished`.", "workload.status"),
+    stored(
+        "status",
+        "string",
+        "`pending`, `quota_reserved`, `admitted` or `finished`.",
+        "workload.status",
+        tones=_STATUS_TONES,
+    ),
     _column.text("stage", "The stage that its reason belongs to.", lambda e, scoped: STAGE[scoped.cluster.reason(e)]),
     _column.text(
-        "reason", "Why it waits, or that it does not, as a stable code.", lambda e, scoped: scoped.cluster.reason(e)
+        "reason",
+        "Why it waits, or that it does not, as a stable code.",
+        lambda e, scoped: scoped.cluster.reason(e),
+        tones=REASON_TONES,
     ),
     stored("local_queue", "string", "The LocalQueue that it names.", "workload.local_queue", searched=True),
     stored("cluster_queue", "string", "The ClusterQueue that it waits or runs in.", "cluster_queue", searched=True),
@@ -107,6 +117,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "position_in_cluster_queue",
         "How many are ahead of it in the ClusterQueue, from Kueue's visibility API.",
         lambda e, _: e.item and e.item.position,
+        label="Position",
     ),
     _column.number(
         "position_in_local_queue",
@@ -122,10 +133,12 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     _column.number(
         "wait_seconds", "From creation or the last eviction, to admission or now.", _wait_seconds, "seconds"
     ),
-    _column.number("run_seconds", "From admission to its end or now.", _run_seconds, "seconds"),
+    _column.number(
+        "run_seconds", "From admission to its end or now.", _run_seconds, "seconds", label="Run time", brief=True
+    ),
     stored("pods", "number", "How many Pods it asks for, or holds quota for.", "totals.pods"),
     stored("cpu", "number", "CPUs over all Pods.", "totals.cpu", "cores"),
-    stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes"),
+    stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes", brief=True),
     stored("gpu", "number", "Whole GPUs of all vendors; null while device claims are unresolved.", "totals.gpu"),
     stored("accelerators", "string", "All extended resources, as `name=total`.", "totals.accelerators"),
     stored(
@@ -135,7 +148,9 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "totals.source",
     ),
     _column.text("flavors", "The flavors that it was given.", _flavors),
-    stored("user", "string", "From the label or annotation that `--user-label` names.", "user", searched=True),
+    stored(
+        "user", "string", "From the label or annotation that `--user-label` names.", "user", searched=True, brief=True
+    ),
     _column.text(
         "kueue_reason",
         "Kueue's own reason for the present status.",
@@ -152,7 +167,16 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )
 
-WORKLOADS = Table("workloads", "One row for each Workload.", COLUMNS, infos_asked, NEEDS, USES, is_visible)
+WORKLOADS = Table(
+    "workloads",
+    "One row for each Workload.",
+    COLUMNS,
+    infos_asked,
+    NEEDS,
+    USES,
+    is_visible,
+    brief="namespace,job,status,cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason",
+)
 PENDING = Table(
     "pending-workloads",
     "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation.",
@@ -161,5 +185,6 @@ PENDING = Table(
     NEEDS,
     USES,
     is_visible,
+    brief="namespace,job,cluster_queue,position_in_cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason",
 )
 TABLES = (WORKLOADS, PENDING)
