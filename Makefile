@@ -1,10 +1,12 @@
 # Each target installs what it needs, without root: Python packages into .venv, programs into the user's cache.
 PYTHON ?= python3
 VENV ?= .venv
+# Tests with servers mostly wait, so more workers than cores pay. Each takes up to 1 GiB.
+WORKERS ?= 6
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo test lint format constraints
+.PHONY: help demo check test lint format constraints
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' $(MAKEFILE_LIST)
@@ -12,8 +14,11 @@ help: ## List the targets
 demo: $(VENV)/.installed ## Serve a recorded cluster (ARGS="--port 9000" for another port)
 	@$(BIN)/kueue-board demo $(ARGS)
 
-test: $(VENV)/.installed-dev ## Run the tests (ARGS goes to pytest)
-	$(BIN)/python -m pytest $(ARGS)
+check: lint ## Run the linters and the tests that need no server or browser (ARGS goes to pytest)
+	$(BIN)/python -m pytest --numprocesses 2 -m 'not server and not live' $(ARGS)
+
+test: $(VENV)/.installed-dev ## Run all the tests (ARGS goes to pytest; WORKERS=0 runs them one by one)
+	$(BIN)/python -m pytest --numprocesses $(WORKERS) $(ARGS)
 
 lint: $(VENV)/.installed-dev ## Check style, types and import layers
 	$(BIN)/ruff check

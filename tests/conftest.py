@@ -1,7 +1,11 @@
-"""Fixtures for real parts: clusters, the service and a browser."""
+"""Fixtures for real parts: clusters, the service and a browser.
+
+A test that uses one of them, itself or through another fixture, is marked `server`, and `make check` leaves it out.
+"""
 
 import contextlib
 import signal
+from collections import defaultdict
 
 import pytest
 
@@ -9,10 +13,24 @@ from tests.support import recordings
 from tests.support.cluster import Cluster
 from tests.support.service import Service
 
+OWN_CLUSTER_FIXTURES = {"new_cluster", "new_module_cluster"}
+SERVER_FIXTURES = {*OWN_CLUSTER_FIXTURES, "recorded_cluster", "serve", "module_serve", "browser"}
+
 
 def pytest_configure():
     # A run that is told to stop then still tears its servers down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    used = defaultdict(set)
+    for item in items:
+        used[item.path].update(item.fixturenames)
+        if SERVER_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("server")
+    # The slowest modules first, so that the workers end together: those that break a cluster wait out real timeouts.
+    items.sort(key=lambda item: [used[item.path].isdisjoint(each) for each in (OWN_CLUSTER_FIXTURES, SERVER_FIXTURES)])
 
 
 def _cluster_factory(tmp_path_factory):

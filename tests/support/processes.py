@@ -1,5 +1,6 @@
 """Servers that the tests start on loopback."""
 
+import collections
 import os
 import random
 import signal
@@ -7,24 +8,28 @@ import socket
 import subprocess
 from pathlib import Path
 
-_handed_out: set[int] = set()
+_reservations: collections.deque[int] = collections.deque()
+_MOST_RESERVATIONS = 64
 
 
 def free_port() -> int:
     """A free loopback port, from below the range that the system gives to outgoing connections.
 
     One from that range could be taken by any client between now and the server's start, or during its restart.
+    Tests that run side by side could also draw the same one, so the UDP port of that number is held as a reservation.
     """
     while True:
         port = random.SystemRandom().randrange(12000, 32000)
-        with socket.socket() as probe:
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as reservation:
             try:
+                reservation.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
-        if port not in _handed_out:
-            _handed_out.add(port)
-            return port
+            _reservations.append(reservation.detach())
+        if len(_reservations) > _MOST_RESERVATIONS:
+            os.close(_reservations.popleft())
+        return port
 
 
 def clean_environment(home: Path, **extra: str) -> dict[str, str]:
