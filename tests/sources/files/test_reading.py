@@ -16,6 +16,7 @@ from kueue_board.model.store import Store
 from kueue_board.model.times import format_time
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.sources.files import FileError, load_files
+from kueue_board.sources.files.text import read_text
 from kueue_board.tables.reply import ask
 from tests.support import recordings
 from tests.support.service import PROGRAM
@@ -96,6 +97,18 @@ def test_every_form_gives_the_same_rows(form, clean, tmp_path):
     assert rows_of(written(tmp_path, FORMS[form], "misnamed.txt")) == clean
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("before", ["", YAML * 20], ids=["short", "far-in"])
+def test_letters_keep_their_values(encoding, before, tmp_path):
+    for words in ("cafe", "é", "José Müller", "ÀÉÎ", "“big” – €5", "# coding: cp1252 ß"):
+        text = f"{before}kind: Topology\nmetadata:\n  name: {words}\n"
+        assert read_text(written(tmp_path, text.encode(encoding))).endswith(f"name: {words}\n")
+
+
+def test_a_byte_of_no_listed_encoding_spoils_only_itself(tmp_path):
+    assert read_text(written(tmp_path, b"kind: List # \x81 caf\xe9\n")) == "kind: List # \ufffd café\n"
+
+
 def test_a_folder_is_read_whole_and_its_notes_are_passed_over(clean, tmp_path, caplog):
     (tmp_path / "deeper").mkdir()
     written(tmp_path, HALVES[0], "a.yaml")
@@ -153,7 +166,7 @@ UNREADABLE = {
     "yaml-aliases": (ALIAS_BOMB, "aliases expand too far"),
     "yaml-own-alias": ("&a [*a]", "has no anchor"),
     "gzip-cut": (gzip.compress(JSON.encode())[:2000], "gzip data is damaged or cut short"),
-    "zip": (b"PK\x03\x04....", "zip archive"),
+    "zip": (b"PK\x03\x04....", "not text but application/zip; unpack"),
     "binary": (bytes(range(256)), "not text"),
     "table": ("NAME   QUEUE\njob-a  main\n", "save it with -o yaml or -o json"),
     "refusal": (
