@@ -1,9 +1,11 @@
-"""The routes."""
+"""The ASGI application: its routes and its error replies."""
 
 from collections.abc import Collection
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
@@ -16,6 +18,7 @@ from .api import TableRoute
 from .context import CHALLENGE, AppContext
 from .guard import Guard
 from .metrics import Metrics
+from .metrics.traffic import measured
 
 
 async def _error(_: Request, error: Exception) -> Response:
@@ -47,10 +50,10 @@ def create_app(app_context: AppContext, allowed_hosts: Collection[str] | None = 
             Route("/readyz", readyz),
             Route("/v1/{table}", TableRoute(app_context).respond),
             Route("/openapi.json", schema),
-            Route("/metrics", metrics.respond),
+            Route("/metrics", metrics.respond, middleware=[Middleware(GZipMiddleware, compresslevel=1)]),
             *pages.routes(app_context),
         ],
         exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
     )
     app.router.redirect_slashes = False
-    return Guard(metrics.measuring(app), allowed_hosts)
+    return Guard(measured(app, metrics.registry), allowed_hosts)

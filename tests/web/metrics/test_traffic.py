@@ -15,6 +15,9 @@ def test_requests_are_counted_by_route_and_never_by_the_callers_path():
     by_route = metrics.sums("http_requests_total", "route")
     assert metrics.sums("http_request_duration_seconds_bucket", "route", le="+Inf") == by_route
     assert metrics.total("http_request_duration_seconds_sum") > 0
+    assert "_created" not in metrics.text
+    bounds = metrics.sums("http_request_duration_seconds_bucket", "le")
+    assert set(bounds) == {"0.005", "0.025", "0.1", "0.25", "1.0", "2.5", "10.0", "+Inf"}
 
 
 def test_a_scrape_is_compressed_only_on_request():
