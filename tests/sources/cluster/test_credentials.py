@@ -8,10 +8,14 @@ import sys
 import time
 
 import pytest
+import yaml
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Server
 
 from kueue_board.sources.kube import credentials, kubeconfig, plugin
+from kueue_board.sources.kube.access import proxy_from_environment
 from kueue_board.sources.kube.api import Api, ApiError
-from kueue_board.sources.kube.credentials import Credentials, proxy_from_environment
+from kueue_board.sources.kube.credentials import Credentials
 from tests.sources.cluster import checks
 from tests.sources.cluster.checks import only_line, printed_rows, sound, warned
 from tests.support.accounts import Account
@@ -21,6 +25,7 @@ from tests.support.proxy import Tunnel, refuse
 from tests.support.service import eventually, run_cli
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
+SELF_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 SECRET = "s3cret-token"
 
 
@@ -39,7 +44,7 @@ def _no_settings_of_the_developer(monkeypatch, tmp_path):
 
 async def whoami(api: Api) -> str:
     try:
-        review = await api.post("/apis/authentication.k8s.io/v1/selfsubjectreviews", {"kind": "SelfSubjectReview"})
+        review = await api.post(SELF_REVIEWS, {"kind": "SelfSubjectReview"})
     except ApiError as error:
         return str(error)
     return review["status"]["userInfo"]["username"]
@@ -101,6 +106,47 @@ def test_a_token_and_impersonation(cluster):
     assert "does not accept the credentials" in user_of(cluster.write_kubeconfig({"token": "wrong"}))
 
 
+def test_a_uid_groups_and_extra_fields_are_impersonated_too(cluster):
+    extra = {"example.com/scopes": ["view", "edit"]}
+    user = {"token": cluster.token, "as": "someone", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": extra}
+    review = session(cluster.write_kubeconfig(user), lambda api: api.post(SELF_REVIEWS, {"kind": "SelfSubjectReview"}))
+    groups = ["a", "b", "system:authenticated"]
+    assert review["status"]["userInfo"] == {"username": "someone", "uid": "7", "groups": groups, "extra": extra}
+
+
+@pytest.mark.parametrize("context", [{"cluster": "test"}, {"cluster": "test", "user": ""}, None])
+def test_a_kubeconfig_without_users_sends_no_credentials(context, cluster):
+    config = cluster.write_kubeconfig({})
+    content = json.loads(config.read_text())
+    del content["users"]
+    content["contexts"][0]["context"] = context or content["contexts"][0]["context"]
+    config.write_text(json.dumps(content))
+    access = asyncio.run(Credentials(str(config)).access())
+    assert (access.server, access.headers) == (cluster.url, [])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The `kubernetes` package's use of aiohttp.
+def test_renewed_oidc_tokens_are_used_and_saved(cluster):
+    async def issuer(request):
+        tokens = {"id_token": cluster.token, "refresh_token": "second"}
+        return web.json_response(tokens if request.method == "POST" else {"token_endpoint": str(request.url)})
+
+    async def log_in():
+        app = web.Application()
+        app.router.add_route("*", "/{path:.*}", issuer)
+        async with Server(app) as server:
+            settings = {"client-id": "a", "client-secret": "b", "refresh-token": "first"}
+            provider = {"name": "oidc", "config": {**settings, "idp-issuer-url": str(server.make_url("/"))}}
+            config = cluster.write_kubeconfig({"auth-provider": provider}, **{"certificate-authority": authority})
+            async with Api(Credentials(str(config))) as api:
+                return await whoami(api), yaml.safe_load(config.read_text())
+
+    authority = cluster.authority.cert.name
+    user, saved = asyncio.run(log_in())
+    assert (user, saved["users"][0]["user"]["auth-provider"]["config"]["refresh-token"]) == ("admin", "second")
+    assert saved["clusters"][0]["cluster"]["certificate-authority"] == authority
+
+
 def test_client_certificates_as_relative_files_and_as_data(cluster):
     pair = cluster.authority.client("by-certificate")
     as_files = {"client-certificate": pair.cert.name, "client-key": pair.key.name}
@@ -126,7 +172,7 @@ def test_tls_is_verified_unless_the_kubeconfig_says_otherwise(cluster, tmp_path)
 
 def test_a_token_is_never_sent_without_tls(cluster):
     config = cluster.write_kubeconfig({"token": SECRET}, server="http://127.0.0.1:8001")
-    assert asyncio.run(Credentials(str(config)).access()).headers == {}
+    assert asyncio.run(Credentials(str(config)).access()).headers == []
 
 
 def test_a_token_file_is_read_again_on_a_timer_and_outlives_its_loss(cluster, tmp_path, monkeypatch):
@@ -177,6 +223,24 @@ def test_a_plugin_gets_its_settings_and_runs_once_for_all_sources(cluster, helpe
     config = cluster.write_kubeconfig({"exec": {**helper.entry, **settings, "provideClusterInfo": True}})
     assert len(printed_rows(run_cli("get", "workloads", "-o", "json", "--kubeconfig", config))) == 6
     assert len(helper.runs) == 1
+
+
+def test_a_plugin_is_told_about_the_cluster_as_by_kubectl(cluster, helper, tmp_path):
+    helper.does(
+        f"open({str(tmp_path / 'told')!r}, 'w').write(os.environ['KUBERNETES_EXEC_INFO'])\n"
+        f"print(json.dumps({{'status': {{'token': {cluster.token!r}}}}}))"
+    )
+    extensions = [{"name": "other"}, {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "x"}}]
+    with Tunnel(cluster) as tunnel:
+        entry = {"tls-server-name": "localhost", "proxy-url": tunnel.url}
+        user = {"exec": {**helper.entry, "provideClusterInfo": True}}
+        assert user_of(cluster.write_kubeconfig(user, extensions=extensions, **entry)) == "admin"
+    assert json.loads((tmp_path / "told").read_text())["spec"]["cluster"] == {
+        **entry,
+        "server": cluster.url,
+        "certificate-authority-data": encoded(cluster.authority.cert),
+        "config": {"audience": "x"},
+    }
 
 
 def test_a_plugin_runs_again_when_its_certificate_expires_or_its_token_is_refused(cluster, helper):
@@ -233,11 +297,18 @@ def test_a_proxy_from_the_kubeconfig_or_the_environment(cluster, monkeypatch):
 
 @pytest.mark.parametrize(
     ("host", "proxied"),
-    [("api.invalid", True), ("api.inside.invalid", False), ("192.0.2.7", False), ("198.51.100.7", True)],
+    [
+        *[
+            (host, True)
+            for host in ("api.invalid", "198.51.100.7", "corp.example", "notcorp.example", "a.port.example")
+        ],
+        *[(host, False) for host in ("api.inside.invalid", "192.0.2.7", "a.b.CORP.example", "a.ours.example")],
+        *[(host, False) for host in ("localhost", "127.0.0.2", "[::1]")],
+    ],
 )
 def test_no_proxy_takes_domains_and_address_ranges(host, proxied, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.invalid:3128")
-    monkeypatch.setenv("NO_PROXY", ".inside.invalid, 192.0.2.0/24")
+    monkeypatch.setenv("NO_PROXY", ".inside.invalid, 192.0.2.0/24,*.corp.example,*.ours.example:6443,*.port.example:1")
     assert proxy_from_environment(f"https://{host}:6443") == ("http://proxy.invalid:3128" if proxied else None)
 
 
@@ -251,9 +322,12 @@ def test_several_files_are_merged_as_kubectl_does(cluster, tmp_path, monkeypatch
     }
     (tmp_path / "first").write_text(json.dumps(first))
     (tmp_path / "empty").touch()
+    (tmp_path / "comments").write_text("# nothing yet\n")
+    (tmp_path / "no-users").write_text("kind: Config\ncurrent-context: ''\nclusters: null\n")
     last = cluster.home / "merged-last"
     last.write_text(json.dumps({**whole, "users": [*whole["users"], {"name": "me", "user": {"token": "hidden"}}]}))
-    files = os.pathsep.join(map(str, (tmp_path / "missing", tmp_path / "empty", tmp_path / "first", last)))
+    names = ("missing", "empty", "comments", "no-users", "first")
+    files = os.pathsep.join(map(str, (*(tmp_path / name for name in names), last)))
     monkeypatch.setenv("KUBECONFIG", files)
     assert (user_of(None), Credentials().namespace) == (account.user, "vision")
     assert user_of(None, context="test") == "admin"
@@ -282,6 +356,8 @@ WRONG = {
     "it has no cluster gone": _config(context={"cluster": "gone"}),
     "must look like https://host:6443": _config(server="https://[oops"),
     "only HTTP and HTTPS proxies": _config(**{"proxy-url": "socks5://127.0.0.1:1080"}),
+    "need a user to impersonate": _config({"token": SECRET, "as-uid": "7"}),
+    "is not a kubeconfig with": _config({"token": SECRET, "as": "someone", "as-groups": "no-list"}),
     "needs a command and an apiVersion": _config({"exec": {"args": [SECRET]}}),
 }
 MAY_PASS = {

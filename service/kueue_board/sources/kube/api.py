@@ -13,7 +13,8 @@ import orjson
 from ... import __version__
 from ...model.errors import BoardError, one_line
 from ...model.fields import Json
-from .credentials import Access, Credentials
+from .access import Access
+from .credentials import Credentials
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 65
@@ -27,7 +28,7 @@ UNEXPECTED = "kueue-board failed to read them; see its log"
 
 
 class ApiError(BoardError):
-    """`cause` is ours and safe to show to anybody. `detail` may name anything in the cluster."""
+    """A failed request. `cause` is ours and safe to show to anybody; `detail` may name anything in the cluster."""
 
     def __init__(
         self, cause: str, detail: str | None = None, status: int | None = None, retry_after: float = 0, kind: str = ""
@@ -41,7 +42,7 @@ class ApiError(BoardError):
 
 
 def error_from(status: int, body: object, retry_after: str | None = None) -> ApiError:
-    """From a failed reply, or the Status inside a watch."""
+    """The error for a failed reply, or for the Status inside a watch."""
     said: Json = body if isinstance(body, dict) else {}
     details: Json = said["details"] if isinstance(said.get("details"), dict) else {}
     pause = str(retry_after or details.get("retryAfterSeconds") or "")
@@ -68,7 +69,7 @@ def _parse(body: bytes) -> Json:
 
 
 def _without_depths(body: bytes) -> bytes:
-    """The API server takes deeper nesting than the parser does, and one such object must not hide all the others."""
+    """The JSON with null for what is nested too deeply to parse, so that one object cannot hide all the others."""
     kept, depth, start = [], 0, 0
     for token in _STRING_OR_BRACKET.finditer(body):
         if token[0] in (b"{", b"["):
@@ -82,27 +83,38 @@ def _without_depths(body: bytes) -> bytes:
     return b"".join([*kept, body[start:]]) if kept and depth == 0 else b""
 
 
-def _transport_error(error: Exception, server: str) -> ApiError:
+def network_cause(error: Exception) -> str:
+    """Why a request got no reply. aiohttp's own text may hold a proxy's address, and so its password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         said = getattr(error.certificate_error, "verify_message", None) or error.certificate_error
-        return ApiError("the API server's TLS certificate cannot be verified", f"{server}: {one_line(said)}")
+        return f"certificate verify failed: {one_line(said)}"
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientProxyConnectionError):
+        return "the proxy cannot be reached"
+    if isinstance(error, aiohttp.InvalidURL):
+        return "its address, or its proxy's, is not valid"
+    plain = isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and (error.errno or 0) > 0
+    said = os.strerror(getattr(error, "errno", 0)) if plain else getattr(error, "os_error", error)
+    return one_line(said) or type(error).__name__
+
+
+def _transport_error(error: Exception, server: str) -> ApiError:
     if isinstance(error, aiohttp.ClientPayloadError):
         return ApiError("the API server's reply was cut short", status=502)
-    if isinstance(error, TimeoutError):
-        return ApiError("the API server does not answer", f"{server}: timed out")
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return ApiError("the API server cannot be reached", f"{server}: the proxy answered {error.status}")
-    if isinstance(error, aiohttp.ClientProxyConnectionError):
-        return ApiError("the API server cannot be reached", f"{server}: the proxy cannot be reached")
-    if isinstance(error, aiohttp.InvalidURL):
-        # Its text is the address, which for a proxy may hold a password.
-        return ApiError("the API server cannot be reached", f"{server}: its address, or its proxy's, is not valid")
-    plain = isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and (error.errno or 0) > 0
-    said = os.strerror(getattr(error, "errno", 0)) if plain else error
-    return ApiError("the API server cannot be reached", f"{server}: {one_line(said) or type(error).__name__}")
+    detail = f"{server}: {network_cause(error)}"
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return ApiError("the API server's TLS certificate cannot be verified", detail)
+    return ApiError(
+        f"the API server {'does not answer' if isinstance(error, TimeoutError) else 'cannot be reached'}", detail
+    )
 
 
 class Api:
+    """A session with the API server. Every failure is an ApiError."""
+
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
 
@@ -192,9 +204,9 @@ class Api:
         accept: str | None = None,
         body: bytes | None = None,
     ) -> aiohttp.ClientResponse:
-        headers = {**access.headers, "Accept": accept or "application/json"}
+        headers = [*access.headers, ("Accept", accept or "application/json")]
         if body:
-            headers["Content-Type"] = "application/json"
+            headers.append(("Content-Type", "application/json"))
         return await self._session.request(
             method,
             access.server + path,

@@ -1,142 +1,157 @@
-"""Reading kubeconfig files with the `kubernetes` package, corrected where it differs from kubectl."""
+"""Kubeconfig files, merged as kubectl merges them. The `kubernetes` package reads the chosen cluster and user."""
 
 import base64
-import os
+import copy
 import time
 import urllib.parse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import aiohttp
 import yaml
 
 from ...model.errors import BoardError, one_line
+from .access import REREAD_SECONDS, Access, proxy_from_environment, tls_context
 from .plugin import run_plugin
 
-REREAD_SECONDS = 60
 _RENEW_EARLY_SECONDS = 10
+_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
-class Login(NamedTuple):
-    """What a kubeconfig, or a Pod's ServiceAccount, says about reaching the API server."""
+class _Entry(NamedTuple):
+    """A cluster, a user or a context, with the file that it is from."""
 
-    server: str
-    headers: dict[str, str]
-    good_until: float
-    authority: bytes | None = None
-    key_pair: bytes | None = None
-    verify: bool = True
-    server_name: str | None = None
-    proxy: str | None = None
+    fields: dict[str, Any]
+    file: Path
 
 
 class Kubeconfig:
     """One context of some files, as they are now."""
 
     def __init__(self, paths: Sequence[Path], context: str | None) -> None:
-        # Late, because the import takes a second and is not needed in a Pod or for files.
-        from kubernetes.aio.config import ConfigException
-
         self._paths = paths
-        try:
-            self._open(context)
-        except yaml.MarkedYAMLError as error:
-            # Its own text would quote the line, which may hold a token.
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise self._wrong(f"line {line} is not valid YAML") from None
-        except OSError as error:
-            raise self._wrong(error.strerror) from None
-        except (ConfigException, UnicodeError, yaml.YAMLError, TypeError, AttributeError, KeyError):
-            # The library's messages quote whole entries, tokens and all.
-            raise self._wrong("it is not a kubeconfig with clusters, contexts and users") from None
+        with self._naming_faults("it is not a kubeconfig with clusters, contexts and users"):
+            self._files = {path: content for path in paths if (content := yaml.safe_load(path.read_bytes()))}
+            if not self._files:
+                raise self._wrong("it is empty")
+            currents = (content.get("current-context") for content in self._files.values())
+            self.context = context or next(filter(None, currents), None)
+            chosen = self._entry("context", self.context).fields
+            self.namespace: str = chosen.get("namespace", "default")
+            self._cluster = self._entry("cluster", chosen.get("cluster")).fields
+            named = "user" in chosen and any(content.get("users") for content in self._files.values())
+            self._user, self._user_file = self._entry("user", chosen["user"]) if named else _Entry({}, Path())
+            self._cluster["server"] = self._server_url(self._cluster.get("server"))
+            if not self._cluster.get("proxy-url", "http://").startswith(("http://", "https://")):
+                raise self._wrong("only HTTP and HTTPS proxies are supported")
+            self._impersonation = _impersonation_headers(self._user)
+            if self._impersonation and "as" not in self._user:
+                raise self._wrong("as-uid, as-groups and as-user-extra need a user to impersonate (as)")
+            self._plugin = self._user.pop("exec", None)
+            if self._plugin and not (self._plugin.get("command") and self._plugin.get("apiVersion")):
+                raise self._wrong("its exec plugin needs a command and an apiVersion")
+            if "tokenFile" in self._user:
+                self._user.pop("token", None)
 
     def _wrong(self, cause: object) -> BoardError:
         return BoardError(f"the kubeconfig {', '.join(map(str, self._paths))} cannot be used: {one_line(cause)}")
 
-    def _open(self, context: str | None) -> None:
-        from kubernetes.aio.config import kube_config
+    @contextmanager
+    def _naming_faults(self, malformed: str) -> Iterator[None]:
+        """Raises errors of our own, since those of the libraries quote lines that may hold a token."""
+        try:
+            yield
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise self._wrong(f"line {line} is not valid YAML") from None
+        except OSError as error:
+            raise self._wrong(f"{error.filename}: {error.strerror}" if error.filename else error) from None
+        except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):
+            raise self._wrong(malformed) from None
 
-        library: Any = kube_config
-        if not (filled := [str(path) for path in self._paths if path.stat().st_size]):
-            raise self._wrong("it is empty")
-        merger = library.KubeConfigMerger(os.pathsep.join(filled))
-
-        def entry(kind: str, name: str | None) -> tuple[dict[str, Any], Path]:
-            entries = {each["name"]: each for each in merger.config.value[f"{kind}s"]}
-            if name not in entries:
-                wanted = f"no {kind} {name}" if name else f"no current {kind}"
-                raise self._wrong(f"it has {wanted}; its {kind}s are: {', '.join(entries) or 'none'}")
-            return entries[name].value.get(kind) or {}, Path(entries[name].path).absolute().parent
-
-        # For kubectl the first file to name a context wins; for the library, the last.
-        currents = (each.get("current-context") for each in merger.config_files.values())
-        self.context = context or next(filter(None, currents), None)
-        chosen, _ = entry("context", self.context)
-        self.namespace: str = chosen.get("namespace") or "default"
-        cluster, _ = entry("cluster", chosen.get("cluster"))
-        self._user, self._folder = entry("user", chosen["user"]) if chosen.get("user") else ({}, Path())
-        cluster["server"] = self._server_url(cluster.get("server"))
-        if cluster.get("proxy-url") and not cluster["proxy-url"].startswith(("http://", "https://")):
-            raise self._wrong("only HTTP and HTTPS proxies are supported")
-        if self._user.get("as-groups"):
-            raise self._wrong("impersonating groups (as-groups) is not supported")
-        self._plugin = self._user.pop("exec", None)
-        if self._plugin and not (self._plugin.get("command") and self._plugin.get("apiVersion")):
-            raise self._wrong("its exec plugin needs a command and an apiVersion")
-        if self._user.get("tokenFile"):
-            self._user.pop("token", None)
-        self._loader = library.KubeConfigLoader(
-            merger.config, self.context, config_base_path=None, config_persister=lambda _: merger.save_changes()
-        )
+    def _entry(self, kind: str, name: str | None) -> _Entry:
+        """The first entry of that name, without its empty fields, and with its paths made absolute."""
+        entries: dict[str | None, _Entry] = {}
+        for file, content in self._files.items():
+            for each in content.get(f"{kind}s") or ():
+                entries.setdefault(each["name"], _Entry(each.get(kind) or {}, file))
+        if name not in entries:
+            wanted = f"no {kind} {name}" if name else f"no current {kind}"
+            raise self._wrong(f"it has {wanted}; its {kind}s are: {', '.join(map(str, entries)) or 'none'}")
+        fields, file = entries[name]
+        paths = {key: str(file.absolute().parent / fields[key]) for key in _PATH_FIELDS if fields.get(key)}
+        return _Entry({key: value for key, value in fields.items() if value} | paths, file)
 
     def _server_url(self, server: str | None) -> str:
         if not server:
             raise self._wrong("its cluster has no server")
         server = server if "://" in server else f"https://{server}"
-        try:
+        with suppress(ValueError):
             url = urllib.parse.urlsplit(server)
             if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.username:
                 return server
-        except ValueError:
-            pass
         raise self._wrong("its cluster's server must look like https://host:6443")
 
-    async def log_in(self) -> Login:
+    async def log_in(self) -> Access:
         """Read the files that the context names, and run its plugin."""
-        from kubernetes.aio.config import ConfigException
+        with self._naming_faults("a field of its cluster or user is missing or has the wrong type"):
+            found = await self._load()
+            authorization, good_until = found.api_key.get("BearerToken"), time.time() + REREAD_SECONDS
+            authority, key_pair = _contents(found.ssl_ca_cert), _contents(found.cert_file, found.key_file)
+            if not found.host.startswith("https"):
+                authorization = None  # Like kubectl, never in the clear.
+            elif self._plugin and not authorization:
+                folder = self._user_file.absolute().parent
+                issued = await run_plugin(self._plugin, folder, _exec_cluster(self._cluster, authority))
+                authorization, key_pair = issued.token and f"Bearer {issued.token}", issued.key_pair or key_pair
+                good_until = max(time.time() + 1, issued.expires - _RENEW_EARLY_SECONDS)
+            given = [("Authorization", authorization), *self._impersonation]
+            headers = [(name, value.strip()) for name, value in given if value]
+        if not all(value.isprintable() for _, value in headers):
+            raise self._wrong("its token is not one line of text, or a name to impersonate is not")
+        tls = tls_context(authority, key_pair, found.verify_ssl)
+        proxy = self._cluster.get("proxy-url") or proxy_from_environment(found.host)
+        return Access(found.host, headers, tls, good_until, proxy, found.tls_server_name)
 
+    async def _load(self) -> Any:
+        """The `kubernetes` package's Configuration for our cluster and user."""
+        # Late, because the import takes a second and is not needed in a Pod or for files.
+        from kubernetes.aio import client, config
+
+        found, provider = client.Configuration(), copy.deepcopy(self._user.get("auth-provider"))
+        chosen = {
+            "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
+            "clusters": [{"name": "chosen", "cluster": self._cluster}],
+            "users": [{"name": "chosen", "user": self._user}],
+        }
         try:
-            return await self._log_in()
-        except OSError as error:
-            raise self._wrong(f"{error.filename}: {error.strerror}" if error.filename else error) from None
-        except (ConfigException, aiohttp.ClientError, ValueError) as error:
-            # Where the library goes on to say in which entry, it quotes the entry.
-            raise self._wrong(str(error).partition("/{")[0]) from None
-        except (TypeError, AttributeError, KeyError):
-            raise self._wrong("a field of its cluster or user is missing or has the wrong type") from None
+            await config.load_kube_config_from_dict(chosen, "chosen", found)  # type: ignore[no-untyped-call]
+        except (config.ConfigException, aiohttp.ClientError, ValueError) as error:
+            raise self._wrong(error) from None
+        if self._user.get("auth-provider") != provider:
+            # It renewed its tokens in place. An OIDC refresh token may work only once, so kubectl needs the new one.
+            self._user_file.write_text(yaml.safe_dump(self._files[self._user_file]))
+        return found
 
-    async def _log_in(self) -> Login:
-        found = SimpleNamespace(api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None)
-        found.verify_ssl, found.tls_server_name, found.proxy = True, None, None
-        await self._loader.load_and_set(found)
-        authorization, good_until = found.api_key.get("BearerToken"), time.time() + REREAD_SECONDS
-        authority, key_pair = _contents(found.ssl_ca_cert), _contents(found.cert_file, found.key_file)
-        if not found.host.startswith("https"):
-            authorization = None  # Like kubectl, never in the clear.
-        elif self._plugin and not authorization:
-            cluster = {"server": found.host, "certificate-authority-data": base64.b64encode(authority or b"").decode()}
-            issued = await run_plugin(self._plugin, self._folder, cluster)
-            authorization, key_pair = issued.token and f"Bearer {issued.token}", issued.key_pair or key_pair
-            good_until = max(time.time() + 1, issued.expires - _RENEW_EARLY_SECONDS)
-        given = {"Authorization": authorization, "Impersonate-User": self._user.get("as")}
-        headers = {name: value.strip() for name, value in given.items() if value}
-        if not all(value.isprintable() for value in headers.values()):
-            raise self._wrong("its token is not one line of text")
-        return Login(
-            found.host, headers, good_until, authority, key_pair, found.verify_ssl, found.tls_server_name, found.proxy
-        )
+
+def _impersonation_headers(user: dict[str, Any]) -> list[tuple[str, str]]:
+    values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups", [])}
+    values |= {f"Extra-{urllib.parse.quote(key, safe='')}": each for key, each in user.get("as-user-extra", {}).items()}
+    if not all(isinstance(each, list) for each in values.values()):
+        raise TypeError
+    return [(f"Impersonate-{name}", str(value)) for name, each in values.items() for value in each if value]
+
+
+def _exec_cluster(cluster: dict[str, Any], authority: bytes | None) -> dict[str, Any]:
+    """The cluster as a plugin is told about it, in `spec.cluster` of an ExecCredential."""
+    extensions = {each["name"]: each.get("extension") for each in cluster.get("extensions", ())}
+    fields = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
+    told = {key: cluster.get(key) for key in fields}
+    told["certificate-authority-data"] = base64.b64encode(authority or b"").decode()
+    told["config"] = extensions.get("client.authentication.k8s.io/exec")
+    return {key: value for key, value in told.items() if value}
 
 
 def _contents(*paths: str | None) -> bytes | None:

@@ -17,7 +17,7 @@ import orjson
 from ...model.errors import BoardError, one_line
 
 PLUGIN_SECONDS = 120
-_LAST_WORDS = 1000
+_QUOTED_BYTES = 1000
 
 
 class PluginError(BoardError):
@@ -27,15 +27,15 @@ class PluginError(BoardError):
         super().__init__(f"the kubeconfig's credential plugin {one_line(command)} {what}")
 
 
-class Issued(NamedTuple):
+class ExecCredential(NamedTuple):
     token: str | None
     key_pair: bytes | None
     """A client certificate and its key, as PEM."""
     expires: float
 
 
-async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[str, Any]) -> Issued:
-    """`folder` is the kubeconfig's. `cluster` is shown to plugins that ask for it."""
+async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[str, Any]) -> ExecCredential:
+    """Run the plugin of a kubeconfig in `folder`. `cluster` is shown to plugins that ask for it."""
     command = plugin["command"]
     interactive = os.isatty(0) and plugin.get("interactiveMode") != "Never"
     spec = {"interactive": interactive, **({"cluster": cluster} if plugin.get("provideClusterInfo") else {})}
@@ -55,7 +55,7 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
         hint = f"; {one_line(plugin['installHint'])}" if plugin.get("installHint") else ""
         raise PluginError(command, f"cannot be run: {error.strerror}{hint}") from None
     try:
-        output, complaint = await asyncio.wait_for(process.communicate(), PLUGIN_SECONDS)
+        output, stderr = await asyncio.wait_for(process.communicate(), PLUGIN_SECONDS)
     except TimeoutError:
         raise PluginError(command, f"did not answer in {PLUGIN_SECONDS} s") from None
     finally:
@@ -63,7 +63,7 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
             process.kill()
             await process.wait()
     if process.returncode:
-        said = one_line((complaint or b"")[-_LAST_WORDS:].decode(errors="replace"), _LAST_WORDS)
+        said = one_line((stderr or b"")[-_QUOTED_BYTES:].decode(errors="replace"), _QUOTED_BYTES)
         raise PluginError(command, f"exited with {process.returncode}{f': {said}' if said else ''}")
     try:
         return _read_credential(output)
@@ -72,10 +72,10 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
         raise PluginError(command, "printed no ExecCredential with a token or a certificate") from None
 
 
-def _read_credential(output: bytes) -> Issued:
+def _read_credential(output: bytes) -> ExecCredential:
     status = orjson.loads(output)["status"]
     token, expiry = (status.get("token") or "").strip(), status.get("expirationTimestamp")
     key_pair = None
     if status.get("clientCertificateData") or not token:
         key_pair = f"{status['clientCertificateData']}\n{status['clientKeyData']}".encode()
-    return Issued(token or None, key_pair, datetime.fromisoformat(expiry).timestamp() if expiry else math.inf)
+    return ExecCredential(token or None, key_pair, datetime.fromisoformat(expiry).timestamp() if expiry else math.inf)
