@@ -103,9 +103,10 @@ def test_a_long_load_shows_progress_on_a_terminal_only(monkeypatch, capsys):
     loading.view_of_files(origin)
     assert capsys.readouterr().err == ""
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
     loading.view_of_files(origin)
     shown = capsys.readouterr().err
-    assert ("Reading objects.json.gz: " in shown, shown.endswith("\r\x1b[K")) == (True, True)
+    assert ("Reading objects.json.gz: " in shown, shown.endswith("\x1b[2K")) == (True, True)
 
 
 def manifest(tmp_path, item):

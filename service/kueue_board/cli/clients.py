@@ -1,15 +1,13 @@
 """Where `get`, `why` and `dry-run` get their tables: from a cluster, from files, or from a running service."""
 
-import http.client
 import os
 import ssl
 import time
-import urllib.error
 import urllib.parse
-import urllib.request
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+import aiohttp
 import orjson
 
 from ..diagnosis.state import StateBuilder
@@ -19,13 +17,14 @@ from ..model.errors import BoardError, one_line
 from ..model.store import Store
 from ..model.view import View
 from ..scope import EVERYTHING, ScopedState
+from ..sources.kube.access import proxy_from_environment
+from ..sources.kube.api import network_cause
 from ..sources.kube.credentials import Credentials
 from ..tables.catalog import table_named
 from ..tables.declare import Query
 from ..tables.query import parse_query
 from ..tables.reply import ask
-from ..web.guard import is_loopback
-from .loading import view_of_cluster, view_of_files
+from .loading import run, view_of_cluster, view_of_files
 from .options import Origin
 
 QueryPairs = Sequence[tuple[str, str]]
@@ -49,7 +48,7 @@ def reply_of(client: Client, table: str, pairs: QueryPairs) -> dict[str, Any]:
 
 
 class Local:
-    """The first question decides what is read; later ones are answered from the same view."""
+    """Tables from a cluster or from files. The first question decides what is read; later ones use the same view."""
 
     def __init__(self, origin: Origin, credentials: Credentials | None) -> None:
         self._origin, self._credentials = origin, credentials
@@ -87,14 +86,9 @@ def _queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:
     return {name for name in scoped.queues_behind(scoped.namespaces(namespaces)) if name}
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the token to wherever it points."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 class Remote:
+    """Tables from a running service."""
+
     def __init__(self, url: str, ca_file: str | None = None) -> None:
         try:
             parts = urllib.parse.urlsplit(url)
@@ -108,27 +102,31 @@ class Remote:
         if not (token.isascii() and token.isprintable()):
             raise BoardError(f"{TOKEN_VARIABLE} must be one line of ASCII text")
         try:
-            tls = ssl.create_default_context(cafile=ca_file)
+            self._tls = ssl.create_default_context(cafile=ca_file)
         except OSError as error:
             raise BoardError(f"{ca_file} is not a readable PEM certificate: {error.strerror}") from None
         self._url = url.rstrip("/")
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
-        proxies = urllib.request.ProxyHandler({} if is_loopback(parts.hostname) else None)
-        self._opener = urllib.request.build_opener(_NoRedirects, proxies, urllib.request.HTTPSHandler(context=tls))
 
     def body(self, table: str, pairs: QueryPairs) -> Body:
-        url = f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}"
         try:
-            with self._opener.open(urllib.request.Request(url, headers=self._headers), timeout=60) as response:
-                content, headers = response.read(), response.headers
-        except urllib.error.HTTPError as error:
-            with error:
-                raise BoardError(self._refusal(error.code, error.read())) from None
-        except (OSError, http.client.HTTPException, ValueError) as error:
-            raise BoardError(f"{self._url} cannot be reached: {one_line(getattr(error, 'reason', error))}") from None
-        if headers.get_content_type() == "text/csv":
-            meta = {"warning": headers["X-Warning"], "truncated": headers["X-Truncated"] == "true"}
-            return Body(iter([content]), {**meta, "total": int(headers["X-Total-Count"] or 0)})
+            return run(
+                self._get(f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}")
+            )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise BoardError(f"{self._url} cannot be reached: {network_cause(error)}") from None
+
+    async def _get(self, url: str) -> Body:
+        timeout, proxy = aiohttp.ClientTimeout(connect=60, sock_read=60), proxy_from_environment(url)
+        async with aiohttp.ClientSession(timeout=timeout, max_field_size=2**16) as session:
+            # A redirect would carry the token to wherever it points.
+            response = await session.get(url, headers=self._headers, ssl=self._tls, proxy=proxy, allow_redirects=False)
+            content, header = await response.read(), response.headers.get
+        if response.status >= 300:
+            raise BoardError(self._refusal(response.status, content))
+        if response.content_type == "text/csv":
+            meta = {"warning": header("X-Warning"), "truncated": header("X-Truncated") == "true"}
+            return Body(iter([content]), {**meta, "total": int(header("X-Total-Count") or 0)})
         if not content.startswith(b'{"meta":'):
             raise BoardError(f"{self._url} did not answer as kueue-board does")
         return Body(iter([content]), {})

@@ -5,8 +5,13 @@ import logging
 import math
 import sys
 import time
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
 
 from ..model import kinds
 from ..model.errors import one_line
@@ -41,25 +46,22 @@ def run(main: Coroutine[Any, Any, Result]) -> Result:
     return uvloop.run(main)
 
 
-class ProgressLine:
+@contextmanager
+def progress_line() -> Iterator[Show]:
     """One line on a terminal's standard error that is rewritten, and wiped at the end. A short load shows nothing."""
+    live = Live(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
 
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
-        self._shown = False
+    def show(text: str) -> None:
+        if time.monotonic() >= due:
+            live.update(Text(one_line(text, 78)))
+            live.start(refresh=True)
 
-    def show(self, text: str) -> None:
-        if time.monotonic() >= self._due:
-            self._due, self._shown = time.monotonic() + 0.1, True
-            print(f"\r\x1b[K{one_line(text, 78)}", end="", file=sys.stderr, flush=True)
-
-    def __enter__(self) -> Show:
-        return self.show
-
-    def __exit__(self, *_: object) -> None:
-        self._due = math.inf
-        if self._shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    try:
+        yield show
+    finally:
+        due = math.inf
+        live.stop()
 
 
 def counting(show: Show) -> Observer:
@@ -75,7 +77,7 @@ def counting(show: Show) -> Observer:
 
 def view_of_files(origin: Origin) -> View:
     store = Store(origin.user_label, from_files=True)
-    with ProgressLine() as show:
+    with progress_line() as show:
         loaded = load_files(
             store, origin.from_file, origin.namespaces, lambda path, part: show(f"Reading {path.name}: {part:.0%}")
         )
@@ -96,6 +98,6 @@ def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection
                 else cluster.load(wanted, query.named("cluster_queue"))
             )
 
-    with ProgressLine() as show:
+    with progress_line() as show:
         run(load(show))
     return store.view(int(time.time()))

@@ -1,11 +1,11 @@
-"""`serve` and `demo`."""
+"""The `serve` and `demo` commands."""
 
 import asyncio
 import gc
 import socket
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from ..web.auth import Authority, KubernetesAuthority, Open, TokenFile
 from ..web.context import AppContext
 from ..web.guard import is_loopback
 from ..web.server import Certificate, address_of, listen, run_server
-from .loading import ProgressLine, counting, run, set_up_logging, view_of_files
+from .loading import counting, progress_line, run, set_up_logging, view_of_files
 from .options import Origin, comma_list, option, origin_options, together
 
 _FILE = click.Path(path_type=Path)
@@ -145,9 +145,10 @@ async def _run(
         if engine is None:
             assert api is not None
             store = Store(origin.user_label)
-            progress = ProgressLine()
+            progress = stack.enter_context(ExitStack())
+            show = progress.enter_context(progress_line())
             # Made first, so that every source is "loading" in the first view.
-            following = Cluster(api, store, origin.namespaces, counting(progress.show)).follow()
+            following = Cluster(api, store, origin.namespaces, counting(show)).follow()
             engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
             background += [following, engine.follow(), _end_when_loaded(progress, store)]
         else:
@@ -161,7 +162,7 @@ async def _run(
                 task.cancel()
 
 
-async def _end_when_loaded(progress: ProgressLine, store: Store) -> None:
+async def _end_when_loaded(progress: ExitStack, store: Store) -> None:
     with progress:
         while not store.has_tried(*kinds.WATCHED):  # noqa: ASYNC110
             await asyncio.sleep(0.1)

@@ -1,4 +1,4 @@
-"""`snapshot`."""
+"""The `snapshot` command."""
 
 import tempfile
 import time
@@ -18,7 +18,7 @@ from ..sources.kube.api import Api
 from ..sources.kube.credentials import Credentials
 from ..sources.snapshot import Recorder, safely_written
 from ..tables.reply import ask
-from .loading import ProgressLine, Show, counting, run, set_up_logging
+from .loading import Show, counting, progress_line, run, set_up_logging
 from .options import Origin, cluster_options
 
 
@@ -47,7 +47,7 @@ def snapshot(file: Path, **options: Any) -> None:
 
     with safely_written(file) as out, tempfile.TemporaryFile() as spool:
         recorder = Recorder(spool, origin.namespaces)
-        with ProgressLine() as show:
+        with progress_line() as show:
             run(load(recorder, show))
         now = int(time.time())
         # This raises, and leaves an older file alone, if nothing could be read.
