@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from dashboards import Json, styles
+from dashboards.links import DataLink, link_for
 from kueue_board.tables.catalog import table_named
+from kueue_board.tables.declare import label_of
 
 _INFINITY_TYPES = {"string": "string", "number": "number", "boolean": "boolean", "time": "timestamp"}
 # Grafana has one unit for a column. Where cores and bytes share one, SI prefixes read as Kubernetes' do: 500 m, 4 G.
@@ -21,6 +24,9 @@ class Declared:
     infinity_type: str
     grafana_unit: str | None
     description: str
+    label: str
+    link: DataLink | None
+    style: Json
 
 
 def declared(table: str, name: str) -> Declared:
@@ -29,4 +35,11 @@ def declared(table: str, name: str) -> Declared:
         raise LookupError(f"a dashboard shows {name!r}, but {table} declares only: {', '.join(columns)}")
     column = columns[name]
     unit = _GRAFANA_UNITS[column.unit] if column.type == "number" else None
-    return Declared(_INFINITY_TYPES[column.type], unit, column.description)
+    # A panel mixes names of several kinds, so "Name" alone would not say of what.
+    label = label_of(column.link.to) if name == "name" and column.link else column.label
+    colours = {value: styles.TONE_COLOURS[tone] for value, tone in column.tones.items()}
+    style = styles.WRAPPED if column.prose else {}
+    if colours:
+        style = styles.yes_no(colours[True], colours[False]) if column.type == "boolean" else styles.by_value(colours)
+    link = link_for(table_named(table), column)
+    return Declared(_INFINITY_TYPES[column.type], unit, column.description, label, link, style)

@@ -2,9 +2,9 @@
 
 import json
 
-from dashboards.boards import capacity, cluster_queue, history, local_queue, overview, why
+from dashboards.pages import capacity, cluster_queue, history, local_queue, overview, why
 
 
 def files() -> dict[str, str]:
-    boards = [module.board() for module in (overview, cluster_queue, local_queue, why, capacity, history)]
-    return {f"{board.page}.json": json.dumps(board.to_json(), indent=2, ensure_ascii=False) + "\n" for board in boards}
+    dashboards = [module.dashboard() for module in (overview, cluster_queue, local_queue, why, capacity, history)]
+    return {f"{each.page}.json": json.dumps(each.to_json(), indent=2, ensure_ascii=False) + "\n" for each in dashboards}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 from dashboards import Json
-from dashboards.board import Panel
+from dashboards.layout import Panel
 from dashboards.links import Page
 from dashboards.queries import PROMETHEUS
 from dashboards.styles import fixed, override

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from dashboards import Json
+from kueue_board.tables.declare import Column, Table
 
 
 class Page(StrEnum):
@@ -40,7 +42,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Link:
+class DataLink:
     """Opens `page` with its variables set from the columns of the clicked row (variable -> column).
 
     None empties a variable, which would otherwise keep its value when the link stays on the same dashboard.
@@ -53,6 +55,24 @@ class Link:
 
     def to_json(self, clicked: str) -> Json:
         return self.page.link(self.title, {name: _cell(column, clicked) for name, column in self.variables.items()})
+
+
+def link_for(table: Table[Any], column: Column[Any]) -> DataLink | None:
+    """The dashboard for what the column is declared to link to, if there is one."""
+    if (link := column.link) is None or link.many:
+        return None
+    name, kind = column.name, f"{column.name}_kind"
+    namespace = next((each for each in (link.namespace, "namespace") if each in table.by_name), None)
+    job = {"namespace": namespace, "job": name, "job_kind": kind if kind in table.by_name else None}
+    return {
+        "job": DataLink("Why is it pending?", Page.WHY, job),
+        "workload": DataLink("Why is it pending?", Page.WHY, job),
+        "namespace": DataLink("Open its queues", Page.LOCAL_QUEUE, {"namespace": name}),
+        "local_queue": DataLink("Open this LocalQueue", Page.LOCAL_QUEUE, {"namespace": namespace, link.to: name}),
+        "cluster_queue": DataLink("Open this ClusterQueue", Page.CLUSTER_QUEUE, {link.to: name}),
+        "cohort": DataLink("Open its capacity", Page.CAPACITY, {link.to: name}),
+        "flavor": DataLink("Open its capacity", Page.CAPACITY, {link.to: name}),
+    }.get(link.to)
 
 
 def _cell(column: str | None, clicked: str) -> str:

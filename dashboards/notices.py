@@ -1,7 +1,7 @@
 """Panels that say when a table is cut, stale, incomplete or unreadable. Infinity shows none of that by itself."""
 
 from dashboards import Json, styles
-from dashboards.board import Panel
+from dashboards.layout import Panel
 from dashboards.queries import INFINITY, Query
 
 UNREADABLE = "Could not be read: see Sources on the Overview"

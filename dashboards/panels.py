@@ -1,13 +1,15 @@
-"""Panels on the service's tables. Types, units and the words on each column come from the declarations."""
+"""Panels on the service's tables. Types, units, labels, links and tones come from the declarations."""
 
 from collections.abc import Sequence
 
 from dashboards import Json, styles
-from dashboards.board import Panel
 from dashboards.columns import Shown
 from dashboards.declarations import declared
+from dashboards.layout import Panel
 from dashboards.notices import UNREADABLE, caption
 from dashboards.queries import INFINITY, Query
+
+_PIXELS_PER_LETTER, _CELL_PADDING = 7, 15
 
 
 def table(
@@ -22,7 +24,8 @@ def table(
 ) -> Panel:
     """`only_positive` names a column; rows where it is not above zero are dropped in the browser."""
     shown = [each.column for each in columns]
-    linked = (name for each in columns if each.link for name in each.link.variables.values())
+    links = (each.link or declared(query.table, each.column).link for each in columns)
+    linked = (name for link in links if link for name in link.variables.values())
     hidden = [name for name in dict.fromkeys(linked) if name and name not in shown]
     overrides = [styles.override("byName", each.column, _cell(query, each)) for each in columns]
     overrides += [styles.override("byName", name, styles.HIDDEN | {"noValue": ""}) for name in hidden]
@@ -48,7 +51,8 @@ def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, w
 
 def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Shown], hidden: list[str]) -> Json:
     names = [each.column for each in columns] + hidden
-    glossary = [f"- **{each.label}**: {declared(query.table, each.column).description}" for each in columns]
+    declarations = (declared(query.table, each.column) for each in columns)
+    glossary = [f"- **{each.label}**: {each.description}" for each in declarations]
     # Infinity returns the fields in alphabetical order.
     order = {"id": "organize", "options": {"indexByName": {name: index for index, name in enumerate(names)}}}
     return {
@@ -62,17 +66,17 @@ def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Sho
 
 
 def _cell(query: Query, shown: Shown) -> Json:
+    column = declared(query.table, shown.column)
     # Grafana has one setting for "no rows" and for "null", so each column takes back the second meaning.
-    properties: Json = {"displayName": shown.label, "noValue": "–"}
-    if unit := declared(query.table, shown.column).grafana_unit:
-        properties["unit"] = unit
-    if shown.link:
-        properties["links"] = [shown.link.to_json(shown.column)]
+    properties: Json = {"displayName": column.label, "noValue": "–"}
+    if column.grafana_unit:
+        properties["unit"] = column.grafana_unit
+    if link := shown.link or column.link:
+        properties["links"] = [link.to_json(shown.column)]
     if shown.width:
-        properties["custom.width"] = shown.width
-    if "thresholds" in shown.style:
-        properties |= styles.COLOURED
-    return properties | shown.style
+        properties["custom.width"] = max(shown.width, _PIXELS_PER_LETTER * len(column.label) + _CELL_PADDING)
+    style = column.style | shown.style
+    return properties | (styles.COLOURED if "thresholds" in style else {}) | style
 
 
 def _figure(query: Query, shown: Shown) -> Json:

@@ -1,48 +1,25 @@
 """What the colours mean, as Grafana field properties.
 
-Red is a fault that needs a person; orange is held back; yellow waits its turn; blue is on its way; green is fine.
+A code has the colour of its tone, as on the site and in the terminal. Orange, blue and purple are for amounts.
 """
 
 from collections.abc import Mapping
+from itertools import cycle
 
 from dashboards import Json
+from kueue_board.diagnosis.reasons import REASONS, Tone
 
 NEEDS_A_PERSON, HELD, WAITING, ON_ITS_WAY, FINE, PLAIN = "red", "orange", "yellow", "blue", "green", "text"
 BORROWING = "purple"
 
-# Shades of one meaning differ so that the reasons can be told apart when they are stacked in a graph.
-REASON_COLOURS = {
-    "NotFound": PLAIN,
-    "NotQueued": "red",
-    "Deactivated": "semi-dark-orange",
-    "LocalQueueMissing": "light-red",
-    "LocalQueueStopped": "semi-dark-orange",
-    "ClusterQueueMissing": "light-red",
-    "ClusterQueueStopped": "semi-dark-orange",
-    "ClusterQueueInactive": "red",
-    "Gated": "light-orange",
-    "Backoff": "super-light-orange",
-    "NamespaceNotAllowed": "super-light-red",
-    "InvalidRequest": "light-red",
-    "ResourceNotCovered": "red",
-    "NoMatchingFlavor": "light-red",
-    "ExceedsMaxQuota": "red",
-    "WaitingForPreemptedWorkloads": "super-light-blue",
-    "WaitingForPodsReady": "super-light-yellow",
-    "BlockedByHead": "orange",
-    "WaitingForQuota": "yellow",
-    "TopologyPlacementFailed": "dark-yellow",
-    "PendingEvaluation": "blue",
-    "UnsatisfiedAdmissionChecks": "light-blue",
-    "PodsNotCreated": "light-red",
-    "PodsUnschedulable": "red",
-    "PodsStarting": "blue",
-    "Running": "green",
-    "Evicting": "orange",
-    "Admitted": "light-green",
-    "Finished": PLAIN,
-    "Unknown": "#8e8e9e",
-}
+TONE_COLOURS: Mapping[Tone, str] = {"ok": FINE, "waiting": WAITING, "blocked": NEEDS_A_PERSON, "unknown": "#8e8e9e"}
+
+
+def reason_shades() -> dict[str, str]:
+    """Each reason in a shade of its tone's colour, so that neighbours in a stacked graph can be told apart."""
+    shades = {tone: cycle(("", "super-light-", "dark-", "light-", "semi-dark-")) for tone in TONE_COLOURS}
+    shades["unknown"] = cycle([""])  # Grafana has no shades of grey.
+    return {reason: next(shades[info.tone]) + TONE_COLOURS[info.tone] for reason, info in REASONS.items()}
 
 
 def override(matcher: str, option: str, properties: Json) -> Json:
@@ -94,10 +71,10 @@ def stat_options(size: int, *, named: bool) -> Json:
 COLOURED = {"custom.cellOptions": {"type": "color-text"}}
 # Grafana moved both of these settings in version 12, so each is written in both places.
 WRAPPED = {"custom.wrapText": True, "custom.cellOptions": {"type": "auto", "wrapText": True}}
+UNWRAPPED = {"custom.wrapText": False, "custom.cellOptions": {"type": "auto"}}
 HIDDEN = {"custom.hideFrom.viz": True, "custom.hidden": True}
 INSPECTABLE = {"custom.inspect": True}
 
-REASON = by_value(REASON_COLOURS)
 WAIT = steps(PLAIN, (3600, WAITING), (6 * 3600, HELD)) | {"decimals": 1}
 ESTIMATE = {"decimals": 1}
 # A full queue is no fault, so it is never red. Purple is above nominal quota, that is, borrowing.

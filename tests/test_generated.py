@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts import demo, table_reference
+from scripts import demo, reason_index, table_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -14,6 +14,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def test_the_table_reference_is_current():
     assert table_reference.TARGET.read_text() == table_reference.render(), "run python -m scripts.table_reference"
+
+
+def test_the_index_of_reasons_is_current():
+    assert reason_index.TARGET.read_text() == reason_index.render(), "run python -m scripts.reason_index"
 
 
 def test_the_demos_cluster_is_current():

@@ -76,7 +76,7 @@ def test_why_has_colour_on_a_terminal_and_shows_others_text_as_text(tmp_path):
     objects.append(workload("job", {"cpu": 1}, message="[blink]odd[/blink] \x1b]0;title\x07"))
     (tmp_path / "f").write_text(json.dumps(objects))
     shown = on_a_terminal("why", "job", "--from-file", tmp_path / "f")
-    assert "\x1b[1;33mUnknown" in shown
+    assert "\x1b[1;2mUnknown" in shown
     assert ("[blink]odd[/blink]" in shown, "\x1b]" in shown, "\x07" in shown) == (True, False, False)
 
 

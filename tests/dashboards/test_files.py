@@ -9,7 +9,7 @@ import pytest
 from dashboards import JSON_FOLDER, styles
 from dashboards.generate import files
 from dashboards.queries import INFINITY, PROMETHEUS, Query
-from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
+from kueue_board.diagnosis.reasons import REASONS
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of, parameters_of, properties_of
 
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=list(DASHBOARDS))
@@ -159,6 +159,6 @@ def test_the_queue_dashboards_have_all_the_columns_of_kueues_own(name):
     assert shown >= kueues | positions | {"wait_seconds", "cpu", "memory_bytes", "gpu", "reason"}
 
 
-def test_every_reason_has_a_colour_and_none_that_needs_a_person_looks_like_a_plain_wait():
-    assert styles.REASON_COLOURS.keys() == set(Reason)
-    assert all(styles.REASON_COLOURS[reason].endswith(("red", "orange")) for reason in NEEDS_A_PERSON)
+def test_a_graph_has_each_reason_in_a_shade_of_its_tone():
+    shades = styles.reason_shades()
+    assert all(shades[reason].endswith(styles.TONE_COLOURS[info.tone]) for reason, info in REASONS.items())

@@ -1,4 +1,4 @@
-"""`get`, `why` and `dry-run`."""
+"""The commands that ask for tables: `get`, `why` and `dry-run`."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -90,8 +90,8 @@ def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) ->
     if output in ("json", "csv"):
         _print_body(client, table, pairs, output)
         return
-    if output == "table" and table in terminal.BRIEF_COLUMNS and "columns" not in dict(pairs):
-        pairs.append(("columns", terminal.BRIEF_COLUMNS[table]))
+    if output == "table" and table in TABLES and TABLES[table].brief and "columns" not in dict(pairs):
+        pairs.append(("columns", TABLES[table].brief))
     reply = reply_of(client, table, [pair for pair in pairs if pair[0] != "format"])
     terminal.print_rows(table, reply["rows"])
     terminal.print_notes(reply["meta"])

@@ -1,5 +1,6 @@
 """Tables and verdicts for a terminal. Every value is printed as text, never as markup or escape codes."""
 
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,33 +10,16 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..diagnosis.reasons import NEEDS_A_PERSON, Reason
+from ..diagnosis.reasons import Reason, Tone
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
+from ..tables.declare import label_of
 from ..wording.cells import cell_text
 from ..wording.estimates import range_text
 
 ReplyRow = Mapping[str, Any]
 
-_WAITING = "namespace,job,cluster_queue,position_in_cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason"
-BRIEF_COLUMNS = {
-    "workloads": "namespace,job,status,cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason",
-    "pending-workloads": _WAITING,
-    "jobs": "namespace,job,job_kind,stage,reason,local_queue,wait_seconds",
-    "cluster-queues": "name,cohort,strategy,active,pending,admitted,oldest_wait_seconds",
-    "local-queues": "namespace,name,cluster_queue,active,pending,admitted,oldest_wait_seconds",
-    "cohorts": "name,parent,root,cluster_queues,pending,admitted",
-    "namespaces": "name,local_queues,pending,admitted,oldest_wait_seconds",
-    "quotas": "cluster_queue,flavor,resource,nominal,reserved,borrowed,available,max_available,utilization",
-    "cohort-quotas": "cohort,flavor,resource,nominal,reserved,available,max_available,utilization",
-    "local-queue-usage": "namespace,local_queue,flavor,resource,reserved,used,available",
-    "summary": "group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
-    "why": "namespace,job,stage,reason,summary",
-}
-"""What `get` shows unless asked for more."""
-_HEADINGS = {"position_in_cluster_queue": "position", "oldest_wait_seconds": "oldest wait"}
-_MARKS = {"ok": "green", "blocked": "red", "waiting": "yellow", "unknown": "dim"}
-_VERDICTS = {"fits": "green", "short": "yellow", "too_large": "red", "not_covered": "red"}
+STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "red", "unknown": "dim"}
 _LONGEST_CELL = 2_000
 
 
@@ -50,6 +34,12 @@ def _plain(value: object, style: str = "") -> Text:
     return Text(one_line(value, _LONGEST_CELL), style)
 
 
+def _coded(table: str, row: ReplyRow, name: str, weight: str = "") -> Text:
+    """A code in the colour of its tone. A newer service may send one that has none here."""
+    tone = TABLES[table].by_name[name].tones.get(row[name], "unknown")
+    return _plain(row[name].replace("_", " "), f"{weight} {STYLES[tone]}")
+
+
 def print_rows(table: str, rows: Sequence[ReplyRow]) -> None:
     """Aligned as kubectl does it: never wrapped or cut, so that grep and awk work."""
     if not rows:
@@ -58,14 +48,12 @@ def print_rows(table: str, rows: Sequence[ReplyRow]) -> None:
     declared = TABLES[table].by_name if table in TABLES else {}
     columns = []
     for name in rows[0]:
-        unit = declared[name].unit if name in declared else None
-        heading = _HEADINGS.get(name) or name.removesuffix("_seconds").removesuffix("_bytes")
-        cells = [
-            heading.upper().replace(" ", "_"),
-            *(one_line(cell_text(row, name, unit), _LONGEST_CELL) for row in rows),
-        ]
+        column = declared.get(name)
+        label, unit = (column.label, column.unit) if column else (label_of(name), None)
+        heading = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", label).upper()
+        cells = [heading, *(one_line(cell_text(row, name, unit), _LONGEST_CELL) for row in rows)]
         width = max(map(len, cells))
-        numeric = name in declared and declared[name].type == "number"
+        numeric = column and column.type == "number"
         columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
     sys.stdout.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
 
@@ -75,12 +63,6 @@ def print_notes(meta: ReplyRow) -> None:
         print(f"More rows follow, of {meta['total']:,} in all; see --limit.", file=sys.stderr)
     if meta.get("warning"):
         print(f"Warning: {one_line(meta['warning'], _LONGEST_CELL)}", file=sys.stderr)
-
-
-def _reason_style(reason: str) -> str:
-    if reason in (Reason.RUNNING, Reason.FINISHED, Reason.ADMITTED):
-        return "bold green"
-    return "bold red" if reason in NEEDS_A_PERSON or reason == Reason.NOT_FOUND else "bold yellow"
 
 
 def _grid(*headings: str) -> Table:
@@ -111,24 +93,18 @@ def _advice(row: ReplyRow) -> Table:
 
 def print_why(row: ReplyRow, steps: Sequence[ReplyRow], fit: Sequence[ReplyRow]) -> None:
     name = f"{row['job_kind'] or ''} {'/'.join(filter(None, (row['namespace'], row['job'] or row['workload'])))}:"
-    parts: list[Any] = [Text.assemble(_plain(name, "bold"), " ", _plain(row["reason"], _reason_style(row["reason"])))]
+    parts: list[Any] = [Text.assemble(_plain(name, "bold"), " ", _coded("why", row, "reason", "bold"))]
     parts += ["", _plain(row["summary"]), "", _advice(row)]
     if len(steps) > 1:
         trail = _grid("", "", "")
         trail.columns[0].no_wrap = trail.columns[1].no_wrap = True
         for step in steps:
-            repeated = step["detail"] == row["summary"]
-            state = _plain(step["state"], _MARKS.get(step["state"], ""))
-            trail.add_row(
-                state, _plain(step["step"]), _plain(f"{step['reason']}: see above." if repeated else step["detail"])
-            )
+            detail = f"{step['reason']}: see above." if step["detail"] == row["summary"] else step["detail"]
+            trail.add_row(_coded("why-steps", step, "state"), _plain(step["step"]), _plain(detail))
         parts += ["", trail]
     if fit:
-        parts += [
-            "",
-            _fit_table(fit),
-            *(_plain(f"{detail}.") for detail in dict.fromkeys(r["detail"] for r in fit) if detail),
-        ]
+        details = dict.fromkeys(each["detail"] for each in fit if each["detail"])
+        parts += ["", _fit_table(fit), *(_plain(f"{detail}.") for detail in details)]
     _show(_console(), *parts)
 
 
@@ -136,9 +112,8 @@ def _fit_table(fit: Sequence[ReplyRow]) -> Table:
     names = ["pod_set", "flavor", "resource"] if len({row["pod_set"] for row in fit}) > 1 else ["flavor", "resource"]
     table = _grid(*(name.upper().replace("_", " ") for name in names), " NEEDS", " FREE", " MAX", "VERDICT")
     for row in fit:
-        figures = (_plain(cell_text(row, name, "base units")) for name in ("requested", "available", "max_available"))
-        verdict = _plain(row["verdict"].replace("_", " "), _VERDICTS.get(row["verdict"], "dim"))
-        table.add_row(*(_plain(row[name] or "-") for name in names), *figures, verdict)
+        amounts = (_plain(cell_text(row, name, "base units")) for name in ("requested", "available", "max_available"))
+        table.add_row(*(_plain(row[name] or "-") for name in names), *amounts, _coded("fit", row, "verdict"))
     return table
 
 
@@ -148,7 +123,7 @@ def print_dry_run(rows: Sequence[ReplyRow]) -> None:
         if row["reason"] == Reason.PENDING_EVALUATION:
             verdict = Text("starts now" if row["starts_now"] else "quota is free now", "bold green")
         else:
-            verdict = _plain(row["reason"], _reason_style(row["reason"]))
+            verdict = _coded("why", row, "reason", "bold")
         name = "/".join(filter(None, (row["namespace"], row["local_queue"])))
         parts += [Text.assemble(_plain(f"{name}:", "bold"), " ", verdict)]
         parts += [Padding(part, (0, 0, 0, 2)) for part in (_plain(row["summary"]), _advice(row))] + [""]

@@ -1,6 +1,7 @@
-"""`/v1/<table>`."""
+"""The route `/v1/<table>`, and its cache of replies."""
 
 from collections.abc import AsyncIterator, Iterator
+from typing import NamedTuple
 from weakref import ref
 
 from starlette.requests import Request
@@ -17,18 +18,23 @@ _CACHE_BYTES = 8 * 2**20
 _ENTRY_BYTES = 1024
 
 
+class CachedReply(NamedTuple):
+    body: bytes
+    headers: dict[str, str]
+
+
 class ReplyCache:
-    """Replies made from the present board and forecast, so that fifty viewers of one dashboard cost what one does."""
+    """Replies made from the present state and forecast, so that fifty viewers of one dashboard cost what one does."""
 
     def __init__(self) -> None:
         self._cluster: ref[ClusterState] | None = None
         self._forecast: Forecast | None = None
-        self._replies: dict[object, tuple[bytes, dict[str, str]]] = {}
+        self._replies: dict[object, CachedReply] = {}
         self._size = 0
         self.matches: Matches = {}
 
-    def get(self, engine: Engine, key: object) -> tuple[bytes, dict[str, str]] | None:
-        # A cluster's board is replaced every second anyway; that of files never is.
+    def get(self, engine: Engine, key: object) -> CachedReply | None:
+        # A cluster's state is replaced every second anyway; that of files never is.
         estimated = engine.cluster.view.from_files and self._forecast is not engine.forecast
         if self._cluster is None or self._cluster() is not engine.cluster or estimated:
             self._cluster, self._forecast, self._replies, self._size = ref(engine.cluster), engine.forecast, {}, 0
@@ -38,7 +44,7 @@ class ReplyCache:
     def put(self, key: object, body: bytes, headers: dict[str, str], key_size: int) -> None:
         size = len(body) + key_size + _ENTRY_BYTES
         if self._size + size <= _CACHE_BYTES:
-            self._replies[key] = body, headers
+            self._replies[key] = CachedReply(body, headers)
             self._size += size
 
 
@@ -54,7 +60,7 @@ class TableRoute:
             await self._app_context.take_turn()
             cached = self._cache.get(self._app_context.engine, key)
         if cached:
-            return Response(cached[0], headers=cached[1])
+            return Response(cached.body, headers=cached.headers)
         reply = ask(
             self._app_context.engine.scoped(scope), name, request.query_params.multi_items(), self._cache.matches
         )

@@ -1,4 +1,4 @@
-"""The way from a request to a table's reply. The API and the pages both go through it."""
+"""What the API and the pages share: the engine, the caller's scope, and the order in which requests are served."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ class AppContext:
         self._last_turn = 0.0
 
     async def scoped(self, request: Request, namespaces: Collection[str] | None = None) -> ScopedState:
-        """The caller's lens. Naming the `namespaces` of interest may spare a review of all the others."""
+        """What the caller may see. Naming the `namespaces` of interest may spare a review of all the others."""
         scope = await self.authority.scope(request.headers, self.engine.cluster, namespaces)
         return self.engine.scoped(scope)
 

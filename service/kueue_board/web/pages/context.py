@@ -1,6 +1,5 @@
-"""One request's reading of the tables. All of it goes through the caller's lens, and through one view."""
+"""One request's reading of the tables. All of it is in the caller's scope, and from one cluster state."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,8 +10,6 @@ from ...tables.errors import BadQueryError, TableError
 from ...tables.reply import Row, ask
 from ..context import AppContext
 from .links import Pairs, changed
-
-_BETWEEN_SENTENCES = re.compile(r"(?<=\.) (?=[A-Z0-9])")
 
 
 @dataclass(frozen=True)
@@ -59,8 +56,7 @@ class PageContext:
         except TableError as error:
             return Answer(table, asked, error=error)
         meta = reply.meta
-        if meta["warning"]:
-            self.warnings.update(dict.fromkeys(_BETWEEN_SENTENCES.split(meta["warning"])))
+        self.warnings.update(dict.fromkeys(reply.notes))
         self.as_of = min(self.as_of or meta["as_of"], meta["as_of"])
         self.stale |= meta["stale"]
         return Answer(table, asked, reply.rows(), meta)

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
-from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, label_of, style_of
-from .columns import brief_columns
+from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, style_of
 from .context import Answer
-from .links import WORKLOAD_TABLES, export_href, href
-
-_ESTIMATE_HELP = "The range in which it is admitted, 8 times in 10."
+from .links import export_href, href
 
 
 class Heading(NamedTuple):
@@ -46,28 +43,36 @@ def _with_one_estimate(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(ESTIMATE if name in ESTIMATE_PARTS else name for name in names))
 
 
-def _description(table: str, name: str) -> str:
-    return _ESTIMATE_HELP if name == ESTIMATE else TABLES[table].by_name[name].description.replace("`", "")
+def _caption(table: str, name: str) -> tuple[str, str]:
+    """A column's label, and its description as plain text."""
+    if name == ESTIMATE:
+        return "Likely start", "The range in which it is admitted, 8 times in 10."
+    column = TABLES[table].by_name[name]
+    return column.label, column.description.replace("`", "")
 
 
 def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
     table, first = answer.table, dict(answer.pairs).get("sort", "").partition(",")[0]
     order = {name: "ascending", f"-{name}": "descending"}.get(first)
-    # The first click brings the largest amounts to the top, and the front of a line.
+    # The first click brings the largest amounts to the top, and the head of a queue.
     amount = TABLES[table].by_name[name].type in ("number", "time") and not name.startswith(("position", "eta"))
     descend = order == "ascending" if order else amount
     target = href(table, answer.pairs, sort=f"-{name}" if descend else name, offset=None, limit=limit)
-    return Heading(label_of(name), _description(table, name), style_of(table, name), target, order)
+    return Heading(*_caption(table, name), style_of(table, name), target, order)
 
 
 def telling_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
-    """The brief columns, less those that are null in every row."""
-    always = ("blocker", "utilization", *(["job"] if answer.table in WORKLOAD_TABLES else []))
-    return [
-        name
-        for name in brief_columns(answer.table)
-        if name not in without and (name in always or any(row[name] is not None for row in answer.rows))
-    ]
+    """The brief columns, less those that are null in every row: the row's own name, other names, numbers, prose."""
+    table = TABLES[answer.table]
+    brief = [table.by_name[name] for name in table.brief.split(",")] if table.brief else table.columns
+    columns = sorted(
+        dict.fromkeys((*brief, *(column for column in table.columns if column.brief))),
+        key=lambda each: (each.name not in ("name", "job"), each.prose, each.type != "string") if table.brief else (),
+    )
+    always = ("blocker", "utilization", *(["job"] if table.lists_workloads else []))
+    # A summary's `group` only repeats the columns that it is grouped by.
+    names = (column.name for column in columns if column.name not in (*without, "group"))
+    return [name for name in names if name in always or any(row[name] is not None for row in answer.rows)]
 
 
 def grid_of(title: str, answer: Answer, columns: Sequence[str], limit: str | None = None) -> Grid:
@@ -84,4 +89,4 @@ def section_of(title: str, answer: Answer, without: Collection[str] = (), keep: 
 
 def facts_of(table: str, row: Row, names: Iterable[str]) -> list[Fact]:
     known = (name for name in _with_one_estimate(names) if row[name] is not None)
-    return [Fact(label_of(name), _description(table, name), cell_for(table, row, name)) for name in known]
+    return [Fact(*_caption(table, name), cell_for(table, row, name)) for name in known]

@@ -1,34 +1,18 @@
-"""Where each name leads."""
+"""The site's addresses, and its page for each kind of link."""
 
 from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
+from ...tables.catalog import TABLES
 from ...tables.query import MOST_ROWS
 from ...tables.reply import Row
 
 Pairs = Iterable[tuple[str, str]]
 
-WORKLOAD_TABLES = ("workloads", "pending-workloads")
-_NAME_STANDS_FOR = {
-    **dict.fromkeys(WORKLOAD_TABLES, "workload"),
-    "cluster-queues": "cluster_queue",
-    "local-queues": "local_queue",
-    "cohorts": "cohort",
-    "namespaces": "namespace",
-    "resource-flavors": "flavor",
-    "topologies": "topology",
-    "admission-checks": "check",
-    "priority-classes": "priority_class",
-}
-_PAGE_OF = {
-    **dict.fromkeys(("namespace", "blocker_namespace"), "namespace"),
-    **dict.fromkeys(("cohort", "parent", "root"), "cohort"),
-    **dict.fromkeys(("flavor", "flavors"), "resource-flavor"),
-    **dict.fromkeys(("check", "admission_checks"), "admission-checks"),
-    "cluster_queue": "cluster-queue",
-    "topology": "topologies",
-    "priority_class": "priority-classes",
-}
+_PAGES = {
+    "workload": "workloads", "local_queue": "local-queues", "flavor": "resource-flavor", "topology": "topologies",
+    "check": "admission-checks", "priority_class": "priority-classes",
+}  # fmt: skip
 
 
 def changed(pairs: Pairs, changes: Mapping[str, object]) -> list[tuple[str, str]]:
@@ -48,37 +32,27 @@ def export_href(table: str, pairs: Pairs, output: str) -> str:
 
 
 def link_for(table: str, row: Row, column: str, name: str) -> str | None:
-    namespace = row.get("namespace")
-    if column == "name":
-        column = _NAME_STANDS_FOR.get(table, column)
-    if column in _PAGE_OF:
-        return href(_PAGE_OF[column], name=name)
-    match column:
-        case "job" | "reason" if table in WORKLOAD_TABLES:
+    if (link := TABLES[table].by_name[column].link) is None:
+        return None
+    namespace = row.get(link.namespace)
+    match link.to:
+        case "job" | "reason" if column == link.to and TABLES[table].lists_workloads:
             # An owner may have several Workloads, and the row is about this one.
             return href("why", namespace=namespace, workload=row["name"])
+        case "job" if link.workload:
+            return href("why", namespace=namespace, workload=row[link.workload])
+        case "job":
+            return href("why", namespace=namespace, job=name, job_kind=row.get(f"{column}_kind"))
         case "reason" if table == "jobs":
             return link_for(table, row, "job", row["job"])
-        case "job":
-            return href("why", namespace=namespace, job=name, job_kind=row.get("job_kind"))
-        case "blocker":
-            return href("why", namespace=row["blocker_namespace"], workload=row["blocker_workload"])
-        case "blocked_by" | "preempted_by":
-            return href("why", job=name)
-        case "blocker_workload":
-            return href("workload", namespace=row["blocker_namespace"], name=name)
+        case "reason" | "user":
+            return href("jobs", [(link.to, name)])
         case "workload" | "local_queue" if namespace:
-            return href(column.replace("_", "-"), namespace=namespace, name=name)
-        case "local_queue":
-            return href("local-queues", name=name)
-        case "user":
-            return href("jobs", user=name)
-        case "pod":
-            return href("pods", namespace=namespace, workload=row["workload"], pod=name)
-        case "node":
-            return href("pods", node=name)
+            return href(link.to.replace("_", "-"), namespace=namespace, name=name)
+        case "namespace" | "cohort" | "cluster_queue":
+            return href(link.to.replace("_", "-"), name=name)
+        case "pod" | "node":
+            return href("pods", [(link.to, name)], namespace=namespace if link.to == "pod" else None)
         case "table":
             return href(name)
-        case "reason" if table in ("summary", "why", "why-steps"):
-            return href("jobs", reason=name)
-    return None
+    return href(_PAGES[link.to], name=name)

@@ -24,6 +24,11 @@ class Related(NamedTuple):
     """Most objects have none, so it is left out when empty."""
 
 
+class Shortcut(NamedTuple):
+    label: str
+    href: str
+
+
 class ObjectPage(NamedTuple):
     title: str
     table: str
@@ -138,9 +143,9 @@ def _is_one_name(text: str) -> bool:
     return split_list("name", [text]) == [text]
 
 
-def _shortcut(page: str, name: str, namespace: str | None) -> tuple[str, str] | None:
+def _shortcut(page: str, name: str, namespace: str | None) -> Shortcut | None:
     return {
-        "workload": ("Diagnose it", href("why", namespace=namespace, workload=name)),
-        "local-queue": ("Would a Job start here?", href("dry-run", namespace=namespace, local_queue=name)),
-        "namespace": ("Would a Job start here?", href("dry-run", namespace=name)),
+        "workload": Shortcut("Diagnose it", href("why", namespace=namespace, workload=name)),
+        "local-queue": Shortcut("Would a Job start here?", href("dry-run", namespace=namespace, local_queue=name)),
+        "namespace": Shortcut("Would a Job start here?", href("dry-run", namespace=name)),
     }.get(page)

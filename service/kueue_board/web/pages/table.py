@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from ...diagnosis.reasons import Reason
 from ...tables.catalog import TABLES
+from ...tables.declare import label_of
 from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
-from .cells import has_diagnosis, label_of
 from .context import PageContext
 from .grid import grid_of, telling_columns
 from .links import href
@@ -16,11 +15,10 @@ PAGE_ROWS = 50
 MOST_PAGE_ROWS = 200
 _USUAL_FILTERS = ("namespace", "cluster_queue", "flavor", "resource", "reason")
 _ARRANGEMENT = ("sort", "columns", "limit")
-_TITLES = {"cluster-queues": "ClusterQueues", "local-queues": "LocalQueues", "tables": "Columns of every table"}
 
 
 def title_of(table: str) -> str:
-    return _TITLES.get(table) or table.replace("-", " ").capitalize().replace("workloads", "Workloads")
+    return "Columns of every table" if table == "tables" else label_of(table).replace("workloads", "Workloads")
 
 
 def _form(table: str, page_context: PageContext) -> dict[str, Any]:
@@ -36,7 +34,7 @@ def _form(table: str, page_context: PageContext) -> dict[str, Any]:
         "fields": [(name, label_of(name), page_context.given(name)) for name in names],
         "kept": [(key, value) for key, value in page_context.pairs if key in _ARRANGEMENT],
         "filtered": any(map(page_context.given, names)),
-        "reasons": list(Reason) if has_diagnosis(table) else [],
+        "codes": {name: list(each.tones) for name, each in declared.filters.items() if each.type == "string"},
     }
 
 

@@ -1,21 +1,19 @@
 """Why a Job waits: the verdict, the trail, the fit and the blockers."""
 
-import re
-
 from ...diagnosis.reasons import Reason
+from ...tables.catalog import TABLES
 from ...tables.reply import Row
+from .cells import ESTIMATE_PARTS
 from .context import PageContext
 from .grid import Grid, facts_of, section_of
 from .objects import OF_THE_WORKLOAD, SECTION_ROWS
 from .render import Page
 
-_FACTS = (
-    *("workload", "local_queue", "cluster_queue", "blocked_by", "position_in_cluster_queue"),
-    *("position_in_local_queue", "priority", "wait_seconds", "pods", "cpu", "memory_bytes", "gpu"),
-    *("evicted_reason", "preempted_by", "kueue_reason", "message"),
+_SHOWN_ELSEWHERE = (
+    *("namespace", "job", "job_kind", "stage", "status", "reason", "summary", "action", "never_starts", "eta_basis"),
+    *("resource", "flavor", "requested", "available", "shortfall", "max_available", *ESTIMATE_PARTS),
 )
 _MOST_FIT_ROWS = 60
-_SUGGESTION = re.compile(r" Did you mean ([^?]*)\?")
 
 
 def is_found(verdict: Row) -> bool:
@@ -24,12 +22,9 @@ def is_found(verdict: Row) -> bool:
 
 async def candidates(page_context: PageContext, verdict: Row) -> Grid | None:
     """The Jobs that a verdict offers in place of a name that is unknown or not unique, as links."""
-    if is_found(verdict) or not verdict["job"]:
+    names = verdict["did_you_mean"] if verdict["reason"] == Reason.NOT_FOUND else verdict["job"]
+    if is_found(verdict) or not names:
         return None
-    suggested = _SUGGESTION.search(verdict["summary"])
-    if not suggested and verdict["reason"] == Reason.NOT_FOUND:
-        return None
-    names = suggested[1].replace(" or ", ",") if suggested else verdict["job"]
     answer = await page_context.ask("jobs", namespace=verdict["namespace"], job=names, limit=SECTION_ROWS)
     return section_of("Did you mean", answer, keep=("job", "namespace")) if answer.rows else None
 
@@ -59,7 +54,7 @@ async def why_page(page_context: PageContext) -> Page:
             )
     content = {
         "verdict": verdict,
-        "facts": facts_of("why", verdict, _FACTS),
+        "facts": facts_of("why", verdict, (name for name in TABLES["why"].by_name if name not in _SHOWN_ELSEWHERE)),
         "steps": steps,
         "sections": [section for section in sections if section.rows or section.answer.error],
     }

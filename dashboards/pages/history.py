@@ -1,8 +1,8 @@
 """History: the same questions over time, from the service's Prometheus metrics."""
 
 from dashboards import styles, variables
-from dashboards.board import Board, Line
 from dashboards.graphs import DASHED, Series, graph
+from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
 
 QUEUE = ("cluster_queue",)
@@ -37,7 +37,7 @@ def _quota(metric: str) -> str:
     return _once(metric, "cluster_queue, flavor, resource", *QUEUE, "resource")
 
 
-def _backlog() -> list[Line]:
+def _backlog() -> list[PanelRow]:
     nothing = "No pending Workloads were recorded in this time range"
     by_reason = graph(
         "Pending Workloads by reason",
@@ -45,7 +45,7 @@ def _backlog() -> list[Line]:
         [_by_reason("pending_workloads")],
         width=24,
         stacked=True,
-        colours=styles.REASON_COLOURS,
+        colours=styles.reason_shades(),
         empty=nothing,
     )
     by_queue = graph(
@@ -72,13 +72,13 @@ def _backlog() -> list[Line]:
         [_by_reason("never_starting_workloads"), _by_reason("admitted_not_running_workloads")],
         width=8,
         stacked=True,
-        colours=styles.REASON_COLOURS,
+        colours=styles.reason_shades(),
         empty="No stuck Workloads were recorded in this time range",
     )
-    return [Line(9, [by_reason], "Backlog"), Line(8, [by_queue, by_namespace, stuck])]
+    return [PanelRow(9, [by_reason], "Backlog"), PanelRow(8, [by_queue, by_namespace, stuck])]
 
 
-def _waits() -> Line:
+def _waits() -> PanelRow:
     buckets = f"sum by (le) ({_once('pending_workloads_by_wait', 'cluster_queue, le', *QUEUE)})"
     longest = _once("pending_oldest_wait_seconds", "cluster_queue", *TEAM)
     oldest = graph(
@@ -100,10 +100,10 @@ def _waits() -> Line:
         unit="s",
         colours={"Median": styles.ON_ITS_WAY, "90th percentile": styles.HELD},
     )
-    return Line(8, [oldest, spread], "Waits")
+    return PanelRow(8, [oldest, spread], "Waits")
 
 
-def _demand() -> Line:
+def _demand() -> PanelRow:
     demand = _once("pending_demand", f"{TEAM_LABELS}, resource", *QUEUE, "resource")
     against_quota = graph(
         "Demand against quota: $resource",
@@ -127,10 +127,10 @@ def _demand() -> Line:
         unit="percentunit",
         link=QUEUE_LINK,
     )
-    return Line(8, [against_quota, use], "Quota")
+    return PanelRow(8, [against_quota, use], "Quota")
 
 
-def _health() -> Line:
+def _health() -> PanelRow:
     states = _selector("source_state").replace("}", ', state=~"stale|forbidden|unavailable|loading"}')
     sources = graph(
         "Sources that could not be read",
@@ -148,11 +148,11 @@ def _health() -> Line:
         colours={"Replicas": styles.FINE},
         empty="This Prometheus has no kueue_board metrics. Is the ServiceMonitor enabled?",
     )
-    return Line(6, [sources, replicas], "Can these graphs be trusted?")
+    return PanelRow(6, [sources, replicas], "Can these graphs be trusted?")
 
 
-def board() -> Board:
-    return Board(
+def dashboard() -> Dashboard:
+    return Dashboard(
         Page.HISTORY,
         "Backlog, waits and demand against quota over time, from kueue-board's Prometheus metrics.",
         [

@@ -20,7 +20,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Line:
+class PanelRow:
     """Panels side by side, under an optional heading."""
 
     height: int
@@ -29,11 +29,11 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Board:
+class Dashboard:
     page: Page
     description: str
     variables: Sequence[Json]
-    lines: Sequence[Line]
+    rows: Sequence[PanelRow]
     # Only History has a time axis. Elsewhere a time picker would do nothing.
     time_range: str | None = None
 
@@ -52,26 +52,26 @@ class Board:
             "timezone": "browser",
             "links": navigation(self.page),
             "templating": {"list": list(self.variables)},
-            "panels": [{"id": number, **panel} for number, panel in enumerate(_lay_out(self.lines), start=1)],
+            "panels": [{"id": number, **panel} for number, panel in enumerate(_lay_out(self.rows), start=1)],
         }
 
 
-def _lay_out(lines: Sequence[Line]) -> list[Json]:
+def _lay_out(rows: Sequence[PanelRow]) -> list[Json]:
     placed: list[Json] = []
 
     def place(panel: Json, x: int, y: int, width: int, height: int) -> None:
         placed.append({**panel, "gridPos": {"x": x, "y": y, "w": width, "h": height}})
 
     y = 0
-    for line in lines:
-        if line.heading:
-            place({"type": "row", "title": line.heading, "collapsed": False, "panels": []}, 0, y, GRID_WIDTH, 1)
+    for row in rows:
+        if row.heading:
+            place({"type": "row", "title": row.heading, "collapsed": False, "panels": []}, 0, y, GRID_WIDTH, 1)
             y += 1
         x = 0
-        for panel in line.panels:
-            place(panel.body, x, y, panel.width, line.height - (1 if panel.caption else 0))
+        for panel in row.panels:
+            place(panel.body, x, y, panel.width, row.height - (1 if panel.caption else 0))
             if panel.caption:
-                place(panel.caption, x, y + line.height - 1, panel.width, 1)
+                place(panel.caption, x, y + row.height - 1, panel.width, 1)
             x += panel.width
-        y += line.height
+        y += row.height
     return placed

@@ -4,34 +4,26 @@ from dataclasses import replace
 
 from dashboards import columns as c
 from dashboards import styles, variables
-from dashboards.board import Board, Line
-from dashboards.boards import common
 from dashboards.columns import Shown
-from dashboards.links import Link, Page
+from dashboards.layout import Dashboard, PanelRow
+from dashboards.links import DataLink, Page
+from dashboards.pages import common
 from dashboards.panels import table
 from dashboards.queries import Query
-from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
+from kueue_board.diagnosis.reasons import REASONS
 
 TOP = 10
-STUCK = sorted(NEEDS_A_PERSON | {Reason.PODS_NOT_CREATED, Reason.PODS_UNSCHEDULABLE})
-SOURCE_STATES = {
-    "ok": styles.FINE,
-    "loading": styles.ON_ITS_WAY,
-    "stale": styles.HELD,
-    "forbidden": styles.NEEDS_A_PERSON,
-    "unavailable": styles.NEEDS_A_PERSON,
-    "absent": styles.PLAIN,
-}
+STUCK = sorted(reason for reason, info in REASONS.items() if info.tone == "blocked")
 
 
-def _waiting() -> Line:
-    reason = replace(c.REASON, link=Link("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
+def _waiting() -> PanelRow:
+    reason = replace(c.REASON, link=DataLink("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
     bar = styles.GAUGE | {"min": 0, "fieldMinMax": True, "color": styles.fixed(styles.ON_ITS_WAY)}
     reasons = table(
         "Why Workloads wait",
-        "Pending Workloads by reason. Red needs a person, orange is held back, yellow waits its turn.",
+        "Pending Workloads by reason. Red is blocked; yellow waits its turn.",
         Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
-        [reason, Shown("pending", "Pending", None, bar), c.LONGEST_WAIT],
+        [reason, Shown("pending", None, bar), c.LONGEST_WAIT],
         width=8,
         empty="No pending Workloads to show",
     )
@@ -43,15 +35,15 @@ def _waiting() -> Line:
         width=16,
         empty="No pending Workloads to show",
     )
-    return Line(13, [reasons, oldest])
+    return PanelRow(13, [reasons, oldest])
 
 
-def _queues() -> Line:
+def _queues() -> PanelRow:
     busiest = table(
         f"{TOP} longest queues",
         "The ClusterQueues with the most pending Workloads.",
         Query("cluster-queues", sort="-pending,-admitted", limit=TOP, top=True),
-        [c.cluster_queue("name").sized(None), c.COHORT, c.PENDING, c.ADMITTED, c.LONGEST_WAIT],
+        [Shown("name"), c.COHORT, c.PENDING, c.ADMITTED, c.LONGEST_WAIT],
         width=8,
         empty="No ClusterQueues to show",
     )
@@ -70,10 +62,10 @@ def _queues() -> Line:
         ],
         width=16,
     )
-    return Line(13, [busiest, fullest])
+    return PanelRow(13, [busiest, fullest])
 
 
-def _faults() -> Line:
+def _faults() -> PanelRow:
     jobs = table(
         "Stuck Jobs",
         "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
@@ -86,7 +78,7 @@ def _faults() -> Line:
         "Inactive ClusterQueues",
         "These admit nothing: they are stopped, or name a flavor, check or topology that is missing.",
         Query("cluster-queues", {"active": "false"}, limit=100),
-        [c.cluster_queue("name"), c.PENDING, c.prose("message", "Why")],
+        [Shown("name", 130), c.PENDING, Shown("message")],
         width=8,
         empty="No inactive ClusterQueues to show",
     )
@@ -94,34 +86,34 @@ def _faults() -> Line:
         "Inactive LocalQueues",
         "These admit nothing: they are stopped, or their ClusterQueue is missing or inactive.",
         Query("local-queues", {"active": "false"}, limit=100),
-        [c.NAMESPACE, c.local_queue("name"), c.PENDING, c.prose("message", "Why")],
+        [c.NAMESPACE, Shown("name", 120), c.PENDING, Shown("message")],
         width=8,
         empty="No inactive LocalQueues to show",
     )
-    return Line(9, [jobs, cluster_queues, local_queues], "Needs attention")
+    return PanelRow(9, [jobs, cluster_queues, local_queues], "Needs attention")
 
 
-def _sources() -> Line:
+def _sources() -> PanelRow:
     sources = table(
         "Sources",
         "What kueue-board reads from Kubernetes, and how that goes. Any that is not ok comes first.",
         Query("status", sort="message"),
         [
-            Shown("source", "Source", 220),
-            Shown("state", "State", 110, styles.by_value(SOURCE_STATES)),
-            Shown("objects", "Objects", 90),
-            Shown("age_seconds", "Age", 90),
-            Shown("api_version", "Version", 260),
-            c.prose("message", "Note"),
+            Shown("source", 220),
+            Shown("state", 110),
+            Shown("objects", 90),
+            Shown("age_seconds", 90),
+            Shown("api_version", 260),
+            Shown("message"),
         ],
         width=24,
         empty="kueue-board did not answer. Try Save & test on the data source.",
     )
-    return Line(9, [sources])
+    return PanelRow(9, [sources])
 
 
-def board() -> Board:
-    return Board(
+def dashboard() -> Dashboard:
+    return Dashboard(
         Page.OVERVIEW,
         "What is waiting in Kueue and why, how full the quotas are, and what needs attention.",
         [variables.infinity_source()],

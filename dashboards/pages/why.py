@@ -2,32 +2,18 @@
 
 from dashboards import columns as c
 from dashboards import notices, styles, variables
-from dashboards.board import Board, Line
-from dashboards.boards import common
 from dashboards.columns import Shown
+from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
+from dashboards.pages import common
 from dashboards.panels import figures, table
 from dashboards.queries import Query, chosen
 
 THE_JOB = chosen("namespace", "job", "job_kind")
 VERDICT = Query("why", THE_JOB, limit=1, top=True)
-STEP_STATES = {
-    "ok": styles.FINE,
-    "waiting": styles.WAITING,
-    "blocked": styles.NEEDS_A_PERSON,
-    "unknown": styles.PLAIN,
-}
-FITS = {
-    "fits": styles.FINE,
-    "short": styles.WAITING,
-    "too_large": styles.NEEDS_A_PERSON,
-    "not_covered": styles.NEEDS_A_PERSON,
-    "excluded": styles.HELD,
-    "unknown": styles.PLAIN,
-}
 
 
-def _verdict() -> list[Line]:
+def _verdict() -> list[PanelRow]:
     reason = figures("Verdict", "The first thing that stands in the Job's way.", VERDICT, [c.REASON], width=7, size=28)
     timing = figures(
         "Its place in the queue",
@@ -44,28 +30,28 @@ def _verdict() -> list[Line]:
         [
             c.JOB.sized(160),
             c.JOB_KIND,
-            c.prose("summary", "What is happening"),
-            c.prose("action", "What to do"),
-            c.prose("eta_basis", c.START_BASIS.label, 240),
+            Shown("summary"),
+            Shown("action"),
+            Shown("eta_basis", 240),
             c.LOCAL_QUEUE,
             c.CLUSTER_QUEUE,
-            c.job("blocked_by", "Blocked by", kind=False).sized(120),
+            Shown("blocked_by", 120),
         ],
         width=24,
         empty=notices.UNREADABLE,
     )
-    return [Line(4, [reason, timing, notices.freshness(VERDICT, width=4)]), Line(6, [words])]
+    return [PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)]), PanelRow(6, [words])]
 
 
-def _trail() -> Line:
+def _trail() -> PanelRow:
     steps = table(
         "The trail",
         "Each step from the Job to its Pods. Every obstacle shows here, not only the first.",
         Query("why-steps", THE_JOB),
         [
-            Shown("step", "Step", 130),
-            Shown("state", "State", 90, styles.by_value(STEP_STATES)),
-            c.prose("detail", "Found"),
+            Shown("step", 130),
+            Shown("state", 90),
+            Shown("detail"),
         ],
         width=15,
         empty="Type a Job's name above, or click one",
@@ -78,23 +64,23 @@ def _trail() -> Line:
         width=9,
         empty="No waiting Jobs to show in this namespace",
     )
-    return Line(11, [steps, jobs])
+    return PanelRow(11, [steps, jobs])
 
 
-def _quota() -> Line:
+def _quota() -> PanelRow:
     fit = table(
         "Does it fit?",
         f"The request against each flavor of its ClusterQueue. {common.AMOUNTS}",
         Query("fit", THE_JOB),
         [
-            *(Shown("pod_set", "Pod set", 85), c.FLAVOR.sized(105), c.RESOURCE.sized(130)),
-            Shown("verdict", "Verdict", 100, styles.by_value(FITS)),
+            *(Shown("pod_set", 85), c.FLAVOR.sized(105), c.RESOURCE.sized(130)),
+            Shown("verdict", 100),
             *(
-                c.amount("requested", "Needs", width=80),
+                c.amount("requested", width=80),
                 c.AVAILABLE,
-                c.amount("shortfall", "Short by", styles.WAITING, 85),
+                c.amount("shortfall", styles.WAITING, 85),
             ),
-            *(c.MAXIMUM, c.prose("detail", "Why excluded")),
+            *(c.MAXIMUM, Shown("detail")),
         ],
         width=13,
         empty="Shown for a Job that waits for admission to a ClusterQueue",
@@ -104,13 +90,13 @@ def _quota() -> Line:
         f"Jobs that hold the quota that it needs, or are ahead of it. {common.AMOUNTS}",
         Query("blockers", THE_JOB),
         [
-            c.job("blocker", "Job", "blocker_namespace", kind=False).styled({"noValue": "other namespaces"}),
-            c.namespace("blocker_namespace").sized(105),
-            Shown("relation", "Is", 80, styles.by_value({"holding": styles.FINE, "ahead": styles.WAITING})),
+            Shown("blocker", None, c.JOB.style | {"noValue": "other namespaces"}),
+            Shown("blocker_namespace", 105),
+            Shown("relation", 80),
             *(
-                Shown("count", "Jobs", 55),
+                Shown("count", 55),
                 c.PRIORITY,
-                c.amount("held", "Holds", width=75),
+                c.amount("held", width=75),
                 c.RESOURCE,
                 c.RAN.sized(105),
             ),
@@ -118,27 +104,27 @@ def _quota() -> Line:
         width=11,
         empty="No Jobs to show that hold its quota or are ahead of it",
     )
-    return Line(9, [fit, blockers])
+    return PanelRow(9, [fit, blockers])
 
 
-def _dry_run() -> Line:
+def _dry_run() -> PanelRow:
     answer = styles.yes_no(styles.FINE, styles.WAITING) | {"noValue": "Can't tell"}
     queues = table(
         "Dry run in $namespace: $pods × $requests",
         f"Set the New Job fields above. One row for each queue, the best first. Nothing is created. {common.RANGE}",
         Query("dry-run", chosen("namespace", "pods", "requests", "priority_class")),
         [
-            *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", "Starts now", 100, answer), c.REASON),
-            *(*c.START_RANGE, c.prose("eta_basis", c.START_BASIS.label, 280), c.prose("summary", "What would happen")),
+            *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", 100, answer), c.REASON),
+            *(*c.START_RANGE, Shown("eta_basis", 280), Shown("summary")),
         ],
         width=24,
         empty="No answer. Pods must be a whole number, and requests look like cpu=500m,memory=2Gi,nvidia.com/gpu=1",
     )
-    return Line(8, [queues], "Would a new Job start now?")
+    return PanelRow(8, [queues], "Would a new Job start now?")
 
 
-def board() -> Board:
-    return Board(
+def dashboard() -> Dashboard:
+    return Dashboard(
         Page.WHY,
         "Why one Job waits, what to do about it and when it may start; and whether a new Job would start now.",
         [

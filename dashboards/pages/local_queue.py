@@ -2,9 +2,10 @@
 
 from dashboards import columns as c
 from dashboards import variables
-from dashboards.board import Board, Line
-from dashboards.boards import common
+from dashboards.columns import Shown
+from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
+from dashboards.pages import common
 from dashboards.panels import table
 from dashboards.queries import Query, chosen
 
@@ -12,12 +13,12 @@ NAMESPACES = chosen("namespace")
 CHOSEN = chosen("namespace", "local_queue")
 
 
-def _state() -> Line:
+def _state() -> PanelRow:
     queues = table(
         "LocalQueues",
         "The chosen queues, the longest first.",
         Query("local-queues", NAMESPACES | {"name": CHOSEN["local_queue"]}, sort="-pending"),
-        [c.NAMESPACE, c.local_queue("name").sized(None), c.CLUSTER_QUEUE, c.ACTIVE, c.PENDING, c.ADMITTED],
+        [c.NAMESPACE, Shown("name"), c.CLUSTER_QUEUE, c.ACTIVE, c.PENDING, c.ADMITTED],
         width=10,
         empty="No LocalQueues to show",
     )
@@ -39,10 +40,10 @@ def _state() -> Line:
         width=14,
         empty="No quotas to show",
     )
-    return Line(8, [queues, usage])
+    return PanelRow(8, [queues, usage])
 
 
-def _not_queued() -> Line:
+def _not_queued() -> PanelRow:
     jobs = table(
         "Jobs that are in no queue",
         "Kueue has made no Workload for these, in the chosen namespaces. Click one to see why.",
@@ -51,11 +52,11 @@ def _not_queued() -> Line:
         width=24,
         empty="No Jobs without a Workload to show",
     )
-    return Line(7, [jobs])
+    return PanelRow(7, [jobs])
 
 
-def board() -> Board:
-    return Board(
+def dashboard() -> Dashboard:
+    return Dashboard(
         Page.LOCAL_QUEUE,
         "A team's Jobs: which wait, in what order and why, when they may start, and which run.",
         [

@@ -2,27 +2,27 @@
 
 from dashboards import columns as c
 from dashboards import styles, variables
-from dashboards.board import Board, Line, Panel
-from dashboards.boards import common
 from dashboards.columns import Shown
+from dashboards.layout import Dashboard, Panel, PanelRow
 from dashboards.links import Page
+from dashboards.pages import common
 from dashboards.panels import table
 from dashboards.queries import Query, chosen
 
 CHOSEN = chosen("cohort", "flavor", "resource")
 TOP = 100
-MISSING_LABELS = c.prose("missing_labels", "Labels that some Nodes lack")
+MISSING_LABELS = Shown("missing_labels")
 
 
-def _cohorts() -> Line:
+def _cohorts() -> PanelRow:
     cohorts = table(
         "Cohorts",
         "Groups of ClusterQueues that lend each other unused quota. The counts cover every queue below a Cohort.",
         Query("cohorts", {"name": CHOSEN["cohort"]}, sort="root,name"),
         [
-            c.cohort("name").sized(None),
-            c.cohort("parent", "Parent"),
-            Shown("cluster_queues", "Queues", 80),
+            Shown("name"),
+            Shown("parent", 110),
+            Shown("cluster_queues", 80),
             c.PENDING,
             c.ADMITTED,
         ],
@@ -35,7 +35,7 @@ def _cohorts() -> Line:
         [c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.AVAILABLE],
         width=16,
     )
-    return Line(9, [cohorts, quotas])
+    return PanelRow(9, [cohorts, quotas])
 
 
 def _sharing(title: str, about: str, amount: Shown, cap: Shown, empty: str) -> Panel:
@@ -50,8 +50,8 @@ def _sharing(title: str, about: str, amount: Shown, cap: Shown, empty: str) -> P
     )
 
 
-def _queues() -> list[Line]:
-    borrowing_limit, lending_limit = c.limit("borrowing_limit", "May borrow"), c.limit("lending_limit", "May lend")
+def _queues() -> list[PanelRow]:
+    borrowing_limit, lending_limit = c.limit("borrowing_limit"), c.limit("lending_limit")
     borrowers = _sharing(
         "Who borrows",
         "Queues that hold more than their own quota.",
@@ -67,21 +67,21 @@ def _queues() -> list[Line]:
         Query("quotas", CHOSEN, sort="-utilization", limit=500),
         [
             *(c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED, c.NOMINAL),
-            *(c.BORROWED, c.LENT, c.AVAILABLE, c.MAXIMUM, c.amount("pending_demand", "Wanted", styles.WAITING)),
+            *(c.BORROWED, c.LENT, c.AVAILABLE, c.MAXIMUM, c.amount("pending_demand", styles.WAITING)),
         ],
         width=24,
     )
-    return [Line(8, [borrowers, lenders]), Line(12, [quotas])]
+    return [PanelRow(8, [borrowers, lenders]), PanelRow(12, [quotas])]
 
 
-def _hardware() -> Line:
+def _hardware() -> PanelRow:
     flavors = table(
         "Flavors",
         "The kinds of Node that quota is given in.",
         Query("resource-flavors", {"name": CHOSEN["flavor"]}),
         [
-            *(c.flavor("name"), Shown("cluster_queues", "Queues", 80), Shown("nodes", "Nodes", 70)),
-            *(c.prose("node_labels", "Node labels"), c.prose("taints", "Taints"), Shown("topology", "Topology", 120)),
+            *(Shown("name", 120), Shown("cluster_queues", 80), Shown("nodes", 70)),
+            *(Shown("node_labels"), Shown("taints"), Shown("topology", 120)),
         ],
         width=13,
         empty="No ResourceFlavors to show",
@@ -91,19 +91,19 @@ def _hardware() -> Line:
         "The levels that topology-aware scheduling places Pods in.",
         Query("topologies"),
         [
-            Shown("name", "Topology", 120),
-            c.prose("levels", "Levels"),
-            c.prose("flavors", "Flavors", 140),
+            Shown("name", 120),
+            Shown("levels"),
+            Shown("flavors", 140),
             MISSING_LABELS,
         ],
         width=11,
         empty="No Topologies to show. Only topology-aware scheduling needs them.",
     )
-    return Line(8, [flavors, topologies])
+    return PanelRow(8, [flavors, topologies])
 
 
-def board() -> Board:
-    return Board(
+def dashboard() -> Dashboard:
+    return Dashboard(
         Page.CAPACITY,
         "Quota by Cohort, ClusterQueue and flavor; who borrows and who lends; flavors and topologies.",
         [

@@ -2,8 +2,8 @@
 
 from dashboards import Json, notices, variables
 from dashboards import columns as c
-from dashboards.board import Line, Panel
 from dashboards.columns import Shown
+from dashboards.layout import Panel, PanelRow
 from dashboards.panels import figures, table
 from dashboards.queries import Query, chosen
 
@@ -12,14 +12,14 @@ RANGE = "The start is an 80% range: about one Job in five starts outside it."
 AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half a core, and 1Gi of memory is 1.07 G."
 
 
-def headline(filters: dict[str, str]) -> Line:
+def headline(filters: dict[str, str]) -> PanelRow:
     query = Query("summary", filters, limit=1)
     shown = (c.PENDING, c.LONGEST_WAIT, c.NEVER_STARTING, c.PENDING_CPU, c.PENDING_GPU)
     waiting = figures("Waiting", "Workloads that are neither admitted nor finished.", query, shown, width=12)
     running = figures(
         "Admitted", "Workloads that Kueue has let in.", query, (c.ADMITTED, c.NOT_RUNNING, c.ADMITTED_GPU), width=8
     )
-    return Line(4, [waiting, running, notices.freshness(query, width=4)])
+    return PanelRow(4, [waiting, running, notices.freshness(query, width=4)])
 
 
 def narrowing() -> list[Json]:
@@ -30,7 +30,7 @@ def narrowing() -> list[Json]:
     ]
 
 
-def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> Line:
+def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> PanelRow:
     shown = [*leading, c.REASON, c.WAITED, *c.START_RANGE, c.PRIORITY, *c.REQUEST, *trailing]
     shown += [c.START_BASIS, c.CREATED, c.WORKLOAD]
     panel = table(
@@ -41,19 +41,19 @@ def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]
         width=24,
         empty="No pending Workloads to show. Reason and Search narrow this table.",
     )
-    return Line(17, [panel])
+    return PanelRow(17, [panel])
 
 
-def admitted(filters: dict[str, str], place: list[Shown]) -> Line:
+def admitted(filters: dict[str, str], place: list[Shown]) -> PanelRow:
     panel = table(
         "Admitted Workloads",
         "Who holds quota now, the longest-running first. Click a Job to see its Pods' state.",
         Query("workloads", filters | chosen("search") | {"status": "admitted"}, sort="-run_seconds"),
-        [c.JOB, *place, c.USER, c.REASON, c.RAN, c.WAITED, c.PRIORITY, *c.REQUEST, Shown("flavors", "Flavors")],
+        [c.JOB, *place, c.USER, c.REASON, c.RAN, c.WAITED, c.PRIORITY, *c.REQUEST, Shown("flavors")],
         width=24,
         empty="No admitted Workloads to show",
     )
-    return Line(10, [panel])
+    return PanelRow(10, [panel])
 
 
 def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:
