@@ -169,3 +169,20 @@ def test_slices_are_read_from_fields_or_annotations(request_, annotations, layer
     pod_set["template"]["metadata"] = {"annotations": {f"kueue.x-k8s.io/podset-{k}": v for k, v in annotations.items()}}
     topology = record_of(made).shape.pod_sets[0].topology
     assert (topology.slices, topology.slice_level) == ((("rack", 4), ("host", 2))[:layers], "rack")
+
+
+@pytest.mark.parametrize(
+    ("annotations", "fault"),
+    [
+        ({"slice-required-topology": "rack", "slice-size": "four"}, "slice-size must be a whole number"),
+        ({"slice-required-topology-constraints": "["}, "constraints is not JSON"),
+        ({"slice-required-topology-constraints": "[1]"}, "constraints must be a mapping"),
+    ],
+)
+def test_an_unreadable_slice_annotation_does_not_cost_the_workload(annotations, fault):
+    made = workload("a", CPU)
+    own = {f"kueue.x-k8s.io/podset-{key}": value for key, value in annotations.items()}
+    made["spec"]["podSets"][0]["template"]["metadata"] = {"annotations": own}
+    parsed = Store().parse(kinds.WORKLOADS, made)
+    assert (parsed.record.name, parsed.fault.skipped) == ("wl-a", False)
+    assert fault in parsed.fault.message

@@ -24,6 +24,8 @@ _MOST_DOMAINS = 200_000
 
 
 class Domain(NamedTuple):
+    """A topology domain, by its label value at each level, and the Pods placed in it."""
+
     values: tuple[str, ...]
     pods: int | None
 

@@ -40,6 +40,8 @@ class Labelled(NamedTuple):
 
 
 class Limit(NamedTuple):
+    """One item of a LimitRange."""
+
     type: str
     default: Quantities
     default_request: Quantities
@@ -129,8 +131,11 @@ def read_limit_range(item: Json, reading: Reading) -> LimitRange:
     meta = child(item, "metadata")
     limits = tuple(
         Limit(
-            required(limit, "type"),
-            *(reading.quantities(limit, key) for key in ("default", "defaultRequest", "min", "max")),
+            type=required(limit, "type"),
+            default=reading.quantities(limit, "default"),
+            default_request=reading.quantities(limit, "defaultRequest"),
+            min=reading.quantities(limit, "min"),
+            max=reading.quantities(limit, "max"),
         )
         for limit in children(child(item, "spec"), "limits")
     )
@@ -231,7 +236,7 @@ def event_time(item: Json) -> int | None:
 
 
 def read_event(item: Json, _: Reading) -> Event | None:
-    """Reads both `v1` and `events.k8s.io/v1`."""
+    """A Warning Event of `v1` or `events.k8s.io/v1`."""
     meta, subject = child(item, "metadata"), child(item, "involvedObject") or child(item, "regarding")
     if item.get("type") != "Warning" or not subject.get("kind") or not subject.get("name"):
         return None

@@ -1,7 +1,7 @@
 """Typed access to the fields of a Kubernetes object. A value of the wrong type is an error that names the field."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -18,15 +18,8 @@ _EMPTY: Json = {}
 _DIGITS = re.compile(r"-?[0-9]{1,19}")
 _Value = TypeVar("_Value", bound=Hashable)
 
-
-@lru_cache(maxsize=16384, typed=True)
-def _canonical(value: Hashable) -> Hashable:
-    return value
-
-
-def share(value: _Value) -> _Value:
-    """Return an equal value that was seen lately, so that thousands of records hold one copy."""
-    return cast(_Value, _canonical(value))
+share = cast("Callable[[_Value], _Value]", lru_cache(maxsize=16384, typed=True)(lambda value: value))
+"""Return an equal value that was seen lately, so that thousands of records hold one copy."""
 
 
 def _wrong(key: str, wanted: str, value: object) -> MalformedError:
@@ -129,7 +122,7 @@ def instant(parent: Json, key: str) -> int | None:
 
 def labels(parent: Json, key: str) -> Labels:
     pairs = child(parent, key)
-    return tuple(sorted((share(str(name)), share(text(pairs, name) or "")) for name in pairs)) if pairs else ()
+    return tuple(sorted([(share(str(name)), share(text(pairs, name) or "")) for name in pairs])) if pairs else ()
 
 
 class Condition(NamedTuple):
@@ -189,7 +182,7 @@ class Reading:
         values = child(parent, key)
         if not values:
             return ()
-        return tuple(sorted((str(name), self.nanos(name, value)) for name, value in values.items()))
+        return tuple(sorted([(str(name), self.nanos(name, value)) for name, value in values.items()]))
 
     def user(self, *metadata: Json) -> str | None:
         for meta in metadata:

@@ -25,9 +25,9 @@ class QueueKey(NamedTuple):
 
 
 class Poll(NamedTuple):
-    """How the last call for a queue went. With neither a time nor an error, it has not been made yet.
+    """The outcome of the last call for a queue's positions.
 
-    With both, the positions of an earlier call still stand.
+    With neither a time nor an error, none has been made yet. With both, an earlier call's positions are still used.
     """
 
     read_at: int | None = None
@@ -35,6 +35,8 @@ class Poll(NamedTuple):
 
 
 class PendingItem(NamedTuple):
+    """A Workload as the visibility API lists it, with its positions."""
+
     namespace: str
     name: str
     created: int | None
@@ -48,7 +50,15 @@ class PendingItem(NamedTuple):
     """None for a saved reply, which does not name its queue."""
 
     def as_workload(self) -> Workload:
-        return Workload(*self[:7])
+        return Workload(
+            namespace=self.namespace,
+            name=self.name,
+            created=self.created,
+            local_queue=self.local_queue,
+            priority=self.priority,
+            job=self.job,
+            job_kind=self.job_kind,
+        )
 
 
 def read_summary(summary: Json, listed_by: QueueKey | None) -> Iterable[PendingItem]:

@@ -21,7 +21,7 @@ class Container(NamedTuple):
 
 
 class SliceLayer(NamedTuple):
-    """Each `size` Pods must share a domain of `level`."""
+    """A division of a pod set into groups of `size` Pods, each within one domain of `level`."""
 
     level: str
     size: int
@@ -66,7 +66,7 @@ def shape_of(pod_sets: tuple[PodSet, ...]) -> Shape:
 
 def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:
     template = child(pod_set, "template")
-    spec = child(template, "spec")
+    spec, annotations = child(template, "spec"), child(child(template, "metadata"), "annotations")
     pods = count(pod_set, "count")
     required_nodes = child(
         child(child(spec, "affinity"), "nodeAffinity"), "requiredDuringSchedulingIgnoredDuringExecution"
@@ -80,7 +80,7 @@ def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:
         node_selector=read_equalities(spec, "nodeSelector"),
         affinity=tuple(map(read_selector, children(required_nodes, "nodeSelectorTerms"))),
         tolerations=read_tolerations(spec),
-        topology=_read_topology(child(pod_set, "topologyRequest"), child(child(template, "metadata"), "annotations")),
+        topology=_read_topology(child(pod_set, "topologyRequest"), annotations, reading),
         claims=tuple(
             text(claim, "resourceClaimTemplateName") or text(claim, "resourceClaimName") or ""
             for claim in children(spec, "resourceClaims")
@@ -103,27 +103,31 @@ def _read_containers(spec: Json, reading: Reading) -> tuple[Container, ...]:
     return tuple(containers)
 
 
-def _read_slices(request: Json, annotations: Json) -> tuple[SliceLayer, ...]:
+def _read_slices(request: Json, annotations: Json, reading: Reading) -> tuple[SliceLayer, ...]:
+    """An unreadable size or annotation is a lesser fault: Kubernetes stores any text as an annotation."""
     layers = children(request, "podsetSliceRequiredTopologyConstraints")
-    level = text(request, "podSetSliceRequiredTopology")
+    level = text(request, "podSetSliceRequiredTopology") or text(annotations, f"{_PREFIX}slice-required-topology")
     key = f"{_PREFIX}slice-required-topology-constraints"
-    if not layers and not level and (encoded := text(annotations, key)):
-        try:
+    try:
+        if not layers and not level and (encoded := text(annotations, key)):
             layers = children({key: orjson.loads(encoded)}, key)
-        except orjson.JSONDecodeError:
-            raise MalformedError(f"{key} is not JSON") from None
-    if layers:
-        return tuple(SliceLayer(text(each, "topology") or "", count(each, "size") or 1) for each in layers)
-    if level := level or text(annotations, f"{_PREFIX}slice-required-topology"):
+        if layers or not level:
+            return tuple(SliceLayer(text(each, "topology") or "", count(each, "size") or 1) for each in layers)
         return (
             SliceLayer(level, count(request, "podSetSliceSize") or count(annotations, f"{_PREFIX}slice-size") or 1),
         )
-    return ()
+    except orjson.JSONDecodeError:
+        reading.faults.append(f"{key} is not JSON")
+    except MalformedError as error:
+        reading.faults.append(str(error))
+    return (SliceLayer(level, 1),) if level else ()
 
 
-def _read_topology(request: Json, annotations: Json) -> TopologyRequest | None:
-    """A Workload has the request as a field; a manifest still has it as annotations."""
-    slices = _read_slices(request, annotations)
+def _read_topology(request: Json, annotations: Json, reading: Reading) -> TopologyRequest | None:
+    """The topology request, which a Workload has as a field and a manifest as annotations."""
+    if not request and not annotations:
+        return None
+    slices = _read_slices(request, annotations, reading)
     group = text(request, "podSetGroupName") or text(annotations, f"{_PREFIX}group-name")
     if level := text(request, "required") or text(annotations, f"{_PREFIX}required-topology"):
         return TopologyRequest("required", level, slices, group)

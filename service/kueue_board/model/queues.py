@@ -137,7 +137,7 @@ class PriorityClass(NamedTuple):
 
 
 def ancestry(cohort: str | None, cohorts: Mapping[str, Cohort]) -> tuple[list[str], bool]:
-    """A Cohort and those above it, and whether they run in a circle."""
+    """A Cohort and those above it, and whether they form a cycle."""
     names: dict[str, None] = {}
     while cohort and cohort not in names:
         names[cohort] = None

@@ -41,7 +41,7 @@ class PodSetDemand(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Demand:
-    """Shared among the Workloads that ask for the same. It compares by identity, which makes it a cheap cache key."""
+    """A Workload's total request. Equal Workloads share one, which compares by identity: a cheap cache key."""
 
     source: RequestSource
     pod_sets: tuple[PodSetDemand, ...]
@@ -68,7 +68,7 @@ class Demand:
 
 
 def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | None:
-    """By order of trust: what was admitted, what Kueue recorded, what the spec says. `limits` are the namespace's."""
+    """The request as admitted, else as Kueue recorded it, else from the spec and the namespace's `limits`."""
     if workload.shape is None:
         return None
     # A finished Workload has given everything back; what it had is of more interest.
@@ -138,7 +138,7 @@ def _from_kueue(
 
 
 def _amounts(values: Quantities) -> dict[str, int]:
-    """Without `pods`, which some releases record and which is counted apart."""
+    """The readable amounts, without `pods`, which some releases record and which is counted apart."""
     return {name: to_amount(name, nanos) for name, nanos in values if nanos is not None and name != "pods"}
 
 
@@ -153,7 +153,7 @@ def _add(total: dict[str, int], more: Amounts) -> dict[str, int]:
 
 
 def _with_defaults(container: Container, limits: tuple[Limit, ...]) -> Container:
-    """A LimitRange's default request comes before the container's own limit."""
+    """The container with defaults filled in. A LimitRange's default request comes before its own limit."""
     own_requests, own_limits = dict(container.requests), dict(container.limits)
     for limit in limits:
         if limit.type == ("Pod" if container.role == "pod" else "Container"):

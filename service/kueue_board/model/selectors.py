@@ -44,7 +44,7 @@ class Requirement(NamedTuple):
 
 
 Selector = tuple[Requirement, ...]
-"""Matches where every requirement does, so an empty one matches everything."""
+"""Requirements that must all be met, so an empty selector matches everything."""
 
 
 def matches(selector: Iterable[Requirement], present: Mapping[str, str]) -> bool:

@@ -17,10 +17,15 @@ MOST_EVENTS = 10_000
 
 _EVENT_SUBJECTS: dict[str, tuple[Kind[Any], ...]] = {"Job": (kinds.JOBS,), "Pod": (kinds.PODS, kinds.HELD_PODS)}
 
-Key = tuple[str, str]
+
+class ObjectKey(NamedTuple):
+    namespace: str
+    name: str
 
 
 class Parsed(NamedTuple):
+    """One object after reading. Its record is None if it is malformed or of no interest."""
+
     namespace: str
     name: str
     record: Any
@@ -28,7 +33,10 @@ class Parsed(NamedTuple):
 
 
 class Store:
-    """Namespaces are copied on their first change after a view was taken, so a view costs what changed."""
+    """The current records, by kind, namespace and name.
+
+    A namespace is copied on its first change after a view was taken, so a view costs only what changed.
+    """
 
     def __init__(self, user_labels: tuple[str, ...] = (), from_files: bool = False) -> None:
         self.user_labels = user_labels
@@ -76,13 +84,13 @@ class Store:
         )
 
     def report(self, kind: Kind[Any], namespace: str = EVERYWHERE, **changes: Any) -> None:
-        """Change some fields of a `Feed`."""
+        """Change some fields of a `SourceStatus`."""
         self._source_statuses[kind][namespace] = (
             self._source_statuses[kind].get(namespace, SourceStatus())._replace(**changes)
         )
 
     def forget(self, kind: Kind[Any]) -> None:
-        """Drop the feeds of a kind that will be read another way."""
+        """Drop the source statuses of a kind that will be read another way."""
         self._source_statuses[kind].clear()
 
     def parse(self, kind: Kind[Any], item: Json) -> Parsed:
@@ -111,7 +119,7 @@ class Store:
                 self.remove(kinds.EVENTS, event.namespace, event.name)
 
     def fewer_events(self, listed: list[Parsed]) -> list[Parsed]:
-        """Thin out a list of Events that is still arriving."""
+        """The Events worth keeping from a list that is still arriving."""
         kept = self._events_worth_keeping([parsed.record for parsed in listed if parsed.record])
         return [Parsed(event.namespace, event.name, event, None) for event in kept]
 
@@ -180,10 +188,10 @@ class Store:
             del self.waiting[queue]
 
 
-def key_of(kind: Kind[Any], item: Json) -> Key:
+def key_of(kind: Kind[Any], item: Json) -> ObjectKey:
     """The namespace and name of an object, however malformed the rest is."""
     meta = item.get("metadata")
     if not isinstance(meta, dict):
         meta = {}
     namespace = share(str(meta.get("namespace") or "default")) if kind.namespaced else EVERYWHERE
-    return namespace, str(meta.get("name") or "(unnamed)")
+    return ObjectKey(namespace, str(meta.get("name") or "(unnamed)"))

@@ -1,4 +1,4 @@
-"""An immutable picture of the store."""
+"""An immutable copy of the store."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _NOTHING: Mapping[str, Any] = {}
 
 
 class SourceStatus(NamedTuple):
-    """How the reading of one kind goes, in one namespace or everywhere."""
+    """The state of reading one kind, in one namespace or everywhere."""
 
     state: State = "loading"
     loaded: bool = False
@@ -26,11 +26,13 @@ class SourceStatus(NamedTuple):
     last_success: int | None = None
     message: str | None = None
     detail: str | None = None
-    """Words of the API server, which may name anything in the cluster."""
+    """The API server's message, which may name anything in the cluster."""
     restarts: int = 0
 
 
 class Fault(NamedTuple):
+    """What could not be read in one object."""
+
     message: str
     skipped: bool
     """The whole object is left out, not only a value in it."""
@@ -38,7 +40,10 @@ class Fault(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A namespace's records of one kind stay the same mapping from view to view until one of them changes."""
+    """The store's contents at one instant.
+
+    A namespace's records of one kind stay the same mapping from view to view until one of them changes.
+    """
 
     now: int
     records: Mapping[Kind[Any], Mapping[str, Mapping[str, Any]]]
@@ -91,13 +96,13 @@ class View:
         return {key: poll for key, poll in self.polls.items() if poll.error or poll.read_at is None}
 
     def holds_the_same_as(self, other: "View") -> bool:
-        """Only the clock, the times of reading and the sources' messages may differ."""
+        """Whether they differ only in the clock, the times of reading and the sources' messages."""
 
-        def standing(view: View) -> list[object]:
+        def states(view: View) -> list[object]:
             return [
                 (kind, name, source_status.state, source_status.loaded)
                 for kind, source_statuses in view.source_statuses.items()
                 for name, source_status in source_statuses.items()
             ]
 
-        return self.records == other.records and self.faults == other.faults and standing(self) == standing(other)
+        return self.records == other.records and self.faults == other.faults and states(self) == states(other)

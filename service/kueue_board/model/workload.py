@@ -46,6 +46,8 @@ class Preemption(NamedTuple):
 
 
 class Check(NamedTuple):
+    """The state of one admission check on a Workload."""
+
     name: str
     state: str | None
     message: str | None
@@ -136,7 +138,7 @@ class Workload(NamedTuple):
 
     @property
     def wait_started(self) -> int | None:
-        """Creation, or the last eviction."""
+        """The start of its current or last wait: its creation, or its last eviction."""
         evicted = self.condition("Evicted")
         if evicted is None:
             return self.created
@@ -172,6 +174,8 @@ def _tells_of_preemption(condition: Condition) -> bool:
 
 
 class Owner(NamedTuple):
+    """The object that a Workload was made for."""
+
     name: str | None
     kind: str | None
     uid: str | None = None

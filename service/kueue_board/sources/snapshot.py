@@ -66,7 +66,7 @@ class Recorder:
     def see_reply(self, queue: QueueKey, reply: Json) -> None:
         allowed = {queue.namespace} if queue.namespace else self._namespaces
         items = reply.get("items") or []
-        own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item)[0] in allowed]
+        own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item).namespace in allowed]
         if len(own) < len(items):
             own = renumbered(own)
         metadata = {"annotations": {QUEUE_ANNOTATION: "/".join(filter(None, queue))}}
@@ -93,7 +93,7 @@ def renumbered(items: list[Json]) -> list[Json]:
     counts: dict[object, int] = {}
     result: list[Json] = []
     for item in items:
-        queue = key_of(kinds.VISIBILITY, item)[0], item.get("localQueueName")
+        queue = key_of(kinds.VISIBILITY, item).namespace, item.get("localQueueName")
         counts[queue] = counts.get(queue, -1) + 1
         result.append({**item, "positionInLocalQueue": counts[queue]})
     return result

@@ -51,7 +51,7 @@ class _Loader:
         elif name.endswith("List") and "items" in item:
             kind = kinds.kind_of({**item, "kind": name.removesuffix("List")})
         elif kind := kinds.kind_of(item):
-            if not kind.namespaced or self._wanted(key_of(kind, item)[0]):
+            if not kind.namespaced or self._wanted(key_of(kind, item).namespace):
                 self._store.apply(kind, item)
             self._note_times(kind, item)
         else:
