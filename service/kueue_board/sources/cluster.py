@@ -24,7 +24,7 @@ _EVENT_SUBJECTS = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS)
 
 
 class Cluster:
-    """`namespaces` limits the namespaced kinds to these."""
+    """The reflectors and the poller of one cluster. `namespaces` limits the namespaced kinds to these."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Cluster:
         return VisibilityPoller(self._discovery, self._store, positions, wanted)
 
     def follow(self) -> Coroutine[Any, Any, None]:
-        """Every source is in the store, as loading, when this returns."""
+        """The task that keeps the store current. Every source is in the store, as loading, when this returns."""
         return self._follow(self._reflectors(kinds.WATCHED, self._namespaces), self._poller(self._namespaces))
 
     async def _follow(self, reflectors: list[Reflector], poller: VisibilityPoller) -> None:
@@ -120,4 +120,4 @@ class Cluster:
         queues, cohorts = self._store.of(kinds.CLUSTER_QUEUES), self._store.of(kinds.COHORTS)
         above = {name: set(ancestry(queue.cohort, cohorts)[0]) for name, queue in queues.items()}
         ours = {cohort for name in names for cohort in above.get(name, ())}
-        return names | {name for name, line in above.items() if line & ours}
+        return names | {name for name, ancestors in above.items() if ancestors & ours}

@@ -29,7 +29,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def redacted(value: Any, depth: int = 0) -> Any:
-    """Without environment values, commands and arguments, wherever a Pod template, a probe or a hook has them."""
+    """A copy without environment values, commands and arguments, wherever a Pod template, probe or hook has them."""
     if depth > _DEEPEST:
         return None
     if isinstance(value, list):
@@ -50,18 +50,18 @@ class Recorder:
 
     def __init__(self, spool: IO[bytes], namespaces: frozenset[str] | None) -> None:
         self._spool, self._namespaces = spool, namespaces
-        self._places: dict[tuple[kinds.Kind[Any], str, str], int] = {}
+        self._offsets: dict[tuple[kinds.Kind[Any], str, str], int] = {}
         self._replies: dict[QueueKey, int] = {}
 
     def _keep(self, item: Json) -> int:
-        place = self._spool.tell()
+        offset = self._spool.tell()
         self._spool.write(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE))
-        return place
+        return offset
 
     def see_page(self, collection: Collection, items: list[Json]) -> None:
         for item in items:
             whole = {**redacted(item), "apiVersion": collection.api_version, "kind": collection.kind.name}
-            self._places[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
+            self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
 
     def see_reply(self, queue: QueueKey, reply: Json) -> None:
         allowed = {queue.namespace} if queue.namespace else self._namespaces
@@ -75,21 +75,25 @@ class Recorder:
         )
 
     def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:
-        """Returns how many objects were saved."""
+        """Write the snapshot, and return how many objects it holds."""
         faults = store.view(now).faults
-        places = [at for key, at in self._places.items() if key[2] in store.of(*key[:2]) or key in faults]
-        places += self._replies.values()
+        offsets = [
+            offset
+            for (kind, namespace, name), offset in self._offsets.items()
+            if name in store.of(kind, namespace) or (kind, namespace, name) in faults
+        ]
+        offsets += self._replies.values()
         header = orjson.dumps(write_header(store, now, __version__))
         out.write(b'{"apiVersion":"v1","kind":"List","%s":%s,"items":[' % (HEADER.encode(), header))
-        for index, place in enumerate(places):
-            self._spool.seek(place)
+        for index, offset in enumerate(offsets):
+            self._spool.seek(offset)
             out.write((b",\n" if index else b"\n") + self._spool.readline().rstrip())
         out.write(b"\n]}\n")
-        return len(places)
+        return len(offsets)
 
 
 def renumbered(items: list[Json]) -> list[Json]:
-    """With other namespaces' items left out, Kueue's miscount of LocalQueue positions could not be undone later."""
+    """The items with LocalQueue positions counted afresh. Without the others, Kueue's miscount cannot be undone."""
     counts: dict[object, int] = {}
     result: list[Json] = []
     for item in items:
@@ -101,7 +105,7 @@ def renumbered(items: list[Json]) -> list[Json]:
 
 @contextmanager
 def safely_written(path: Path) -> Iterator[io.BufferedIOBase | IO[bytes]]:
-    """An existing file is replaced only by a whole new one, which only its owner may read. `-` is standard output."""
+    """A file to write, private to its owner, that replaces an existing one only when whole. `-` is standard output."""
     if str(path) == "-":
         yield sys.stdout.buffer
         return

@@ -31,13 +31,13 @@ def write_header(store: Store, now: int, release: str) -> Json:
         {
             "source": kind.source,
             "namespace": namespace,
-            "state": source_status.state,
-            "loaded": source_status.loaded,
-            "version": source_status.api_version,
-            "message": source_status.message,
+            "state": status.state,
+            "loaded": status.loaded,
+            "version": status.api_version,
+            "message": status.message,
         }
         for kind in kinds.ALL
-        for namespace, source_status in store.source_statuses(kind).items()
+        for namespace, status in store.source_statuses(kind).items()
     ]
     queues = [
         {**queue._asdict(), "readAt": format_time(poll.read_at) if poll.read_at else None, "error": poll.error}
@@ -63,10 +63,10 @@ def read_header(header: object) -> Header:
             raise MalformedError(f"the snapshot has a source in the unknown state {excerpt(source.get('state'))}")
         if kind := by_source.get(text(source, "source") or ""):
             loaded = bool(flag(source, "loaded"))
-            source_status = SourceStatus(
+            status = SourceStatus(
                 state, loaded, text(source, "version"), time if loaded else None, text(source, "message")
             )
-            source_statuses[kind, text(source, "namespace") or ""] = source_status
+            source_statuses[kind, text(source, "namespace") or ""] = status
     polls = {
         QueueKey(text(each, "namespace") or "", text(each, "name") or ""): Poll(
             instant(each, "readAt"), text(each, "error")
@@ -77,8 +77,8 @@ def read_header(header: object) -> Header:
 
 
 def restore(header: Header, store: Store) -> None:
-    for (kind, namespace), source_status in header.source_statuses.items():
-        store.report(kind, namespace, **source_status._asdict())
+    for (kind, namespace), status in header.source_statuses.items():
+        store.report(kind, namespace, **status._asdict())
     store.polls.update(header.polls)
     for item in store.all(kinds.VISIBILITY):
         if item.listed_by in header.polls and header.polls[item.listed_by].read_at is None:

@@ -27,7 +27,7 @@ class Run:
         for tick in range(int(seconds / TICK)):
             now = tick * TICK
             for queue in [queue for queue, end in ends.items() if end <= now]:
-                schedule.finish(queue, ends.pop(queue), rest=1)
+                schedule.finish(queue, ends.pop(queue), pause=1)
             for queue in queues(count) if tick == 0 else churn(now) if tick % 20 == 0 else ():
                 schedule.changed(queue, now)
             while queue := schedule.start(now):
@@ -75,7 +75,7 @@ def test_a_pause_holds_every_queue_back():
     schedule.changed(second, 0)
     assert schedule.start(0) == first
     schedule.pause(until=5)
-    schedule.finish(first, 0.1, rest=0)
+    schedule.finish(first, 0.1, pause=0)
     assert (schedule.start(4.9), schedule.start(5)) == (None, second)
 
 
@@ -84,7 +84,7 @@ def test_a_queue_that_empties_during_its_call_frees_its_place():
     schedule.changed(queue, 0)
     assert schedule.start(0) == queue
     schedule.remove(queue)
-    schedule.finish(queue, 0.1, rest=0)
+    schedule.finish(queue, 0.1, pause=0)
     assert schedule.start(100) is None
     schedule.changed(queue, 100)
     assert schedule.start(100) == queue

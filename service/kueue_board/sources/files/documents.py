@@ -16,11 +16,11 @@ _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)?(?:\{\s*+["}]|[\[\]])')
 
 
 class NotKubernetesError(ContentError):
-    """It is well-formed, and about something else."""
+    """The text is well-formed, but is not Kubernetes objects."""
 
 
 def objects_in(text: str, progress: Callable[[float], None] | None = None) -> Iterator[Json]:
-    """A List comes out too, after its items and without them."""
+    """Each object in the text. A List comes out too, after its items and without them."""
     stream = JsonStream(text) if _LOOKS_LIKE_JSON.match(text) else YamlStream(text)
     count = 0
     for count, document in enumerate(stream, 1):

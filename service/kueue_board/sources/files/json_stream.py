@@ -22,7 +22,7 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def is_complete_object(value: object) -> bool:
-    """It names its own kind, so it need not wait for that of its List."""
+    """Whether an item names its own kind, and so need not wait for that of its List."""
     return isinstance(value, dict) and isinstance(value.get("kind"), str)
 
 
@@ -47,7 +47,7 @@ class JsonStream:
         return ContentError(f"line {line}, column {column}: {'the JSON is cut short' if cut else problem}")
 
     def _skip(self, pattern: re.Pattern[str] = _SPACE) -> bool:
-        """Returns whether anything is left."""
+        """Move past the pattern, and return whether anything is left."""
         match = pattern.match(self._text, self.offset)
         self.offset = match.end() if match else self.offset
         return self.offset < len(self._text)

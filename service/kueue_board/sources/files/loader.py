@@ -71,7 +71,7 @@ class _Loader:
     def _take_summary(self, summary: Json) -> None:
         named = text(child(child(summary, "metadata"), "annotations"), QUEUE_ANNOTATION)
         queue = QueueKey(*named.rpartition("/")[::2]) if named else None
-        self._items.update((item[:2], item) for item in read_summary(summary, queue))
+        self._items.update(((item.namespace, item.name), item) for item in read_summary(summary, queue))
 
     def _note_times(self, kind: Kind[Any], item: Json) -> None:
         with suppress(MalformedError):
@@ -91,7 +91,7 @@ class _Loader:
         for header in self._headers:
             restore(header, store)
         for kind in kinds.ALL:
-            in_snapshot = any(source_status.loaded for source_status in store.source_statuses(kind).values())
+            in_snapshot = any(status.loaded for status in store.source_statuses(kind).values())
             if kind in self._versions and not in_snapshot:
                 store.forget(kind)
                 limited = self._namespaces if kind.namespaced and kind is not kinds.VISIBILITY else None
@@ -114,7 +114,7 @@ def load_documents(store: Store, documents: Iterable[Json]) -> Loaded:
 def load_files(
     store: Store, paths: Sequence[Path], namespaces: Collection[str] | None = None, progress: Progress | None = None
 ) -> Loaded:
-    """Files, or folders of them. Where an object is in several, the last wins."""
+    """Fill the store from files, or folders of them. Where an object is in several, the last wins."""
     loader = _Loader(store, namespaces)
     for given in paths:
         in_folder = given.is_dir()

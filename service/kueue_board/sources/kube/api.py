@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 
 import aiohttp
 import orjson
@@ -25,6 +24,8 @@ _LONGEST_PAUSE = 120
 _DEEPEST = 100
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')
 UNEXPECTED = "kueue-board failed to read them; see its log"
+
+Params = Mapping[str, str] | None
 
 
 class ApiError(BoardError):
@@ -132,24 +133,18 @@ class Api:
         await self._session.close()
 
     async def get(
-        self,
-        path: str,
-        params: Mapping[str, str] | None = None,
-        accept: str | None = None,
-        seconds: float = READ_SECONDS,
+        self, path: str, params: Params = None, accept: str | None = None, seconds: float = READ_SECONDS
     ) -> Json:
-        async with self._open("GET", path, seconds, params=params, accept=accept) as response:
+        async with self._open(path, seconds, params, accept) as response:
             return _parse(await response.read())
 
     async def post(self, path: str, body: Json) -> Json:
-        async with self._open("POST", path, CONNECT_SECONDS, body=orjson.dumps(body)) as response:
+        async with self._open(path, CONNECT_SECONDS, body=orjson.dumps(body)) as response:
             return _parse(await response.read())
 
-    async def watch(
-        self, path: str, params: Mapping[str, str], accept: str | None, seconds: float
-    ) -> AsyncGenerator[list[Json]]:
+    async def watch(self, path: str, params: Params, accept: str | None, seconds: float) -> AsyncGenerator[list[Json]]:
         """Batches of events; an empty one says that the watch is open and quiet. `seconds` of silence end it."""
-        async with self._open("GET", path, seconds, params=params, accept=accept) as response:
+        async with self._open(path, seconds, params, accept) as response:
             chunk = rest = b""
             # A watch that fails usually opens first, so opening alone does not show that nothing has changed.
             with suppress(TimeoutError):
@@ -173,16 +168,33 @@ class Api:
 
     @asynccontextmanager
     async def _open(
-        self, method: str, path: str, seconds: float, **options: Any
+        self, path: str, seconds: float, params: Params = None, accept: str | None = None, body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A successful response to a GET, or to the POST of a body. A 401 is tried again with renewed credentials."""
+        headers = {"Accept": accept or "application/json"} | ({"Content-Type": "application/json"} if body else {})
+
+        async def send(access: Access) -> aiohttp.ClientResponse:
+            return await self._session.request(
+                "POST" if body else "GET",
+                access.server + path,
+                params=params,
+                data=body,
+                headers=[*access.headers, *headers.items()],
+                ssl=access.tls,
+                server_hostname=access.server_name,
+                proxy=access.proxy,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS, sock_read=seconds),
+            )
+
         access = await self._access()
         try:
-            response = await self._send(access, method, path, seconds, **options)
+            response = await send(access)
             if response.status == 401:
                 response.close()
                 if (renewed := await self._access(refused=access)) is access:
                     raise error_from(401, None)
-                response = await self._send(renewed, method, path, seconds, **options)
+                response = await send(renewed)
             async with response:
                 if response.status >= 300:
                     try:
@@ -193,29 +205,3 @@ class Api:
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             raise _transport_error(error, access.server) from None
-
-    async def _send(
-        self,
-        access: Access,
-        method: str,
-        path: str,
-        seconds: float,
-        params: Mapping[str, str] | None = None,
-        accept: str | None = None,
-        body: bytes | None = None,
-    ) -> aiohttp.ClientResponse:
-        headers = [*access.headers, ("Accept", accept or "application/json")]
-        if body:
-            headers.append(("Content-Type", "application/json"))
-        return await self._session.request(
-            method,
-            access.server + path,
-            params=params,
-            data=body,
-            headers=headers,
-            ssl=access.tls,
-            server_hostname=access.server_name,
-            proxy=access.proxy,
-            allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS, sock_read=seconds),
-        )

@@ -16,6 +16,8 @@ _FRESH_SECONDS = 3
 
 
 class AbsentError(ApiError):
+    """The cluster does not serve the resource."""
+
     def __init__(self, cause: str) -> None:
         super().__init__(cause, status=404)
 
@@ -32,7 +34,7 @@ class Discovery:
         self._replies: dict[str, tuple[float, Json | ApiError]] = {}
 
     async def versions(self, kind: Kind[Any]) -> list[str]:
-        """The best first: the one that objects are stored in, which needs no conversion webhook."""
+        """The versions that a kind is served in. The storage version is first, since it needs no conversion webhook."""
         await self._require_answer()
         if kind.group == VISIBILITY_GROUP:
             if versions := await self._group_versions(VISIBILITY_GROUP):
@@ -53,7 +55,7 @@ class Discovery:
         return sorted(stored, key=lambda version: not stored[version])
 
     async def _require_answer(self) -> None:
-        """One shared request finds out that the API server is away, so that each source need not wait to."""
+        """Raise if the API server does not answer. The request is shared, so each source need not wait for its own."""
         try:
             await self._get(f"/apis/{KUEUE_GROUP}")
         except ApiError as error:
@@ -68,7 +70,7 @@ class Discovery:
         return known
 
     async def _get(self, path: str) -> Json:
-        """Every source asks, so an answer, or a failure, is shared for a moment. What does not exist is empty."""
+        """A discovery document, empty if absent. Every source asks, so a reply or a failure is kept for a moment."""
         async with self._lock:
             fresh_until, reply = self._replies.get(path, (0, {}))
             if time.monotonic() >= fresh_until:

@@ -23,7 +23,7 @@ _POLL_SECONDS = 10
 _LONGEST_POLL_SECONDS = 60
 _ABSENT_SECONDS = 10
 """An API server that has just started may not know its CRDs yet, so what was read is kept for this long."""
-_SOUND_SECONDS = 5
+_HEALTHY_SECONDS = 5
 """A watch that brings an event, or lasts this long, shows that earlier failures are over."""
 _MOST_RESUMES = 4
 _UNWATCHED = "They may be listed but not watched, so changes show late. Grant watch as well."
@@ -31,7 +31,7 @@ _UNWATCHED = "They may be listed but not watched, so changes show late. Grant wa
 _log = logging.getLogger(__name__)
 
 Observer = Callable[[Collection, list[Json]], None]
-"""Is shown each page of a list."""
+"""A callback for each page of a list."""
 
 
 class Reflector:
@@ -106,10 +106,10 @@ class Reflector:
             self._backoff.reset()
             return jittered(min(max(_POLL_SECONDS, 10 * self._list_seconds), _LONGEST_POLL_SECONDS))
         finally:
-            if sound := time.monotonic() - started >= _SOUND_SECONDS:
+            if healthy := time.monotonic() - started >= _HEALTHY_SECONDS:
                 self._backoff.reset()
                 self._list_seconds = 0
-        return 0 if sound else self._backoff.next_pause()
+        return 0 if healthy else self._backoff.next_pause()
 
     async def _list(self, versions: list[str]) -> None:
         self._resume_at, self._preferred = None, versions[0]
@@ -179,9 +179,9 @@ class Reflector:
         self._backoff.reset()
 
     def _fail(self, error: ApiError) -> None:
-        source_status = self._store.source_statuses(self.kind)[self.namespace]
+        status = self._store.source_statuses(self.kind)[self.namespace]
         if self._resume_at is not None:
-            self._report(restarts=source_status.restarts + 1)
+            self._report(restarts=status.restarts + 1)
         # After anything worse than a few pauses or cut streams, the server may no longer be the one that we followed.
         if error.status not in (429, 502) or self._backoff.failures >= _MOST_RESUMES:
             self._resume_at = None
@@ -195,7 +195,7 @@ class Reflector:
             self._report(api_version=None, last_success=None)
         elif error.status == 410:
             message = "the API server no longer has their changes, so they are listed again"
-            self._report(state="stale" if source_status.loaded else "unavailable", message=message, detail=None)
+            self._report(state="stale" if status.loaded else "unavailable", message=message, detail=None)
         else:
-            state = "forbidden" if error.status == 403 else "stale" if source_status.loaded else "unavailable"
+            state = "forbidden" if error.status == 403 else "stale" if status.loaded else "unavailable"
             self._report(state=state, message=error.cause, detail=error.detail)

@@ -1,4 +1,4 @@
-"""Keeping positions current: `targets` says which queues, `rota` says when, and here each reply is judged."""
+"""The poller of the visibility API. `targets` says which queues to read and `schedule` when; it checks the replies."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from .schedule import OVERDUE_SECONDS, PollSchedule
 from .targets import Target, find_targets
 
 _TICK_SECONDS = 0.025
-_SURVEY_SECONDS = 0.5
+_SYNC_SECONDS = 0.5
 _DISCOVERY_SECONDS = 10
 _DENIED_SECONDS = 300
 _BOTH_DENIED_SECONDS = 20
@@ -29,7 +29,7 @@ _UNREAD_SECONDS = 3
 _SHORT = "Kueue listed fewer Workloads than are waiting, as it does just after a restart"
 _ONE_SHORT = "Kueue listed one Workload fewer than are waiting"
 _FORBIDDEN = "forbidden; grant get on its pendingworkloads in visibility.kueue.x-k8s.io"
-_NAMED_BY = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
+_QUEUE_SOURCES = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
 
 _log = logging.getLogger(__name__)
 
@@ -38,6 +38,8 @@ Wanted = Callable[[QueueKey, Target], bool]
 
 @dataclass(slots=True)
 class _Queue:
+    """What the poller remembers about one queue."""
+
     target: Target
     joined: float
     length: int = 0
@@ -69,20 +71,20 @@ class VisibilityPoller:
         """Read each queue once, but give up on them all when a call gets no answer."""
         await self._discover()
         await self._call_until(lambda: self._settled or bool(self._last_failure and not self._last_failure.status))
-        self._report(patient=False)
+        self._report(await_first_round=False)
 
     @property
     def _settled(self) -> bool:
         return all(queue.settled for queue in self._queues.values())
 
     async def _call_until(self, done: Callable[[], bool]) -> None:
-        surveyed = -_SURVEY_SECONDS
+        synced = -_SYNC_SECONDS
         try:
             while True:
                 now = time.monotonic()
-                if now - surveyed >= _SURVEY_SECONDS or (self._settled and not self._store.has_tried(kinds.VISIBILITY)):
-                    surveyed = now
-                    self._survey()
+                if now - synced >= _SYNC_SECONDS or (self._settled and not self._store.has_tried(kinds.VISIBILITY)):
+                    synced = now
+                    self._sync_targets()
                     self._report()
                 if done():
                     return
@@ -112,8 +114,8 @@ class VisibilityPoller:
             if isinstance(error, AbsentError):
                 self._version = None
 
-    def _survey(self) -> None:
-        """Bring the rota in line with the store."""
+    def _sync_targets(self) -> None:
+        """Update the schedule from the queues and Workloads in the store."""
         store, now = self._store, time.monotonic()
         if not store.has_tried(kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES):
             return
@@ -126,7 +128,7 @@ class VisibilityPoller:
             for key in gone:
                 del self._queues[key]
                 self._schedule.remove(key)
-                self._positions.retire(key, callers)
+                self._positions.remove(key, callers)
         for key, target in targets.items():
             queue = self._queues.get(key)
             # The first list of Workloads touches every queue, and changes none.
@@ -152,15 +154,15 @@ class VisibilityPoller:
             _log.exception("Reading positions failed unexpectedly.")
             outcome = ApiError(UNEXPECTED, status=502)
         if self._queues.get(key) is not queue:
-            rest = 0.0
+            pause = 0.0
         elif isinstance(outcome, ApiError):
-            rest = self._take_failure(key, queue, outcome)
+            pause = self._take_failure(key, queue, outcome)
         else:
-            rest = self._take_reply(key, queue, outcome, limit, min(expected, queue.target.least))
-        self._schedule.finish(key, time.monotonic(), rest)
+            pause = self._take_reply(key, queue, outcome, limit, min(expected, queue.target.least))
+        self._schedule.finish(key, time.monotonic(), pause)
 
     def _take_reply(self, key: QueueKey, queue: _Queue, listed: Listed, limit: int, expected: int) -> float:
-        """Returns how long to leave the queue alone."""
+        """Store a reply, or ask again if it is too short. Returns the pause before the queue's next call."""
         queue.length = listed.length
         if limit <= listed.length < MOST_ITEMS:
             queue.length *= 6
@@ -175,9 +177,9 @@ class VisibilityPoller:
         # Once may be a race with admissions, and then the last positions are better than none.
         if queue.backoff.failures:
             if 0 < len(listed.items) == expected - 1:
-                self._positions.accept(key, listed, doubt=_ONE_SHORT)
+                self._positions.accept(key, listed, warning=_ONE_SHORT)
             else:
-                self._positions.distrust(key, _SHORT, listed.items)
+                self._positions.invalidate(key, _SHORT, listed.items)
             queue.settled = True
         return self._retry(key, queue)
 
@@ -187,7 +189,7 @@ class VisibilityPoller:
         if error.status == 403 and not key.namespace:
             self._denied[name] = now + _DENIED_SECONDS
             if queue.target.local_queues or self._store.waiting:
-                return 2 * _SURVEY_SECONDS  # By then its LocalQueues have taken its place.
+                return 2 * _SYNC_SECONDS  # By then its LocalQueues have taken its place.
         elif error.status == 403:
             # Neither endpoint is allowed, so either may be granted next.
             for each in self._denied.keys() & {name} if name else list(self._denied):
@@ -199,48 +201,50 @@ class VisibilityPoller:
             # Kueue is not at fault, and everything else is as old as these positions.
             self._store.polls[key] = Poll(read_at, error.cause)
         else:
-            self._positions.distrust(key, _cause(error))
+            self._positions.invalidate(key, _cause(error))
         queue.settled |= error.status != 429 or queue.backoff.failures >= 2
         return self._retry(key, queue)
 
     def _retry(self, key: QueueKey, queue: _Queue) -> float:
-        """A failing queue ends up with no more calls than a sound one."""
+        """Schedule another call, and return the pause before it. In the end that is a healthy queue's."""
         self._schedule.changed(key, time.monotonic())
         return min(queue.backoff.next_pause(), self._schedule.round_seconds)
 
-    def _report(self, patient: bool = True) -> None:
+    def _report(self, await_first_round: bool = True) -> None:
         """Sum the queues up as one source."""
         store = self._store
         if self._version is None:
             if error := self._discovery_failure:
-                self._down("absent" if isinstance(error, AbsentError) else "unavailable", error.cause, error.detail)
-        elif patient and not store.has_tried(kinds.VISIBILITY) and self._in_first_round():
+                self._report_unread(
+                    "absent" if isinstance(error, AbsentError) else "unavailable", error.cause, error.detail
+                )
+        elif await_first_round and not store.has_tried(kinds.VISIBILITY) and self._in_first_round():
             pass
-        elif not any(
-            source_status.loaded for kind in _NAMED_BY for source_status in store.source_statuses(kind).values()
-        ):
-            source_status = next(iter(store.source_statuses(kinds.LOCAL_QUEUES).values()), None)
-            if source_status and source_status.state != "forbidden":
-                self._down(
-                    "absent" if source_status.state == "absent" else "unavailable",
-                    source_status.message,
-                    source_status.detail,
+        elif not any(status.loaded for kind in _QUEUE_SOURCES for status in store.source_statuses(kind).values()):
+            status = next(iter(store.source_statuses(kinds.LOCAL_QUEUES).values()), None)
+            if status and status.state != "forbidden":
+                self._report_unread(
+                    "absent" if status.state == "absent" else "unavailable", status.message, status.detail
                 )
             else:
-                self._down("unavailable", "neither ClusterQueues nor LocalQueues can be listed, to name the queues")
+                self._report_unread(
+                    "unavailable", "neither ClusterQueues nor LocalQueues can be listed, to name the queues"
+                )
         else:
             self._report_polls(list(store.polls.values()))
 
     def _in_first_round(self) -> bool:
         began = min((queue.joined for queue in self._queues.values() if not queue.settled), default=None)
         reading = began is not None and time.monotonic() - began < _FIRST_ROUND_SECONDS
-        return reading or not self._store.has_tried(*_NAMED_BY)
+        return reading or not self._store.has_tried(*_QUEUE_SOURCES)
 
     def _report_polls(self, polls: list[Poll]) -> None:
         causes = {poll.error for poll in polls}
         last_read = max((poll.read_at for poll in polls if poll.read_at), default=None)
         if last_read is None and (failure := self._last_failure) and causes == {_cause(failure)}:
-            self._down("forbidden" if failure.status == 403 else "unavailable", _cause(failure), failure.detail)
+            self._report_unread(
+                "forbidden" if failure.status == 403 else "unavailable", _cause(failure), failure.detail
+            )
             return
         failure = self._discovery_failure
         stale = bool(failure or causes - {None})
@@ -255,7 +259,7 @@ class VisibilityPoller:
             detail=failure.detail if failure else None,
         )
 
-    def _down(self, state: State, message: str | None, detail: str | None = None) -> None:
+    def _report_unread(self, state: State, message: str | None, detail: str | None = None) -> None:
         self._store.report(
             kinds.VISIBILITY, state=state, loaded=False, api_version=self._version, message=message, detail=detail
         )

@@ -24,10 +24,12 @@ ReplyObserver = Callable[[QueueKey, Json], None]
 class Listed(NamedTuple):
     items: list[PendingItem]
     length: int
-    """Of the reply. Older releases answer for a LocalQueue with other namespaces' Workloads too."""
+    """The reply's own length. Older releases answer for a LocalQueue with other namespaces' Workloads too."""
 
 
 class Positions:
+    """The pending Workloads in the store, by the queue whose reply listed them."""
+
     def __init__(
         self, api: Api, store: Store, namespaces: Collection[str] | None, observer: ReplyObserver | None = None
     ) -> None:
@@ -35,7 +37,7 @@ class Positions:
         self._held: dict[QueueKey, list[PendingItem]] = {}
 
     async def fetch(self, queue: QueueKey, version: str, limit: int) -> Listed:
-        """Always from the front, in one reply: pages are separate snapshots, and would skip and repeat rows."""
+        """A queue's front, in one reply: pages are separate snapshots, and would skip and repeat rows."""
         reply = await self._api.get(queue.path(version), {"limit": str(limit)}, seconds=_CALL_SECONDS)
         items: list[PendingItem] = []
         unread = iter(read_summary(reply, queue))
@@ -49,31 +51,31 @@ class Positions:
             self._observer(queue, reply)
         return Listed([item for item in recount(items) if queue.namespace in ("", item.namespace)], len(items))
 
-    def accept(self, queue: QueueKey, listed: Listed, doubt: str | None = None) -> None:
+    def accept(self, queue: QueueKey, listed: Listed, warning: str | None = None) -> None:
         self._replace(queue, self._compact(listed.items))
         cut = f"Kueue lists only the first {MOST_ITEMS:,}" if listed.length >= MOST_ITEMS else None
-        self._store.polls[queue] = Poll(int(time.time()), cut or doubt)
+        self._store.polls[queue] = Poll(int(time.time()), cut or warning)
 
-    def distrust(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
+    def invalidate(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
         """Drop a queue's positions. Its items stay, since they are the rows where Workloads cannot be read."""
         kept = self._own(queue) or self._compact(items)
-        self._replace(queue, [_unplaced(item) for item in kept])
+        self._replace(queue, [_without_position(item) for item in kept])
         self._store.polls[queue] = Poll(None, cause)
 
-    def retire(self, queue: QueueKey, callers: Mapping[QueueKey, QueueKey]) -> None:
+    def remove(self, queue: QueueKey, callers: Mapping[QueueKey, QueueKey]) -> None:
         """Stop reading a queue. Items whose LocalQueue is now read through another of the `callers` pass to that."""
         store, poll = self._store, self._store.polls.pop(queue, None)
         for item in self._own(queue):
-            heir = callers.get(QueueKey(item.namespace, item.local_queue or ""))
-            passed = item._replace(listed_by=heir) if heir else None
+            successor = callers.get(QueueKey(item.namespace, item.local_queue or ""))
+            passed = item._replace(listed_by=successor) if successor else None
             store.put(kinds.VISIBILITY, item.namespace, item.name, passed)
-            if heir and passed and poll:
-                self._held.setdefault(heir, []).append(passed)
-                store.polls.setdefault(heir, poll)
+            if successor and passed and poll:
+                self._held.setdefault(successor, []).append(passed)
+                store.polls.setdefault(successor, poll)
         self._held.pop(queue, None)
 
     def _own(self, queue: QueueKey) -> list[PendingItem]:
-        """A Workload may have moved to a queue that was read since."""
+        """The stored items that this queue listed last. A Workload may have moved to a queue that was read since."""
         stored = (self._store.of(kinds.VISIBILITY, each.namespace).get(each.name) for each in self._held.get(queue, ()))
         return [item for item in stored if item and item.listed_by == queue]
 
@@ -87,18 +89,20 @@ class Positions:
                 compact.append(held)
             else:
                 known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name)
-                compact.append(PendingItem(*known[:7], *item[7:]) if known and known[:7] == item[:7] else item)
+                if known and known.job == item.job and known.created == item.created:
+                    item = item._replace(name=known.name, job=known.job, created=known.created)
+                compact.append(item)
         return compact
 
     def _replace(self, queue: QueueKey, items: list[PendingItem]) -> None:
-        names = {item[:2] for item in items}
+        names = {(item.namespace, item.name) for item in items}
         for old in self._own(queue):
-            if old[:2] not in names:
+            if (old.namespace, old.name) not in names:
                 self._store.put(kinds.VISIBILITY, old.namespace, old.name, None)
         for item in items:
             self._store.put(kinds.VISIBILITY, item.namespace, item.name, item)
         self._held[queue] = items
 
 
-def _unplaced(item: PendingItem) -> PendingItem:
+def _without_position(item: PendingItem) -> PendingItem:
     return item if item.position is None else item._replace(position=None, local_position=None)

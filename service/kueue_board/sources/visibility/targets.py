@@ -10,6 +10,8 @@ from ...model.store import Store
 
 @dataclass(slots=True)
 class Target:
+    """A queue to read, with how many Workloads to expect in the reply."""
+
     cluster_queue: str | None
     counted: int | None = None
     """How many wait there by Kueue's own count."""
@@ -23,13 +25,13 @@ class Target:
 
     @property
     def least(self) -> int:
-        """Kueue's count lags, and ours includes Workloads that it does not list."""
+        """The fewest to expect: Kueue's count lags, and ours includes Workloads that it does not list."""
         return (self.counted or 0) if self.seen is None else min(self.counted or 0, self.seen)
 
 
 def find_targets(store: Store, denied: Collection[str]) -> dict[QueueKey, Target]:
     """The queues that are not empty: ClusterQueues, or the LocalQueues of those whose endpoint is `denied`."""
-    if not any(source_status.loaded for source_status in store.source_statuses(kinds.LOCAL_QUEUES).values()):
+    if not any(status.loaded for status in store.source_statuses(kinds.LOCAL_QUEUES).values()):
         return _without_local_queues(store, denied)
     cluster_queues = store.of(kinds.CLUSTER_QUEUES)
     targets: dict[QueueKey, Target] = {}
@@ -54,7 +56,7 @@ def find_targets(store: Store, denied: Collection[str]) -> dict[QueueKey, Target
 
 
 def _without_local_queues(store: Store, denied: Collection[str]) -> dict[QueueKey, Target]:
-    """The ClusterQueues name themselves, and failing that the Workloads name their LocalQueues."""
+    """Where LocalQueues cannot be listed: the ClusterQueues, or else the LocalQueues that Workloads name."""
     if store.knows(kinds.CLUSTER_QUEUES) and not (denied and store.waiting):
         queues = store.of(kinds.CLUSTER_QUEUES).values()
         return {

@@ -16,7 +16,7 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9._-]+")
 
 
 class AccessError(TableError):
-    """Its message never holds a token."""
+    """A refused request. Its message never holds a token."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -25,14 +25,14 @@ class AccessError(TableError):
 
 class Authority(Protocol):
     async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
-        """`named` are the namespaces that the request asks about. Raises AccessError."""
+        """What the caller may see. `named` are the namespaces that the request asks about. Raises AccessError."""
 
     async def allow_metrics(self, headers: Headers) -> None:
-        """Raises AccessError."""
+        """Raise AccessError unless the caller may scrape."""
 
 
 class Open:
-    """`--auth none`."""
+    """`--auth none`: everybody sees everything."""
 
     async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
         return EVERYTHING

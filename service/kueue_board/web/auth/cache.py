@@ -21,11 +21,12 @@ class AnswerCache(Generic[Value]):
         return len(self._answers)
 
     async def get(self, key: Hashable, ask: Callable[[], Coroutine[Any, Any, Value]]) -> Value:
-        """A failure is never kept."""
-        known = self._answers.get(key)
-        if known and self._clock() < known[0]:
-            self._answers.move_to_end(key)
-            return known[1]
+        """The kept answer, or else a new one from `ask`. A failure is never kept."""
+        if key in self._answers:
+            expires, value = self._answers[key]
+            if self._clock() < expires:
+                self._answers.move_to_end(key)
+                return value
         if key not in self._asking:
             task = self._asking[key] = asyncio.create_task(self._ask(key, ask))
             task.add_done_callback(lambda done: done.cancelled() or done.exception())

@@ -23,8 +23,8 @@ from .reviews import Identity, Post, Reviews
 ALLOWED_SECONDS = 30
 DENIED_SECONDS = 15
 MOST_NAMED = 16
-"""A request that names more namespaces gets the sweep, so that made-up names cannot cause thousands of reviews."""
-_SWEEP_KEPT_SECONDS = 86_400
+"""A request that names more namespaces gets the scan, so that made-up names cannot cause thousands of reviews."""
+_SCAN_KEPT_SECONDS = 86_400
 _TOKEN = re.compile(r"[!-~]{1,32768}")
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _NO_RIGHTS = (
@@ -35,13 +35,13 @@ _NO_RIGHTS = (
 
 
 class _Namespaces:
-    """Those of the latest board. Each set stays the same object while it is equal, so that all who keep it share it."""
+    """The latest state's namespaces. Each set stays the same object while it is equal, so that its holders share it."""
 
     def __init__(self) -> None:
         self._cluster: ref[ClusterState] | None = None
         self.all: frozenset[str] = frozenset()
         self.queued: frozenset[str] = frozenset()
-        """Those worth a sweep: they use Kueue, or `--namespaces` names them."""
+        """Those worth a scan: they use Kueue, or `--namespaces` names them."""
 
     def of(self, cluster: ClusterState) -> "_Namespaces":
         if self._cluster is None or self._cluster() is not cluster:
@@ -66,7 +66,7 @@ class KubernetesAuthority:
         self._reviews, self._reader, self._clock = Reviews(post, audiences), TokenReader(token_header), clock
         self._identities: AnswerCache[Identity | None] = AnswerCache(4096, _lifetime, clock)
         self._rights: AnswerCache[bool] = AnswerCache(16_384, _lifetime, clock)
-        self._scans: AnswerCache[NamespaceScan] = AnswerCache(1024, lambda _: _SWEEP_KEPT_SECONDS, clock)
+        self._scans: AnswerCache[NamespaceScan] = AnswerCache(1024, lambda _: _SCAN_KEPT_SECONDS, clock)
         self._namespaces = _Namespaces()
 
     async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
@@ -79,12 +79,8 @@ class KubernetesAuthority:
             return Scope(everything if asked <= everything else everything | asked)
         if allowed := await self._namespaces_for(identity, asked, self._namespaces.of(cluster).queued):
             return Scope(frozenset(allowed))
-        source_statuses = (
-            source_status
-            for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS)
-            for source_status in cluster.view.source_statuses[kind].values()
-        )
-        if any(source_status.state in ("loading", "unavailable") for source_status in source_statuses):
+        statuses = (cluster.view.source_statuses[kind].values() for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS))
+        if any(status.state in ("loading", "unavailable") for each in statuses for status in each):
             raise AccessError(503, "LocalQueues and Workloads are not loaded yet, so your namespaces are not known")
         raise AccessError(403, _NO_RIGHTS.format(user=identity.user))
 
@@ -108,17 +104,17 @@ class KubernetesAuthority:
         return identity
 
     async def _namespaces_for(self, identity: Identity, asked: frozenset[str], queued: frozenset[str]) -> set[str]:
-        """Which names are reviewed never depends on which of them exist, or a reply would tell."""
+        """A tenant's namespaces. Which are reviewed never depends on which exist, or a reply would tell."""
         may_see = partial(self._may_see, identity, "localqueues")
-        scan = await self._scans.get(identity.holder, self._new_sweep)
+        scan = await self._scans.get(identity.holder, self._new_scan)
         if len(asked) <= MOST_NAMED and (allowed := await allowed_among(asked, may_see)):
             scan.found |= allowed & queued
             return allowed
-        # A sweep's many refusals are not worth a place in the cache.
+        # A scan's many refusals are not worth a place in the cache.
         await scan.cover(queued, partial(self._review, identity, "localqueues"))
         return await allowed_among(scan.found, may_see)
 
-    async def _new_sweep(self) -> NamespaceScan:
+    async def _new_scan(self) -> NamespaceScan:
         return NamespaceScan(self._clock)
 
     async def _may_see(self, identity: Identity, queues: str, namespace: str) -> bool:

@@ -8,11 +8,11 @@ Review = Callable[[str], Awaitable[bool]]
 _AT_ONCE = 8
 _LEAST_SECONDS = 15
 _REVIEWS_PER_SECOND = 2
-"""On average, for a dashboard that stays open: sweeps grow rarer as they grow dearer."""
+"""The average rate for a dashboard that stays open: the more namespaces a scan reviews, the rarer it is."""
 
 
 async def allowed_among(namespaces: Collection[str], review: Review) -> set[str]:
-    """A few at a time, and no more after one has failed."""
+    """The namespaces that pass the review. A few are reviewed at a time, and no more after one has failed."""
     allowed, names = set(), sorted(namespaces)
     for start in range(0, len(names), _AT_ONCE):
         batch = names[start : start + _AT_ONCE]
@@ -22,7 +22,7 @@ async def allowed_among(namespaces: Collection[str], review: Review) -> set[str]
 
 
 class NamespaceScan:
-    """Where one caller had rights when it was last looked for. That may be minutes ago, so it grants nothing."""
+    """The namespaces in which one caller had rights at the last scan. That may be minutes ago, so it grants nothing."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.found: set[str] = set()
@@ -31,7 +31,7 @@ class NamespaceScan:
         self._running: asyncio.Task[None] | None = None
 
     async def cover(self, namespaces: frozenset[str], review: Review) -> None:
-        """Review those that are new, or all when it is time. Concurrent requests share the work and its fate."""
+        """Review those that are new, or all when it is time. Concurrent requests share the work and its result."""
         if self._running is None:
             if self._clock() - self._started > max(_LEAST_SECONDS, len(namespaces) / _REVIEWS_PER_SECOND):
                 self._started, self._reviewed = self._clock(), frozenset()

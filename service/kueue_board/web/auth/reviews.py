@@ -15,10 +15,10 @@ Post = Callable[[str, Json], Awaitable[Json]]
 """Creates an object at a path of the Kubernetes API. Raises BoardError."""
 
 DEADLINE_SECONDS = 15
-"""For a review with its wait for a turn, so that requests cannot pile up behind a slow API server."""
+"""The limit for a review and its wait for a slot, so that requests cannot pile up behind a slow API server."""
 _AT_ONCE = 16
 _LOG_SECONDS = 60
-_ABOUT_THE_TOKEN = "authentication.kubernetes.io/"
+_TOKEN_KEYS = "authentication.kubernetes.io/"
 _log = logging.getLogger(__name__)
 
 
@@ -30,8 +30,10 @@ class Identity(NamedTuple):
 
     @property
     def holder(self) -> "Identity":
-        """Less what differs between one caller's tokens: the token's own ID, and the Pod that it was made for."""
-        return self._replace(extra=tuple(each for each in self.extra if not each[0].startswith(_ABOUT_THE_TOKEN)))
+        """The identity without what differs between one caller's tokens: a token's ID, and the Pod it was made for."""
+        return self._replace(
+            extra=tuple((key, values) for key, values in self.extra if not key.startswith(_TOKEN_KEYS))
+        )
 
 
 class Reviews:
@@ -79,6 +81,6 @@ class Reviews:
 
 
 def _before(secret: str | None, message: str) -> str:
-    """A webhook or a proxy may quote the request, and its message may have been cut inside the token."""
+    """The message up to the token. A webhook or a proxy may quote the request, and cut it inside the token."""
     head, found, _ = message.partition(secret[:8]) if secret else (message, "", "")
     return f"{head}[token]" if found else head

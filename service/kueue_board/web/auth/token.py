@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 def _digest(token: bytes) -> bytes:
-    """Digests are all of one length, so comparing them does not give away the token's."""
+    """A hash to compare in place of the token. All are of one length, so timing does not give away the token's."""
     return hashlib.sha256(token).digest()
 
 
@@ -30,7 +30,7 @@ class TokenFile:
         self._fixed = None if path.is_file() else first
 
     def _read(self) -> bytes:
-        """On every request: a Secret is swapped through a link, which a file's own times do not show."""
+        """The token, read for every request: a Secret is swapped through a link, which a file's times do not show."""
         try:
             with self._path.open("rb") as file:
                 token = file.read(65536).removeprefix(b"\xef\xbb\xbf").strip()
