@@ -23,7 +23,7 @@ def type_names(module: ast.Module) -> list[str]:
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
                 if name.lstrip("_")[:1].isupper() and not name.isupper():
                     names.append(name)
-    return [name.lstrip("_") for name in names]
+    return names
 
 
 def imports(module: ast.Module):
@@ -36,7 +36,7 @@ def imports(module: ast.Module):
 
 def test_classes_and_aliases_are_type_names_and_other_names_are_not():
     source = "class _A: ...\nRow = dict\nKey: TypeAlias = str\nItem = TypeVar('Item')\nLIMIT = 1\nlog = None"
-    assert type_names(ast.parse(source)) == ["A", "Row", "Key"]
+    assert type_names(ast.parse(source)) == ["_A", "Row", "Key"]
 
 
 def test_no_type_name_is_defined_twice_in_the_service():

@@ -23,7 +23,7 @@ LAYOUTS = {
 }
 
 
-def crowded_board(queues: list[Queue]) -> ClusterState:
+def crowded_cluster(queues: list[Queue]) -> ClusterState:
     """Every queue is full. A fifth of the Workloads have finished, and nearly all the others wait."""
     rng, outcomes = Random(0), []
     for queue in queues:
@@ -51,7 +51,7 @@ def main() -> None:
     print("| Layout | First look | Every tree once | 99% of slices within | Memory kept | Estimates |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, queues in LAYOUTS.items():
-        cluster, forecaster = crowded_board(queues), Forecaster()
+        cluster, forecaster = crowded_cluster(queues), Forecaster()
         gc.collect()
         gc.freeze()
         looking = slices(forecaster.observe(cluster))

@@ -24,17 +24,17 @@ STATED_VISIBILITY_SECONDS = 0.110
 _CHURN_SECONDS = 60
 
 
-class PendingQueue(NamedTuple):
+class Measurement(NamedTuple):
     work: str
     result: str
     target: str = ""
     met: bool | None = None
 
 
-def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> PendingQueue:
+def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> Measurement:
     scale = 1000 if unit == "ms" else 1
     result = f"{ours * scale:.3g} {unit}; {name} {baseline * scale:.3g} {unit}; {ours / baseline:.2f} ×"
-    return PendingQueue(work, result, f"{most} ×", ours <= most * baseline)
+    return Measurement(work, result, f"{most} ×", ours <= most * baseline)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def _relist(cluster: Cluster, service: Service) -> None:
     wait_until(lambda: set(service.states().values()) == {"ok"}, "everything to be listed again")
 
 
-def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[PendingQueue]:
+def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Measurement]:
     """With a kubeconfig, against that cluster's own Kueue; `queue` must hold some 10,000 pending Workloads."""
     if kubeconfig is None:
         with Cluster(home / "queue", recordings.backlog(10_000)) as cluster:
@@ -75,7 +75,7 @@ def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Pendi
     yield from _one_queue(home, kubeconfig, queue, baseline, "Kueue's call")
 
 
-def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: str) -> Iterator[PendingQueue]:
+def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: str) -> Iterator[Measurement]:
     with _loaded(home, kubeconfig) as (service, _):
         time.sleep(10)
         # No two requests are alike, so none is answered from the cache.
@@ -85,7 +85,7 @@ def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: 
         )
 
 
-def backlog(home: Path, workloads: int) -> Iterator[PendingQueue]:
+def backlog(home: Path, workloads: int) -> Iterator[Measurement]:
     queues = workloads // 50
     with Cluster(home / "backlog", recordings.backlog(workloads, queues)) as cluster:
         started = time.monotonic()
@@ -102,12 +102,12 @@ def backlog(home: Path, workloads: int) -> Iterator[PendingQueue]:
             _relist(cluster, service)
             serve_everything(service)
             peak = peak_mib(service)
-            yield PendingQueue(
+            yield Measurement(
                 "Peak memory, everything served, through a relist", f"{peak:.0f} MiB", "250 MiB", peak <= 250
             )
 
 
-def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[PendingQueue]:
+def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[Measurement]:
     calls, times = cluster.visibility.calls, defaultdict(list)
     per_second: Counter[int] = Counter()
     started, seen = time.monotonic(), len(calls)
@@ -118,12 +118,12 @@ def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iter
             times[call.path].append(now)
         time.sleep(0.01)
     most, longest = max(per_second.values()), max(b - a for each in times.values() for a, b in pairwise(each))
-    yield PendingQueue(f"Visibility calls, {queues:,} queues", f"at most {most} in a second", "20", most <= 20)
+    yield Measurement(f"Visibility calls, {queues:,} queues", f"at most {most} in a second", "20", most <= 20)
     met = longest <= 65 and len(times) == queues
-    yield PendingQueue("Longest time between two reads of a queue", f"{longest:.0f} s", "about 60 s", met)
+    yield Measurement("Longest time between two reads of a queue", f"{longest:.0f} s", "about 60 s", met)
 
 
-def realistic(home: Path, workloads: int) -> Iterator[PendingQueue]:
+def realistic(home: Path, workloads: int) -> Iterator[Measurement]:
     costs = []
     for size in (workloads // 10, workloads):
         world = Realistic(size, time.time(), unrelated=2 * size)
@@ -131,7 +131,7 @@ def realistic(home: Path, workloads: int) -> Iterator[PendingQueue]:
             world.recording.objects.clear()
             with _loaded(home, cluster.kubeconfig) as (service, seconds):
                 costs.append((seconds, cpu_seconds(service), peak_mib(service)))
-                yield PendingQueue(
+                yield Measurement(
                     f"Realistic, {size:,}: loaded and diagnosed",
                     "{:.0f} s; {:.1f} s of CPU; {:.0f} MiB".format(*costs[-1]),
                 )
@@ -141,13 +141,13 @@ def realistic(home: Path, workloads: int) -> Iterator[PendingQueue]:
                     _relist(cluster, service)
                     peak = peak_mib(service)
                     work = f"Realistic, {size:,}: peak memory, everything served, through a relist"
-                    yield PendingQueue(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
+                    yield Measurement(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
     growth = [large / small for small, large in zip(*costs, strict=True)]
     result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
-    yield PendingQueue("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
+    yield Measurement("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
 
 
-def under_churn(home: Path, workloads: int) -> Iterator[PendingQueue]:
+def under_churn(home: Path, workloads: int) -> Iterator[Measurement]:
     """Without the unrelated Pods and Events, which take most of the time to load and never change."""
     world = Realistic(workloads, time.time(), unrelated=0)
     with Cluster(home / "churn", world.recording) as cluster, _loaded(home, cluster.kubeconfig) as (service, _):
@@ -156,14 +156,14 @@ def under_churn(home: Path, workloads: int) -> Iterator[PendingQueue]:
         rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
     result = f"median {percentile(seen.delays, 0.5):.1f} s; longest {max(seen.delays):.1f} s of {len(seen.delays)}"
     met = max(seen.delays) <= 2 and rate >= 0.95 * CHANGES_PER_SECOND
-    yield PendingQueue(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
+    yield Measurement(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
     result = (
         f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {percentile(seen.replies, 0.95) * 1000:.0f} ms"
     )
-    yield PendingQueue(
+    yield Measurement(
         f"{VIEWERS} viewers refresh the Overview every {REFRESH_SECONDS} s", result, "no errors", not seen.errors
     )
-    yield PendingQueue(
+    yield Measurement(
         "Longest wait of `/healthz` meanwhile", f"{max(seen.probes) * 1000:.0f} ms", "1 s", max(seen.probes) < 1
     )
-    yield PendingQueue("CPU meanwhile", f"{cores:.2f} cores")
+    yield Measurement("CPU meanwhile", f"{cores:.2f} cores")

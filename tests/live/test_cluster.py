@@ -109,9 +109,9 @@ def test_every_message_is_understood_and_every_maximum_is_kueues(service):
             assert "not understood" not in why["summary"]
         # Behind a StrictFIFO head, and once it is out of the line, a message is not kept current.
         if row["message"] and row["cluster_queue"] not in strict and row["position_in_cluster_queue"] is not None:
-            for claim in parse_message(None, row["message"]).claims:
-                if claim.ceiling is not None:
-                    scale = 1000 if claim.resource == "cpu" else 1
-                    assert most[row["cluster_queue"], claim.flavor, claim.resource] == pytest.approx(
-                        claim.ceiling / scale
+            for complaint in parse_message(None, row["message"]).complaints:
+                if complaint.ceiling is not None:
+                    scale = 1000 if complaint.resource == "cpu" else 1
+                    assert most[row["cluster_queue"], complaint.flavor, complaint.resource] == pytest.approx(
+                        complaint.ceiling / scale
                     )
