@@ -1,19 +1,16 @@
-"""Keeps the board that requests read. All analysis happens here, in short slices between requests."""
+"""One cluster's state and forecast. For a server they are kept current in short slices between requests."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from .diagnosis.state import ClusterState, StateBuilder
+from .diagnosis.totals import DEFAULT_GPU_RESOURCES
 from .forecast import Forecast, Forecaster
-from .model import kinds
-from .model.errors import one_line
 from .model.view import View
 from .scope import EVERYTHING, Scope, ScopedState
-from .tables.health import describe, fault_notes, sources_of
-from .web.pacing import make_way
 
 PUBLISH_SECONDS = 1.0
 FORECAST_SHARE = 0.15
@@ -23,15 +20,15 @@ _FORECAST_SLICE_SECONDS = 0.003
 _FIRST_FORECAST_SECONDS = 5
 """Work that runs unpaced, so that a small cluster has its estimates at once."""
 _SMALL_CLUSTER = 5_000
+_LOOP_PASSES = 64
 
 _log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...]) -> None:
+    def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
         self._take_view = take_view
         self._builder, self._forecaster = StateBuilder(gpu_resources), Forecaster()
-        self._logged: set[object] = set()
         self._published = asyncio.Event()
         self._unpaced_seconds = float(_FIRST_FORECAST_SECONDS)
         self.cluster: ClusterState = self._builder.analyse(take_view())
@@ -45,9 +42,13 @@ class Engine:
     def scoped(self, scope: Scope) -> ScopedState:
         return ScopedState(self.cluster, self._forecaster.forecast, scope)
 
+    def once(self, cluster_queues: Collection[str] | None = None) -> ScopedState:
+        """For a command: with the estimates of these queues, or of all."""
+        self._forecaster.complete(self.cluster, cluster_queues)
+        return self.scoped(EVERYTHING)
+
     async def settle(self) -> None:
         """For a view that will never change: make every estimate once, and be ready then."""
-        self._log_troubles(only_faults=True)
         await _in_slices(self._forecaster.observe(self.cluster))
         before = None
         while before is not self._forecaster.forecast:
@@ -56,15 +57,16 @@ class Engine:
             await asyncio.sleep(0)
         self.ready = True
 
-    async def follow(self) -> None:
+    async def run(self, on_loaded: Callable[[ScopedState], None]) -> None:
+        """`on_loaded` is told of each state in which no source is still loading."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_forecasting())
             while True:
                 started = time.monotonic()
-                await self.publish()
+                await self._publish(on_loaded)
                 await asyncio.sleep(max(0.05, PUBLISH_SECONDS - (time.monotonic() - started)))
 
-    async def publish(self) -> None:
+    async def _publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
         try:
             await _in_slices(self._builder.steps(self._take_view()))
             self.cluster = self._builder.cluster
@@ -82,7 +84,7 @@ class Engine:
         ]
         if source_statuses and all(source_status.state != "loading" for source_status in source_statuses):
             self.ready |= any(source_status.loaded for source_status in source_statuses)
-            self._log_troubles()
+            on_loaded(self.scoped(EVERYTHING))
         self._published.set()
 
     async def _keep_forecasting(self) -> None:
@@ -110,24 +112,15 @@ class Engine:
             hurry = may_hurry and self._unpaced_seconds > 0
             await (make_way() if hurry else asyncio.sleep(spent * (1 / FORECAST_SHARE - 1)))
 
-    def _log_troubles(self, only_faults: bool = False) -> None:
-        """Each trouble is logged when it begins, and not on every retry."""
-        scoped = self.scoped(EVERYTHING)
-        troubled = [source for source in sources_of(kinds.ALL, scoped) if source.source_status.state != "ok"]
-        # That positions are missing for some queues changes too often to log; the status table has it.
-        troubled = [each for each in troubled if not (each.kind is kinds.VISIBILITY and each.source_status.loaded)]
-        causes = {
-            (*each[:2], each.source_status.state, each.source_status.message): each
-            for each in troubled
-            if not only_faults
-        }
-        faults = list(fault_notes(kinds.ALL, scoped))
-        new = [source for cause, source in causes.items() if cause not in self._logged]
-        for note in (*describe(new, scoped), *(note for note in faults if note not in self._logged)):
-            _log.warning("%s", one_line(note, 1000))
-        if self._logged and not causes and not faults:
-            _log.info("Every source is read again.")
-        self._logged = {*causes, *faults}
+
+async def make_way() -> None:
+    """Call it after slow work.
+
+    A pass of the loop accepts one connection and moves each request on by one step. With slow work in every pass, a
+    probe behind a hundred new connections would wait for seconds.
+    """
+    for _ in range(_LOOP_PASSES):
+        await asyncio.sleep(0)
 
 
 def _one_slice(steps: Iterator[None], seconds: float) -> bool:

@@ -26,9 +26,10 @@ def dry_run(cluster, cpus=4, priority=0, queue="q"):
     probe = cluster.waiting("probe", cpus, queue)
     shape = cluster.state().namespace(queue).infos["probe"].workload.shape
     cluster.objects.remove(probe)
-    cluster = cluster.state()
-    info, _ = diagnose_dry_run(cluster, cluster.namespace(queue), "main", shape, priority)
-    return Forecaster().complete(cluster).dry_run(cluster, info)
+    cluster.add("WorkloadPriorityClass", f"p{priority}", value=priority)
+    state = cluster.state()
+    info, _ = diagnose_dry_run(state, state.namespace(queue).context, "main", shape, f"p{priority}")
+    return Forecaster().complete(state).dry_run(state, info)
 
 
 def test_the_range_lies_around_the_start_and_says_what_it_rests_on(cluster):

@@ -20,8 +20,9 @@ def starts(cluster):
     cluster = cluster.state()
     [tree] = cluster.trees.values()
     queues = finish(describe(cluster, tree, front=100))
-    simulation = Simulation(queues, Known(), Random(0), {})
-    returning = [(delay, queue, task) for queue in queues for delay, task in queue.returning]
+    snapshot = tree.snapshot.recounted(holder.admitted for queue in queues for holder in queue.holders)
+    simulation = Simulation(snapshot, queues, NOW, Known(), Random(0), {})
+    returning = [arrival for queue in queues for arrival in queue.returning]
     finish(simulation.play(returning, most_work=10_000))
     return {name: round(start, -1) for (_, name, _), start in simulation.starts.items()}
 
@@ -104,7 +105,7 @@ def test_an_urgent_job_preempts_once_its_equals_are_gone(cluster, policy, start)
 
 def test_a_preempted_job_runs_again_before_those_behind_it(cluster):
     cluster.queue(preemption={"withinClusterQueue": "LowerPriority"})
-    cluster.running("long-victim", since=-900)
+    cluster.running("long-victim", since=-900, created=-20_000_000)
     cluster.waiting("short-urgent", priority=5)
     cluster.waiting("short-last")
     assert starts(cluster) == {"short-urgent": 0, "short-last": 1100}

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import aiohttp
 import orjson
 
-from ..diagnosis.state import StateBuilder
-from ..forecast import Forecast, Forecaster
+from ..engine import Engine
 from ..model import kinds
 from ..model.errors import BoardError, one_line
 from ..model.store import Store
@@ -57,13 +56,12 @@ class Local:
     def body(self, table: str, pairs: QueryPairs) -> Body:
         query = parse_query(table_named(table), pairs)
         if self._scoped is None:
-            cluster = StateBuilder(self._origin.gpu_resources).analyse(self._view(table, query))
-            self._scoped = ScopedState(cluster, Forecast(), EVERYTHING)
+            view = self._view(table, query)
+            engine = Engine(lambda: view, self._origin.gpu_resources)
+            self._scoped = engine.scoped(EVERYTHING)
             involved = (*query.columns, *query.filters, *(column for column, _ in query.sort))
             if any(column.name.startswith(_ESTIMATE_COLUMNS) for column in involved):
-                self._scoped = ScopedState(
-                    cluster, Forecaster().complete(cluster, _queues_asked(self._scoped, query)), EVERYTHING
-                )
+                self._scoped = engine.once(_queues_asked(self._scoped, query))
         reply = ask(self._scoped, table, pairs)
         return Body(reply.csv() if reply.format == "csv" else reply.json(), reply.meta)
 

@@ -16,6 +16,7 @@ from ..engine import Engine
 from ..model import kinds
 from ..model.store import Store
 from ..model.view import View
+from ..scope import EVERYTHING
 from ..sources.cluster import Cluster
 from ..sources.demo import load_demo
 from ..sources.kube.api import Api
@@ -27,6 +28,7 @@ from ..web.guard import is_loopback
 from ..web.server import Certificate, address_of, listen, run_server
 from .loading import counting, progress_line, run, set_up_logging, view_of_files
 from .options import Origin, comma_list, option, origin_options, together
+from .source_log import SourceLog
 
 _FILE = click.Path(path_type=Path)
 _listen_options: Callable[[Any], Any] = together(
@@ -150,8 +152,9 @@ async def _run(
             # Made first, so that every source is "loading" in the first view.
             following = Cluster(api, store, origin.namespaces, counting(show)).follow()
             engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
-            background += [following, engine.follow(), _end_when_loaded(progress, store)]
+            background += [following, engine.run(SourceLog().note), _end_when_loaded(progress, store)]
         else:
+            SourceLog().note(engine.scoped(EVERYTHING))
             background.append(engine.settle())
         app = create_app(AppContext(engine, authority), server.hosts)
         click.echo(f"kueue-board is at {address_of(listener, certificate is not None)}")

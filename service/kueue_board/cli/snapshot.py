@@ -7,12 +7,11 @@ from typing import Any
 
 import click
 
-from ..diagnosis.state import StateBuilder
-from ..forecast import Forecast
+from ..engine import Engine
 from ..model import kinds
 from ..model.errors import one_line
 from ..model.store import Store
-from ..scope import EVERYTHING, ScopedState
+from ..scope import EVERYTHING
 from ..sources.cluster import Cluster
 from ..sources.kube.api import Api
 from ..sources.kube.credentials import Credentials
@@ -51,9 +50,7 @@ def snapshot(file: Path, **options: Any) -> None:
             run(load(recorder, show))
         now = int(time.time())
         # This raises, and leaves an older file alone, if nothing could be read.
-        warning = ask(ScopedState(StateBuilder().analyse(store.view(now)), Forecast(), EVERYTHING), "summary", ()).meta[
-            "warning"
-        ]
+        warning = ask(Engine(lambda: store.view(now)).scoped(EVERYTHING), "summary", ()).meta["warning"]
         saved = recorder.write(out, store, now)
     if warning:
         click.echo(f"Warning: {one_line(warning, 2000)}", err=True)

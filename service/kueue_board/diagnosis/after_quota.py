@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from ..model.core import Event, Job, Pod
 from ..model.fields import share
 from ..model.workload import Workload
-from .reasons import Finding, Reason
+from .findings import Finding, PodCount
+from .reasons import Reason
 
 LatestEvent = Callable[[str, str], Event | None]
 """The newest Warning about an object, by its kind and name."""
@@ -43,21 +44,23 @@ def pods_finding(
     unplaced = [pod for pod in live if not pod.node and pod.unscheduled and pod.unscheduled.reason != "SchedulingGated"]
     if unplaced:
         said = next((pod.unscheduled.message for pod in unplaced if pod.unscheduled), None)
-        return Finding(Reason.PODS_UNSCHEDULABLE, quote=said, counts=(len(unplaced), wanted))
+        return Finding(Reason.PODS_UNSCHEDULABLE, quote=said, pods=PodCount(len(unplaced), wanted))
     made = max(len(pods), sum(job.active + job.succeeded for job in jobs))
     if refusal and (made < wanted or not (live or any(job.active for job in jobs))):
-        return Finding(Reason.PODS_NOT_CREATED, "refused", quote=refusal.message, counts=(min(made, wanted), wanted))
+        return Finding(
+            Reason.PODS_NOT_CREATED, "refused", quote=refusal.message, pods=PodCount(min(made, wanted), wanted)
+        )
     if starting := [pod for pod in live if pod.phase != "Running" or pod.waiting_reason]:
         return _starting(starting, wanted, latest_event)
     if live:
-        return share(Finding(Reason.RUNNING, counts=(len(live), sum(pod.ready for pod in live))))
+        return share(Finding(Reason.RUNNING, pods=PodCount(sum(pod.ready for pod in live), len(live))))
     if jobs and not pods and not any(job.active or job.succeeded or job.failed or job.ended for job in jobs):
         suspended = all(job.suspended for job in jobs)
-        return share(Finding(Reason.PODS_NOT_CREATED, "suspended" if suspended else "", counts=(0, wanted)))
+        return share(Finding(Reason.PODS_NOT_CREATED, "suspended" if suspended else "", pods=PodCount(0, wanted)))
     if pods and not any(job.active for job in jobs):
         return Finding(Reason.ADMITTED, "ended")
     ready = [job.ready for job in jobs if job.ready is not None]
-    return share(Finding(Reason.ADMITTED, "unseen", counts=(sum(ready), wanted) if ready else ()))
+    return share(Finding(Reason.ADMITTED, "unseen", pods=PodCount(sum(ready), wanted if ready else 0)))
 
 
 def _creation_failure(workload: Workload, jobs: Sequence[Job], latest_event: LatestEvent) -> Event | None:
@@ -79,4 +82,6 @@ def _starting(pods: list[Pod], wanted: int, latest_event: LatestEvent) -> Findin
     # A scheduling failure is over once the Pod has a Node.
     warning = event.message if event and not (pod.node and event.reason == "FailedScheduling") else None
     cause = pod.waiting_reason or ("" if pod.node else "SchedulingGated" if pod.unscheduled else "unscheduled")
-    return Finding(Reason.PODS_STARTING, cause, (pod.name,), pod.waiting_message or warning, counts=(len(pods), wanted))
+    return Finding(
+        Reason.PODS_STARTING, cause, (pod.name,), pod.waiting_message or warning, pods=PodCount(len(pods), wanted)
+    )

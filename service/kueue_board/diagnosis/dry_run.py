@@ -1,21 +1,23 @@
-"""A Workload that has not been submitted, judged as if it joined the queue now."""
+"""A Workload that has not been submitted, diagnosed as if it joined its queue now."""
 
+from ..model import kinds
 from ..model.pod_set import Shape
 from ..model.workload import Workload
-from .namespace import NamespaceState
-from .reasons import Finding
+from .findings import Finding
+from .reasons import Reason
 from .state import ClusterState
-from .workload_info import WorkloadInfo, workload_info
+from .workload_info import NamespaceContext, WorkloadInfo, workload_info
 
 
 def dry_run(
-    cluster: ClusterState,
-    namespace: NamespaceState,
-    local_queue: str,
-    shape: Shape,
-    priority: int,
-    name: str | None = None,
+    cluster: ClusterState, context: NamespaceContext, local_queue: str, shape: Shape, priority_class: str | None = None
 ) -> tuple[WorkloadInfo, tuple[Finding, ...]]:
-    workload = Workload(namespace.context.name, "", cluster.view.now, local_queue, priority, name, None, shape=shape)
-    info = workload_info(workload, namespace.context)
-    return info, cluster.queues[info.cluster_queue].dry_run_findings(info)
+    view = cluster.view
+    found = view.of(kinds.PRIORITY_CLASSES).get(priority_class or "")
+    workload = Workload(context.name, "", view.now, local_queue, (found and found.value) or 0, None, None, shape=shape)
+    info = workload_info(workload, context)
+    if priority_class and not found:
+        if view.knows_optional(kinds.PRIORITY_CLASSES):
+            return info, (Finding(Reason.NOT_QUEUED, "priority_class", (priority_class,)),)
+        return info, (Finding(Reason.UNKNOWN, "workloadpriorityclasses"),)
+    return info, cluster.findings(info)

@@ -1,85 +1,17 @@
-"""Fitting a plan into quota: now, ever, and by how much it falls short."""
+"""A request beside a queue's quota, flavor by flavor: how much it needs, and by how much it falls short."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
-from ..scheduler.flavors import FlavorOptions, FlavorStep, Rejection
-from ..scheduler.quota import QuotaStatus
+from ..scheduler.flavors import Assignment, FlavorOptions, FlavorStep, Rejection, UndecidedError, any_assignment
+from ..scheduler.quota import Quantity, QuotaStatus
 from .messages import FlavorComplaint
 
-Room = Callable[[FlavorResource], int]
-"""How much of a flavor and resource there is."""
-Assignment = tuple[str, ...]
-"""A flavor for each step of a plan."""
-
-_MOST_TRIALS = 5_000
-
-
-def _fits(step: FlavorStep, flavor: str, taken: Mapping[FlavorResource, int], room: Room) -> bool:
-    for resource, amount in step.needs:
-        pair = FlavorResource(flavor, resource)
-        if amount and amount + taken.get(pair, 0) > room(pair):
-            return False
-    return True
-
-
-def _take(taken: dict[FlavorResource, int], step: FlavorStep, flavor: str, sign: int = 1) -> None:
-    for resource, amount in step.needs:
-        taken[FlavorResource(flavor, resource)] = taken.get(FlavorResource(flavor, resource), 0) + sign * amount
-
-
-def usage_of(options: FlavorOptions, choice: Assignment) -> dict[FlavorResource, int]:
-    taken: dict[FlavorResource, int] = {}
-    for step, flavor in zip(options.steps, choice, strict=True):
-        _take(taken, step, flavor)
-    return taken
-
-
-def assign(options: FlavorOptions, room: Room, own_room: Room | None = None) -> Assignment | None:
-    """Choose as Kueue does: for each step in turn, the first flavor that holds all of it.
-
-    With `own_room`, a flavor that needs no borrowing comes before an earlier one that does.
-    """
-    taken: dict[FlavorResource, int] = {}
-    choice = []
-    for step in options.steps:
-        fitting = [flavor for flavor in step.flavors if _fits(step, flavor, taken, room)]
-        if not fitting:
-            return None
-        if own_room:
-            fitting = [flavor for flavor in fitting if _fits(step, flavor, taken, own_room)] or fitting
-        choice.append(fitting[0])
-        _take(taken, step, fitting[0])
-    return tuple(choice)
-
-
-def any_choice(options: FlavorOptions, room: Room) -> Assignment | None:
-    """Any choice at all that fits. Which one Kueue makes depends on what is free at the time."""
-    if (first := assign(options, room)) is not None or len(options.steps) == 1:
-        return first
-    if not all(any(_fits(step, flavor, {}, room) for flavor in step.flavors) for step in options.steps):
-        return None
-    taken: dict[FlavorResource, int] = {}
-    trials = 0
-
-    def search(index: int) -> Assignment | None:
-        nonlocal trials
-        trials += 1
-        # Past the budget, "never" is not proved and so is not said.
-        if index == len(options.steps) or trials > _MOST_TRIALS:
-            return tuple(step.flavors[0] for step in options.steps[index:])
-        step = options.steps[index]
-        for flavor in step.flavors:
-            if _fits(step, flavor, taken, room):
-                _take(taken, step, flavor)
-                if (rest := search(index + 1)) is not None:
-                    return (flavor, *rest)
-                _take(taken, step, flavor, -1)
-        return None
-
-    return search(0)
+QueueQuota = Mapping[FlavorResource, QuotaStatus]
 
 
 class FitRow(NamedTuple):
@@ -108,63 +40,69 @@ class FitRow(NamedTuple):
         return 1 - Fraction(self.ceiling or 0, self.requested or 1) if self.exceeds else Fraction(0)
 
     @property
+    def lack(self) -> Fraction:
+        """The part of the request that is not free."""
+        return Fraction(self.shortfall or 0, self.requested or 1)
+
+    @property
     def severity(self) -> tuple[bool, Fraction]:
-        return self.exceeds, Fraction(self.shortfall or 0, self.requested or 1)
+        return self.exceeds, self.lack
+
+    @property
+    def pair(self) -> FlavorResource:
+        return FlavorResource(self.flavor or "", self.resource)
 
 
-def fit_rows(options: FlavorOptions, figures: Mapping[FlavorResource, QuotaStatus]) -> list[FitRow]:
-    choice = _describing_choice(options, figures)
-    taken: dict[FlavorResource, int] = {}
-    for step, chosen in zip(options.steps, choice, strict=True):
-        _take(taken, step, chosen)
+def fit_rows(options: FlavorOptions, quota: QueueQuota, assignment: Assignment = ()) -> list[FitRow]:
+    """`assignment` is Kueue's, where it would make one."""
+    assignment = assignment or _nearest_assignment(options, quota)
+    taken: Counter[FlavorResource] = Counter()
+    for step, chosen in zip(options.steps, assignment, strict=True):
+        taken.update(step.usage(chosen, {}) if chosen else {})
     rows = []
     for pod_set, resource, amount in options.uncovered:
-        total = sum(share[2] for share in options.uncovered if share[1] == resource)
+        total = sum(each.amount for each in options.uncovered if each.resource == resource)
         rows.append(FitRow(pod_set, None, resource, amount, total, 0, total, 0, chosen=True))
-    for step, chosen in zip(options.steps, choice, strict=True):
+    for step, chosen in zip(options.steps, assignment, strict=True):
         rejections = {rejection.flavor: rejection for rejection in step.rejections}
         for flavor in (*step.flavors, *rejections):
-            for pod_set, resource, amount in step.shares:
-                requested = taken.get(FlavorResource(flavor, resource), 0) + (
-                    0 if flavor == chosen else dict(step.needs)[resource]
-                )
-                row = _row(flavor, resource, requested, figures)
+            for pod_set, resource, amount in step.requests:
+                pair = FlavorResource(flavor, resource)
+                own = 0 if flavor == chosen else sum(each.amount for each in step.requests if each.resource == resource)
+                row = _row(pair, taken[pair] + own, quota)
                 rows.append(
                     row._replace(pod_set=pod_set, own=amount, rejection=rejections.get(flavor), chosen=flavor == chosen)
                 )
     return rows
 
 
-def _row(flavor: str, resource: str, requested: int, figures: Mapping[FlavorResource, QuotaStatus]) -> FitRow:
-    known = figures.get(FlavorResource(flavor, resource))
-    available, ceiling = (known.available, known.ceiling) if known else (0, 0)
+def _row(pair: FlavorResource, requested: int, quota: QueueQuota) -> FitRow:
+    available, ceiling = (quota[pair].available, quota[pair].ceiling) if pair in quota else (0, 0)
     shortfall = None if available is None else max(0, requested - available)
-    return FitRow(None, flavor, resource, None, requested, available, shortfall, ceiling)
+    return FitRow(None, pair.flavor, pair.resource, None, requested, available, shortfall, ceiling)
 
 
-def _describing_choice(options: FlavorOptions, figures: Mapping[FlavorResource, QuotaStatus]) -> Assignment:
+def _nearest_assignment(options: FlavorOptions, quota: QueueQuota) -> Assignment:
     """The flavors that the numbers are about: able to hold the request if possible, and then the nearest to it."""
     taken: dict[FlavorResource, int] = {}
 
-    def distance(step: FlavorStep, flavor: str) -> tuple[bool, Fraction, Fraction]:
-        rows = [
-            _row(flavor, name, amount + taken.get(FlavorResource(flavor, name), 0), figures)
-            for name, amount in step.needs
-        ]
-        excess = max(row.excess for row in rows)
-        return excess > 0, max(row.severity[1] for row in rows), excess
+    def rows_of(usage: Quantity) -> list[FitRow]:
+        return [_row(pair, amount, quota) for pair, amount in usage.items()]
 
-    def rows_of(choice: Assignment) -> list[FitRow]:
-        return [_row(*pair, amount, figures) for pair, amount in usage_of(options, choice).items()]
+    def distance(step: FlavorStep, flavor: str) -> tuple[bool, Fraction, Fraction]:
+        rows = rows_of(step.usage(flavor, taken))
+        excess = max(row.excess for row in rows)
+        return excess > 0, max(row.lack for row in rows), excess
 
     nearest: Assignment = ()
     for step in options.steps:
         nearest += (min(step.flavors, key=lambda flavor: distance(step, flavor), default=""),)
-        _take(taken, step, nearest[-1])
-    if all(nearest) and any(row.exceeds for row in rows_of(nearest)):
-        other = any_choice(options, lambda pair: (figures[pair].ceiling or 0) if pair in figures else 0)
-        if other and any(row.shortfall for row in rows_of(other)):
-            return other
+        taken |= step.usage(nearest[-1], taken) if nearest[-1] else {}
+    if all(nearest) and any(row.exceeds for row in rows_of(taken)):
+        with suppress(UndecidedError):
+            other = any_assignment(options.steps, lambda pair: _row(pair, 0, quota).ceiling or 0)
+            if other and any(row.shortfall for row in rows_of(options.usage(other))):
+                return other
     return nearest
 
 

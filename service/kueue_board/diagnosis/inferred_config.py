@@ -68,15 +68,6 @@ def _without(demand: Demand, resources: frozenset[str], unresolved: bool) -> Dem
     return replace(demand, pod_sets=pod_sets, unresolved=demand.unresolved or unresolved)
 
 
-@lru_cache(maxsize=4096)
-def least_of(demand: Demand) -> Demand:
-    """With partial admission, the fewest Pods that it would start with."""
-    if all(each.spec.min_pods is None for each in demand.pod_sets):
-        return demand
-    pod_sets = tuple(each.resized(min(each.pods, each.spec.min_pods or each.pods)) for each in demand.pod_sets)
-    return replace(demand, pod_sets=pod_sets)
-
-
 @lru_cache(maxsize=1024)
 def growth_of(demand: Demand, running: Demand) -> Demand:
     """What a new slice of an elastic Job needs beyond the slice that it replaces."""

@@ -11,13 +11,14 @@ from typing import Literal, NamedTuple
 from ..model.errors import MalformedError
 from ..model.quantity import parse_amount
 from ..model.workload import Workload
+from ..scheduler.flavors import Rejection, RejectionCause
 from .reasons import Reason
 
 ComplaintKind = Literal["short", "exceeds", "uncovered", "taint", "affinity", "topology", "barred"]
 
 _NAME = r"[\w./-]{0,316}\w"
 _RESOURCE, _FLAVOR, _AMOUNT = f"(?P<resource>{_NAME})", f"(?P<flavor>{_NAME})", r"[\w.+-]{1,40}"
-_CLAIM_PATTERNS: dict[ComplaintKind, str] = {
+_COMPLAINT_PATTERNS: dict[ComplaintKind, str] = {
     "short": rf"insufficient unused quota for {_RESOURCE} in flavor {_FLAVOR}, (?P<short>{_AMOUNT}) more needed",
     "exceeds": (
         rf"insufficient quota for {_RESOURCE} in flavor {_FLAVOR}, (?:"
@@ -31,7 +32,8 @@ _CLAIM_PATTERNS: dict[ComplaintKind, str] = {
     "topology": rf'Flavor "{_FLAVOR}" (?:does not support|supports only|does not contain|information missing)',
     "barred": rf"(?:could not assign|skipping flavor) {_FLAVOR} (?:flavor since the original|due to WorkloadAllowed)",
 }
-_CLAIMS = {kind: re.compile(pattern) for kind, pattern in _CLAIM_PATTERNS.items()}
+_COMPLAINTS = {kind: re.compile(pattern) for kind, pattern in _COMPLAINT_PATTERNS.items()}
+_REJECTIONS: dict[str, RejectionCause] = {"barred": "kueue", "affinity": "affinity", "topology": "level"}
 _OBSTACLES = tuple(
     (reason, re.compile(pattern))
     for reason, pattern in {
@@ -73,9 +75,9 @@ class FlavorComplaint(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class KueueMessage:
-    """Kueue's word on its last attempt. It may be old, and it may cover only some flavors."""
+    """What Kueue said at its last attempt. It may be old, and it may cover only some flavors."""
 
-    message: str
+    text: str
     obstacle: Reason | None
     """What it names, other than flavors and quota."""
     complaints: tuple[FlavorComplaint, ...]
@@ -83,8 +85,8 @@ class KueueMessage:
     """Its own reason, where that is one of the finer ones."""
     understood: bool
     outdated: bool
-    refusals: tuple[FlavorComplaint, ...]
-    """The claims that rule a flavor out whatever its quota."""
+    rejections: tuple[Rejection, ...]
+    """The complaints that rule a flavor out whatever its quota."""
 
     @property
     def about_shape(self) -> bool:
@@ -109,7 +111,9 @@ def message_on(workload: Workload) -> KueueMessage | None:
 
 @lru_cache(maxsize=8192)
 def parse_message(kueue_reason: str | None, message: str, outdated: bool = False) -> KueueMessage:
-    complaints = tuple(_claim(kind, match) for kind, pattern in _CLAIMS.items() for match in pattern.finditer(message))
+    complaints = tuple(
+        _complaint(kind, match) for kind, pattern in _COMPLAINTS.items() for match in pattern.finditer(message)
+    )
     obstacle = next((reason for reason, pattern in _OBSTACLES if pattern.search(message)), None)
     stated = next((reason for reason in Reason if reason == kueue_reason), None)
     if stated is Reason.TOPOLOGY_PLACEMENT_FAILED and obstacle is None:
@@ -117,11 +121,12 @@ def parse_message(kueue_reason: str | None, message: str, outdated: bool = False
     if kueue_reason in ("OnHold", "AdmissionGated"):
         obstacle = Reason.GATED
     understood = bool(complaints or obstacle or _SAYS_NOTHING.search(message))
-    refusals = () if outdated else tuple(complaint for complaint in complaints if complaint.resource is None)
-    return KueueMessage(message, obstacle, complaints, stated, understood, outdated, refusals)
+    ruled_out = (each for each in complaints if each.resource is None and not outdated)
+    rejections = tuple(Rejection(each.flavor or "", _REJECTIONS.get(each.kind, "taint")) for each in ruled_out)
+    return KueueMessage(message, obstacle, complaints, stated, understood, outdated, rejections)
 
 
-def _claim(kind: ComplaintKind, match: re.Match[str]) -> FlavorComplaint:
+def _complaint(kind: ComplaintKind, match: re.Match[str]) -> FlavorComplaint:
     found = match.groupdict()
     resource = found.get("resource")
 
@@ -136,17 +141,17 @@ def _claim(kind: ComplaintKind, match: re.Match[str]) -> FlavorComplaint:
     return FlavorComplaint(kind, found.get("flavor"), resource, amount("short"), requested, amount("most"))
 
 
-def quota_reason(kueue_message: KueueMessage) -> Reason | None:
+def quota_reason(message: KueueMessage) -> Reason | None:
     """The reason that the message amounts to: the mildest among the flavors that it names."""
-    if any(complaint.kind == "uncovered" for complaint in kueue_message.complaints):
+    if any(complaint.kind == "uncovered" for complaint in message.complaints):
         return Reason.RESOURCE_NOT_COVERED
-    if kueue_message.stated in (Reason.NO_MATCHING_FLAVOR, Reason.EXCEEDS_MAX_QUOTA, Reason.WAITING_FOR_QUOTA):
-        return None if kueue_message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED else kueue_message.stated
-    too_small = {complaint.flavor for complaint in kueue_message.complaints if complaint.kind == "exceeds"}
-    if any(complaint.kind == "short" and complaint.flavor not in too_small for complaint in kueue_message.complaints):
+    if message.stated in (Reason.NO_MATCHING_FLAVOR, Reason.EXCEEDS_MAX_QUOTA, Reason.WAITING_FOR_QUOTA):
+        return None if message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED else message.stated
+    too_small = {complaint.flavor for complaint in message.complaints if complaint.kind == "exceeds"}
+    if any(complaint.kind == "short" and complaint.flavor not in too_small for complaint in message.complaints):
         return Reason.WAITING_FOR_QUOTA
-    if kueue_message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED:
+    if message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED:
         return None
     if too_small:
         return Reason.EXCEEDS_MAX_QUOTA
-    return Reason.NO_MATCHING_FLAVOR if kueue_message.complaints else None
+    return Reason.NO_MATCHING_FLAVOR if message.complaints else None

@@ -11,7 +11,7 @@ from ..model.requests import demand_of
 from ..model.view import View
 from ..model.workload import Workload
 from .after_quota import pods_finding, settled_finding
-from .reasons import Finding
+from .findings import Finding
 from .workload_info import NamespaceContext, Route, WorkloadInfo, listed_item, workload_info
 
 SLICE = 500
@@ -63,6 +63,18 @@ def inputs_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Inputs:
     )
 
 
+class Subject(NamedTuple):
+    """Something that `why` can answer for. It has either an entry or a finding of its own."""
+
+    namespace: str
+    name: str | None
+    kind: str | None
+    info: WorkloadInfo | None = None
+    finding: Finding | None = None
+    job: Job | None = None
+    workloads: int = 0
+
+
 class NamespaceState:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -70,6 +82,8 @@ class NamespaceState:
         self.infos: dict[str, WorkloadInfo] = {}
         """By the Workload's name, in order."""
         self.by_queue: dict[str | None, list[WorkloadInfo]] = {}
+        self.subjects: list[Subject] | None = None
+        """Kept here where they depend on nothing outside the namespace."""
         self.notable: list[WorkloadInfo] = []
         """Those that bear on Workloads elsewhere: they hold quota, or they await every other's Pods."""
 

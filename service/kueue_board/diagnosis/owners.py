@@ -1,27 +1,14 @@
 """From a name that somebody submitted to the Workload that answers for it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from ..model import kinds
 from ..model.core import Job, Pod
-from .namespace import NamespaceState
-from .reasons import RANK, Finding, Reason
+from .findings import Finding, PodCount
+from .namespace import NamespaceState, Subject
+from .reasons import RANK, Reason
 from .state import ClusterState
 from .workload_info import WorkloadInfo
-
-
-class Subject(NamedTuple):
-    """Something that `why` can answer for. It has either an entry or a finding of its own."""
-
-    namespace: str
-    name: str | None
-    kind: str | None
-    info: WorkloadInfo | None = None
-    finding: Finding | None = None
-    job: Job | None = None
-    workloads: int = 0
 
 
 def _most_blocked(cluster: ClusterState, infos: Sequence[WorkloadInfo]) -> WorkloadInfo:
@@ -36,16 +23,13 @@ def _owner(cluster: ClusterState, infos: Sequence[WorkloadInfo]) -> Subject:
     return Subject(workload.namespace, workload.job, workload.job_kind, info, None, info.job, len(infos))
 
 
-_PLAIN: WeakKeyDictionary[NamespaceState, list[Subject]] = WeakKeyDictionary()
-
-
 def subjects_in(cluster: ClusterState, state: NamespaceState) -> list[Subject]:
     """Workloads' owners, and the Jobs and Pod groups that look meant for Kueue and have no Workload of their own."""
-    if (subjects := _PLAIN.get(state)) is None:
+    if (subjects := state.subjects) is None:
         subjects = _find_subjects(cluster, state)
         # With one Workload each, they depend on nothing outside the namespace and can be kept with it.
         if all(subject.workloads == 1 for subject in subjects):
-            _PLAIN[state] = subjects
+            state.subjects = subjects
     return subjects
 
 
@@ -111,7 +95,9 @@ def _of_deployment(state: NamespaceState, name: str) -> list[WorkloadInfo]:
 
 def _of_cron_job(state: NamespaceState, name: str) -> list[WorkloadInfo]:
     infos = state.infos.values()
-    return [each for each in infos if each.job and each.job.parent and each.job.parent[:2] == ("CronJob", name)]
+    return [
+        each for each in infos if (made := each.job and each.job.parent) and (made.kind, made.name) == ("CronJob", name)
+    ]
 
 
 def _from_job(cluster: ClusterState, state: NamespaceState, job: Job) -> Subject:
@@ -153,7 +139,7 @@ def _pod_group(cluster: ClusterState, state: NamespaceState, name: str) -> Subje
     if all(pod.ended for pod in pods):
         finding = Finding(Reason.FINISHED)
     else:
-        finding = Finding(Reason.NOT_QUEUED, "group" if len(pods) < size else "", counts=(len(pods), size))
+        finding = Finding(Reason.NOT_QUEUED, "group" if len(pods) < size else "", pods=PodCount(len(pods), size))
     return Subject(state.context.name, name, "PodGroup", finding=_unseen(cluster, state) or finding)
 
 
@@ -169,7 +155,7 @@ def _without_workload(cluster: ClusterState, state: NamespaceState, job: Job) ->
 def _not_queued(cluster: ClusterState, state: NamespaceState, job: Job) -> Finding:
     view = cluster.view
     if job.parent and job.parent.kind != "CronJob" and not job.local_queue:
-        return Finding(Reason.NOT_QUEUED, "parent", job.parent[:2])
+        return Finding(Reason.NOT_QUEUED, "parent", owner=job.parent)
     if not job.local_queue:
         return Finding(Reason.NOT_QUEUED, "no_label" if job.suspended else "outside")
     if job.prebuilt_workload:

@@ -1,9 +1,7 @@
-"""The reason codes, and what a diagnosis says about one obstacle."""
+"""The reason codes: one row for each."""
 
 from enum import StrEnum
 from typing import Literal, NamedTuple, Self, get_args
-
-from ..model.workload import Workload
 
 Stage = Literal["submission", "admission", "checks", "scheduling", "running", "finished"]
 Step = Literal["Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Checks", "Pods"]
@@ -82,21 +80,3 @@ RANK = {reason: rank for rank, reason in enumerate(Reason)}
 NEVER_STARTS = frozenset(reason for reason in Reason if reason.info.never_starts)
 NEEDS_A_PERSON = frozenset(reason for reason in Reason if reason.info.needs_person)
 NOT_RUNNING = frozenset(reason for reason in Reason if reason.info.stage == "scheduling")
-STAGE = {reason: reason.info.stage for reason in Reason}
-
-
-class Finding(NamedTuple):
-    reason: Reason
-    cause: str = ""
-    """Which of the reason's variants it is."""
-    names: tuple[str, ...] = ()
-    """What the cause is about: flavors, checks, labels, resources."""
-    quote: str | None = None
-    """The words of Kueue or of another controller."""
-    other: Workload | None = None
-    """The Workload that stands in the way."""
-    counts: tuple[int, ...] = ()
-
-
-FROM_MESSAGE = "message"
-"""The cause of a finding that rests on Kueue's message alone."""

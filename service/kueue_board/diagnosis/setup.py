@@ -8,20 +8,11 @@ from ..model.core import Labelled
 from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, Topology
 from ..model.selectors import matches
 from ..model.view import View
-from .reasons import Finding, Reason
+from .findings import Finding, NodeCount
+from .reasons import Reason
 from .workload_info import NamespaceContext
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
-
-
-class NodeCount(NamedTuple):
-    """The Nodes that a flavor's labels select."""
-
-    selected: int
-    usable: int
-    """Those that also have a label for every level of its Topology."""
-    missing: tuple[str, ...]
-    """The level labels that some of them lack."""
 
 
 class Setup(NamedTuple):

@@ -7,13 +7,18 @@ from itertools import chain
 from typing import Any
 
 from ..model import kinds
-from ..model.queues import FlavorResource
+from ..model.config import KueueConfig
 from ..model.view import View
-from ..scheduler.quota import CohortTree, QuotaStatus, group_into_trees
+from ..scheduler.quota import CohortTree, group_into_trees
+from ..scheduler.snapshot import CohortSnapshot
+from .findings import Finding, NodeCount
+from .fit import QueueQuota
+from .members import MemberInputs, QueueMembers, awaited_pods
 from .namespace import NamespaceState, inputs_of
-from .queue import QueueInputs, QueueState, awaited_pods
-from .reasons import Finding, Reason
-from .setup import NodeCount, Setup, count_nodes, setup_of
+from .queue import QueueState
+from .reasons import Reason
+from .reconcile import Limits
+from .setup import Setup, count_nodes, setup_of
 from .totals import DEFAULT_GPU_RESOURCES
 from .workload_info import WorkloadInfo
 
@@ -29,9 +34,14 @@ _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
 @dataclass(frozen=True, eq=False)
 class TreeState:
     inputs: object
-    tree: CohortTree
-    figures: Mapping[str, Mapping[FlavorResource, QuotaStatus]]
+    snapshot: CohortSnapshot
+    """Without Workloads."""
+    quota: Mapping[str, QueueQuota]
     """By ClusterQueue."""
+
+    @property
+    def tree(self) -> CohortTree:
+        return self.snapshot.tree
 
 
 @dataclass(eq=False)
@@ -48,13 +58,33 @@ class ClusterState:
     tree_of: dict[str, TreeState] = field(default_factory=dict)
     """By ClusterQueue."""
 
+    _snapshots: dict[TreeState, CohortSnapshot] = field(default_factory=dict)
+
     def namespace(self, name: str) -> NamespaceState:
         """An empty state for a namespace that has nothing of interest."""
         return self.namespaces.get(name) or NamespaceState(inputs_of(self.view, name, self.gpu_resources))
 
     def findings(self, info: WorkloadInfo) -> tuple[Finding, ...]:
-        """Everything that stands in its way; the first is its reason."""
-        return (info.outcome,) if info.outcome else self.queues[info.cluster_queue].verdicts[info]
+        """Everything that stands in its way; the first is its reason. It need not have been submitted."""
+        if info.outcome:
+            return (info.outcome,)
+        if found := self.queues[info.cluster_queue].verdicts.get(info):
+            return found
+        tree = self.tree_of.get(info.cluster_queue or "")
+        return self.queues[info.cluster_queue].unsubmitted_findings(info, tree.snapshot if tree else None)
+
+    def is_whole(self, tree: TreeState) -> bool:
+        """Whether every queue of the tree, and every Workload that Kueue counts in them, can be seen."""
+        return tree.tree.complete and not any(self.queues[name].misses_workloads(self.view.now) for name in tree.quota)
+
+    def snapshot(self, queue: str | None) -> CohortSnapshot | None:
+        """Of a queue's tree, with its admitted Workloads if they can all be seen. Copy it to change it."""
+        if (tree := self.tree_of.get(queue or "")) is None:
+            return None
+        if tree not in self._snapshots:
+            admitted = (each for name in tree.quota for each in self.queues[name].members.admitted)
+            self._snapshots[tree] = tree.snapshot.with_admitted(admitted) if self.is_whole(tree) else tree.snapshot
+        return self._snapshots[tree]
 
     def reason(self, info: WorkloadInfo) -> Reason:
         return (info.outcome or self.queues[info.cluster_queue].verdicts[info][0]).reason
@@ -70,7 +100,7 @@ class ClusterState:
 
 
 class StateBuilder:
-    """Builds a board for each view, in short slices. Namespaces, trees and queues that did not change are kept."""
+    """Builds a state for each view, in short slices. Namespaces, trees and queues that did not change are kept."""
 
     def __init__(self, gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
         self._gpu_resources = gpu_resources
@@ -79,7 +109,7 @@ class StateBuilder:
         self._node_counts: dict[str, NodeCount] = {}
 
     def analyse(self, view: View) -> ClusterState:
-        """Build a board in one go."""
+        """Build a state in one go."""
         for _ in self.steps(view):
             pass
         return self.cluster
@@ -134,14 +164,19 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
         unreported &= {info.cluster_queue for info in holders}
     for key, (members, cohorts) in group_into_trees(queues, view.of(kinds.COHORTS)).items():
         complete = not cohorts or (cohorts_known and cluster.setup.queues_known)
-        inputs = members, cohorts, complete, [queue.name for queue in members if queue.name in unreported]
+        silent = [queue.name for queue in members if queue.name in unreported]
+        # Kueue writes shares only under fair sharing.
+        config = KueueConfig(fair_sharing=any(queue.weighted_share is not None for queue in members))
+        inputs = members, cohorts, complete, silent, config
         state = last.trees.get(key)
         if state is None or state.inputs != inputs:
-            tree = CohortTree(*inputs)
-            state = TreeState(inputs, tree, {name: tree.figures(name) for name in tree.members})
+            tree = CohortTree(members, cohorts, complete, silent)
+            state = TreeState(
+                inputs, CohortSnapshot(tree, config), {name: tree.queue_status(name) for name in tree.members}
+            )
             yield
         cluster.trees[key] = state
-        cluster.tree_of.update(dict.fromkeys(state.figures, state))
+        cluster.tree_of.update(dict.fromkeys(state.quota, state))
 
 
 def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
@@ -163,12 +198,12 @@ def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
     evicting = (info.workload for info in notable if info.outcome and info.outcome.reason is Reason.EVICTING)
     preemptors = frozenset(uid for workload in evicting if (uid := workload.preemptor_uid))
     for queue_name in sorted(members, key=lambda name: (name is None, name)):
-        tree = cluster.tree_of.get(queue_name or "")
-        previous = last.queues.get(queue_name)
-        inputs = QueueInputs(
+        tree, queue = cluster.tree_of.get(queue_name or ""), queues.get(queue_name or "")
+        quota = tree.quota[queue_name or ""] if tree else {}
+        inputs = MemberInputs(
             queue_name,
-            queues.get(queue_name or ""),
-            tree.figures[queue_name or ""] if tree else {},
+            queue and queue._replace(reserved=None, used=None, kueue_admitted=None, weighted_share=None),
+            {pair: Limits(each.ceiling, each.available is not None) for pair, each in quota.items()},
             bool(tree and tree.tree.cyclic),
             cluster.setup,
             tuple(members[queue_name]),
@@ -176,15 +211,18 @@ def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
             awaited,
             _own_preemptors(preemptors, members[queue_name]) if all_seen else None,
         )
-        if previous and previous.inputs == inputs:
-            cluster.queues[queue_name] = previous
-        else:
-            state = cluster.queues[queue_name] = QueueState(inputs)
-            yield from state.fill(previous)
-            if previous is None:
-                # Else the first summary would count the whole cluster in one go.
-                _ = state.tallies
-            yield
+        previous = last.queues.get(queue_name)
+        same = previous if previous and previous.members.inputs == inputs else None
+        if same and same.queue == queue and same.quota == quota:
+            cluster.queues[queue_name] = same
+            continue
+        if same is None:
+            yield from (new := QueueMembers(inputs)).fill()
+        state = cluster.queues[queue_name] = QueueState(same.members if same else new, queue, quota)
+        yield from state.fill(tree.snapshot if tree else None, same)
+        if previous is None:
+            # Else the first summary would count the whole cluster in one go.
+            _ = state.tallies
 
 
 def _own_preemptors(uids: frozenset[str], members: list[list[WorkloadInfo]]) -> frozenset[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .reasons import NEVER_STARTS, NOT_RUNNING, Reason
+from .findings import Finding
 from .workload_info import WorkloadInfo
 
 
@@ -24,15 +24,15 @@ class Tally:
     unknown_requests: int = 0
     """Pending ones whose request is not wholly known."""
 
-    def count(self, info: WorkloadInfo, reason: Reason) -> None:
+    def count(self, info: WorkloadInfo, finding: Finding) -> None:
         self.workloads += 1
         if info.workload.status == "admitted":
             self.admitted += 1
-            self.not_running += reason in NOT_RUNNING
+            self.not_running += finding.reason.info.stage == "scheduling"
             self.admitted_gpu += info.totals.gpu or 0
         elif info.workload.status != "finished":
             self.pending += 1
-            self.never_starting += reason in NEVER_STARTS
+            self.never_starting += finding.never_starts
             self.pending_gpu += info.totals.gpu or 0
             self._note_wait(info.wait_started)
             demand = info.demand
@@ -70,13 +70,13 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
     return total
 
 
-def tally_alike(infos: Iterable[tuple[WorkloadInfo, Reason]]) -> list[Tally]:
+def tally_alike(infos: Iterable[tuple[WorkloadInfo, Finding]]) -> list[Tally]:
     """A tally for each namespace, LocalQueue, status, reason, user, priority class and kind of owner."""
     tallies: dict[object, Tally] = {}
-    for info, reason in infos:
-        each = info.workload
+    for info, finding in infos:
+        each, reason = info.workload, finding.reason
         traits = (each.namespace, each.local_queue, each.status, reason, info.user, each.priority_class, each.job_kind)
         if (tally := tallies.get(traits)) is None:
             tally = tallies[traits] = Tally(info)
-        tally.count(info, reason)
+        tally.count(info, finding)
     return list(tallies.values())

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from ..model.core import Job, Limit
 from ..model.fields import Condition, share
 from ..model.pending import PendingItem
+from ..model.queues import FlavorResource
 from ..model.requests import Demand, demand_of
 from ..model.workload import Workload
+from .findings import FROM_MESSAGE, Finding
 from .messages import KueueMessage, message_on
-from .reasons import FROM_MESSAGE, Finding, Reason
+from .reasons import Reason
 from .totals import Totals, totals_of
 
 
@@ -57,6 +59,23 @@ class WorkloadInfo:
     @property
     def position(self) -> int | None:
         return self.item.position if self.item else None
+
+    @property
+    def submitted(self) -> bool:
+        """False in a dry run."""
+        return bool(self.workload.name)
+
+    @property
+    def usage(self) -> dict[FlavorResource, int]:
+        """The quota that it holds."""
+        usage: dict[FlavorResource, int] = {}
+        assignments = self.workload.admission.assignments if self.workload.admission else ()
+        flavors = {assignment.pod_set: assignment.flavors for assignment in assignments}
+        for each in self.demand.pod_sets if self.demand else ():
+            for resource, flavor in flavors.get(each.spec.name, ()):
+                pair, amount = FlavorResource(flavor, resource), each.amounts.get(resource, 0)
+                usage[pair] = usage.get(pair, 0) + (each.pods if resource == "pods" else amount)
+        return usage
 
     @property
     def user(self) -> str | None:
@@ -127,13 +146,13 @@ def _holds(
         if context.all_routes_known or not workload.local_queue:
             yield Finding(Reason.LOCAL_QUEUE_MISSING)
         elif kueue_message and said in (Reason.LOCAL_QUEUE_MISSING, Reason.LOCAL_QUEUE_STOPPED) and not listed:
-            yield Finding(said, FROM_MESSAGE, quote=kueue_message.message)
+            yield Finding(said, FROM_MESSAGE, quote=kueue_message.text)
     elif route.stop_policy:
         yield Finding(Reason.LOCAL_QUEUE_STOPPED, route.stop_policy)
     if workload.gated_by:
         yield Finding(Reason.GATED, "gate", (workload.gated_by,))
-    elif kueue_message and said is Reason.GATED and not kueue_message.message.startswith("Admission is gated"):
-        yield Finding(Reason.GATED, "hold", quote=kueue_message.message)
+    elif kueue_message and said is Reason.GATED and not kueue_message.text.startswith("Admission is gated"):
+        yield Finding(Reason.GATED, "hold", quote=kueue_message.text)
     if replacing := workload.holding("WaitingForReplacementPods"):
         yield Finding(Reason.GATED, "replacement", quote=replacing.message)
     requeued = workload.condition("Requeued")

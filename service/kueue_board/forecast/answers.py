@@ -3,22 +3,19 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..diagnosis.reasons import Finding, Reason
+from ..diagnosis.reasons import Reason
 from ..diagnosis.state import ClusterState
 from ..diagnosis.workload_info import WorkloadInfo
 from .estimate import Basis, Estimate, Window, window_of
 from .queue_forecast import FEWEST_SAMPLES, QueueForecast
-from .scenario import obstacle, task_of
+from .scenario import obstacle, request_of
 
 _NOT_WAITING, _NOT_YET, _PARTIAL_VIEW = map(Estimate, (Basis.NOT_WAITING, Basis.NOT_YET, Basis.PARTIAL_VIEW))
-_OBSTACLES: dict[Reason | None, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
-_MOST_VERDICTS = 4096
-_verdicts: dict[int, tuple[tuple[Finding, ...], Estimate | None]] = {}
-"""By the identity of a diagnosis, which many Workloads share and which is slow to hash."""
+_OBSTACLES: dict[Reason, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
 
 
 class Forecast(NamedTuple):
-    """Never changed once made. It may be older than the board that it is read with, whose diagnosis then wins."""
+    """Never changed once made. It may be older than the state that it is read with, whose diagnosis then wins."""
 
     queues: Mapping[str, QueueForecast] = {}
 
@@ -26,10 +23,8 @@ class Forecast(NamedTuple):
         workload, queue = info.workload, info.cluster_queue
         if info.outcome:
             return _OBSTACLES[info.outcome.reason] if workload.waiting else _NOT_WAITING
-        findings = cluster.findings(info)
-        verdict = None if info.holds else _verdicts.get(id(findings))
-        if blocked := (verdict or _judge(findings, info))[1]:
-            return blocked
+        if reason := obstacle(cluster.findings(info), info):
+            return _OBSTACLES[reason]
         if info.demand is None or queue not in cluster.tree_of:
             return _PARTIAL_VIEW
         if (queue_forecast := self.queues.get(queue)) is None:
@@ -43,31 +38,20 @@ class Forecast(NamedTuple):
     def dry_run(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         """For a Job that has not been submitted, and that the diagnosis says would have to wait."""
         queue = info.cluster_queue
-        state = cluster.queues.get(queue) or cluster.queues[None]
-        if reason := obstacle(state.dry_run_findings(info), info):
+        if reason := obstacle(cluster.findings(info), info):
             return _OBSTACLES[reason]
-        if (task := task_of(cluster, state, info)) is None or queue not in cluster.tree_of:
+        if (request := request_of(cluster, info)) is None or queue not in cluster.tree_of:
             return _PARTIAL_VIEW
         if (queue_forecast := self.queues.get(queue)) is None:
             return _NOT_YET
         if queue_forecast.free_quota and (made_at := queue_forecast.without.made_at) is not None:
-            if window := window_of(
-                queue_forecast.free_quota.starts(task.options, task.priority), FEWEST_SAMPLES, made_at
-            ):
+            if window := window_of(queue_forecast.free_quota.starts(request), FEWEST_SAMPLES, made_at):
                 return _from_now_on(
                     queue_forecast.without._replace(basis=Basis.SIMULATED, window=window), cluster.view.now
                 )
             if queue_forecast.cut_short:
                 return queue_forecast.without._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))
         return queue_forecast.without
-
-
-def _judge(findings: tuple[Finding, ...], info: WorkloadInfo) -> tuple[tuple[Finding, ...], Estimate | None]:
-    if len(_verdicts) >= _MOST_VERDICTS:
-        _verdicts.clear()
-    # Keeping the findings keeps their identity from being used again.
-    verdict = _verdicts[id(findings)] = findings, _OBSTACLES.get(obstacle(findings, info))
-    return verdict
 
 
 def _came_later(info: WorkloadInfo, queue_forecast: QueueForecast) -> bool:

@@ -14,7 +14,7 @@ _MOST_FROM_ELSEWHERE = 150
 _PER_FAMILY = (4, 150)
 
 
-class Evidence(NamedTuple):
+class RunSample(NamedTuple):
     runs: Sequence[tuple[Run, float]]
     """Each with the time that it had to last to be still known."""
     finished: int
@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
 
 def gather(
     history: History, queues: Collection[LocalQueueKey], wanted: Collection[Family], most: int
-) -> Steps[Evidence | None]:
+) -> Steps[RunSample | None]:
     """None if too little is known. `wanted` are the families that run or wait, the most urgent first."""
     own = [run for queue in sorted(queues, key=str) for run in history.runs.get(queue, {}).values()]
     finished = sum(run.complete for run in own)
@@ -40,7 +40,7 @@ def gather(
         namesakes = sorted({run.traits.family for run in others if run.traits.family[1] in stems})
         runs += yield from _sample(others, namesakes, _MOST_FROM_ELSEWHERE)
     finished = sum(run.complete for run, _ in runs)
-    return Evidence(runs, finished) if finished >= FEWEST_RUNS else None
+    return RunSample(runs, finished) if finished >= FEWEST_RUNS else None
 
 
 def _sample(runs: list[Run], wanted: Iterable[Family], most: int) -> Steps[list[tuple[Run, float]]]:

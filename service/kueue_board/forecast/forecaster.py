@@ -22,7 +22,7 @@ class _Made(NamedTuple):
 
 
 class Forecaster:
-    """Run `observe` for every board, and `refresh` when there is time. One of each may be under way at once."""
+    """Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once."""
 
     def __init__(self) -> None:
         self.forecast = Forecast()
@@ -54,14 +54,14 @@ class Forecaster:
         """Do everything at once: for all trees, or for those that hold these queues."""
         finish(self.observe(cluster))
         for key, tree in cluster.trees.items():
-            wanted = cluster_queues is None or not tree.figures.keys().isdisjoint(cluster_queues)
+            wanted = cluster_queues is None or not tree.quota.keys().isdisjoint(cluster_queues)
             if wanted and self._is_due(key, tree, cluster):
                 finish(self._simulate(cluster, key))
         return self.forecast
 
     def _is_due(self, key: tuple[str, str], tree: TreeState, cluster: ClusterState) -> bool:
         made = self._made.get(key)
-        return bool(tree.figures) and (
+        return bool(tree.quota) and (
             made is None or made.state != _state(cluster, tree) or cluster.view.now - made.at >= _OLDEST
         )
 
@@ -69,9 +69,9 @@ class Forecaster:
         tree = cluster.trees[key]
         # Noted first, so that a tree whose simulation fails does not keep the others from their turn.
         self._made[key] = _Made(cluster.view.now, _state(cluster, tree))
-        crowded = sum(len(each.figures) for each in cluster.trees.values() if _waiting(cluster, each))
-        share = _WORK_IN_ALL * len(tree.figures) // max(crowded, 1)
-        work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.figures) // 32))
+        crowded = sum(len(each.quota) for each in cluster.trees.values() if _waiting(cluster, each))
+        share = _WORK_IN_ALL * len(tree.quota) // max(crowded, 1)
+        work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.quota) // 32))
         queue_forecasts = yield from forecast_tree(cluster, tree, self.history, work)
         kept = {
             name: queue_forecast for name, queue_forecast in self.forecast.queues.items() if name in cluster.tree_of
@@ -80,9 +80,9 @@ class Forecaster:
 
 
 def _waiting(cluster: ClusterState, tree: TreeState) -> int:
-    return sum(len(cluster.queues[name].pending) for name in tree.figures)
+    return sum(len(cluster.queues[name].pending) for name in tree.quota)
 
 
 def _state(cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
-    """Tells that something changed, without keeping an old board's entries alive."""
-    return ref(tree), *(ref(cluster.queues[name]) for name in tree.figures)
+    """Tells that something changed, without keeping an old state's Workloads alive."""
+    return ref(tree), *(ref(cluster.queues[name]) for name in tree.quota)

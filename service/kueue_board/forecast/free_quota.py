@@ -1,81 +1,116 @@
 """When there would be room for a Job that is not in the queue, so that a dry run needs no simulation of its own."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from operator import ge
+from typing import NamedTuple
 
-from ..diagnosis.fit import assign
-from ..model.queues import FlavorResource
-from ..scheduler.flavors import FlavorOptions
-from .pending_queue import PendingQueue, Running
-from .scenario import Queue, Task
+from ..model.queues import ClusterQueue, FlavorResource
+from ..scheduler.cycle import Cycle, Head, reservation
+from ..scheduler.evaluate import evaluate
+from ..scheduler.flavors import UndecidedError, any_assignment
+from ..scheduler.ordering import Request
+from ..scheduler.quota import Quantity
+from ..scheduler.snapshot import Admitted, CohortSnapshot
+from .scenario import Queue
 
-_MOST_STEPS = 16
+_MOST_OFFERS = 16
 _MOST_PRIORITIES = 4
 
-Offer = tuple[int, ...]
+
+class Offer(NamedTuple):
+    time: float
+    amounts: tuple[int, ...]
 
 
 class FreeQuotaTimeline:
-    """For one queue: by priority and by sample, each time that a newcomer would be offered more than before."""
+    """For one queue: by priority and by sample, each time that a new Job would be offered more than before."""
 
-    def __init__(self, queue: Queue) -> None:
-        self._pairs = tuple(queue.node.quotas)
-        waiting = sorted({task.priority for task in queue.line})
+    def __init__(self, queue: Queue, spec: ClusterQueue) -> None:
+        self._name, self._pairs, self._preempts = queue.name, tuple(spec.quotas), spec.preempts_within != "Never"
+        others = [*queue.line, *(holder.admitted.request for holder in queue.holders if self._preempts)]
+        priorities = sorted({request.priority for request in others})
         # A level stands for every priority above the level below it, up to its own.
-        levels: list[float] = [*waiting[:: len(waiting) // _MOST_PRIORITIES + 1], math.inf]
-        self._samples: dict[float, list[list[tuple[float, Offer]]]] = {level: [] for level in levels}
-        self._blocked_at = queue.blocked_at
-        self._unsimulated = queue.line[-1].priority if queue.too_long else None
-        self._shared: dict[Offer, Offer] = {}
+        levels: list[float] = [*priorities[:: len(priorities) // _MOST_PRIORITIES + 1], math.inf]
+        self._samples: dict[float, list[list[Offer]]] = {level: [] for level in levels}
+        self._unsimulated = queue.line[-1].priority if queue.too_long else queue.blocked_at
+        self._shared: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def begin_sample(self) -> None:
         for samples in self._samples.values():
             samples.append([])
 
-    def note(
-        self, time: float, line: PendingQueue, admitted: Sequence[Running], lent: Mapping[FlavorResource, int]
-    ) -> None:
-        """After a round of admissions. A newcomer would have come before some of those that the queue `admitted`, and
+    def note(self, time: float, snapshot: CohortSnapshot, admitted: Sequence[Admitted], lent: Quantity) -> None:
+        """After a round of admissions. A new Job would have come before some of those that the queue `admitted`, and
         if it is first in line and within the queue's own quota, before the borrowers that were `lent` something.
         """
-        room = line.room()
+        node, available = snapshot.tree.nodes[self._name], snapshot.available(self._name)
+        pending = snapshot.pending.get(self._name)
+        running = (snapshot.admitted or {})[self._name] if self._preempts else ()
+        snapshot.budget.spend(2 + len(self._pairs) + len(running) // 4)
+        below = -math.inf
         for level, samples in self._samples.items():
-            is_first = not (line.order and _is_ahead(line.order[0][0][2], level))
-            if line.queue.strict and not is_first:
+            passed = {each for each in running if each.order.priority <= below}
+            passed.update(each for each in admitted if not _is_ahead(each.request, level))
+            is_first, below = not (pending and pending.firsts and _is_ahead(pending.firsts[0], level)), level
+            if pending and pending.strict and not is_first:
                 continue
-            offer = []
+            amounts = []
             for pair in self._pairs:
-                own = min(line.unborrowed(pair), room[pair] + lent[pair]) if is_first and pair in lent else 0
-                passed = (
-                    sum(each.usage.get(pair, 0) for each in admitted if not _is_ahead(each.task, level))
-                    if admitted
-                    else 0
-                )
-                offer.append(max(room[pair], own) + passed)
-            steps = samples[-1]
-            if not any(all(map(ge, earlier, offer)) for _, earlier in reversed(steps)):
-                if len(steps) == _MOST_STEPS:
-                    del steps[min(range(1, _MOST_STEPS - 1), key=lambda index: steps[index + 1][0] - steps[index][0])]
-                amounts = tuple(offer)
-                steps.append((time, self._shared.setdefault(amounts, amounts)))
+                free = available(pair)
+                own = min(snapshot.usage.unused(node, pair), free + lent[pair]) if is_first and pair in lent else 0
+                amounts.append(max(free, own) + (sum(each.usage.get(pair, 0) for each in passed) if passed else 0))
+            offers = samples[-1]
+            if not any(all(map(ge, earlier.amounts, amounts)) for earlier in reversed(offers)):
+                if len(offers) == _MOST_OFFERS:
+                    del offers[min(range(1, _MOST_OFFERS - 1), key=lambda at: offers[at + 1].time - offers[at].time)]
+                offers.append(Offer(time, self._shared.setdefault(tuple(amounts), tuple(amounts))))
 
-    def starts(self, options: FlavorOptions, priority: int) -> list[float]:
+    def starts(self, request: Request) -> list[float]:
         """In seconds, for those samples in which it starts."""
-        if any(limit is not None and priority <= limit for limit in (self._blocked_at, self._unsimulated)):
-            return []
+        steps = request.options.least.steps
 
         @cache
-        def fits(amounts: Offer) -> bool:
-            offer = dict(zip(self._pairs, amounts, strict=True))
-            return assign(options, lambda pair: offer.get(pair, 0)) is not None
+        def fits(amounts: tuple[int, ...]) -> bool:
+            offer = Counter(dict(zip(self._pairs, amounts, strict=True)))
+            return any_assignment(steps, offer.__getitem__) is not None
 
-        samples = self._samples[min(level for level in self._samples if level >= priority)]
-        starts = (next((time for time, amounts in steps if fits(amounts)), None) for steps in samples)
-        return [start for start in starts if start is not None]
+        if self._unsimulated is None or request.priority > self._unsimulated:
+            samples = self._samples[min(level for level in self._samples if level >= request.priority)]
+            with suppress(UndecidedError):
+                firsts = [next((offer for offer in offers if fits(offer.amounts)), None) for offers in samples]
+                return [offer.time for offer in firsts if offer]
+        return []
 
 
-def _is_ahead(task: Task, level: float) -> bool:
-    """Jobs that the simulation made up come after the newcomer."""
-    return task.priority >= level if task.key else task.priority > level
+def note_free_quota(
+    timelines: Mapping[str, FreeQuotaTimeline], time: float, snapshot: CohortSnapshot, cycles: Sequence[Cycle]
+) -> None:
+    """A new Job comes after what Kueue reserves for other queues' StrictFIFO heads."""
+    if not timelines:
+        return
+    admitted = {each: decision for cycle in cycles for each, decision in cycle.admitted.items()}
+    lent: Counter[FlavorResource] = Counter()
+    for decision in admitted.values():
+        lent.update(decision.usage if decision.borrowing else {})
+    reserved: dict[str, Quantity] = {}
+    for name, pending in snapshot.pending.items() if len(timelines) > 1 else ():
+        for request in pending.eligible() if pending.strict else ():
+            head, available = Head(request, evaluate(snapshot, request)), snapshot.available(name)
+            reserved[name] = {pair: min(n, available(pair)) for pair, n in reservation(snapshot, head).items()}
+            snapshot.reserve(name, reserved[name])
+            lent.update(reserved[name] if head.decision.borrowing else {})
+    for name, timeline in timelines.items():
+        snapshot.reserve(name, reserved.get(name, {}), -1)
+        timeline.note(time, snapshot, [each for each in admitted if each.request.queue == name], lent)
+        snapshot.reserve(name, reserved.get(name, {}))
+    for name, usage in reserved.items():
+        snapshot.reserve(name, usage, -1)
+
+
+def _is_ahead(request: Request, level: float) -> bool:
+    """Jobs that the simulation made up come after the new one."""
+    return request.priority >= level if request.subject.key else request.priority > level

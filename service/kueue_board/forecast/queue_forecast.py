@@ -15,7 +15,7 @@ from .estimate import Basis, Estimate, Window, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
 from .run_times import WARM_UP_STEPS, PosteriorDraw, RunTimeModel
-from .scenario import Queue, describe, is_whole
+from .scenario import Queue, describe
 from .simulation import Simulation
 
 FEWEST_SAMPLES, _MOST_SAMPLES = 29, 149
@@ -39,32 +39,39 @@ def forecast_tree(
 ) -> Steps[dict[str, QueueForecast]]:
     """By ClusterQueue. `work` bounds the cost, in the simulation's units."""
     now, rng = cluster.view.now, Random(_SEED)
-    if not is_whole(cluster, tree):
-        return dict.fromkeys(tree.figures, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
+    if not cluster.is_whole(tree) or any(
+        each.ceiling is None for quota in tree.quota.values() for each in quota.values()
+    ):
+        return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
     work_per_sample = work // FEWEST_SAMPLES
-    queues = yield from describe(cluster, tree, front=max(work_per_sample // (8 * len(tree.figures)), 20))
+    queues = yield from describe(cluster, tree, front=max(work_per_sample // (8 * len(tree.quota)), 20))
     evidence = yield from gather(history, _local_queues(cluster, tree), _families(queues), most=max(work // 1000, 120))
     if evidence is None:
-        return dict.fromkeys(tree.figures, QueueForecast(Estimate(Basis.NO_HISTORY, made_at=now)))
+        return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.NO_HISTORY, made_at=now)))
     streams = yield from streams_of(cluster, queues)
     model = RunTimeModel(evidence.runs, now, rng)
     for _ in range(WARM_UP_STEPS):
         yield from model.step()
 
-    free_quota = {queue: FreeQuotaTimeline(queue) for queue in queues}
+    free_quota = {queue.name: FreeQuotaTimeline(queue, tree.tree.members[queue.name]) for queue in queues}
+    snapshot = tree.snapshot.recounted(holder.admitted for queue in queues for holder in queue.holders)
     starts: dict[WorkloadKey, array[float]] = defaultdict(lambda: array("d"))
     samples, exhausted = 0, False
     while samples < FEWEST_SAMPLES or (starts and work > 0 and samples < _MOST_SAMPLES):
         yield from model.step()
-        simulation = Simulation(queues, PosteriorDraw(model, rng), rng, free_quota if samples < FEWEST_SAMPLES else {})
-        arrivals = [draw_arrivals(stream, queue, now, rng) for queue, stream in streams.items()]
-        arrivals += [iter([(delay, queue, task)]) for queue in queues for delay, task in queue.returning]
-        yield from simulation.play(merge(*arrivals, key=lambda arrival: arrival[0]), work_per_sample)
+        simulation = Simulation(
+            snapshot, queues, now, PosteriorDraw(model, rng), rng, free_quota if samples < FEWEST_SAMPLES else {}
+        )
+        arrivals = [draw_arrivals(stream, now, rng) for stream in streams]
+        arrivals += [iter([arrival]) for queue in queues for arrival in queue.returning]
+        yield from simulation.play(merge(*arrivals, key=lambda arrival: arrival.time), work_per_sample)
         for key, start in simulation.starts.items():
             starts[key].append(start)
         samples += 1
         exhausted |= simulation.exhausted
-        work -= simulation.work + _WORK_PER_RUN * (len(evidence.runs) + sum(len(queue.holders) for queue in queues))
+        work -= simulation.budget.spent + _WORK_PER_RUN * (
+            len(evidence.runs) + sum(len(queue.holders) for queue in queues)
+        )
 
     queue_forecasts = {}
     for queue in queues:
@@ -78,29 +85,30 @@ def forecast_tree(
             made_at=now,
         )
         estimates = {key: without._replace(basis=Basis.SIMULATED, window=window) for key, window in windows.items()}
-        queue_forecasts[queue.spec.name] = QueueForecast(
-            without, estimates, free_quota[queue], some_left or queue.blocked_at is not None, exhausted
+        queue_forecasts[queue.name] = QueueForecast(
+            without, estimates, free_quota[queue.name], some_left or queue.blocked_at is not None, exhausted
         )
     return queue_forecasts
 
 
 def _local_queues(cluster: ClusterState, tree: TreeState) -> set[tuple[str, str | None]]:
     routes = ((name, *route) for name, state in cluster.namespaces.items() for route in state.context.routes.items())
-    return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.figures}
+    return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.quota}
 
 
 def _families(queues: Sequence[Queue]) -> dict[tuple[str, str], None]:
     """Those that run, and then those that wait."""
-    tasks = [holder.task for queue in queues for holder in queue.holders]
-    return dict.fromkeys(task.traits.family for task in tasks + [task for queue in queues for task in queue.line])
+    requests = [holder.admitted.request for queue in queues for holder in queue.holders]
+    requests += [request for queue in queues for request in queue.line]
+    return dict.fromkeys(request.subject.traits.family for request in requests)
 
 
 def _windows(
     queue: Queue, starts: Mapping[WorkloadKey, Sequence[float]], samples: int, now: int
 ) -> Steps[dict[WorkloadKey, Window]]:
     windows = {}
-    for batch in batches([*queue.line, *(task for _, task in queue.returning)], 64):
-        for task in batch:
+    for batch in batches([*queue.line, *(arrival.request for arrival in queue.returning)], 64):
+        for task in (request.subject for request in batch):
             if task.key and (window := window_of(starts.get(task.key, ()), samples, now)):
                 windows[task.key] = window
         yield

@@ -1,19 +1,26 @@
-"""Which flavors of a ClusterQueue each pod set may use. It does not depend on how much quota is free."""
+"""Which flavors of a ClusterQueue each pod set may use, whatever is free (scheduler/flavorassigner/)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ..diagnosis.messages import FlavorComplaint
-from ..model.queues import ClusterQueue, Flavor, ResourceGroup, Topology
+from ..model.fields import share
+from ..model.queues import ClusterQueue, Flavor, FlavorResource, ResourceGroup, Topology
 from ..model.requests import Demand, PodSetDemand
 from ..model.selectors import unmet_affinity, untolerated
+
+Assignment = tuple[str, ...]
+"""A flavor for each step."""
+
+RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "level", "kueue"]
+
+_MOST_TRIALS = 2_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Layout:
-    """The flavors that a ClusterQueue offers. Queues that offer the same share one, and so share their plans."""
+    """The flavors that a ClusterQueue offers. Queues that offer the same share one, and so share their options."""
 
     groups: tuple[ResourceGroup, ...]
     flavors: Mapping[str, Flavor]
@@ -39,78 +46,121 @@ def layout_of(queue: ClusterQueue, flavors: Mapping[str, Flavor], topologies: Ma
 def _layout(
     groups: tuple[ResourceGroup, ...], flavors: tuple[Flavor, ...], topologies: tuple[Topology, ...], older: bool
 ) -> Layout:
-    return Layout(groups, {flavor.name: flavor for flavor in flavors}, dict(topologies), older)
+    return Layout(groups, {each.name: each for each in flavors}, {each.name: each.levels for each in topologies}, older)
 
 
 class Rejection(NamedTuple):
+    """Why a pod set may not use a flavor. `kueue` is for what only the caller knows."""
+
     flavor: str
-    cause: Literal["taint", "affinity", "no_topology", "only_topology", "level", "kueue"]
+    cause: RejectionCause
     detail: str = ""
+
+
+class PodSetRequest(NamedTuple):
+    pod_set: str
+    resource: str
+    amount: int
 
 
 class FlavorStep(NamedTuple):
     """One choice of flavor: for a pod set, or a group of them, and one resource group."""
 
-    needs: tuple[tuple[str, int], ...]
-    flavors: tuple[str, ...]
-    """Those that it may use, in the order in which Kueue tries them."""
+    pod_sets: tuple[PodSetDemand, ...]
+    requests: tuple[PodSetRequest, ...]
+    amounts: tuple[int, ...]
+    """The totals, by resource."""
+    flavors: Mapping[str, tuple[FlavorResource, ...]]
+    """Those that it may use, in Kueue's order, each with a pair for each of the amounts."""
     rejections: tuple[Rejection, ...]
-    shares: tuple[tuple[str, str, int], ...]
-    """Pod set, resource and amount."""
+
+    def usage(self, flavor: str, taken: Mapping[FlavorResource, int]) -> dict[FlavorResource, int]:
+        """With what earlier steps have taken of the same."""
+        pairs = zip(self.flavors[flavor], self.amounts, strict=True)
+        return {pair: amount + taken.get(pair, 0) for pair, amount in pairs} if taken else dict(pairs)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FlavorOptions:
+    """A request against one Layout. It compares by identity, so that equal Workloads are one equivalence class."""
+
     steps: tuple[FlavorStep, ...]
-    uncovered: tuple[tuple[str, str, int], ...]
-    """Pod set, resource and amount."""
+    uncovered: tuple[PodSetRequest, ...]
+    pod_sets: tuple[PodSetDemand, ...]
+    layout: Layout
+    known: tuple[Rejection, ...]
+    optional_pods: int
+    """How many Pods partial admission may leave out."""
+
+    def without(self, pods: int) -> "FlavorOptions":
+        """With so many of the optional Pods left out, from each pod set in proportion."""
+        if not pods:
+            return self
+        fewer = (each.resized(each.pods - _optional(each) * pods // self.optional_pods) for each in self.pod_sets)
+        return options_for(tuple(fewer), self.layout, self.known)
+
+    @property
+    def least(self) -> "FlavorOptions":
+        return self.without(self.optional_pods)
+
+    def usage(self, assignment: Assignment) -> dict[FlavorResource, int]:
+        taken: dict[FlavorResource, int] = {}
+        for step, flavor in zip(self.steps, assignment, strict=True):
+            taken |= step.usage(flavor, taken)
+        return taken
+
+
+def _optional(pod_set: PodSetDemand) -> int:
+    return max(0, pod_set.pods - (pod_set.spec.min_pods or pod_set.pods))
 
 
 @lru_cache(maxsize=16384)
-def flavor_options(demand: Demand, layout: Layout, refusals: tuple[FlavorComplaint, ...] = ()) -> FlavorOptions:
-    """`refusals` are Kueue's own. They count only where the objects cannot show them to be out of date."""
-    together: dict[str, list[PodSetDemand]] = {}
-    for index, pod_set in enumerate(demand.pod_sets):
-        topology = pod_set.spec.topology
-        together.setdefault(f"group {topology.group}" if topology and topology.group else str(index), []).append(
-            pod_set
-        )
+def flavor_options(demand: Demand, layout: Layout, known: tuple[Rejection, ...] = ()) -> FlavorOptions:
+    """`known` are rejections that Kueue has made. They count only where the objects cannot show them to be old."""
+    return options_for(demand.pod_sets, layout, known)
+
+
+def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple[Rejection, ...] = ()) -> FlavorOptions:
+    together: dict[str | int, list[PodSetDemand]] = {}
+    for index, pod_set in enumerate(pod_sets):
+        together.setdefault((pod_set.spec.topology and pod_set.spec.topology.group) or index, []).append(pod_set)
     steps, uncovered = [], []
-    for pod_sets in together.values():
-        shares = [(each.spec.name, name, amount) for each in pod_sets for name, amount in each.amounts.items()]
-        uncovered += [share for share in shares if share[2] and not layout.covers(share[1])]
-        shares += [(each.spec.name, "pods", each.pods) for each in pod_sets]
+    for members in together.values():
+        requests = [PodSetRequest(each.spec.name, *request) for each in members for request in each.amounts.items()]
+        uncovered += [each for each in requests if each.amount and not layout.covers(each.resource)]
+        requests += [PodSetRequest(each.spec.name, "pods", each.pods) for each in members]
         for group in layout.groups:
-            if covered := tuple(share for share in shares if share[1] in group.resources):
-                steps.append(_step(pod_sets, covered, group, layout, refusals))
-    return FlavorOptions(tuple(steps), tuple(uncovered))
+            if covered := tuple(each for each in requests if each.resource in group.resources):
+                steps.append(_step(tuple(members), covered, group, layout, known))
+    return FlavorOptions(tuple(steps), tuple(uncovered), pod_sets, layout, known, sum(map(_optional, pod_sets)))
 
 
 def _step(
-    pod_sets: list[PodSetDemand],
-    shares: tuple[tuple[str, str, int], ...],
+    pod_sets: tuple[PodSetDemand, ...],
+    requests: tuple[PodSetRequest, ...],
     group: ResourceGroup,
     layout: Layout,
-    refusals: tuple[FlavorComplaint, ...],
+    known: tuple[Rejection, ...],
 ) -> FlavorStep:
-    needs: dict[str, int] = {}
-    for _, resource, amount in shares:
-        needs[resource] = needs.get(resource, 0) + amount
-    allowed, rejections = [], []
+    totals: dict[str, int] = {}
+    for each in requests:
+        totals[each.resource] = totals.get(each.resource, 0) + each.amount
+    rejections: list[Rejection] = []
     for name in group.flavors:
-        refused = {complaint.kind for complaint in refusals if complaint.flavor == name}
-        if "barred" in refused or (refused and name not in layout.flavors):
-            rejection: Rejection | None = Rejection(name, "kueue")
+        causes = {each.cause for each in known if each.flavor == name}
+        if "kueue" in causes or (causes and name not in layout.flavors):
+            rejections.append(Rejection(name, "kueue"))
         elif flavor := layout.flavors.get(name):
-            older = layout.older_affinity or "affinity" in refused
-            rejection = next(filter(None, (_reject(each, flavor, group, layout, older) for each in pod_sets)), None)
-        else:
-            rejection = None
-        if rejection:
-            rejections.append(rejection)
-        else:
-            allowed.append(name)
-    return FlavorStep(tuple(needs.items()), tuple(allowed), tuple(rejections), shares)
+            older = layout.older_affinity or "affinity" in causes
+            found = (_reject(each, flavor, group, layout, older) for each in pod_sets)
+            rejections += [each for each in found if each][:1]
+    allowed = tuple(name for name in group.flavors if all(each.flavor != name for each in rejections))
+    return FlavorStep(pod_sets, requests, tuple(totals.values()), _pairs(allowed, tuple(totals)), tuple(rejections))
+
+
+@lru_cache(maxsize=1024)
+def _pairs(flavors: tuple[str, ...], resources: tuple[str, ...]) -> Mapping[str, tuple[FlavorResource, ...]]:
+    return {flavor: tuple(share(FlavorResource(flavor, resource)) for resource in resources) for flavor in flavors}
 
 
 def _reject(
@@ -125,7 +175,7 @@ def _reject(
         if own.intersection(group.resources):
             return Rejection(flavor.name, "no_topology")
     elif levels := layout.levels.get(flavor.topology):
-        for level in (spec.topology.level, spec.topology.slice_level):
+        for level in (spec.topology.level, *(layer.level for layer in spec.topology.slices)):
             if level and level not in levels:
                 return Rejection(flavor.name, "level", level)
     if taint := untolerated(flavor.taints, spec.tolerations + flavor.tolerations):
@@ -136,3 +186,31 @@ def _reject(
     if unmet := unmet_affinity(spec.node_selector, spec.affinity, dict(flavor.node_labels), keys):
         return Rejection(flavor.name, "affinity", str(unmet))
     return None
+
+
+class UndecidedError(Exception):
+    """A search has used up its budget, so the answer is not known."""
+
+
+def any_assignment(steps: Iterable[FlavorStep], room: Callable[[FlavorResource], int]) -> Assignment | None:
+    """Any assignment at all that fits in the room. Which one Kueue makes depends on what is free at the time."""
+    trials = 0
+
+    def search(rest: list[FlavorStep], taken: dict[FlavorResource, int]) -> Assignment | None:
+        nonlocal trials
+        if not rest:
+            return ()
+        for flavor in rest[0].flavors:
+            if (trials := trials + 1) > _MOST_TRIALS:
+                raise UndecidedError
+            usage = rest[0].usage(flavor, taken)
+            if (
+                all(n <= room(pair) for pair, n in usage.items())
+                and (tail := search(rest[1:], taken | usage)) is not None
+            ):
+                return flavor, *tail
+        return None
+
+    steps = list(steps)
+    each_fits = len(steps) < 2 or all(search([step], {}) for step in steps)
+    return search(steps, {}) if each_fits else None

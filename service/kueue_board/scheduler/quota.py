@@ -1,10 +1,13 @@
-"""Kueue's quota arithmetic over one cohort tree."""
+"""Quota in a cohort tree: what a queue can have now, and at most (cache/scheduler/resource_node.go)."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, Cohort, FlavorResource, Quota, ancestry
+
+Quantity = Mapping[FlavorResource, int]
+"""An amount of each flavor and resource."""
 
 _NO_QUOTA = Quota(0)
 
@@ -22,68 +25,98 @@ class QuotaStatus(NamedTuple):
     ceiling: int | None
 
 
-@dataclass(slots=True, eq=False)
 class ResourceNode:
-    parent: "ResourceNode | None"
-    quotas: Mapping[FlavorResource, Quota]
-    subtree: dict[FlavorResource, int] = field(default_factory=dict)
-    """Its own quota and what its children lend."""
-    kept: dict[FlavorResource, int] = field(default_factory=dict)
-    """The part of `subtree` that it does not lend."""
+    """A ClusterQueue or a Cohort."""
+
+    __slots__ = ("ancestors", "children", "height", "kept", "lendable", "name", "quotas", "subtree", "weight")
+
+    def __init__(self, spec: ClusterQueue | Cohort, parent: "ResourceNode | None") -> None:
+        self.name, self.quotas = spec.name, spec.quotas
+        self.weight = 1.0 if spec.weight is None else spec.weight
+        self.ancestors: tuple[ResourceNode, ...] = (parent, *parent.ancestors) if parent else ()
+        """The root is last."""
+        self.children: list[ResourceNode] = []
+        self.height = 0
+        self.subtree: dict[FlavorResource, int] = {}
+        """Its own quota and what its children lend."""
+        self.kept: dict[FlavorResource, int] = {}
+        """The part of `subtree` that it does not lend."""
+        self.lendable: dict[str, int] = defaultdict(int)
+        """For a Cohort, its ceilings by resource."""
+
+    @property
+    def path(self) -> tuple["ResourceNode", ...]:
+        return self, *self.ancestors
 
     def ceiling(self, pair: FlavorResource) -> int:
         """The most that it could ever hold."""
-        path = self.path()
-        most = path[-1].subtree.get(pair, 0)
-        for node in reversed(path[:-1]):
-            most += node.kept.get(pair, 0)
-            if (limit := node.quotas.get(pair, _NO_QUOTA).borrowing_limit) is not None:
-                most = min(most, node.subtree.get(pair, 0) + limit)
-        return most
-
-    def path(self) -> list["ResourceNode"]:
-        """Itself and its ancestors, the root last."""
-        nodes = [self]
-        while nodes[-1].parent:
-            nodes.append(nodes[-1].parent)
-        return nodes
+        if not self.ancestors:
+            return self.subtree.get(pair, 0)
+        most = self.ancestors[0].ceiling(pair) + self.kept.get(pair, 0)
+        limit = self.quotas.get(pair, _NO_QUOTA).borrowing_limit
+        return most if limit is None else min(most, self.subtree.get(pair, 0) + limit)
 
 
 class TreeUsage:
-    """What is reserved at each node. A simulation copies it and plays admissions on the copy."""
+    """What is reserved at each node. Only what exceeds the part that a node keeps counts at its parent."""
 
     __slots__ = ("used",)
 
-    def __init__(self, used: dict[tuple[ResourceNode, FlavorResource], int] | None = None) -> None:
-        self.used = used or {}
+    def __init__(self, used: dict[ResourceNode, dict[FlavorResource, int]]) -> None:
+        self.used = used
 
     def copy(self) -> "TreeUsage":
-        return TreeUsage(dict(self.used))
+        return TreeUsage({node: dict(used) for node, used in self.used.items()})
 
-    def add(self, queue: ResourceNode, pair: FlavorResource, amount: int) -> None:
-        """Reserve quota, or with a negative amount release it. Only what exceeds a node's own share goes up."""
-        node: ResourceNode | None = queue
-        while node and amount:
-            before, kept = self.used.get((node, pair), 0), node.kept.get(pair, 0)
-            self.used[node, pair] = before + amount
-            amount = max(0, before + amount - kept) - max(0, before - kept)
-            node = node.parent
+    def add(self, node: ResourceNode, usage: Quantity, sign: int = 1) -> None:
+        used = self.used[node]
+        for pair, amount in usage.items():
+            child, before = node, used.get(pair, 0)
+            after = used[pair] = before + sign * amount
+            for parent in node.ancestors:
+                kept = child.kept.get(pair)
+                change = max(after, kept) - max(before, kept) if kept else after - before
+                child, before = parent, self.used[parent].get(pair, 0)
+                after = self.used[parent][pair] = before + change
 
-    def available(self, queue: ResourceNode, pair: FlavorResource) -> int:
+    def unused(self, node: ResourceNode, pair: FlavorResource) -> int:
+        """Its own quota that it does not use, whether or not that is lent out. Negative while it borrows."""
+        return node.subtree.get(pair, 0) - self.used[node].get(pair, 0)
+
+    def unlent(self, node: ResourceNode, pair: FlavorResource) -> int:
+        """The part of that which no other node can have."""
+        return max(0, node.kept.get(pair, 0) - self.used[node].get(pair, 0))
+
+    def borrows(self, node: ResourceNode, pairs: Iterable[FlavorResource]) -> bool:
+        used, subtree = self.used[node], node.subtree
+        return any(used.get(pair, 0) > subtree.get(pair, 0) for pair in pairs)
+
+    def available(self, node: ResourceNode, pair: FlavorResource) -> int:
         # A parent may be overdrawn, and that must count against its children: clamp only at the end.
-        path = queue.path()
-        root = path.pop()
-        free = root.subtree.get(pair, 0) - self.used.get((root, pair), 0)
-        for node in reversed(path):
-            used, kept = self.used.get((node, pair), 0), node.kept.get(pair, 0)
-            if (limit := node.quotas.get(pair, _NO_QUOTA).borrowing_limit) is not None:
-                free = min(free, node.subtree.get(pair, 0) - max(used, kept) + limit)
-            free += max(0, kept - used)
-        return max(0, free)
+        return max(0, self._balance(node, pair))
+
+    def _balance(self, node: ResourceNode, pair: FlavorResource) -> int:
+        used = self.used[node].get(pair, 0)
+        if not node.ancestors:
+            return node.subtree.get(pair, 0) - used
+        free, kept = self._balance(node.ancestors[0], pair), node.kept.get(pair, 0)
+        if kept > used:
+            free += kept - used
+        limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
+        return free if limit is None else min(free, node.subtree.get(pair, 0) - used + limit)
+
+    def lender(self, node: ResourceNode, pair: FlavorResource, amount: int) -> ResourceNode:
+        """The lowest node, from this one up, whose own quota holds that much more. Failing all, the root."""
+        for parent in node.ancestors:
+            if amount <= self.unused(node, pair):
+                break
+            amount -= self.unlent(node, pair)
+            node = parent
+        return node
 
 
 class CohortTree:
-    """The ClusterQueues that share quota, or a single one that is in no cohort.
+    """The ClusterQueues that share quota, or a single one that is in no cohort, with the usage in their status.
 
     `cohorts` holds every Cohort of the tree, implicit ones too. `complete` is false where members may be unseen,
     and `unreported` names the queues that hold quota without a status to say how much.
@@ -102,67 +135,56 @@ class CohortTree:
         self.cyclic = any(cyclic for _, cyclic in lines.values())
         self.complete = complete and not self.cyclic
         self.cohort_nodes: dict[str, ResourceNode] = {}
-        for name in sorted(cohorts, key=lambda name: len(lines[name][0])):
+        for _, name in sorted((len(line), name) for name, (line, _) in lines.items()):
             parent = None if self.cyclic else self.cohort_nodes.get(cohorts[name].parent or "")
-            self.cohort_nodes[name] = ResourceNode(parent, cohorts[name].quotas)
+            self.cohort_nodes[name] = ResourceNode(cohorts[name], parent)
         self.nodes = {
-            name: ResourceNode(self.cohort_nodes.get(queue.cohort or ""), queue.quotas)
-            for name, queue in self.members.items()
+            name: ResourceNode(queue, self.cohort_nodes.get(queue.cohort or "")) for name, queue in self.members.items()
         }
-        self._unreadable: set[FlavorResource] = set()
-        for node in (*self.nodes.values(), *reversed(self.cohort_nodes.values())):
-            self._pool(node)
-        self.tree_usage = TreeUsage()
-        self._uncounted: set[FlavorResource] = set()
+        upwards = (*self.nodes.values(), *reversed(self.cohort_nodes.values()))
+        for node in upwards:
+            _lend(node)
+        for node in self.cohort_nodes.values():
+            for pair in node.path[-1].subtree:
+                node.lendable[pair.resource] += node.ceiling(pair)
+        self._unreadable = {pair for node in upwards for pair, quota in node.quotas.items() if not quota.readable}
+        self.unknown = set(self._unreadable) if self.complete else {pair for node in upwards for pair in node.quotas}
+        """Those of which it cannot be told how much is free."""
+        self.usage = TreeUsage({node: {} for node in upwards})
         for name, queue in self.members.items():
             usage = dict.fromkeys(queue.quotas) if name in unreported else queue.reserved or {}
-            for pair, amount in usage.items():
-                if amount is None:
-                    self._uncounted.add(pair)
-                else:
-                    self.tree_usage.add(self.nodes[name], pair, amount)
-
-    def _pool(self, node: ResourceNode) -> None:
-        """Add a node's own quota to what its children lent, and lend on to its parent."""
-        for pair, quota in node.quotas.items():
-            node.subtree[pair] = node.subtree.get(pair, 0) + (quota.nominal or 0)
-            if not quota.readable:
-                self._unreadable.add(pair)
-        if node.parent:
-            for pair, amount in node.subtree.items():
-                limit = node.quotas.get(pair, _NO_QUOTA).lending_limit
-                node.kept[pair] = 0 if limit is None else max(0, amount - limit)
-                node.parent.subtree[pair] = node.parent.subtree.get(pair, 0) + amount - node.kept[pair]
+            self.unknown.update(pair for pair, amount in usage.items() if amount is None)
+            self.usage.add(self.nodes[name], {pair: amount for pair, amount in usage.items() if amount})
 
     def _reach(self, node: ResourceNode, pair: FlavorResource) -> tuple[int | None, int | None]:
-        if not self.complete or pair in self._unreadable:
-            return None, None
-        return None if pair in self._uncounted else self.tree_usage.available(node, pair), node.ceiling(pair)
+        available = None if pair in self.unknown else self.usage.available(node, pair)
+        return available, node.ceiling(pair) if self.complete and pair not in self._unreadable else None
 
-    def figures(self, name: str) -> dict[FlavorResource, QuotaStatus]:
+    def queue_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
         queue = self.members[name]
-        figures = {}
+        status = {}
         for pair, quota in queue.quotas.items():
             reserved = None if queue.reserved is None else queue.reserved.get(pair, 0)
             used = None if queue.used is None else queue.used.get(pair, 0)
             borrowed = None
             if reserved is not None and quota.nominal is not None:
                 borrowed = max(0, reserved - quota.nominal) if queue.cohort else 0
-            figures[pair] = QuotaStatus(*quota[:3], reserved, used, borrowed, *self._reach(self.nodes[name], pair))
-        return figures
+            limits = quota.nominal, quota.borrowing_limit, quota.lending_limit
+            status[pair] = QuotaStatus(*limits, reserved, used, borrowed, *self._reach(self.nodes[name], pair))
+        return status
 
-    def cohort_figures(self, name: str) -> dict[FlavorResource, QuotaStatus]:
+    def cohort_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
         """`nominal`, `reserved` and `used` add up the Cohort and everything below it."""
         node = self.cohort_nodes[name]
-        queues = [queue for queue in self.members.values() if node in self.nodes[queue.name].path()]
-        below = [each for each in (*self.nodes.values(), *self.cohort_nodes.values()) if node in each.path()]
-        figures = {}
+        below = descendants(node)
+        queues = [self.members[each.name] for each in below if self.nodes.get(each.name) is each]
+        status = {}
         for pair in sorted(node.subtree):
             holders = [queue for queue in queues if pair in queue.quotas]
             own = node.quotas.get(pair, _NO_QUOTA)
             available, ceiling = self._reach(node, pair)
-            over = max(0, self.tree_usage.used.get((node, pair), 0) - node.subtree[pair]) if node.parent else 0
-            figures[pair] = QuotaStatus(
+            over = max(0, -self.usage.unused(node, pair)) if node.ancestors else 0
+            status[pair] = QuotaStatus(
                 _total(each.quotas.get(pair, _NO_QUOTA).nominal for each in below) if self.complete else None,
                 own.borrowing_limit,
                 own.lending_limit,
@@ -172,16 +194,33 @@ class CohortTree:
                 available,
                 ceiling,
             )
-        return figures
+        return status
+
+
+def _lend(node: ResourceNode) -> None:
+    """Add a node's own quota to what its children lent, and lend on to its parent."""
+    for pair, quota in node.quotas.items():
+        node.subtree[pair] = node.subtree.get(pair, 0) + (quota.nominal or 0)
+    for parent in node.ancestors[:1]:
+        parent.children.append(node)
+        parent.height = max(parent.height, node.height + 1)
+        for pair, amount in node.subtree.items():
+            limit = node.quotas.get(pair, _NO_QUOTA).lending_limit
+            node.kept[pair] = 0 if limit is None else max(0, amount - limit)
+            parent.subtree[pair] = parent.subtree.get(pair, 0) + amount - node.kept[pair]
+
+
+def descendants(node: ResourceNode) -> list[ResourceNode]:
+    """With itself."""
+    found = [node]
+    for each in found:
+        found += each.children
+    return found
 
 
 def _total(amounts: Iterable[int | None]) -> int | None:
-    total = 0
-    for amount in amounts:
-        if amount is None:
-            return None
-        total += amount
-    return total
+    values = list(amounts)
+    return None if None in values else sum(filter(None, values))
 
 
 def group_into_trees(

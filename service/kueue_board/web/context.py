@@ -6,12 +6,11 @@ from collections.abc import Collection
 
 from starlette.requests import Request
 
-from ..engine import Engine
+from ..engine import Engine, make_way
 from ..scope import ScopedState
 from ..tables.errors import BadQueryError
 from ..tables.query import split_list
 from .auth import Authority
-from .pacing import make_way
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""

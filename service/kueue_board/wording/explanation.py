@@ -1,25 +1,11 @@
-"""One Job's diagnosis, with everything that its wording may draw on."""
+"""A Job's explanation as one caller may read it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
-from ..diagnosis.fit import FitRow, bottleneck
-from ..diagnosis.owners import Subject
-from ..diagnosis.queue import QueueState
-from ..diagnosis.reasons import STAGE, Finding, Reason
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.explanation import Explanation
 from ..model.workload import Workload
 from ..scope import ScopedState
-
-_ABOUT_QUOTA = (
-    Reason.RESOURCE_NOT_COVERED,
-    Reason.EXCEEDS_MAX_QUOTA,
-    Reason.WAITING_FOR_PREEMPTED_WORKLOADS,
-    Reason.WAITING_FOR_PODS_READY,
-    Reason.BLOCKED_BY_HEAD,
-    Reason.WAITING_FOR_QUOTA,
-)
 
 
 class Words(NamedTuple):
@@ -28,32 +14,10 @@ class Words(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class ScopedExplanation(Explanation):
     scoped: ScopedState
-    subject: Subject
-    findings: tuple[Finding, ...]
-    submitted: bool = True
-    """False in a dry run."""
     worded: dict[int, Words] = field(default_factory=dict)
     """Each finding is worded once, though several columns show it."""
-
-    @property
-    def reason(self) -> Reason:
-        return self.findings[0].reason
-
-    @property
-    def stage(self) -> str:
-        return stage_of(self.subject, self.reason)
-
-    @property
-    def info(self) -> WorkloadInfo:
-        """For the reasons that only a Workload can have."""
-        assert self.subject.info is not None
-        return self.subject.info
-
-    @property
-    def queue(self) -> QueueState:
-        return self.scoped.cluster.queues[self.info.cluster_queue]
 
     @property
     def queue_name(self) -> str:
@@ -62,31 +26,6 @@ class Explanation:
     @property
     def kind(self) -> str:
         return {"PodGroup": "Pod group"}.get(self.subject.kind or "", self.subject.kind or "Job")
-
-    @cached_property
-    def fit(self) -> list[FitRow]:
-        return self.queue.fit(self.info) if self.subject.info else []
-
-    @property
-    def chosen_flavors(self) -> list[str]:
-        return list(dict.fromkeys(row.flavor for row in self.fit if row.chosen and row.flavor))
-
-    @cached_property
-    def short(self) -> FitRow | None:
-        return bottleneck(self.fit)
-
-    @property
-    def numbers(self) -> FitRow | None:
-        """The shortage, where it is what the reason is about."""
-        return self.short if self.reason in _ABOUT_QUOTA else None
-
-    @cached_property
-    def ahead(self) -> list[WorkloadInfo]:
-        return self.queue.ahead_of(self.info) if self.subject.info else []
-
-    @property
-    def behind_preemptor(self) -> bool:
-        return any(self.queue.reason(each) is Reason.WAITING_FOR_PREEMPTED_WORKLOADS for each in self.ahead)
 
     def mention(self, other: Workload | None) -> str:
         name = self.scoped.job_name(other)
@@ -98,7 +37,3 @@ class Explanation:
         """A quotation to append to a sentence, or nothing."""
         words = self.scoped.quote(message)
         return f' {speaker}: "{words.strip()}"' if words else ""
-
-
-def stage_of(subject: Subject, reason: Reason) -> str:
-    return "submission" if subject.info is None and reason is Reason.UNKNOWN else STAGE[reason]

@@ -1,11 +1,9 @@
 """Wording for flavors, quota and the order of the line."""
 
-from ..diagnosis.blockers import may_preempt
+from ..diagnosis.findings import FROM_MESSAGE, Finding
 from ..diagnosis.fit import FitRow
-from ..diagnosis.reasons import FROM_MESSAGE, NEVER_STARTS, Finding
-from ..model.queues import FlavorResource
 from ..scheduler.flavors import Rejection
-from .explanation import Explanation, Words
+from .explanation import ScopedExplanation, Words
 from .queueing import NEVER
 from .units import counted, figure, flavor_names, listing, quantity
 
@@ -25,17 +23,16 @@ def _flavor(row: FitRow) -> str:
     return flavor_names([row.flavor or ""])
 
 
-def _needs(explanation: Explanation, row: FitRow) -> str:
+def _needs(job: ScopedExplanation, row: FitRow) -> str:
     """`Needs 3 CPUs (3 Pods × 1)`, or `Needs 24 GPUs in total (leader 16 + worker 8)`."""
     resource = row.resource
     if row.requested is None:
         return f"Needs more {resource}"
-    demand, _ = explanation.queue.request(explanation.info)
-    pod_sets = demand.pod_sets if demand else ()
+    pod_sets = job.evidence.options.least.pod_sets if job.evidence else job.demand.pod_sets if job.demand else ()
     least = "at least " if any(each.spec.min_pods for each in pod_sets) else ""
-    more = " more" if explanation.info.workload.replaces else ""
+    more = " more" if job.info.workload.replaces else ""
     needs = f"Needs {least}{quantity(resource, row.requested)}{more}"
-    parts = [each for each in explanation.fit if each.chosen and each.own and each[1:3] == row[1:3]]
+    parts = [each for each in job.fit if each.chosen and each.own and each.pair == row.pair]
     if len(parts) > 1:
         return f"{needs} in total ({' + '.join(f'{each.pod_set} {figure(resource, each.own or 0)}' for each in parts)})"
     pods = next((each.pods for each in pod_sets for part in parts if each.spec.name == part.pod_set), 1)
@@ -44,58 +41,44 @@ def _needs(explanation: Explanation, row: FitRow) -> str:
     return needs
 
 
-def _shortage(explanation: Explanation, row: FitRow) -> str:
+def _shortage(job: ScopedExplanation, row: FitRow) -> str:
     if row.available is None or row.ceiling is None:
         short = figure(row.resource, row.shortfall or 0)
-        return (
-            f"{_needs(explanation, row)}; at Kueue's last attempt, "
-            f"{explanation.queue_name} was {short} short in {_flavor(row)}."
-        )
+        return f"{_needs(job, row)}; at Kueue's last attempt, {job.queue_name} was {short} short in {_flavor(row)}."
     free, most = figure(row.resource, row.available), figure(row.resource, row.ceiling)
-    figures = explanation.queue.inputs.figures.get(FlavorResource(row.flavor or "", row.resource))
+    figures = job.queue.quota.get(row.pair)
     borrowing = ", counting what it may borrow" if figures and row.ceiling > (figures.nominal or 0) else ""
-    sentence = (
-        f"{_needs(explanation, row)}; {explanation.queue_name} has {free} of {most} free in {_flavor(row)}{borrowing}."
-    )
+    sentence = f"{_needs(job, row)}; {job.queue_name} has {free} of {most} free in {_flavor(row)}{borrowing}."
     if figures and row.available < (figures.nominal or 0) - (figures.reserved or 0):
         sentence += " Other queues of the cohort have borrowed part of its own quota."
-    others = dict.fromkeys(each.resource for each in explanation.fit if each.chosen and each.shortfall)
+    others = dict.fromkeys(each.resource for each in job.fit if each.chosen and each.shortfall)
     others.pop(row.resource, None)
     return f"{sentence} It is also short of {listing(others)}." if others else sentence
 
 
-def place_in_line(explanation: Explanation) -> str:
-    number = explanation.info.position
-    if number is None and not explanation.queue.inputs.whole:
+def place_in_line(job: ScopedExplanation) -> str:
+    number = job.info.position
+    if number is None and not job.queue.whole:
         return ""
-    basis = "By priority and age, " if number is None and explanation.ahead else ""
-    number = len(explanation.ahead) if number is None else number
+    basis = "By priority and age, " if number is None and job.ahead else ""
+    number = len(job.ahead) if number is None else number
     if number == 0:
         return " Nothing is ahead of it."
-    order = (
-        "" if explanation.queue.strict or explanation.queue.queue is None else ", but whichever fits first starts first"
-    )
+    order = "" if job.queue.strict or job.queue.queue is None else ", but whichever fits first starts first"
     return f" {basis}{counted(number, 'Workload')} {'is' if number == 1 else 'are'} ahead of it{order}."
 
 
-def resource_not_covered(explanation: Explanation, finding: Finding) -> Words:
-    names = finding.names or tuple(row.resource for row in explanation.fit if row.flavor is None)
-    needs = f"{_needs(explanation, explanation.short)}; " if explanation.short else ""
+def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
+    names = finding.names or tuple(row.resource for row in job.fit if row.flavor is None)
+    needs = f"{_needs(job, job.short)}; " if job.short else ""
     return Words(
-        f"{NEVER} {needs}{explanation.queue_name} has no quota for {listing(names)}."
-        f"{explanation.said('Kueue', finding.quote)}",
+        f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{job.said('Kueue', finding.quote)}",
         f"Use a queue that has {listing(names)}, or leave that out. An administrator can add it to the ClusterQueue.",
     )
 
 
-def no_matching_flavor(explanation: Explanation, finding: Finding) -> Words:
-    demand, kueue_message = explanation.queue.request(explanation.info)
-    steps = (
-        explanation.queue.diagnosis.options(demand, kueue_message).steps
-        if explanation.queue.diagnosis and demand
-        else ()
-    )
-    rejections = next((step.rejections for step in steps if not step.flavors), ())
+def no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
+    rejections = job.rejections
     why = "; ".join(f"{each.flavor} {rejection_text(each)}" for each in rejections[:4])
     remedies = {
         "taint": "add the toleration",
@@ -106,94 +89,87 @@ def no_matching_flavor(explanation: Explanation, finding: Finding) -> Words:
     }
     change = listing(dict.fromkeys(remedies[each.cause] for each in rejections if each.cause in remedies), last="or")
     return Words(
-        f"{NEVER} No flavor of {explanation.queue_name} suits its Pods{f': {why}' if why else ''}."
-        f"{explanation.said('Kueue', finding.quote)}",
+        f"{NEVER} No flavor of {job.queue_name} suits its Pods{f': {why}' if why else ''}."
+        f"{job.said('Kueue', finding.quote)}",
         f"{(change or 'change its tolerations or affinity').capitalize()} and submit it again, or use another queue.",
     )
 
 
-def exceeds_max_quota(explanation: Explanation, finding: Finding) -> Words:
-    row = explanation.short
+def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
+    row = job.short
     action = "Ask for less or use a larger queue. An administrator can raise the quota or the borrowing limit."
     if row is None or row.ceiling is None:
-        return Words(f"{NEVER} It is larger than the queue.{explanation.said('Kueue', finding.quote)}", action)
+        return Words(f"{NEVER} It is larger than the queue.{job.said('Kueue', finding.quote)}", action)
     most = figure(row.resource, row.ceiling)
-    summary = (
-        f"{NEVER} {_needs(explanation, row)}; "
-        f"{explanation.queue_name} can never give more than {most} in {_flavor(row)}."
-    )
-    rivals = [each for each in explanation.fit if each.resource == row.resource and not each.rejection]
+    summary = f"{NEVER} {_needs(job, row)}; {job.queue_name} can never give more than {most} in {_flavor(row)}."
+    rivals = [each for each in job.fit if each.resource == row.resource and not each.rejection]
     if any(each.flavor != row.flavor for each in rivals):
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
-    too_small = {each.flavor for each in explanation.fit if each.exceeds and each.resource != row.resource}
+    too_small = {each.flavor for each in job.fit if each.exceeds and each.resource != row.resource}
     largest = max((each.ceiling or 0 for each in rivals if each.flavor not in too_small), default=row.ceiling)
     if largest:
         action = action.replace("Ask for less", f"Ask for at most {quantity(row.resource, largest)},")
-    return Words(summary + explanation.said("Kueue", finding.quote), action)
+    return Words(summary + job.said("Kueue", finding.quote), action)
 
 
-def waiting_for_quota(explanation: Explanation, finding: Finding) -> Words:
-    row = explanation.short
+def waiting_for_quota(job: ScopedExplanation, finding: Finding) -> Words:
+    row = job.short
     if row is None:
-        summary = f"At Kueue's last attempt there was not enough free quota.{explanation.said('Kueue', finding.quote)}"
-        return Words(summary + place_in_line(explanation), "Wait for running Jobs to finish.")
+        summary = f"At Kueue's last attempt there was not enough free quota.{job.said('Kueue', finding.quote)}"
+        return Words(summary + place_in_line(job), "Wait for running Jobs to finish.")
     action = "Wait for running Jobs to finish"
     if row.available:
         action += f", or ask for at most {quantity(row.resource, row.available)}"
     action += ". An administrator can raise the quota."
-    untried = not explanation.submitted or explanation.info.kueue_message is None
-    if untried and may_preempt(explanation.scoped.cluster, explanation.info, row):
-        action += " The queue's preemption policy may let Kueue evict others for it."
-    return Words(_shortage(explanation, row) + place_in_line(explanation), action)
+    if job.prediction and job.prediction.outcome == "preempts" and job.reason is finding.reason:
+        victims = counted(len(job.prediction.victims), "Workload")
+        return Words(f"{_shortage(job, row)} Kueue would preempt {victims} for it.", "Wait for their Pods to stop.")
+    return Words(_shortage(job, row) + place_in_line(job), action)
 
 
-def waiting_for_preempted(explanation: Explanation, _: Finding) -> Words:
-    shortage = f" {_shortage(explanation, explanation.short)}" if explanation.short else ""
+def waiting_for_preempted(job: ScopedExplanation, _: Finding) -> Words:
+    shortage = f" {_shortage(job, job.short)}" if job.short else ""
     return Words(
         f"Kueue has preempted other Workloads for it and waits for their Pods to stop.{shortage}",
         "Wait; it takes about their termination grace period. If it lasts, an administrator should look at those Pods.",
     )
 
 
-def waiting_for_pods_ready(explanation: Explanation, finding: Finding) -> Words:
+def waiting_for_pods_ready(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
         f"Kueue admits nothing until the Pods of every admitted Workload are ready, and those of "
-        f"{explanation.mention(finding.other)} are not.",
+        f"{job.mention(finding.other)} are not.",
         "Wait for them to start or to time out. An administrator can turn off waitForPodsReady.blockAdmission.",
     )
 
 
-def blocked_by_head(explanation: Explanation, finding: Finding) -> Words:
-    summary = (
-        f"{explanation.queue_name} is StrictFIFO, and "
-        f"{explanation.mention(finding.other)} is at its head.{place_in_line(explanation)}"
-    )
-    if len(explanation.findings) == 1 and explanation.fit:
+def blocked_by_head(job: ScopedExplanation, finding: Finding) -> Words:
+    summary = f"{job.queue_name} is StrictFIFO, and {job.mention(finding.other)} is at its head.{place_in_line(job)}"
+    if len(job.findings) == 1 and job.fit:
         summary += " It would fit in the quota that is free now."
-    elif explanation.short and explanation.short.available is not None:
-        summary += f" {_shortage(explanation, explanation.short)}"
+    elif job.short and job.short.available is not None:
+        summary += f" {_shortage(job, job.short)}"
     action = "Wait for its turn, or submit it with a higher priority."
-    head = explanation.queue.line[0] if explanation.queue.line and finding.other else None
-    if head and explanation.queue.verdicts[head][0].reason in NEVER_STARTS:
+    if finding.other and job.head_never_starts:
         summary += " The head can never start, so the queue will not move by itself."
         action = "The head's owner, or an administrator, must delete or deactivate it."
     return Words(summary, f"{action} An administrator can make the queue BestEffortFIFO.")
 
 
-def topology_placement_failed(explanation: Explanation, finding: Finding) -> Words:
-    kueue = explanation.said("Kueue", finding.quote)
+def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words:
+    kueue = job.said("Kueue", finding.quote)
     if finding.cause == FROM_MESSAGE:
         return Words(
             f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}",
             "Wait for Nodes to empty, or ask for fewer or smaller Pods, a wider level, or a preferred topology.",
         )
-    flavor, *missing = finding.names
+    flavor, missing = finding.flavor, finding.nodes.missing
     if finding.cause == "no_nodes":
         return Words(
             f"No Node has the labels of flavor {flavor}, so its topology is empty.{kueue}",
             "An administrator must add such Nodes or correct the flavor's nodeLabels.",
         )
-    nodes, labels = counted(finding.counts[0], "Node"), listing(missing, last="or")
+    nodes, labels = counted(finding.nodes.selected - finding.nodes.usable, "Node"), listing(missing, last="or")
     effect = "so its topology is empty" if finding.cause == "labels" else "and the others have no room for its Pods"
     return Words(
         f"Kueue ignores {nodes} of flavor {flavor} for lack of the label {labels}, {effect}.{kueue}",
@@ -201,23 +177,23 @@ def topology_placement_failed(explanation: Explanation, finding: Finding) -> Wor
     )
 
 
-def pending_evaluation(explanation: Explanation, _: Finding) -> Words:
-    flavors = explanation.chosen_flavors
-    fits = f"It fits in the free quota of {explanation.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
-    offered = explanation.queue.diagnosis.layout.flavors if explanation.queue.diagnosis else {}
+def pending_evaluation(job: ScopedExplanation, _: Finding) -> Words:
+    flavors = job.chosen_flavors
+    fits = f"It fits in the free quota of {job.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
+    offered = job.evidence.options.layout.flavors if job.evidence else {}
     if any(offered[name].topology for name in flavors if name in offered):
         fits += " Whether its Pods fit the topology, only Kueue can tell."
-    if not explanation.submitted:
-        checks = explanation.queue.queue.checks if explanation.queue.queue else ()
-        if explanation.behind_preemptor:
+    if not job.info.submitted:
+        checks = job.queue.queue.checks if job.queue.queue else ()
+        if job.prediction and job.prediction.cause == "preemptor":
             fits += " But a Workload ahead of it waits for its preemptions, and Kueue may keep that quota for it."
         return Words(
             fits + (f" It must then pass the admission check {listing(checks)}." if checks else ""), "Submit it."
         )
-    kueue_message = explanation.info.kueue_message
+    kueue_message = job.info.kueue_message
     if kueue_message and kueue_message.complaints:
         return Words(
-            f"{fits}{explanation.said('At its last attempt Kueue said', kueue_message.message)}",
+            f"{fits}{job.said('At its last attempt Kueue said', kueue_message.text)}",
             "Kueue tries it again at the next change in the queue or its cohort, such as a Job that ends.",
         )
     return Words(

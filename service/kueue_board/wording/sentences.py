@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from ..diagnosis.reasons import Finding, Reason
+from ..diagnosis.findings import Finding
+from ..diagnosis.reasons import Reason
 from . import queueing, quota, running, submission
-from .explanation import Explanation, Words
+from .explanation import ScopedExplanation, Words
 
-_WORDING: dict[Reason, Callable[[Explanation, Finding], Words]] = {
+_WORDING: dict[Reason, Callable[[ScopedExplanation, Finding], Words]] = {
     Reason.NOT_FOUND: submission.not_found,
     Reason.NOT_QUEUED: submission.not_queued,
     Reason.UNKNOWN: submission.unknown,
@@ -40,9 +41,9 @@ _WORDING: dict[Reason, Callable[[Explanation, Finding], Words]] = {
 }
 
 
-def words_for(explanation: Explanation, finding: Finding | None = None) -> Words:
+def words_for(job: ScopedExplanation, finding: Finding | None = None) -> Words:
     """For the case's reason, or for another of its findings."""
-    finding = finding or explanation.findings[0]
-    if id(finding) not in explanation.worded:
-        explanation.worded[id(finding)] = _WORDING[finding.reason](explanation, finding)
-    return explanation.worded[id(finding)]
+    finding = finding or job.findings[0]
+    if id(finding) not in job.worded:
+        job.worded[id(finding)] = _WORDING[finding.reason](job, finding)
+    return job.worded[id(finding)]

@@ -1,15 +1,15 @@
 """Wording for a name that has no Workload, and for missing evidence."""
 
-from ..diagnosis.reasons import Finding
+from ..diagnosis.findings import Finding
 from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
-from .explanation import Explanation, Words
+from .explanation import ScopedExplanation, Words
 from .quota import place_in_line
 from .units import did_you_mean, listing
 
 
-def not_found(explanation: Explanation, finding: Finding) -> Words:
-    namespace, name, kind = explanation.subject[:3]
+def not_found(job: ScopedExplanation, finding: Finding) -> Words:
+    namespace, name, kind = job.subject.namespace, job.subject.name, job.subject.kind
     if finding.cause == "queues":
         summary = f"No LocalQueue is known in namespace {namespace}." if namespace else "No namespace was named."
         return Words(summary, "Give a namespace that has a LocalQueue, or ask an administrator for one.")
@@ -23,15 +23,13 @@ def not_found(explanation: Explanation, finding: Finding) -> Words:
     return Words(summary, "Check the name and the namespace. A finished Job may have been deleted.")
 
 
-def ambiguous(explanation: Explanation, finding: Finding) -> Words:
-    return Words(
-        f"{explanation.subject.name} exists in several namespaces: {listing(finding.names)}.", "Give its namespace."
-    )
+def ambiguous(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(f"{job.subject.name} exists in several namespaces: {listing(finding.names)}.", "Give its namespace.")
 
 
-def not_queued(explanation: Explanation, finding: Finding) -> Words:
+def not_queued(job: ScopedExplanation, finding: Finding) -> Words:
     name = finding.names[-1] if finding.names else ""
-    routes = explanation.scoped.cluster.namespace(explanation.subject.namespace).context.routes
+    routes = job.scoped.cluster.namespace(job.subject.namespace).context.routes
     queues = f" ({listing(sorted(routes), last='or')})" if routes else ""
     label = f"Submit it again with the label {QUEUE_LABEL} set to a LocalQueue{queues}."
     match finding.cause:
@@ -42,15 +40,15 @@ def not_queued(explanation: Explanation, finding: Finding) -> Words:
                 "It names no queue, so it runs outside Kueue, which is not holding it back.",
                 f"If it is stuck, look at its Pods with kubectl describe. To queue it: {label[0].lower()}{label[1:]}",
             )
-        case "parent":
-            owner = " ".join(finding.names)
+        case "parent" if finding.owner:
+            owner = f"{finding.owner.kind} {finding.owner.name}"
             return Words(
                 f"It belongs to {owner}, which has no Workload.",
                 f"Check that {owner} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue manages "
-                f"the kind {finding.names[0]}.",
+                f"the kind {finding.owner.kind}.",
             )
         case "priority_class":
-            classes = explanation.scoped.view.of(kinds.PRIORITY_CLASSES)
+            classes = job.scoped.view.of(kinds.PRIORITY_CLASSES)
             return Words(
                 f"It names the WorkloadPriorityClass {name}, which does not exist, so Kueue makes no Workload "
                 f"for it.{did_you_mean(name, classes)}",
@@ -60,26 +58,25 @@ def not_queued(explanation: Explanation, finding: Finding) -> Words:
             kind = "PriorityClass" if finding.cause == "pod_priority_class" else "WorkloadPriorityClass"
             return Words(
                 f"Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be seen "
-                f"here.{explanation.said('The last warning', finding.quote)}",
+                f"here.{job.said('The last warning', finding.quote)}",
                 f"Check with kubectl get {kind.lower()} {name}. If it exists, ask an administrator for Kueue's log.",
             )
         case "prebuilt":
             return Words(f"It waits for the prebuilt Workload {name}, which does not exist.", "Create that Workload.")
         case "group":
-            made, size = finding.counts
+            made, size = finding.pods
             return Words(
                 f"Only {made} of the group's {size} Pods exist, and Kueue queues a group when it is whole.",
                 f"Create the other {size - made}, or correct kueue.x-k8s.io/pod-group-total-count.",
             )
     return Words(
-        f"It names a queue, but Kueue has made no Workload for it."
-        f"{explanation.said('The last warning', finding.quote)}",
+        f"It names a queue, but Kueue has made no Workload for it.{job.said('The last warning', finding.quote)}",
         "If this lasts more than a moment, ask an administrator whether Kueue is running and manages this namespace.",
     )
 
 
 _MISSING = {
-    "workloads": "Workloads cannot be read, so its request and Kueue's word on it are not known.",
+    "workloads": "Workloads cannot be read, so its request and Kueue's message are not known.",
     "localqueues": "LocalQueues cannot be read, so its ClusterQueue is not known.",
     "clusterqueues": "ClusterQueues cannot be read, so the quota is not known.",
     "resourceflavors": "The quota would do, but ResourceFlavors cannot be read, so taints and labels are not known.",
@@ -90,14 +87,14 @@ _MISSING = {
 }
 
 
-def unknown(explanation: Explanation, finding: Finding) -> Words:
+def unknown(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "ambiguous":
-        return ambiguous(explanation, finding)
-    kueue = explanation.said("Kueue last said", finding.quote)
+        return ambiguous(job, finding)
+    kueue = job.said("Kueue last said", finding.quote)
     if finding.cause in _MISSING:
-        listed = explanation.subject.info is not None and explanation.info.position is not None
+        listed = job.subject.info is not None and job.info.position is not None
         return Words(
-            f"{_MISSING[finding.cause]}{place_in_line(explanation) if listed else ''}{kueue}",
+            f"{_MISSING[finding.cause]}{place_in_line(job) if listed else ''}{kueue}",
             "The status table says what cannot be read. An administrator can grant the right, or may run a "
             "kueue-board service that has it.",
         )
@@ -111,6 +108,8 @@ def unknown(explanation: Explanation, finding: Finding) -> Words:
                 f"so whether it fits is not known.{kueue}",
                 "Ask again when Kueue has tried it. If that does not happen, ask an administrator.",
             )
+        case "budget":
+            return Words(f"It has too many choices of flavor to try.{kueue}", "Go by Kueue's message.")
         case "variants":
             return Words("It queues as one variant for each flavor.", "Ask about the variants' Workloads.")
         case "not_requeued":

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from ...diagnosis.dry_run import dry_run
-from ...diagnosis.owners import Subject
-from ...diagnosis.reasons import NEEDS_A_PERSON, Finding, Reason
+from ...diagnosis.findings import Finding
+from ...diagnosis.namespace import Subject
+from ...diagnosis.prediction import MOST_WORK
+from ...diagnosis.reasons import Reason
 from ...forecast import Basis, Estimate
 from ...model import kinds
+from ...scheduler.snapshot import Budget
 from ...scope import ScopedState
-from ...wording.explanation import Explanation
+from ...wording.explanation import ScopedExplanation
 from .. import hypothetical
 from ..declare import Columns, Parameter, Query, Table
 from .estimates import estimate_columns
@@ -17,77 +20,64 @@ from .why import explanation_is_visible
 from .workloads import USES
 
 
-def _explanations(scoped: ScopedState, query: Query) -> list[Explanation]:
-    arguments = query.arguments
-    shape = hypothetical.shape_from(arguments)
-    name = arguments.get("namespace", "")
-    nothing = Subject(name, None, None)
-    if not name or not scoped.sees(name):
-        return [Explanation(scoped, nothing, (Finding(Reason.NOT_FOUND, "queues"),), submitted=False)]
-    namespace = scoped.cluster.namespace(name)
-    queues = sorted(query.named("local_queue") or namespace.context.routes)
-    if not queues:
-        known = namespace.context.all_routes_known
-        finding = Finding(Reason.NOT_FOUND, "queues") if known else Finding(Reason.UNKNOWN, "localqueues")
-        return [Explanation(scoped, nothing, (finding,), submitted=False)]
-    priority, refusal = _priority(scoped, arguments.get("priority_class"))
-    explanations = []
-    for queue in queues:
-        info, findings = dry_run(scoped.cluster, namespace, queue, shape, priority)
-        explanations.append(
-            Explanation(scoped, Subject(name, None, None, info), (refusal,) if refusal else findings, submitted=False)
+def _explanations(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
+    cluster, shape = scoped.cluster, hypothetical.shape_from(query.arguments)
+    name = query.arguments.get("namespace", "")
+    context = cluster.namespace(name).context if name and scoped.sees(name) else None
+    jobs, budget = [], Budget(MOST_WORK)
+    for queue in sorted(query.named("local_queue") or context.routes) if context else ():
+        info, findings = dry_run(
+            cluster, cluster.namespace(name).context, queue, shape, query.arguments.get("priority_class")
         )
-    return sorted(explanations, key=lambda explanation: _merit(explanation, scoped))
+        jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
+    unseen = context and not context.all_routes_known
+    finding = Finding(Reason.UNKNOWN, "localqueues") if unseen else Finding(Reason.NOT_FOUND, "queues")
+    return sorted(jobs, key=lambda job: _merit(job, scoped)) or [
+        ScopedExplanation(cluster, Subject(name, None, None), (finding,), scoped)
+    ]
 
 
-def _priority(scoped: ScopedState, class_name: str | None) -> tuple[int, Finding | None]:
-    if class_name is None:
-        return 0, None
-    if found := scoped.view.of(kinds.PRIORITY_CLASSES).get(class_name):
-        return found.value or 0, None
-    if scoped.view.knows_optional(kinds.PRIORITY_CLASSES):
-        return 0, Finding(Reason.NOT_QUEUED, "priority_class", (class_name,))
-    return 0, Finding(Reason.UNKNOWN, "workloadpriorityclasses")
-
-
-def _starts_now(explanation: Explanation, _: ScopedState) -> bool | None:
-    if explanation.reason is not Reason.PENDING_EVALUATION:
-        return None if explanation.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else False
+def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
+    if job.reason is not Reason.PENDING_EVALUATION:
+        return None if job.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else False
     # Quota is there, but others have the last word on checks and on a required placement.
-    shape, queue = explanation.info.workload.shape, explanation.queue.queue
+    shape, queue = job.info.workload.shape, job.queue.queue
     topologies = (pod_set.topology for pod_set in (shape.pod_sets if shape else ()) if pod_set.topology)
     placed = any(each.mode == "required" or each.slice_level for each in topologies)
-    return None if placed or (queue and queue.checks) or explanation.behind_preemptor else True
+    if job.outcome == "waits":
+        return False
+    return None if placed or (queue and queue.checks) or job.outcome != "starts" else True
 
 
-def _estimate(explanation: Explanation, scoped: ScopedState) -> Estimate:
-    if explanation.subject.info is None:
+def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
+    if job.subject.info is None:
         return Estimate(Basis.NOT_WAITING)
-    if explanation.reason in (Reason.NOT_QUEUED, Reason.UNKNOWN):
-        return Estimate(Basis.OBSTACLE, obstacle=explanation.reason)
-    if explanation.reason is Reason.PENDING_EVALUATION:
+    if job.reason in (Reason.NOT_QUEUED, Reason.UNKNOWN):
+        return Estimate(Basis.OBSTACLE, obstacle=job.reason)
+    if job.reason is Reason.PENDING_EVALUATION or job.outcome == "preempts":
         return Estimate(Basis.NOT_WAITING)
-    return scoped.forecast.dry_run(scoped.cluster, explanation.info)
+    return scoped.forecast.dry_run(scoped.cluster, job.info)
 
 
-def _estimates(explanations: Sequence[Explanation], scoped: ScopedState) -> list[Estimate]:
-    return [_estimate(explanation, scoped) for explanation in explanations]
+def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[Estimate]:
+    return [_estimate(job, scoped) for job in jobs]
 
 
-def _merit(explanation: Explanation, scoped: ScopedState) -> tuple[object, ...]:
-    window, short = _estimate(explanation, scoped).window, explanation.numbers
+def _merit(job: ScopedExplanation, scoped: ScopedState) -> tuple[object, ...]:
+    window, short = _estimate(job, scoped).window, job.numbers
     return (
-        not _starts_now(explanation, scoped),
-        explanation.reason is not Reason.PENDING_EVALUATION,
-        explanation.reason in NEEDS_A_PERSON,
+        not _starts_now(job, scoped),
+        job.reason is not Reason.PENDING_EVALUATION,
+        job.outcome != "preempts",
+        job.reason.info.needs_person,
         window is None,
         window.median if window else 0,
-        len(explanation.ahead),
-        short.severity[1] if short else 0,
+        len(job.ahead),
+        short.lack if short else 0,
     )
 
 
-_column = Columns[Explanation]()
+_column = Columns[ScopedExplanation]()
 TABLES = (
     Table(
         "dry-run",
@@ -103,7 +93,7 @@ TABLES = (
             _column.number(
                 "ahead",
                 "How many waiting Workloads have at least its priority.",
-                lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.inputs.whole else None,
+                lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.whole else None,
             ),
             *estimate_columns(_estimates),
         ),

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...diagnosis.owners import Subject, subjects_in
+from ...diagnosis.explanation import stage_of
+from ...diagnosis.namespace import Subject
+from ...diagnosis.owners import subjects_in
 from ...diagnosis.reasons import Reason
 from ...scope import ScopedState
-from ...wording.explanation import stage_of
 from ..declare import REASON_TONES, Columns, Query, Table
 from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 

@@ -64,22 +64,22 @@ def _pod_sets(info: WorkloadInfo, _: NamespaceState) -> Iterable[PodSetDemand]:
     return info.demand.pod_sets if info.demand else ()
 
 
-class Request(NamedTuple):
+class ResourceRequest(NamedTuple):
     pod_set: PodSetDemand
     resource: str
     total: int | None
     source: str
 
 
-def _requests(info: WorkloadInfo, _: NamespaceState) -> Iterator[Request]:
+def _requests(info: WorkloadInfo, _: NamespaceState) -> Iterator[ResourceRequest]:
     if demand := info.demand:
         for pod_set in demand.pod_sets:
             for resource in sorted({*pod_set.amounts, *demand.unreadable}):
                 total = None if resource in demand.unreadable else pod_set.amounts[resource]
-                yield Request(pod_set, resource, total, demand.source)
+                yield ResourceRequest(pod_set, resource, total, demand.source)
 
 
-def _per_pod(request: Request, _: ScopedState) -> float | None:
+def _per_pod(request: ResourceRequest, _: ScopedState) -> float | None:
     pods = request.pod_set.pods
     if request.total is None or not pods:
         return None
@@ -105,7 +105,7 @@ def _pod_message(pod: Pod, scoped: ScopedState) -> str | None:
     return scoped.quote(pod.unscheduled.message if pod.unscheduled else pod.waiting_message)
 
 
-_set, _request, _condition = Columns[PodSetDemand](), Columns[Request](), Columns[Condition]()
+_set, _request, _condition = Columns[PodSetDemand](), Columns[ResourceRequest](), Columns[Condition]()
 _check, _domain, _pod, _event = Columns[Check](), Columns[PlacedDomain](), Columns[Pod](), Columns[Event]()
 TABLES = (
     _parts(

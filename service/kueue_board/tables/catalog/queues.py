@@ -36,15 +36,15 @@ def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[ClusterQu
 
 def is_active(state: QueueState) -> bool | None:
     """Kueue's condition, unless the objects show a fault: it stays True under a cohort cycle."""
-    if state.diagnosis and state.diagnosis.faults:
+    if state.members.faults:
         return False
     return state.queue.active.status if state.queue and state.queue.active else None
 
 
 def _cluster_queue_message(row: ClusterQueueRow, _: ScopedState) -> str | None:
     said = row.queue.active
-    if row.state.diagnosis and row.state.diagnosis.faults and not (said and said.status is False):
-        fault = row.state.diagnosis.faults[0]
+    if row.state.members.faults and not (said and said.status is False):
+        fault = row.state.members.faults[0]
         return "It is stopped" if fault.reason is Reason.CLUSTER_QUEUE_STOPPED else queue_fault(fault)
     return said.message if said else None
 
@@ -108,7 +108,7 @@ def cohorts(scoped: ScopedState) -> list[tuple[Cohort, TreeState]]:
 def _cohort_rows(scoped: ScopedState, _: Query) -> Iterator[CohortRow]:
     for cohort, state in cohorts(scoped):
         node = state.tree.cohort_nodes[cohort.name]
-        below = (scoped.cluster.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.path())
+        below = (scoped.cluster.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.ancestors)
         yield CohortRow(cohort, state, counts_of(visible_tallies(below, scoped), scoped))
 
 

@@ -26,14 +26,14 @@ class QuotaRow(NamedTuple):
 
 def _queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for queue, state in cluster_queues(scoped, query.named("cluster_queue")):
-        yield from (QuotaRow(queue.name, queue.cohort, *pair, each) for pair, each in state.inputs.figures.items())
+        yield from (QuotaRow(queue.name, queue.cohort, *pair, each) for pair, each in state.quota.items())
 
 
 def _cohort_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     asked = query.named("cohort")
     for cohort, state in cohorts(scoped):
         if asked is None or cohort.name in asked:
-            figures = state.tree.cohort_figures(cohort.name)
+            figures = state.tree.cohort_status(cohort.name)
             yield from (QuotaRow(None, cohort.name, *pair, each) for pair, each in figures.items())
 
 
@@ -41,7 +41,7 @@ def _usage_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for namespace in scoped.namespaces(query.named("namespace")):
         for _, local in sorted(scoped.view.of(kinds.LOCAL_QUEUES, namespace).items()):
             state = scoped.cluster.queues[local.cluster_queue]
-            shared = state.inputs.figures
+            shared = state.quota
             for pair in dict.fromkeys((*shared, *(local.reserved or ()), *(local.used or ()))):
                 reserved, used = (
                     None if usage is None else usage.get(pair, 0) for usage in (local.reserved, local.used)

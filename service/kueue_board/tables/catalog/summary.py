@@ -42,7 +42,7 @@ def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadIn
         key = tuple(column.get(info, scoped) for column in group_by)
         if (tally := groups.get(key)) is None:
             tally = groups[key] = Tally(info)
-        tally.count(info, scoped.cluster.reason(info))
+        tally.count(info, scoped.cluster.findings(info)[0])
     return list(groups.values())
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ...diagnosis.fit import FitRow
-from ...diagnosis.reasons import NEVER_STARTS, Reason
+from ...diagnosis.reasons import Reason
 from ...model.quantity import base_units
 from ...scope import ScopedState
-from ...wording.explanation import Explanation
+from ...wording.explanation import ScopedExplanation
 from ...wording.sentences import words_for
 from ..declare import REASON_TONES, Column, Columns
 from .workloads import WORKLOADS
@@ -26,15 +26,15 @@ FIGURES = (
 )
 
 
-def from_workload(*names: str) -> list[Column[Explanation]]:
-    return [WORKLOADS.by_name[name].through(lambda explanation: explanation.subject.info) for name in names]
+def from_workload(*names: str) -> list[Column[ScopedExplanation]]:
+    return [WORKLOADS.by_name[name].through(lambda job: job.subject.info) for name in names]
 
 
-def _blocked_by(explanation: Explanation, scoped: ScopedState) -> str | None:
-    return scoped.job_name(explanation.findings[0].other)
+def _blocked_by(job: ScopedExplanation, scoped: ScopedState) -> str | None:
+    return scoped.job_name(job.findings[0].other)
 
 
-_column = Columns[Explanation]()
+_column = Columns[ScopedExplanation]()
 SUBJECT = (
     _column.name("namespace", "The namespace asked about.", lambda c, _: c.subject.namespace or None),
     _column.name("job", "The name that was submitted; for a child, its owner's.", lambda c, _: c.subject.name),
@@ -62,12 +62,18 @@ VERDICT = (
         lambda c, _: (
             None
             if c.reason in (Reason.UNKNOWN, Reason.NOT_FOUND)
-            else any(finding.reason in NEVER_STARTS for finding in c.findings)
+            else any(finding.never_starts for finding in c.findings)
         ),
+    ),
+    _column.text(
+        "outcome",
+        "What Kueue would do with it now: `starts`, `preempts`, `waits`, `never` or `unknown`; null once it has quota.",
+        lambda c, _: c.outcome,
+        tones={"starts": "ok", "preempts": "ok", "waits": "waiting", "never": "blocked", "unknown": "unknown"},
     ),
     _column.text("resource", "The resource that it is shortest of.", lambda c, _: c.numbers and c.numbers.resource),
     _column.name("flavor", "The flavor that the figures are about.", lambda c, _: c.numbers and c.numbers.flavor),
-    *(column.through(lambda explanation: explanation.numbers) for column in FIGURES),
+    *(column.through(lambda job: job.numbers) for column in FIGURES),
     _column.name("blocked_by", "The Job at the head of the queue, or whose Pods Kueue waits for.", _blocked_by),
     *from_workload("local_queue", "cluster_queue", "priority", "pods", "cpu", "memory_bytes", "gpu"),
 )

@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Unpack, get_args
 
 from ...diagnosis.blockers import holders
+from ...diagnosis.findings import Finding
 from ...diagnosis.fit import FitRow
-from ...diagnosis.owners import Subject, of_workload, resolve
-from ...diagnosis.reasons import Finding, Reason, Tone
+from ...diagnosis.namespace import Subject
+from ...diagnosis.owners import of_workload, resolve
+from ...diagnosis.reasons import STEPS, Reason, Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource
 from ...scope import ScopedState
-from ...wording.explanation import Explanation
+from ...wording.explanation import ScopedExplanation
 from ...wording.quota import rejection_text
-from ...wording.trail import STEPS, TrailStep, trail
+from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
 from ..declare import REASON_TONES, Column, Columns, Display, Item, Link, Parameter, Query, Table
 from .estimates import estimate_columns
@@ -31,7 +33,7 @@ PARAMETERS = (
 )
 
 
-def find_explanation(scoped: ScopedState, query: Query) -> Explanation:
+def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
     cluster, arguments, asked = scoped.cluster, query.arguments, query.named("namespace")
     name = arguments.get("workload") or arguments.get("job")
     namespace = arguments.get("namespace", "")
@@ -43,8 +45,8 @@ def find_explanation(scoped: ScopedState, query: Query) -> Explanation:
     found = [subject for subject in candidates if subject]
     if len(found) == 1:
         subject = found[0]
-        return Explanation(
-            scoped, subject, cluster.findings(subject.info) if subject.info else (subject.finding or _UNSEEN,)
+        return ScopedExplanation(
+            cluster, subject, cluster.findings(subject.info) if subject.info else (subject.finding or _UNSEEN,), scoped
         )
     visible = list(
         filter(scoped.sees, asked or scoped.scope.namespaces or scoped.view.source_statuses[kinds.WORKLOADS])
@@ -58,7 +60,7 @@ def find_explanation(scoped: ScopedState, query: Query) -> Explanation:
         names += [job for state in states for job in state.inputs.jobs]
         jobs_known = all(scoped.view.knows_optional(kinds.JOBS, each) for each in visible)
         finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names))
-    return Explanation(scoped, Subject(namespace, name, arguments.get("job_kind")), (finding,))
+    return ScopedExplanation(cluster, Subject(namespace, name, arguments.get("job_kind")), (finding,), scoped)
 
 
 _UNSEEN = Finding(Reason.UNKNOWN, "workloads")
@@ -69,18 +71,16 @@ def _workloads_unseen(scoped: ScopedState, namespace: str) -> bool:
     return not view.knows(kinds.WORKLOADS, namespace) or view.skipped_any(kinds.WORKLOADS, namespace)
 
 
-def explanation_is_visible(explanation: Explanation, scoped: ScopedState) -> bool:
-    return scoped.sees(explanation.subject.namespace) or (
-        explanation.subject.info is None and explanation.subject.finding is None
-    )
+def explanation_is_visible(job: ScopedExplanation, scoped: ScopedState) -> bool:
+    return scoped.sees(job.subject.namespace) or (job.subject.info is None and job.subject.finding is None)
 
 
 def _about_a_job(
     name: str,
     description: str,
     columns: tuple[Column[Item], ...],
-    expand: Callable[[Explanation], Iterator[Item] | list[Item]],
-    explanation_of: Callable[[Item], Explanation],
+    expand: Callable[[ScopedExplanation], Iterator[Item] | list[Item]],
+    explanation_of: Callable[[Item], ScopedExplanation],
     brief: str,
 ) -> Table[Item]:
     return Table(
@@ -96,22 +96,19 @@ def _about_a_job(
     )
 
 
-def _estimates(explanations: Sequence[Explanation], scoped: ScopedState) -> list[Estimate]:
+def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[Estimate]:
     none = Estimate(Basis.NOT_WAITING)
-    return [
-        scoped.forecast.estimate(scoped.cluster, explanation.info) if explanation.subject.info else none
-        for explanation in explanations
-    ]
+    return [scoped.forecast.estimate(scoped.cluster, job.info) if job.subject.info else none for job in jobs]
 
 
-def _did_you_mean(explanation: Explanation, _: ScopedState) -> str | None:
-    if explanation.reason is not Reason.NOT_FOUND or not explanation.subject.name:
+def _did_you_mean(job: ScopedExplanation, _: ScopedState) -> str | None:
+    if job.reason is not Reason.NOT_FOUND or not job.subject.name:
         return None
-    return ", ".join(near_names(explanation.subject.name, explanation.findings[0].names)) or None
+    return ", ".join(near_names(job.subject.name, job.findings[0].names)) or None
 
 
 class Fit(NamedTuple):
-    explanation: Explanation
+    job: ScopedExplanation
     row: FitRow
 
 
@@ -125,7 +122,7 @@ def _fit_verdict(fit: Fit, _: ScopedState) -> str:
 
 
 class Blocker(NamedTuple):
-    explanation: Explanation
+    job: ScopedExplanation
     relation: str
     info: WorkloadInfo | None
     """None stands for all those of other namespaces."""
@@ -135,23 +132,23 @@ class Blocker(NamedTuple):
     amount: int | None = None
 
 
-def _blockers(explanation: Explanation) -> Iterator[Blocker]:
-    if explanation.subject.info is None or explanation.info.outcome or not explanation.info.cluster_queue:
+def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
+    if job.subject.info is None or job.info.outcome or not job.info.cluster_queue:
         return
-    scoped = explanation.scoped
+    scoped = job.scoped
     others: Counter[FlavorResource] = Counter()
     amounts: Counter[FlavorResource] = Counter()
-    for info, pair, amount in holders(scoped.cluster, explanation.info.cluster_queue, explanation.fit):
+    for info, pair, amount in holders(job):
         if scoped.sees(info.workload.namespace):
-            yield Blocker(explanation, "holding", info, 1, *pair, amount)
+            yield Blocker(job, "holding", info, 1, *pair, amount)
         else:
             others[pair] += 1
             amounts[pair] += amount
-    yield from (Blocker(explanation, "holding", None, number, *pair, amounts[pair]) for pair, number in others.items())
-    own = [info for info in explanation.ahead if scoped.sees(info.workload.namespace)]
-    yield from (Blocker(explanation, "ahead", info, 1) for info in own)
-    if hidden := len(explanation.ahead) - len(own):
-        yield Blocker(explanation, "ahead", None, hidden)
+    yield from (Blocker(job, "holding", None, number, *pair, amounts[pair]) for pair, number in others.items())
+    own = [info for info in job.ahead if scoped.sees(info.workload.namespace)]
+    yield from (Blocker(job, "ahead", info, 1) for info in own)
+    if hidden := len(job.ahead) - len(own):
+        yield Blocker(job, "ahead", None, hidden)
 
 
 def _of_blocker(name: str, renamed: str | None = None, **display: Unpack[Display]) -> Column[Blocker]:
@@ -164,7 +161,7 @@ _FIT_TONES: dict[str, Tone] = {
     "fits": "ok", "short": "waiting", "too_large": "blocked", "not_covered": "blocked", "excluded": "unknown",
     "unknown": "unknown",
 }  # fmt: skip
-_why, _step, _fit, _blocker = Columns[Explanation](), Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
+_why, _step, _fit, _blocker = Columns[ScopedExplanation](), Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
 TABLES = (
     _about_a_job(
         "why",
@@ -176,8 +173,8 @@ TABLES = (
             *estimate_columns(_estimates),
             _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
         ),
-        lambda explanation: [explanation],
-        lambda explanation: explanation,
+        lambda job: [job],
+        lambda job: job,
         "namespace,job,stage,reason,summary",
     ),
     _about_a_job(
@@ -193,7 +190,7 @@ TABLES = (
             _step.text("detail", "What was found there.", lambda s, _: s.detail),
         ),
         trail,
-        lambda step: step.explanation,
+        lambda step: step.job,
         "step,state,reason,detail",
     ),
     _about_a_job(
@@ -228,8 +225,8 @@ TABLES = (
             ),
             _fit.flag("chosen", "This is the flavor that `why` describes.", lambda f, _: f.row.chosen),
         ),
-        lambda explanation: [Fit(explanation, row) for row in explanation.fit],
-        lambda fit: fit.explanation,
+        lambda job: [Fit(job, row) for row in job.fit],
+        lambda fit: fit.job,
         "pod_set,flavor,resource,verdict,pod_set_requested,requested,available,shortfall,max_available,detail",
     ),
     _about_a_job(
@@ -260,7 +257,7 @@ TABLES = (
             ),
         ),
         _blockers,
-        lambda blocker: blocker.explanation,
+        lambda blocker: blocker.job,
         "blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,held",
     ),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import STAGE, Tone
+from ...diagnosis.reasons import Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
 from ...scope import ScopedState
@@ -35,7 +35,7 @@ def infos_asked(scoped: ScopedState, query: Query) -> Iterable[WorkloadInfo]:
     """By namespace and name."""
     namespaces = query.named("namespace")
     if namespaces is None and query.named("cluster_queue") is not None:
-        members = (infos for queue in queues_asked(scoped, query) for infos in queue.inputs.members)
+        members = (infos for queue in queues_asked(scoped, query) for infos in queue.members.inputs.by_namespace)
         infos = list(chain.from_iterable(members))
         return sorted(infos, key=lambda info: (info.workload.namespace, info.workload.name))
     states = (scoped.cluster.namespaces[name] for name in scoped.namespaces(namespaces))
@@ -101,7 +101,9 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "workload.status",
         tones=_STATUS_TONES,
     ),
-    _column.text("stage", "The stage that its reason belongs to.", lambda e, scoped: STAGE[scoped.cluster.reason(e)]),
+    _column.text(
+        "stage", "The stage that its reason belongs to.", lambda e, scoped: scoped.cluster.reason(e).info.stage
+    ),
     _column.text(
         "reason",
         "Why it waits, or that it does not, as a stable code.",

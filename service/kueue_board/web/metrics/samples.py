@@ -85,7 +85,7 @@ class SampleCollector:
         for name, namespace in cluster.namespaces.items():
             for local_queue, route in namespace.context.routes.items():
                 places.setdefault(route.cluster_queue, []).append((name, local_queue))
-        covered = {resource for state in cluster.queues.values() for _, resource in state.inputs.figures}
+        covered = {resource for state in cluster.queues.values() for _, resource in state.quota}
         covered.update(COMMON_RESOURCES)
         for state in cluster.queues.values():
             if state not in self._walks:
@@ -106,7 +106,7 @@ class SampleCollector:
             # The queue's own tallies are made in one go, which would hold up every other request.
             tallies = []
             for start in range(0, len(state.infos), _SLICE):
-                tallies += tally_alike((e, state.reason(e)) for e in state.infos[start : start + _SLICE])
+                tallies += tally_alike((e, state.finding(e)) for e in state.infos[start : start + _SLICE])
                 yield
         starts: list[int] = []
         behind_head: Counter[Reason | None] = Counter()
@@ -144,13 +144,13 @@ def _count_local(
     startable = []
     for tally in tallies:
         if tally.sample and (tally.pending or tally.admitted):
-            reason = state.reason(tally.sample)
+            reason = state.finding(tally.sample).reason
             (pending if tally.pending else admitted)[reason] += tally.pending or tally.admitted
             if tally.pending and reason not in NEEDS_A_PERSON:
                 startable.append(tally.oldest_wait(scoped.now))
     total = add_up(tallies)
     counts = Counts(total, pending_known, admitted_known)
-    resources = {resource for _, resource in state.inputs.figures}
+    resources = {resource for _, resource in state.quota}
     resources.update(name for name in total.demand if name in covered and name != "pods")
     return LocalCount(
         (state.name or "", *place),
@@ -173,14 +173,14 @@ def _longest(waits: list[int | None]) -> int | None:
 
 
 def _count_queue(scoped: ScopedState, state: QueueState, walk: _Walk, counts: list[LocalCount]) -> QueueCount:
-    unused = state.queue is not None and state.inputs.whole and not counts
+    unused = state.queue is not None and state.whole and not counts
     pending_known = unused or any(count.pending is not None for count in counts)
     requests_known = unused or any(count.admitted is not None for count in counts)
     return QueueCount(
         state.name or "",
         state.queue,
         is_active(state),
-        state.inputs.figures,
+        state.quota,
         Waits(scoped.now, walk.wait_starts, len(state.pending)) if pending_known else None,
         walk.blocked_that_fit if requests_known else None,
     )

@@ -1,0 +1,117 @@
+"""Everything that is known about one Job's wait. The wording reads it, and works out nothing itself."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..model.requests import Demand
+from ..scheduler.flavors import Rejection
+from ..scheduler.snapshot import Budget
+from .findings import Finding
+from .fit import FitRow, bottleneck, rows_from_complaints
+from .namespace import Subject
+from .prediction import MOST_WORK, Outcome, Prediction, predict
+from .queue import QueueState
+from .reasons import Reason, Stage
+from .reconcile import Evidence, fit_of
+from .state import ClusterState
+from .workload_info import WorkloadInfo
+
+_ABOUT_QUOTA = (
+    Reason.RESOURCE_NOT_COVERED,
+    Reason.EXCEEDS_MAX_QUOTA,
+    Reason.WAITING_FOR_PREEMPTED_WORKLOADS,
+    Reason.WAITING_FOR_PODS_READY,
+    Reason.BLOCKED_BY_HEAD,
+    Reason.WAITING_FOR_QUOTA,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Each fact is worked out when it is first read."""
+
+    cluster: ClusterState
+    subject: Subject
+    findings: tuple[Finding, ...]
+    budget: Budget = field(default_factory=lambda: Budget(MOST_WORK), kw_only=True)
+
+    @property
+    def reason(self) -> Reason:
+        return self.findings[0].reason
+
+    @property
+    def stage(self) -> Stage:
+        return stage_of(self.subject, self.reason)
+
+    @property
+    def info(self) -> WorkloadInfo:
+        """For the reasons that only a Workload can have."""
+        assert self.subject.info is not None
+        return self.subject.info
+
+    @property
+    def queue(self) -> QueueState:
+        return self.cluster.queues[self.info.cluster_queue]
+
+    @property
+    def waits_for_quota(self) -> bool:
+        return self.subject.info is not None and self.info.outcome is None
+
+    @cached_property
+    def demand(self) -> Demand | None:
+        """What Kueue counts for it."""
+        return self.queue.members.counted(self.info)[0]
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        return self.queue.members.evidence(self.info) if self.waits_for_quota else None
+
+    @cached_property
+    def prediction(self) -> Prediction | None:
+        """None once it has quota, and for what has no Workload."""
+        return predict(self.cluster, self.info, self.findings, self.budget) if self.waits_for_quota else None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.subject.info is None and self.reason is not Reason.FINISHED:
+            return "unknown" if self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else "waits"
+        return self.prediction and self.prediction.outcome
+
+    @cached_property
+    def fit(self) -> list[FitRow]:
+        if self.evidence:
+            return fit_of(self.evidence, self.queue.quota, self.prediction and self.prediction.decision)
+        demand, message = self.queue.members.counted(self.info) if self.waits_for_quota else (None, None)
+        return rows_from_complaints(message.complaints, demand.totals) if demand and message else []
+
+    @property
+    def chosen_flavors(self) -> list[str]:
+        return list(dict.fromkeys(row.flavor for row in self.fit if row.chosen and row.flavor))
+
+    @property
+    def rejections(self) -> tuple[Rejection, ...]:
+        """Those of the first pod set that no flavor suits."""
+        steps = self.evidence.options.steps if self.evidence else ()
+        return next((step.rejections for step in steps if not step.flavors), ())
+
+    @cached_property
+    def short(self) -> FitRow | None:
+        return bottleneck(self.fit)
+
+    @property
+    def numbers(self) -> FitRow | None:
+        """The shortage, where it is what the reason is about."""
+        return self.short if self.reason in _ABOUT_QUOTA else None
+
+    @cached_property
+    def ahead(self) -> list[WorkloadInfo]:
+        return list(self.queue.members.ahead_of(self.info)) if self.subject.info else []
+
+    @property
+    def head_never_starts(self) -> bool:
+        head = self.queue.members.head
+        return head is not None and self.queue.finding(head).never_starts
+
+
+def stage_of(subject: Subject, reason: Reason) -> Stage:
+    return "submission" if subject.info is None and reason is Reason.UNKNOWN else reason.info.stage

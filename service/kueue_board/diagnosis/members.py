@@ -1,0 +1,254 @@
+"""One ClusterQueue's Workloads: their order, and what stands in the way of each however much quota is free."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from heapq import merge
+from itertools import chain, islice
+from typing import NamedTuple
+
+from ..model.queues import ClusterQueue, FlavorResource
+from ..model.requests import Demand
+from ..model.steps import Steps, batches
+from ..model.workload import Workload
+from ..scheduler.flavors import flavor_options, layout_of
+from ..scheduler.ordering import QueueOrder, Request
+from ..scheduler.snapshot import Admitted, CandidateOrder
+from .findings import FROM_MESSAGE, Finding
+from .inferred_config import InferredConfig, growth_of
+from .messages import KueueMessage
+from .reasons import Reason
+from .reconcile import Evidence, Limits, from_message_only, settled
+from .setup import Setup, admits_namespace, queue_faults
+from .workload_info import WorkloadInfo
+
+_LAST = 2**62
+
+
+class MemberInputs(NamedTuple):
+    """All that a queue's members are made from. While these are equal, they are kept."""
+
+    name: str | None
+    """None gathers the Workloads whose ClusterQueue is not known."""
+    queue: ClusterQueue | None
+    """Without its usage."""
+    limits: Mapping[FlavorResource, Limits]
+    cyclic: bool
+    setup: Setup
+    by_namespace: tuple[list[WorkloadInfo], ...]
+    whole: bool
+    """All of its Workloads can be seen."""
+    awaited: Finding | None
+    """Set while Kueue admits nothing anywhere until some Pods are ready."""
+    preemptors: frozenset[str] | None
+    """The UIDs of the Workloads whose victims have not stopped yet, where every victim can be seen."""
+
+
+class Alike(NamedTuple):
+    """Waiting Workloads that share a diagnosis."""
+
+    infos: list[WorkloadInfo]
+    findings: tuple[Finding, ...]
+    evidence: Evidence | None
+    request: Request | None
+    """Set where the rest of the diagnosis is the scheduler's."""
+
+
+def table_order(info: WorkloadInfo) -> tuple[int, int, int]:
+    position = info.item.position if info.item else None
+    return _LAST if position is None else position, -(info.workload.priority or 0), info.workload.created or 0
+
+
+class QueueMembers:
+    def __init__(self, inputs: MemberInputs) -> None:
+        self.inputs = inputs
+        queue, setup = inputs.queue, inputs.setup
+        self.layout = layout_of(queue, setup.flavors or {}, setup.topologies or {}) if queue else None
+        self.faults = queue_faults(queue, setup, inputs.cyclic) if queue else ()
+        self.strict = queue is not None and queue.strategy == "StrictFIFO"
+        self.infos: list[WorkloadInfo] = []
+        """By namespace and name."""
+        self.pending: list[WorkloadInfo] = []
+        """Neither admitted nor finished, in the order of the `pending-workloads` table."""
+        self.holding: list[WorkloadInfo] = []
+        self.classes: list[Alike] = []
+        self._inferred = InferredConfig((), None)
+
+    def fill(self) -> Steps[None]:
+        self.infos = list(chain.from_iterable(self.inputs.by_namespace))
+        self.pending = sorted((info for info in self.infos if info.workload.waiting), key=table_order)
+        yield
+        self.holding = [info for info in self.infos if info.outcome and info.workload.holds_quota]
+        self._inferred = InferredConfig(self.infos, self.layout)
+        classes: dict[object, Alike] = {}
+        for batch in batches(info for info in self.pending if info.outcome is None):
+            for info in batch:
+                workload, (demand, message) = info.workload, self.counted(info)
+                in_front = self._in_front(info) if self.strict else None
+                preempting = (
+                    workload.uid if message and message.obstacle is Reason.WAITING_FOR_PREEMPTED_WORKLOADS else None
+                )
+                key = workload.namespace, workload.local_queue, demand, message, info.holds, id(in_front), preempting
+                if key in classes:
+                    classes[key].infos.append(info)
+                else:
+                    classes[key] = self.diagnose(info, in_front)
+            yield
+        self.classes = list(classes.values())
+
+    def counted(self, info: WorkloadInfo) -> tuple[Demand | None, KueueMessage | None]:
+        """The request that Kueue counts for a Workload, and the message of Kueue's that holds for it."""
+        if info.outcome:
+            return info.demand, None
+        demand, message = self._inferred.apply(info)
+        running = self._running.get((info.context.name, info.workload.replaces)) if info.workload.replaces else None
+        return growth_of(demand, running) if demand and running else demand, message
+
+    @cached_property
+    def _running(self) -> Mapping[tuple[str, str], Demand | None]:
+        return {(info.context.name, info.workload.name): info.demand for info in self.holding}
+
+    def evidence(self, info: WorkloadInfo) -> Evidence | None:
+        queue, (demand, message) = self.inputs.queue, self.counted(info)
+        if not (queue and self.layout and demand):
+            return None
+        options = flavor_options(demand, self.layout, message.rejections if message else ())
+        return Evidence(queue, self.inputs.setup, demand, message, options, self.inputs.limits)
+
+    def order(self, info: WorkloadInfo) -> QueueOrder:
+        return QueueOrder(0, -(info.workload.priority or 0), info.workload.queued_at if info.submitted else math.inf)
+
+    def request(self, info: WorkloadInfo) -> Request | None:
+        """The Workload for the scheduler."""
+        evidence = self.evidence(info)
+        return evidence and Request(evidence.queue.name, evidence.options, self.order(info), info)
+
+    @cached_property
+    def admitted(self) -> list[Admitted]:
+        """Those that hold quota, for the scheduler."""
+        found = []
+        for info in self.holding:
+            if request := self.request(info):
+                workload = info.workload
+                reserved_at = workload.since("QuotaReserved") or 0
+                order = CandidateOrder(
+                    not workload.holding("Evicted"), request.priority, -reserved_at, workload.uid or ""
+                )
+                found.append(Admitted(request, info.usage, order))
+        return found
+
+    def line(self) -> Iterator[WorkloadInfo]:
+        """Those that Kueue may try, in its order: by position, and by its rules where there is none."""
+        placed = bisect_left(self.pending, True, key=lambda info: info.position is None)
+        return filter(self.in_line, merge(islice(self.pending, placed), self._unplaced, key=self.order))
+
+    @cached_property
+    def _unplaced(self) -> list[WorkloadInfo]:
+        return sorted((info for info in self.pending if info.position is None), key=self.order)
+
+    @cached_property
+    def head(self) -> WorkloadInfo | None:
+        return next(self.line(), None)
+
+    def in_line(self, info: WorkloadInfo) -> bool:
+        return not (info.outcome or info.holds) and self._admits(info, info.kueue_message) is not False
+
+    def _admits(self, info: WorkloadInfo, message: KueueMessage | None) -> bool | None:
+        allowed = admits_namespace(self.inputs.queue, info.context) if self.inputs.queue else True
+        if allowed is None and message:
+            # The scheduler looks at the namespace before it looks at flavors.
+            return False if message.obstacle is Reason.NAMESPACE_NOT_ALLOWED else message.about_shape or None
+        return allowed
+
+    def ahead_of(self, info: WorkloadInfo) -> Iterator[WorkloadInfo]:
+        """Those that can be seen in front of a Workload, also of one that has not been submitted."""
+        order = self.order(info)
+        for other in self.line() if self.in_line(info) else ():
+            if other is info:
+                return
+            if info.submitted or self.order(other) <= order:
+                yield other
+
+    def diagnose_unsubmitted(self, info: WorkloadInfo) -> Alike:
+        in_front = None
+        if self.strict and self.in_line(info):
+            head = next(self.ahead_of(info), None)
+            in_front = Finding(Reason.BLOCKED_BY_HEAD, other=head.workload) if head else self._unseen_in_front
+        return self.diagnose(info, in_front)
+
+    def _in_front(self, info: WorkloadInfo) -> Finding | None:
+        if not self.in_line(info):
+            return None
+        if info is not self.head or self._behind_head.other is None:
+            return self._behind_head
+        tried = info.kueue_message is not None and info.kueue_message.about_shape
+        return None if tried or info.position is not None else self._unseen_in_front
+
+    @cached_property
+    def _behind_head(self) -> Finding:
+        """It names no Workload where the head is one that cannot be seen."""
+        assert self.head
+        position = 0 if self.inputs.whole else self.head.position or 0
+        unseen = position > sum(each.position is not None and each.position < position for each in self.pending)
+        return Finding(Reason.BLOCKED_BY_HEAD, other=None if unseen else self.head.workload)
+
+    @cached_property
+    def _unseen_in_front(self) -> Finding | None:
+        counted = (self.inputs.queue.kueue_pending or 0) if self.inputs.queue else 0
+        return Finding(Reason.UNKNOWN, "order") if not self.inputs.whole and counted > len([*self.line()]) else None
+
+    def diagnose(self, info: WorkloadInfo, in_front: Finding | None) -> Alike:
+        queue, (demand, message), evidence = self.inputs.queue, self.counted(info), self.evidence(info)
+        found = [*info.holds, *([] if demand else [Finding(Reason.UNKNOWN, "workloads")]), *self.faults]
+        if queue and (allowed := self._admits(info, message)) is None:
+            found.append(Finding(Reason.UNKNOWN, "namespaces"))
+        elif queue and not allowed:
+            cause = "no_selector" if queue.namespace_selector is None else "selector"
+            found.append(Finding(Reason.NAMESPACE_NOT_ALLOWED, cause, tuple(map(str, queue.namespace_selector or ()))))
+        elif not queue and self.inputs.name and self.inputs.setup.queues_known:
+            found.append(Finding(Reason.CLUSTER_QUEUE_MISSING))
+        elif not queue and not any(each.reason is Reason.LOCAL_QUEUE_MISSING for each in found):
+            found += from_message_only(info.context, info.workload.local_queue, message)
+        quota = settled(evidence) if evidence else ()
+        if demand and demand.violation:
+            found.append(Finding(Reason.INVALID_REQUEST, demand.violation.rule))
+        if message:
+            found += self._from_scheduler(info, message, found, behind=in_front is not None)
+        request = (
+            Request(queue.name, evidence.options, self.order(info), info) if queue and evidence and not quota else None
+        )
+        return Alike([info], (*found, *quota, *([in_front] if in_front else ())), evidence, request)
+
+    def _from_scheduler(
+        self, info: WorkloadInfo, message: KueueMessage, found: list[Finding], behind: bool
+    ) -> Iterable[Finding]:
+        """What only Kueue's message can tell, as far as the live objects do not contradict it."""
+        match message.obstacle:
+            case Reason.INVALID_REQUEST if not message.outdated and all(f.reason != message.obstacle for f in found):
+                # With the LimitRanges in sight and none of them broken, the one that it broke has changed.
+                if info.context.limits is None:
+                    return [Finding(Reason.INVALID_REQUEST, FROM_MESSAGE, quote=message.text)]
+            case Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
+                preemptors = self.inputs.preemptors
+                if not behind if preemptors is None else info.workload.uid in preemptors:
+                    cause = FROM_MESSAGE if preemptors is None else ""
+                    return [Finding(Reason.WAITING_FOR_PREEMPTED_WORKLOADS, cause, quote=message.text)]
+            case Reason.WAITING_FOR_PODS_READY if self.inputs.awaited:
+                return [self.inputs.awaited]
+        return [] if message.understood else [Finding(Reason.UNKNOWN, FROM_MESSAGE, quote=message.text)]
+
+
+def awaited_pods(notable: Iterable[WorkloadInfo], all_seen: bool) -> Finding | None:
+    """With `blockAdmission` the whole scheduler waits for starting Pods, though only one Workload says so."""
+    said = None
+    starting: list[Workload] = []
+    for info in notable:
+        if info.kueue_message and not info.holds:
+            said = info.kueue_message.text
+        elif info.workload.status == "admitted" and not info.workload.holding("PodsReady"):
+            starting.append(info.workload)
+    if said is None or (all_seen and not starting):
+        return None
+    first = min(starting, key=lambda each: (each.since("Admitted") or 0, each.namespace, each.name), default=None)
+    return Finding(Reason.WAITING_FOR_PODS_READY, quote=said, other=first)

@@ -1,0 +1,170 @@
+"""Would Kueue admit this Workload? (scheduler/flavorassigner/, and getAssignments in scheduler/scheduler.go)
+
+Pod sets get their flavors in order. Each flavor is as good as its worst resource, and the queue's flavorFungibility
+says at which the scan stops. Victims are then searched for all that is short together.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+from functools import cache
+from operator import le
+from typing import NamedTuple
+
+from ..model.queues import FlavorResource
+from .flavors import Assignment, FlavorOptions, FlavorStep
+from .ordering import Request
+from .preemption import Victim, VictimSearch, may_preempt
+from .quota import Quantity
+from .snapshot import CohortSnapshot
+
+
+class Mode(IntEnum):
+    """From worst to best. A Decision is NO_FIT, NO_CANDIDATES, PREEMPT or FIT."""
+
+    NO_FIT = 0
+    NO_CANDIDATES = 1
+    """Evictions could make room, but the policies allow none that would, or the Workloads are not known."""
+    PREEMPT = 2
+    RECLAIM = 3
+    """As PREEMPT, with no victim in its own queue."""
+    FIT = 4
+
+
+class Decision(NamedTuple):
+    mode: Mode
+    options: FlavorOptions | None = None
+    """Under partial admission, with fewer Pods than were asked for."""
+    flavors: Assignment = ()
+    usage: Mapping[FlavorResource, int] = {}
+    borrowing: int = 0
+    """The height in the tree of the Cohort that it would borrow from; 0 for none."""
+    short: tuple[FlavorResource, ...] = ()
+    targets: tuple[Victim, ...] = ()
+
+
+_NO_FIT = Decision(Mode.NO_FIT)
+
+
+class _Attempt(NamedTuple):
+    mode: Mode
+    borrowing: int
+
+
+def evaluate(snapshot: CohortSnapshot, request: Request, preempt: bool = True) -> Decision:
+    """Without `preempt` it is FIT or NO_FIT, which is much quicker to tell."""
+    options = request.options
+    whole = _evaluate(snapshot, request, options, preempt)
+    if whole.mode >= Mode.PREEMPT or not options.optional_pods:
+        return whole
+    without = cache(lambda pods: _evaluate(snapshot, request, options.without(pods), preempt))
+    fewest = bisect_left(range(options.optional_pods + 1), True, 1, key=lambda pods: without(pods).mode >= Mode.PREEMPT)
+    return without(fewest) if fewest <= options.optional_pods else whole
+
+
+def _evaluate(snapshot: CohortSnapshot, request: Request, options: FlavorOptions, preempt: bool) -> Decision:
+    """Where a scan stopped early and that led nowhere, Kueue's next cycle resumes it at the next flavor."""
+    if options.uncovered:
+        return _NO_FIT
+    decision, resume = _assign(snapshot, request, options, (0,) * len(options.steps), preempt)
+    cycles = 0
+    while decision.mode < Mode.PREEMPT and any(resume) and (cycles := cycles + 1) <= len(options.layout.flavors):
+        later, resume = _assign(snapshot, request, options, resume, preempt)
+        decision = later if later.mode > decision.mode else decision
+    return decision
+
+
+def _assign(
+    snapshot: CohortSnapshot, request: Request, options: FlavorOptions, firsts: tuple[int, ...], preempt: bool
+) -> tuple[Decision, tuple[int, ...]]:
+    """With the index of the flavor at which each step would resume."""
+    usage: dict[FlavorResource, int] = {}
+    flavors, resume = [], [0] * len(firsts)
+    for index, step in enumerate(options.steps):
+        flavor, resume[index] = _scan(snapshot, request, step, firsts[index], usage, preempt)
+        if flavor is None:
+            return _NO_FIT, tuple(resume)
+        flavors.append(flavor)
+        usage |= step.usage(flavor, usage)
+    available = snapshot.available(request.queue)
+    short = tuple(pair for pair, amount in usage.items() if amount > available(pair))
+    targets = _targets(snapshot, request, usage, short) if short else ()
+    mode = Mode.PREEMPT if targets else Mode.NO_CANDIDATES if short else Mode.FIT
+    borrowing = max(
+        _borrowing(snapshot, request, {pair: usage[pair] for pair in usage if pair not in short}),
+        _borrowing(snapshot, request, {pair: usage[pair] for pair in short}, targets),
+    )
+    return Decision(mode, options, tuple(flavors), usage, borrowing, short, targets), tuple(resume)
+
+
+def _targets(
+    snapshot: CohortSnapshot, request: Request, usage: Quantity, short: Iterable[FlavorResource]
+) -> tuple[Victim, ...]:
+    searches = request.searches and may_preempt(snapshot, request.queue)
+    return VictimSearch(snapshot, request, usage, short).targets() if searches else ()
+
+
+def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, without: Iterable[Victim] = ()) -> int:
+    node = snapshot.tree.nodes[request.queue]
+    if not (usage and node.ancestors):
+        return 0
+    with snapshot.without([target.workload for target in without]):
+        return max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
+
+
+def _scan(
+    snapshot: CohortSnapshot, request: Request, step: FlavorStep, first: int, taken: Quantity, preempt: bool
+) -> tuple[str | None, int]:
+    """The flavor, and the index after it if the scan stopped there."""
+    snapshot.budget.spent += 1
+    spec, available, names = snapshot.tree.members[request.queue], snapshot.available(request.queue), [*step.flavors]
+    tried = names[first:]
+    if not preempt or (spec.avoids_preemption and not spec.prefers_preemption):
+        # Any flavor that fits wins, so the others need no victim search.
+        fitting = []
+        for name in tried:
+            amounts = step.usage(name, taken).values() if taken else step.amounts
+            if all(map(le, amounts, map(available, step.flavors[name]))):
+                if not spec.avoids_borrowing:
+                    return name, (names.index(name) + 1) % len(names)
+                fitting.append(name)
+        if not (fitting or preempt):
+            return None, 0
+        tried = fitting or tried
+
+    def rank(attempt: _Attempt) -> tuple[int, ...]:
+        by_mode = attempt.mode, -attempt.borrowing
+        return attempt.mode > Mode.NO_CANDIDATES, *(by_mode[::-1] if spec.prefers_preemption else by_mode)
+
+    ranks = {}
+    for name in tried:
+        usage = step.usage(name, taken)
+        if all(_within_reach(snapshot, request, *each) for each in usage.items()):
+            if len(names) == 1:
+                return name, 0
+            worst = min(_attempts(snapshot, request, usage), key=rank)
+            enough = Mode.FIT if spec.avoids_preemption else Mode.PREEMPT
+            if worst.mode >= enough and not (worst.borrowing and spec.avoids_borrowing):
+                return name, (names.index(name) + 1) % len(names)
+            ranks[name] = rank(worst)
+    return max(ranks, key=ranks.__getitem__, default=None), 0
+
+
+def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResource, amount: int) -> bool:
+    """It is free, or the queue has a right to it, or may preempt in order to borrow it."""
+    spec, node = snapshot.tree.members[request.queue], snapshot.tree.nodes[request.queue]
+    if amount <= node.subtree.get(pair, 0) or amount <= snapshot.available(request.queue)(pair):
+        return True
+    while_borrowing = spec.preempts_while_borrowing or (snapshot.config.fair_sharing and spec.reclaims != "Never")
+    below_root = bool(snapshot.usage.lender(node, pair, amount).ancestors)
+    return (while_borrowing or below_root) and amount <= node.ceiling(pair)
+
+
+def _attempts(snapshot: CohortSnapshot, request: Request, usage: Quantity) -> Iterator[_Attempt]:
+    """For each resource of a flavor, by a victim search for it alone."""
+    for pair, amount in usage.items():
+        fits = amount <= snapshot.available(request.queue)(pair)
+        targets = () if fits else _targets(snapshot, request, {pair: amount}, [pair])
+        own = any(target.workload.request.queue == request.queue for target in targets)
+        mode = Mode.FIT if fits else Mode.PREEMPT if own else Mode.RECLAIM if targets else Mode.NO_CANDIDATES
+        yield _Attempt(mode, _borrowing(snapshot, request, {pair: amount}, targets))
