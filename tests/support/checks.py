@@ -1,0 +1,51 @@
+"""The `checks` of a case or a recording. Each asks `table` with `params`, and takes the first row that has `where`.
+
+| Key | Holds when |
+|---|---|
+| `expect` | Each column has that value, or one of a list |
+| `mentions`, `never_says` | The row's `summary`, `action` and `detail` contain, or lack, each text, in any case |
+| `rows` | Exactly that many rows match |
+"""
+
+import json
+from pathlib import Path
+
+from kueue_board.sources.files.documents import objects_in
+from tests.support.scenes import Scene
+
+CASES = Path(__file__).resolve().parent.parent / "cases"
+CASE_NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+
+
+def case_expectations(name: str) -> dict:
+    return json.loads((CASES / name / "expected.json").read_bytes())
+
+
+def case_objects(name: str) -> list[dict]:
+    """A fresh copy, which the caller may change."""
+    return json.loads(json.dumps(list(objects_in((CASES / name / "objects.yaml").read_text())), default=str))
+
+
+def case_scene(name: str, **options) -> Scene:
+    return Scene(*case_objects(name), **{"now": case_expectations(name)["now"], **options})
+
+
+def assert_check(scene: Scene, check: dict) -> None:
+    assert set(check) <= {"table", "params", "where", "expect", "mentions", "never_says", "rows"}, check
+    asked = f"{check['table']} {check['params']}"
+    where = check.get("where", {})
+    rows = [row for row in scene.rows(check["table"], **check["params"]) if where.items() <= row.items()]
+    if "rows" in check:
+        assert len(rows) == check["rows"], f"{asked}: {rows}"
+    if not check.keys() & {"expect", "mentions", "never_says"} and "rows" in check:
+        return
+    assert rows, f"{asked}: no row has {where}"
+    row = rows[0]
+    said = " ".join(row.get(column) or "" for column in ("summary", "action", "detail"))
+    for column, wanted in check.get("expect", {}).items():
+        allowed = wanted if isinstance(wanted, list) else [wanted]
+        assert row[column] in allowed, f"{asked}: {column} is {row[column]!r}, not {wanted!r}. {said}"
+    for text in check.get("mentions", ()):
+        assert text.lower() in said.lower(), f"{asked}: {text!r} is missing from: {said}"
+    for text in check.get("never_says", ()):
+        assert text.lower() not in said.lower(), f"{asked}: {text!r} is in: {said}"
