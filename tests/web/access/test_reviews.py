@@ -24,7 +24,7 @@ from tests.web.access import rights
 from tests.web.access.rights import LIST_WORKLOADS, LOCAL_POSITIONS
 
 
-def board_with(*namespaces):
+def state_with(*namespaces):
     return Scene(*(local_queue(namespace=name) for name in namespaces)).state
 
 
@@ -36,7 +36,7 @@ class Gate:
 
     def __init__(self, runner, api):
         self._runner, self._api = runner, api
-        self.now, self.board, self.trouble = 0.0, board_with(*THOUSAND), None
+        self.now, self.state, self.trouble = 0.0, state_with(*THOUSAND), None
         self._made, self._open, self.most_open = Counter(), 0, 0
         self._authority = KubernetesAuthority(self._post, clock=lambda: self.now)
 
@@ -57,7 +57,7 @@ class Gate:
         async def one():
             try:
                 headers = Headers({"authorization": f"Bearer {token}"})
-                return (await self._authority.scope(headers, self.board, named or None)).namespaces
+                return (await self._authority.scope(headers, self.state, named or None)).namespaces
             except AccessError as error:
                 return error.status
 
@@ -113,12 +113,12 @@ def test_a_thousand_namespaces_are_swept_once_for_all_of_a_tenants_requests_and_
     assert (gate.ask(account.new_token()), gate.made()) == ({"vision"}, (1, 4))
     made_up = [f"made-up-{number}" for number in range(2000)]
     assert (gate.ask(account.token, *made_up), gate.made()) == ({"vision"}, (0, 0))
-    gate.board = board_with(*THOUSAND, "newcomer")
+    gate.state = state_with(*THOUSAND, "newcomer")
     assert (gate.ask(account.token, at_once=50), gate.made()) == ({"vision"}, (0, 1))
 
 
 def test_refusals_are_remembered_too(cluster, gate):
-    gate.board, nobody = board_with("vision", "speech"), Account(cluster).token
+    gate.state, nobody = state_with("vision", "speech"), Account(cluster).token
     assert ([gate.ask("wrong", at_once=50) for _ in range(2)], gate.made()) == ([401, 401], (1, 0))
     assert ([gate.ask(nobody, at_once=50) for _ in range(2)], gate.made()) == ([403, 403], (1, 4))
 
@@ -126,7 +126,7 @@ def test_refusals_are_remembered_too(cluster, gate):
 @pytest.mark.parametrize("named", [(), ("vision",)])
 @pytest.mark.parametrize("namespace", ["vision", None])
 def test_a_revoked_right_ends_in_thirty_seconds(cluster, gate, namespace, named):
-    gate.board, account = board_with(*THOUSAND[:200]), Account(cluster)
+    gate.state, account = state_with(*THOUSAND[:200]), Account(cluster)
     binding = account.grant(LIST_WORKLOADS, LOCAL_POSITIONS, rights.ALL_POSITIONS, namespace=namespace)
     before = gate.ask(account.token, *named)
     assert before == (namespace and {namespace})
@@ -149,7 +149,7 @@ def test_a_deleted_accounts_token_stops_working(cluster, gate):
 
 
 def test_a_new_right_is_found_when_it_is_named_or_at_the_next_sweep(cluster, gate):
-    gate.board, account = board_with("etl", *THOUSAND[:99]), rights.tenant_of(cluster, "vision")
+    gate.state, account = state_with("etl", *THOUSAND[:99]), rights.tenant_of(cluster, "vision")
     assert gate.ask(account.token) == {"vision"}
     for namespace in ("speech", "etl"):
         account.grant(LIST_WORKLOADS, LOCAL_POSITIONS, namespace=namespace)
@@ -162,24 +162,24 @@ def test_a_new_right_is_found_when_it_is_named_or_at_the_next_sweep(cluster, gat
 def test_while_namespaces_are_loading_a_tenant_is_not_told_that_it_has_no_rights(cluster, gate):
     store, token = Store(), rights.tenant_of(cluster, "vision").token
     store.report(kinds.LOCAL_QUEUES)
-    gate.board = StateBuilder().analyse(store.view(0))
+    gate.state = StateBuilder().analyse(store.view(0))
     assert gate.ask(token) == 503
-    gate.board = board_with("vision")
+    gate.state = state_with("vision")
     assert gate.ask(token) == {"vision"}
 
 
 def test_a_namespace_that_the_service_was_given_counts_although_it_is_empty(cluster, gate):
     store = Store()
     store.report(kinds.WORKLOADS, "vision", state="ok", loaded=True)
-    gate.board = StateBuilder().analyse(store.view(0))
+    gate.state = StateBuilder().analyse(store.view(0))
     assert gate.ask(rights.tenant_of(cluster, "vision").token) == {"vision"}
 
 
-def test_an_old_board_is_not_kept_alive(cluster, gate):
-    gate.board = board_with("vision")
-    old = weakref.ref(gate.board)
+def test_an_old_state_is_not_kept_alive(cluster, gate):
+    gate.state = state_with("vision")
+    old = weakref.ref(gate.state)
     assert gate.ask(rights.tenant_of(cluster, "vision").token) == {"vision"}
-    gate.board = None
+    gate.state = None
     gc.collect()
     assert old() is None
 
@@ -204,7 +204,7 @@ def test_a_sweep_that_fails_is_not_begun_again_by_each_waiting_request(cluster, 
         if body["spec"].get("resourceAttributes", {}).get("namespace"):
             raise BoardError("the API server is overloaded")
 
-    token, gate.trouble, gate.board = rights.tenant_of(cluster, "vision").token, refuse, board_with(*THOUSAND[:100])
+    token, gate.trouble, gate.state = rights.tenant_of(cluster, "vision").token, refuse, state_with(*THOUSAND[:100])
     assert (gate.ask(token, at_once=50), gate.made()) == (503, (1, 10))
     gate.trouble = None
     assert gate.ask(token) == {"vision"}
