@@ -1,7 +1,7 @@
 # Each target installs what it needs, without root: Python packages into .venv, programs into the user's cache.
 PYTHON ?= python3
 VENV ?= .venv
-# Tests with servers mostly wait, so more workers than cores pay. Each takes up to 1 GiB.
+# Tests with servers mostly wait, so more workers than cores pay. Each takes about 1 GiB.
 WORKERS ?= 6
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt

@@ -15,6 +15,8 @@ from tests.support.service import Service
 
 OWN_CLUSTER_FIXTURES = {"new_cluster", "new_module_cluster"}
 SERVER_FIXTURES = {*OWN_CLUSTER_FIXTURES, "recorded_cluster", "serve", "module_serve", "browser"}
+# Collecting less often saves a control plane a fifth of its CPU time, for 150 MiB more.
+GO_SETTINGS = {"GOGC": "400"}
 
 
 def pytest_configure():
@@ -37,7 +39,8 @@ def _cluster_factory(tmp_path_factory):
     with contextlib.ExitStack() as running:
 
         def new(recording=None, **options) -> Cluster:
-            return running.enter_context(Cluster(tmp_path_factory.mktemp("cluster"), recording, **options))
+            home = tmp_path_factory.mktemp("cluster")
+            return running.enter_context(Cluster(home, recording, env=GO_SETTINGS, **options))
 
         yield new
 
@@ -78,7 +81,7 @@ def module_serve(tmp_path_factory):
 
 
 class SharedClusters:
-    """Clusters by recording. Each takes about 350 MiB, so between modules only the last few used stay up."""
+    """Clusters by recording. Each takes about 450 MiB, so between modules only the last few used stay up."""
 
     KEPT = 3
 
@@ -86,7 +89,9 @@ class SharedClusters:
         self._folders, self._running = tmp_path_factory, {}
 
     def get(self, name: str) -> Cluster:
-        cluster = self._running.pop(name, None) or Cluster(self._folders.mktemp("cluster"), name).start()
+        cluster = (
+            self._running.pop(name, None) or Cluster(self._folders.mktemp("cluster"), name, env=GO_SETTINGS).start()
+        )
         self._running[name] = cluster
         return cluster
 

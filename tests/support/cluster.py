@@ -24,10 +24,10 @@ class Cluster(ControlPlane):
     `kueue=False` leaves out the CRDs and the visibility API; `visibility=False` only the latter.
     """
 
-    def __init__(self, home: Path, recording=None, *, kueue=True, visibility=True, api_server_flags=()):
+    def __init__(self, home: Path, recording=None, *, kueue=True, visibility=True, api_server_flags=(), env=None):
         if isinstance(recording, str):
             recording = recordings.load(recording)
-        super().__init__(home, api_server_flags)
+        super().__init__(home, api_server_flags, env)
         self.recording: Recording = recording or Recording(NEWEST_KUEUE, [])
         self.api_version = kinds.kueue_api_version(self.recording.kueue)
         self.visibility = Visibility(self.recording.visibility, self.serving)

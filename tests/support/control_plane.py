@@ -23,8 +23,8 @@ class ControlPlane:
     Wherever a method takes a `target`, that is an API path or an object with apiVersion, kind and metadata.
     """
 
-    def __init__(self, home: Path, api_server_flags: tuple[str, ...] = ()):
-        self.home, self._extra_flags = home, api_server_flags
+    def __init__(self, home: Path, api_server_flags: tuple[str, ...] = (), env: dict[str, str] | None = None):
+        self.home, self._extra_flags, self._env = home, api_server_flags, env or {}
         home.mkdir(parents=True, exist_ok=True)
         self.authority = Authority(home)
         self.serving = self.authority.serving()
@@ -60,7 +60,7 @@ class ControlPlane:
     def spawn(self, name: str, *arguments: str) -> Process:
         """Run one of `tools.PROGRAMS` until the control plane stops."""
         command = [tools.program(name), *arguments]
-        self.processes[name] = Process(command, self.home / f"{name}.log", clean_environment(self.home))
+        self.processes[name] = Process(command, self.home / f"{name}.log", clean_environment(self.home, **self._env))
         return self.processes[name]
 
     @property
