@@ -16,6 +16,9 @@ def store_of(objects: Iterable[dict[str, Any]], visibility: Mapping[str, Any] | 
     for item in objects:
         if found := kinds.kind_of(item):
             store.apply(found, item)
+            if found.name == "Pod":
+                store.apply(kinds.BOUND_PODS, item)
+                store.report(kinds.BOUND_PODS, state="ok", loaded=True)
     for path, reply in (visibility or {}).items():
         for listed in read_summary(reply, None) if "/clusterqueues/" in path else ():
             store.put(kinds.VISIBILITY, listed.namespace, listed.name, listed)

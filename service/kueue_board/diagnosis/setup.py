@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import kinds
-from ..model.core import Labelled
+from ..model.nodes import Node
 from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, Topology
 from ..model.selectors import matches
 from ..model.view import View
@@ -34,7 +34,7 @@ def setup_of(view: View, nodes: Mapping[str, NodeCount]) -> Setup:
     return Setup(whole(kinds.FLAVORS), whole(kinds.TOPOLOGIES), whole(kinds.ADMISSION_CHECKS), nodes, known)
 
 
-def count_nodes(flavor: Flavor, topology: Topology | None, nodes: Iterable[Labelled]) -> NodeCount:
+def count_nodes(flavor: Flavor, topology: Topology | None, nodes: Iterable[Node]) -> NodeCount:
     wanted = dict(flavor.node_labels).items()
     levels = topology.levels if topology else ()
     selected = [node.labels for node in nodes if wanted <= node.labels.items()]

@@ -33,7 +33,7 @@ _LONGEST_EVENT = 1024
 
 
 class Labelled(NamedTuple):
-    """A Namespace or a Node."""
+    """A Namespace."""
 
     name: str
     labels: Mapping[str, str]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import core, queues
+from . import config, core, nodes, queues
 from .fields import Json, Reading
 from .pending import VISIBILITY_GROUP, PendingItem
 from .workload import Workload, read_workload
@@ -12,6 +12,13 @@ from .workload import Workload, read_workload
 KUEUE_GROUP = "kueue.x-k8s.io"
 VERSIONS = ("v1beta2", "v1beta1", "v1alpha1")
 """The versions of Kueue's API that the readers understand, newest first."""
+
+_TITLES = {
+    "topologies": "Topologies",
+    "workloadpriorityclasses": "WorkloadPriorityClasses",
+    "boundpods": "Pods on Nodes",
+    "configuration": "Kueue's settings",
+}
 
 Record = TypeVar("Record")
 
@@ -35,9 +42,7 @@ class Kind(Generic[Record]):
 
     @property
     def title(self) -> str:
-        return {"Topology": "Topologies", "WorkloadPriorityClass": "WorkloadPriorityClasses"}.get(
-            self.name, f"{self.name}s"
-        )
+        return _TITLES.get(self.source, f"{self.name}s")
 
 
 WORKLOADS: Kind[Workload] = Kind("workloads", "Workload", KUEUE_GROUP, read_workload, namespaced=True)
@@ -63,7 +68,19 @@ HELD_PODS: Kind[core.Pod] = Kind(
     label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
 )
 EVENTS: Kind[core.Event] = Kind("events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning")
-NODES = Kind("nodes", "Node", "", core.read_labelled, metadata_only=True)
+NODES = Kind("nodes", "Node", "", nodes.read_node)
+BOUND_PODS: Kind[nodes.BoundPod] = Kind(
+    "boundpods",
+    "Pod",
+    "",
+    nodes.read_bound_pod,
+    namespaced=True,
+    resource="pods",
+    field_selector="spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+)
+"""Everyone's Pods. The store keeps no records of them, only `View.node_usage`."""
+CONFIG = Kind("configuration", "ConfigMap", "", config.read_config_map, resource="configmaps")
+"""One ConfigMap, which bears on the whole cluster whatever namespace it is in."""
 VISIBILITY: Kind[PendingItem] = Kind("visibility", "Position", VISIBILITY_GROUP, lambda *_: None, namespaced=True)
 
 WATCHED: tuple[Kind[Any], ...] = (
@@ -83,7 +100,9 @@ WATCHED: tuple[Kind[Any], ...] = (
     EVENTS,
     NODES,
 )
-ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY)
+OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
+"""They make predictions surer. Only a table that names one of them says that it is missing."""
+ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
 _BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind is not HELD_PODS}
 _BY_NAME["events.k8s.io", "Event"] = EVENTS
@@ -92,6 +111,8 @@ _BY_NAME["events.k8s.io", "Event"] = EVENTS
 def kind_of(item: Json) -> Kind[Any] | None:
     """The kind of a saved object. Other groups have kinds of the same names, such as Volcano's Job."""
     name, api_version = str(item.get("kind")), item.get("apiVersion")
+    if name == CONFIG.name and api_version in (None, "v1"):
+        return CONFIG if config.holds_config(item) else None
     if api_version is None:
         kind = next((each for each in WATCHED if each.name == name), None)
     else:

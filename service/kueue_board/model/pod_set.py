@@ -74,7 +74,7 @@ def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:
     return PodSet(
         name=text(pod_set, "name") or "main",
         pods=1 if pods is None else pods,
-        containers=_read_containers(spec, reading),
+        containers=read_containers(spec, reading),
         min_pods=count(pod_set, "minCount"),
         overhead=reading.quantities(spec, "overhead"),
         node_selector=read_equalities(spec, "nodeSelector"),
@@ -88,7 +88,7 @@ def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:
     )
 
 
-def _read_containers(spec: Json, reading: Reading) -> tuple[Container, ...]:
+def read_containers(spec: Json, reading: Reading) -> tuple[Container, ...]:
     def read(role: Literal["app", "init", "sidecar", "pod"], holder: Json) -> Container:
         resources = child(holder, "resources")
         return Container(role, reading.quantities(resources, "requests"), reading.quantities(resources, "limits"))

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from .errors import MalformedError, excerpt
 
-_NANO = 10**9
-_LARGEST = (2**63 - 1) * _NANO
+NANO = 10**9
+_LARGEST = (2**63 - 1) * NANO
 _EXACT_IN_JSON = 2**53
 _SUFFIXES = {
     "": Fraction(1),
@@ -37,14 +37,18 @@ def _parse(text: str) -> int:
     if match is None:
         raise MalformedError(f"{excerpt(text)} is not a quantity")
     number, exponent, suffix = match.groups()
-    exact = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix or ""]) * _NANO
+    exact = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix or ""]) * NANO
     if exact < 0:
         raise MalformedError(f"{excerpt(text)} is a negative quantity")
     return min(-(-exact.numerator // exact.denominator), _LARGEST)
 
 
 def to_amount(resource: str, nanos: int) -> int:
-    return -(-nanos // (_NANO // 1000 if resource == "cpu" else _NANO))
+    return -(-nanos // (NANO // 1000 if resource == "cpu" else NANO))
+
+
+def to_nanos(resource: str, amount: int) -> int:
+    return amount * (NANO // 1000 if resource == "cpu" else NANO)
 
 
 def parse_amount(resource: str, value: object) -> int:

@@ -1,15 +1,16 @@
 """What a Workload asks for in total, worked out as Kueue does."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from .admission import PodSetAssignment
+from .config import KueueConfig, Transformation
 from .core import Limit
 from .fields import Quantities
 from .pod_set import Container, PodSet, Shape
-from .quantity import to_amount
+from .quantity import NANO, to_amount, to_nanos
 from .workload import Workload
 
 RequestSource = Literal["admission", "kueue", "estimate"]
@@ -33,6 +34,8 @@ class PodSetDemand(NamedTuple):
     amounts: Amounts
     flavors: Mapping[str, str] = {}
     """Each resource's flavor, once quota is reserved."""
+    per_pod: Mapping[str, int] = {}
+    """What one Pod asks of a Node, by its spec and the LimitRanges: Kueue's exclusions and transformations aside."""
 
     def resized(self, pods: int) -> "PodSetDemand":
         amounts = {name: amount // self.pods * pods if self.pods else 0 for name, amount in self.amounts.items()}
@@ -97,10 +100,61 @@ def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[s
         per_pod = _pod_request(containers, spec.overhead)
         violations += _violations(spec.name, containers, per_pod, limits)
         pods = max(0, spec.pods - dict(reclaimable).get(spec.name, 0))
-        amounts = {name: to_amount(name, nanos) * pods for name, nanos in sorted(per_pod.items())}
-        pod_sets.append(PodSetDemand(spec, pods, amounts))
+        one = _rounded(per_pod)
+        pod_sets.append(PodSetDemand(spec, pods, {name: amount * pods for name, amount in one.items()}, per_pod=one))
     claims = any(spec.claims for spec in shape.pod_sets)
     return Demand("estimate", tuple(pod_sets), frozenset(unreadable), claims, violations[0] if violations else None)
+
+
+@lru_cache(maxsize=8192)
+def configured(demand: Demand, config: KueueConfig) -> Demand:
+    """An estimate after Kueue's exclusions and transformations. What Kueue recorded or admitted has had them."""
+    if demand.source != "estimate":
+        return demand
+    rules = {rule.input: rule for rule in config.transformations}
+    pod_sets = []
+    for each in demand.pod_sets:
+        kept = {
+            name: to_nanos(name, amount)
+            for name, amount in each.per_pod.items()
+            if not name.startswith(config.excluded_prefixes)
+        }
+        counted = _rounded(_transformed(kept, rules))
+        pod_sets.append(each._replace(amounts={name: amount * each.pods for name, amount in counted.items()}))
+    unreadable = {name for name in demand.unreadable if not name.startswith(config.excluded_prefixes)}
+    affected = [rule for rule in rules.values() if rule.input in unreadable or rule.multiply_by in unreadable]
+    unreadable -= {rule.input for rule in affected if rule.replaces}
+    unreadable |= {name for rule in affected for name, _ in rule.outputs}
+    if tuple(pod_sets) == demand.pod_sets and unreadable == demand.unreadable:
+        return demand
+    asked = {name: amount for each in demand.pod_sets for name, amount in each.per_pod.items()}
+    names = {name for each in pod_sets for name in each.amounts}
+    return replace(
+        demand,
+        pod_sets=tuple(pod_sets),
+        unreadable=frozenset(unreadable),
+        dropped=frozenset(name for name in asked.keys() - names if demand.totals.get(name)),
+        added=frozenset(names - asked.keys()),
+    )
+
+
+def _transformed(requests: Mapping[str, int], rules: Mapping[str, Transformation]) -> dict[str, int]:
+    """In nanos. Outputs may cancel each other, but never reduce what the Pod asks for itself."""
+    products: dict[str, int] = {}
+    for rule in (rules[name] for name in requests if name in rules):
+        scaled = requests[rule.input] * requests.get(rule.multiply_by or "", NANO)
+        _add(products, {name: scaled * factor for name, factor in rule.outputs})
+    retained = {name: nanos for name, nanos in requests.items() if name not in rules or not rules[name].replaces}
+    return _add(retained, {name: max(0, -(-product // NANO**2)) for name, product in products.items()})
+
+
+def pod_request(containers: Iterable[Container], overhead: Quantities) -> Amounts:
+    """What a Pod that exists asks of its Node."""
+    return _rounded(_pod_request([_with_defaults(container, ()) for container in containers], overhead))
+
+
+def _rounded(nanos: Mapping[str, int]) -> dict[str, int]:
+    return {name: to_amount(name, value) for name, value in sorted(nanos.items())}
 
 
 @lru_cache(maxsize=8192)
@@ -121,7 +175,7 @@ def _admitted(estimated: Demand, assignments: tuple[PodSetAssignment, ...]) -> D
         if assignment is None or (not assignment.usage and any(wanted.amounts.values()) and assignment.flavors):
             return estimated
         pods = wanted.spec.pods if assignment.pods is None else assignment.pods
-        held = PodSetDemand(wanted.spec, pods, _amounts(assignment.usage), dict(assignment.flavors))
+        held = PodSetDemand(wanted.spec, pods, _amounts(assignment.usage), dict(assignment.flavors), wanted.per_pod)
         # Kueue never rewrites the usage, and scales it as Pods finish.
         pod_sets.append(held.resized(wanted.pods) if wanted.pods < pods else held)
     return _from_kueue("admission", estimated, pod_sets, (assignment.usage for assignment in assignments))

@@ -9,6 +9,7 @@ from .core import Event
 from .errors import MalformedError
 from .fields import Json, Reading, share
 from .kinds import Kind, Record
+from .nodes import BoundPods, NodeUsage
 from .pending import Poll, QueueKey
 from .view import EVERYWHERE, Fault, SourceStatus, View
 from .workload import Workload
@@ -51,6 +52,8 @@ class Store:
         self._faults: dict[tuple[Kind[Any], str, str], Fault] = {}
         self._unshared: set[tuple[Kind[Any], str]] = set()
         self._event_count = 0
+        self._bound_pods = BoundPods()
+        self._node_usage: Mapping[str, NodeUsage] = {}
 
     def view(self, now: int) -> View:
         self._unshared.clear()
@@ -61,7 +64,14 @@ class Store:
             dict(self.polls),
             dict(self._faults),
             self.from_files,
+            self.node_usage(),
         )
+
+    def node_usage(self) -> Mapping[str, NodeUsage] | None:
+        """None unless every bound Pod is counted."""
+        self._node_usage = self._bound_pods.update(self._node_usage)
+        whole = self.knows(kinds.BOUND_PODS) and not any(kind is kinds.BOUND_PODS for kind, _, _ in self._faults)
+        return self._node_usage if whole else None
 
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
         return self._records[kind].get(namespace, {})
@@ -175,7 +185,10 @@ class Store:
         return sorted(newest.values(), key=worth, reverse=True)[:MOST_EVENTS]
 
     def _take(self, kind: Kind[Any], parsed: Parsed) -> None:
-        self.put(kind, parsed.namespace, parsed.name, parsed.record)
+        if kind is not kinds.BOUND_PODS:
+            self.put(kind, parsed.namespace, parsed.name, parsed.record)
+        elif parsed.record:
+            self._bound_pods.put(parsed.namespace, parsed.record)
         if parsed.fault:
             self._faults[kind, parsed.namespace, parsed.name] = parsed.fault
         elif self._faults:

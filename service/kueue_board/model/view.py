@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
-from .kinds import Kind, Record
+from .config import DEFAULT_NAME, KueueConfig
+from .kinds import CONFIG, Kind, Record
+from .nodes import NodeUsage
 from .pending import Poll, QueueKey
 
 State = Literal["ok", "loading", "stale", "forbidden", "unavailable", "absent"]
@@ -51,6 +53,15 @@ class View:
     polls: Mapping[QueueKey, Poll]
     faults: Mapping[tuple[Kind[Any], str, str], Fault]
     from_files: bool
+    node_usage: Mapping[str, NodeUsage] | None = None
+    """By Node, for those with Pods; None while unknown. It stays the same mapping until a sum changes."""
+
+    @cached_property
+    def config(self) -> KueueConfig | None:
+        """None where it is unknown. Of several in files that differ, only the one of the usual name is believed."""
+        found = self.of(CONFIG)
+        configs = {found[DEFAULT_NAME].config} if DEFAULT_NAME in found else {each.config for each in found.values()}
+        return configs.pop() if len(configs) == 1 else None
 
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
         """Records by name."""
@@ -105,4 +116,5 @@ class View:
                 for name, source_status in source_statuses.items()
             ]
 
-        return self.records == other.records and self.faults == other.faults and states(self) == states(other)
+        same = self.node_usage is other.node_usage and self.records == other.records and self.faults == other.faults
+        return same and states(self) == states(other)
