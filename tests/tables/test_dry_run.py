@@ -15,6 +15,7 @@ FOR_A_NEWCOMER = {
     ("held", "gated"): "PendingEvaluation",
     ("hpc", "one-host"): "PendingEvaluation",
     ("hosts", "no-room"): "PendingEvaluation",
+    **{("racks", job): "PendingEvaluation" for job in ("whole-rack", "three-nodes", "huge-pod")},
     ("devices", "wants-them"): "Unknown",
     ("transformed", "tried"): "Unknown",
 }
