@@ -68,7 +68,14 @@ def _references(queue: ClusterQueue, setup: Setup) -> Iterator[tuple[str, tuple[
     if checks is not None:
         yield "AdmissionCheckNotFound", tuple(name for name in queue.checks if name not in checks)
         present = (checks[name] for name in queue.checks if name in checks)
-        yield "AdmissionCheckInactive", tuple(each.name for each in present if not (each.active and each.active.status))
+        yield "AdmissionCheckInactive", tuple(each.name for each in present if _inactive(each, queue))
+
+
+def _inactive(check: AdmissionCheck, queue: ClusterQueue) -> bool:
+    """Kueue takes a check that no controller has accepted for inactive. Manifests have no status to tell by."""
+    if check.active:
+        return not check.active.status
+    return queue.active is not None and not queue.active.status
 
 
 def admits_namespace(queue: ClusterQueue, context: NamespaceContext) -> bool | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
 from .config import DEFAULT_NAME, KueueConfig
-from .kinds import CONFIG, Kind, Record
+from .kinds import CONFIG, WORKLOADS, Kind, Record
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
 
@@ -29,6 +29,8 @@ class SourceStatus(NamedTuple):
     message: str | None = None
     detail: str | None = None
     """The API server's message, which may name anything in the cluster."""
+    unsaved: bool = False
+    """The files hold none, and do not tell whether the cluster had any."""
     restarts: int = 0
 
 
@@ -87,6 +89,14 @@ class View:
         """As `knows`, for a kind that many clusters have none of, so that files without one are no surprise."""
         source_status = self.source_status(kind, namespace)
         return source_status is not None and (source_status.loaded or source_status.state == "absent")
+
+    def unsaved(self, kind: Kind[Any]) -> bool:
+        return any(source_status.unsaved for source_status in self.source_statuses[kind].values())
+
+    @property
+    def idle(self) -> bool:
+        """The files are queue manifests without status, so it is known that nothing runs or waits."""
+        return self.unsaved(WORKLOADS) and self.knows(WORKLOADS)
 
     def lacks(self, kind: Kind[Any], name: str, namespace: str = EVERYWHERE) -> bool:
         """Whether the object is known not to exist."""

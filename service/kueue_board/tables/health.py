@@ -12,6 +12,7 @@ from ..scope import ScopedState
 from ..wording.units import listing
 from .declare import Query, Table
 from .errors import ForbiddenError, NotLoadedError
+from .file_notes import file_notes
 
 _ESSENTIAL = (kinds.WORKLOADS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.VISIBILITY)
 """That one of these is absent is always worth a word; the others are absent from many clusters and most files."""
@@ -52,10 +53,11 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
         for source in sources_of(relevant, scoped, namespaces)
         if source.source_status.state != "ok"
         and (source.source_status.state != "absent" or source.kind in _ESSENTIAL or source.kind is table.needs[0])
-        and not (source.kind is kinds.VISIBILITY and source.source_status.loaded)
+        and not (source.source_status.loaded and (source.kind is kinds.VISIBILITY or source.source_status.unsaved))
     ]
     notes = [
         *describe(troubled, scoped),
+        *file_notes(table, query, scoped),
         *_unwatched(table, namespaces, scoped),
         *fault_notes(relevant, scoped, namespaces),
     ]

@@ -17,6 +17,7 @@ from ...model.store import ObjectKey, Parsed, Store, key_of
 from ...model.view import EVERYWHERE
 from ..snapshot_format import HEADER, QUEUE_ANNOTATION, Header, read_header, restore
 from .documents import SUMMARY, NotKubernetesError, objects_in
+from .idle import read_as_idle
 from .text import ContentError, FileError, read_text
 
 Progress = Callable[[Path, float], None]
@@ -108,7 +109,8 @@ class _Loader:
                     store.report(kind, namespace, state="ok", loaded=True, api_version=version, last_success=now)
             elif not store.source_statuses(kind):
                 what = "no reply of the visibility API" if kind is kinds.VISIBILITY else "none"
-                store.report(kind, state="absent", message=f"the files hold {what}")
+                store.report(kind, state="absent", message=f"the files hold {what}", unsaved=True)
+        read_as_idle(store)
         return Loaded(now)
 
 
