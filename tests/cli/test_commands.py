@@ -175,7 +175,7 @@ def test_the_port_variable_that_kubernetes_sets_is_ignored(monkeypatch):
         (["get", "workloads", "--url", "board:8080"], "--url must look like"),
         (["get", "workloads"], "no cluster found"),
         (["dry-run", *ZOO], "give either a manifest"),
-        (["dry-run", "-f", ZOO[1], *ZOO], "it must hold one Job"),
+        (["dry-run", "--requests", ",", *ZOO], "requests names no resource"),
     ],
 )
 def test_a_mistake_gets_one_line(arguments, said):

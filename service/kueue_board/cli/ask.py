@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import orjson
 from click.core import ParameterSource
 
 from ..model.errors import BoardError, excerpt
@@ -15,7 +16,7 @@ from ..tables.catalog import TABLES
 from . import terminal
 from .clients import TOKEN_VARIABLE, Client, Local, QueryPairs, Remote, reply_of
 from .loading import set_up_logging
-from .manifest import parameters_from
+from .manifest import dry_run_reply, read_manifests
 from .options import Origin, option, origin_options, together
 
 _client_options: Callable[[Any], Any] = together(
@@ -123,31 +124,47 @@ def why(job: str, namespace: str | None, kind: str | None, output: str, **option
 
 
 @click.command("dry-run")
-@option("-f", "--filename", type=click.Path(path_type=Path, allow_dash=True), help="A Job, JobSet or Pod manifest.")
+@option(
+    "-f",
+    "--filename",
+    type=click.Path(path_type=Path, allow_dash=True),
+    multiple=True,
+    help="Manifests of Jobs of any kind, or - for standard input. It repeats.",
+)
 @option("-n", "--namespace", metavar="NAME", help="Default: the manifest's, else the context's.")
-@option("-q", "--local-queue", metavar="A,B", help="Default: the manifest's, else all of the namespace's; * is all.")
+@option(
+    "-q",
+    "--local-queue",
+    metavar="A,B",
+    help="Default: the manifest's, else the one named default, else all; * is all.",
+)
 @option("--pods", metavar="N", help="Without a manifest: how many Pods. Default: 1.")
 @option("--requests", metavar="cpu=1,memory=1Gi", help="Without a manifest: what each Pod asks for.")
 @option("--node-selector", metavar="KEY=VALUE", help="Without a manifest: the Pods' node selector.")
-@option("--tolerations", metavar="KEY,KEY", help="Without a manifest: the taints that they tolerate.")
+@option("--tolerations", metavar="KEY=VALUE:EFFECT", help="Without a manifest: the taints that they tolerate.")
 @option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
 @_text_or_json
 @_client_options
-def dry_run(filename: Path | None, output: str, **options: Any) -> None:
+def dry_run(filename: tuple[Path, ...], output: str, **options: Any) -> None:
     """Say whether a Job would start now, and if not, why and roughly when. Nothing is created."""
     shape = dict(_given({name: options.pop(name) for name in ("pods", "requests", "node_selector", "tolerations")}))
     if bool(filename) == bool(shape):
         raise click.UsageError("give either a manifest with -f, or --requests and --pods")
-    parameters, pod_class = parameters_from(filename) if filename else (shape, None)
-    parameters.update(_given({name: options.pop(name) for name in ("namespace", "local_queue", "priority_class")}))
+    if "requests" in shape and not shape["requests"].strip():
+        raise click.UsageError("--requests is empty; give what each Pod asks for, such as cpu=1")
+    manifests, notes = read_manifests(filename) if filename else ([], [])
+    flags = dict(_given({name: options.pop(name) for name in ("namespace", "local_queue", "priority_class")}))
     asker = _Asker(options)
-    parameters["namespace"] = parameters.get("namespace") or asker.context_namespace() or "default"
-    if pod_class and "priority_class" not in parameters:
-        terminal.print_notes({"warning": f"The PriorityClass {pod_class} is not read; priority 0 is assumed."})
-    pairs = list(parameters.items())
+    named = flags.get("namespace") or (manifests and all("namespace" in each.parameters for each in manifests))
+    defaults = {"namespace": "" if named else asker.context_namespace() or "default"}
+    flags = {name: value for name, value in flags.items() if value or name != "namespace"}
+    if manifests:
+        asked = [each._replace(parameters=defaults | each.parameters | flags) for each in manifests]
+        reply = dry_run_reply(asker.client(), asked, notes)
+    else:
+        reply = reply_of(asker.client(), "dry-run", list((defaults | shape | flags).items()))
     if output == "json":
-        _print_body(asker.client(), "dry-run", pairs, output)
+        sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
         return
-    reply = reply_of(asker.client(), "dry-run", pairs)
-    terminal.print_dry_run(reply["rows"])
+    terminal.print_dry_run(reply["rows"], several=len(manifests) + len(notes) > 1)
     terminal.print_notes(reply["meta"])

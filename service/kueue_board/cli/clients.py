@@ -5,6 +5,7 @@ import ssl
 import time
 import urllib.parse
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import aiohttp
@@ -47,27 +48,32 @@ def reply_of(client: Client, table: str, pairs: QueryPairs) -> dict[str, Any]:
 
 
 class Local:
-    """Tables from a cluster or from files. The first question decides what is read; later ones use the same view."""
+    """Tables from a cluster or from files. The first question about a namespace decides what is read for it."""
 
     def __init__(self, origin: Origin, credentials: Credentials | None) -> None:
         self._origin, self._credentials = origin, credentials
-        self._scoped: ScopedState | None = None
+        self._states: dict[frozenset[str] | None, ScopedState] = {}
 
     def body(self, table: str, pairs: QueryPairs) -> Body:
         query = parse_query(table_named(table), pairs)
-        if self._scoped is None:
-            view = self._view(table, query)
-            engine = Engine(lambda: view, self._origin.gpu_resources)
-            self._scoped = engine.scoped(EVERYTHING)
-            involved = (*query.columns, *query.filters, *(column for column, _ in query.sort))
-            if any(column.name.startswith(_ESTIMATE_COLUMNS) for column in involved):
-                self._scoped = engine.once(_queues_asked(self._scoped, query))
-        reply = ask(self._scoped, table, pairs)
+        if (namespaces := query.named("namespace")) not in self._states:
+            self._states[namespaces] = self._state(table, query)
+        reply = ask(self._states[namespaces], table, pairs)
         return Body(reply.csv() if reply.format == "csv" else reply.json(), reply.meta)
 
-    def _view(self, name: str, query: Query) -> View:
-        if self._origin.from_file:
-            return view_of_files(self._origin)
+    def _state(self, table: str, query: Query) -> ScopedState:
+        view = self._files if self._origin.from_file else self._cluster(table, query)
+        engine = Engine(lambda: view, self._origin.gpu_resources)
+        scoped = engine.scoped(EVERYTHING)
+        involved = (*query.columns, *query.filters, *(column for column, _ in query.sort))
+        estimates = any(column.name.startswith(_ESTIMATE_COLUMNS) for column in involved)
+        return engine.once(_queues_asked(scoped, query)) if estimates else scoped
+
+    @cached_property
+    def _files(self) -> View:
+        return view_of_files(self._origin)
+
+    def _cluster(self, name: str, query: Query) -> View:
         table = table_named(name)
         wanted = set(kinds.ALL) if name == "status" else {*table.needs, *table.uses}
         if not wanted:

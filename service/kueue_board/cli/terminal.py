@@ -117,7 +117,8 @@ def _fit_table(fit: Sequence[ReplyRow]) -> Table:
     return table
 
 
-def print_dry_run(rows: Sequence[ReplyRow]) -> None:
+def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
+    """Where the rows are of `several` Jobs, each says of which."""
     parts: list[Any] = []
     for row in rows:
         if row["reason"] == Reason.PENDING_EVALUATION:
@@ -125,6 +126,8 @@ def print_dry_run(rows: Sequence[ReplyRow]) -> None:
         else:
             verdict = _coded("why", row, "reason", "bold")
         name = "/".join(filter(None, (row["namespace"], row["local_queue"])))
+        if several:
+            name = " ".join(filter(None, (row["job_kind"], row["job"], "in", name)))
         parts += [Text.assemble(_plain(f"{name}:", "bold"), " ", verdict)]
         parts += [Padding(part, (0, 0, 0, 2)) for part in (_plain(row["summary"]), _advice(row))] + [""]
     _show(_console(), *parts[:-1])

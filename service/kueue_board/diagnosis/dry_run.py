@@ -10,11 +10,18 @@ from .workload_info import NamespaceContext, WorkloadInfo, workload_info
 
 
 def dry_run(
-    cluster: ClusterState, context: NamespaceContext, local_queue: str, shape: Shape, priority_class: str | None = None
+    cluster: ClusterState,
+    context: NamespaceContext,
+    local_queue: str,
+    shape: Shape,
+    priority_class: str | None = None,
+    priority: int = 0,
 ) -> tuple[WorkloadInfo, tuple[Finding, ...]]:
     view = cluster.view
     found = view.of(kinds.PRIORITY_CLASSES).get(priority_class or "")
-    workload = Workload(context.name, "", view.now, local_queue, (found and found.value) or 0, None, None, shape=shape)
+    workload = Workload(
+        context.name, "", view.now, local_queue, (found.value or 0) if found else priority, None, None, shape=shape
+    )
     info = workload_info(workload, context)
     if priority_class and not found:
         if view.knows_optional(kinds.PRIORITY_CLASSES):

@@ -22,6 +22,8 @@ _SUFFIXES = {
 _QUANTITY = re.compile(
     r"([+-]?(?:[0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64}))(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE])?)"
 )
+_SIZE = re.compile(r"([0-9]{1,16}(?:\.[0-9]{1,16})?) *([KMGTP])i?B?", re.IGNORECASE | re.ASCII)
+"""A size as people write it, such as 16GB."""
 
 
 def parse_nanos(value: object) -> int:
@@ -35,7 +37,9 @@ def parse_nanos(value: object) -> int:
 def _parse(text: str) -> int:
     match = _QUANTITY.fullmatch(text.strip())
     if match is None:
-        raise MalformedError(f"{excerpt(text)} is not a quantity")
+        size = _SIZE.fullmatch(text.strip())
+        offer = f"; did you mean {size[1]}{size[2].upper()}i?" if size else ""
+        raise MalformedError(f"{excerpt(text)} is not a quantity{offer}")
     number, exponent, suffix = match.groups()
     exact = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix or ""]) * NANO
     if exact < 0:

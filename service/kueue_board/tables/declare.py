@@ -154,6 +154,8 @@ class Parameter:
     name: str
     description: str
     is_list: bool = False
+    if_only_commas: str = ""
+    """The error for a list of nothing but commas, where that must not pass for no list."""
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,21 @@ from .query import whole_number
 
 MOST_PODS = 1_000_000
 MOST_POD_SETS = 32
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 PARAMETERS = (
+    Parameter("priority_value", "Its priority as a number, where no `priority_class` gives one; 0 unless given."),
     Parameter("pods", "How many Pods; 1 unless given."),
-    Parameter("requests", "What each Pod asks for, as `cpu=1,memory=200Mi`.", is_list=True),
+    Parameter(
+        "requests",
+        "What each Pod asks for, as `cpu=1,memory=200Mi`.",
+        is_list=True,
+        if_only_commas="requests names no resource; give pairs such as cpu=1",
+    ),
     Parameter("node_selector", "The Pods' node selector, as `key=value,…`.", is_list=True),
-    Parameter("tolerations", "The taints that the Pods tolerate, as `key` or `key=value`.", is_list=True),
+    Parameter(
+        "tolerations", "The taints that the Pods tolerate, as `key`, `key=value` or `key=value:effect`.", is_list=True
+    ),
     Parameter("pod_sets", "In place of the four above: a Workload's `spec.podSets`, as JSON."),
 )
 
@@ -39,8 +48,14 @@ def shape_from(arguments: Mapping[str, str]) -> Shape:
     return shape
 
 
+def priority_from(arguments: Mapping[str, str]) -> int:
+    given = arguments.get("priority_value", "0")
+    size = whole_number("priority_value", given.removeprefix("-"), 0, 2**31)
+    return -size if given.startswith("-") else size
+
+
 def _parse_pod_sets(arguments: Mapping[str, str]) -> list[Json]:
-    if clash := next((each.name for each in PARAMETERS[:-1] if each.name in arguments), None):
+    if clash := next((each.name for each in PARAMETERS[1:-1] if each.name in arguments), None):
         raise BadQueryError(f"give either pod_sets or {clash}, not both")
     try:
         pod_sets = list(children({"the value": orjson.loads(arguments["pod_sets"])}, "the value"))
@@ -52,16 +67,24 @@ def _parse_pod_sets(arguments: Mapping[str, str]) -> list[Json]:
 
 
 def _plain_pod_set(arguments: Mapping[str, str]) -> Json:
-    tolerations = [
-        {"key": key, "operator": "Equal" if equals else "Exists", "value": value}
-        for key, equals, value in (each.partition("=") for each in arguments.get("tolerations", "").split(",") if each)
-    ]
     spec = {
         "containers": [{"resources": {"requests": _pairs(arguments, "requests", "cpu=1")}}],
         "nodeSelector": _pairs(arguments, "node_selector", "zone=east"),
-        "tolerations": tolerations,
+        "tolerations": [_toleration(each) for each in arguments.get("tolerations", "").split(",") if each],
     }
     return {"count": whole_number("pods", arguments.get("pods", "1"), 1, MOST_PODS), "template": {"spec": spec}}
+
+
+def _toleration(typed: str) -> Json:
+    """As a taint is printed, or any beginning of that."""
+    taint, colon, effect = map(str.strip, typed.partition(":"))
+    key, equals, value = map(str.strip, taint.partition("="))
+    if not key or (colon and effect not in _EFFECTS):
+        raise BadQueryError(
+            f"tolerations takes key, key=value or key=value:effect, with the effect {', '.join(_EFFECTS[:-1])} or "
+            f"{_EFFECTS[-1]}; not {excerpt(typed)}"
+        )
+    return {"key": key, "operator": "Equal" if equals else "Exists", "value": value, "effect": effect}
 
 
 def _pairs(arguments: Mapping[str, str], name: str, example: str) -> dict[str, str]:

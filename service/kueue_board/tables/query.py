@@ -73,6 +73,8 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
 
 def _single(parameter: Parameter, raws: list[str]) -> str | None:
     if parameter.is_list:
+        if parameter.if_only_commas and set("".join(raws)) - {" "} == {","}:
+            raise BadQueryError(parameter.if_only_commas)
         return ",".join(split_list(parameter.name, raws))
     values = {raw.strip() for raw in raws} - {"", *_EVERYTHING}
     if len(values) > 1:

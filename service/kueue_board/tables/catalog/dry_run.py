@@ -27,7 +27,12 @@ def _explanations(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
     jobs, budget = [], Budget(MOST_WORK)
     for queue in sorted(query.named("local_queue") or context.routes) if context else ():
         info, findings = dry_run(
-            cluster, cluster.namespace(name).context, queue, shape, query.arguments.get("priority_class")
+            cluster,
+            cluster.namespace(name).context,
+            queue,
+            shape,
+            query.arguments.get("priority_class"),
+            hypothetical.priority_from(query.arguments),
         )
         jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
     unseen = context and not context.all_routes_known
