@@ -27,4 +27,14 @@ def dry_run(
         if view.knows_optional(kinds.PRIORITY_CLASSES):
             return info, (Finding(Reason.NOT_QUEUED, "priority_class", (priority_class,)),)
         return info, (Finding(Reason.UNKNOWN, "workloadpriorityclasses"),)
+    if fractions := _fractions(shape):
+        return info, (Finding(Reason.INVALID_REQUEST, "fraction", fractions),)
     return info, cluster.findings(info)
+
+
+def _fractions(shape: Shape) -> tuple[str, ...]:
+    """Kubernetes refuses a Pod that asks for part of an extended resource."""
+    containers = (container for pod_set in shape.pod_sets for container in pod_set.containers)
+    asked = (each for container in containers for each in (*container.requests, *container.limits))
+    parts = (name for name, nanos in asked if nanos and nanos % 10**9)
+    return tuple(dict.fromkeys(name for name in parts if "/" in name and "kubernetes.io/" not in name))

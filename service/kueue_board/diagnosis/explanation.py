@@ -89,6 +89,20 @@ class Explanation:
         return list(dict.fromkeys(row.flavor for row in self.fit if row.chosen and row.flavor))
 
     @property
+    def checks(self) -> list[str]:
+        """The admission checks that apply in the flavors that it would get."""
+        queue, decision = self.queue.queue, self.prediction and self.prediction.decision
+        flavors = set(decision.flavors if decision else self.chosen_flavors)
+        return [each for each in queue.checks if flavors & {*queue.check_flavors.get(each, flavors)}] if queue else []
+
+    @property
+    def admitted_pods(self) -> int | None:
+        """How many of its Pods Kueue would admit, where partial admission leaves some out."""
+        options = self.prediction and self.prediction.decision and self.prediction.decision.options
+        pods = sum(each.pods for each in options.pod_sets) if options else None
+        return pods if self.demand and pods != self.demand.pods else None
+
+    @property
     def rejections(self) -> tuple[Rejection, ...]:
         """Those of the first pod set that no flavor suits."""
         steps = self.evidence.options.steps if self.evidence else ()

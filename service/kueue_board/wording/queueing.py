@@ -133,6 +133,11 @@ def namespace_not_allowed(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def invalid_request(job: ScopedExplanation, finding: Finding) -> Words:
+    if finding.cause == "fraction":
+        return Words(
+            f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
+            "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
+        )
     broken = job.demand.violation if job.demand else None
     action = "Submit it again with a request within the bounds. An administrator can change a LimitRange."
     if broken is None:

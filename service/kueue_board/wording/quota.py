@@ -2,10 +2,11 @@
 
 from ..diagnosis.findings import FROM_MESSAGE, Finding
 from ..diagnosis.fit import FitRow
+from ..model import kinds
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
 from .queueing import NEVER
-from .units import counted, figure, flavor_names, listing, quantity
+from .units import counted, figure, flavor_names, listing, near_names, quantity
 
 
 def rejection_text(rejection: Rejection) -> str:
@@ -71,6 +72,15 @@ def place_in_line(job: ScopedExplanation) -> str:
 def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
     names = finding.names or tuple(row.resource for row in job.fit if row.flavor is None)
     needs = f"{_needs(job, job.short)}; " if job.short else ""
+    if not job.info.submitted and job.queue.queue:
+        covered = [name for group in job.queue.queue.groups for name in group.resources]
+        near = dict.fromkeys(each for name in names for each in near_names(name, covered))
+        offer = f" Did you mean {listing(near, last='or')}?" if near else ""
+        return Words(
+            f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{offer}"
+            f" It has quota for {listing(covered, most=10) or 'nothing'}.",
+            f"Correct the name, use a queue that has {listing(names)}, or leave that out.",
+        )
     return Words(
         f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{job.said('Kueue', finding.quote)}",
         f"Use a queue that has {listing(names)}, or leave that out. An administrator can add it to the ClusterQueue.",
@@ -105,6 +115,9 @@ def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     rivals = [each for each in job.fit if each.resource == row.resource and not each.rejection]
     if any(each.flavor != row.flavor for each in rivals):
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
+    cohort = job.queue.queue and job.queue.queue.cohort
+    if cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
+        summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
     too_small = {each.flavor for each in job.fit if each.exceeds and each.resource != row.resource}
     largest = max((each.ceiling or 0 for each in rivals if each.flavor not in too_small), default=row.ceiling)
     if largest:
@@ -180,11 +193,15 @@ def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words
 def pending_evaluation(job: ScopedExplanation, _: Finding) -> Words:
     flavors = job.chosen_flavors
     fits = f"It fits in the free quota of {job.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
+    if job.admitted_pods and job.demand:
+        fits += f" With partial admission, {job.admitted_pods:,} of its {job.demand.pods:,} Pods would start."
     offered = job.evidence.options.layout.flavors if job.evidence else {}
     if any(offered[name].topology for name in flavors if name in offered):
         fits += " Whether its Pods fit the topology, only Kueue can tell."
     if not job.info.submitted:
-        checks = job.queue.queue.checks if job.queue.queue else ()
+        checks = job.checks
+        if job.demand and not job.demand.totals:
+            fits += " It requests no resources."
         if job.prediction and job.prediction.cause == "preemptor":
             fits += " But a Workload ahead of it waits for its preemptions, and Kueue may keep that quota for it."
         return Words(

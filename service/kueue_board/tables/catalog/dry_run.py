@@ -46,12 +46,12 @@ def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
     if job.reason is not Reason.PENDING_EVALUATION:
         return None if job.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else False
     # Quota is there, but others have the last word on checks and on a required placement.
-    shape, queue = job.info.workload.shape, job.queue.queue
+    shape = job.info.workload.shape
     topologies = (pod_set.topology for pod_set in (shape.pod_sets if shape else ()) if pod_set.topology)
     placed = any(each.mode == "required" or each.slice_level for each in topologies)
     if job.outcome == "waits":
         return False
-    return None if placed or (queue and queue.checks) or job.outcome != "starts" else True
+    return None if placed or job.checks or job.outcome != "starts" else True
 
 
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
