@@ -21,6 +21,7 @@ from ..sources.kube.access import proxy_from_environment
 from ..sources.kube.api import network_cause
 from ..sources.kube.credentials import Credentials
 from ..tables.catalog import table_named
+from ..tables.catalog.workloads import USES
 from ..tables.declare import Query
 from ..tables.query import parse_query
 from ..tables.reply import ask
@@ -30,6 +31,15 @@ from .options import Origin
 QueryPairs = Sequence[tuple[str, str]]
 TOKEN_VARIABLE = "KUEUE_BOARD_TOKEN"
 _ESTIMATE_COLUMNS = ("eta_", "estimated_start")
+_DIAGNOSED_COUNTS = {"never_starting", "admitted_not_running"}
+_SETUP: set[kinds.Kind[Any]] = {
+    kinds.CLUSTER_QUEUES,
+    kinds.COHORTS,
+    kinds.FLAVORS,
+    kinds.TOPOLOGIES,
+    kinds.ADMISSION_CHECKS,
+}
+"""They are few, and refer to one another."""
 
 
 class Body(NamedTuple):
@@ -65,8 +75,7 @@ class Local:
         view = self._files if self._origin.from_file else self._cluster(table, query)
         engine = Engine(lambda: view, self._origin.gpu_resources)
         scoped = engine.scoped(EVERYTHING)
-        involved = (*query.columns, *query.filters, *(column for column, _ in query.sort))
-        estimates = any(column.name.startswith(_ESTIMATE_COLUMNS) for column in involved)
+        estimates = any(name.startswith(_ESTIMATE_COLUMNS) for name in _involved(query))
         return engine.once(_queues_asked(scoped, query)) if estimates else scoped
 
     @cached_property
@@ -74,14 +83,26 @@ class Local:
         return view_of_files(self._origin)
 
     def _cluster(self, name: str, query: Query) -> View:
-        table = table_named(name)
-        wanted = set(kinds.ALL) if name == "status" else {*table.needs, *table.uses}
-        if not wanted:
+        if not (wanted := kinds_for(name, query)):
             return Store().view(int(time.time()))
-        if kinds.WORKLOADS in wanted:
-            wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES}
         credentials = self._credentials or Credentials(self._origin.kubeconfig, self._origin.context)
         return view_of_cluster(self._origin, credentials, wanted, query)
+
+
+def _involved(query: Query) -> set[str]:
+    return {column.name for column in (*query.columns, *query.filters, *(column for column, _ in query.sort))}
+
+
+def kinds_for(name: str, query: Query) -> set[kinds.Kind[Any]]:
+    """What must be listed for the answer to be the service's, which has read everything."""
+    table = table_named(name)
+    wanted = set(kinds.ALL) if name == "status" else {*table.needs, *table.uses}
+    if kinds.WORKLOADS in wanted:
+        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES}
+    # Pods and Events are traced to their Workloads through the owners.
+    if _involved(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
+        wanted |= {*USES}
+    return wanted | _SETUP if wanted else wanted
 
 
 def _queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:

@@ -82,7 +82,7 @@ TABLES = (
                 lambda f, scoped: _queues_with(scoped, lambda q: f.name in q.flavors),
             ),
         ),
-        (kinds.NODES,),
+        (kinds.NODES, kinds.CLUSTER_QUEUES),
     ),
     _objects(
         "topologies",
@@ -117,6 +117,7 @@ TABLES = (
                 lambda c, scoped: _queues_with(scoped, lambda q: c.name in q.checks),
             ),
         ),
+        (kinds.CLUSTER_QUEUES,),
     ),
     _objects(
         "priority-classes",

@@ -1,0 +1,21 @@
+"""A command lists only some kinds, and must still print the table that a service would."""
+
+from functools import cache
+
+import pytest
+
+from kueue_board.cli.clients import kinds_for
+from kueue_board.model import kinds
+from kueue_board.tables.catalog import TABLES
+from kueue_board.tables.query import parse_query
+from tests.support.scenes import Scene
+
+
+@pytest.mark.parametrize("recording", ["zoo-v0.19.2", "edges-v0.19.2"])
+def test_the_kinds_that_get_lists_give_the_served_rows(recording):
+    scene = cache(lambda unlisted: Scene.of(recording, forbidden=unlisted))
+    for name, table in TABLES.items():
+        for asked in ({}, {"columns": table.brief}):
+            listed = kinds_for(name, parse_query(table, asked.items()))
+            unlisted = frozenset(kinds.WATCHED).difference(listed)
+            assert scene(unlisted).rows(name, **asked) == scene(frozenset()).rows(name, **asked), name
