@@ -20,6 +20,7 @@ from .reasons import Reason
 from .reconcile import Limits
 from .setup import Setup, count_nodes, setup_of
 from .totals import DEFAULT_GPU_RESOURCES
+from .unsaved_cohorts import has_unseen_quota, with_cohorts_unknown
 from .workload_info import WorkloadInfo
 
 _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
@@ -112,6 +113,12 @@ class StateBuilder:
         """Build a state in one go."""
         for _ in self.steps(view):
             pass
+        if (
+            view.unsaved(kinds.COHORTS)
+            and view.knows_optional(kinds.COHORTS)
+            and has_unseen_quota(self.cluster.queues.values())
+        ):
+            return self.analyse(with_cohorts_unknown(view))
         return self.cluster
 
     @property

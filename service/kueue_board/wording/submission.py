@@ -1,5 +1,7 @@
 """Wording for a name that has no Workload, and for missing evidence."""
 
+from typing import Any
+
 from ..diagnosis.findings import Finding
 from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
@@ -20,6 +22,8 @@ def not_found(job: ScopedExplanation, finding: Finding) -> Words:
     summary += " Another kind has that name." if kind and name in finding.names else did_you_mean(name, finding.names)
     if finding.cause == "jobs":
         summary += " Jobs cannot be read here, so it may exist without a Workload."
+    elif unsaved := [each.title for each in (kinds.JOBS, kinds.PODS) if job.scoped.view.unsaved(each)]:
+        summary += f" The files hold no {listing(unsaved, last='or')}, so it may be one of those."
     return Words(summary, "Check the name and the namespace. A finished Job may have been deleted.")
 
 
@@ -87,16 +91,41 @@ _MISSING = {
 }
 
 
+def _unsaved(job: ScopedExplanation, cause: str) -> kinds.Kind[Any] | None:
+    """The kind that would settle it, where it is the files that lack it and no right is missing."""
+    view = job.scoped.view
+    named = [kind for kind in kinds.WATCHED if kind.source == cause]
+    candidates = named or [kinds.COHORTS, kinds.WORKLOADS, kinds.LOCAL_QUEUES]
+    return next(filter(view.unsaved, candidates), None)
+
+
+def _lacks_rights(job: ScopedExplanation) -> bool:
+    view = job.scoped.view
+    states = (each.state for by_namespace in view.source_statuses.values() for each in by_namespace.values())
+    return not view.from_files or "forbidden" in states
+
+
 def unknown(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "ambiguous":
         return ambiguous(job, finding)
     kueue = job.said("Kueue last said", finding.quote)
     if finding.cause in _MISSING:
         listed = job.subject.info is not None and job.info.position is not None
+        if kind := _unsaved(job, finding.cause):
+            lack = _MISSING[finding.cause].replace(f"{kind.title} cannot be read", f"the files hold no {kind.title}")
+            if kind is kinds.WORKLOADS and job.subject.job:
+                lack += " Either they were not saved, or Kueue made none, as in a namespace that it does not manage."
+            return Words(
+                f"{lack[0].upper()}{lack[1:]}{place_in_line(job) if listed else ''}{kueue}",
+                f"Add the {kind.title} to the files: kubectl get {kind.plural}{' -A' if kind.namespaced else ''} -o "
+                "yaml. kueue-board snapshot saves all that is needed.",
+            )
         return Words(
             f"{_MISSING[finding.cause]}{place_in_line(job) if listed else ''}{kueue}",
             "The status table says what cannot be read. An administrator can grant the right, or may run a "
-            "kueue-board service that has it.",
+            "kueue-board service that has it."
+            if _lacks_rights(job)
+            else "Save the whole cluster with kueue-board snapshot, and ask again.",
         )
     ask = "Show Kueue's words to an administrator."
     match finding.cause:

@@ -115,6 +115,8 @@ def test_a_folder_is_read_whole_and_its_notes_are_passed_over(clean, tmp_path, c
     written(tmp_path / "deeper", gzip.compress(HALVES[1].encode()), "b")
     written(tmp_path, "What I saw: it hung: twice\n", "notes.txt")
     written(tmp_path, b"\0\1\2", ".DS_Store")
+    for name, first_line in (("apply.sh", ""), ("apply", "#!/bin/sh\n")):
+        written(tmp_path, f"{first_line}kubectl apply -f - <<END\napiVersion: v1\nkind: Pod\nEND\n", name)
     assert rows_of(tmp_path) == clean
     assert "notes.txt" in caplog.text
     written(tmp_path, JSON[:5000], "cut")

@@ -24,6 +24,7 @@ Progress = Callable[[Path, float], None]
 
 _MENTIONS_KUBERNETES = re.compile(r"""["']?(?:apiVersion|kind)["']?\s*:""")
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".gz")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".py")
 _log = logging.getLogger(__name__)
 
 
@@ -148,6 +149,9 @@ def _load_file(loader: _Loader, path: Path, in_folder: bool, progress: Progress 
     content = ""
     try:
         content = read_text(path)
+        if in_folder and (content.startswith("#!") or path.suffix.lower() in _SCRIPT_SUFFIXES):
+            _log.warning("Skipped %s: it is a script", one_line(path))
+            return False
         for item in objects_in(content, (lambda part: progress(path, part)) if progress else None):
             loader.take(item)
     except (ContentError, MalformedError) as error:

@@ -1,6 +1,6 @@
 """The counting columns that `summary`, the queue tables and `namespaces` share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ...diagnosis.queue import QueueState
@@ -29,6 +29,16 @@ def counts_of(tallies: Iterable[Tally], scoped: ScopedState, namespace: str | No
     return Counts(add_up(tallies), *scoped.can_count(namespace))
 
 
+def counts_in(queues: Sequence[QueueState], scoped: ScopedState) -> Counts:
+    """Without their LocalQueues, waiting Workloads cannot be traced to the ClusterQueues that Kueue counts them in."""
+    counts = counts_of(visible_tallies(queues, scoped), scoped)
+    if any(state.queue and (state.queue.kueue_pending or 0) > len(state.pending) for state in queues):
+        untraced = (tally.sample for tally in visible_tallies([scoped.cluster.queues[None]], scoped) if tally.pending)
+        if any(info and not info.context.all_routes_known for info in untraced):
+            return counts._replace(pending_known=False)
+    return counts
+
+
 def known_sum(counts: Counts, total: float | None) -> float | None:
     return None if not counts.pending_known or (counts.tally.unknown_requests and not total) else total
 
@@ -48,7 +58,7 @@ _COLUMNS = (
     _column.number(
         "never_starting",
         "Pending ones that can never start as submitted.",
-        lambda c, _: c.tally.never_starting if c.admitted_known else None,
+        lambda c, _: c.tally.never_starting if c.admitted_known and c.pending_known else None,
         brief=True,
     ),
     _column.number(

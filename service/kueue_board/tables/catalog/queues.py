@@ -12,7 +12,7 @@ from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scope import ScopedState
 from ...wording.queueing import queue_fault
 from ..declare import Columns, Link, Query, Table
-from .counts import Counts, count_columns, counts_of, visible_tallies
+from .counts import Counts, count_columns, counts_in, counts_of
 from .workloads import cohort_of
 
 
@@ -31,7 +31,7 @@ def cluster_queues(scoped: ScopedState, names: frozenset[str] | None) -> Iterato
 
 def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[ClusterQueueRow]:
     for queue, state in cluster_queues(scoped, query.named("name")):
-        yield ClusterQueueRow(queue, state, counts_of(visible_tallies([state], scoped), scoped))
+        yield ClusterQueueRow(queue, state, counts_in([state], scoped))
 
 
 def is_active(state: QueueState) -> bool | None:
@@ -109,7 +109,7 @@ def _cohort_rows(scoped: ScopedState, _: Query) -> Iterator[CohortRow]:
     for cohort, state in cohorts(scoped):
         node = state.tree.cohort_nodes[cohort.name]
         below = (scoped.cluster.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.ancestors)
-        yield CohortRow(cohort, state, counts_of(visible_tallies(below, scoped), scoped))
+        yield CohortRow(cohort, state, counts_in(list(below), scoped))
 
 
 def _members(row: CohortRow, scoped: ScopedState) -> int | None:

@@ -9,7 +9,7 @@ from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
 from ..declare import Column, Columns, Link, Query, Table
-from .counts import counts_of, demand_for, visible_tallies
+from .counts import counts_in, demand_for
 from .queues import cluster_queues, cohorts, root_of
 
 _UNKNOWN = QuotaStatus(*[None] * len(QuotaStatus._fields))
@@ -63,9 +63,7 @@ def _lent(figures: QuotaStatus) -> int | None:
 
 
 def _pending_demand(row: QuotaRow, scoped: ScopedState) -> float | None:
-    return demand_for(
-        counts_of(visible_tallies([scoped.cluster.queues[row.cluster_queue]], scoped), scoped), row.resource
-    )
+    return demand_for(counts_in([scoped.cluster.queues[row.cluster_queue]], scoped), row.resource)
 
 
 def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
