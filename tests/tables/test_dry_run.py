@@ -98,6 +98,13 @@ def test_all_queues_are_tried_and_the_best_comes_first():
     assert [row["local_queue"] for row in rows] == ["d-free", "c-nearly", "b-full", "a-tiny"]
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("gpu=4", "nvidia.com/gpu"), ("CPU=1", "cpu")])
+def test_a_mistyped_resource_gets_the_near_one_and_those_of_the_queue(typed, meant):
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8, "memory": "8Gi", "nvidia.com/gpu": 8}}), local_queue())
+    summary = scene.one("dry-run", namespace="team", requests=typed)["summary"]
+    assert f"Did you mean {meant}? It has quota for cpu, memory and nvidia.com/gpu." in summary
+
+
 def test_a_tenant_learns_nothing_of_another_namespace(zoo):
     hidden, missing = (
         zoo.one("dry-run", tenant="vision", namespace=name, local_queue="main") for name in ("etl", "xyz")
@@ -110,7 +117,10 @@ def test_a_tenant_learns_nothing_of_another_namespace(zoo):
     ("parameters", "said"),
     [
         ({"requests": "cpu"}, "pairs such as cpu=1"),
-        ({"requests": "memory=2GB"}, "memory: '2GB' is not a quantity"),
+        ({"requests": "memory=2GB"}, "memory: '2GB' is not a quantity; did you mean 2Gi"),
+        ({"requests": " , "}, "names no resource"),
+        ({"tolerations": "gpu=yes:Never"}, "with the effect NoSchedule"),
+        ({"priority_value": "high"}, "priority_value must be a whole number"),
         ({"requests": "cpu=-1"}, "negative"),
         ({"requests": "cpu=1,cpu=2"}, "twice"),
         ({"requests": "pods=2"}, "give their number as pods="),

@@ -74,7 +74,9 @@ def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
     needs = f"{_needs(job, job.short)}; " if job.short else ""
     if not job.info.submitted and job.queue.queue:
         covered = [name for group in job.queue.queue.groups for name in group.resources]
-        near = dict.fromkeys(each for name in names for each in near_names(name, covered))
+        # `gpu` is one letter from `cpu`, but is meant for the resource whose name holds it.
+        holding = [each for each in covered if any(name.lower() in each for name in names)]
+        near = holding or dict.fromkeys(each for name in names for each in near_names(name, covered))
         offer = f" Did you mean {listing(near, last='or')}?" if near else ""
         return Words(
             f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{offer}"
