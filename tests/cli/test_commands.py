@@ -24,9 +24,10 @@ def output(*arguments, **options):
     return done.stdout
 
 
-def on_a_terminal(*arguments):
+def on_a_terminal(*arguments, columns=80):
     ours, theirs = pty.openpty()
     environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", "PYTHONPATH": SOURCE}
+    environment["COLUMNS"] = str(columns)
     with subprocess.Popen([*PROGRAM, *map(str, arguments)], stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""
@@ -54,6 +55,23 @@ def test_get_prints_the_services_own_replies(recorded_service):
         expected = service.get("/v1/workloads", status="pending", format=form).content
         for origin in (ZOO, ["--url", service.url]):
             assert output("get", "workloads", "status=pending", "-o", form, *origin, text=False) == expected
+
+
+@pytest.mark.parametrize("asked", ["pending", "conditions", "blockers job=waiter namespace=vision"])
+def test_get_keeps_to_the_width_of_a_terminal(asked):
+    lines = on_a_terminal("get", *asked.split(), *ZOO, columns=90).rpartition("\x1b[2K")[2].splitlines()
+    assert max(len(line) for line in lines if not line.startswith("No room")) <= 90
+    assert max(map(len, output("get", *asked.split(), *ZOO).splitlines())) > 90
+    if asked == "pending":
+        assert {"JOB", "POSITION", "WAIT", "REASON"} <= set(lines[0].split())
+        assert lines[-1].startswith("No room for GPU, CPU")
+
+
+def test_all_namespaces_outranks_a_namespace():
+    asked, narrowed = ("get", "lq", "--columns", "namespace", *ZOO), {"KUEUE_BOARD_NAMESPACE": "etl"}
+    assert output(*asked, env=narrowed) == "NAMESPACE\netl\n"
+    assert "vision" in output(*asked, "-A", env=narrowed)
+    assert output("why", "giant", "-A", *ZOO, env=narrowed).startswith("Job vision/giant: ExceedsMaxQuota")
 
 
 def test_a_cut_table_says_so():
@@ -174,6 +192,7 @@ def test_the_port_variable_that_kubernetes_sets_is_ignored(monkeypatch):
         (["get", "workloads", "--from-file", ZOO[1], "--now", "noon"], "'noon' is not a time"),
         (["get", "workloads", "--url", "board:8080"], "--url must look like"),
         (["get", "workloads"], "no cluster found"),
+        (["get", "wl", "-w", *ZOO], "files do not change"),
         (["dry-run", *ZOO], "give either a manifest"),
         (["dry-run", "--requests", ",", *ZOO], "requests names no resource"),
     ],

@@ -10,12 +10,14 @@ import click
 from .. import __version__
 from ..model.errors import BoardError, one_line
 from .ask import dry_run, get, why
+from .names import COMPLETION_VARIABLE, completion
 from .serve import demo, serve
 from .snapshot import snapshot
 
 
 @click.group(
-    commands=[serve, demo, get, why, dry_run, snapshot], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[serve, demo, get, why, dry_run, snapshot, completion],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="kueue-board")
 def program() -> None:
@@ -30,7 +32,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a letter of somebody's message.
     try:
-        status = program(prog_name=name, standalone_mode=False)
+        status = program(prog_name=name, complete_var=COMPLETION_VARIABLE, standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

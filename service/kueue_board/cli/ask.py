@@ -10,14 +10,18 @@ import click
 import orjson
 from click.core import ParameterSource
 
-from ..model.errors import BoardError, excerpt
+from ..model.errors import BoardError, excerpt, one_line
 from ..sources.kube.credentials import Credentials
 from ..tables.catalog import TABLES
+from ..wording.units import listing
 from . import terminal
-from .clients import TOKEN_VARIABLE, Client, Local, QueryPairs, Remote, reply_of
+from .clients import TOKEN_VARIABLE, Client, Local, QueryPairs, Remote, Take, reply_of
 from .loading import set_up_logging
 from .manifest import dry_run_reply, read_manifests
+from .names import SHORT_NAMES, complete_columns, complete_parameter, complete_table, table_name
 from .options import Origin, option, origin_options, together
+from .rows import RowPrinter, brief_columns
+from .watch import ChangedRows, on_change
 
 _client_options: Callable[[Any], Any] = together(
     origin_options,
@@ -25,6 +29,10 @@ _client_options: Callable[[Any], Any] = together(
     option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
 )
 _text_or_json = option("-o", "--output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+_all_and_watch: Callable[[Any], Any] = together(
+    option("-A", "--all-namespaces", is_flag=True, help="Every namespace, whatever -n or the context says."),
+    option("-w", "--watch", is_flag=True, help="Keep running, and print what changes."),
+)
 
 
 class _Asker:
@@ -38,6 +46,8 @@ class _Asker:
             url = None if source_of("url") is ParameterSource.ENVIRONMENT else url
         if url and self._origin.from_file:
             raise click.UsageError("give either --url or --from-file, not both")
+        if self._origin.from_file and click.get_current_context().params.get("watch"):
+            raise click.UsageError("--watch is for a cluster or --url: files do not change")
         self._remote = Remote(url, ca_file) if url else None
         self._credentials: Credentials | None = None
 
@@ -64,23 +74,40 @@ def _print_body(client: Client, table: str, pairs: QueryPairs, output: str) -> N
         terminal.print_notes(body.meta)
 
 
-@click.command(epilog=f"Tables: {', '.join(TABLES)}.")
-@click.argument("table")
-@click.argument("parameters", nargs=-1, metavar="[NAME=VALUE]...")
+def _print_json(reply: Mapping[str, Any]) -> None:
+    sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _answer(client: Client, table: str, pairs: QueryPairs, show: Take, watch: bool) -> None:
+    if watch:
+        client.watch(table, pairs, on_change(table, show))
+    else:
+        show(reply_of(client, table, pairs))
+
+
+@click.command(epilog=f"Tables: {', '.join(TABLES)}. The singular works too, and so do {', '.join(SHORT_NAMES)}.")
+@click.argument("table", shell_complete=complete_table)
+@click.argument("parameters", nargs=-1, metavar="[NAME=VALUE]...", shell_complete=complete_parameter)
 @option("-n", "--namespace", metavar="A,B", help="Only these namespaces. Default: all.")
+@_all_and_watch
 @option("-o", "--output", type=click.Choice(["table", "wide", "json", "csv"]), default="table", show_default=True)
-@option("--columns", metavar="A,B", help="The columns to show.")
-@option("--sort", metavar="A,-B", help="The columns to sort by; - descends.")
+@option("--columns", metavar="A,B", help="The columns to show.", shell_complete=complete_columns)
+@option("--sort", metavar="A,-B", help="The columns to sort by; - descends.", shell_complete=complete_columns)
 @option("--search", metavar="TEXT", help="Only rows with a name that contains this.")
 @option("--limit", metavar="N", help="At most this many rows. Default: 5000.")
 @_client_options
-def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) -> None:
+def get(
+    table: str, parameters: tuple[str, ...], output: str, all_namespaces: bool, watch: bool, **options: Any
+) -> None:
     """Print a table. Filters and parameters are those of the HTTP API:
 
     \b
       kueue-board get pending-workloads cluster_queue=gpu --sort -wait_seconds
       kueue-board get summary group_by=reason
     """
+    table = table_name(table)
+    if all_namespaces:
+        options["namespace"] = None
     pairs = _given({name: options.pop(name) for name in ("namespace", "columns", "sort", "search", "limit")})
     for parameter in parameters:
         name, equals, value = parameter.partition("=")
@@ -88,23 +115,46 @@ def get(table: str, parameters: tuple[str, ...], output: str, **options: Any) ->
             raise click.UsageError(f"{excerpt(parameter)} is not NAME=VALUE; to look for a name, use --search")
         pairs.append((name, value))
     client = _Asker(options).client()
-    if output in ("json", "csv"):
+    if watch and output == "csv":
+        raise click.UsageError("--watch prints a table or JSON, not CSV")
+    if output in ("json", "csv") and not watch:
         _print_body(client, table, pairs, output)
         return
-    if output == "table" and table in TABLES and TABLES[table].brief and "columns" not in dict(pairs):
-        pairs.append(("columns", TABLES[table].brief))
-    reply = reply_of(client, table, [pair for pair in pairs if pair[0] != "format"])
-    terminal.print_rows(table, reply["rows"])
-    terminal.print_notes(reply["meta"])
+    brief = output == "table" and "columns" not in dict(pairs)
+    pairs = [pair for pair in pairs if pair[0] != "format"] + ([("columns", brief_columns(table))] if brief else [])
+    _answer(client, table, pairs, _print_json if output == "json" else _row_printer(table, brief), watch)
+
+
+def _row_printer(table: str, fit: bool) -> Take:
+    printer = RowPrinter(table, fit)
+    changed, said = ChangedRows(table, printer), None
+
+    def show(reply: dict[str, Any]) -> None:
+        nonlocal said
+        changed.print(reply["rows"])
+        sys.stdout.flush()
+        if said is None and not reply["rows"]:
+            click.echo("No rows.", err=True)
+        if printer.left_out:
+            click.echo(f"No room for {listing(printer.left_out, most=20)}; see -o wide or --columns.", err=True)
+            printer.left_out.clear()
+        if said != (notes := (reply["meta"]["warning"], reply["meta"]["truncated"])):
+            said = notes
+            terminal.print_notes(reply["meta"])
+
+    return show
 
 
 @click.command()
 @click.argument("job")
 @option("-n", "--namespace", metavar="NAME", help="Default: the context's.")
 @option("--kind", metavar="KIND", help="Settles a clash of names; KIND/NAME does too.")
+@_all_and_watch
 @_text_or_json
 @_client_options
-def why(job: str, namespace: str | None, kind: str | None, output: str, **options: Any) -> None:
+def why(
+    job: str, namespace: str | None, kind: str | None, output: str, all_namespaces: bool, watch: bool, **options: Any
+) -> None:
     """Say why JOB is still pending, and what to do about it.
 
     JOB is the name that was submitted, of any kind, or that of one of its Jobs or Pods, or of its Workload.
@@ -113,14 +163,18 @@ def why(job: str, namespace: str | None, kind: str | None, output: str, **option
         kind, _, job = job.partition("/")
         kind = kind.partition(".")[0].removesuffix("s")
     asker = _Asker(options)
-    pairs = _given({"namespace": namespace or asker.context_namespace(), "job": job, "job_kind": kind})
+    subject = {"workload": job} if kind and table_name(kind) == "workloads" else {"job": job, "job_kind": kind}
+    pairs = _given({"namespace": None if all_namespaces else namespace or asker.context_namespace(), **subject})
     client = asker.client()
-    if output == "json":
-        _print_body(client, "why", pairs, output)
-        return
-    verdict, steps, fit = (reply_of(client, table, pairs) for table in ("why", "why-steps", "fit"))
-    terminal.print_why(verdict["rows"][0], steps["rows"], fit["rows"])
-    terminal.print_notes(verdict["meta"])
+
+    def show(verdict: dict[str, Any]) -> None:
+        steps, fit = (reply_of(client, table, pairs) for table in ("why-steps", "fit"))
+        if watch:
+            click.echo(f"--- {one_line(verdict['meta']['as_of'])}")
+        terminal.print_why(verdict["rows"][0], steps["rows"], fit["rows"])
+        terminal.print_notes(verdict["meta"])
+
+    _answer(client, "why", pairs, _print_json if output == "json" else show, watch)
 
 
 @click.command("dry-run")
@@ -164,7 +218,7 @@ def dry_run(filename: tuple[Path, ...], output: str, **options: Any) -> None:
     else:
         reply = reply_of(asker.client(), "dry-run", list((defaults | shape | flags).items()))
     if output == "json":
-        sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
+        _print_json(reply)
         return
     terminal.print_dry_run(reply["rows"], several=len(manifests) + len(notes) > 1)
     terminal.print_notes(reply["meta"])

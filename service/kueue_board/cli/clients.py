@@ -4,7 +4,7 @@ import os
 import ssl
 import time
 import urllib.parse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -25,12 +25,14 @@ from ..tables.catalog.workloads import USES
 from ..tables.declare import Query
 from ..tables.query import parse_query
 from ..tables.reply import ask
-from .loading import run, view_of_cluster, view_of_files
+from .loading import follow_cluster, run, view_of_cluster, view_of_files
 from .options import Origin
 
 QueryPairs = Sequence[tuple[str, str]]
+Take = Callable[[dict[str, Any]], None]
+_POLL_SECONDS = 2
 TOKEN_VARIABLE = "KUEUE_BOARD_TOKEN"
-_ESTIMATE_COLUMNS = ("eta_", "estimated_start")
+ESTIMATE_COLUMNS = ("eta_", "estimated_start")
 _DIAGNOSED_COUNTS = {"never_starting", "admitted_not_running"}
 _SETUP: set[kinds.Kind[Any]] = {
     kinds.CLUSTER_QUEUES,
@@ -50,6 +52,9 @@ class Body(NamedTuple):
 
 class Client(Protocol):
     def body(self, table: str, pairs: QueryPairs) -> Body: ...
+
+    def watch(self, table: str, pairs: QueryPairs, take: Take) -> None:
+        """Hand over a reply every second or two, until interrupted."""
 
 
 def reply_of(client: Client, table: str, pairs: QueryPairs) -> dict[str, Any]:
@@ -71,11 +76,22 @@ class Local:
         reply = ask(self._states[namespaces], table, pairs)
         return Body(reply.csv() if reply.format == "csv" else reply.json(), reply.meta)
 
+    def watch(self, table: str, pairs: QueryPairs, take: Take) -> None:
+        """With watches, as the service does it, so that the cluster is listed only once."""
+        namespaces = parse_query(table_named(table), pairs).named("namespace")
+        credentials = self._credentials or Credentials(self._origin.kubeconfig, self._origin.context)
+
+        def on_loaded(scoped: ScopedState) -> None:
+            self._states[namespaces] = scoped
+            take(reply_of(self, table, pairs))
+
+        follow_cluster(self._origin, credentials, namespaces, on_loaded)
+
     def _state(self, table: str, query: Query) -> ScopedState:
         view = self._files if self._origin.from_file else self._cluster(table, query)
         engine = Engine(lambda: view, self._origin.gpu_resources)
         scoped = engine.scoped(EVERYTHING)
-        estimates = any(name.startswith(_ESTIMATE_COLUMNS) for name in _involved(query))
+        estimates = any(name.startswith(ESTIMATE_COLUMNS) for name in _involved(query))
         return engine.once(_queues_asked(scoped, query)) if estimates else scoped
 
     @cached_property
@@ -140,6 +156,11 @@ class Remote:
             )
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise BoardError(f"{self._url} cannot be reached: {network_cause(error)}") from None
+
+    def watch(self, table: str, pairs: QueryPairs, take: Take) -> None:
+        while True:
+            take(reply_of(self, table, pairs))
+            time.sleep(_POLL_SECONDS)
 
     async def _get(self, url: str) -> Body:
         timeout, proxy = aiohttp.ClientTimeout(connect=60, sock_read=60), proxy_from_environment(url)

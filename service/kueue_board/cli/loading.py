@@ -13,11 +13,13 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from ..engine import Engine
 from ..model import kinds
 from ..model.errors import one_line
 from ..model.kinds import Kind
 from ..model.store import Store
 from ..model.view import View
+from ..scope import ScopedState
 from ..sources.cluster import Cluster
 from ..sources.files import load_files
 from ..sources.kube.api import Api
@@ -101,3 +103,28 @@ def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection
     with progress_line() as show:
         run(load(show))
     return store.view(int(time.time()))
+
+
+def follow_cluster(
+    origin: Origin, credentials: Credentials, focus: Collection[str] | None, on_loaded: Callable[[ScopedState], None]
+) -> None:
+    """Until interrupted. One who may not list the LocalQueues of every namespace follows those in `focus`."""
+
+    async def follow() -> None:
+        async with Api(credentials) as api:
+            namespaces: Collection[str] | None = origin.namespaces
+            if focus and not namespaces:
+                probe = Store()
+                await Cluster(api, probe).load([kinds.LOCAL_QUEUES])
+                namespaces = None if probe.knows(kinds.LOCAL_QUEUES) else focus
+            store = Store(origin.user_label)
+            following = asyncio.create_task(Cluster(api, store, namespaces).follow())
+            try:
+                await Engine(lambda: store.view(int(time.time())), origin.gpu_resources).run(on_loaded)
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+            finally:
+                following.cancel()
+                await asyncio.wait([following])
+
+    run(follow())

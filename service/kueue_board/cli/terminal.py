@@ -1,6 +1,5 @@
-"""Tables and verdicts for a terminal. Every value is printed as text, never as markup or escape codes."""
+"""Verdicts for a terminal. Every value is printed as text, never as markup or escape codes."""
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,14 +12,11 @@ from rich.text import Text
 from ..diagnosis.reasons import Reason, Tone
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
-from ..tables.declare import label_of
 from ..wording.cells import cell_text
 from ..wording.estimates import range_text
-
-ReplyRow = Mapping[str, Any]
+from .rows import LONGEST_CELL, ReplyRow
 
 STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "red", "unknown": "dim"}
-_LONGEST_CELL = 2_000
 
 
 def _console() -> Console:
@@ -31,7 +27,7 @@ def _console() -> Console:
 
 
 def _plain(value: object, style: str = "") -> Text:
-    return Text(one_line(value, _LONGEST_CELL), style)
+    return Text(one_line(value, LONGEST_CELL), style)
 
 
 def _coded(table: str, row: ReplyRow, name: str, weight: str = "") -> Text:
@@ -40,29 +36,11 @@ def _coded(table: str, row: ReplyRow, name: str, weight: str = "") -> Text:
     return _plain(row[name].replace("_", " "), f"{weight} {STYLES[tone]}")
 
 
-def print_rows(table: str, rows: Sequence[ReplyRow]) -> None:
-    """Aligned as kubectl does it: never wrapped or cut, so that grep and awk work."""
-    if not rows:
-        print("No rows.", file=sys.stderr)
-        return
-    declared = TABLES[table].by_name if table in TABLES else {}
-    columns = []
-    for name in rows[0]:
-        column = declared.get(name)
-        label, unit = (column.label, column.unit) if column else (label_of(name), None)
-        heading = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", label).upper()
-        cells = [heading, *(one_line(cell_text(row, name, unit), _LONGEST_CELL) for row in rows)]
-        width = max(map(len, cells))
-        numeric = column and column.type == "number"
-        columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in cells])
-    sys.stdout.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
-
-
 def print_notes(meta: ReplyRow) -> None:
     if meta.get("truncated"):
         print(f"More rows follow, of {meta['total']:,} in all; see --limit.", file=sys.stderr)
     if meta.get("warning"):
-        print(f"Warning: {one_line(meta['warning'], _LONGEST_CELL)}", file=sys.stderr)
+        print(f"Warning: {one_line(meta['warning'], LONGEST_CELL)}", file=sys.stderr)
 
 
 def _grid(*headings: str) -> Table:

@@ -112,5 +112,6 @@ TABLES = (
             Parameter("priority_class", "Its WorkloadPriorityClass."),
             *hypothetical.PARAMETERS,
         ),
+        brief="namespace,local_queue,outcome,reason,summary",
     ),
 )
