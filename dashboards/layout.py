@@ -34,7 +34,6 @@ class Dashboard:
     description: str
     variables: Sequence[Json]
     rows: Sequence[PanelRow]
-    # Only History has a time axis. Elsewhere a time picker would do nothing.
     time_range: str | None = None
 
     def to_json(self) -> Json:
@@ -48,7 +47,8 @@ class Dashboard:
             "graphTooltip": 1,
             "refresh": "1m",
             "time": {"from": f"now-{self.time_range or '1h'}", "to": "now"},
-            "timepicker": {"hidden": self.time_range is None},
+            # Shown even where the time range does nothing: hiding it would hide the refresh button too.
+            "timepicker": {"hidden": False},
             "timezone": "browser",
             "links": navigation(self.page),
             "templating": {"list": list(self.variables)},

@@ -83,4 +83,6 @@ def _cell(column: str | None, clicked: str) -> str:
 
 def navigation(current: Page) -> list[Json]:
     """Buttons for the other dashboards. They carry no filters: "All" means nothing to a single-choice variable."""
-    return [{"type": "link", "icon": "dashboard", **page.link(page.heading, {})} for page in Page if page != current]
+    off = dict.fromkeys(("asDropdown", "includeVars", "keepTime", "targetBlank"), False)
+    button = {"type": "link", "icon": "dashboard", "tags": [], "tooltip": "", **off}
+    return [button | page.link(page.heading, {}) for page in Page if page != current]

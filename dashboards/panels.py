@@ -25,10 +25,23 @@ def table(
     """`only_positive` names a column; rows where it is not above zero are dropped in the browser."""
     shown = [each.column for each in columns]
     links = (each.link or declared(query.table, each.column).link for each in columns)
-    linked = (name for link in links if link for name in link.variables.values())
-    hidden = [name for name in dict.fromkeys(linked) if name and name not in shown]
-    overrides = [styles.override("byName", each.column, _cell(query, each)) for each in columns]
-    overrides += [styles.override("byName", name, styles.HIDDEN | {"noValue": ""}) for name in hidden]
+    linked = [
+        name
+        for column, link in zip(shown, links, strict=True)
+        if link
+        for name in link.variables.values()
+        if name and name != column
+    ]
+    hidden = [name for name in dict.fromkeys(linked) if name not in shown]
+    cells = {each.column: _cell(query, each) for each in columns}
+    cells.update({name: dict(styles.HIDDEN) for name in hidden})
+    for name in linked:
+        # A link gets another column's text as it is displayed, so a null there must display as nothing.
+        cells[name]["noValue"] = ""
+    # Grafana 11.6 fits a row's height to its last wrapped column only, and would clip the others.
+    for cell in [cell for cell in cells.values() if cell.get("custom.wrapText")][:-1]:
+        cell.update(styles.UNWRAPPED | styles.INSPECTABLE)
+    overrides = [styles.override("byName", name, cell) for name, cell in cells.items()]
     custom = {"align": "auto", "cellOptions": {"type": "auto"}, "minWidth": 90}
     body = _body("table", title, about, query, columns, hidden)
     body["fieldConfig"] = {"defaults": {"noValue": empty, "custom": custom}, "overrides": overrides}

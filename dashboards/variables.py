@@ -6,7 +6,7 @@ from dashboards import Json
 from dashboards.queries import INFINITY, PROMETHEUS, Query
 
 _ALL = {"text": ["All"], "value": ["$__all"]}
-_ON_TIME_RANGE_CHANGE = 2
+_ON_LOAD, _ON_TIME_RANGE_CHANGE = 1, 2
 _ALPHABETICAL = 1
 _MOST_OPTIONS = 10_000
 _SHOWN, _HIDDEN = 0, 2
@@ -44,6 +44,12 @@ def label_values(name: str, label: str, series: str, *, only: str | None = None)
     return variable | ({"current": {"text": only, "value": only}} if only else {})
 
 
+def series_names(name: str, label: str, series: str, pattern: str) -> Json:
+    """A choice of any number among what `pattern` captures from each series, written as `metric{label="value",…}`."""
+    query = {"refId": "variable", "query": series}
+    return _choice(name, label, PROMETHEUS, query, all_value=".*") | {"regex": f"/{pattern}/"}
+
+
 def text(name: str, label: str, description: str, default: str = "") -> Json:
     return {
         "type": "textbox",
@@ -63,7 +69,8 @@ def _choice(name: str, label: str, datasource: Json, query: Json, *, all_value: 
         "label": label,
         "datasource": datasource,
         "query": query,
-        "refresh": _ON_TIME_RANGE_CHANGE,
+        # Each refresh moves the time range, and a variable that reloads drops a value that is not among its options.
+        "refresh": _ON_LOAD if datasource == INFINITY else _ON_TIME_RANGE_CHANGE,
         "sort": _ALPHABETICAL,
         "options": [],
         **(many if all_value else {"multi": False, "includeAll": False}),

@@ -7,9 +7,12 @@ from dashboards.links import Page
 
 QUEUE = ("cluster_queue",)
 TEAM = ("cluster_queue", "namespace")
-TEAM_LABELS = "cluster_queue, namespace, local_queue"
+EXPORTED = "exported_namespace"
+"""Where the Workload's namespace is if Prometheus overrides honorLabels, as OpenShift's user-workload one does."""
+TEAM_LABELS = f"cluster_queue, namespace, {EXPORTED}, local_queue"
 QUEUE_LINK = (Page.CLUSTER_QUEUE, "cluster_queue")
 WHOLE_QUEUES = "It covers whole ClusterQueues, whichever namespace is chosen."
+_NAMESPACE = rf'^(?:.*\b{EXPORTED}|.*\bnamespace)="([^"]+)"'
 _OUTVOTED = "kueue_board_stale == 1 and on (cluster) kueue_board_stale == 0"
 """Stale replicas of a cluster that also has a current one. They would add what is over to what is."""
 
@@ -21,7 +24,11 @@ def _selector(metric: str, *filters: str) -> str:
 
 def _once(metric: str, labels: str, *filters: str) -> str:
     """Every replica exports the same figures, so take one of each series before adding up."""
-    return f"max by (cluster, {labels}) ({_selector(metric, *filters)} unless on (cluster, instance) ({_OUTVOTED}))"
+    series = _selector(metric, *filters)
+    if "namespace" in filters:
+        honored, overridden = series.replace("}", f', {EXPORTED}=""}}'), series.replace("namespace=", f"{EXPORTED}=")
+        series = f"({honored} or {overridden})"
+    return f"max by (cluster, {labels}) ({series} unless on (cluster, instance) ({_OUTVOTED}))"
 
 
 def _by_reason(metric: str) -> Series:
@@ -30,6 +37,8 @@ def _by_reason(metric: str) -> Series:
 
 def _pending_by(label: str) -> Series:
     pending = _once("pending_workloads", f"{TEAM_LABELS}, reason", *TEAM)
+    if label == "namespace":
+        pending = f'label_replace({pending}, "namespace", "$1", "{EXPORTED}", "(.+)")'
     return Series(f"sum by ({label}) ({pending})", f"{{{{{label}}}}}")
 
 
@@ -161,7 +170,7 @@ def dashboard() -> Dashboard:
             variables.infinity_source(hidden=True),
             variables.label_values("cluster", "Cluster", "kueue_board_build_info"),
             variables.label_values("cluster_queue", "ClusterQueue", _selector("cluster_queue_info")),
-            variables.label_values("namespace", "Namespace", _selector("pending_workloads", *QUEUE)),
+            variables.series_names("namespace", "Namespace", _selector("pending_workloads", *QUEUE), _NAMESPACE),
             variables.label_values("resource", "Resource", _selector("quota_nominal", *QUEUE), only="cpu"),
         ],
         [*_backlog(), _waits(), _demand(), _health()],

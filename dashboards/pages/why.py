@@ -23,24 +23,27 @@ def _verdict() -> list[PanelRow]:
         width=13,
         size=28,
     )
-    words = table(
-        "In plain words",
+    # A table wraps only one column, so each of the two sentences has its own.
+    summary = table("In plain words", "Why it waits.", VERDICT, [Shown("summary")], width=12, empty=notices.UNREADABLE)
+    action = table("What to do", "The next step.", VERDICT, [Shown("action")], width=12, empty=notices.UNREADABLE)
+    job = table(
+        "The Job",
         "Type a Job's name above, or click one in the list below or on another dashboard.",
         VERDICT,
         [
-            c.JOB.sized(160),
+            c.JOB,
             c.JOB_KIND,
-            Shown("summary"),
-            Shown("action"),
-            Shown("eta_basis", 240),
             c.LOCAL_QUEUE,
             c.CLUSTER_QUEUE,
-            Shown("blocked_by", 120),
+            Shown("blocked_by", 160),
+            Shown("preempted_by", 160),
+            Shown("eta_basis"),
         ],
         width=24,
         empty=notices.UNREADABLE,
     )
-    return [PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)]), PanelRow(6, [words])]
+    headline = PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)])
+    return [headline, PanelRow(6, [summary, action]), PanelRow(5, [job])]
 
 
 def _trail() -> PanelRow:

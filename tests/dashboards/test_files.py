@@ -39,9 +39,32 @@ def test_one_file_serves_import_provisioning_and_the_operator(dashboard):
     variables = dashboard["templating"]["list"]
     assert variables[0]["type"] == "datasource"
     queried = [variable for variable in variables if variable["type"] == "query"]
-    assert all(variable["refresh"] == 2 for variable in queried)
     targets = [target for panel in panels_of(dashboard) for target in panel["targets"]]
     assert all(each["datasource"] in (INFINITY, PROMETHEUS) for each in (*queried, *panels_of(dashboard), *targets))
+
+
+@each_dashboard
+def test_a_refresh_is_at_hand_and_keeps_the_chosen_names(dashboard):
+    assert dashboard["timepicker"]["hidden"] is False
+    for variable in dashboard["templating"]["list"]:
+        if variable["type"] == "query":
+            assert variable["refresh"] == (1 if variable["datasource"] == INFINITY else 2)
+
+
+@each_dashboard
+def test_a_table_wraps_at_most_one_column_and_never_cuts_the_verdict_or_the_action(dashboard):
+    for panel in panels_of(dashboard, INFINITY):
+        wrapped = [name for name, properties in properties_of(panel).items() if properties.get("custom.wrapText")]
+        assert len(wrapped) <= 1, panel["title"]
+        assert {"summary", "action"} & columns_of(panel).keys() <= set(wrapped), panel["title"]
+
+
+@each_dashboard
+def test_a_null_cell_puts_nothing_into_a_link(dashboard):
+    for panel in panels_of(dashboard, INFINITY):
+        for _, url in links_of(panel):
+            for name in re.findall(r"__data\.fields\.(\w+)", url):
+                assert properties_of(panel)[name]["noValue"] == "", (panel["title"], name)
 
 
 def test_each_file_fits_the_annotation_that_kubectl_apply_keeps_of_its_config_map():

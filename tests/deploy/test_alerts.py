@@ -146,6 +146,21 @@ def test_each_cluster_is_judged_by_its_own_fresh_replicas(check, case):
     check(case.alert, inputs, {case.minutes + 5: firing})
 
 
+@pytest.mark.parametrize(
+    "case", [case for case in THRESHOLDS if "namespace" in case.labels], ids=lambda case: case.alert
+)
+def test_namespaces_stay_apart_where_prometheus_overrides_honor_labels(check, case):
+    (rule,) = (rule for rule in alerts() if rule["alert"] == case.alert)
+    inputs, worded = series("stale", 0), []
+    for namespace in ("speech", "vision"):
+        labels = {**case.labels, "namespace": "kueue-board", "exported_namespace": namespace}
+        inputs += series(case.metric, case.bad, **labels)
+        annotations = {**rule["annotations"], "description": case.description.replace("vision", namespace)}
+        worded.append({"exp_labels": {**labels, "severity": case.severity}, "exp_annotations": annotations})
+    fired = {"alertname": case.alert, "eval_time": f"{case.minutes}m", "exp_alerts": worded}
+    check(case.alert, inputs, {}, alert_rule_test=[fired])
+
+
 def test_a_short_outage_of_every_replica_does_not_end_an_alert(check):
     case = THRESHOLDS[0]
     inputs = series(case.metric, 1, **case.labels) + series("stale", "0+0x19 1 0+0x4 1+0x20")

@@ -35,6 +35,10 @@ CONDA_PACKAGES = {
     "prometheus": ("prometheus=2.34.0",),
     "firefox": _BROWSER,
     "geckodriver": _BROWSER,
+    "docker-compose": ("docker-compose=5.5.1",),
+    "actionlint": ("actionlint=1.7.12",),
+    "shellcheck": ("shellcheck=0.11.0",),
+    "node": ("nodejs=22.22.3",),
 }
 PROGRAMS = (*CONDA_PACKAGES, "promtool")
 
@@ -65,6 +69,17 @@ def run(name: str, *args: object, stdin: str | None = None, check: bool = True, 
     if check and done.returncode:
         raise RuntimeError(f"{name} {' '.join(command[1:])} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
+
+
+def npm_packages(manifest: Path) -> Path:
+    """A folder whose node_modules has what this package.json asks for."""
+
+    def fill(folder: Path) -> None:
+        shutil.copy(manifest, folder)
+        npm = Path(program("node")).with_name("npm")
+        _check(program("node"), str(npm), "install", "--prefix", str(folder), "--ignore-scripts", "--no-audit")
+
+    return _cached(f"npm-{hashlib.sha256(manifest.read_bytes()).hexdigest()[:8]}", fill)
 
 
 def _cached(name: str, fill: Callable[[Path], None]) -> Path:

@@ -8,7 +8,7 @@ import httpx
 from tests.support import infinity
 from tests.support.infinity import Json
 
-_REFERENCE = re.compile(r"\$\{(\w+)(?::(\w+))?\}|\$(\w+)")
+_REFERENCE = re.compile(r"\$\{(\w+)(?::(\w+))?\}|\$([a-z_]\w*)")
 
 
 class Viewer:

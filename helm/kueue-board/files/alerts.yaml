@@ -2,12 +2,13 @@
 #
 # Every replica exports the same figures, so each rule takes `max` across them, and keeps `cluster` for a Prometheus
 # that holds several. A replica that has been stale for two minutes has no say: it would go on reporting what is over.
+# Where Prometheus overrides honorLabels, as OpenShift's user-workload one does, the Workload's is exported_namespace.
 groups:
   - name: kueue-board.workloads
     rules:
       - alert: KueueWorkloadNeverStarts
         expr: |
-          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+          max by (cluster, cluster_queue, namespace, exported_namespace, local_queue, reason) (
             kueue_board_never_starting_workloads
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
@@ -17,13 +18,14 @@ groups:
         annotations:
           summary: A Workload can never start as submitted.
           description: >-
-            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} cannot start, however much
+            {{ $value }} in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }}
+            cannot start, however much
             quota comes free: {{ $labels.reason }}.
           runbook: docs/alerts.md#kueueworkloadneverstarts
 
       - alert: KueueWorkloadQueueMissing
         expr: |
-          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+          max by (cluster, cluster_queue, namespace, exported_namespace, local_queue, reason) (
             kueue_board_pending_workloads{reason=~"LocalQueueMissing|ClusterQueueMissing"}
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
@@ -32,12 +34,12 @@ groups:
           severity: warning
         annotations:
           summary: A Workload waits for a queue that does not exist.
-          description: "{{ $value }} in namespace {{ $labels.namespace }} cannot start: {{ $labels.reason }}."
+          description: "{{ $value }} in namespace {{ or $labels.exported_namespace $labels.namespace }} cannot start: {{ $labels.reason }}."
           runbook: docs/alerts.md#kueueworkloadqueuemissing
 
       - alert: KueueWorkloadWaitsLong
         expr: |
-          max by (cluster, cluster_queue, namespace, local_queue) (
+          max by (cluster, cluster_queue, namespace, exported_namespace, local_queue) (
             kueue_board_pending_oldest_startable_wait_seconds
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 12 * 3600
@@ -47,13 +49,13 @@ groups:
         annotations:
           summary: A Workload has waited for more than 12 hours.
           description: >-
-            The longest wait in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} is
+            The longest wait in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }} is
             {{ $value | humanizeDuration }}.
           runbook: docs/alerts.md#kueueworkloadwaitslong
 
       - alert: KueueWorkloadAdmittedNotRunning
         expr: |
-          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+          max by (cluster, cluster_queue, namespace, exported_namespace, local_queue, reason) (
             kueue_board_admitted_not_running_workloads{reason=~"PodsUnschedulable|PodsNotCreated"}
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
@@ -63,7 +65,8 @@ groups:
         annotations:
           summary: An admitted Workload holds quota, and its Pods cannot run.
           description: >-
-            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} admitted and not running:
+            {{ $value }} in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }}
+            admitted and not running:
             {{ $labels.reason }}.
           runbook: docs/alerts.md#kueueworkloadadmittednotrunning
 
@@ -101,7 +104,7 @@ groups:
 
       - alert: KueueQueueLeftStopped
         expr: |
-          max by (cluster, cluster_queue, namespace, local_queue, reason) (
+          max by (cluster, cluster_queue, namespace, exported_namespace, local_queue, reason) (
             kueue_board_pending_workloads{reason=~"LocalQueueStopped|ClusterQueueStopped"}
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
@@ -111,7 +114,8 @@ groups:
         annotations:
           summary: Workloads have waited in a stopped queue for four hours.
           description: >-
-            {{ $value }} in LocalQueue {{ $labels.namespace }}/{{ $labels.local_queue }} cannot start:
+            {{ $value }} in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }}
+            cannot start:
             {{ $labels.reason }}.
           runbook: docs/alerts.md#kueuequeueleftstopped
 

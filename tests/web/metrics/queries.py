@@ -42,7 +42,13 @@ def panel_queries():
     ]
 
 
+def variables():
+    return {each["name"]: each for each in _history()["templating"]["list"] if each["type"] == "query"}
+
+
 def variable_queries():
-    variables = [each for each in _history()["templating"]["list"] if each["type"] == "query"]
-    parts = [re.fullmatch(r"label_values\((.*), (\w+)\)", each["query"]["query"]) for each in variables]
-    return [Query(each["name"], part[1], [part[2]]) for each, part in zip(variables, parts, strict=True)]
+    """Each variable lists the values of the label of its own name."""
+    return [
+        Query(name, re.sub(rf"label_values\((.*), {name}\)", r"\1", each["query"]["query"]), [name])
+        for name, each in variables().items()
+    ]

@@ -15,7 +15,7 @@ from tests.web.metrics.queries import alert_queries, panel_queries, variable_que
 from tests.web.metrics.scrapes import Replica, Scrape
 
 QUERIES = [*alert_queries(), *panel_queries(), *variable_queries()]
-FROM_PROMETHEUS = {"cluster", "instance", "job"}
+FROM_PROMETHEUS = {"cluster", "instance", "job", "exported_namespace"}
 VALUES = {"reason": set(Reason), "state": set(STATES), "source": {kind.source for kind in kinds.ALL}}
 
 

@@ -21,7 +21,7 @@ class Prometheus:
 
     def ask(self, expr):
         """Each series' labels and value, with the dashboard's variables at their defaults."""
-        expr = re.sub(r"\$\w+", ".*", expr.replace("$resource", "cpu"))
+        expr = re.sub(r"\$[a-z]\w*", ".*", expr.replace("$resource", "cpu"))
         self._process.require_running()
         try:
             reply = self._http.get("/api/v1/query", params={"query": expr})
