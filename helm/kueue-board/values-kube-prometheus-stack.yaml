@@ -2,6 +2,8 @@
 grafana:
   datasource:
     namespace: monitoring # Its sidecar finds data sources only in its own namespace; dashboards, in any.
+networkPolicy:
+  prometheusNamespace: monitoring
 serviceMonitor:
   enabled: true
   labels:

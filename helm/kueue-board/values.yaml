@@ -1,5 +1,5 @@
 image:
-  # The only required value. No image is published: build the Dockerfile and push it (docs/install.md).
+  # The only required value. No image is published: `make deploy` builds, pushes and sets it (docs/install.md).
   repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
@@ -82,9 +82,11 @@ ingress:
 
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers that may connect. Defaults to the namespaces of the release, the data source and the
-  # ServiceMonitor. With an Ingress, list them yourself and include its controller.
+  # NetworkPolicy peers that may connect. Defaults to the namespaces of the release, the data source, the
+  # ServiceMonitor and Prometheus. With an Ingress, list them yourself and include its controller.
   from: []
+  # Where Prometheus runs, if that is none of the others. On OpenShift: openshift-user-workload-monitoring.
+  prometheusNamespace: ""
   # NetworkPolicy egress rules. Empty leaves egress open; the service needs only the API server.
   egress: []
 
@@ -93,6 +95,7 @@ grafana:
   provisioner: sidecar
   datasource:
     enabled: true
+    # Provisioner sidecar: it replaces a data source of this name.
     name: Kueue
     # The dashboards select this uid by default.
     uid: kueue
@@ -125,7 +128,7 @@ grafana:
     # The sidecar heeds it only with sidecar.dashboards.folderAnnotation=grafana_folder.
     folder: Kueue
   operator:
-    # Labels of the Grafana objects to provision.
+    # Labels of the Grafana objects to provision; empty selects all. The operator does not let it change later.
     instanceSelector:
       matchLabels: {}
     allowCrossNamespaceImport: false

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import secrets
 import urllib.parse
 
@@ -180,6 +181,33 @@ def test_deleting_the_secret_and_upgrading_rotates_the_token(release, cluster):
     new = release.secret(f"{name}-token", "token")
     assert new != old
     assert new in release.secret(f"{name}-datasource", f"{name}-{release.namespace}.yaml")
+
+
+def test_a_new_token_changes_the_operators_data_source(release, cluster):
+    def generation():
+        return cluster.get(release.manifests.one("GrafanaDatasource"))["metadata"]["generation"]
+
+    release.deploy("install", {"grafana.provisioner": "operator", "grafana.dashboards.enabled": False})
+    secret = release.manifests.one("Secret", "-token")
+    # This is why the operator's label is not enough.
+    assert cluster.get(secret)["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "Helm"
+    release.deploy("upgrade", {}, "--reuse-values")
+    assert generation() == 1
+    cluster.delete(secret)
+    release.deploy("upgrade", {}, "--reuse-values")
+    assert generation() == 2
+
+
+def test_a_change_of_instance_selector_is_refused_with_a_command_that_allows_it(release, cluster):
+    release.deploy("install", {"grafana.provisioner": "operator"})
+    changed = {"grafana.operator.instanceSelector.matchLabels": {"dashboards": "mine"}}
+    with pytest.raises(RuntimeError, match="instanceSelector change") as refusal:
+        release.deploy("upgrade", changed, "--reuse-values")
+    cluster.kubectl(*re.search(r"again: kubectl (.+)", str(refusal.value))[1].split())
+    for _ in range(2):
+        release.deploy("upgrade", changed, "--reuse-values")
+    stored = map(cluster.get, release.manifests.of_kind("GrafanaDatasource", "GrafanaDashboard"))
+    assert {item["spec"]["instanceSelector"]["matchLabels"]["dashboards"] for item in stored} == {"mine"}
 
 
 def test_the_namespace_really_enforces_pod_security(release, cluster):

@@ -170,6 +170,26 @@ def test_the_network_policy_admits_grafana_and_prometheus():
     assert policy["policyTypes"] == ["Ingress"]
 
 
+@pytest.mark.parametrize(("prometheus", "admitted"), [("metrics", ["board", "metrics"]), (None, ["board"])])
+def test_prometheus_need_not_run_beside_the_service_monitor(prometheus, admitted):
+    """None removes the value, which is how an earlier release's `--reuse-values` has it."""
+    manifests = render({**MONITORING, "networkPolicy.enabled": True, "networkPolicy.prometheusNamespace": prometheus})
+    peers = manifests.one("NetworkPolicy")["spec"]["ingress"][0]["from"]
+    assert [peer["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"] for peer in peers] == admitted
+
+
+def test_the_data_source_replaces_one_of_its_name_in_its_organisation_only():
+    manifests = render({"grafana.datasource.name": "Kueue $east", "grafana.datasource.orgId": 2})
+    (text,) = manifests.one("Secret", "-datasource")["stringData"].values()
+    assert yaml.safe_load(text)["deleteDatasources"] == [{"name": "Kueue $$east", "orgId": 2}]
+
+
+@pytest.mark.parametrize("mode", ["token", "kubernetes"])
+def test_the_secret_that_the_operator_reads_has_the_label_that_it_watches(mode):
+    labels = render({**OPERATOR, "auth.mode": mode}).one("Secret")["metadata"]["labels"]
+    assert labels["app.kubernetes.io/managed-by"] == "grafana-operator"
+
+
 @pytest.mark.parametrize(
     ("settings", "files"),
     [

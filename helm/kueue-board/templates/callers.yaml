@@ -15,6 +15,7 @@ apiVersion: v1
 kind: Secret
 type: kubernetes.io/service-account-token
 {{- $of := dict "namespace" $namespace "annotations" (dict "kubernetes.io/service-account.name" $account) }}
+{{- if eq $caller "grafana" }}{{ $_ := set $of "labels" (include "kueue-board.operatorLabels" $ | fromYaml) }}{{ end }}
 {{ include "kueue-board.metadata" (dict "root" $ "suffix" (printf "%s-token" $caller) "of" $of) }}
 {{- if $.Values.rbac.create }}
 {{- $grant := dict "root" $ "role" $caller "account" $account "accountNamespace" $namespace }}

@@ -15,6 +15,7 @@ data:
   {{- /* The sidecar writes every key into one folder, which other charts share. */}}
   kueue-board-{{ $name }}.json: | {{- $.Files.Get $path | trim | nindent 4 }}
 {{- else }}
+{{- include "kueue-board.checkImmutable" (dict "root" $ "kind" "GrafanaDashboard" "name" (printf "%s-%s" (include "kueue-board.fullname" $) $object.suffix) "of" $values) }}
 apiVersion: grafana.integreatly.org/v1beta1
 kind: GrafanaDashboard
 {{ include "kueue-board.metadata" $object }}

@@ -32,14 +32,21 @@
 
 {{- if $sidecar }}
 {{- $_ := set $datasource "name" (replace "$" "$$" $values.name) }}
-{{- $file := dict "apiVersion" 1 "datasources" (list (merge $datasource (pick $values "uid" "orgId"))) -}}
+{{- $file := dict "apiVersion" 1 "datasources" (list (merge $datasource (pick $values "uid" "orgId"))) }}
+{{- /* Grafana fails to update a data source of this name that has another uid, as one made by hand does. */}}
+{{- $_ := set $file "deleteDatasources" (list (pick $datasource "name" "orgId")) -}}
 apiVersion: v1
 kind: Secret
 {{ include "kueue-board.metadata" (dict "root" . "suffix" "datasource" "of" $values) }}
 stringData:
   {{ include "kueue-board.fullname" . }}-{{ .Release.Namespace }}.yaml: | {{- toYaml $file | nindent 4 }}
 
-{{- else -}}
+{{- else }}
+{{- include "kueue-board.checkImmutable" (dict "root" . "kind" "GrafanaDatasource" "name" (include "kueue-board.fullname" .) "of" $values) }}
+{{- /* The operator does not watch a Secret that Helm labels as its own, so a new token must change this object too. */}}
+{{- if and (eq $credential "secret") (include "kueue-board.ownsToken" .) (not $values.existingSecret) }}
+{{- $_ := set $settings "tokenChecksum" (include "kueue-board.token" . | sha256sum | trunc 8) }}
+{{- end -}}
 apiVersion: grafana.integreatly.org/v1beta1
 kind: GrafanaDatasource
 {{ include "kueue-board.metadata" (dict "root" . "of" $values) }}

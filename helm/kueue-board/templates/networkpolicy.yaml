@@ -13,7 +13,7 @@ spec:
         {{- with .Values.networkPolicy.from }}
         {{- toYaml . | nindent 8 }}
         {{- else }}
-        {{- range list .Release.Namespace .Values.grafana.datasource.namespace .Values.serviceMonitor.namespace | compact | uniq }}
+        {{- range list .Release.Namespace .Values.grafana.datasource.namespace .Values.serviceMonitor.namespace .Values.networkPolicy.prometheusNamespace | compact | uniq }}
         - namespaceSelector:
             matchLabels:
               kubernetes.io/metadata.name: {{ quote . }}

@@ -4,7 +4,7 @@
 ---
 apiVersion: v1
 kind: Secret
-{{ include "kueue-board.metadata" (dict "root" $ "suffix" "token" "of" (dict "namespace" .)) }}
+{{ include "kueue-board.metadata" (dict "root" $ "suffix" "token" "of" (dict "namespace" . "labels" (include "kueue-board.operatorLabels" $ | fromYaml))) }}
 data:
   token: {{ include "kueue-board.token" $ | b64enc | quote }}
 {{- end }}
