@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: kueue-board
+    folder: Kueue
+    type: file
+    options:
+      path: /etc/dashboards
