@@ -6,13 +6,16 @@ WORKERS ?= 6
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: help demo check test lint format constraints
+.PHONY: help demo deploy check test lint format constraints
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' $(MAKEFILE_LIST)
 
 demo: $(VENV)/.installed ## Serve a recorded cluster (ARGS="--port 9000" for another port)
 	@$(BIN)/kueue-board demo $(ARGS)
+
+deploy: ## Build and push IMAGE=REPOSITORY[:TAG], and install the chart in kubectl's cluster (ARGS goes to helm)
+	@scripts/deploy.sh '$(IMAGE)' $(ARGS)
 
 check: lint ## Run the linters and the tests that need no server or browser (ARGS goes to pytest)
 	$(BIN)/python -m pytest --numprocesses 2 -m 'not server and not live' $(ARGS)
