@@ -9,6 +9,7 @@ from dataclasses import replace
 from .diagnosis.state import ClusterState, StateBuilder
 from .diagnosis.totals import DEFAULT_GPU_RESOURCES
 from .forecast import Forecast, Forecaster
+from .history.past import PastRecorder
 from .model.view import View
 from .scope import EVERYTHING, Scope, ScopedState
 
@@ -29,6 +30,7 @@ class Engine:
     def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
         self._take_view = take_view
         self._builder, self._forecaster = StateBuilder(gpu_resources), Forecaster()
+        self._recorder = PastRecorder()
         self._published = asyncio.Event()
         self._unpaced_seconds = float(_FIRST_FORECAST_SECONDS)
         self.cluster: ClusterState = self._builder.analyse(take_view())
@@ -40,7 +42,7 @@ class Engine:
         return self._forecaster.forecast
 
     def scoped(self, scope: Scope) -> ScopedState:
-        return ScopedState(self.cluster, self._forecaster.forecast, scope)
+        return ScopedState(self.cluster, self._forecaster.forecast, scope, self._recorder.past)
 
     def once(self, cluster_queues: Collection[str] | None = None) -> ScopedState:
         """For a command: with the estimates of these queues, or of all."""
@@ -49,6 +51,7 @@ class Engine:
 
     async def settle(self) -> None:
         """For a view that will never change: make every estimate once, and be ready then."""
+        await _in_slices(self._recorder.observe(self.cluster.view))
         await _in_slices(self._forecaster.observe(self.cluster))
         before = None
         while before is not self._forecaster.forecast:
@@ -69,6 +72,7 @@ class Engine:
     async def _publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
         try:
             await _in_slices(self._builder.steps(self._take_view()))
+            await _in_slices(self._recorder.observe(self._builder.cluster.view))
             self.cluster = self._builder.cluster
         except Exception:
             _log.exception("The analysis failed; the last rows are kept.")

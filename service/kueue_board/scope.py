@@ -9,9 +9,11 @@ from .diagnosis.queue import QueueState
 from .diagnosis.state import ClusterState
 from .diagnosis.workload_info import WorkloadInfo
 from .forecast import Estimate, Forecast
+from .history.past import Past, PastRecorder
 from .model import kinds
 from .model.kinds import Kind
 from .model.queues import ancestry
+from .model.steps import Steps
 from .model.workload import Workload
 
 _OTHER_WORKLOAD = re.compile(r" ?\(UID: ([^,)\s]*)[^)]*\)")
@@ -28,11 +30,18 @@ EVERYTHING = Scope(None)
 
 
 class ScopedState:
-    def __init__(self, cluster: ClusterState, forecast: Forecast, scope: Scope) -> None:
+    def __init__(self, cluster: ClusterState, forecast: Forecast, scope: Scope, past: Past | None = None) -> None:
         self.cluster, self.view, self.forecast, self.scope = cluster, cluster.view, forecast, scope
+        self._past = past
         self.now = cluster.view.now
         self.sees_all = scope.namespaces is None
         self._estimated: tuple[Sequence[WorkloadInfo], list[Estimate]] = (), []
+
+    def past(self) -> Steps[Past]:
+        """Everyone's. Where the cluster is not being followed, it is what this view tells."""
+        if self._past is None:
+            self._past = yield from PastRecorder().observe(self.view)
+        return self._past
 
     def estimates(self, infos: Sequence[WorkloadInfo]) -> list[Estimate]:
         """Five columns ask in turn about the same entries."""

@@ -98,6 +98,21 @@ def test_others_stand_as_nameless_counts_and_positions_count_them(scene):
     )
 
 
+def test_a_tenants_usage_and_timeline_are_its_own(scene):
+    for table in ("usage", "timeline"):
+        assert {row["namespace"] for row in scene.rows(table, tenant=TENANT)} == {TENANT}
+        assert NEXT_DOOR in {row["namespace"] for row in scene.rows(table)}
+    assert [
+        scene.one("usage", group_by="cluster_queue", cluster_queue="shared", **who)["runs"]
+        for who in ({"tenant": TENANT}, {"namespace": TENANT}, {})
+    ] == [2, 2, 4]
+    preemption = {"job": "victim", "event": "preempted"}
+    assert HIDDEN["preempted_by"] in scene.one("timeline", **preemption)["detail"]
+    own = scene.one("timeline", tenant=TENANT, **preemption)
+    assert pick(own, "preempted_by preempted_by_namespace") == (None, None)
+    assert "for another Workload" in own["detail"]
+
+
 def test_a_tenant_sees_the_setup_behind_its_own_queues(scene):
     def names(table, column="name"):
         return {row[column] for row in scene.rows(table, tenant=TENANT)}

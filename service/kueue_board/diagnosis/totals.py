@@ -1,5 +1,6 @@
 """The figures of a request that every table shows."""
 
+from collections import Counter
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,4 +39,28 @@ def totals_of(demand: Demand | None, gpu_resources: tuple[str, ...]) -> Totals:
         base_units("gpu", sum(n for name, n in demand.totals.items() if is_gpu(name))) if gpus_known else None,
         ", ".join(f"{name}={amount}" for name, amount in extended if name not in demand.unreadable) or None,
         demand.source,
+    )
+
+
+class ComputeTotals(NamedTuple):
+    """In base units. None is unknown."""
+
+    flavor: str | None
+    gpu: float | None
+    cpu: float | None
+
+
+@lru_cache(maxsize=8192)
+def totals_by_flavor(demand: Demand | None, gpu_resources: tuple[str, ...]) -> tuple[ComputeTotals, ...]:
+    """The GPUs and CPUs that it holds in each of its flavors. The flavor is None where that is unknown."""
+    whole = totals_of(demand, gpu_resources)
+    amounts: dict[str | None, Counter[str]] = {}
+    for pod_set in demand.pod_sets if demand else ():
+        for resource, amount in pod_set.amounts.items():
+            is_gpu = any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
+            if amount and (is_gpu or resource == "cpu" or resource in pod_set.flavors):
+                amounts.setdefault(pod_set.flavors.get(resource), Counter())["gpu" if is_gpu else resource] += amount
+    return tuple(
+        ComputeTotals(flavor, whole.gpu and held["gpu"], whole.cpu and base_units("cpu", held["cpu"]))
+        for flavor, held in (amounts or {None: Counter()}).items()
     )

@@ -237,8 +237,20 @@ def event_time(item: Json) -> int | None:
 
 def read_event(item: Json, _: Reading) -> Event | None:
     """A Warning Event of `v1` or `events.k8s.io/v1`."""
+    return _read_event(item) if item.get("type") == "Warning" else None
+
+
+def read_eviction_event(item: Json, _: Reading) -> Event | None:
+    """Kueue reports evictions in Normal Events. Newer releases report a preemption twice, and one is enough."""
+    reason = str(item.get("reason"))
+    wanted = reason == "Preempted" or (reason.startswith("EvictedDueTo") and reason != "EvictedDueToPreempted")
+    event = _read_event(item) if wanted else None
+    return event if event and event.subject.kind == "Workload" else None
+
+
+def _read_event(item: Json) -> Event | None:
     meta, subject = child(item, "metadata"), child(item, "involvedObject") or child(item, "regarding")
-    if item.get("type") != "Warning" or not subject.get("kind") or not subject.get("name"):
+    if not subject.get("kind") or not subject.get("name"):
         return None
     message = text(item, "message") or text(item, "note")
     return Event(

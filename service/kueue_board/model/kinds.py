@@ -68,6 +68,15 @@ HELD_PODS: Kind[core.Pod] = Kind(
     label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
 )
 EVENTS: Kind[core.Event] = Kind("events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning")
+EVICTION_EVENTS: Kind[core.Event] = Kind(
+    "evictionevents",
+    "Event",
+    "",
+    core.read_eviction_event,
+    namespaced=True,
+    resource="events",
+    field_selector="type=Normal,involvedObject.kind=Workload,reason!=QuotaReserved,reason!=Admitted",
+)
 NODES = Kind("nodes", "Node", "", nodes.read_node)
 BOUND_PODS: Kind[nodes.BoundPod] = Kind(
     "boundpods",
@@ -98,13 +107,14 @@ WATCHED: tuple[Kind[Any], ...] = (
     PODS,
     HELD_PODS,
     EVENTS,
+    EVICTION_EVENTS,
     NODES,
 )
 OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
 """They make predictions surer. Only a table that names one of them says that it is missing."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
-_BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind is not HELD_PODS}
+_BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, EVICTION_EVENTS)}
 _BY_NAME["events.k8s.io", "Event"] = EVENTS
 
 
@@ -117,6 +127,8 @@ def kind_of(item: Json) -> Kind[Any] | None:
         kind = next((each for each in WATCHED if each.name == name), None)
     else:
         kind = _BY_NAME.get((str(api_version).rpartition("/")[0], name))
+    if kind is EVENTS and item.get("type") == "Normal":
+        return EVICTION_EVENTS
     if kind is PODS and isinstance(meta := item.get("metadata"), dict) and isinstance(meta.get("labels"), dict):
         return PODS if core.POD_SET_LABEL in meta["labels"] else HELD_PODS
     return kind

@@ -51,7 +51,7 @@ class Store:
         self._source_statuses: dict[Kind[Any], dict[str, SourceStatus]] = {kind: {} for kind in kinds.ALL}
         self._faults: dict[tuple[Kind[Any], str, str], Fault] = {}
         self._unshared: set[tuple[Kind[Any], str]] = set()
-        self._event_count = 0
+        self._event_counts: Counter[Kind[Any]] = Counter()
         self._bound_pods = BoundPods()
         self._node_usage: Mapping[str, NodeUsage] = {}
 
@@ -120,17 +120,17 @@ class Store:
 
     def apply(self, kind: Kind[Any], item: Json) -> None:
         self._take(kind, self.parse(kind, item))
-        self._bound_events()
+        self._bound_events(kind)
 
-    def _bound_events(self) -> None:
-        if self._event_count > MOST_EVENTS * 1.25:
-            events = self.all(kinds.EVENTS)
-            for event in set(events).difference(self._events_worth_keeping(events)):
-                self.remove(kinds.EVENTS, event.namespace, event.name)
+    def _bound_events(self, kind: Kind[Any]) -> None:
+        if self._event_counts[kind] > MOST_EVENTS * 1.25:
+            events = self.all(kind)
+            for event in set(events).difference(self._events_worth_keeping(kind, events)):
+                self.remove(kind, event.namespace, event.name)
 
-    def fewer_events(self, listed: list[Parsed]) -> list[Parsed]:
+    def fewer_events(self, kind: Kind[Any], listed: list[Parsed]) -> list[Parsed]:
         """The Events worth keeping from a list that is still arriving."""
-        kept = self._events_worth_keeping([parsed.record for parsed in listed if parsed.record])
+        kept = self._events_worth_keeping(kind, [parsed.record for parsed in listed if parsed.record])
         return [Parsed(event.namespace, event.name, event, None) for event in kept]
 
     def replace(self, kind: Kind[Any], namespace: str, listed: list[Parsed]) -> None:
@@ -145,7 +145,7 @@ class Store:
                 self.remove(kind, ns, name)
         for parsed in listed:
             self._take(kind, parsed)
-        self._bound_events()
+        self._bound_events(kind)
 
     def remove(self, kind: Kind[Any], namespace: str, name: str) -> None:
         self._take(kind, Parsed(namespace, name, None, None))
@@ -164,13 +164,13 @@ class Store:
                 del namespaces[namespace]
         else:
             namespaces[namespace][name] = record
-        if kind is kinds.EVENTS:
-            self._event_count += (record is not None) - (old is not None)
+        if kind.plural == "events":
+            self._event_counts[kind] += (record is not None) - (old is not None)
         for each, step in ((old, -1), (record, 1)):
             if isinstance(each, Workload) and each.status == "pending" and each.local_queue:
                 self._count_waiting(QueueKey(namespace, each.local_queue), step)
 
-    def _events_worth_keeping(self, events: list[Event]) -> list[Event]:
+    def _events_worth_keeping(self, of_kind: Kind[Any], events: list[Event]) -> list[Event]:
         """The newest per object and at most MOST_EVENTS, by preference those that say what no condition does."""
 
         def worth(event: Event) -> tuple[int, int]:
@@ -181,6 +181,8 @@ class Store:
             return 2 if ours else 0, event.time or 0
 
         by_age = sorted(events, key=lambda event: (event.time or 0, event.name))
+        if of_kind is kinds.EVICTION_EVENTS:
+            return by_age[-MOST_EVENTS:]  # Each tells of another eviction.
         newest = {(event.namespace, event.subject): event for event in by_age}
         return sorted(newest.values(), key=worth, reverse=True)[:MOST_EVENTS]
 

@@ -128,13 +128,12 @@ class Workload(NamedTuple):
         last = preempted or next(iter(told), None)
         if last is None:
             return Preemption(None, None, None) if self.was_preempted else None
-        uid, phrase = _PREEMPTOR.search(last.message or ""), _PREEMPTION_CAUSE.search(last.message or "")
-        cause = _PREEMPTION_CAUSES.get(phrase[1].lower()) if phrase else None
+        uid, cause, _ = preemption_in(last.message)
         if preempted and preempted.status:
             cause = preempted.reason or cause
         # Requeued keeps the time of the first eviction, so it is of use only if that was the only one.
         timed = last if last.status and last is not requeued else requeued if self.evictions == 1 else None
-        return Preemption(uid[1] if uid and uid[1] != "UNKNOWN" else None, cause, timed.since if timed else None)
+        return Preemption(uid, cause, timed.since if timed else None)
 
     @property
     def wait_started(self) -> int | None:
@@ -167,6 +166,13 @@ class Workload(NamedTuple):
         if evicted and evicted.reason in ("PodsReadyTimeout", "AdmissionCheck") and evicted.since:
             return evicted.since
         return self.created or 0
+
+
+def preemption_in(message: str | None) -> Preemption:
+    """What the message of a condition or an Event says of a preemption."""
+    uid, phrase = _PREEMPTOR.search(message or ""), _PREEMPTION_CAUSE.search(message or "")
+    cause = _PREEMPTION_CAUSES.get(phrase[1].lower()) if phrase else None
+    return Preemption(uid[1] if uid and uid[1] != "UNKNOWN" else None, cause, None)
 
 
 def _tells_of_preemption(condition: Condition) -> bool:

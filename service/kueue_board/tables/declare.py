@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack
 
 from ..diagnosis.reasons import REASONS, Tone
 from ..model.kinds import Kind
+from ..model.steps import Steps
 from ..scope import ScopedState
 
 Item = TypeVar("Item")
@@ -178,12 +179,25 @@ class Query:
         return None if wanted is None else frozenset(map(str, wanted))
 
 
+class Selection(NamedTuple, Generic[Item]):
+    items: list[Item]
+    notes: Sequence[str] = ()
+    """What they lack, a sentence each, for `meta.warning`."""
+
+
+@dataclass(frozen=True, eq=False)
+class InSteps(Generic[Item]):
+    """For a table whose items take long to work out: a server answers other requests between the steps."""
+
+    select: Callable[[ScopedState, Query], Steps[Selection[Item]]]
+
+
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Item]):
     name: str
     description: str
     columns: Sequence[Column[Item]]
-    items: Callable[[ScopedState, Query], Iterable[Item]]
+    items: Callable[[ScopedState, Query], Iterable[Item]] | InSteps[Item]
     """In the default order. It may give more than the caller may see or has asked for."""
     needs: Sequence[Kind[Any]] = ()
     """Without one of these, nothing is known."""

@@ -11,10 +11,11 @@ from typing import Any
 
 import orjson
 
+from ..model.steps import Steps, finish
 from ..model.times import format_time
 from ..scope import ScopedState
 from .catalog import table_named
-from .declare import Column, Query, Table
+from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
 from .health import assess
 from .query import parse_query
@@ -24,7 +25,7 @@ CHUNK = 1_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
 
 Row = dict[str, Any]
-Matches = dict[object, list[Any]]
+Matches = dict[object, Selection[Any]]
 """Selections made from one cluster state, for queries that differ only in order, columns or limit."""
 _MOST_MATCHES, _LONGEST_MATCH = 32, 5_000
 
@@ -95,27 +96,42 @@ def _csv_lines(lines: Iterable[Sequence[object]]) -> bytes:
 def ask(
     scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None
 ) -> Reply:
+    return finish(ask_in_steps(scoped, table_name, pairs, matches))
+
+
+def ask_in_steps(
+    scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None
+) -> Steps[Reply]:
     table = table_named(table_name)
-    return answer(table, parse_query(table, pairs), scoped, matches)
+    return _answer(table, parse_query(table, pairs), scoped, matches)
 
 
-def _matching(table: Table[Any], query: Query, scoped: ScopedState) -> list[Any]:
-    items = table.items(scoped, query)
+def _matching(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
+    items: Iterable[Any]
+    if isinstance(table.items, InSteps):
+        items, notes = yield from table.items.select(scoped, query)
+    else:
+        items, notes = table.items(scoped, query), ()
     if not scoped.sees_all and (visible := table.visible):
         items = [item for item in items if visible(item, scoped)]
     kept = keep_matching(items, table.columns, query, scoped)
-    return kept if table.source_columns else keep_found(kept, table.columns, query, scoped)
+    return Selection(kept if table.source_columns else keep_found(kept, table.columns, query, scoped), notes)
 
 
 def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None = None) -> Reply:
+    return finish(_answer(table, query, scoped, matches))
+
+
+def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None) -> Steps[Reply]:
     if not scoped.sees_all and table.visible is None:
         raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
     health = assess(table, query, scoped)
     key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
-    if matches is None or (kept := matches.get(key)) is None:
-        kept = _matching(table, query, scoped)
-        if matches is not None and len(matches) < _MOST_MATCHES and len(kept) <= _LONGEST_MATCH:
-            matches[key] = kept
+    if matches is None or (selection := matches.get(key)) is None:
+        selection = yield from _matching(table, query, scoped)
+        if matches is not None and len(matches) < _MOST_MATCHES and len(selection.items) <= _LONGEST_MATCH:
+            matches[key] = selection
+    kept, notes = selection.items, [*health.notes, *selection.notes]
     page = sort(kept, query, scoped)[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),
@@ -123,6 +139,6 @@ def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matche
         "truncated": query.offset + len(page) < len(kept),
         "as_of": format_time(health.as_of),
         "stale": health.stale,
-        "warning": " ".join(health.notes) or None,
+        "warning": " ".join(notes) or None,
     }
-    return Reply(meta, query.columns, page, scoped, query.format, health.notes)
+    return Reply(meta, query.columns, page, scoped, query.format, notes)

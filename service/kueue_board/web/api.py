@@ -11,7 +11,7 @@ from ..diagnosis.state import ClusterState
 from ..engine import Engine
 from ..forecast import Forecast
 from ..model.errors import one_line
-from ..tables.reply import CHUNK, Matches, Reply, ask
+from ..tables.reply import CHUNK, Matches, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
 
 _CACHE_BYTES = 8 * 2**20
@@ -61,14 +61,14 @@ class TableRoute:
             cached = self._cache.get(self._app_context.engine, key)
         if cached:
             return Response(cached.body, headers=cached.headers)
-        reply = ask(
-            self._app_context.engine.scoped(scope), name, request.query_params.multi_items(), self._cache.matches
-        )
+        scoped, pairs = self._app_context.engine.scoped(scope), request.query_params.multi_items()
+        reply = await self._app_context.in_turns(ask_in_steps(scoped, name, pairs, self._cache.matches))
         chunks, headers = _encode(reply, name)
         if len(reply.items) > CHUNK:
             return StreamingResponse(self._in_turns(chunks), headers=headers)
         body = b"".join(chunks)
-        self._cache.put(key, body, headers, len(query_string))
+        if scoped.cluster is self._app_context.engine.cluster:
+            self._cache.put(key, body, headers, len(query_string))
         return Response(body, headers=headers)
 
     async def _in_turns(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from starlette.requests import Request
 
 from ..engine import Engine, make_way
+from ..model.steps import Result, Steps
 from ..scope import ScopedState
 from ..tables.errors import BadQueryError
 from ..tables.query import split_list
@@ -14,6 +15,7 @@ from .auth import Authority
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
+_SLICE_SECONDS = 0.01
 
 
 class AppContext:
@@ -34,6 +36,20 @@ class AppContext:
             after_slow_work = crowded and time.monotonic() - self._last_turn > 0.005
             await (make_way() if after_slow_work else asyncio.sleep(0))
             self._last_turn = time.monotonic()
+
+    async def in_turns(self, steps: Steps[Result]) -> Result:
+        """Finish long work, and let other requests through as it goes."""
+        ends = time.perf_counter() + _SLICE_SECONDS
+        while True:
+            try:
+                next(steps)
+            except StopIteration as stop:
+                result: Result = stop.value
+                return result
+            if time.perf_counter() >= ends:
+                await make_way()
+                await self.take_turn()
+                ends = time.perf_counter() + _SLICE_SECONDS
 
 
 def named_namespaces(request: Request) -> list[str] | None:

@@ -25,6 +25,11 @@ Progress = Callable[[Path, float], None]
 _MENTIONS_KUBERNETES = re.compile(r"""["']?(?:apiVersion|kind)["']?\s*:""")
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".gz")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".py")
+_SPLIT_KINDS: dict[str, tuple[Kind[Any], ...]] = {
+    "Pod": (kinds.PODS, kinds.HELD_PODS),
+    "Event": (kinds.EVENTS, kinds.EVICTION_EVENTS),
+}
+"""Each of these fills two sources."""
 _log = logging.getLogger(__name__)
 
 
@@ -67,9 +72,7 @@ class _Loader:
         if kind:
             self.understood += 1
             version = str(item.get("apiVersion") or "").rpartition("/")[2] or None
-            self._versions.update(
-                dict.fromkeys((kinds.PODS, kinds.HELD_PODS) if kind.name == "Pod" else (kind,), version)
-            )
+            self._versions.update(dict.fromkeys(_SPLIT_KINDS.get(kind.name, (kind,)), version))
 
     def _wanted(self, namespace: str) -> bool:
         return self._namespaces is None or namespace in self._namespaces
@@ -82,7 +85,7 @@ class _Loader:
     def _note_times(self, kind: Kind[Any], item: Json) -> None:
         with suppress(MalformedError):
             changes = (instant(each, "lastTransitionTime") for each in children(child(item, "status"), "conditions"))
-            made = event_time(item) if kind is kinds.EVENTS else instant(child(item, "metadata"), "creationTimestamp")
+            made = event_time(item) if kind.name == "Event" else instant(child(item, "metadata"), "creationTimestamp")
             self._newest = max(filter(None, (self._newest, made, *changes)), default=None)
 
     def finish(self) -> Loaded:

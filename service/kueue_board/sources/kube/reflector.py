@@ -137,8 +137,8 @@ class Reflector:
                     self._observer(collection, items)
                 parsed = (self._store.parse(self.kind, item) for item in items)
                 listed += [each for each in parsed if each.record or each.fault]
-                if self.kind is kinds.EVENTS and len(listed) > 2 * MOST_EVENTS:
-                    listed = self._store.fewer_events(listed)
+                if self.kind.plural == "events" and len(listed) > 2 * MOST_EVENTS:
+                    listed = self._store.fewer_events(self.kind, listed)
         self._store.replace(self.kind, self.namespace, listed)
         self._collection, self._resume_at, self._absent_since = collection, resume_at, None
         self._report(api_version=collection.version)

@@ -6,7 +6,7 @@ from typing import Any
 from ...model.errors import excerpt
 from ..declare import Table
 from ..errors import NoSuchTableError
-from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, why, workloads
+from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, timeline, usage, why, workloads
 
 _DECLARED: tuple[Table[Any], ...] = (
     *workloads.TABLES,
@@ -18,6 +18,8 @@ _DECLARED: tuple[Table[Any], ...] = (
     *quotas.TABLES,
     *setup.TABLES,
     *parts.TABLES,
+    usage.USAGE,
+    timeline.TIMELINE,
     service.STATUS,
 )
 TABLES: Mapping[str, Table[Any]] = {table.name: table for table in (*_DECLARED, service.table_of_tables(_DECLARED))}

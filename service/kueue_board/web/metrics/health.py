@@ -10,7 +10,7 @@ from ...tables.catalog.service import SourceSummary, source_summaries
 from ...tables.health import sources_of
 from .family import Declaration, MetricFamily
 
-_BEHIND_THE_FIGURES = tuple(kind for kind in kinds.WATCHED if kind is not kinds.EVENTS)
+_BEHIND_THE_FIGURES = tuple(kind for kind in kinds.WATCHED if kind.name != "Event")
 
 
 def _is_stale(scoped: ScopedState) -> bool:

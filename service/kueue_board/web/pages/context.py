@@ -7,7 +7,7 @@ from starlette.datastructures import QueryParams
 
 from ...scope import ScopedState
 from ...tables.errors import BadQueryError, TableError
-from ...tables.reply import Row, ask
+from ...tables.reply import Row, ask_in_steps
 from ..context import AppContext
 from .links import Pairs, changed
 
@@ -52,7 +52,7 @@ class PageContext:
         asked = changed(pairs, changes)
         await self._app_context.take_turn()
         try:
-            reply = ask(self._scoped, table, asked)
+            reply = await self._app_context.in_turns(ask_in_steps(self._scoped, table, asked))
         except TableError as error:
             return Answer(table, asked, error=error)
         meta = reply.meta

@@ -1,0 +1,77 @@
+"""What the tables of the past share: `from` and `to`, the choice of logs, and how far back they are complete."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..history.past import Past
+from ..history.workload_log import WorkloadLog
+from ..model.errors import MalformedError, excerpt
+from ..model.steps import batches
+from ..model.times import format_time, parse_time
+from ..scope import ScopedState
+from .declare import Column, Parameter, Query, stored
+from .errors import BadQueryError
+
+_MILLISECONDS = re.compile(r"0|[0-9]{11,15}")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_DECODED_PLUS = re.compile(r"(:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]{2}:[0-9]{2}$)")
+_FORMS = "RFC 3339, or milliseconds since 1970 as in Grafana's"
+RANGE_PARAMETERS = (
+    Parameter("from", f"The start of the range: {_FORMS} `${{__from}}`. Unless given, as far back as is known."),
+    Parameter("to", f"Its end: {_FORMS} `${{__to}}`. Unless given, now."),
+)
+
+
+class TimeRange(NamedTuple):
+    """A range that is given includes its start and not its end, so that adjacent ones add up."""
+
+    start: int
+    end: int
+
+
+def _instant(name: str, text: str) -> int:
+    if _MILLISECONDS.fullmatch(text):
+        return int(text) // 1000
+    try:
+        if _DATE.match(text):
+            # In an address, the plus of an offset arrives as a space.
+            return parse_time(_DECODED_PLUS.sub(r"\1+", text))
+    except MalformedError:
+        pass
+    raise BadQueryError(
+        f"{name} must be a time such as 2026-01-31T12:00:00Z, or milliseconds since 1970 such as 1769860800000, "
+        f"not {excerpt(text)}"
+    )
+
+
+def range_asked(query: Query) -> TimeRange:
+    start, end = (
+        _instant(name, query.arguments[name]) if name in query.arguments else default
+        for name, default in (("from", -(2**62)), ("to", 2**62))
+    )
+    if start > end:
+        raise BadQueryError(f"from ({format_time(start)}) is after to ({format_time(end)})")
+    return TimeRange(start, end)
+
+
+def log_column(name: str, description: str, path: str = "") -> Column[Any]:
+    return stored(name, "string", description, path + name, searched=True)
+
+
+def logs_asked(past: Past, scoped: ScopedState, query: Query, size: int) -> Iterator[Sequence[WorkloadLog]]:
+    """In batches, those of the namespaces that the caller sees and has asked for."""
+    namespaces = query.named("namespace")
+    if scoped.scope.namespaces is not None:
+        namespaces = scoped.scope.namespaces & (scoped.scope.namespaces if namespaces is None else namespaces)
+    for batch in batches(past.logs.values(), size):
+        yield batch if namespaces is None else [log for log in batch if log.namespace in namespaces]
+
+
+def coverage_notes(past: Past, asked: TimeRange, scoped: ScopedState) -> list[str]:
+    if scoped.view.from_files:
+        return ["Only what the files' Workloads, Jobs and Events still tell is known: deleted ones are missing."]
+    if past.complete_since is None or asked.start >= past.complete_since:
+        return []
+    since = format_time(past.complete_since)
+    return [f"Complete only since {since}. Before that, Workloads that were deleted are missing."]
