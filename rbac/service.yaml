@@ -16,6 +16,8 @@ rules:
       - clusterqueues
       - cohorts
       - localqueues
+      - multikueueclusters
+      - multikueueconfigs
       - resourceflavors
       - topologies
       - workloadpriorityclasses
@@ -32,6 +34,25 @@ rules:
   # Jobs that never got a Workload.
   - apiGroups: [batch]
     resources: [jobs]
+    verbs: [list, watch]
+  # The other kinds that own Workloads, where they are installed.
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets]
+    verbs: [list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
+    verbs: [list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs, rayservices]
+    verbs: [list, watch]
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [list, watch]
+  - apiGroups: [workload.codeflare.dev]
+    resources: [appwrappers]
     verbs: [list, watch]
   # Why an admitted Job is not running.
   - apiGroups: [""]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from .diagnosis.multikueue import groups_of, worker_names
 from .diagnosis.queue import QueueState
 from .diagnosis.state import ClusterState
 from .diagnosis.workload_info import WorkloadInfo
@@ -74,12 +75,15 @@ class ScopedState:
         queues = [state.queue for state in self._own_queues if state.queue]
         flavors = {name for queue in queues for name in queue.flavors}
         cohorts = self.view.of(kinds.COHORTS)
+        checks = {name for queue in queues for name in queue.checks}
         return {
             "ClusterQueue": {state.name for state in self._own_queues},
             "Cohort": {name for queue in queues for name in ancestry(queue.cohort, cohorts)[0]},
             "ResourceFlavor": {*flavors},
             "Topology": {each.topology for each in self.view.all(kinds.FLAVORS) if each.name in flavors},
-            "AdmissionCheck": {name for queue in queues for name in queue.checks},
+            "AdmissionCheck": {*checks},
+            "MultiKueueConfig": {*groups_of(self.view, checks)},
+            "MultiKueueCluster": {*worker_names(self.view, checks)},
         }
 
     def sees_object(self, kind: str, name: str | None) -> bool:

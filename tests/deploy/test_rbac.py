@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from kueue_board.model.kinds import OWNERS
 from tests.support.accounts import Account
 from tests.support.kinds import KUEUE_GROUP, VISIBILITY_GROUP
 from tests.support.manifests import RBAC, Manifests, rights
@@ -23,11 +24,13 @@ LOCAL_QUEUE_VIEW = reads(KUEUE_GROUP, "localqueues") | LOCAL_POSITIONS | reads("
 NAMESPACED = (
     reads(KUEUE_GROUP, "localqueues workloads")
     | reads("batch", "jobs")
+    | {right for kind in OWNERS for right in reads(kind.group, kind.plural)}
     | reads("", "events limitranges pods")
     | LOCAL_POSITIONS
 )
 CLUSTER_SCOPED = (
     reads(KUEUE_GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies workloadpriorityclasses")
+    | reads(KUEUE_GROUP, "multikueueclusters multikueueconfigs")
     | reads("", "namespaces nodes")
     | ALL_POSITIONS
 )

@@ -19,7 +19,6 @@ NOT_YET = {
     "neighbour-adds-limitrange",
     "neighbour-head-blocks-borrowing",
     "owner-failed-validation-on-hold",
-    "prebuilt-workload-annotation",
     "topology-ignores-node-taint",
     "undeclared-resource-ignored",
     "usage-based-order",

@@ -75,6 +75,8 @@ class Cluster(ControlPlane):
         self.wait_for("/api/v1/namespaces/kube-system")
         if self._with_kueue:
             self.install_kueue()
+        if add_ons := kinds.add_on_crds(self.recording.objects):
+            self.install_crds(*add_ons)
         if self._with_visibility:
             self.register_visibility()
 

@@ -1,5 +1,8 @@
 """Where each kind lives in the Kubernetes API, and schemaless stand-ins for Kueue's CRDs."""
 
+from kueue_board.model.kinds import WATCHED
+
+ADD_ONS = {kind.source: kind for kind in WATCHED if kind.add_on}
 KUEUE_GROUP = "kueue.x-k8s.io"
 VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
 KUEUE_KINDS = (
@@ -34,7 +37,8 @@ def object_path(item: dict) -> str:
 
 
 def etcd_key(item: dict) -> str:
-    group = f"{KUEUE_GROUP}/" if item["apiVersion"].startswith(f"{KUEUE_GROUP}/") else ""
+    custom = item["apiVersion"].startswith(f"{KUEUE_GROUP}/") or plural(item["kind"]) in ADD_ONS
+    group = f"{item['apiVersion'].partition('/')[0]}/" if custom else ""
     folder = "minions" if item["kind"] == "Node" else plural(item["kind"])
     meta = item["metadata"]
     return "/".join(filter(None, (f"/registry/{group}{folder}", meta.get("namespace"), meta["name"])))
@@ -46,6 +50,15 @@ def kueue_api_version(release: str, kind: str = "Workload") -> str:
     if minor >= 16:
         return "v1beta2"
     return "v1alpha1" if minor <= 11 and kind in ("Cohort", "Topology") else "v1beta1"
+
+
+def add_on_crds(objects: list[dict]) -> list[dict]:
+    """For the kinds among these objects that not every cluster has."""
+    found = {ADD_ONS[name]: item["apiVersion"] for item in objects if (name := plural(item["kind"])) in ADD_ONS}
+    return [
+        crd(kind.name, version.partition("/")[2], group=kind.group, namespaced=kind.namespaced)
+        for kind, version in found.items()
+    ]
 
 
 def crd(kind: str, *versions: str, group: str = KUEUE_GROUP, namespaced: bool | None = None) -> dict:

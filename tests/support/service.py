@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 
 import kueue_board
+from tests.support.kinds import ADD_ONS
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.waiting import eventually, eventually_equal
 
@@ -74,7 +75,7 @@ class Service:
         try:
             eventually(lambda: self._answers(path), path)
             if until == "loaded":
-                eventually(lambda: "loading" not in self.states().values(), "every source to load")
+                eventually(lambda: "loading" not in self.states(add_ons=True).values(), "every source to load")
         except TimeoutError as error:
             raise TimeoutError(f"{error}\n{self.output[-4000:]}") from None
         return self
@@ -92,8 +93,9 @@ class Service:
     def rows(self, table: str, /, **params) -> list[dict]:
         return self.table(table, **params)["rows"]
 
-    def states(self) -> dict[str, str]:
-        return {row["source"]: row["state"] for row in self.rows("status")}
+    def states(self, add_ons=False) -> dict[str, str]:
+        """By source. Most clusters of the tests lack the add-ons."""
+        return {row["source"]: row["state"] for row in self.rows("status") if add_ons or row["source"] not in ADD_ONS}
 
     def _answers(self, path: str) -> bool:
         self.process.require_running()

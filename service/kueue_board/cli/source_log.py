@@ -22,6 +22,7 @@ class SourceLog:
             for source in (() if scoped.view.from_files else sources_of(kinds.ALL, scoped))
             # That positions are missing for some queues changes too often to log; the status table has it.
             if (status := source.source_status).state != "ok"
+            and not source.unused_add_on
             and not (source.kind is kinds.VISIBILITY and status.loaded)
         }
         faults = list(fault_notes(kinds.ALL, scoped))

@@ -28,6 +28,7 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 POD_SET_LABEL = "kueue.x-k8s.io/podset"
 MANAGED_LABEL = "kueue.x-k8s.io/managed"
+SLICE_ANNOTATION = "kueue.x-k8s.io/workload-slice-name"
 _GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
 _LONGEST_EVENT = 1024
 
@@ -106,6 +107,10 @@ class Pod(NamedTuple):
     unscheduled: Condition | None
     waiting_reason: str | None
     waiting_message: str | None
+    since: int | None = None
+    """When it last became ready or not ready, else when it got its Node."""
+    gates: tuple[str, ...] = ()
+    """Its scheduling gates."""
 
     @property
     def ended(self) -> bool:
@@ -146,10 +151,15 @@ def _read_reference(reference: Json) -> Reference:
     return Reference(share(required(reference, "kind")), required(reference, "name"), text(reference, "uid"))
 
 
-def _read_parent(meta: Json) -> Reference | None:
+def read_parent(meta: Json) -> Reference | None:
     references = children(meta, "ownerReferences")
     owner = next((each for each in references if each.get("controller")), references[0] if references else None)
     return share(_read_reference(owner)) if owner else None
+
+
+def prebuilt_workload(meta: Json) -> str | None:
+    key = "kueue.x-k8s.io/prebuilt-workload-name"
+    return text(child(meta, "annotations"), key) or text(child(meta, "labels"), key)
 
 
 def job_pod_set(spec: Json) -> Json:
@@ -169,11 +179,11 @@ def read_job(item: Json, reading: Reading) -> Job:
         name=required(meta, "name"),
         uid=text(meta, "uid"),
         created=instant(meta, "creationTimestamp"),
-        parent=_read_parent(meta),
+        parent=read_parent(meta),
         local_queue=queue,
         priority_class=word(own_labels, PRIORITY_LABEL),
         pod_priority_class=word(child(template, "spec"), "priorityClassName"),
-        prebuilt_workload=text(own_labels, "kueue.x-k8s.io/prebuilt-workload-name"),
+        prebuilt_workload=prebuilt_workload(meta),
         user=reading.user(meta, child(template, "metadata")),
         suspended=bool(flag(spec, "suspend")),
         remote=text(spec, "managedBy") not in (None, "kubernetes.io/job-controller"),
@@ -199,8 +209,11 @@ def read_pod(item: Json, _: Reading) -> Pod | None:
     waits = [wait for each in containers if (wait := child(child(each, "state"), "waiting"))]
     # One container's trouble makes the others report PodInitializing.
     waiting = min(waits, key=lambda wait: wait.get("reason") == "PodInitializing", default={})
-    parent, template_hash = _read_parent(meta), text(own_labels, "pod-template-hash")
+    parent, template_hash = read_parent(meta), text(own_labels, "pod-template-hash")
     from_deployment = parent and parent.kind == "ReplicaSet" and template_hash
+    if leader_worker_set := word(own_labels, "leaderworkerset.sigs.k8s.io/name"):
+        # In place of the StatefulSet between them, which is not read.
+        parent = share(Reference("LeaderWorkerSet", leader_worker_set, None))
     size = text(annotations, "kueue.x-k8s.io/pod-group-total-count") or ""
     return Pod(
         namespace=word(meta, "namespace") or "default",
@@ -209,7 +222,7 @@ def read_pod(item: Json, _: Reading) -> Pod | None:
         created=instant(meta, "creationTimestamp"),
         parent=parent,
         deployment=share(parent.name.removesuffix(f"-{template_hash}")) if parent and from_deployment else None,
-        workload=word(annotations, "kueue.x-k8s.io/workload"),
+        workload=word(annotations, SLICE_ANNOTATION) or word(annotations, "kueue.x-k8s.io/workload"),
         group=word(own_labels, _GROUP_KEY) or word(annotations, _GROUP_KEY),
         group_size=int(size) if size.isdecimal() and len(size) < 10 else None,
         local_queue=word(own_labels, QUEUE_LABEL),
@@ -222,6 +235,8 @@ def read_pod(item: Json, _: Reading) -> Pod | None:
         unscheduled=scheduled if scheduled and scheduled.status is False else None,
         waiting_reason=word(waiting, "reason"),
         waiting_message=word(waiting, "message"),
+        since=changed.since if (changed := ready or scheduled) else None,
+        gates=share(tuple(required(gate, "name") for gate in children(child(item, "spec"), "schedulingGates"))),
     )
 
 

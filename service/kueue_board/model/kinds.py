@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from . import config, core, nodes, queues
 from .fields import Json, Reading
+from .multikueue import read_worker_cluster, read_worker_group
+from .owner_kinds import OWNER_KINDS, OwnerObject
 from .pending import VISIBILITY_GROUP, PendingItem
 from .workload import Workload, read_workload
 
@@ -35,6 +37,10 @@ class Kind(Generic[Record]):
     label_selector: str | None = None
     field_selector: str | None = None
     metadata_only: bool = False
+    add_on: bool = False
+    """Many clusters lack it, so that it is absent or forbidden is said in the status table only."""
+    saved_paths: tuple[tuple[str, ...], ...] = ()
+    """If given, a snapshot keeps only these fields."""
 
     @property
     def plural(self) -> str:
@@ -90,6 +96,13 @@ BOUND_PODS: Kind[nodes.BoundPod] = Kind(
 """Everyone's Pods. The store keeps no records of them, only `View.node_usage`."""
 CONFIG = Kind("configuration", "ConfigMap", "", config.read_config_map, resource="configmaps")
 """One ConfigMap, which bears on the whole cluster whatever namespace it is in."""
+WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
+WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
+# Their specs hold commands, environments and whole objects in too many forms to take out one by one.
+OWNERS: tuple[Kind[OwnerObject], ...] = tuple(
+    Kind(f"{it.name.lower()}s", it.name, it.group, it.read, namespaced=True, add_on=True, saved_paths=it.paths)
+    for it in OWNER_KINDS
+)
 VISIBILITY: Kind[PendingItem] = Kind("visibility", "Position", VISIBILITY_GROUP, lambda *_: None, namespaced=True)
 
 WATCHED: tuple[Kind[Any], ...] = (
@@ -109,6 +122,9 @@ WATCHED: tuple[Kind[Any], ...] = (
     EVENTS,
     EVICTION_EVENTS,
     NODES,
+    WORKER_CLUSTERS,
+    WORKER_GROUPS,
+    *OWNERS,
 )
 OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
 """They make predictions surer. Only a table that names one of them says that it is missing."""

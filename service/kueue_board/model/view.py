@@ -33,6 +33,11 @@ class SourceStatus(NamedTuple):
     """The files hold none, and do not tell whether the cluster had any."""
     restarts: int = 0
 
+    @property
+    def withheld(self) -> bool:
+        """Nothing is failing: the kind is not installed, or the right is not granted."""
+        return self.state in ("absent", "forbidden")
+
 
 class Fault(NamedTuple):
     """What could not be read in one object."""

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from .admission import Admission, read_admission
+from .core import SLICE_ANNOTATION
 from .fields import (
     Condition,
     Json,
@@ -21,7 +22,9 @@ from .fields import (
     share,
     text,
     word,
+    words,
 )
+from .owner_kinds import OWNER_KINDS
 from .pod_set import Shape, read_pod_set, shape_of
 
 Status = Literal["pending", "quota_reserved", "admitted", "finished"]
@@ -34,6 +37,9 @@ _PREEMPTION_CAUSES = {
     "fair sharing within the cohort": "InCohortFairSharing",
     "reclamation within the cohort while borrowing": "InCohortReclaimWhileBorrowing",
 }
+_WORKER = re.compile(r'^The workload (?:got reservation|was admitted) on "([^"]+)"')
+_GENERATED_NAME = re.compile(r"([a-z]+)-(.+)-[0-9a-f]{5}")
+_KINDS = {name.lower(): name for name in ("Job", "Pod", "StatefulSet", *(kind.name for kind in OWNER_KINDS))}
 _BOOST = re.compile(r"[+-]?[0-9]{1,10}")
 
 
@@ -53,6 +59,8 @@ class Check(NamedTuple):
     message: str | None
     since: int | None
     retries: int | None
+    retry_after: int | None = None
+    """In seconds from `since`."""
 
 
 class Workload(NamedTuple):
@@ -93,6 +101,14 @@ class Workload(NamedTuple):
     """Kueue adds it to the priority only with the PriorityBoost feature gate."""
     was_preempted: bool = False
     """Kueue's count of its evictions includes a preemption."""
+    first_slice: str | None = None
+    """The name that the Pods of an elastic Job carry through every resize."""
+    offered_to: tuple[str, ...] = ()
+    """The MultiKueue workers that are asked to admit it."""
+    from_manager: bool = False
+    """It is a MultiKueue manager's copy on a worker."""
+    duplicate: bool = False
+    """With concurrent admission, another Workload of the same Job is the one that is counted."""
 
     def condition(self, condition_type: str) -> Condition | None:
         return find_condition(self.conditions, condition_type)
@@ -204,6 +220,21 @@ def read_owner(meta: Json) -> Owner:
     return Owner(members[0], "Pod", text(pods[0], "uid")) if pods else Owner(None, None)
 
 
+def _owner_on_manager(meta: Json) -> Owner:
+    """A worker gets the Job only once it has admitted the copy. Until then, the copy's name tells whose it is."""
+    annotations = child(meta, "annotations")
+    if name := text(annotations, "kueue.x-k8s.io/job-owner-name"):
+        return Owner(name, share((text(annotations, "kueue.x-k8s.io/job-owner-gvk") or "").rpartition("=")[2]) or None)
+    match = _GENERATED_NAME.fullmatch(required(meta, "name"))
+    return Owner(match[2], _KINDS.get(match[1], match[1])) if match else Owner(None, None)
+
+
+def _worker(status: Json, checks: tuple[Check, ...]) -> str | None:
+    """Before Kueue 0.13, only the check's message names it."""
+    told = (_WORKER.match(check.message or "") for check in checks if check.state == "Ready")
+    return word(status, "clusterName") or next((share(match[1]) for match in told if match), None)
+
+
 def _status(found: tuple[Condition, ...]) -> Status:
     true = [condition.type for condition in found if condition.status]
     if "Finished" in true:
@@ -227,6 +258,7 @@ def _read_check(check: Json) -> Check:
         word(check, "message"),
         instant(check, "lastTransitionTime"),
         count(check, "retryCount"),
+        count(check, "requeueAfterSeconds"),
     )
 
 
@@ -236,6 +268,10 @@ def read_workload(item: Json, reading: Reading) -> Workload:
     pod_sets = children(spec, "podSets")
     found = conditions(status, integer(meta, "generation"))
     owner = read_owner(meta)
+    from_manager = "kueue.x-k8s.io/multikueue-origin" in child(meta, "labels")
+    if from_manager and not meta.get("ownerReferences"):
+        owner = named if (named := _owner_on_manager(meta)).name else owner
+    checks = tuple(map(_read_check, children(status, "admissionChecks")))
     recorded = tuple(
         (text(each, "name") or "main", reading.quantities(each, "resources"))
         for each in children(status, "resourceRequests")
@@ -265,7 +301,7 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         reclaimable=tuple(
             (required(each, "name"), count(each, "count") or 0) for each in children(status, "reclaimablePods")
         ),
-        checks=tuple(map(_read_check, children(status, "admissionChecks"))),
+        checks=checks,
         requeue_at=instant(child(status, "requeueState"), "requeueAt"),
         evictions=_evictions(status, found),
         time_limit=integer(spec, "maximumExecutionTimeSeconds"),
@@ -275,7 +311,10 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         gated_by=word(annotations, "kueue.x-k8s.io/admission-gated-by"),
         replaces=replaces.rpartition("/")[2] if replaces else None,
         has_variants="kueue.x-k8s.io/concurrent-admission-parent" in child(meta, "labels"),
-        remote_cluster=word(status, "clusterName"),
+        remote_cluster=_worker(status, checks),
         priority_boost=int(boost) if _BOOST.fullmatch(boost) and -(2**31) <= int(boost) < 2**31 else 0,
         was_preempted=any(each.get("reason") == "Preempted" for each in evictions),
+        first_slice=text(annotations, SLICE_ANNOTATION),
+        offered_to=share(words(status, "nominatedClusterNames")),
+        from_manager=from_manager,
     )

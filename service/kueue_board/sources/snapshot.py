@@ -5,7 +5,7 @@ import io
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -45,6 +45,17 @@ def redacted(value: Any, depth: int = 0) -> Any:
     return kept
 
 
+def only(item: Json, paths: Sequence[tuple[str, ...]]) -> Json:
+    """The fields at these paths, and no others."""
+    kept = {}
+    for key, inner in item.items():
+        if (key,) in paths:
+            kept[key] = inner
+        elif isinstance(inner, dict) and (deeper := [path[1:] for path in paths if path[0] == key]):
+            kept[key] = only(inner, deeper)
+    return kept
+
+
 class Recorder:
     """Spools objects to disk as they are listed. Those that the store ends up holding, or faults, are saved."""
 
@@ -60,7 +71,8 @@ class Recorder:
 
     def see_page(self, collection: Collection, items: list[Json]) -> None:
         for item in items:
-            whole = {**redacted(item), "apiVersion": collection.api_version, "kind": collection.kind.name}
+            kept = only(item, paths) if (paths := collection.kind.saved_paths) else item
+            whole = {**redacted(kept), "apiVersion": collection.api_version, "kind": collection.kind.name}
             self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
 
     def see_reply(self, queue: QueueKey, reply: Json) -> None:

@@ -30,6 +30,11 @@ class Source(NamedTuple):
     namespace: str
     source_status: SourceStatus
 
+    @property
+    def unused_add_on(self) -> bool:
+        """It has its row in the status table, and is no trouble."""
+        return self.kind.add_on and self.source_status.withheld
+
 
 def sources_of(
     wanted: Iterable[Kind[Any]], scoped: ScopedState, namespaces: frozenset[str] | None = None
@@ -54,6 +59,7 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
         if source.source_status.state != "ok"
         and (source.source_status.state != "absent" or source.kind in _ESSENTIAL or source.kind is table.needs[0])
         and not (source.source_status.loaded and (source.kind is kinds.VISIBILITY or source.source_status.unsaved))
+        and not (source.unused_add_on and source.kind not in table.needs)
     ]
     notes = [
         *describe(troubled, scoped),

@@ -10,6 +10,7 @@ from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
 from kueue_board.web.metrics import samples
 from tests.support import recordings
+from tests.support.kinds import ADD_ONS
 from tests.support.scenes import Scene, admitted, cluster_queue, flavor, local_queue, workload
 from tests.web.metrics.scrapes import Replica, scrape
 
@@ -82,7 +83,7 @@ def test_queues_and_sources_are_the_tables(recorded):
     assert metrics.sums("cluster_queue_info", "cluster_queue cohort strategy") == {
         (row["name"], row["cohort"] or "", row["strategy"]): 1 for row in rows
     }
-    status = scene.rows("status")
+    status = [row for row in scene.rows("status") if row["source"] not in ADD_ONS]
     assert nonzero(metrics.sums("source_state", "source state")) == {(r["source"], r["state"]): 1 for r in status}
     for column in ("objects", "age_seconds"):
         known = {row["source"]: row[column] for row in status if row[column] is not None}

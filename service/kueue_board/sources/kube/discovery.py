@@ -41,6 +41,8 @@ class Discovery:
                 return versions
             kueue = await self._group_versions(KUEUE_GROUP)
             raise AbsentError("Kueue's visibility API is not installed" if kueue else NO_KUEUE)
+        if kind.add_on and kind.group != KUEUE_GROUP:
+            return await self._add_on_versions(kind)
         if kind.group != KUEUE_GROUP:
             return ["v1"]
         if not (versions := await self._group_versions(KUEUE_GROUP)):
@@ -53,6 +55,18 @@ class Discovery:
         if not stored:
             raise AbsentError("this cluster's Kueue does not serve them")
         return sorted(stored, key=lambda version: not stored[version])
+
+    async def _add_on_versions(self, kind: Kind[Any]) -> list[str]:
+        """Any version will do for the few fields that are read. One list of groups answers for all that are absent."""
+        groups = (each for each in children(await self._get("/apis"), "groups") if each.get("name") == kind.group)
+        served = []
+        for version in (str(each.get("version")) for group in groups for each in children(group, "versions")):
+            resources = children(await self._get(f"/apis/{kind.group}/{version}"), "resources")
+            if any(resource.get("name") == kind.plural for resource in resources):
+                served.append(version)
+        if not served:
+            raise AbsentError("the kind is not installed")
+        return served
 
     async def _require_answer(self) -> None:
         """Raise if the API server does not answer. The request is shared, so each source need not wait for its own."""

@@ -23,6 +23,8 @@ _POLL_SECONDS = 10
 _LONGEST_POLL_SECONDS = 60
 _ABSENT_SECONDS = 10
 """An API server that has just started may not know its CRDs yet, so what was read is kept for this long."""
+_ADD_ON_SECONDS = 30
+"""Between looks at an add-on that is absent or forbidden. Without jitter, so that all share one discovery request."""
 _HEALTHY_SECONDS = 5
 """A watch that brings an event, or lasts this long, shows that earlier failures are over."""
 _MOST_RESUMES = 4
@@ -84,6 +86,8 @@ class Reflector:
                 self._fail(error)
                 # Where lists work and watches do not, at most half the time goes to listing.
                 pause = self._backoff.next_pause(max(error.retry_after, 0 if self._resume_at else self._list_seconds))
+                if self.kind.add_on and self._store.source_statuses(self.kind)[self.namespace].withheld:
+                    pause = _ADD_ON_SECONDS
             except Exception:
                 _log.exception("Reading %s failed unexpectedly.", self.kind.title)
                 self._fail(ApiError(UNEXPECTED))
@@ -193,6 +197,10 @@ class Reflector:
             known_empty = error.cause != NO_KUEUE and self.kind is not kinds.WORKLOADS
             self._report(state="absent", loaded=known_empty, message=error.cause, detail=None)
             self._report(api_version=None, last_success=None)
+        elif error.status == 403 and self.kind.add_on:
+            # No table warns of it, so old records would pass for current ones.
+            self._store.replace(self.kind, self.namespace, [])
+            self._report(state="forbidden", loaded=False, message=error.cause, detail=error.detail)
         elif error.status == 410:
             message = "the API server no longer has their changes, so they are listed again"
             self._report(state="stale" if status.loaded else "unavailable", message=message, detail=None)

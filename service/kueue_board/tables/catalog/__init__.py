@@ -6,7 +6,7 @@ from typing import Any
 from ...model.errors import excerpt
 from ..declare import Table
 from ..errors import NoSuchTableError
-from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, timeline, usage, why, workloads
+from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, timeline, usage, why, workers, workloads
 
 _DECLARED: tuple[Table[Any], ...] = (
     *workloads.TABLES,
@@ -17,6 +17,7 @@ _DECLARED: tuple[Table[Any], ...] = (
     *queues.TABLES,
     *quotas.TABLES,
     *setup.TABLES,
+    *workers.TABLES,
     *parts.TABLES,
     usage.USAGE,
     timeline.TIMELINE,

@@ -21,11 +21,15 @@ def _is_stale(scoped: ScopedState) -> bool:
     return any(source.source_status.loaded and source.source_status.state not in ("ok", "absent") for source in sources)
 
 
+def _sources(scoped: ScopedState) -> list[SourceSummary]:
+    return [each for each in source_summaries(scoped) if not all(part.unused_add_on for part in each.parts)]
+
+
 def _by_source(
     declared: Declaration, figure: Callable[[SourceSummary, ScopedState], int | None]
 ) -> MetricFamily[ScopedState]:
     return MetricFamily(
-        declared, lambda scoped: [((each.kind.source,), figure(each, scoped)) for each in source_summaries(scoped)]
+        declared, lambda scoped: [((each.kind.source,), figure(each, scoped)) for each in _sources(scoped)]
     )
 
 
@@ -38,7 +42,7 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
     MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),
         lambda scoped: [
-            ((each.kind.source, state), each.state == state) for each in source_summaries(scoped) for state in STATES
+            ((each.kind.source, state), each.state == state) for each in _sources(scoped) for state in STATES
         ],
     ),
     _by_source(
