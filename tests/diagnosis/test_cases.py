@@ -5,21 +5,9 @@ import pytest
 from tests.support.checks import CASE_NAMES, assert_check, case_expectations, case_scene
 
 NOT_YET = {
-    "admitted-owner-still-suspended",
-    "concurrent-variants-running",
-    "concurrent-variants-waiting",
     "default-priority-class",
-    "device-class-not-mapped",
-    "elastic-job-resized-twice",
-    "head-in-another-namespace",
-    "integration-not-running",
-    "limitrange-default-not-covered",
-    "lws-surge-pod-without-workload",
-    "multikueue-eviction-never-ends",
     "neighbour-adds-limitrange",
     "neighbour-head-blocks-borrowing",
-    "owner-failed-validation-on-hold",
-    "topology-ignores-node-taint",
     "undeclared-resource-ignored",
     "usage-based-order",
 }

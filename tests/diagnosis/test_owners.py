@@ -1,4 +1,4 @@
-"""From a name to its answer, and what is said once Kueue is done."""
+"""From a name to its answer, and what is said once Kueue has admitted it."""
 
 import pytest
 

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..model.owner_kinds import OwnerObject
 from ..model.requests import Demand
 from ..scheduler.flavors import Rejection
 from ..scheduler.snapshot import Budget
 from .findings import Finding
 from .fit import FitRow, bottleneck, rows_from_complaints
+from .lasting import reason_since
 from .namespace import Subject
 from .prediction import MOST_WORK, Outcome, Prediction, predict
 from .queue import QueueState
@@ -48,6 +50,19 @@ class Explanation:
         """For the reasons that only a Workload can have."""
         assert self.subject.info is not None
         return self.subject.info
+
+    @property
+    def owner(self) -> OwnerObject | None:
+        """The object that was submitted, where it is not a batch Job and can be read."""
+        subject = self.subject
+        if subject.info:
+            return self.cluster.namespace(subject.namespace).owner_of(subject.info.workload)
+        return subject.job if isinstance(subject.job, OwnerObject) else None
+
+    @cached_property
+    def since(self) -> int | None:
+        """Since when its reason has held."""
+        return reason_since(self.cluster, self.info, self.findings[0]) if self.subject.info else self.subject.since
 
     @property
     def queue(self) -> QueueState:

@@ -12,6 +12,7 @@ from ..model.errors import MalformedError
 from ..model.quantity import parse_amount
 from ..model.workload import Workload
 from ..scheduler.flavors import Rejection, RejectionCause
+from .findings import Finding
 from .reasons import Reason
 
 ComplaintKind = Literal["short", "exceeds", "uncovered", "taint", "affinity", "topology", "barred"]
@@ -60,6 +61,10 @@ _SAYS_NOTHING = re.compile(
     r"|Preempted to accommodate|Exceeded the PodsReady timeout|The (Cluster|Local)Queue is stopped"
     r"|At least one admission check is false|Evicted (due )?to|The workload has (no reservation|failed admission))"
 )
+_ABOUT_CLAIMS = re.compile(
+    r"^\[?spec\.podSets\[|DRA resources? |DRAIntegration feature|DynamicResourceAllocation feature"
+)
+_UNMAPPED = re.compile(rf"DeviceClass ({_NAME}) is not mapped")
 
 
 class FlavorComplaint(NamedTuple):
@@ -120,10 +125,19 @@ def parse_message(kueue_reason: str | None, message: str, outdated: bool = False
         obstacle = stated
     if kueue_reason in ("OnHold", "AdmissionGated"):
         obstacle = Reason.GATED
-    understood = bool(complaints or obstacle or _SAYS_NOTHING.search(message))
+    understood = bool(complaints or obstacle or _SAYS_NOTHING.search(message) or claims_fault(message))
     ruled_out = (each for each in complaints if each.resource is None and not outdated)
     rejections = tuple(Rejection(each.flavor or "", _REJECTIONS.get(each.kind, "taint")) for each in ruled_out)
     return KueueMessage(message, obstacle, complaints, stated, understood, outdated, rejections)
+
+
+def claims_fault(message: str) -> Finding | None:
+    """Kueue's refusal to count a Workload's device claims. It tries again only after what it calls internal errors."""
+    if not _ABOUT_CLAIMS.search(message):
+        return None
+    if classes := tuple(dict.fromkeys(_UNMAPPED.findall(message))):
+        return Finding(Reason.INVALID_REQUEST, "device_class", classes, message)
+    return Finding(Reason.GATED if "Internal error" in message else Reason.INVALID_REQUEST, "claims", quote=message)
 
 
 def _complaint(kind: ComplaintKind, match: re.Match[str]) -> FlavorComplaint:

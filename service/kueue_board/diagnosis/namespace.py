@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..model import kinds
-from ..model.core import Event, Job, Pod
+from ..model.core import ADMISSION_GATE, Event, Job, Pod
+from ..model.owner_kinds import OwnerObject
 from ..model.pending import PendingItem
 from ..model.requests import demand_of
 from ..model.view import View
 from ..model.workload import Workload
-from .after_quota import pods_finding, settled_finding
+from .after_quota import Parts, pods_finding, settled_finding
 from .findings import Finding
+from .variants import as_one_job
 from .workload_info import NamespaceContext, Route, WorkloadInfo, listed_item, workload_info
 
 SLICE = 500
@@ -28,6 +30,10 @@ class Inputs(NamedTuple):
     pods: Mapping[str, Pod]
     held_pods: Mapping[str, Pod]
     events: Mapping[str, Event]
+    owners: tuple[Mapping[str, OwnerObject], ...]
+    """One for each kind that has any."""
+    pods_known: bool
+    """A Pod that is not here does not exist."""
     from_items: bool
     """Workloads cannot be read, so the visibility API's items stand in for them."""
 
@@ -59,8 +65,17 @@ def inputs_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Inputs:
         view.of(kinds.PODS, name),
         view.of(kinds.HELD_PODS, name),
         view.of(kinds.EVENTS, name),
+        tuple(found for kind in kinds.OWNERS if (found := view.of(kind, name))),
+        _pods_known(view, name),
         from_items=source_status is not None and not source_status.loaded and source_status.state != "loading",
     )
+
+
+def _pods_known(view: View, namespace: str) -> bool:
+    """Pods are found by a label, which a Kueue that stores v1beta1 may put on none."""
+    workloads = view.source_status(kinds.WORKLOADS, namespace)
+    labelled = (workloads is not None and workloads.api_version != "v1beta1") or any(view.records[kinds.PODS].values())
+    return labelled and view.knows(kinds.PODS, namespace) and not view.skipped_any(kinds.PODS, namespace)
 
 
 class Subject(NamedTuple):
@@ -71,8 +86,10 @@ class Subject(NamedTuple):
     kind: str | None
     info: WorkloadInfo | None = None
     finding: Finding | None = None
-    job: Job | None = None
+    job: Job | OwnerObject | None = None
     workloads: int = 0
+    since: int | None = None
+    """Since when its own finding has held."""
 
 
 class NamespaceState:
@@ -92,7 +109,7 @@ class NamespaceState:
         inputs, known = self.inputs, {}
         if previous and previous.context == self.context:
             self.context, known = previous.context, previous.infos
-        workloads = inputs.workloads
+        workloads = as_one_job(inputs.workloads)
         if inputs.from_items:
             workloads = {name: item.as_workload() for name, item in inputs.items.items()}
         for index, name in enumerate(sorted(workloads), 1):
@@ -121,10 +138,42 @@ class NamespaceState:
     def _outcome(self, workload: Workload, job: Job | None) -> Finding:
         if settled := settled_finding(workload):
             return settled
-        jobs = [job] if job else self.child_jobs.get(workload.job or "", [])
         demand = demand_of(workload, self.context.limits or ())
-        wanted = demand.pods if demand else 0
-        return pods_finding(workload, wanted, self.pods_of(workload), jobs, self.latest_event)
+        return pods_finding(workload, demand, self.parts_of(workload, job), self.latest_event)
+
+    def parts_of(self, workload: Workload, job: Job | None) -> Parts:
+        jobs = [job] if job else self.child_jobs.get(workload.job or "", [])
+        return Parts(self.owner_of(workload), jobs, self.pods_of(workload), self.inputs.pods_known)
+
+    @cached_property
+    def owners(self) -> Mapping[tuple[str | None, str | None], OwnerObject]:
+        """By kind and name."""
+        return {(owner.kind, owner.name): owner for each in self.inputs.owners for owner in each.values()}
+
+    @cached_property
+    def by_owner(self) -> Mapping[tuple[str | None, str | None], list[WorkloadInfo]]:
+        """By kind and name, for the owners that are not batch Jobs."""
+        found: dict[tuple[str | None, str | None], list[WorkloadInfo]] = {}
+        for info in self.infos.values():
+            if info.workload.job_kind != "Job":
+                found.setdefault((info.workload.job_kind, info.workload.job), []).append(info)
+        return found
+
+    def owner_of(self, workload: Workload) -> OwnerObject | None:
+        owner = self.owners.get((workload.job_kind, workload.job))
+        return owner if owner and (owner.uid == workload.job_uid or None in (owner.uid, workload.job_uid)) else None
+
+    @cached_property
+    def pods_without_workload(self) -> Mapping[tuple[str | None, str | None], list[Pod]]:
+        """Those behind Kueue's gate that no Workload would release, by the kind and name of what made them."""
+        gated = [pod for pod in self.pods.values() if ADMISSION_GATE in pod.gates and not pod.terminating]
+        served = {each.job for each in self.inputs.workloads.values() if each.job_kind == "Pod"} if gated else set()
+        found: dict[tuple[str | None, str | None], list[Pod]] = {}
+        for pod in sorted(gated, key=lambda pod: (pod.created or 0, pod.name)):
+            if pod.parent and pod.name not in served and (pod.workload or pod.group) not in self.inputs.workloads:
+                maker = ("Deployment", pod.deployment) if pod.deployment else (pod.parent.kind, pod.parent.name)
+                found.setdefault(maker, []).append(pod)
+        return found
 
     @cached_property
     def preemptor_uids(self) -> set[str]:
@@ -166,9 +215,8 @@ class NamespaceState:
         if workload.job_kind == "Pod":
             own = self.pods.get(workload.job or "")
             return [own] if own else []
-        named = self._pods_by_claim.get(("workload", workload.name), [])
-        if workload.replaces:
-            named = named + self._pods_by_claim.get(("workload", workload.replaces), [])
+        names = dict.fromkeys((workload.name, workload.replaces, workload.first_slice, workload.variant_of))
+        named = [pod for name in names if name for pod in self._pods_by_claim.get(("workload", name), ())]
         return named or self._pods_by_claim.get(("owner", workload.job_uid or "-"), [])
 
     @cached_property

@@ -2,18 +2,32 @@
 
 from collections.abc import Sequence
 
-from ..model import kinds
 from ..model.core import Job, Pod
-from .findings import Finding, PodCount
+from ..model.owner_kinds import OwnerObject
+from .findings import Finding
 from .namespace import NamespaceState, Subject
+from .not_queued import gated_pods, pod_group, unseen, without_workload
 from .reasons import RANK, Reason
 from .state import ClusterState
 from .workload_info import WorkloadInfo
+
+_DEEPEST = 4
+"""Owner references may form a cycle."""
+
+
+def _prospects(cluster: ClusterState, info: WorkloadInfo) -> tuple[bool, bool]:
+    reason = cluster.reason(info)
+    return not reason.info.needs_person, reason is Reason.PENDING_EVALUATION
 
 
 def _most_blocked(cluster: ClusterState, infos: Sequence[WorkloadInfo]) -> WorkloadInfo:
     if len(infos) == 1:
         return infos[0]
+    if variants := [info for info in infos if info.workload.variant_of]:
+        # A Job starts through any one of its variants.
+        counted = next((info for info in infos if not info.workload.duplicate), variants[0])
+        waiting = [info for info in variants if info.workload.active and not info.outcome]
+        return counted if counted not in waiting else max((counted, *waiting), key=lambda it: _prospects(cluster, it))
     return min(infos, key=lambda info: (RANK[cluster.reason(info)], -(info.workload.created or 0)))
 
 
@@ -21,6 +35,12 @@ def _owner(cluster: ClusterState, infos: Sequence[WorkloadInfo]) -> Subject:
     info = _most_blocked(cluster, infos)
     workload = info.workload
     return Subject(workload.namespace, workload.job, workload.job_kind, info, None, info.job, len(infos))
+
+
+def _whole(cluster: ClusterState, state: NamespaceState, subject: Subject) -> Subject:
+    """An owner's Pods that have no Workload come before any Workload that it has."""
+    stuck = gated_pods(cluster, state, subject.kind, subject.name)
+    return stuck._replace(workloads=subject.workloads) if stuck else subject
 
 
 def subjects_in(cluster: ClusterState, state: NamespaceState) -> list[Subject]:
@@ -38,24 +58,52 @@ def _find_subjects(cluster: ClusterState, state: NamespaceState) -> list[Subject
     for info in state.infos.values():
         if info.workload.job and not _superseded(state, info):
             owned.setdefault((info.workload.job, info.workload.job_kind), []).append(info)
-    subjects = [_owner(cluster, infos) for infos in owned.values()]
+    subjects = [_whole(cluster, state, _owner(cluster, infos)) for infos in owned.values()]
     by_name = {name: infos for (name, kind), infos in owned.items() if kind != "Job"}
     for job in state.inputs.jobs.values():
         if (job.suspended or job.local_queue) and (job.name, "Job") not in owned:
             if job.parent and job.parent.name in by_name:
                 subjects.append(_owner(cluster, by_name[job.parent.name])._replace(name=job.name, kind="Job", job=job))
+            elif job.parent and (owner := state.owners.get((job.parent.kind, job.parent.name))):
+                subjects.append(_from_owner(cluster, state, owner)._replace(name=job.name, kind="Job", job=job))
             else:
-                subjects.append(_without_workload(cluster, state, job))
+                subjects.append(without_workload(cluster, state, job))
+    for owner in state.owners.values():
+        meant = (owner.suspended or owner.local_queue) and not _has_parent(state, owner)
+        if meant and (owner.name, owner.kind) not in owned:
+            subjects.append(_from_owner(cluster, state, owner)._replace(name=owner.name, kind=owner.kind, job=owner))
     groups = {pod.group for pod in state.inputs.held_pods.values() if pod.group and pod.group not in state.infos}
-    subjects += [_pod_group(cluster, state, group) for group in groups]
+    subjects += [pod_group(cluster, state, group) for group in groups]
     return sorted(subjects, key=lambda subject: (subject.name, subject.kind or ""))
 
 
 def _superseded(state: NamespaceState, info: WorkloadInfo) -> bool:
     """It has finished, and a newer Job has taken its owner's name."""
     workload = info.workload
-    replaced = workload.job_kind == "Job" and info.job is None and workload.job in state.inputs.jobs
-    return replaced and workload.status == "finished"
+    if workload.status != "finished":
+        return False
+    if workload.job_kind == "Job":
+        return info.job is None and workload.job in state.inputs.jobs
+    return (workload.job_kind, workload.job) in state.owners and state.owner_of(workload) is None
+
+
+def _has_parent(state: NamespaceState, owner: OwnerObject) -> bool:
+    return owner.parent is not None and (owner.parent.kind, owner.parent.name) in state.owners
+
+
+def _from_owner(cluster: ClusterState, state: NamespaceState, owner: OwnerObject) -> Subject:
+    """The Workloads of the nearest owner at or above it that has any, as a RayJob has for its RayCluster."""
+    for _ in range(_DEEPEST):
+        names = {(owner.kind, owner.name), *([(owner.parent.kind, owner.parent.name)] if owner.parent else ())}
+        own = [info for key in names for info in state.by_owner.get(key, ()) if not _superseded(state, info)]
+        if prebuilt := state.infos.get(owner.prebuilt_workload or ""):
+            own = own or [prebuilt]
+        if own:
+            return _whole(cluster, state, _owner(cluster, own))
+        if not (owner.parent and _has_parent(state, owner)):
+            break
+        owner = state.owners[owner.parent.kind, owner.parent.name]
+    return without_workload(cluster, state, owner)
 
 
 def resolve(cluster: ClusterState, state: NamespaceState, name: str, kind: str | None = None) -> Subject | None:
@@ -66,7 +114,9 @@ def resolve(cluster: ClusterState, state: NamespaceState, name: str, kind: str |
 
     named = [info for info in state.infos.values() if info.workload.job == name]
     if own := [info for info in named if is_kind(info.workload.job_kind) and not _superseded(state, info)]:
-        return _owner(cluster, own)
+        return _whole(cluster, state, _owner(cluster, own))
+    if owners := [each for each in state.owners.values() if each.name == name and is_kind(each.kind)]:
+        return _from_owner(cluster, state, owners[0])
     if is_kind("Job") and (job := state.inputs.jobs.get(name)):
         return _from_job(cluster, state, job)
     if is_kind("Pod") and (pod := state.pods.get(name)):
@@ -74,10 +124,13 @@ def resolve(cluster: ClusterState, state: NamespaceState, name: str, kind: str |
     if is_kind("Pod") and (groups := [info for info in state.infos.values() if name in info.workload.members]):
         return _owner(cluster, groups)
     if is_kind("PodGroup") and any(pod.group == name for pod in state.pods.values()):
-        return _pod_group(cluster, state, name)
+        return pod_group(cluster, state, name)
     for maker, made in (("Deployment", _of_deployment), ("CronJob", _of_cron_job)):
         if is_kind(maker) and (infos := made(state, name)):
-            return _owner(cluster, infos)._replace(name=name, kind=maker)
+            return _whole(cluster, state, _owner(cluster, infos)._replace(name=name, kind=maker))
+    for made_by, made_for in state.pods_without_workload:
+        if made_for == name and is_kind(made_by):
+            return gated_pods(cluster, state, made_by, name)
     children = [job for job in state.child_jobs.get(name, ()) if job.parent and is_kind(job.parent.kind)]
     if children and (parent := children[0].parent):
         return _from_job(cluster, state, children[0])._replace(name=name, kind=parent.kind)
@@ -110,61 +163,23 @@ def _from_job(cluster: ClusterState, state: NamespaceState, job: Job) -> Subject
         or info.job is job
         or info.workload.name == job.prebuilt_workload
     ]
-    return _owner(cluster, infos) if infos else _without_workload(cluster, state, job)
+    if not infos and parent and (owner := state.owners.get((parent.kind, parent.name))):
+        return _from_owner(cluster, state, owner)
+    return _owner(cluster, infos) if infos else without_workload(cluster, state, job)
 
 
 def _from_pod(cluster: ClusterState, state: NamespaceState, pod: Pod) -> Subject:
     if subject := of_workload(cluster, state, pod.workload or pod.group or ""):
         return subject
+    for (kind, name), pods in state.pods_without_workload.items():
+        if pod in pods and (subject := gated_pods(cluster, state, kind, name)):
+            return subject
     if pod.group:
-        return _pod_group(cluster, state, pod.group)
+        return pod_group(cluster, state, pod.group)
     parent = pod.parent
     if parent and parent.kind.lower() != "pod" and (subject := resolve(cluster, state, parent.name, parent.kind)):
         return subject
     ended = Finding(Reason.FINISHED, pod.phase or "") if pod.ended else None
     return Subject(
-        pod.namespace, pod.name, "Pod", finding=ended or _unseen(cluster, state) or Finding(Reason.NOT_QUEUED)
+        pod.namespace, pod.name, "Pod", finding=ended or unseen(cluster, state) or Finding(Reason.NOT_QUEUED)
     )
-
-
-def _unseen(cluster: ClusterState, state: NamespaceState) -> Finding | None:
-    name = state.context.name
-    known = cluster.view.knows(kinds.WORKLOADS, name) and not cluster.view.skipped_any(kinds.WORKLOADS, name)
-    return None if known else Finding(Reason.UNKNOWN, "workloads")
-
-
-def _pod_group(cluster: ClusterState, state: NamespaceState, name: str) -> Subject:
-    pods = [pod for pod in state.pods.values() if pod.group == name]
-    size = max(pod.group_size or 0 for pod in pods)
-    if all(pod.ended for pod in pods):
-        finding = Finding(Reason.FINISHED)
-    else:
-        finding = Finding(Reason.NOT_QUEUED, "group" if len(pods) < size else "", pods=PodCount(len(pods), size))
-    return Subject(state.context.name, name, "PodGroup", finding=_unseen(cluster, state) or finding)
-
-
-def _without_workload(cluster: ClusterState, state: NamespaceState, job: Job) -> Subject:
-    if job.ended:
-        outcome = "Succeeded" if job.ended.type == "Complete" else "Failed"
-        finding = Finding(Reason.FINISHED, outcome, quote=job.ended.message)
-    else:
-        finding = _unseen(cluster, state) or _not_queued(cluster, state, job)
-    return Subject(job.namespace, job.name, "Job", finding=finding, job=job)
-
-
-def _not_queued(cluster: ClusterState, state: NamespaceState, job: Job) -> Finding:
-    view = cluster.view
-    if job.parent and job.parent.kind != "CronJob" and not job.local_queue:
-        return Finding(Reason.NOT_QUEUED, "parent", owner=job.parent)
-    if not job.local_queue:
-        return Finding(Reason.NOT_QUEUED, "no_label" if job.suspended else "outside")
-    if job.prebuilt_workload:
-        return Finding(Reason.NOT_QUEUED, "prebuilt", (job.prebuilt_workload,))
-    if job.priority_class and job.priority_class not in view.of(kinds.PRIORITY_CLASSES):
-        cause = "priority_class" if view.lacks(kinds.PRIORITY_CLASSES, job.priority_class) else "priority_class_unseen"
-        return Finding(Reason.NOT_QUEUED, cause, (job.priority_class,))
-    event = state.latest_event("Job", job.name)
-    said = event.message if event else None
-    if job.pod_priority_class and not job.priority_class:
-        return Finding(Reason.NOT_QUEUED, "pod_priority_class", (job.pod_priority_class,), said)
-    return Finding(Reason.NOT_QUEUED, quote=said)

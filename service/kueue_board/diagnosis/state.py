@@ -29,6 +29,7 @@ _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
     kinds.VISIBILITY,
     kinds.JOBS,
     kinds.HELD_PODS,
+    *kinds.OWNERS,
 )
 
 
@@ -92,6 +93,15 @@ class ClusterState:
 
     def infos(self) -> Iterator[WorkloadInfo]:
         return chain.from_iterable(namespace.infos.values() for namespace in self.namespaces.values())
+
+    @cached_property
+    def evicted_for(self) -> Mapping[str | None, list[WorkloadInfo]]:
+        """By the preemptor's UID, its victims that still hold quota."""
+        found: dict[str | None, list[WorkloadInfo]] = {}
+        for info in chain.from_iterable(namespace.notable for namespace in self.namespaces.values()):
+            if info.outcome and info.outcome.reason is Reason.EVICTING and (uid := info.workload.preemptor_uid):
+                found.setdefault(uid, []).append(info)
+        return found
 
     @cached_property
     def preemptors(self) -> Mapping[str, WorkloadInfo]:

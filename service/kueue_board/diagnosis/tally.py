@@ -26,6 +26,8 @@ class Tally:
 
     def count(self, info: WorkloadInfo, finding: Finding) -> None:
         self.workloads += 1
+        if info.workload.duplicate:
+            return
         if info.workload.status == "admitted":
             self.admitted += 1
             self.not_running += finding.reason.info.stage == "scheduling"

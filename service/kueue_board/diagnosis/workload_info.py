@@ -11,7 +11,7 @@ from ..model.queues import FlavorResource
 from ..model.requests import Demand, demand_of
 from ..model.workload import Workload
 from .findings import FROM_MESSAGE, Finding
-from .messages import KueueMessage, message_on
+from .messages import KueueMessage, claims_fault, message_on
 from .reasons import Reason
 from .totals import Totals, totals_of
 
@@ -156,7 +156,14 @@ def _holds(
     if replacing := workload.holding("WaitingForReplacementPods"):
         yield Finding(Reason.GATED, "replacement", quote=replacing.message)
     requeued = workload.condition("Requeued")
-    if requeued and requeued.status is False:
+    refusing = next((check for check in workload.checks if check.state in ("Retry", "Rejected")), None)
+    if kueue_message and (claims := claims_fault(kueue_message.text)):
+        yield claims
+    elif refusing and refusing.state == "Retry":
+        yield Finding(Reason.BACKOFF, "AdmissionCheck", (refusing.name,), refusing.message)
+    elif refusing:
+        yield Finding(Reason.GATED, "rejected", (refusing.name,), refusing.message)
+    elif requeued and requeued.status is False:
         if workload.requeue_at or requeued.reason in ("PodsReadyTimeout", "AdmissionCheck"):
             yield Finding(Reason.BACKOFF, requeued.reason or "", quote=requeued.message)
         else:

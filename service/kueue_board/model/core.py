@@ -27,6 +27,7 @@ from .pod_set import Shape, read_pod_set, shape_of
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 POD_SET_LABEL = "kueue.x-k8s.io/podset"
+ADMISSION_GATE = "kueue.x-k8s.io/admission"
 MANAGED_LABEL = "kueue.x-k8s.io/managed"
 SLICE_ANNOTATION = "kueue.x-k8s.io/workload-slice-name"
 _GROUP_KEY = "kueue.x-k8s.io/pod-group-name"

@@ -107,6 +107,7 @@ class Workload(NamedTuple):
     """The MultiKueue workers that are asked to admit it."""
     from_manager: bool = False
     """It is a MultiKueue manager's copy on a worker."""
+    variant_of: str | None = None
     duplicate: bool = False
     """With concurrent admission, another Workload of the same Job is the one that is counted."""
 

@@ -33,6 +33,22 @@ class ScopedExplanation(Explanation):
             return "a Workload of another namespace"
         return name if other.namespace == self.subject.namespace else f"{name} (namespace {other.namespace})"
 
+    @property
+    def own_status(self) -> str:
+        """What an owner that is not a batch Job says of itself, to append to a sentence."""
+        owner = self.owner
+        if owner is None or not (owner.state or owner.message):
+            return ""
+        speaker = f"The {owner.kind}'s status{f' is {owner.state}' if owner.state else ''}"
+        return self.said(speaker, owner.message) or f" {speaker}."
+
+    def kubectl(self, verb: str) -> str:
+        """A command about the object that was submitted."""
+        subject, workload = self.subject, self.subject.info and self.subject.info.workload
+        if workload and (subject.kind in (None, "PodGroup") or not subject.name):
+            return f"kubectl {verb} workload {workload.name} -n {subject.namespace}"
+        return f"kubectl {verb} {(subject.kind or 'job').lower()} {subject.name} -n {subject.namespace}"
+
     def said(self, speaker: str, message: str | None) -> str:
         """A quotation to append to a sentence, or nothing."""
         words = self.scoped.quote(message)

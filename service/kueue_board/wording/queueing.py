@@ -1,10 +1,12 @@
 """Wording for what keeps a Workload from being considered at all."""
 
 from ..diagnosis.findings import FROM_MESSAGE, Finding
+from ..diagnosis.lasting import KUEUE_ACTS_WITHIN, retry_time
 from ..model import kinds
 from ..model.core import QUEUE_LABEL
 from ..model.times import format_time
 from .explanation import ScopedExplanation, Words
+from .multikueue import worker_faults
 from .units import did_you_mean, duration, figure, listing, quantity
 
 NEVER = "It can never start as submitted."
@@ -78,7 +80,13 @@ def queue_fault(finding: Finding) -> str | None:
 def cluster_queue_inactive(job: ScopedExplanation, finding: Finding) -> Words:
     if fault := queue_fault(finding):
         remedy = _INACTIVE[finding.cause][1]
-        return Words(f"{_cluster_queue(job)} admits nothing: {fault}.", f"An administrator must {remedy}.")
+        cause = ""
+        if finding.cause == "AdmissionCheckInactive":
+            active = job.scoped.view.of(kinds.ADMISSION_CHECKS)[finding.names[0]].active
+            if cause := worker_faults(job, finding.names):
+                remedy = "mend the connection to a worker cluster"
+            cause = cause or job.said("The check", active and active.message)
+        return Words(f"{_cluster_queue(job)} admits nothing: {fault}.{cause}", f"An administrator must {remedy}.")
     return Words(
         f"{_cluster_queue(job)} is not active.{job.said('Kueue', finding.quote)}",
         "An administrator must look at the ClusterQueue's Active condition.",
@@ -88,7 +96,7 @@ def cluster_queue_inactive(job: ScopedExplanation, finding: Finding) -> Words:
 def gated(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "gate":
         return Words(
-            f"It is held by the admission gate {finding.names[0]}.",
+            f"It is held by the admission gate {finding.names[0]}, which belongs to the controller of that name.",
             "The gate's controller must remove the annotation kueue.x-k8s.io/admission-gated-by; ask its owner.",
         )
     if finding.cause == "replacement":
@@ -96,7 +104,29 @@ def gated(job: ScopedExplanation, finding: Finding) -> Words:
             f"Kueue holds it until its lost Pods are replaced.{job.said('Kueue', finding.quote)}",
             "Create the missing Pods of the group.",
         )
-    return Words(f"It is on hold.{job.said('Kueue', finding.quote)}", "Whoever holds it must release it.")
+    if finding.cause == "rejected":
+        return Words(
+            f"The admission check {finding.names[0]} has rejected it.{job.said('The check', finding.quote)}",
+            "Kueue will deactivate it. Mend what the check names, and submit it again.",
+        )
+    kueue = job.said("Kueue", finding.quote)
+    if finding.cause == "claims":
+        return Words(
+            f"Kueue keeps it out of the queue until its device claims can be resolved.{kueue}",
+            "Create the ResourceClaimTemplate if that is missing. DeviceClasses and devices are an administrator's.",
+        )
+    if "gated" in (finding.quote or ""):
+        keeper = "Kueue, for one variant at a time" if job.info.workload.variant_of else "the MultiKueue manager"
+        return Words(
+            f"It must preempt others to start, and a preemption gate forbids that for now.{kueue}",
+            f"The gate is opened by {keeper}. If it stays closed, ask an administrator.",
+        )
+    if job.subject.kind == "StatefulSet":
+        return Words(f"It is on hold, because the StatefulSet has no replicas.{kueue}", "Scale it up to queue it.")
+    return Words(
+        f"Kueue has put it on hold because of the {job.kind}'s own state.{job.own_status or kueue}",
+        f"Nobody else will release it. Read its status, and correct what that names: {job.kubectl('describe')}",
+    )
 
 
 def backoff(job: ScopedExplanation, finding: Finding) -> Words:
@@ -104,7 +134,12 @@ def backoff(job: ScopedExplanation, finding: Finding) -> Words:
         "PodsReadyTimeout": "It was evicted because its Pods were not ready in time.",
         "AdmissionCheck": "An admission check sent it back to try again.",
     }.get(finding.cause, "It is backing off.")
-    until, now = job.info.workload.requeue_at, job.scoped.now
+    workload = job.info.workload
+    # After the eviction the check is Pending again, and its message says what it was.
+    checks = (each for each in workload.checks if each.name in finding.names or "Retry" in (each.message or ""))
+    if finding.cause == "AdmissionCheck" and (check := next(checks, None)):
+        cause = f"The admission check {check.name} sent it back to try again (Retry)."
+    until, now = retry_time(workload), job.scoped.now
     if until is None:
         when = "Kueue has not queued it again yet."
     elif until > now:
@@ -114,7 +149,12 @@ def backoff(job: ScopedExplanation, finding: Finding) -> Words:
     action = "Wait."
     if finding.cause == "PodsReadyTimeout":
         action = "Wait, and meanwhile find out why its Pods did not become ready, or it will be evicted again."
-    return Words(f"{cause} {when}{job.said('Kueue', finding.quote)}", action)
+    elif finding.cause == "AdmissionCheck":
+        action = "Wait for the next attempt. If the check keeps sending it back, show its words to an administrator."
+    if (due := until or job.since) and now - due > KUEUE_ACTS_WITHIN:
+        when += f" It is {duration(now - due)} overdue." if until else f" This has lasted {duration(now - due)}."
+        action = "An administrator should check that Kueue, and the controller of any check, are running."
+    return Words(f"{cause} {when}{job.said('The check' if finding.names else 'Kueue', finding.quote)}", action)
 
 
 def namespace_not_allowed(job: ScopedExplanation, finding: Finding) -> Words:
@@ -132,11 +172,34 @@ def namespace_not_allowed(job: ScopedExplanation, finding: Finding) -> Words:
     )
 
 
+def _unmapped(job: ScopedExplanation, finding: Finding) -> Words:
+    config, names = job.scoped.view.config, listing(finding.names)
+    summary = f"{NEVER} Kueue refuses its device claim, because DeviceClass {names} is not mapped to a resource."
+    if config and dict(config.device_classes).keys() >= set(finding.names):
+        return Words(
+            f"{summary} Kueue's configuration maps it by now, but Kueue reads that only when it starts.",
+            "An administrator must restart Kueue.",
+        )
+    mapped = f" Mapped are {listing(dict(config.device_classes))}." if config and config.device_classes else ""
+    return Words(
+        summary + mapped,
+        f"An administrator must add {names} to resources.deviceClassMappings in Kueue's configuration, give the "
+        "ClusterQueue quota for that resource, and restart Kueue.",
+    )
+
+
 def invalid_request(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "fraction":
         return Words(
             f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
             "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
+        )
+    if finding.cause == "device_class":
+        return _unmapped(job, finding)
+    if finding.cause == "claims":
+        return Words(
+            f"{NEVER} Kueue does not accept its device claims.{job.said('Kueue', finding.quote)}",
+            "Change the claims as Kueue says. Its feature gates are an administrator's to turn on.",
         )
     broken = job.demand.violation if job.demand else None
     action = "Submit it again with a request within the bounds. An administrator can change a LimitRange."

@@ -192,7 +192,7 @@ def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words
     )
 
 
-def pending_evaluation(job: ScopedExplanation, _: Finding) -> Words:
+def pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
     flavors = job.chosen_flavors
     fits = f"It fits in the free quota of {job.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
     if job.admitted_pods and job.demand:
@@ -215,6 +215,9 @@ def pending_evaluation(job: ScopedExplanation, _: Finding) -> Words:
             f"{fits}{job.said('At its last attempt Kueue said', kueue_message.text)}",
             "Kueue tries it again at the next change in the queue or its cohort, such as a Job that ends.",
         )
+    told = job.info.told
+    last = job.said("Kueue last said", told.message if told and told.reason != finding.reason else None)
     return Words(
-        f"{fits} Kueue has not got to it yet.", "Wait a moment. If it lasts, ask an administrator whether Kueue runs."
+        fits + (last or " Kueue has not got to it yet."),
+        "Wait a moment. If it lasts, ask an administrator whether Kueue runs.",
     )

@@ -1,10 +1,23 @@
 """Wording for a Workload that has its quota."""
 
 from ..diagnosis.findings import Finding
+from ..diagnosis.lasting import retry_time
+from ..model.times import format_time
 from .explanation import ScopedExplanation, Words
+from .multikueue import dispatching, on_worker
 from .units import counted, listing
 
-_DONE = "Kueue has admitted it and is done"
+_DONE = "It is admitted and holds its quota"
+_IMAGE = "Correct the image's name or tag, or its imagePullSecrets"
+_CONTAINER = "Correct the container's command or mounts"
+WILL_NOT_HEAL = {
+    **dict.fromkeys(("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"), _IMAGE),
+    **dict.fromkeys(("CreateContainerError", "RunContainerError"), _CONTAINER),
+    "CreateContainerConfigError": "Create the Secret or ConfigMap that the kubelet names, or correct the Pod template",
+    "FailedMount": "Create the Secret, ConfigMap or volume that the kubelet names, or correct the Pod template",
+    "CrashLoopBackOff": "Its container keeps exiting; find out why from its log",
+}
+"""The kubelet's reasons that waiting does not end, each with its remedy."""
 
 
 def _some_pods(some: int, wanted: int) -> str:
@@ -25,10 +38,15 @@ def unsatisfied_checks(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(f"{reserved} Kueue has yet to place its Pods in the topology.", "Wait for the Nodes to come up.")
     first, *others = finding.names
     more = f" Also open: {listing(others)}." if others else ""
-    return Words(
-        f"{reserved} The admission check {first} is {finding.cause}.{more}{job.said('The check', finding.quote)}",
-        f"Wait for the controller of {first}. If it lasts, ask an administrator.",
-    )
+    if remote := dispatching(job, finding):
+        return Words(remote.summary + more, remote.action)
+    summary = f"{reserved} The admission check {first} is {finding.cause}.{more}{job.said('The check', finding.quote)}"
+    if finding.cause == "Rejected":
+        return Words(summary, "Kueue will deactivate it. Mend what the check names, and submit it again.")
+    if finding.cause == "Retry":
+        when = f" at {format_time(retry)}" if (retry := retry_time(job.info.workload)) else ""
+        return Words(f"{summary} Kueue gives up the quota and queues it again{when}.", "Wait for the next attempt.")
+    return Words(summary, f"Wait for the controller of {first}. If it lasts, ask an administrator.")
 
 
 def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
@@ -42,7 +60,13 @@ def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
         )
     if finding.cause == "suspended":
         summary += f" The {job.kind} is still suspended."
-    return Words(summary, f"Wait a moment. If it lasts, look at the {job.kind}'s events with kubectl describe.")
+    elif finding.names:
+        part = "Job" if finding.cause == "child_job" else "pod set"
+        summary += f" Others run, but there are none for the {part} {listing(finding.names)}."
+    elif job.info.workload.job is None:
+        summary += " The Workload has no owner that would make any."
+    status = "" if job.owner and job.owner.state == "Suspended" else job.own_status
+    return Words(summary + status, f"Wait a moment. If it lasts, look at its events: {job.kubectl('describe')}")
 
 
 def pods_unschedulable(job: ScopedExplanation, finding: Finding) -> Words:
@@ -56,20 +80,42 @@ def pods_unschedulable(job: ScopedExplanation, finding: Finding) -> Words:
 
 def pods_starting(job: ScopedExplanation, finding: Finding) -> Words:
     starting, wanted = finding.pods
-    state = {"unscheduled": "waiting for the scheduler", "SchedulingGated": "held by a scheduling gate"}.get(
-        finding.cause, finding.cause
-    )
+    pod, *gates = finding.names
+    where = f"{pod} -n {job.subject.namespace}"
+    held = f"held by the scheduling gate {listing(gates)}" if gates else "held by a scheduling gate"
+    state = {"unscheduled": "waiting for the scheduler", "SchedulingGated": held}.get(finding.cause, finding.cause)
+    action = f"Wait. If it lasts, look closer: kubectl describe pod {where}"
+    if finding.cause in WILL_NOT_HEAL:
+        look = "logs --previous" if finding.cause == "CrashLoopBackOff" else "describe pod"
+        action = f"This will not pass by itself. {WILL_NOT_HEAL[finding.cause]}: kubectl {look} {where}"
+    elif finding.cause == "SchedulingGated":
+        action = _gate_owner(gates)
     return Words(
         f"{_DONE}, and {_some_pods(starting, wanted)} {_is(starting)} not running yet"
         f"{f' ({state})' if state else ''}.{job.said('The kubelet', finding.quote)}",
-        f"Wait. If it lasts, look closer: kubectl describe pod {finding.names[0]} -n {job.subject.namespace}",
+        action,
     )
+
+
+def _gate_owner(gates: list[str]) -> str:
+    if foreign := [gate for gate in gates if not gate.startswith("kueue.x-k8s.io/")]:
+        return (
+            f"{listing(foreign)} is not Kueue's gate: the controller that set it must remove it. An administrator "
+            "can tell whether that is running."
+        )
+    whose = "The gate is Kueue's, which should remove it" if gates else "The controller that set the gate removes it"
+    return f"{whose} within moments. If it stays, an administrator should read that controller's log."
 
 
 def running(job: ScopedExplanation, finding: Finding) -> Words:
     ready, live = finding.pods
     unready = f"; {live - ready} not ready" if ready < live else ""
-    return Words(f"It is running in {job.queue_name}, with {counted(live, 'Pod')}{unready}.", "Nothing to do.")
+    summary = f"It is running in {job.queue_name}, with {counted(live, 'Pod')}{unready}."
+    if job.owner and job.owner.outcome == "Failed":
+        return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}")
+    if unready:
+        return Words(summary + job.own_status, "If they stay so, look at their logs and readiness probes.")
+    return Words(summary, "Nothing to do.")
 
 
 def evicting(job: ScopedExplanation, finding: Finding) -> Words:
@@ -86,15 +132,30 @@ def evicting(job: ScopedExplanation, finding: Finding) -> Words:
 
 def admitted(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "remote":
-        where = f"the cluster {finding.names[0]}" if finding.names else "another cluster"
-        return Words(f"{_DONE}. Its Pods run in {where}.", "Ask about it there.")
+        return on_worker(job, finding)
+    if finding.cause == "empty":
+        return Words("It is admitted, and asks for no Pods at present.", "Nothing to do.")
     if finding.cause == "ended":
-        return Words(f"{_DONE}. Its Pods have ended, and it is not marked finished yet.", "Wait a moment.")
+        return Words(
+            f"{_DONE}. Its Pods have ended, and it is not marked finished yet.{job.own_status}", "Wait a moment."
+        )
     ready = f" The Job reports {finding.pods.some} of {finding.pods.of} ready." if finding.pods.of else ""
-    return Words(f"{_DONE}. Its Pods cannot be seen from here.{ready}", "Look at its Pods with kubectl get pods.")
+    return Words(
+        f"{_DONE}. Its Pods cannot be seen from here.{ready}{job.own_status}", "Look at its Pods with kubectl get pods."
+    )
 
 
 def finished(job: ScopedExplanation, finding: Finding) -> Words:
     outcome = f" ({finding.cause})" if finding.cause else ""
     cleaned = "" if job.subject.info else " It has no Workload any more."
-    return Words(f"It has finished{outcome}.{cleaned}{job.said('Its controller', finding.quote)}", "Nothing to do.")
+    worker = job.subject.info and job.info.workload.remote_cluster
+    where = f" in the worker cluster {worker}" if worker else ""
+    summary = f"It has finished{outcome}{where}.{cleaned}{job.said('Its controller', finding.quote)}"
+    if finding.cause not in ("Failed", "FailedToStart", "OutOfSync") and not (
+        job.owner and job.owner.outcome == "Failed"
+    ):
+        return Words(summary, "Nothing to do.")
+    logs = f"its Pods' logs{' on that worker' if worker else ''}"
+    return Words(
+        summary, f"It will not run again. Read {logs} and its status ({job.kubectl('describe')}), then submit it anew."
+    )

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from ..diagnosis.findings import Finding
 from ..diagnosis.reasons import Reason
 from . import queueing, quota, running, submission
+from .causes import with_cause
 from .explanation import ScopedExplanation, Words
+from .lasting import with_time
 
 _WORDING: dict[Reason, Callable[[ScopedExplanation, Finding], Words]] = {
     Reason.NOT_FOUND: submission.not_found,
@@ -45,5 +47,6 @@ def words_for(job: ScopedExplanation, finding: Finding | None = None) -> Words:
     """For the case's reason, or for another of its findings."""
     finding = finding or job.findings[0]
     if id(finding) not in job.worded:
-        job.worded[id(finding)] = _WORDING[finding.reason](job, finding)
+        words = with_cause(job, finding, _WORDING[finding.reason](job, finding))
+        job.worded[id(finding)] = with_time(job, finding, words)
     return job.worded[id(finding)]

@@ -7,7 +7,7 @@ from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
 from .explanation import ScopedExplanation, Words
 from .quota import place_in_line
-from .units import did_you_mean, listing
+from .units import counted, did_you_mean, listing
 
 
 def not_found(job: ScopedExplanation, finding: Finding) -> Words:
@@ -66,7 +66,47 @@ def not_queued(job: ScopedExplanation, finding: Finding) -> Words:
                 f"Check with kubectl get {kind.lower()} {name}. If it exists, ask an administrator for Kueue's log.",
             )
         case "prebuilt":
-            return Words(f"It waits for the prebuilt Workload {name}, which does not exist.", "Create that Workload.")
+            return Words(
+                f"It waits for the prebuilt Workload {name}, which does not exist.",
+                "Create that Workload, or submit the Job without kueue.x-k8s.io/prebuilt-workload-name.",
+            )
+        case "integration":
+            return Words(
+                f"Kueue makes no Workload for this {job.kind}: {name} is not among its integrations.",
+                f"An administrator must add {name} to integrations.frameworks in Kueue's configuration and restart it.",
+            )
+        case "kind" | "kind_listed":
+            listed = finding.cause == "kind_listed"
+            check = "" if listed else f"check that {name} is in integrations.frameworks of Kueue's configuration, "
+            return Words(
+                f"The {job.kind} exists and names a queue, but Kueue has made no Workload for it, nor for any other "
+                f"{job.kind} here.{f' Its configuration lists {name}.' if listed else ''}{job.own_status}"
+                f"{job.said('The last warning', finding.quote)}",
+                f"An administrator should {check}read Kueue's log, and restart Kueue if it started before that "
+                "integration or its CRD was there.",
+            )
+        case "namespace":
+            return Words(
+                f"Kueue does not manage namespace {job.subject.namespace}, which its managedJobsNamespaceSelector "
+                "leaves out, so it makes no Workload there.",
+                "Submit it in a managed namespace, or ask an administrator to label this one or widen the selector.",
+            )
+        case "unsaved":
+            return Words(
+                "The files hold no Workload for it, and its LocalQueue counts none as pending. Either Workloads were "
+                "not saved, or Kueue has made none, as in a namespace that it does not manage.",
+                f"Run kubectl get workloads -n {job.subject.namespace}. If it has none, ask an administrator whether "
+                "Kueue is running and its managedJobsNamespaceSelector takes in this namespace.",
+            )
+        case "gated_pods":
+            others = (
+                f" It has {counted(job.subject.workloads, 'Workload')} for other Pods." if job.subject.workloads else ""
+            )
+            return Words(
+                f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists. "
+                f"Quota is not the cause.{others}",
+                f"Kueue should have made that Workload. An administrator should read Kueue's log for this {job.kind}.",
+            )
         case "group":
             made, size = finding.pods
             return Words(
@@ -74,7 +114,8 @@ def not_queued(job: ScopedExplanation, finding: Finding) -> Words:
                 f"Create the other {size - made}, or correct kueue.x-k8s.io/pod-group-total-count.",
             )
     return Words(
-        f"It names a queue, but Kueue has made no Workload for it.{job.said('The last warning', finding.quote)}",
+        f"It names a queue, but Kueue has made no Workload for it.{job.own_status}"
+        f"{job.said('The last warning', finding.quote)}",
         "If this lasts more than a moment, ask an administrator whether Kueue is running and manages this namespace.",
     )
 
@@ -109,6 +150,8 @@ def unknown(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "ambiguous":
         return ambiguous(job, finding)
     kueue = job.said("Kueue last said", finding.quote)
+    if finding.cause == "unresolved" and job.findings[0].cause in ("device_class", "claims"):
+        return Words("Its request cannot be counted until its device claims are.", "Mend the claims first.")
     if finding.cause in _MISSING:
         listed = job.subject.info is not None and job.info.position is not None
         if kind := _unsaved(job, finding.cause):

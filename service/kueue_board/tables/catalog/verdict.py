@@ -8,7 +8,7 @@ from ...model.quantity import base_units
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.sentences import words_for
-from ..declare import REASON_TONES, Column, Columns
+from ..declare import REASON_TONES, Column, Columns, Link
 from .workloads import WORKLOADS
 
 _fit = Columns[FitRow]()
@@ -32,6 +32,11 @@ def from_workload(*names: str) -> list[Column[ScopedExplanation]]:
 
 def _blocked_by(job: ScopedExplanation, scoped: ScopedState) -> str | None:
     return scoped.job_name(job.findings[0].other)
+
+
+def _blocker_namespace(job: ScopedExplanation, scoped: ScopedState) -> str | None:
+    other = job.findings[0].other
+    return other.namespace if other and scoped.sees(other.namespace) else None
 
 
 _column = Columns[ScopedExplanation]()
@@ -75,5 +80,6 @@ VERDICT = (
     _column.name("flavor", "The flavor that the figures are about.", lambda c, _: c.numbers and c.numbers.flavor),
     *(column.through(lambda job: job.numbers) for column in FIGURES),
     _column.name("blocked_by", "The Job at the head of the queue, or whose Pods Kueue waits for.", _blocked_by),
+    _column.name("blocked_by_namespace", "That Job's namespace.", _blocker_namespace, link=Link("namespace")),
     *from_workload("local_queue", "cluster_queue", "priority", "pods", "cpu", "memory_bytes", "gpu"),
 )

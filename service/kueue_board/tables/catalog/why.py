@@ -58,6 +58,7 @@ def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
     else:
         names = [info.workload.job or info.workload.name for state in states for info in state.infos.values()]
         names += [job for state in states for job in state.inputs.jobs]
+        names += [owner.name for state in states for owner in state.owners.values()]
         jobs_known = all(scoped.view.knows_optional(kinds.JOBS, each) for each in visible)
         finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names))
     return ScopedExplanation(cluster, Subject(namespace, name, arguments.get("job_kind")), (finding,), scoped)
@@ -168,6 +169,8 @@ TABLES = (
         "One row: why a Job waits, what to do about it, and when it may start.",
         (
             *VERDICT,
+            _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
+            *from_workload("worker_cluster"),
             *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
             *from_workload("evicted_reason", "preempted_by", "kueue_reason", "message"),
             *estimate_columns(_estimates),

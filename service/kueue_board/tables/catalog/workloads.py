@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
+from ...diagnosis.lasting import reason_since
 from ...diagnosis.queue import QueueState
 from ...diagnosis.reasons import Tone
 from ...diagnosis.workload_info import WorkloadInfo
@@ -110,6 +111,11 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         lambda e, scoped: scoped.cluster.reason(e),
         tones=REASON_TONES,
     ),
+    _column.time(
+        "reason_since",
+        "Since when that reason has held, where the objects tell.",
+        lambda e, scoped: reason_since(scoped.cluster, e, scoped.cluster.findings(e)[0]),
+    ),
     stored("local_queue", "string", "The LocalQueue that it names.", "workload.local_queue", searched=True),
     stored("cluster_queue", "string", "The ClusterQueue that it waits or runs in.", "cluster_queue", searched=True),
     _column.name("cohort", "That ClusterQueue's cohort.", lambda e, scoped: cohort_of(e.cluster_queue, scoped)),
@@ -149,6 +155,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "Where the totals come from: `admission`, `kueue` (its recorded total) or `estimate` (the spec).",
         "totals.source",
     ),
+    stored("worker_cluster", "string", "The worker that MultiKueue sent it to.", "workload.remote_cluster"),
     _column.text("flavors", "The flavors that it was given.", _flavors),
     stored(
         "user", "string", "From the label or annotation that `--user-label` names.", "user", searched=True, brief=True
@@ -181,9 +188,12 @@ WORKLOADS = Table(
 )
 PENDING = Table(
     "pending-workloads",
-    "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation.",
+    "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation. "
+    "A Job with concurrent admission has one row.",
     COLUMNS,
-    lambda scoped, query: chain.from_iterable(queue.pending for queue in queues_asked(scoped, query)),
+    lambda scoped, query: (
+        info for queue in queues_asked(scoped, query) for info in queue.pending if not info.workload.duplicate
+    ),
     NEEDS,
     USES,
     is_visible,

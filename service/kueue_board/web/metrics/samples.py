@@ -111,7 +111,7 @@ class SampleCollector:
         starts: list[int] = []
         behind_head: Counter[Reason | None] = Counter()
         for start in range(0, len(state.pending), _SLICE):
-            infos = state.pending[start : start + _SLICE]
+            infos = [info for info in state.pending[start : start + _SLICE] if not info.workload.duplicate]
             starts += [info.wait_started for info in infos if info.wait_started is not None]
             for findings in (state.verdicts.get(info, ()) for info in infos if state.strict):
                 if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
@@ -181,6 +181,6 @@ def _count_queue(scoped: ScopedState, state: QueueState, walk: _Walk, counts: li
         state.queue,
         is_active(state),
         state.quota,
-        Waits(scoped.now, walk.wait_starts, len(state.pending)) if pending_known else None,
+        Waits(scoped.now, walk.wait_starts, sum(tally.pending for tally in state.tallies)) if pending_known else None,
         walk.blocked_that_fit if requests_known else None,
     )
