@@ -118,7 +118,7 @@ def _dry_run() -> PanelRow:
         Query("dry-run", chosen("namespace", "pods", "requests", "priority_class")),
         [
             *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", 100, answer), c.REASON),
-            *(*c.START_RANGE, Shown("eta_basis", 280), Shown("summary")),
+            *(*c.START_RANGE, Shown("eta_basis", 380), Shown("summary")),
         ],
         width=24,
         empty="No answer. Pods must be a whole number, and requests look like cpu=500m,memory=2Gi,nvidia.com/gpu=1",
