@@ -54,10 +54,15 @@ rules:
   - apiGroups: [workload.codeflare.dev]
     resources: [appwrappers]
     verbs: [list, watch]
-  # Why an admitted Job is not running.
+  # Why an admitted Job is not running, and what each Node has free.
   - apiGroups: [""]
     resources: [events, pods]
     verbs: [list, watch]
+  # Kueue's configuration. The name must be that of --kueue-config-map.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kueue-manager-config]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -41,7 +41,8 @@ tls:
 rbac:
   create: true
   # What the service may read:
-  #   cluster             Kueue's objects, Jobs, Pods, Events and LimitRanges everywhere; Namespaces and Nodes
+  #   cluster             Kueue's objects, Jobs, Pods, Events and LimitRanges everywhere; Namespaces and Nodes;
+  #                       the one ConfigMap with Kueue's configuration
   #   namespaces          the same inside rbac.namespaces only, through Roles
   #   cluster-queue-view  ClusterQueues and their pending lists
   #   local-queue-view    LocalQueues, their pending lists, and Namespaces
@@ -61,6 +62,14 @@ config:
   userLabels: []
   # Resources that count as whole GPUs. Empty keeps the service's own list.
   gpuResources: []
+  # Nodes' capacity and the requests of all Pods: auto, always or never. Empty means auto, which reads the Pods only
+  # where a ClusterQueue has a topology or an extended resource.
+  nodeCapacity: ""
+  # The ConfigMap with Kueue's configuration. Empty means kueue-manager-config; Kueue's chart names it after its release.
+  kueueConfigMap: ""
+  # Its namespace, which must exist: the right is then a Role there. Empty means kueue-system, and a right to
+  # ConfigMaps of that one name in any namespace.
+  kueueNamespace: ""
   logLevel: info
   # "::" on an IPv6 cluster.
   host: 0.0.0.0

@@ -72,9 +72,17 @@ def test_a_failed_snapshot_leaves_the_older_file(cluster, tmp_path):
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_file_of_every_released_format_opens_whole(version, serve):
-    """Each is a snapshot of `zoo-v0.11.4`, written by the release that brought the format. Never write one again."""
+    """Each is a snapshot of `zoo-v0.11.4`, written by the release that brought the format. Never write one again.
+
+    From format 2 on, the cluster also had the ConfigMap of `gpus-v0.19.2`.
+    """
     service = serve("--from-file", KEPT / f"format-{version}.json.gz")
     assert set(service.states().values()) == {"ok"}
+    pods, config = (service.rows("status", source=name)[0] for name in ("boundpods", "configuration"))
+    if version == 1:
+        assert all(row["state"] == "absent" and "format 1 lacks" in row["message"] for row in (pods, config))
+    else:
+        assert (pods["state"], pods["objects"], config["state"], config["objects"]) == ("ok", 11, "ok", 1)
     assert [
         wrong for job in recordings.load("zoo-v0.11.4").expected["jobs"] if (wrong := differences(job, service.rows))
     ] == []

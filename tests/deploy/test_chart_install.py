@@ -141,7 +141,9 @@ def test_install_upgrade_and_uninstall(release, cluster):
     token = release.manifests.datasource["secureJsonData"]["bearerToken"]
     eventually(release.pods, "a Pod to pass Pod Security")
     service = release.start(token)
-    assert {row["state"] for row in service.rows("status", token=token)} == {"ok"}
+    states = {row["source"]: row["state"] for row in service.rows("status", token=token)}
+    assert {state for source, state in states.items() if source not in kinds.ADD_ONS} == {"ok"}
+    assert set(states.values()) == {"ok", "absent"}
     assert service.table("pending-workloads", token=token)["meta"]["warning"] is None
     shown = namespaces_shown_to_grafana(release, service, release.manifests.datasource, bearer(token))
     assert shown == every_namespace(cluster)

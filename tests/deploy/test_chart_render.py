@@ -210,6 +210,16 @@ def test_each_scope_grants_what_its_plain_manifest_does(settings, files):
     assert granted(render(settings)) == granted(plain)
 
 
+def test_kueues_config_map_is_granted_where_the_service_is_told_to_read_it():
+    manifests = render({"config": {"kueueNamespace": "batch", "kueueConfigMap": "mine", "nodeCapacity": "never"}})
+    role = manifests.one("Role", ":configuration")
+    assert role["metadata"]["namespace"] == "batch"
+    assert rights(role["rules"]) == {(verb, "", "configmaps:mine") for verb in ("get", "list", "watch")}
+    assert "configmaps" not in str(manifests.of_kind("ClusterRole"))
+    flags = {"--kueue-namespace=batch", "--kueue-config-map=mine", "--node-capacity=never"}
+    assert flags <= set(manifests.pod["containers"][0]["args"])
+
+
 def test_releases_in_two_namespaces_do_not_clash():
     def names(namespace):
         manifests = render({"auth.mode": "kubernetes", **MONITORING}, namespace=namespace)

@@ -32,6 +32,7 @@ CLUSTER_SCOPED = (
     reads(KUEUE_GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies workloadpriorityclasses")
     | reads(KUEUE_GROUP, "multikueueclusters multikueueconfigs")
     | reads("", "namespaces nodes")
+    | {(verb, "", "configmaps:kueue-manager-config") for verb in ("get", "list", "watch")}
     | ALL_POSITIONS
 )
 REVIEWS = {

@@ -1,8 +1,8 @@
 """Where each kind lives in the Kubernetes API, and schemaless stand-ins for Kueue's CRDs."""
 
-from kueue_board.model.kinds import WATCHED
+from kueue_board.model.kinds import ALL
 
-ADD_ONS = {kind.source: kind for kind in WATCHED if kind.add_on}
+ADD_ONS = {kind.source: kind for kind in ALL if kind.add_on}
 KUEUE_GROUP = "kueue.x-k8s.io"
 VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
 KUEUE_KINDS = (

@@ -59,11 +59,12 @@ def render(settings: dict | None = None, *flags, **options) -> Manifests:
 
 
 def rights(rules: list[dict]) -> set[tuple[str, str, str]]:
-    """RBAC rules as (verb, API group, resource or URL)."""
+    """RBAC rules as (verb, API group, resource or URL). A right to one object has its name after a colon."""
     return {
-        (verb, group, resource)
+        (verb, group, f"{resource}:{name}" if name else resource)
         for rule in rules
         for verb in rule["verbs"]
         for group in rule.get("apiGroups") or [""]
         for resource in rule.get("resources") or rule["nonResourceURLs"]
+        for name in rule.get("resourceNames") or [None]
     }

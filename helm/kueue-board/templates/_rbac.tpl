@@ -44,6 +44,11 @@ cluster-objects:
     verbs: [list, watch]
   - {apiGroups: [kueue.x-k8s.io], resources: [multikueueclusters, multikueueconfigs], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
+configuration:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ .Values.config.kueueConfigMap | default "kueue-manager-config" | quote }}]
+    verbs: [get, list, watch]
 all-positions:
   - {apiGroups: [visibility.kueue.x-k8s.io], resources: [clusterqueues/pendingworkloads], verbs: [get]}
 cluster-queue-view:

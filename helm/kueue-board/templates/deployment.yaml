@@ -61,6 +61,15 @@ spec:
             {{- with .Values.config.gpuResources }}
             - {{ join "," . | printf "--gpu-resources=%s" | quote }}
             {{- end }}
+            {{- with .Values.config.nodeCapacity }}
+            - --node-capacity={{ . }}
+            {{- end }}
+            {{- with .Values.config.kueueNamespace }}
+            - --kueue-namespace={{ . }}
+            {{- end }}
+            {{- with .Values.config.kueueConfigMap }}
+            - --kueue-config-map={{ . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -9,6 +9,14 @@
 {{- else if .Values.rbac.clusterObjects }}
 {{- $clusterWide = get $rules "cluster-objects" }}
 {{- end }}
+{{- if or (eq .Values.rbac.scope "cluster") (and (eq .Values.rbac.scope "namespaces") .Values.rbac.clusterObjects) }}
+{{- /* A Role in a namespace that does not exist would stop the install, so there is one only where it is named. */}}
+{{- with .Values.config.kueueNamespace }}
+{{- include "kueue-board.grant" (merge (dict "role" "configuration" "rules" $rules.configuration "namespace" .) $service) }}
+{{- else }}
+{{- $clusterWide = concat $clusterWide $rules.configuration }}
+{{- end }}
+{{- end }}
 {{- with $clusterWide }}
 {{- include "kueue-board.grant" (merge (dict "role" "reader" "rules" .) $service) }}
 {{- end }}

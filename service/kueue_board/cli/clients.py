@@ -114,10 +114,12 @@ def kinds_for(name: str, query: Query) -> set[kinds.Kind[Any]]:
     table = table_named(name)
     wanted = set(kinds.ALL) if name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
-        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES}
+        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
     # Pods and Events are traced to their Workloads through the owners.
     if _involved(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
         wanted |= {*USES}
+    if {kinds.WORKLOADS, kinds.NODES} <= wanted:
+        wanted.add(kinds.BOUND_PODS)
     return wanted | _SETUP if wanted else wanted
 
 

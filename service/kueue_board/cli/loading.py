@@ -92,7 +92,14 @@ def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection
 
     async def load(show: Show) -> None:
         async with Api(credentials) as api:
-            cluster = Cluster(api, store, origin.namespaces, counting(show), lambda queue, _: show(f"Reading {queue}"))
+            cluster = Cluster(
+                api,
+                store,
+                origin.namespaces,
+                counting(show),
+                lambda queue, _: show(f"Reading {queue}"),
+                origin.optional,
+            )
             namespaced = kinds.WORKLOADS in wanted or kinds.LOCAL_QUEUES in wanted
             await (
                 cluster.load_around(wanted, focus)
@@ -118,7 +125,7 @@ def follow_cluster(
                 await Cluster(api, probe).load([kinds.LOCAL_QUEUES])
                 namespaces = None if probe.knows(kinds.LOCAL_QUEUES) else focus
             store = Store(origin.user_label)
-            following = asyncio.create_task(Cluster(api, store, namespaces).follow())
+            following = asyncio.create_task(Cluster(api, store, namespaces, optional=origin.optional).follow())
             try:
                 await Engine(lambda: store.view(int(time.time())), origin.gpu_resources).run(on_loaded)
             except ExceptionGroup as group:

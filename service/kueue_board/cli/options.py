@@ -4,16 +4,20 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from ..diagnosis.totals import DEFAULT_GPU_RESOURCES
+from ..model import config
 from ..model.errors import MalformedError, excerpt
+from ..model.store import ObjectKey
 from ..model.times import parse_time
+from ..sources.cluster import NodeCapacity, OptionalSources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_OBJECT_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
 
 class _Option(click.Option):
@@ -38,6 +42,15 @@ def _namespaces(context: click.Context, parameter: click.Parameter, value: str |
     if wrong := next((name for name in names if not _NAMESPACE.fullmatch(name)), None):
         raise click.BadParameter(f"{excerpt(wrong)} is not the name of a namespace")
     return frozenset(names) or None
+
+
+def _name_of(kind: str, pattern: re.Pattern[str]) -> Callable[[click.Context, click.Parameter, str], str]:
+    def check(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+        if not pattern.fullmatch(value):
+            raise click.BadParameter(f"{excerpt(value)} is not the name of a {kind}")
+        return value
+
+    return check
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
@@ -67,6 +80,13 @@ class Origin:
     now: int | None = None
     user_label: tuple[str, ...] = ("user",)
     gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES
+    node_capacity: NodeCapacity = "auto"
+    kueue_namespace: str = config.DEFAULT_NAMESPACE
+    kueue_config_map: str = config.DEFAULT_NAME
+
+    @property
+    def optional(self) -> OptionalSources:
+        return OptionalSources(self.node_capacity, ObjectKey(self.kueue_namespace, self.kueue_config_map))
 
     def __post_init__(self) -> None:
         if self.now is not None and not self.from_file:
@@ -77,6 +97,29 @@ cluster_options: Callable[[Any], Any] = together(
     option("--kubeconfig", metavar="FILE", help="The kubeconfig. Default: as kubectl, or the Pod's own account."),
     option("--context", metavar="NAME", help="The kubeconfig's context."),
     option("--namespaces", metavar="A,B", callback=_namespaces, help="Read only these namespaces."),
+    option(
+        "--node-capacity",
+        type=click.Choice(get_args(NodeCapacity)),
+        default=Origin.node_capacity,
+        show_default=True,
+        help="Read Nodes' capacity and all Pods' requests. auto: Pods only for a topology or an extended resource.",
+    ),
+    option(
+        "--kueue-namespace",
+        metavar="NAME",
+        default=Origin.kueue_namespace,
+        show_default=True,
+        callback=_name_of("namespace", _NAMESPACE),
+        help="The namespace of Kueue's ConfigMap in a cluster.",
+    ),
+    option(
+        "--kueue-config-map",
+        metavar="NAME",
+        default=Origin.kueue_config_map,
+        show_default=True,
+        callback=_name_of("ConfigMap", _OBJECT_NAME),
+        help="The ConfigMap with Kueue's configuration. No other is read.",
+    ),
 )
 origin_options: Callable[[Any], Any] = together(
     cluster_options,

@@ -150,7 +150,7 @@ async def _run(
             progress = stack.enter_context(ExitStack())
             show = progress.enter_context(progress_line())
             # Made first, so that every source is "loading" in the first view.
-            following = Cluster(api, store, origin.namespaces, counting(show)).follow()
+            following = Cluster(api, store, origin.namespaces, counting(show), optional=origin.optional).follow()
             engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
             background += [following, engine.run(SourceLog().note), _end_when_loaded(progress, store)]
         else:
@@ -167,5 +167,5 @@ async def _run(
 
 async def _end_when_loaded(progress: ExitStack, store: Store) -> None:
     with progress:
-        while not store.has_tried(*kinds.WATCHED):  # noqa: ASYNC110
+        while not store.has_tried(*kinds.WATCHED, *kinds.OPTIONAL):  # noqa: ASYNC110
             await asyncio.sleep(0.1)

@@ -29,6 +29,7 @@ def snapshot(file: Path, **options: Any) -> None:
 
     FILE is JSON, packed if it ends in .gz; - is standard output. Environment values, commands, arguments,
     managedFields and the last-applied annotation are left out. Names, labels and other annotations stay.
+    Of Pods that Kueue does not manage, only the sums of their requests by Node are saved.
     """
     set_up_logging()
     origin = Origin(**options)
@@ -42,7 +43,7 @@ def snapshot(file: Path, **options: Any) -> None:
             recorder.see_page(collection, items)
 
         async with Api(credentials) as api:
-            await Cluster(api, store, origin.namespaces, observe, recorder.see_reply).load(kinds.ALL)
+            await Cluster(api, store, origin.namespaces, observe, recorder.see_reply, origin.optional).load(kinds.ALL)
 
     with safely_written(file) as out, tempfile.TemporaryFile() as spool:
         recorder = Recorder(spool, origin.namespaces)

@@ -13,6 +13,7 @@ from .selectors import Requirement, Selector, read_selector
 CONFIG_KEY = "controller_manager_config.yaml"
 DEFAULT_NAMESPACE = "kueue-system"
 DEFAULT_NAME = "kueue-manager-config"
+SAVED_PATHS = (("metadata", "namespace"), ("metadata", "name"), ("data", CONFIG_KEY))
 _GROUP = "config.kueue.x-k8s.io"
 _TRANSFORMATION_GATE = "ConfigurableResourceTransformations"
 _STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
@@ -58,7 +59,9 @@ class ConfigMap(NamedTuple):
 
 def holds_config(item: Json) -> bool:
     """Whether a ConfigMap is Kueue's. Other controllers use the same key."""
-    data = item.get("data")
+    data, meta = item.get("data"), item.get("metadata")
+    if isinstance(meta, dict) and meta.get("name") == DEFAULT_NAME:
+        return True
     return isinstance(data, dict) and isinstance(content := data.get(CONFIG_KEY), str) and _GROUP in content
 
 

@@ -83,7 +83,7 @@ EVICTION_EVENTS: Kind[core.Event] = Kind(
     resource="events",
     field_selector="type=Normal,involvedObject.kind=Workload,reason!=QuotaReserved,reason!=Admitted",
 )
-NODES = Kind("nodes", "Node", "", nodes.read_node)
+NODES = Kind("nodes", "Node", "", nodes.read_node, saved_paths=nodes.SAVED_PATHS)
 BOUND_PODS: Kind[nodes.BoundPod] = Kind(
     "boundpods",
     "Pod",
@@ -92,9 +92,18 @@ BOUND_PODS: Kind[nodes.BoundPod] = Kind(
     namespaced=True,
     resource="pods",
     field_selector="spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+    add_on=True,
 )
 """Everyone's Pods. The store keeps no records of them, only `View.node_usage`."""
-CONFIG = Kind("configuration", "ConfigMap", "", config.read_config_map, resource="configmaps")
+CONFIG = Kind(
+    "configuration",
+    "ConfigMap",
+    "",
+    config.read_config_map,
+    resource="configmaps",
+    add_on=True,
+    saved_paths=config.SAVED_PATHS,
+)
 """One ConfigMap, which bears on the whole cluster whatever namespace it is in."""
 WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
 WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
@@ -127,7 +136,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     *OWNERS,
 )
 OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
-"""They make predictions surer. Only a table that names one of them says that it is missing."""
+"""They make predictions surer. An answer that lacks one says so itself."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
 _BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, EVICTION_EVENTS)}

@@ -1,6 +1,7 @@
 """Nodes, and the sums of what the Pods bound to each of them request."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +23,13 @@ _TOPOLOGY_ANNOTATIONS = frozenset(
     )
 )
 """Kueue takes a Pod with any of these for one whose room its Workload's topology assignment holds."""
+SAVED_PATHS = (
+    *(("metadata", key) for key in ("name", "labels")),
+    *(("spec", key) for key in ("unschedulable", "taints")),
+    *(("status", key) for key in ("allocatable", "conditions")),
+    # Every Node has this, so that one that has never reported is not taken for bare metadata.
+    ("status", "nodeInfo", "kubeletVersion"),
+)
 
 
 class Node(NamedTuple):
@@ -91,8 +99,14 @@ def read_bound_pod(item: Json, reading: Reading) -> BoundPod | None:
     return BoundPod(name, node, request)
 
 
+def read_deleted_pod(item: Json) -> BoundPod | None:
+    node = word(child(item, "spec"), "nodeName")
+    return BoundPod(required(child(item, "metadata"), "name"), node, None) if node else None
+
+
 class _PodsOfNode(NamedTuple):
     keys: "array[int]"
+    """Sorted."""
     requests: list[PodRequest]
 
 
@@ -109,21 +123,20 @@ class BoundPods:
     def put(self, namespace: str, pod: BoundPod) -> None:
         pods = self._nodes.get(pod.node) or self._nodes.setdefault(pod.node, _PodsOfNode(array("q"), []))
         key = hash((namespace, pod.name))
-        if key in pods.keys:
-            at = pods.keys.index(key)
+        at = bisect_left(pods.keys, key)
+        if at < len(pods.keys) and pods.keys[at] == key:
             if pods.requests[at] == pod.request:
                 return
             del pods.keys[at], pods.requests[at]
         if pod.request:
-            pods.keys.append(key)
-            pods.requests.append(pod.request)
+            pods.keys.insert(at, key)
+            pods.requests.insert(at, pod.request)
         elif not pods.keys:
             del self._nodes[pod.node]
         self._changed.add(pod.node)
 
-    def succeed(self, earlier: Iterable[str]) -> None:
-        """Stand in for a list that had Pods on these Nodes."""
-        self._changed.update(earlier)
+    def mark_changed(self, nodes: Iterable[str]) -> None:
+        self._changed.update(nodes)
 
     def update(self, usage: Mapping[str, NodeUsage]) -> Mapping[str, NodeUsage]:
         """The sums with the changes since the last call. It is the same mapping if none has changed."""

@@ -9,7 +9,7 @@ from .core import Event
 from .errors import MalformedError
 from .fields import Json, Reading, share
 from .kinds import Kind, Record
-from .nodes import BoundPods, NodeUsage
+from .nodes import BoundPods, NodeUsage, read_deleted_pod
 from .pending import Poll, QueueKey
 from .view import EVERYWHERE, Fault, SourceStatus, View
 from .workload import Workload
@@ -73,6 +73,9 @@ class Store:
         whole = self.knows(kinds.BOUND_PODS) and not any(kind is kinds.BOUND_PODS for kind, _, _ in self._faults)
         return self._node_usage if whole else None
 
+    def restore_node_usage(self, usage: Mapping[str, NodeUsage]) -> None:
+        self._bound_pods, self._node_usage = BoundPods(), usage
+
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
         return self._records[kind].get(namespace, {})
 
@@ -81,6 +84,10 @@ class Store:
 
     def source_statuses(self, kind: Kind[Any]) -> Mapping[str, SourceStatus]:
         return self._source_statuses[kind]
+
+    def has(self, kind: Kind[Any], namespace: str, name: str) -> bool:
+        """Whether the object was read, if only as malformed."""
+        return name in self.of(kind, namespace) or (kind, namespace, name) in self._faults
 
     def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
         source_status = self._source_statuses[kind].get(namespace) or self._source_statuses[kind].get(EVERYWHERE)
@@ -133,8 +140,11 @@ class Store:
         kept = self._events_worth_keeping(kind, [parsed.record for parsed in listed if parsed.record])
         return [Parsed(event.namespace, event.name, event, None) for event in kept]
 
-    def replace(self, kind: Kind[Any], namespace: str, listed: list[Parsed]) -> None:
-        """Swap in a whole list, for one namespace or for all."""
+    def replace(self, kind: Kind[Any], namespace: str, listed: list[Parsed], counted: BoundPods | None = None) -> None:
+        """Swap in a whole list, for one namespace or for all. Bound Pods may come `counted` already."""
+        if kind is kinds.BOUND_PODS:
+            self._bound_pods = counted or BoundPods()
+            self._bound_pods.mark_changed(self._node_usage)
         names: dict[str, set[str]] = {}
         for parsed in listed:
             names.setdefault(parsed.namespace, set()).add(parsed.name)
@@ -146,6 +156,12 @@ class Store:
         for parsed in listed:
             self._take(kind, parsed)
         self._bound_events(kind)
+
+    def delete(self, kind: Kind[Any], item: Json) -> None:
+        """Take out an object, given as a watch last saw it."""
+        self._take(
+            kind, Parsed(*key_of(kind, item), read_deleted_pod(item) if kind is kinds.BOUND_PODS else None, None)
+        )
 
     def remove(self, kind: Kind[Any], namespace: str, name: str) -> None:
         self._take(kind, Parsed(namespace, name, None, None))

@@ -70,7 +70,8 @@ class Recorder:
         return offset
 
     def see_page(self, collection: Collection, items: list[Json]) -> None:
-        for item in items:
+        # Of other people's Pods, the header has the sums by Node and nothing else is saved.
+        for item in () if collection.kind is kinds.BOUND_PODS else items:
             kept = only(item, paths) if (paths := collection.kind.saved_paths) else item
             whole = {**redacted(kept), "apiVersion": collection.api_version, "kind": collection.kind.name}
             self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
@@ -88,12 +89,7 @@ class Recorder:
 
     def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:
         """Write the snapshot, and return how many objects it holds."""
-        faults = store.view(now).faults
-        offsets = [
-            offset
-            for (kind, namespace, name), offset in self._offsets.items()
-            if name in store.of(kind, namespace) or (kind, namespace, name) in faults
-        ]
+        offsets = [offset for key, offset in self._offsets.items() if store.has(*key)]
         offsets += self._replies.values()
         header = orjson.dumps(write_header(store, now, __version__))
         out.write(b'{"apiVersion":"v1","kind":"List","%s":%s,"items":[' % (HEADER.encode(), header))

@@ -107,6 +107,8 @@ def _insist(needed: list[Source], scoped: ScopedState) -> None:
 def right_for(kind: Kind[Any]) -> str:
     if kind is kinds.VISIBILITY:
         return f"clusterqueues/pendingworkloads or localqueues/pendingworkloads in {VISIBILITY_GROUP}"
+    if kind is kinds.CONFIG:
+        return "Kueue's ConfigMap, by its name"
     return f"{kind.plural}.{kind.group}" if kind.group else kind.plural
 
 

@@ -13,11 +13,12 @@ from ...model.errors import MalformedError, one_line
 from ...model.fields import Json, child, children, instant, text
 from ...model.kinds import Kind
 from ...model.pending import PendingItem, QueueKey, read_summary, recount
-from ...model.store import ObjectKey, Parsed, Store, key_of
+from ...model.store import Store, key_of
 from ...model.view import EVERYWHERE
 from ..snapshot_format import HEADER, QUEUE_ANNOTATION, Header, read_header, restore
 from .documents import SUMMARY, NotKubernetesError, objects_in
 from .idle import read_as_idle
+from .pods import SavedPods
 from .text import ContentError, FileError, read_text
 
 Progress = Callable[[Path, float], None]
@@ -43,7 +44,7 @@ class _Loader:
         self._store, self._namespaces = store, namespaces
         self._versions: dict[Kind[Any], str | None] = {}
         self._items: dict[tuple[str, str], PendingItem] = {}
-        self._bound_pods: dict[ObjectKey, Parsed] = {}
+        self._pods = SavedPods(store)
         self._headers: list[Header] = []
         self._unread_kinds: set[str] = set()
         self._newest: int | None = None
@@ -58,11 +59,11 @@ class _Loader:
             kind: Kind[Any] | None = kinds.VISIBILITY
         elif name.endswith("List") and "items" in item:
             kind = kinds.kind_of({**item, "kind": name.removesuffix("List")})
+            self._pods.see_list(item)
         elif kind := kinds.kind_of(item):
             if not kind.namespaced or self._wanted(key_of(kind, item).namespace):
                 self._store.apply(kind, item)
-            if kind.name == "Pod":
-                self._bound_pods[key_of(kind, item)] = self._store.parse(kinds.BOUND_PODS, item)
+            self._pods.see(kind, item)
             if kind is not kinds.CONFIG:
                 self._note_times(kind, item)
         else:
@@ -99,10 +100,13 @@ class _Loader:
                 store.put(kinds.VISIBILITY, item.namespace, item.name, item)
         for header in self._headers:
             restore(header, store)
-        # A snapshot holds only Kueue's Pods, and those of some namespaces say nothing of a Node.
-        if kinds.PODS in self._versions and not self._headers and self._namespaces is None:
-            self._versions[kinds.BOUND_PODS] = self._versions[kinds.PODS]
-            store.replace(kinds.BOUND_PODS, EVERYWHERE, list(self._bound_pods.values()))
+        # A snapshot brings its own sums, and only Kueue's Pods.
+        if kinds.PODS in self._versions and not self._headers:
+            if doubt := "only some namespaces are read" if self._namespaces else self._pods.doubt():
+                store.report(kinds.BOUND_PODS, state="absent", message=doubt)
+            else:
+                self._versions[kinds.BOUND_PODS] = self._versions[kinds.PODS]
+                self._pods.count()
         for kind in kinds.ALL:
             in_snapshot = any(status.loaded for status in store.source_statuses(kind).values())
             if kind in self._versions and not in_snapshot:

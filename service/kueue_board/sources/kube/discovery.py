@@ -41,7 +41,7 @@ class Discovery:
                 return versions
             kueue = await self._group_versions(KUEUE_GROUP)
             raise AbsentError("Kueue's visibility API is not installed" if kueue else NO_KUEUE)
-        if kind.add_on and kind.group != KUEUE_GROUP:
+        if kind.add_on and kind.group not in ("", KUEUE_GROUP):
             return await self._add_on_versions(kind)
         if kind.group != KUEUE_GROUP:
             return ["v1"]

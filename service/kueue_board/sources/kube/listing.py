@@ -21,6 +21,9 @@ class Collection:
     kind: Kind[Any]
     version: str
     namespace: str
+    name: str | None = None
+    """Only this object. RBAC can grant a list or a watch of one name."""
+    metadata_only: bool = False
 
     @property
     def api_version(self) -> str:
@@ -33,11 +36,12 @@ class Collection:
 
     @property
     def selectors(self) -> dict[str, str]:
-        selectors = {"labelSelector": self.kind.label_selector, "fieldSelector": self.kind.field_selector}
+        fields = f"metadata.name={self.name}" if self.name else self.kind.field_selector
+        selectors = {"labelSelector": self.kind.label_selector, "fieldSelector": fields}
         return {name: value for name, value in selectors.items() if value}
 
     def accept(self, as_list: bool) -> str | None:
-        if not self.kind.metadata_only:
+        if not (self.metadata_only or self.kind.metadata_only):
             return None
         return (
             f"application/json;as=PartialObjectMetadata{'List' if as_list else ''};g=meta.k8s.io;v=v1,application/json"
@@ -91,4 +95,15 @@ async def _page(api: Api, collection: Collection, token: str | None) -> Json:
 
 async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Json:
     params = {**collection.selectors, "limit": str(PAGE), **start}
-    return await api.get(collection.path, params, collection.accept(as_list=True))
+    try:
+        return await api.get(collection.path, params, collection.accept(as_list=True))
+    except ApiError as error:
+        if error.status != 403 or not collection.name:
+            raise
+    # The right to one object is often granted as `get` alone.
+    try:
+        return {"metadata": {}, "items": [await api.get(f"{collection.path}/{collection.name}")]}
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    return {"metadata": {}, "items": []}

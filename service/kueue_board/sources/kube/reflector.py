@@ -10,7 +10,8 @@ from typing import Any
 from ...model import kinds
 from ...model.fields import Json
 from ...model.kinds import Kind
-from ...model.store import MOST_EVENTS, Parsed, Store, key_of
+from ...model.nodes import BoundPods
+from ...model.store import MOST_EVENTS, ObjectKey, Parsed, Store
 from .api import UNEXPECTED, Api, ApiError, error_from
 from .backoff import Backoff, jittered
 from .discovery import NO_KUEUE, AbsentError, Discovery
@@ -46,7 +47,10 @@ class Reflector:
         namespace: str,
         lists: asyncio.Semaphore,
         observer: Observer | None = None,
+        only: ObjectKey | None = None,
+        metadata_only: bool = False,
     ) -> None:
+        self._only, self._metadata_only = only, metadata_only
         self._api, self._discovery, self._store, self._lists, self._observer = api, discovery, store, lists, observer
         self.kind, self.namespace = kind, namespace
         self._collection: Collection | None = None
@@ -57,13 +61,16 @@ class Reflector:
         self._list_seconds = 0.0
         self._has_listed = False
         self._note: str | None = None
-        self._report()
+        self._report(state="loading", message=None)
 
     def _report(self, **changes: Any) -> None:
         self._store.report(self.kind, self.namespace, **changes)
 
     def _confirm(self) -> None:
         self._report(state="ok", loaded=True, last_success=int(time.time()), message=self._note, detail=None)
+        if self._only and not self._store.has(self.kind, self.namespace, self._only.name):
+            message = f"there is no {self.kind.name} {self._only.namespace}/{self._only.name}"
+            self._report(state="absent", loaded=False, message=message)
 
     async def load(self) -> None:
         """List once. A failure is reported in the store."""
@@ -119,9 +126,10 @@ class Reflector:
         self._resume_at, self._preferred = None, versions[0]
         async with self._lists:
             started = time.monotonic()
+            namespace, name = self._only or (self.namespace, None)
             for version in versions:
                 try:
-                    await self._list_in(Collection(self.kind, version, self.namespace))
+                    await self._list_in(Collection(self.kind, version, namespace, name, self._metadata_only))
                     break
                 except ApiError as error:
                     # While Kueue's webhook is down, objects can be read only in the version that they are stored in.
@@ -131,7 +139,7 @@ class Reflector:
 
     async def _list_in(self, collection: Collection) -> None:
         listed: list[Parsed] = []
-        resume_at = ""
+        counted, resume_at = BoundPods(), ""
         # Only the first list may lag: a later one must not go back behind what has been shown.
         cached, self._has_listed = not self._has_listed, True
         async with aclosing(pages(self._api, collection, cached)) as stream:
@@ -143,7 +151,12 @@ class Reflector:
                 listed += [each for each in parsed if each.record or each.fault]
                 if self.kind.plural == "events" and len(listed) > 2 * MOST_EVENTS:
                     listed = self._store.fewer_events(self.kind, listed)
-        self._store.replace(self.kind, self.namespace, listed)
+                elif self.kind is kinds.BOUND_PODS:
+                    for each in listed:
+                        if each.record:
+                            counted.put(each.namespace, each.record)
+                    listed = [each for each in listed if each.fault]
+        self._store.replace(self.kind, self.namespace, listed, counted)
         self._collection, self._resume_at, self._absent_since = collection, resume_at, None
         self._report(api_version=collection.version)
         self._confirm()
@@ -176,7 +189,7 @@ class Reflector:
         if event.get("type") == "ERROR":
             raise error_from(item["code"] if isinstance(item.get("code"), int) else 500, item)
         if event.get("type") == "DELETED":
-            self._store.remove(self.kind, *key_of(self.kind, item))
+            self._store.delete(self.kind, item)
         elif event.get("type") != "BOOKMARK":
             self._store.apply(self.kind, item)
         self._resume_at = item.get("metadata", {}).get("resourceVersion") or self._resume_at

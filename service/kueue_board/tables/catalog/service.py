@@ -40,6 +40,9 @@ class SourceSummary(NamedTuple):
     def objects(self, scoped: ScopedState) -> int | None:
         if not any(part.source_status.loaded for part in self.parts):
             return None
+        if self.kind is kinds.BOUND_PODS:
+            usage = scoped.view.node_usage if scoped.sees_all else None
+            return None if usage is None else sum(each.requested.get("pods", 0) for each in usage.values())
         records = scoped.view.records[self.kind]
         if scoped.sees_all or self.kind.namespaced:
             return sum(len(each) for namespace, each in records.items() if scoped.sees(namespace))
