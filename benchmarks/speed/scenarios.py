@@ -1,5 +1,6 @@
 """The measurements. Each yields lines of the report."""
 
+import random
 import statistics
 import subprocess
 import time
@@ -16,8 +17,9 @@ from tests.support.cluster import Cluster
 from tests.support.service import Service
 
 from .churn import CHANGES_PER_SECOND, REFRESH_SECONDS, VIEWERS, churn
+from .nodes import add_nodes
 from .probes import Timer, cpu_seconds, peak_mib, percentile, serve_everything, wait_until
-from .realistic import Realistic
+from .realistic import COHORT_SIZE, Realistic
 
 STATED_VISIBILITY_SECONDS = 0.110
 """The quickest that Kueue 0.19.2 gave the first 1,000 of 10,000 on two cores. Used where no Kueue runs."""
@@ -53,7 +55,7 @@ def _relist(cluster: Cluster, service: Service) -> None:
     cluster.api_server.kill()
     wait_until(lambda: service.states()["workloads"] != "ok", "the outage to show")
     cluster.api_server.start()
-    wait_until(lambda: set(service.states().values()) == {"ok"}, "everything to be listed again")
+    wait_until(lambda: {*service.states(add_ons=True).values()} <= {"ok", "absent"}, "everything to be listed again")
 
 
 def one_queue(home: Path, kubeconfig: Path | None, queue: str) -> Iterator[Measurement]:
@@ -145,6 +147,47 @@ def realistic(home: Path, workloads: int) -> Iterator[Measurement]:
     growth = [large / small for small, large in zip(*costs, strict=True)]
     result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
     yield Measurement("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
+
+
+def with_nodes(home: Path, workloads: int) -> Iterator[Measurement]:
+    world = Realistic(workloads, time.time(), unrelated=2 * workloads)
+    nodes, pods = workloads // 10, 2 * workloads
+    add_nodes(world, nodes, pods)
+    teams = [team for team in world.teams[:COHORT_SIZE] if world.waiting[team]]
+    owners = (random.choice(world.waiting[team])["metadata"]["ownerReferences"][0]["name"] for team in teams)
+    jobs = [f"namespace={team}&job={job}" for team, job in zip(teams, owners, strict=True)]
+    with Cluster(home / "nodes", world.recording) as cluster:
+        world.recording.objects.clear()
+        with _loaded(home, cluster.kubeconfig) as (service, seconds):
+            (counted,) = service.rows("status", source="boundpods")
+            if (counted["objects"] or 0) < pods:
+                raise RuntimeError(f"the Pods were not counted: {counted}")
+            yield Measurement(
+                f"With {nodes:,} Nodes and {pods:,} more Pods: loaded and diagnosed",
+                f"{seconds:.0f} s; {cpu_seconds(service):.1f} s of CPU; {peak_mib(service):.0f} MiB",
+            )
+            # No two requests are alike, so none is answered from the cache.
+            timer = Timer(service)
+            dry_runs = (
+                f"/v1/dry-run?namespace={team}&local_queue=main&pods={1 + index % 16}&requests=nvidia.com/gpu=4"
+                for index, team in enumerate(teams)
+            )
+            yield _quick("`dry-run`", [*map(timer.seconds, dry_runs)])
+            whys = [timer.seconds(f"/v1/why?{job}") + timer.seconds(f"/v1/options?{job}") for job in jobs]
+            yield _quick("`why` and `options`", whys)
+            serve_everything(service)
+            _relist(cluster, service)
+            peak = peak_mib(service)
+    yield Measurement(
+        "Peak memory there, everything served, through a relist", f"{peak:.0f} MiB", "400 MiB", peak <= 400
+    )
+
+
+def _quick(what: str, seconds: list[float]) -> Measurement:
+    result = (
+        f"median {statistics.median(seconds) * 1000:.0f} ms; longest {max(seconds) * 1000:.0f} ms of {len(seconds)}"
+    )
+    return Measurement(f"{what} in the cohort of {COHORT_SIZE} queues", result, "100 ms", max(seconds) <= 0.1)
 
 
 def under_churn(home: Path, workloads: int) -> Iterator[Measurement]:
