@@ -176,7 +176,7 @@ UNREADABLE = {
         "error from the API server: it is forbidden",
     ),
     "other-kinds": ("kind: ConfigMap\napiVersion: v1\n", "no objects of a kind that kueue-board reads"),
-    "newer-snapshot": ('{"kind":"List","items":[],"kueueBoardSnapshot":{"format":2}}', "format 2.*upgrade"),
+    "newer-snapshot": ('{"kind":"List","items":[],"kueueBoardSnapshot":{"format":99}}', "format 99.*upgrade"),
 }
 
 
