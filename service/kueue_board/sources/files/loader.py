@@ -101,7 +101,7 @@ class _Loader:
         for header in self._headers:
             restore(header, store)
         # A snapshot brings its own sums, and only Kueue's Pods.
-        if kinds.PODS in self._versions and not self._headers:
+        if kinds.PODS in self._versions and not store.source_statuses(kinds.BOUND_PODS):
             if doubt := "only some namespaces are read" if self._namespaces else self._pods.doubt():
                 store.report(kinds.BOUND_PODS, state="absent", message=doubt)
             else:
