@@ -21,6 +21,10 @@ The terminal, the site and Grafana colour a reason by its tone: `ok` is green, `
 `unknown` grey. A Job that never starts cannot start as submitted, however much quota comes free. It has `never_starts`
 set, and gets no start estimate.
 
+`reason_since` is the time since which the reason has held, where the objects tell. For a reason that Kueue's message
+confirms, it is the time of Kueue's first refusal. Once a passing state has lasted longer than its page says is normal,
+`why` says for how long, what is stuck and who should look; the code stays the same.
+
 | Reason | Stage | Tone | Never starts | Means | Who acts |
 |---|---|---|---|---|---|
 """

@@ -21,3 +21,10 @@ def differences(expected_job: dict, rows) -> dict:
             if row[column] != (pytest.approx(value) if isinstance(value, float) else value):
                 wrong[column] = row[column], value
     return wrong
+
+
+FLEET = [f"fleet-v0.19.2/{name}" for name in ("manager", "worker-east", "worker-west")]
+
+
+def workers_of(rows) -> list[dict]:
+    return [{key: row[key] for key in ("name", "active", "message")} for row in rows("worker-clusters")]

@@ -5,6 +5,7 @@ import json
 
 from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.forecast import Forecast
+from kueue_board.model.owner_kinds import OWNER_KINDS
 from kueue_board.model.store import Store
 from kueue_board.model.times import parse_time
 from kueue_board.scope import EVERYTHING, Scope, ScopedState
@@ -145,3 +146,45 @@ def admitted(job, totals, count=1, queue="cq", in_flavor="f", conditions=(), sta
         **(status or {}),
     }
     return workload(job, options.pop("spec", None) or pod_set(totals, count), status=status, **options)
+
+
+def owner(kind, name, namespace="team", queue="lq", parent=None, **rest):
+    """A RayJob or the like. `parent` is another one."""
+    (group,) = (each.group for each in OWNER_KINDS if each.name == kind)
+    made = _object(kind, name, namespace, f"{group}/v1", **rest)
+    made["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": queue} if queue else {}
+    return owned_by(parent, made) if parent else made
+
+
+def owned_by(parent, item):
+    named = {key: parent["metadata"][key] for key in ("name", "uid")}
+    item["metadata"]["ownerReferences"] = [{"kind": parent["kind"], "controller": True, **named}]
+    return item
+
+
+def multikueue(check, faults):
+    """An AdmissionCheck with its MultiKueueConfig and workers: {name: its fault, or None}."""
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": f"{check}-config"}
+    spec = {"controllerName": "kueue.x-k8s.io/multikueue", "parameters": parameters}
+    states = {
+        name: {"conditions": [condition("Active", not said, message=said or "")]} for name, said in faults.items()
+    }
+    return [
+        _object("AdmissionCheck", check, spec=spec, status={"conditions": [condition("Active", True)]}),
+        _object("MultiKueueConfig", f"{check}-config", spec={"clusters": list(faults)}),
+        *(_object("MultiKueueCluster", name, status=status) for name, status in states.items()),
+    ]
+
+
+def reserved(job, check, **options):
+    """A Workload with quota for one CPU, and this state of an admission check."""
+    check = {"lastTransitionTime": "2026-01-01T00:30:00Z", **check}
+    made = admitted(job, {"cpu": 1}, status={"admissionChecks": [check]}, **options)
+    made["status"]["conditions"] = [condition("QuotaReserved", True)]
+    return made
+
+
+def dispatched(job, check, offered_to, **options):
+    made = reserved(job, {"name": check, "state": "Pending"}, **options)
+    made["status"]["nominatedClusterNames"] = offered_to
+    return made

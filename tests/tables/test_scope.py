@@ -59,6 +59,8 @@ def test_the_neighbours_touch_the_tenant_in_every_way(scene):
     assert {row["job"]: row["reason"] for row in scene.rows("jobs", tenant=TENANT)} == REASONS
     for job in ("behind", "held-up", "victim", "requeued", "migrated", "outsider", "misselected", "dangling"):
         assert MARK in str(scene.why(job)), job
+    assert f"{MARK}-worker" in scene.why("preemptor")["action"]
+    assert f"held for nothing by training-run-{MARK}" in scene.why("short")["summary"]
     assert MARK in scene.one("why", job="training-run")["summary"]
     telling = {table for table, question in honest_questions() if MARK in told(scene, EVERYTHING, table, question)}
     assert TABLES.keys() - telling <= {"tables", "priority-classes"}
@@ -91,7 +93,7 @@ def test_others_stand_as_nameless_counts_and_positions_count_them(scene):
         ("ahead", 1, None),
     ]
     behind = scene.why("behind", tenant=TENANT)
-    assert pick(behind, "position_in_cluster_queue blocked_by") == (1, None)
+    assert pick(behind, "position_in_cluster_queue blocked_by blocked_by_namespace") == (1, None, None)
     assert "a Workload of another namespace is at its head" in behind["summary"]
     assert scene.why("victim", tenant=TENANT)["message"] == (
         "Preempted to accommodate a workload due to reclamation within the cohort; preemptee path: /all/ours/shared"
@@ -105,7 +107,7 @@ def test_a_tenants_usage_and_timeline_are_its_own(scene):
     assert [
         scene.one("usage", group_by="cluster_queue", cluster_queue="shared", **who)["runs"]
         for who in ({"tenant": TENANT}, {"namespace": TENANT}, {})
-    ] == [2, 2, 4]
+    ] == [2, 2, 5]
     preemption = {"job": "victim", "event": "preempted"}
     assert HIDDEN["preempted_by"] in scene.one("timeline", **preemption)["detail"]
     own = scene.one("timeline", tenant=TENANT, **preemption)

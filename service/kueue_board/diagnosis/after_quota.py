@@ -13,6 +13,8 @@ from .reasons import Reason
 
 LatestEvent = Callable[[str, str], Event | None]
 """The newest Warning about an object, by its kind and name."""
+_NOT_CREATED = ("FailedCreate", "FailedToCreate")
+"""How the reasons of Kubernetes', Kubeflow's and KubeRay's Events begin."""
 _MADE_LATER = ("launcher", "submitter")
 _IN_STEPS = ("AppWrapper", "JobSet", "TrainJob")
 """The pod sets, and the kinds, that may rightly have no Pods while others run."""
@@ -22,6 +24,8 @@ class Parts(NamedTuple):
     """The objects between a Workload and its containers."""
 
     owner: OwnerObject | None
+    children: Sequence[OwnerObject]
+    """Such as a RayJob's RayCluster."""
     jobs: Sequence[Job]
     """The batch Jobs that make its Pods: its owner, or its owner's children."""
     pods: Sequence[Pod]
@@ -54,7 +58,7 @@ def pods_finding(workload: Workload, demand: Demand | None, parts: Parts, latest
     if workload.remote_cluster or any(job.remote for job in jobs) or (owner and owner.remote):
         return share(Finding(Reason.ADMITTED, "remote", pods=_reported_ready(jobs, wanted)))
     live = [pod for pod in pods if not pod.ended and not pod.terminating]
-    refusal = _creation_failure(workload, jobs, latest_event)
+    refusal = _creation_failure(workload, parts, latest_event)
     unplaced = [pod for pod in live if not pod.node and pod.unscheduled and pod.unscheduled.reason != "SchedulingGated"]
     if unplaced:
         said = next((pod.unscheduled.message for pod in unplaced if pod.unscheduled), None)
@@ -98,6 +102,10 @@ def _without_pods(workload: Workload, wanted: int, parts: Parts) -> Finding:
             return Finding(Reason.ADMITTED, "ended")
         if owner.suspended if owner else jobs and all(job.suspended for job in jobs):
             return Finding(Reason.PODS_NOT_CREATED, "suspended", pods=PodCount(0, wanted))
+        if terminating := [pod.name for pod in parts.pods if not pod.ended]:
+            return Finding(Reason.ADMITTED, "terminating", (min(terminating),))
+        if failed := [pod.name for pod in parts.pods if pod.phase == "Failed"]:
+            return Finding(Reason.ADMITTED, "failed", (min(failed),))
         if parts.pods:
             return Finding(Reason.ADMITTED, "ended")
         said_to_run = workload.holding("PodsReady") or (owner and owner.running)
@@ -111,13 +119,14 @@ def _reported_ready(jobs: Sequence[Job], wanted: int) -> PodCount:
     return PodCount(sum(ready), wanted if ready else 0)
 
 
-def _creation_failure(workload: Workload, jobs: Sequence[Job], latest_event: LatestEvent) -> Event | None:
+def _creation_failure(workload: Workload, parts: Parts, latest_event: LatestEvent) -> Event | None:
     admitted = workload.since("Admitted") or 0
-    subjects = [("Job", job.name, job.uid) for job in jobs if not job.ended]
+    subjects = [("Job", job.name, job.uid) for job in parts.jobs if not job.ended]
+    subjects += [(child.kind, child.name, child.uid) for child in parts.children]
     subjects.append((workload.job_kind or "", workload.job or "", workload.job_uid))
     for kind, name, uid in subjects:
         event = latest_event(kind, name)
-        recent = event and event.reason == "FailedCreate" and (event.time or admitted) >= admitted
+        recent = event and (event.reason or "").startswith(_NOT_CREATED) and (event.time or admitted) >= admitted
         if event and recent and (not uid or event.subject.uid in (None, uid)):
             return event
     return None

@@ -7,6 +7,7 @@ from ..model.owner_kinds import OwnerObject
 from ..model.requests import Demand
 from ..scheduler.flavors import Rejection
 from ..scheduler.snapshot import Budget
+from .after_quota import Parts
 from .findings import Finding
 from .fit import FitRow, bottleneck, rows_from_complaints
 from .lasting import reason_since
@@ -58,6 +59,10 @@ class Explanation:
         if subject.info:
             return self.cluster.namespace(subject.namespace).owner_of(subject.info.workload)
         return subject.job if isinstance(subject.job, OwnerObject) else None
+
+    @property
+    def parts(self) -> Parts:
+        return self.cluster.namespace(self.subject.namespace).parts_of(self.info.workload, self.info.job)
 
     @cached_property
     def since(self) -> int | None:

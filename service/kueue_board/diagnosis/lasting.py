@@ -1,11 +1,12 @@
 """Since when a reason has held, and whether that is longer than such a state normally lasts."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ..model.core import Pod
 from ..model.workload import Workload
 from .findings import Finding
-from .messages import quota_reason
+from .messages import KueueMessage, quota_reason
 from .reasons import Reason
 from .state import ClusterState
 from .workload_info import WorkloadInfo
@@ -54,8 +55,10 @@ def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) ->
             return next((check.since for check in workload.checks if check.name in finding.names), None)
         case Reason.BACKOFF:
             return workload.since("Evicted")
-        case Reason.WAITING_FOR_PREEMPTED_WORKLOADS if evicted_for := victims(cluster, workload):
-            return evicted_for[0].workload.since("Evicted")
+        case Reason.GATED if finding.cause == "preemption":
+            return None
+        case Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
+            return _earliest(each.workload.since("Evicted") for each in victims(cluster, workload))
         case Reason.BLOCKED_BY_HEAD:
             return _latest(waiting, finding.other.wait_started) if finding.other else None
         case Reason.WAITING_FOR_PODS_READY if finding.other:
@@ -66,8 +69,13 @@ def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) ->
             return _latest(waiting, queue.active.since) if queue.active and queue.active.status is False else None
     said = info.kueue_message
     # The condition's time is that of Kueue's first refusal, and stays while its message changes.
-    agrees = said is not None and (finding.quote == said.text or reason in (said.obstacle, quota_reason(said)))
+    agrees = said is not None and (finding.quote == said.text or reason in _reasons_in(said))
     return info.told.since if agrees and info.told else None
+
+
+@lru_cache(maxsize=8192)
+def _reasons_in(message: KueueMessage) -> tuple[Reason | None, ...]:
+    return message.obstacle, quota_reason(message)
 
 
 def _latest(*times: int | None) -> int | None:
@@ -85,7 +93,8 @@ def _untried_since(cluster: ClusterState, info: WorkloadInfo) -> int | None:
         return None
     # In a StrictFIFO queue its turn came when the one in front was admitted.
     in_front = (each.workload.since("QuotaReserved") for each in queue.holding if queue.strict)
-    return _latest(info.wait_started, info.workload.since("Requeued"), *in_front)
+    opened = queue.queue and queue.queue.active and queue.queue.active.since
+    return _latest(info.wait_started, info.workload.since("Requeued"), opened, *in_front)
 
 
 def _with_quota(cluster: ClusterState, info: WorkloadInfo, finding: Finding) -> int | None:
@@ -107,7 +116,7 @@ def _with_quota(cluster: ClusterState, info: WorkloadInfo, finding: Finding) -> 
             return _latest(admitted, _earliest(_changed(pod) for pod in live if pod.name == finding.names[0]))
         case Reason.RUNNING:
             return _latest(admitted, *map(_changed, live))
-        case Reason.ADMITTED if finding.cause == "ended":
+        case Reason.ADMITTED if finding.cause in ("ended", "failed", "terminating"):
             return _latest(*(pod.since for pod in pods))
     # Pods that were ready once went missing later than its admission.
     ready = workload.condition("PodsReady")

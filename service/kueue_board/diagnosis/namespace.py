@@ -143,12 +143,21 @@ class NamespaceState:
 
     def parts_of(self, workload: Workload, job: Job | None) -> Parts:
         jobs = [job] if job else self.child_jobs.get(workload.job or "", [])
-        return Parts(self.owner_of(workload), jobs, self.pods_of(workload), self.inputs.pods_known)
+        children = self._child_owners.get((workload.job_kind, workload.job), ())
+        return Parts(self.owner_of(workload), children, jobs, self.pods_of(workload), self.inputs.pods_known)
 
     @cached_property
     def owners(self) -> Mapping[tuple[str | None, str | None], OwnerObject]:
         """By kind and name."""
         return {(owner.kind, owner.name): owner for each in self.inputs.owners for owner in each.values()}
+
+    @cached_property
+    def _child_owners(self) -> Mapping[tuple[str | None, str | None], list[OwnerObject]]:
+        found: dict[tuple[str | None, str | None], list[OwnerObject]] = {}
+        for owner in self.owners.values():
+            if owner.parent:
+                found.setdefault((owner.parent.kind, owner.parent.name), []).append(owner)
+        return found
 
     @cached_property
     def by_owner(self) -> Mapping[tuple[str | None, str | None], list[WorkloadInfo]]:

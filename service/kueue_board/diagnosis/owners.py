@@ -123,8 +123,8 @@ def resolve(cluster: ClusterState, state: NamespaceState, name: str, kind: str |
         return _from_pod(cluster, state, pod)
     if is_kind("Pod") and (groups := [info for info in state.infos.values() if name in info.workload.members]):
         return _owner(cluster, groups)
-    if is_kind("PodGroup") and any(pod.group == name for pod in state.pods.values()):
-        return pod_group(cluster, state, name)
+    if is_kind("PodGroup") and (member := next((pod for pod in state.pods.values() if pod.group == name), None)):
+        return _from_pod(cluster, state, member)
     for maker, made in (("Deployment", _of_deployment), ("CronJob", _of_cron_job)):
         if is_kind(maker) and (infos := made(state, name)):
             return _whole(cluster, state, _owner(cluster, infos)._replace(name=name, kind=maker))

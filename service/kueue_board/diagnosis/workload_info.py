@@ -152,7 +152,8 @@ def _holds(
     if workload.gated_by:
         yield Finding(Reason.GATED, "gate", (workload.gated_by,))
     elif kueue_message and said is Reason.GATED and not kueue_message.text.startswith("Admission is gated"):
-        yield Finding(Reason.GATED, "hold", quote=kueue_message.text)
+        cause = "preemption" if "requires preemption" in kueue_message.text else "hold"
+        yield Finding(Reason.GATED, cause, quote=kueue_message.text)
     if replacing := workload.holding("WaitingForReplacementPods"):
         yield Finding(Reason.GATED, "replacement", quote=replacing.message)
     requeued = workload.condition("Requeued")

@@ -40,6 +40,11 @@ class OwnerObject(NamedTuple):
     def running(self) -> bool:
         return self.state in ("Running", "Ready", "ready", "Available")
 
+    @property
+    def unsettled(self) -> bool:
+        """Its status says something other than that it runs."""
+        return self.state is not None and not self.running and self.state not in ("Created", "not Suspended")
+
 
 class OwnerKind(NamedTuple):
     name: str

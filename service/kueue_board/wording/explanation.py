@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..diagnosis.explanation import Explanation
+from ..model.owner_kinds import OwnerObject
 from ..model.workload import Workload
 from ..scope import ScopedState
 
@@ -36,7 +37,9 @@ class ScopedExplanation(Explanation):
     @property
     def own_status(self) -> str:
         """What an owner that is not a batch Job says of itself, to append to a sentence."""
-        owner = self.owner
+        return self.status_of(self.owner)
+
+    def status_of(self, owner: OwnerObject | None) -> str:
         if owner is None or not (owner.state or owner.message):
             return ""
         speaker = f"The {owner.kind}'s status{f' is {owner.state}' if owner.state else ''}"

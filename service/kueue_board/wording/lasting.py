@@ -75,7 +75,12 @@ def _stuck(job: ScopedExplanation, finding: Finding, lasted: str) -> tuple[str, 
         case Reason.PODS_NOT_CREATED:
             use = "for nothing" if not finding.pods.some else "for the missing Pods"
             return f"It has held quota {use} for {lasted}.", _no_pods(job, finding)
-        case Reason.PODS_STARTING if finding.cause not in (*WILL_NOT_HEAL, "SchedulingGated"):
+        case Reason.PODS_STARTING if finding.cause == "SchedulingGated":
+            gates = finding.names[1:]
+            kueues = gates and all(gate.startswith(f"{kinds.KUEUE_GROUP}/") for gate in gates)
+            action = f"Kueue should have removed its gate from Pod {finding.names[0]}. {_KUEUE}"
+            return plain, action if kueues else None
+        case Reason.PODS_STARTING if finding.cause not in WILL_NOT_HEAL:
             cause = "whether its scheduler runs" if finding.cause == "unscheduled" else "its Node, volumes and network"
             return f"Pod {finding.names[0]} has been so for {lasted}, which is longer than normal.", (
                 f"Read its events: kubectl describe pod {finding.names[0]} -n {job.subject.namespace}. Unless a large "
@@ -126,6 +131,8 @@ def _no_pods(job: ScopedExplanation, finding: Finding) -> str | None:
         )
     if finding.cause == "refused":
         return None
+    if job.info.workload.from_manager and job.info.workload.job_uid is None:
+        return "An administrator should read Kueue's log on the manager, and check its connection and rights here."
     if job.info.workload.job is None:
         return "Create the Job that names this prebuilt Workload, or delete the Workload to free its quota."
     return (

@@ -115,7 +115,7 @@ def gated(job: ScopedExplanation, finding: Finding) -> Words:
             f"Kueue keeps it out of the queue until its device claims can be resolved.{kueue}",
             "Create the ResourceClaimTemplate if that is missing. DeviceClasses and devices are an administrator's.",
         )
-    if "gated" in (finding.quote or ""):
+    if finding.cause == "preemption":
         keeper = "Kueue, for one variant at a time" if job.info.workload.variant_of else "the MultiKueue manager"
         return Words(
             f"It must preempt others to start, and a preemption gate forbids that for now.{kueue}",

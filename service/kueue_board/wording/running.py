@@ -65,7 +65,10 @@ def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
         summary += f" Others run, but there are none for the {part} {listing(finding.names)}."
     elif job.info.workload.job is None:
         summary += " The Workload has no owner that would make any."
-    status = "" if job.owner and job.owner.state == "Suspended" else job.own_status
+    elif job.info.workload.from_manager and job.info.workload.job_uid is None:
+        summary += f" The MultiKueue manager has not made the {job.kind} in this cluster."
+    told = (each for each in (job.owner, *job.parts.children[:2]) if each and each.state != "Suspended")
+    status = "".join(map(job.status_of, told))
     return Words(summary + status, f"Wait a moment. If it lasts, look at its events: {job.kubectl('describe')}")
 
 
@@ -115,6 +118,8 @@ def running(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}")
     if unready:
         return Words(summary + job.own_status, "If they stay so, look at their logs and readiness probes.")
+    if job.owner and job.owner.unsettled:
+        return Words(summary + job.own_status, f"If that status stays, look closer: {job.kubectl('describe')}")
     return Words(summary, "Nothing to do.")
 
 
@@ -135,6 +140,17 @@ def admitted(job: ScopedExplanation, finding: Finding) -> Words:
         return on_worker(job, finding)
     if finding.cause == "empty":
         return Words("It is admitted, and asks for no Pods at present.", "Nothing to do.")
+    if finding.cause == "failed":
+        return Words(
+            f"{_DONE}, but none of its Pods is running, and Pod {finding.names[0]} has failed.{job.own_status}",
+            f"Find out why, or a replacement may fail too: kubectl logs {finding.names[0]} -n {job.subject.namespace}",
+        )
+    if finding.cause == "terminating":
+        return Words(
+            f"{_DONE}, but its only Pods are being deleted.{job.own_status}",
+            f"If Pod {finding.names[0]} outlasts its grace period, an administrator should look at its finalizers and "
+            "its Node.",
+        )
     if finding.cause == "ended":
         return Words(
             f"{_DONE}. Its Pods have ended, and it is not marked finished yet.{job.own_status}", "Wait a moment."

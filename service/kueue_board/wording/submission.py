@@ -183,7 +183,7 @@ def unknown(job: ScopedExplanation, finding: Finding) -> Words:
         case "budget":
             return Words(f"It has too many choices of flavor to try.{kueue}", "Go by Kueue's message.")
         case "variants":
-            return Words("It queues as one variant for each flavor.", "Ask about the variants' Workloads.")
+            return Words("It queues as one variant for each flavor.", "Ask about the Job, or about a variant.")
         case "not_requeued":
             return Words(f"Kueue has not put it back in the queue.{kueue}", ask)
     return Words(f"Nothing known stands in its way, but Kueue's message is not understood.{kueue}", ask)

@@ -24,6 +24,9 @@ REASONS = {
     "dangling": "ClusterQueueMissing",
     "running": "PodsUnschedulable",
     "unlabelled": "NotQueued",
+    "unintegrated": "NotQueued",
+    "preemptor": "WaitingForPreemptedWorkloads",
+    "dispatched": "UnsatisfiedAdmissionChecks",
 }
 """The tenant's Jobs."""
 HIDDEN = {
@@ -37,6 +40,8 @@ HIDDEN = {
     "user": f"{MARK}-user",
     "preempted_by": f"{MARK}-urgent",
     "blocked_by": f"{MARK}-head",
+    "blocked_by_namespace": NEXT_DOOR,
+    "worker_cluster": f"{MARK}-worker",
 }
 
 _ONE, _TWO = {"cpu": 1}, {"cpu": 2}
@@ -62,6 +67,7 @@ def _setup():
         flavor(f"{MARK}-flavor", topologyName=f"{MARK}-topology", nodeLabels={"pool": MARK}),
         _kueue("Topology", f"{MARK}-topology", levels=[{"nodeLabel": f"{MARK}-rack"}]),
         _kueue("AdmissionCheck", f"{MARK}-check", controllerName=f"{MARK}-controller"),
+        *scenes.multikueue(f"{MARK}-dispatch", {f"{MARK}-worker": f"{MARK} is unreachable", "east": None}),
         cohort("all"),
         cohort("ours", parent="all"),
         cohort(f"{MARK}-cohort", parent="all"),
@@ -74,7 +80,7 @@ def _setup():
             {"f": _ONE, f"{MARK}-flavor": _ONE},
             used={"f": {"cpu": 4}},
             cohortName=f"{MARK}-cohort",
-            admissionChecksStrategy={"admissionChecks": [{"name": f"{MARK}-check"}]},
+            admissionChecksStrategy={"admissionChecks": [{"name": f"{MARK}-{name}"} for name in ("check", "dispatch")]},
             pending=1,
         ),
         cluster_queue(f"{MARK}-unreadable", {"f": {"cpu": f"{MARK}-cores"}}),
@@ -111,6 +117,9 @@ def _tenant():
         admitted("running", _ONE, queue="shared", queueName="shared", conditions=[condition("PodsReady", True)]),
         *_pod_and_event("running", TENANT, "0/1 nodes are available"),
         core("Job", "unlabelled", TENANT, spec={"suspend": True}),
+        scenes.owner("RayJob", "unintegrated", queue="shared"),
+        workload("preemptor", _TWO, queueName="shared", priority=-1, message="Pending the preemption of 1 workload(s)"),
+        scenes.dispatched("dispatched", "dispatch", ["east"], queue="shared", queueName="shared"),
     ]
 
 
@@ -129,6 +138,8 @@ def _neighbours():
     starting["status"]["conditions"][1]["lastTransitionTime"] = "2026-01-01T00:01:00Z"
     malformed = workload(f"{MARK}-malformed", _ONE, **via("lq"))
     malformed["spec"]["podSets"] = f"{MARK}-text"
+    evicted = condition("Evicted", True, "Preempted", f"Preempted (UID: uid-Workload-{TENANT}-wl-preemptor, JobUID: 1)")
+    remote = {"clusterName": HIDDEN["worker_cluster"]}
     blocking = "waiting for all admitted workloads to be in PodsReady condition"
     return [
         local_queue("shared", f"{MARK}-lq", NEXT_DOOR),
@@ -145,6 +156,10 @@ def _neighbours():
         malformed,
         workload(f"{MARK}-unreadable", {"cpu": f"{MARK}-cores"}, namespace=SIBLING, queueName=f"{MARK}-nowhere"),
         core("Job", f"{MARK}-unlabelled", NEXT_DOOR, spec={"suspend": True}),
+        scenes.owner("RayJob", f"training-run-{MARK}-ray", NEXT_DOOR, status={"message": MARK}),
+        admitted(
+            f"{MARK}-evicted", {"cpu": 0}, queue="shared", conditions=[*ready, evicted], status=remote, **via("lq")
+        ),
         # The tenant has a Job of this name too.
         admitted("short", {"cpu": 0}, queue="shared", conditions=ready, **via("lq")),
     ]
