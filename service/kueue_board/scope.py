@@ -1,4 +1,4 @@
-"""What one caller may see of a board. Every table, sentence and warning reads through a lens."""
+"""What one caller may see of a cluster. Every table, sentence and warning reads through a ScopedState."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -92,6 +92,9 @@ class ScopedState:
     def job_name(self, workload: Workload | None) -> str | None:
         """None for somebody else's."""
         return (workload.job or workload.name) if workload and self.sees(workload.namespace) else None
+
+    def namespace_of(self, workload: Workload | None) -> str | None:
+        return workload.namespace if workload and self.sees(workload.namespace) else None
 
     def quote(self, message: str | None) -> str | None:
         """A controller's words, less what they say about Workloads and namespaces that the caller may not see."""

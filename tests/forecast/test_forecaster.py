@@ -1,5 +1,6 @@
 import pytest
 
+from kueue_board.diagnosis.dry_run import Submission
 from kueue_board.diagnosis.dry_run import dry_run as diagnose_dry_run
 from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
 from kueue_board.diagnosis.state import StateBuilder
@@ -7,6 +8,7 @@ from kueue_board.forecast import Basis, Forecaster
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
 from kueue_board.model.times import parse_time
+from kueue_board.scheduler.snapshot import Budget
 from tests.forecast.clusters import NOW, seconds
 from tests.support import recordings
 from tests.support.states import state_of
@@ -28,7 +30,9 @@ def dry_run(cluster, cpus=4, priority=0, queue="q"):
     cluster.objects.remove(probe)
     cluster.add("WorkloadPriorityClass", f"p{priority}", value=priority)
     state = cluster.state()
-    info, _ = diagnose_dry_run(state, state.namespace(queue).context, "main", shape, f"p{priority}")
+    info, _ = diagnose_dry_run(
+        state, state.namespace(queue).context, "main", Submission(shape, f"p{priority}"), Budget()
+    )
     return Forecaster().complete(state).dry_run(state, info)
 
 

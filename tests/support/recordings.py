@@ -38,9 +38,9 @@ class Recording:
         return found
 
 
-def load(name: str) -> Recording:
+def load(name: str, parent: Path = FOLDER) -> Recording:
     """A fresh copy, which the caller may change."""
-    folder = FOLDER / name
+    folder = parent / name
     expected = json.loads((folder / "expected.json").read_bytes())
     objects = json.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
     return Recording(expected["kueue"], objects, json.loads((folder / "visibility.json").read_bytes()), expected)

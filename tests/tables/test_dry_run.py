@@ -13,9 +13,6 @@ FOR_A_NEWCOMER = {
     ("default", "timed-out"): "WaitingForPodsReady",
     ("default", "held-up"): "PendingEvaluation",
     ("held", "gated"): "PendingEvaluation",
-    ("hpc", "one-host"): "PendingEvaluation",
-    ("hosts", "no-room"): "PendingEvaluation",
-    **{("racks", job): "PendingEvaluation" for job in ("whole-rack", "three-nodes", "huge-pod")},
     ("devices", "wants-them"): "Unknown",
     ("transformed", "tried"): "Unknown",
 }

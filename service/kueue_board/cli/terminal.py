@@ -77,7 +77,7 @@ def print_why(row: ReplyRow, steps: Sequence[ReplyRow], fit: Sequence[ReplyRow])
         trail = _grid("", "", "")
         trail.columns[0].no_wrap = trail.columns[1].no_wrap = True
         for step in steps:
-            detail = f"{step['reason']}: see above." if step["detail"] == row["summary"] else step["detail"]
+            detail = f"{step['reason']}: see above." if row["summary"].startswith(step["detail"]) else step["detail"]
             trail.add_row(_coded("why-steps", step, "state"), _plain(step["step"]), _plain(detail))
         parts += ["", trail]
     if fit:
@@ -99,7 +99,9 @@ def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
     """Where the rows are of `several` Jobs, each says of which."""
     parts: list[Any] = []
     for row in rows:
-        if row["reason"] == Reason.PENDING_EVALUATION:
+        if row.get("outcome") == "preempts":
+            verdict = Text("starts by preempting", "bold green")
+        elif row["reason"] == Reason.PENDING_EVALUATION and row["starts_now"] is not False:
             verdict = Text("starts now" if row["starts_now"] else "quota is free now", "bold green")
         else:
             verdict = _coded("why", row, "reason", "bold")

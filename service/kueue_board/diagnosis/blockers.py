@@ -1,5 +1,6 @@
 """The Workloads that hold what another one needs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -28,7 +29,36 @@ def holders(job: Explanation) -> list[QuotaHolder]:
         amounts = [QuotaHolder(info, pair, amount) for info in holding if (amount := info.usage.get(pair))]
         for holder in sorted(amounts, key=lambda each: -each.amount):
             found.setdefault(holder.info, holder)
+    for holder in _in_the_way(job):
+        found.setdefault(holder.info, holder)
     return list(found.values())
+
+
+def _in_the_way(job: Explanation) -> list[QuotaHolder]:
+    """Those with Pods in a domain that could hold it, in any queue; those in the emptiest domain first."""
+    fit = job.placement
+    if not fit or fit.fits or job.never_starts or not (figures := fit.figures()):
+        return []
+    topology, level, accepting = fit.room.topology, fit.level, fit.accepting
+    domain_of = topology.domain_of[level] if level is not None else [0] * len(accepting)
+    free = Counter[int]()
+    for leaf, amount in enumerate(fit.room.free.get(figures.resource, ())):
+        free[domain_of[leaf]] += amount * accepting[leaf]
+    empty = job.placement_when_empty
+    most = empty.room.counts(fit.pod_set).pods[level] if empty and level is not None else None
+    found = []
+    for info, placements in (
+        each for queue in job.cluster.queues.values() for each in queue.members.placements.items()
+    ):
+        held = Counter[int]()
+        for placement in placements:
+            for leaf, pods in topology.leaves_of(placement):
+                if accepting[leaf] and (most is None or most[domain_of[leaf]] >= fit.pod_set.pods):
+                    held[domain_of[leaf]] += pods * {**placement.per_pod, "pods": 1}.get(figures.resource, 0)
+        if held.total():
+            holder = QuotaHolder(info, FlavorResource(fit.flavor, figures.resource), held.total())
+            found.append((max((free[each], each) for each in held), holder))
+    return [holder for _, holder in sorted(found, key=lambda each: each[0], reverse=True)]
 
 
 def _rivals(tree: CohortTree, queue: str, pair: FlavorResource) -> Iterator[str]:

@@ -1,18 +1,25 @@
 """Everything that is known about one Job's wait. The wording reads it, and works out nothing itself."""
 
+from .after_quota import Parts
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from ..model.owner_kinds import OwnerObject
 from ..model.requests import Demand
-from ..scheduler.flavors import Rejection
-from ..scheduler.snapshot import Budget
-from .after_quota import Parts
-from .findings import Finding
-from .fit import FitRow, bottleneck, rows_from_complaints
+from ..scheduler.evaluate import Decision, Mode, evaluate
+from ..scheduler.flavors import Rejection, checks_for
+from ..scheduler.snapshot import Budget, CohortSnapshot
+from ..scheduler.topology import TopologyRoom
+from .findings import UNLESS_CONFIGURED, Finding
+from .fit import FitRow, bottleneck, nearest_assignment, rows_from_complaints
 from .lasting import reason_since
 from .namespace import Subject
+from .options import Option, OptionSearch
+from .placement import NoNode, Oversold, TopologyFit, oversold, topology_fit, without_a_node
 from .prediction import MOST_WORK, Outcome, Prediction, predict
+from .preemption_limits import PreemptionLimit, preemption_limits
 from .queue import QueueState
 from .reasons import Reason, Stage
 from .reconcile import Evidence, fit_of
@@ -27,6 +34,7 @@ _ABOUT_QUOTA = (
     Reason.BLOCKED_BY_HEAD,
     Reason.WAITING_FOR_QUOTA,
 )
+_NO_OPTIONS = (Reason.NOT_QUEUED, Reason.INVALID_REQUEST, Reason.WAITING_FOR_PREEMPTED_WORKLOADS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,23 +105,107 @@ class Explanation:
             return "unknown" if self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else "waits"
         return self.prediction and self.prediction.outcome
 
+    @property
+    def never_starts(self) -> bool | None:
+        unknown = self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND)
+        if not unknown and any(finding.never_starts for finding in self.findings):
+            return True
+        return None if unknown or any(finding.cause == UNLESS_CONFIGURED for finding in self.findings) else False
+
+    @cached_property
+    def options(self) -> list[Option]:
+        """Empty unless it has to wait."""
+        if not self.prediction or self.reason in _NO_OPTIONS:
+            return []
+        if self.outcome not in ("waits", "never") and self.reason is not Reason.RESOURCE_NOT_COVERED:
+            return []
+        return OptionSearch(self.cluster, self.info, self.fit, self.budget).options()
+
+    @cached_property
+    def _snapshot(self) -> CohortSnapshot | None:
+        return self.cluster.snapshot(self.info.cluster_queue) if self.evidence else None
+
+    @cached_property
+    def _decision(self) -> Decision | None:
+        """Its admission; or else, where the quota is free, the attempt that came nearest to placing its Pods."""
+        if self.prediction and self.prediction.decision:
+            return self.prediction.decision
+        unplaced = any(each.reason is Reason.TOPOLOGY_PLACEMENT_FAILED for each in self.findings)
+        request = self.queue.members.request(self.info) if unplaced else None
+        decision = evaluate(self._snapshot, request, preempt=False) if self._snapshot and request else None
+        return decision if decision and decision.unplaced else None
+
+    @cached_property
+    def _assigned(self) -> Decision | None:
+        """With the flavors that `fit` describes, also where it does not fit."""
+        if self._decision or not self.evidence:
+            return self._decision
+        options = self.evidence.options.least
+        flavors = nearest_assignment(options, self.queue.quota)
+        return Decision(Mode.NO_FIT, options, flavors) if all(flavors) else None
+
+    def _topology_fit(self, rooms: Mapping[str, TopologyRoom]) -> TopologyFit | None:
+        if not (self._snapshot and self._assigned and self._assigned.options):
+            return None
+        return topology_fit(self._snapshot.with_rooms(rooms), self._assigned.options, self._assigned.flavors)
+
+    @cached_property
+    def placement(self) -> TopologyFit | None:
+        return self._topology_fit(self._snapshot.rooms if self._snapshot else {})
+
+    @cached_property
+    def placement_when_empty(self) -> TopologyFit | None:
+        nodes = self.evidence.nodes if self.evidence else {}
+        return self._topology_fit({name: each.empty for name, each in nodes.items() if each.empty})
+
+    @property
+    def pods_that_fit(self) -> int | None:
+        if self.placement and not self.placement.fits:
+            return self.placement.fitting if self.cluster.setup.room_known else None
+        options = self._assigned and self._assigned.options
+        if not (options and self.evidence and self.prediction):
+            return None
+        pods = sum(each.pods for each in options.pod_sets)
+        if self.evidence.options.optional_pods and self.prediction.outcome != "unknown":
+            return pods if self.prediction.admitted else 0
+        return pods if self.placement and self.cluster.setup.room_known else None
+
+    @cached_property
+    def no_node(self) -> NoNode | None:
+        assigned = self._assigned
+        return (
+            without_a_node(self.cluster.nodes, assigned.options, assigned.flavors)
+            if assigned and assigned.options
+            else None
+        )
+
+    @property
+    def oversold(self) -> list[Oversold]:
+        return list(oversold(self.cluster, self.info))
+
+    @property
+    def preemption_limits(self) -> list[PreemptionLimit]:
+        request = self.queue.members.request(self.info)
+        if not (self._snapshot and request and self.short and self.outcome == "waits"):
+            return []
+        return preemption_limits(self._snapshot, request, self.short)
+
+    @property
+    def checks(self) -> list[str]:
+        """Those that it would have to pass, with the flavors that it would get."""
+        queue = self.queue.queue
+        return checks_for(queue, self.chosen_flavors or queue.flavors) if queue else []
+
     @cached_property
     def fit(self) -> list[FitRow]:
         if self.evidence:
-            return fit_of(self.evidence, self.queue.quota, self.prediction and self.prediction.decision)
+            return fit_of(self.evidence, self.queue.quota, self._decision)
         demand, message = self.queue.members.counted(self.info) if self.waits_for_quota else (None, None)
         return rows_from_complaints(message.complaints, demand.totals) if demand and message else []
 
     @property
     def chosen_flavors(self) -> list[str]:
         return list(dict.fromkeys(row.flavor for row in self.fit if row.chosen and row.flavor))
-
-    @property
-    def checks(self) -> list[str]:
-        """The admission checks that apply in the flavors that it would get."""
-        queue, decision = self.queue.queue, self.prediction and self.prediction.decision
-        flavors = set(decision.flavors if decision else self.chosen_flavors)
-        return [each for each in queue.checks if flavors & {*queue.check_flavors.get(each, flavors)}] if queue else []
 
     @property
     def admitted_pods(self) -> int | None:
@@ -140,6 +232,15 @@ class Explanation:
     @cached_property
     def ahead(self) -> list[WorkloadInfo]:
         return list(self.queue.members.ahead_of(self.info)) if self.subject.info else []
+
+    @property
+    def overtaken_by(self) -> Literal["usage", "boost"] | None:
+        """What puts a Workload of a lower priority ahead of it."""
+        members, priority = self.queue.members, self.info.workload.priority or 0
+        lower = next((each for each in members.ahead_of(self.info) if (each.workload.priority or 0) < priority), None)
+        if lower and members.order(lower).negative_priority <= members.order(self.info).negative_priority:
+            return "boost"
+        return "usage" if lower and members.inputs.usage_order else None
 
     @property
     def head_never_starts(self) -> bool:

@@ -4,10 +4,16 @@ from typing import NamedTuple
 
 from ..model.core import Reference
 from ..model.workload import Workload
-from .reasons import Reason
+from .reasons import RANK, Reason
 
 FROM_MESSAGE = "message"
 """The cause of a finding that rests on Kueue's message alone."""
+RESERVED = "reserved"
+"""The quota is free, and Kueue keeps it for the head of another queue."""
+TOO_LARGE = "too_large"
+"""Not even the empty topology holds the Pods."""
+UNLESS_CONFIGURED = "unless_configured"
+"""The finding holds unless Kueue's configuration, which is not known, says otherwise."""
 
 
 class PodCount(NamedTuple):
@@ -43,4 +49,9 @@ class Finding(NamedTuple):
 
     @property
     def never_starts(self) -> bool:
-        return self.reason.info.never_starts
+        return self.cause == TOO_LARGE or (self.reason.info.never_starts and self.cause != UNLESS_CONFIGURED)
+
+    @property
+    def rank(self) -> int:
+        """The least is the reason. What can never start comes before any wait."""
+        return RANK[Reason.EXCEEDS_MAX_QUOTA if self.cause == TOO_LARGE else self.reason]

@@ -55,7 +55,7 @@ class FitRow(NamedTuple):
 
 def fit_rows(options: FlavorOptions, quota: QueueQuota, assignment: Assignment = ()) -> list[FitRow]:
     """`assignment` is Kueue's, where it would make one."""
-    assignment = assignment or _nearest_assignment(options, quota)
+    assignment = assignment or nearest_assignment(options, quota)
     taken: Counter[FlavorResource] = Counter()
     for step, chosen in zip(options.steps, assignment, strict=True):
         taken.update(step.usage(chosen, {}) if chosen else {})
@@ -82,7 +82,7 @@ def _row(pair: FlavorResource, requested: int, quota: QueueQuota) -> FitRow:
     return FitRow(None, pair.flavor, pair.resource, None, requested, available, shortfall, ceiling)
 
 
-def _nearest_assignment(options: FlavorOptions, quota: QueueQuota) -> Assignment:
+def nearest_assignment(options: FlavorOptions, quota: QueueQuota) -> Assignment:
     """The flavors that the numbers are about: able to hold the request if possible, and then the nearest to it."""
     taken: dict[FlavorResource, int] = {}
 

@@ -1,39 +1,76 @@
-"""What Kueue's treatment of some Workloads in a queue says about those that it has not tried.
+"""What Kueue would count for a Workload: by its configuration, and by what it did with others in the same queue.
 
-Its configuration can exclude or transform resources, and no API shows that configuration.
+Kueue reads its configuration only at start-up, so what it has done since outranks the ConfigMap.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
+from ..model.config import KueueConfig
 from ..model.pod_set import Shape
-from ..model.requests import Demand
-from ..scheduler.flavors import Layout
+from ..model.queues import ClusterQueue, FlavorResource
+from ..model.requests import Demand, configured
 from .messages import KueueMessage
 from .workload_info import WorkloadInfo
 
 
+class Counted(NamedTuple):
+    demand: Demand | None
+    """The request that Kueue counts for a Workload."""
+    message: KueueMessage | None
+    """The message of Kueue's that holds for it."""
+
+
 class InferredConfig:
-    def __init__(self, infos: Iterable[WorkloadInfo], layout: Layout | None) -> None:
-        self._layout = layout
+    def __init__(self, infos: Iterable[WorkloadInfo], queue: ClusterQueue | None, config: KueueConfig | None) -> None:
+        self._queue, self._config = queue, config
+        self._covered = {name for group in queue.groups for name in group.resources} if queue else set()
         self._tried: dict[tuple[str, Shape | None], WorkloadInfo] = {}
-        demands = set()
+        demands: set[Demand] = set()
+        attempts: set[Counted] = set()
         for info in infos:
             demand, workload = info.demand, info.workload
-            if demand is None or demand.source == "estimate":
+            if info.kueue_message and not info.kueue_message.outdated:
+                attempts.add(Counted(demand, info.kueue_message))
+            if demand is None or demand.source == "estimate" or (config and workload.status == "finished"):
                 continue
             demands.add(demand)
             if workload.status == "pending" and not info.holds and not workload.reclaimable:
                 self._tried[workload.namespace, workload.shape] = info
-        self._excluded = frozenset(name for each in demands if not each.added for name in each.dropped)
-        self._transformed = frozenset(name for each in demands if each.added for name in each.dropped) - self._excluded
+        counted = self._covered & {name for each in demands for name in each.totals}
+        self._excluded = frozenset(name for each in demands if not each.added for name in _left_out(each)) - counted
+        self._transformed = (
+            frozenset(name for each in demands if each.added for name in _left_out(each)) - self._excluded
+        )
+        complaints = (each for attempt in attempts if attempt.message for each in attempt.message.complaints)
+        self.refused = {each.resource for each in complaints if each.kind == "uncovered"}
+        """The resources for which Kueue has refused a Workload, since the queue does not cover them."""
+        self._ignores_undeclared = not self.refused and bool(
+            queue and (config.ignores_undeclared if config else any(map(self._got_past_undeclared, attempts)))
+        )
 
-    def apply(self, info: WorkloadInfo) -> tuple[Demand | None, KueueMessage | None]:
-        """The request that Kueue would count for an entry, and the word that holds for it."""
-        demand, kueue_message = info.demand, info.kueue_message
+    def _got_past_undeclared(self, attempt: Counted) -> bool:
+        """Kueue stops at the first resource that no flavor could hold, so only a lesser shortage proves anything."""
+        demand, message, queue = attempt.demand, attempt.message, self._queue
+        if not (demand and message and queue and demand.source == "kueue" and message.obstacle is None):
+            return False
+        asked = {name: amount for name, amount in demand.totals.items() if amount}
+
+        def within_nominal(flavor: str) -> bool:
+            quotas = (
+                (queue.quotas.get(FlavorResource(flavor, name)), asked[name]) for name in asked.keys() & self._covered
+            )
+            return all(quota and amount <= (quota.nominal or 0) for quota, amount in quotas)
+
+        short = (each.flavor or "" for each in message.complaints if each.kind == "short")
+        return not self._covered.issuperset(asked) and any(map(within_nominal, short))
+
+    def apply(self, info: WorkloadInfo) -> Counted:
+        demand, message = info.demand, info.kueue_message
         if demand is None:
-            return None, kueue_message
+            return Counted(None, message)
         if demand.source == "estimate":
             twin = None if info.workload.reclaimable else self._tried.get((info.context.name, info.workload.shape))
             if twin:
@@ -42,19 +79,32 @@ class InferredConfig:
                 if (
                     twin.kueue_message
                     and twin.kueue_message.about_shape
-                    and not (kueue_message and (kueue_message.complaints or kueue_message.obstacle))
+                    and not (message and (message.complaints or message.obstacle))
                 ):
-                    kueue_message = twin.kueue_message
-        if self._excluded or self._transformed:
+                    message = twin.kueue_message
+        if self._config:
+            demand = configured(demand, self._config)
+        if self._excluded or self._transformed or self._ignores_undeclared:
             demand = self._corrected(demand)
-        return demand, kueue_message
+        return Counted(demand, message)
 
     def _corrected(self, demand: Demand) -> Demand:
-        if demand.source == "estimate":
-            return _without(demand, self._excluded | self._transformed, bool(self._transformed & demand.totals.keys()))
-        layout = self._layout
-        ignored = frozenset(name for name in self._excluded if layout and not layout.covers(name))
-        return _without(demand, ignored, False)
+        ignored = frozenset(demand.totals if self._ignores_undeclared else self._excluded) - self._covered
+        if demand.source != "estimate":
+            return _without(demand, ignored, False) if self._queue else demand
+        unexplained = (
+            self._transformed - demand.dropped - {rule.input for rule in (self._config or _DEFAULTS).transformations}
+        )
+        return _without(demand, ignored | self._excluded | unexplained, not unexplained.isdisjoint(demand.totals))
+
+
+_DEFAULTS = KueueConfig()
+
+
+def _left_out(demand: Demand) -> set[str]:
+    """Of the Workload's own spec. A LimitRange that adds a request may be newer than Kueue's count."""
+    containers = (each for pod_set in demand.pod_sets for each in pod_set.spec.containers) if demand.dropped else ()
+    return {name for each in containers for name, _ in (*each.requests, *each.limits) if name in demand.dropped}
 
 
 @lru_cache(maxsize=4096)

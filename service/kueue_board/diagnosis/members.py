@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from heapq import merge
 from itertools import chain, islice
@@ -12,18 +13,22 @@ from ..model.queues import ClusterQueue, FlavorResource
 from ..model.requests import Demand
 from ..model.steps import Steps, batches
 from ..model.workload import Workload
+from ..scheduler.domains import Placement
 from ..scheduler.flavors import flavor_options, layout_of
 from ..scheduler.ordering import QueueOrder, Request
 from ..scheduler.snapshot import Admitted, CandidateOrder
 from .findings import FROM_MESSAGE, Finding
-from .inferred_config import InferredConfig, growth_of
+from .inferred_config import Counted, InferredConfig, growth_of
 from .messages import KueueMessage
+from .nodes import FlavorNodes, placements_of
 from .reasons import Reason
 from .reconcile import Evidence, Limits, from_message_only, settled
 from .setup import Setup, admits_namespace, queue_faults
+from .usage_order import UsageOrder
 from .workload_info import WorkloadInfo
 
 _LAST = 2**62
+_UNKNOWN_ORDER = Finding(Reason.UNKNOWN, "usage_order")
 
 
 class MemberInputs(NamedTuple):
@@ -36,6 +41,9 @@ class MemberInputs(NamedTuple):
     limits: Mapping[FlavorResource, Limits]
     cyclic: bool
     setup: Setup
+    nodes: Mapping[str, FlavorNodes]
+    """Of its flavors that have a Topology."""
+    usage_order: UsageOrder | None
     by_namespace: tuple[list[WorkloadInfo], ...]
     whole: bool
     """All of its Workloads can be seen."""
@@ -64,7 +72,9 @@ class QueueMembers:
     def __init__(self, inputs: MemberInputs) -> None:
         self.inputs = inputs
         queue, setup = inputs.queue, inputs.setup
-        self.layout = layout_of(queue, setup.flavors or {}, setup.topologies or {}) if queue else None
+        self.layout = (
+            layout_of(queue, setup.flavors or {}, setup.topologies or {}, setup.checks or {}) if queue else None
+        )
         self.faults = queue_faults(queue, setup, inputs.cyclic) if queue else ()
         self.strict = queue is not None and queue.strategy == "StrictFIFO"
         self.infos: list[WorkloadInfo] = []
@@ -73,14 +83,15 @@ class QueueMembers:
         """Neither admitted nor finished, in the order of the `pending-workloads` table."""
         self.holding: list[WorkloadInfo] = []
         self.classes: list[Alike] = []
-        self._inferred = InferredConfig((), None)
+        self._inferred = InferredConfig((), None, None)
+        self._boosts = setup.config is None or dict(setup.config.feature_gates).get("PriorityBoost", False)
 
     def fill(self) -> Steps[None]:
         self.infos = list(chain.from_iterable(self.inputs.by_namespace))
         self.pending = sorted((info for info in self.infos if info.workload.waiting), key=table_order)
         yield
         self.holding = [info for info in self.infos if info.outcome and info.workload.holds_quota]
-        self._inferred = InferredConfig(self.infos, self.layout)
+        self._inferred = InferredConfig(self.infos, self.inputs.queue, self.inputs.setup.config)
         classes: dict[object, Alike] = {}
         for batch in batches(info for info in self.pending if info.outcome is None):
             for info in batch:
@@ -97,13 +108,12 @@ class QueueMembers:
             yield
         self.classes = list(classes.values())
 
-    def counted(self, info: WorkloadInfo) -> tuple[Demand | None, KueueMessage | None]:
-        """The request that Kueue counts for a Workload, and the message of Kueue's that holds for it."""
+    def counted(self, info: WorkloadInfo) -> Counted:
         if info.outcome:
-            return info.demand, None
+            return Counted(info.demand, None)
         demand, message = self._inferred.apply(info)
         running = self._running.get((info.context.name, info.workload.replaces)) if info.workload.replaces else None
-        return growth_of(demand, running) if demand and running else demand, message
+        return Counted(growth_of(demand, running) if demand and running else demand, message)
 
     @cached_property
     def _running(self) -> Mapping[tuple[str, str], Demand | None]:
@@ -114,10 +124,16 @@ class QueueMembers:
         if not (queue and self.layout and demand):
             return None
         options = flavor_options(demand, self.layout, message.rejections if message else ())
-        return Evidence(queue, self.inputs.setup, demand, message, options, self.inputs.limits)
+        setup, limits, nodes = self.inputs.setup, self.inputs.limits, self.inputs.nodes
+        return Evidence(queue, setup, demand, message, options, limits, nodes, self._inferred.refused)
 
     def order(self, info: WorkloadInfo) -> QueueOrder:
-        return QueueOrder(0, -(info.workload.priority or 0), info.workload.queued_at if info.submitted else math.inf)
+        workload, by_usage = info.workload, self.inputs.usage_order
+        return QueueOrder(
+            by_usage.ranks.get((workload.namespace, workload.local_queue), 0) if by_usage else 0,
+            -(workload.priority or 0) - workload.priority_boost * self._boosts,
+            workload.queued_at if info.submitted else math.inf,
+        )
 
     def request(self, info: WorkloadInfo) -> Request | None:
         """The Workload for the scheduler."""
@@ -135,8 +151,19 @@ class QueueMembers:
                 order = CandidateOrder(
                     not workload.holding("Evicted"), request.priority, -reserved_at, workload.uid or ""
                 )
-                found.append(Admitted(request, info.usage, order))
+                found.append(Admitted(request, info.usage, order, self.placements.get(info, ())))
         return found
+
+    @cached_property
+    def placements(self) -> Mapping[WorkloadInfo, Sequence[Placement]]:
+        placed = (info for info in self.holding if info.workload.admission and info.workload.admission.placements)
+        return {info: list(placements_of(info, self.inputs.setup.flavors or {})) for info in placed}
+
+    @cached_property
+    def strict_head(self) -> Request | None:
+        """A StrictFIFO head that only the scheduler holds back. Kueue tries it in every cycle."""
+        heads = (each for each in self.classes if self.strict and each.infos[0] is self.head and not each.findings)
+        return next((replace(each.request, searches=False) for each in heads if each.request), None)
 
     def line(self) -> Iterator[WorkloadInfo]:
         """Those that Kueue may try, in its order: by position, and by its rules where there is none."""
@@ -167,7 +194,7 @@ class QueueMembers:
         for other in self.line() if self.in_line(info) else ():
             if other is info:
                 return
-            if info.submitted or self.order(other) <= order:
+            if info.submitted or (self.order(other) <= order and not info.takes_the_place_of(other)):
                 yield other
 
     def diagnose_unsubmitted(self, info: WorkloadInfo) -> Alike:
@@ -175,13 +202,27 @@ class QueueMembers:
         if self.strict and self.in_line(info):
             head = next(self.ahead_of(info), None)
             in_front = Finding(Reason.BLOCKED_BY_HEAD, other=head.workload) if head else self._unseen_in_front
+            if not any(self._order_is_known(info, each) for each in self.ahead_of(info)):
+                in_front = self._unknown_order(info) or in_front
         return self.diagnose(info, in_front)
+
+    def _order_is_known(self, info: WorkloadInfo, other: WorkloadInfo) -> bool:
+        """Between two LocalQueues, it may depend on usage that cannot be read."""
+        certain = self.inputs.usage_order is None or self.inputs.usage_order.certain
+        return certain or (other.context.name, other.workload.local_queue) == (
+            info.context.name,
+            info.workload.local_queue,
+        )
+
+    def _unknown_order(self, info: WorkloadInfo) -> Finding | None:
+        head = self.head
+        return _UNKNOWN_ORDER if head and info.position is None and not self._order_is_known(info, head) else None
 
     def _in_front(self, info: WorkloadInfo) -> Finding | None:
         if not self.in_line(info):
             return None
         if info is not self.head or self._behind_head.other is None:
-            return self._behind_head
+            return self._unknown_order(info) or self._behind_head
         tried = info.kueue_message is not None and info.kueue_message.about_shape
         return None if tried or info.position is not None else self._unseen_in_front
 

@@ -186,8 +186,8 @@ class NamespaceState:
 
     @cached_property
     def preemptor_uids(self) -> set[str]:
-        evicted = (info.workload for info in self.infos.values() if info.workload.evictions != 0)
-        return {uid for workload in evicted if (uid := workload.preemptor_uid)}
+        evicted = (info.workload.preemption for info in self.infos.values() if info.workload.evictions != 0)
+        return {each.preemptor_uid for each in evicted if each and each.preemptor_uid}
 
     @cached_property
     def pods(self) -> Mapping[str, Pod]:

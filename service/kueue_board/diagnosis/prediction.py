@@ -1,14 +1,16 @@
 """What Kueue would do with one Workload now, found by playing the scheduler's cycles on a copy of its cohort tree."""
 
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ..scheduler.cycle import run_cycle
+from ..scheduler.cycle import Cycle, hopeful_queues, run_cycle
 from ..scheduler.evaluate import Decision
 from ..scheduler.flavors import UndecidedError
+from ..scheduler.ordering import Request
 from ..scheduler.preemption import Victim, may_preempt
 from ..scheduler.snapshot import Budget, CohortSnapshot
-from .findings import FROM_MESSAGE, Finding
+from .findings import FROM_MESSAGE, TOO_LARGE, UNLESS_CONFIGURED, Finding
 from .reasons import Reason
 from .state import ClusterState
 from .workload_info import WorkloadInfo
@@ -16,37 +18,55 @@ from .workload_info import WorkloadInfo
 Outcome = Literal["starts", "preempts", "waits", "never", "unknown"]
 MOST_WORK = 20_000
 """For one answer, with its options."""
-_UP_TO_THE_SCHEDULER = (Reason.PENDING_EVALUATION, Reason.WAITING_FOR_QUOTA, Reason.WAITING_FOR_PREEMPTED_WORKLOADS)
+_UP_TO_THE_SCHEDULER = (
+    Reason.PENDING_EVALUATION,
+    Reason.WAITING_FOR_QUOTA,
+    Reason.WAITING_FOR_PREEMPTED_WORKLOADS,
+    Reason.TOPOLOGY_PLACEMENT_FAILED,
+)
+_UP_TO_THE_QUEUE = (Reason.BLOCKED_BY_HEAD, Reason.EXCEEDS_MAX_QUOTA)
 
 
 class Prediction(NamedTuple):
     outcome: Outcome
-    cause: Literal["", "budget", "unseen", "preemptor", "overtaken"] = ""
+    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken"] = ""
     """Why it is unknown, or why it waits though it fits."""
     decision: Decision | None = None
     """Its admission."""
     victims: tuple[Victim, ...] = ()
 
+    @property
+    def admitted(self) -> bool:
+        return self.outcome in ("starts", "preempts")
+
 
 def predict(cluster: ClusterState, info: WorkloadInfo, findings: tuple[Finding, ...], budget: Budget) -> Prediction:
     if any(finding.never_starts for finding in findings):
         return Prediction("never")
-    if findings[0].reason is Reason.UNKNOWN:
+    if findings[0].reason is Reason.UNKNOWN or findings[0].cause == UNLESS_CONFIGURED:
         return Prediction("unknown")
     snapshot = cluster.snapshot(info.cluster_queue)
-    if not snapshot or not all(map(_is_up_to_the_scheduler, findings)):
+    others = [finding.cause for finding in findings if not is_up_to_the_scheduler(finding)]
+    if snapshot and others == ["usage_order"] and may_preempt(snapshot, info.cluster_queue or ""):
+        return Prediction("unknown")
+    if others or not snapshot:
         return Prediction("waits")
     try:
-        return play(cluster, snapshot.copy(budget), info)
+        return _play(cluster, snapshot.copy(budget), info)
     except UndecidedError:
         return Prediction("unknown", "budget")
 
 
-def _is_up_to_the_scheduler(finding: Finding) -> bool:
-    return finding.reason in _UP_TO_THE_SCHEDULER and finding.cause != FROM_MESSAGE
+def is_up_to_the_scheduler(finding: Finding) -> bool:
+    return finding.reason in _UP_TO_THE_SCHEDULER and finding.cause not in (FROM_MESSAGE, TOO_LARGE)
 
 
-def play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
+def is_up_to_the_queue(finding: Finding) -> bool:
+    """Other quota or policies of its ClusterQueue could end it."""
+    return is_up_to_the_scheduler(finding) or (finding.reason in _UP_TO_THE_QUEUE and finding.cause != FROM_MESSAGE)
+
+
+def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
     """Those that Kueue has set aside are left out: it requeues them only a second after an eviction."""
     own = cluster.queues[info.cluster_queue]
     request = own.members.request(info)
@@ -57,8 +77,8 @@ def play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) ->
             snapshot.budget.spend(2)
             findings = state.verdicts[other]
             if (
-                other is info
-                or not all(map(_is_up_to_the_scheduler, findings))
+                info.takes_the_place_of(other)
+                or not all(map(is_up_to_the_scheduler, findings))
                 or not (rival := state.members.request(other))
             ):
                 continue
@@ -67,21 +87,84 @@ def play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) ->
                 return Prediction("unknown", "preemptor")
             snapshot.enqueue(replace(rival, searches=preempting or other.kueue_message is None))
     snapshot.enqueue(request)
+
+    def cycles() -> Iterator[Cycle]:
+        while (cycle := run_cycle(snapshot, cluster.view.now)).changed:
+            yield cycle
+        yield cycle
+
+    return _follow(cluster, snapshot, info, cycles())
+
+
+def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
+    """In a snapshot with another version of its ClusterQueue, which it changes. Raises UndecidedError."""
+    if not info.submitted and (request := cluster.queues[info.cluster_queue].members.request(info)):
+        snapshot.enqueue(request)
+    return _follow(cluster, snapshot, info, cycles_after_edit(cluster, snapshot, [info.cluster_queue]))
+
+
+def cycles_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]) -> Iterator[Cycle]:
+    """After an edit Kueue tries every waiting Workload of the tree again. Only `edited` queues may find new victims.
+
+    Of equal Workloads only the first is queued, and the next when that one is admitted.
+    """
+    following: dict[Request, Iterator[WorkloadInfo]] = {}
+
+    def enqueue_next(infos: Iterator[WorkloadInfo]) -> None:
+        snapshot.budget.spend(3)
+        if (info := next(infos, None)) and (
+            request := (state := cluster.queues[info.cluster_queue]).members.request(info)
+        ):
+            request.valid = all(map(is_up_to_the_queue, state.verdicts[info]))
+            request.searches = request.queue in edited or info.kueue_message is None
+            following[request] = infos
+            snapshot.enqueue(request)
+
+    for name, spec in snapshot.tree.members.items():
+        state = cluster.queues[name]
+        if spec.strategy == "StrictFIFO":
+            enqueue_next(state.members.line())
+        else:
+            for alike in state.members.classes:
+                if all(map(is_up_to_the_queue, state.verdicts[alike.infos[0]])):
+                    enqueue_next(iter(alike.infos))
+    evicted = False
+    while True:
+        queues = hopeful_queues(snapshot, list(snapshot.pending))
+        if queues and (cycle := run_cycle(snapshot, cluster.view.now, queues)).changed:
+            evicted |= bool(cycle.preemptors)
+            for admitted in cycle.admitted:
+                enqueue_next(following.pop(admitted.request, iter(())))
+            yield cycle
+        elif evicted:
+            evicted = False
+            snapshot.requeue()
+        else:
+            return
+
+
+def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]) -> Prediction:
     victims: dict[Victim, None] = {}
     overtaken = False
-    while True:
-        cycle = run_cycle(snapshot, cluster.view.now)
-        victims.update(
-            (each, None) for head in cycle.preemptors if head.request is request for each in head.decision.targets
-        )
+    for cycle in cycles:
+        own = (head.decision for head in cycle.preemptors if head.request.subject is info)
+        victims.update((each, None) for decision in own for each in decision.targets)
         for admitted, decision in cycle.admitted.items():
-            if admitted.request is request:
+            if admitted.request.subject is info:
+                if _placement_is_open(cluster, decision):
+                    return Prediction("unknown", "topology", decision)
                 return Prediction("preempts" if victims else "starts", "", decision, tuple(victims))
         overtaken |= bool(cycle.admitted or cycle.skipped)
-        if not cycle.changed:
-            unseen = snapshot.admitted is None and may_preempt(snapshot, request.queue)
-            return (
-                Prediction("unknown", "unseen")
-                if unseen
-                else Prediction("waits", "overtaken" if overtaken else "", None, tuple(victims))
-            )
+    if snapshot.admitted is None and may_preempt(snapshot, info.cluster_queue or ""):
+        return Prediction("unknown", "unseen")
+    return Prediction("waits", "overtaken" if overtaken else "", None, tuple(victims))
+
+
+def _placement_is_open(cluster: ClusterState, decision: Decision) -> bool:
+    """Pods must share a domain, and it is not known what the domains have free."""
+    assert decision.options
+    placing = [name for name, flavor in decision.options.layout.flavors.items() if flavor.topology]
+    unknown = [name for name in placing if name not in cluster.rooms or not cluster.setup.room_known]
+    steps = decision.options.to_place(decision.flavors, unknown)
+    requests = (pod_set.spec.topology for _, step in steps for pod_set in step.pod_sets)
+    return any(each and (each.mode == "required" or each.slices) for each in requests)

@@ -1,16 +1,19 @@
 """One ClusterQueue as it stands: its members, with what the scheduler says of them at the present usage."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from ..model.fields import share
 from ..model.queues import ClusterQueue
 from ..model.steps import Steps, batches
-from ..scheduler.evaluate import evaluate
+from ..scheduler.cycle import Head, kept_for, reservation
+from ..scheduler.evaluate import Mode, evaluate
 from ..scheduler.snapshot import CohortSnapshot
-from .findings import FROM_MESSAGE, Finding
+from .findings import FROM_MESSAGE, RESERVED, Finding
 from .fit import QueueQuota
 from .members import Alike, QueueMembers
-from .reasons import RANK, Reason
+from .reasons import Reason
 from .reconcile import reconcile
 from .tally import Tally, tally_alike
 from .workload_info import WorkloadInfo
@@ -19,19 +22,35 @@ _NOTHING_IN_THE_WAY = Finding(Reason.PENDING_EVALUATION)
 _STATUS_LAG = 30
 
 
+class NextCycle(NamedTuple):
+    """A cohort tree as Kueue's next cycle finds it."""
+
+    snapshot: CohortSnapshot
+    reserving: list[Head]
+    """The StrictFIFO heads that wait, and for which Kueue keeps quota."""
+
+
+def next_cycle(snapshot: CohortSnapshot, members: Iterable[QueueMembers]) -> NextCycle:
+    requests = (each.strict_head for each in members) if len(snapshot.tree.nodes) > 1 else ()
+    heads = (Head(request, evaluate(snapshot, request)) for request in requests if request)
+    return NextCycle(snapshot, [h for h in heads if h.decision.mode is Mode.NO_CANDIDATES and reservation(snapshot, h)])
+
+
 class QueueState:
-    def __init__(self, members: QueueMembers, queue: ClusterQueue | None, quota: QueueQuota) -> None:
+    def __init__(self, members: QueueMembers, queue: ClusterQueue | None, quota: QueueQuota, beyond: object) -> None:
         self.members, self.queue, self.quota = members, queue, quota
+        self.beyond = beyond
+        """What else the scheduler's answers depend on: the room in its topologies, and its neighbours' heads."""
         self.name, self.whole, self.strict = members.inputs.name, members.inputs.whole, members.strict
         self.infos, self.pending, self.holding = members.infos, members.pending, members.holding
         self.verdicts: dict[WorkloadInfo, tuple[Finding, ...]] = {}
         self._by_scheduler: list[tuple[Finding, ...]] = []
         self._tallies: list[Tally] | None = None
 
-    def fill(self, snapshot: CohortSnapshot | None, previous: "QueueState | None") -> Steps[None]:
+    def fill(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
         """Each class is evaluated once, without a victim search. Where none comes out differently, nothing is new."""
         for batch in batches(self.members.classes, 64):
-            self._by_scheduler += [_by_scheduler(each, snapshot) for each in batch]
+            self._by_scheduler += [_by_scheduler(each, cycle) for each in batch]
             yield
         before: list[tuple[Finding, ...]] = []
         if previous and previous.members is self.members:
@@ -53,11 +72,11 @@ class QueueState:
             and found[0].cause == FROM_MESSAGE
         ):
             found = (self.members.inputs.awaited or _NOTHING_IN_THE_WAY,)
-        return share(tuple(sorted(found, key=lambda finding: RANK[finding.reason])))
+        return share(tuple(sorted(found, key=lambda finding: finding.rank)))
 
-    def unsubmitted_findings(self, info: WorkloadInfo, snapshot: CohortSnapshot | None) -> tuple[Finding, ...]:
+    def unsubmitted_findings(self, info: WorkloadInfo, cycle: NextCycle | None) -> tuple[Finding, ...]:
         alike = self.members.diagnose_unsubmitted(info)
-        return self._verdict(alike.findings, _by_scheduler(alike, snapshot))
+        return self._verdict(alike.findings, _by_scheduler(alike, cycle))
 
     def finding(self, info: WorkloadInfo) -> Finding:
         return info.outcome or self.verdicts[info][0]
@@ -74,14 +93,16 @@ class QueueState:
         """Those that Kueue tries without waiting for a change: a StrictFIFO head, preemptors, and untried ones."""
         if self.strict:
             return [self.members.head] if self.members.head else []
-        firsts = ((alike, self.finding(alike.infos[0]).reason) for alike in self.members.classes)
-        return [
-            info
-            for alike, reason in firsts
-            if reason in (Reason.WAITING_FOR_PREEMPTED_WORKLOADS, Reason.PENDING_EVALUATION)
-            for info in alike.infos
-            if reason is not Reason.PENDING_EVALUATION or not (info.kueue_message and info.kueue_message.about_shape)
-        ]
+        found = []
+        for alike in self.members.classes:
+            finding = self.finding(alike.infos[0])
+            if finding.reason is Reason.PENDING_EVALUATION:
+                found += [info for info in alike.infos if not (info.kueue_message and info.kueue_message.about_shape)]
+            elif finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
+                found += alike.infos
+            elif finding.cause == RESERVED:
+                found.append(alike.infos[0])
+        return found
 
     def misses_workloads(self, now: int) -> bool:
         """Saved files may hold only some namespaces. A queue's status lags a little, so it may differ a bit."""
@@ -96,7 +117,15 @@ class QueueState:
         )
 
 
-def _by_scheduler(alike: Alike, snapshot: CohortSnapshot | None) -> tuple[Finding, ...]:
-    if not (snapshot and alike.request and alike.evidence):
+def _by_scheduler(alike: Alike, cycle: NextCycle | None) -> tuple[Finding, ...]:
+    if not (cycle and alike.request and alike.evidence):
         return ()
-    return reconcile(evaluate(snapshot, alike.request, preempt=False), alike.evidence)
+    decision = evaluate(cycle.snapshot, alike.request, preempt=False)
+    found = reconcile(decision, alike.evidence)
+    if found or alike.findings or not cycle.reserving:
+        return found
+    if head := kept_for(cycle.snapshot, cycle.reserving, Head(alike.request, decision)):
+        return (
+            Finding(Reason.WAITING_FOR_QUOTA, RESERVED, (head.request.queue,), other=head.request.subject.workload),
+        )
+    return ()

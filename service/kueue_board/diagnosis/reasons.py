@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple, Self, get_args
 
 Stage = Literal["submission", "admission", "checks", "scheduling", "running", "finished"]
-Step = Literal["Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Checks", "Pods"]
+Step = Literal["Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Topology", "Checks", "Pods"]
 Tone = Literal["ok", "waiting", "blocked", "unknown"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 STEPS: tuple[Step, ...] = get_args(Step)
@@ -61,7 +61,7 @@ class Reason(StrEnum):
     WAITING_FOR_PODS_READY = "WaitingForPodsReady", ReasonInfo("admission", "ClusterQueue", "waiting", "queue")
     BLOCKED_BY_HEAD = "BlockedByHead", ReasonInfo("admission", "ClusterQueue", "waiting", "queue")
     WAITING_FOR_QUOTA = "WaitingForQuota", ReasonInfo("admission", "Quota", "waiting", "queue")
-    TOPOLOGY_PLACEMENT_FAILED = "TopologyPlacementFailed", ReasonInfo("admission", "Quota", "waiting", "other")
+    TOPOLOGY_PLACEMENT_FAILED = "TopologyPlacementFailed", ReasonInfo("admission", "Topology", "waiting", "other")
     UNKNOWN = "Unknown", ReasonInfo("admission", "Quota", "unknown", "other")
     PENDING_EVALUATION = "PendingEvaluation", ReasonInfo("admission", "Quota", "waiting", "queue")
     UNSATISFIED_ADMISSION_CHECKS = "UnsatisfiedAdmissionChecks", ReasonInfo("checks", "Checks", "waiting", "other")

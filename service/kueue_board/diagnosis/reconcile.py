@@ -4,21 +4,24 @@ The objects decide, since a message is often absent or old. It stands in where t
 only Kueue can know.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, FlavorResource
 from ..model.requests import Demand
 from ..scheduler.evaluate import Decision, Mode
-from ..scheduler.flavors import FlavorOptions, UndecidedError, any_assignment
-from .findings import FROM_MESSAGE, Finding, NodeCount
+from ..scheduler.flavors import FlavorOptions, FlavorStep, UndecidedError, any_assignment
+from .findings import FROM_MESSAGE, TOO_LARGE, UNLESS_CONFIGURED, Finding
 from .fit import FitRow, QueueQuota, fit_rows, rows_from_complaints
 from .messages import KueueMessage, quota_reason
+from .nodes import FlavorNodes
 from .reasons import Reason
 from .setup import Setup
 from .workload_info import NamespaceContext
 
 _QUEUE_REASONS = (Reason.CLUSTER_QUEUE_MISSING, Reason.CLUSTER_QUEUE_STOPPED, Reason.CLUSTER_QUEUE_INACTIVE)
+_ONLY_ABOUT_ROOM = re.compile(r"allows? to fit|no topology domains at level")
 _SHORT = (Finding(Reason.WAITING_FOR_QUOTA),)
 
 
@@ -38,6 +41,9 @@ class Evidence(NamedTuple):
     message: KueueMessage | None
     options: FlavorOptions
     limits: Mapping[FlavorResource, Limits]
+    nodes: Mapping[str, FlavorNodes]
+    refused: Container[str | None]
+    """The resources for which Kueue has refused a Workload of this queue."""
 
 
 def settled(evidence: Evidence) -> tuple[Finding, ...]:
@@ -47,7 +53,9 @@ def settled(evidence: Evidence) -> tuple[Finding, ...]:
     if demand.unreadable:
         return (Finding(Reason.UNKNOWN, "quantity", tuple(sorted(demand.unreadable))),)
     uncovered = tuple(dict.fromkeys(each.resource for each in options.uncovered))
-    found = [Finding(Reason.RESOURCE_NOT_COVERED, names=uncovered)] if uncovered else []
+    # Kueue's configuration can exclude a resource that no queue covers.
+    proven = evidence.setup.config or any(n in evidence.refused or n in evidence.setup.under_quota for n in uncovered)
+    found = [Finding(Reason.RESOURCE_NOT_COVERED, "" if proven else UNLESS_CONFIGURED, uncovered)] if uncovered else []
     if any(not step.flavors for step in options.steps):
         found.append(Finding(Reason.NO_MATCHING_FLAVOR))
     if found:
@@ -57,15 +65,38 @@ def settled(evidence: Evidence) -> tuple[Finding, ...]:
     if _lacks_figures(evidence):
         said = _said_of_quota(options, message) if message else None
         return (Finding(said, FROM_MESSAGE, quote=quote) if said else Finding(Reason.UNKNOWN, "quota", quote=quote),)
+
+    def ceiling(pair: FlavorResource) -> int:
+        return (limits[pair].ceiling or 0) if pair in limits else 0
+
     try:
-        ever = any_assignment(options.steps, lambda pair: (limits[pair].ceiling or 0) if pair in limits else 0)
+        if any_assignment(options.steps, ceiling) is None:
+            return (Finding(Reason.EXCEEDS_MAX_QUOTA),)
+        if (
+            evidence.nodes
+            and any_assignment((_large_enough(evidence, step) for step in options.steps), ceiling) is None
+        ):
+            return (Finding(Reason.TOPOLOGY_PLACEMENT_FAILED, TOO_LARGE),)
     except UndecidedError:
         return (Finding(Reason.UNKNOWN, "budget", quote=quote),)
-    return (Finding(Reason.EXCEEDS_MAX_QUOTA),) if ever is None else ()
+    return ()
+
+
+def _large_enough(evidence: Evidence, step: FlavorStep) -> FlavorStep:
+    """Without the flavors whose topology could not hold the Pods even if it were empty."""
+
+    def could_hold(flavor: str) -> bool:
+        placed = flavor in evidence.nodes and flavor not in evidence.options.layout.delayed
+        room = evidence.nodes[flavor].empty if placed else None
+        return room is None or room.holds(step.pod_sets)
+
+    return step._replace(flavors={name: pairs for name, pairs in step.flavors.items() if could_hold(name)})
 
 
 def reconcile(decision: Decision, evidence: Evidence) -> tuple[Finding, ...]:
     """The findings that follow from what is free now."""
+    if decision.unplaced:
+        return (_no_room(evidence, decision.unplaced.flavor, None),)
     placement = _placement(evidence) if evidence.options.layout.levels or evidence.setup.topologies is None else ()
     if decision.mode is not Mode.FIT:
         return _SHORT + placement
@@ -77,7 +108,7 @@ def reconcile(decision: Decision, evidence: Evidence) -> tuple[Finding, ...]:
 
 
 def fit_of(evidence: Evidence, quota: QueueQuota, decision: Decision | None) -> list[FitRow]:
-    message, options = evidence.message, evidence.options.least
+    message, options = evidence.message, (decision and decision.options) or evidence.options.least
     if message and message.complaints and (_kueue_counts_more(evidence, message) or _lacks_figures(evidence)):
         return rows_from_complaints(message.complaints, evidence.demand.totals)
     return [] if evidence.demand.unreadable else fit_rows(options, quota, decision.flavors if decision else ())
@@ -106,25 +137,29 @@ def _said_of_quota(options: FlavorOptions, message: KueueMessage) -> Reason | No
     return said if said and (whole or not said.info.never_starts) else None
 
 
+def _no_room(evidence: Evidence, flavor: str, quote: str | None) -> Finding:
+    count = evidence.nodes[flavor].count
+    cause = (
+        "no_nodes" if not count.selected else "labels" if not count.usable else "some_labels" if count.missing else ""
+    )
+    return Finding(Reason.TOPOLOGY_PLACEMENT_FAILED, cause, quote=quote, flavor=flavor, nodes=count)
+
+
 def _placement(evidence: Evidence) -> tuple[Finding, ...]:
-    message, flavors = evidence.message, evidence.options.layout.flavors
+    """What can be told where the scheduler has not placed the Pods, or not in all that Kueue knows of."""
+    message, options, nodes = evidence.message, evidence.options, evidence.nodes
     said = message.text if message and message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED else None
-    nodes = {name: count for name, count in evidence.setup.nodes.items() if name in flavors and flavors[name].topology}
-
-    def failed(cause: str, flavor: str | None = None) -> tuple[Finding, ...]:
-        count = nodes.get(flavor or "", NodeCount())
-        return (Finding(Reason.TOPOLOGY_PLACEMENT_FAILED, cause, quote=said, flavor=flavor, nodes=count),)
-
-    # A check may be an autoscaler's, and then the Nodes come only after quota is reserved.
-    for step in evidence.options.steps if said or not evidence.queue.checks else ():
-        if all(name in nodes and not nodes[name].usable for name in step.flavors):
-            first = next(iter(step.flavors))
-            return failed("labels" if nodes[first].selected else "no_nodes", first)
-    if not said:
+    for step in options.steps:
+        placed = (name in nodes and (said or name not in options.layout.delayed) for name in step.flavors)
+        if all(placed) and not any(nodes[name].count.usable for name in step.flavors):
+            return (_no_room(evidence, next(iter(step.flavors)), said),)
+    offered = [name for step in options.steps for name in step.flavors if name in nodes]
+    modelled = offered and evidence.setup.room_known and all(nodes[name].topology for name in offered)
+    if not said or (modelled and _ONLY_ABOUT_ROOM.search(said)):
         return ()
-    offered = (name for step in evidence.options.steps for name in step.flavors)
-    unlabelled = next((name for name in offered if name in nodes and nodes[name].missing), None)
-    return failed("some_labels", unlabelled) if unlabelled else failed(FROM_MESSAGE)
+    if unlabelled := next((name for name in offered if nodes[name].count.missing), None):
+        return (_no_room(evidence, unlabelled, said),)
+    return (Finding(Reason.TOPOLOGY_PLACEMENT_FAILED, FROM_MESSAGE, quote=said),)
 
 
 def from_message_only(

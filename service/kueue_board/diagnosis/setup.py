@@ -1,14 +1,14 @@
-"""Faults in how a ClusterQueue, its flavors and its Nodes are set up."""
+"""Faults in how a ClusterQueue and its flavors are set up."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import kinds
-from ..model.nodes import Node
+from ..model.config import KueueConfig
 from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, Topology
 from ..model.selectors import matches
 from ..model.view import View
-from .findings import Finding, NodeCount
+from .findings import Finding
 from .reasons import Reason
 from .workload_info import NamespaceContext
 
@@ -21,26 +21,28 @@ class Setup(NamedTuple):
     flavors: Mapping[str, Flavor] | None
     topologies: Mapping[str, Topology] | None
     checks: Mapping[str, AdmissionCheck] | None
-    nodes: Mapping[str, NodeCount]
-    """By flavor."""
     queues_known: bool
+    config: KueueConfig | None
+    under_quota: frozenset[str]
+    """The resources that some ClusterQueue covers, and that Kueue therefore counts."""
+    room_known: bool
+    """Every Pod and placement on the Nodes can be seen. Otherwise a topology may have less room than it seems."""
 
 
-def setup_of(view: View, nodes: Mapping[str, NodeCount]) -> Setup:
+def setup_of(view: View) -> Setup:
     def whole(kind: kinds.Kind[kinds.Record]) -> Mapping[str, kinds.Record] | None:
         return view.of(kind) if view.knows(kind) and not view.skipped_any(kind) else None
 
-    known = whole(kinds.CLUSTER_QUEUES) is not None
-    return Setup(whole(kinds.FLAVORS), whole(kinds.TOPOLOGIES), whole(kinds.ADMISSION_CHECKS), nodes, known)
-
-
-def count_nodes(flavor: Flavor, topology: Topology | None, nodes: Iterable[Node]) -> NodeCount:
-    wanted = dict(flavor.node_labels).items()
-    levels = topology.levels if topology else ()
-    selected = [node.labels for node in nodes if wanted <= node.labels.items()]
-    usable = sum(all(level in labels for level in levels) for labels in selected)
-    missing = tuple(level for level in levels if any(level not in labels for labels in selected))
-    return NodeCount(len(selected), usable, missing)
+    groups = (group for queue in view.all(kinds.CLUSTER_QUEUES) for group in queue.groups)
+    return Setup(
+        whole(kinds.FLAVORS),
+        whole(kinds.TOPOLOGIES),
+        whole(kinds.ADMISSION_CHECKS),
+        whole(kinds.CLUSTER_QUEUES) is not None,
+        view.config,
+        frozenset(resource for group in groups for resource in group.resources),
+        view.node_usage is not None and view.knows(kinds.WORKLOADS),
+    )
 
 
 def queue_faults(queue: ClusterQueue, setup: Setup, cyclic: bool) -> tuple[Finding, ...]:

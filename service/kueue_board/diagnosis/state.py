@@ -1,6 +1,6 @@
 """A view with its analysis, and the builder that carries unchanged analysis from one view to the next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -8,19 +8,24 @@ from typing import Any
 
 from ..model import kinds
 from ..model.config import KueueConfig
+from ..model.queues import LocalQueue
+from ..model.steps import Steps
 from ..model.view import View
 from ..scheduler.quota import CohortTree, group_into_trees
 from ..scheduler.snapshot import CohortSnapshot
-from .findings import Finding, NodeCount
+from ..scheduler.topology import TopologyRoom
+from .findings import Finding
 from .fit import QueueQuota
 from .members import MemberInputs, QueueMembers, awaited_pods
 from .namespace import NamespaceState, inputs_of
-from .queue import QueueState
+from .nodes import FlavorNodes, nodes_by_flavor
+from .queue import NextCycle, QueueState, next_cycle
 from .reasons import Reason
 from .reconcile import Limits
-from .setup import Setup, count_nodes, setup_of
+from .setup import Setup, setup_of
 from .totals import DEFAULT_GPU_RESOURCES
 from .unsaved_cohorts import has_unseen_quota, with_cohorts_unknown
+from .usage_order import usage_order
 from .workload_info import WorkloadInfo
 
 _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
@@ -59,6 +64,11 @@ class ClusterState:
     trees: dict[tuple[str, str], TreeState] = field(default_factory=dict)
     tree_of: dict[str, TreeState] = field(default_factory=dict)
     """By ClusterQueue."""
+    nodes: Mapping[str, FlavorNodes] = field(default_factory=dict)
+    """By flavor; empty where Nodes cannot be read."""
+    rooms: dict[str, TopologyRoom] = field(default_factory=dict)
+    """By flavor, for those with a Topology whose Nodes' sizes are known."""
+    next_cycles: dict[TreeState, NextCycle] = field(default_factory=dict)
 
     _snapshots: dict[TreeState, CohortSnapshot] = field(default_factory=dict)
 
@@ -73,7 +83,7 @@ class ClusterState:
         if found := self.queues[info.cluster_queue].verdicts.get(info):
             return found
         tree = self.tree_of.get(info.cluster_queue or "")
-        return self.queues[info.cluster_queue].unsubmitted_findings(info, tree.snapshot if tree else None)
+        return self.queues[info.cluster_queue].unsubmitted_findings(info, self.next_cycles[tree] if tree else None)
 
     def is_whole(self, tree: TreeState) -> bool:
         """Whether every queue of the tree, and every Workload that Kueue counts in them, can be seen."""
@@ -85,7 +95,8 @@ class ClusterState:
             return None
         if tree not in self._snapshots:
             admitted = (each for name in tree.quota for each in self.queues[name].members.admitted)
-            self._snapshots[tree] = tree.snapshot.with_admitted(admitted) if self.is_whole(tree) else tree.snapshot
+            snapshot = self.next_cycles[tree].snapshot
+            self._snapshots[tree] = snapshot.with_admitted(admitted) if self.is_whole(tree) else snapshot
         return self._snapshots[tree]
 
     def reason(self, info: WorkloadInfo) -> Reason:
@@ -116,8 +127,6 @@ class StateBuilder:
     def __init__(self, gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
         self._gpu_resources = gpu_resources
         self._last: ClusterState | None = None
-        self._node_inputs: object = None
-        self._node_counts: dict[str, NodeCount] = {}
 
     def analyse(self, view: View) -> ClusterState:
         """Build a state in one go."""
@@ -140,23 +149,15 @@ class StateBuilder:
         if self._last and view.holds_the_same_as(self._last.view):
             self._last = replace(self._last, view=view)
             return
-        cluster = ClusterState(view, setup_of(view, self._count_nodes(view)), self._gpu_resources)
+        cluster = ClusterState(view, setup_of(view), self._gpu_resources)
         last = self._last or ClusterState(view, cluster.setup, self._gpu_resources)
+        cluster.nodes = yield from nodes_by_flavor(view, last.view, last.nodes)
         yield from _fill_namespaces(cluster, last)
         yield from _fill_trees(cluster, last)
-        yield from _fill_queues(cluster, last)
+        members = yield from _members(cluster, last)
+        _fill_rooms(cluster, last, members.values())
+        yield from _fill_queues(cluster, last, members)
         self._last = cluster
-
-    def _count_nodes(self, view: View) -> Mapping[str, NodeCount]:
-        inputs = view.of(kinds.FLAVORS), view.of(kinds.TOPOLOGIES), view.of(kinds.NODES), view.knows(kinds.NODES)
-        if inputs != self._node_inputs:
-            flavors, topologies, nodes, known = self._node_inputs = inputs
-            self._node_counts = {
-                name: count_nodes(flavor, topologies.get(flavor.topology or ""), nodes.values())
-                for name, flavor in flavors.items()
-                if known
-            }
-        return self._node_counts
 
 
 def _fill_namespaces(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
@@ -182,8 +183,9 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
     for key, (members, cohorts) in group_into_trees(queues, view.of(kinds.COHORTS)).items():
         complete = not cohorts or (cohorts_known and cluster.setup.queues_known)
         silent = [queue.name for queue in members if queue.name in unreported]
-        # Kueue writes shares only under fair sharing.
-        config = KueueConfig(fair_sharing=any(queue.weighted_share is not None for queue in members))
+        config = view.config or KueueConfig()
+        if any(queue.weighted_share is not None for queue in members):  # Kueue writes it only under fair sharing.
+            config = config._replace(fair_sharing=True)
         inputs = members, cohorts, complete, silent, config
         state = last.trees.get(key)
         if state is None or state.inputs != inputs:
@@ -196,7 +198,7 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
         cluster.tree_of.update(dict.fromkeys(state.quota, state))
 
 
-def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
+def _members(cluster: ClusterState, last: ClusterState) -> Steps[dict[str | None, QueueMembers]]:
     view = cluster.view
     queues = view.of(kinds.CLUSTER_QUEUES)
     members: dict[str | None, list[list[WorkloadInfo]]] = {name: [] for name in queues}
@@ -214,6 +216,11 @@ def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
     awaited = awaited_pods(notable, all_seen) if any(info.kueue_message for info in notable) else None
     evicting = (info.workload for info in notable if info.outcome and info.outcome.reason is Reason.EVICTING)
     preemptors = frozenset(uid for workload in evicting if (uid := workload.preemptor_uid))
+    local: dict[str | None, list[LocalQueue]] = {}
+    for each in view.all(kinds.LOCAL_QUEUES) if any(queue.orders_by_usage for queue in queues.values()) else ():
+        local.setdefault(each.cluster_queue, []).append(each)
+    placing = {name: nodes for name, nodes in cluster.nodes.items() if nodes.flavor.topology}
+    found = {}
     for queue_name in sorted(members, key=lambda name: (name is None, name)):
         tree, queue = cluster.tree_of.get(queue_name or ""), queues.get(queue_name or "")
         quota = tree.quota[queue_name or ""] if tree else {}
@@ -223,20 +230,48 @@ def _fill_queues(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
             {pair: Limits(each.ceiling, each.available is not None) for pair, each in quota.items()},
             bool(tree and tree.tree.cyclic),
             cluster.setup,
+            {name: placing[name] for name in queue.flavors if name in placing} if queue and placing else {},
+            queue and usage_order(queue, local.get(queue_name, ()), view.config),
             tuple(members[queue_name]),
             (all_seen or routes_seen) and queue_name not in partly_seen,
             awaited,
             _own_preemptors(preemptors, members[queue_name]) if all_seen else None,
         )
         previous = last.queues.get(queue_name)
-        same = previous if previous and previous.members.inputs == inputs else None
-        if same and same.queue == queue and same.quota == quota:
-            cluster.queues[queue_name] = same
+        if previous and previous.members.inputs == inputs:
+            found[queue_name] = previous.members
+        else:
+            found[queue_name] = QueueMembers(inputs)
+            yield from found[queue_name].fill()
+    return found
+
+
+def _fill_rooms(cluster: ClusterState, last: ClusterState, members: Iterable[QueueMembers]) -> None:
+    topologies = {name: nodes.topology for name, nodes in cluster.nodes.items() if nodes.topology}
+    placed = [each for queue in members for held in queue.placements.values() for each in held] if topologies else []
+    for name, topology in topologies.items():
+        inputs, room = (topology, cluster.view.node_usage or {}, placed), last.rooms.get(name)
+        cluster.rooms[name] = room if room and room.inputs == inputs else TopologyRoom(*inputs)
+
+
+def _fill_queues(cluster: ClusterState, last: ClusterState, members: Mapping[str | None, QueueMembers]) -> Steps[None]:
+    for each in cluster.trees.values():
+        rooms = {flavor: cluster.rooms.get(flavor) for name in each.quota for flavor in members[name].inputs.nodes}
+        snapshot = each.snapshot.with_rooms({flavor: room for flavor, room in rooms.items() if room})
+        cluster.next_cycles[each] = next_cycle(snapshot, map(members.__getitem__, each.quota))
+        yield
+    for name, own in members.items():
+        tree, queue = cluster.tree_of.get(name or ""), cluster.view.of(kinds.CLUSTER_QUEUES).get(name or "")
+        quota, cycle = (tree.quota[name or ""], cluster.next_cycles[tree]) if tree else ({}, None)
+        heads = [(tree, head.request) for head in cycle.reserving] if cycle else []
+        beyond = [cluster.rooms.get(flavor) for flavor in own.inputs.nodes], heads
+        previous = last.queues.get(name)
+        same = previous if previous and previous.members is own else None
+        if same and (same.queue, same.quota, same.beyond) == (queue, quota, beyond):
+            cluster.queues[name] = same
             continue
-        if same is None:
-            yield from (new := QueueMembers(inputs)).fill()
-        state = cluster.queues[queue_name] = QueueState(same.members if same else new, queue, quota)
-        yield from state.fill(tree.snapshot if tree else None, same)
+        state = cluster.queues[name] = QueueState(own, queue, quota, beyond)
+        yield from state.fill(cycle, same)
         if previous is None:
             # Else the first summary would count the whole cluster in one go.
             _ = state.tallies

@@ -76,7 +76,7 @@ def tally_alike(infos: Iterable[tuple[WorkloadInfo, Finding]]) -> list[Tally]:
     """A tally for each namespace, LocalQueue, status, reason, user, priority class and kind of owner."""
     tallies: dict[object, Tally] = {}
     for info, finding in infos:
-        each, reason = info.workload, finding.reason
+        each, reason = info.workload, (finding.reason, finding.never_starts)
         traits = (each.namespace, each.local_queue, each.status, reason, info.user, each.priority_class, each.job_kind)
         if (tally := tallies.get(traits)) is None:
             tally = tallies[traits] = Tally(info)

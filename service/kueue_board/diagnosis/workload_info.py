@@ -65,6 +65,12 @@ class WorkloadInfo:
         """False in a dry run."""
         return bool(self.workload.name)
 
+    def takes_the_place_of(self, other: "WorkloadInfo") -> bool:
+        """It is the other, or the other as it would be submitted again with a change."""
+        return self is other or (
+            not self.submitted and self.workload.uid == (other.workload.uid or other.workload.name)
+        )
+
     @property
     def usage(self) -> dict[FlavorResource, int]:
         """The quota that it holds."""

@@ -77,3 +77,12 @@ def is_bytes(resource: str) -> bool:
 def is_extended(resource: str) -> bool:
     domain, slash, _ = resource.partition("/")
     return bool(slash) and domain != "kubernetes.io" and not domain.endswith(".kubernetes.io")
+
+
+def quantity_text(resource: str, amount: int) -> str:
+    """As a manifest would have it."""
+    if resource == "cpu":
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    suffixes = ("Ti", "Gi", "Mi", "Ki") if is_bytes(resource) and amount else ()
+    suffix = next((each for each in suffixes if amount % _SUFFIXES[each] == 0), "")
+    return f"{amount // _SUFFIXES[suffix]}{suffix}"

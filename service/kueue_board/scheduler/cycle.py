@@ -5,6 +5,7 @@ Evictions are instant here. As in Kueue, a preemptor holds nothing afterwards, a
 
 from collections.abc import Collection, Iterable
 from heapq import merge
+from itertools import takewhile
 from typing import NamedTuple
 
 from .evaluate import Decision, Mode, evaluate
@@ -64,7 +65,9 @@ def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | No
             snapshot.reserve(request.queue, decision.usage)
         else:
             pending[request.queue].pop(request)
-            admitted = Admitted(request, decision.usage, CandidateOrder(True, request.priority, -now, ""))
+            admitted = Admitted(
+                request, decision.usage, CandidateOrder(True, request.priority, -now, ""), decision.placements
+            )
             snapshot.add(admitted)
             cycle.admitted[admitted] = decision
             if snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(heads) < _MOST_TAKING_TURNS:
@@ -78,7 +81,9 @@ def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | No
 
 def _still_fits(snapshot: CohortSnapshot, head: Head, victims: list[Admitted]) -> bool:
     with snapshot.without(victims):
-        return snapshot.fits(head.request.queue, head.decision.usage)
+        fits = snapshot.fits(head.request.queue, head.decision.usage)
+    # An earlier head may have taken its Nodes. The next cycle places it afresh.
+    return fits and all(snapshot.rooms[each.flavor].has_room_for(each) for each in head.decision.placements)
 
 
 def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
@@ -91,6 +96,17 @@ def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
         limit = spec.quotas[pair].borrowing_limit if head.decision.borrowing and pair in spec.quotas else 0
         kept[pair] = amount if limit is None else min(amount, snapshot.usage.unused(node, pair) + limit)
     return {pair: amount for pair, amount in kept.items() if amount > 0}
+
+
+def kept_for(snapshot: CohortSnapshot, waiting: list[Head], head: Head) -> Head | None:
+    """Of other queues' heads that wait, the one whose reservation leaves no room in any cycle for a head that fits."""
+    snapshot = snapshot.copy()
+    others = [each for each in waiting if each.request.queue != head.request.queue]
+    for earlier in takewhile(lambda each: each is not head, _in_order(snapshot, [*others, head])):
+        snapshot.reserve(earlier.request.queue, reservation(snapshot, earlier))
+        if not snapshot.fits(head.request.queue, head.decision.usage):
+            return earlier
+    return None
 
 
 def _in_order(snapshot: CohortSnapshot, heads: list[Head]) -> list[Head]:

@@ -5,18 +5,20 @@ says at which the scan stops. Victims are then searched for all that is short to
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import cache
 from operator import le
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
+from .domains import Placement
 from .flavors import Assignment, FlavorOptions, FlavorStep
 from .ordering import Request
 from .preemption import Victim, VictimSearch, may_preempt
 from .quota import Quantity
 from .snapshot import CohortSnapshot
+from .topology import Unplaced
 
 
 class Mode(IntEnum):
@@ -39,8 +41,10 @@ class Decision(NamedTuple):
     usage: Mapping[FlavorResource, int] = {}
     borrowing: int = 0
     """The height in the tree of the Cohort that it would borrow from; 0 for none."""
-    short: tuple[FlavorResource, ...] = ()
     targets: tuple[Victim, ...] = ()
+    placements: tuple[Placement, ...] = ()
+    unplaced: Unplaced | None = None
+    """Set where the quota is free, and the topology has no room."""
 
 
 _NO_FIT = Decision(Mode.NO_FIT)
@@ -52,7 +56,7 @@ class _Attempt(NamedTuple):
 
 
 def evaluate(snapshot: CohortSnapshot, request: Request, preempt: bool = True) -> Decision:
-    """Without `preempt` it is FIT or NO_FIT, which is much quicker to tell."""
+    """Without `preempt` it only tells whether it fits, which is much quicker."""
     options = request.options
     whole = _evaluate(snapshot, request, options, preempt)
     if whole.mode >= Mode.PREEMPT or not options.optional_pods:
@@ -64,13 +68,13 @@ def evaluate(snapshot: CohortSnapshot, request: Request, preempt: bool = True) -
 
 def _evaluate(snapshot: CohortSnapshot, request: Request, options: FlavorOptions, preempt: bool) -> Decision:
     """Where a scan stopped early and that led nowhere, Kueue's next cycle resumes it at the next flavor."""
-    if options.uncovered:
+    if options.uncovered or not request.valid:
         return _NO_FIT
     decision, resume = _assign(snapshot, request, options, (0,) * len(options.steps), preempt)
     cycles = 0
     while decision.mode < Mode.PREEMPT and any(resume) and (cycles := cycles + 1) <= len(options.layout.flavors):
         later, resume = _assign(snapshot, request, options, resume, preempt)
-        decision = later if later.mode > decision.mode else decision
+        decision = max(decision, later, key=lambda each: (each.mode, each.unplaced.fitting if each.unplaced else 0))
     return decision
 
 
@@ -88,20 +92,53 @@ def _assign(
         usage |= step.usage(flavor, usage)
     available = snapshot.available(request.queue)
     short = tuple(pair for pair, amount in usage.items() if amount > available(pair))
-    targets = _targets(snapshot, request, usage, short) if short else ()
-    mode = Mode.PREEMPT if targets else Mode.NO_CANDIDATES if short else Mode.FIT
+    to_place = options.to_place(tuple(flavors), snapshot.rooms) if snapshot.rooms else []
+    placed = () if short else place(snapshot, to_place)
+    unplaced = placed if isinstance(placed, Unplaced) else None
+    targets: tuple[Victim, ...] = ()
+    if preempt and (short or unplaced):
+        # Any Workload of the flavor may be in the way of a placement.
+        contested = {*short, *(pair for name, step in to_place for pair in step.flavors[name])}
+        targets = _targets(snapshot, request, usage, contested, lambda: _can_place(snapshot, to_place))
+    mode = Mode.PREEMPT if targets else Mode.NO_CANDIDATES if short or unplaced else Mode.FIT
     borrowing = max(
         _borrowing(snapshot, request, {pair: usage[pair] for pair in usage if pair not in short}),
         _borrowing(snapshot, request, {pair: usage[pair] for pair in short}, targets),
     )
-    return Decision(mode, options, tuple(flavors), usage, borrowing, short, targets), tuple(resume)
+    placements = () if isinstance(placed, Unplaced) else placed
+    return Decision(mode, options, tuple(flavors), usage, borrowing, targets, placements, unplaced), tuple(resume)
+
+
+def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tuple[Placement, ...] | Unplaced:
+    """Each pod set on top of the earlier ones."""
+    placements: list[Placement] = []
+    for flavor, step in steps:
+        snapshot.budget.spend(1 + len(snapshot.rooms[flavor].topology.leaves) // 50)
+        snapshot.occupy(placements, 1)
+        placed = snapshot.rooms[flavor].place([each for each in step.pod_sets if each.pods])
+        snapshot.occupy(placements, -1)
+        if isinstance(placed, Unplaced):
+            return placed
+        placements += placed
+    return tuple(placements)
+
+
+def _can_place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> bool:
+    """As `place`, which is spared while some pod set does not fit even alone, and for a single one."""
+    alone = [snapshot.rooms[flavor].fitting(each) == each.pods for flavor, step in steps for each in step.pod_sets]
+    snapshot.budget.spend(2 * len(alone))
+    return all(alone) and (len(alone) < 2 or not isinstance(place(snapshot, steps), Unplaced))
 
 
 def _targets(
-    snapshot: CohortSnapshot, request: Request, usage: Quantity, short: Iterable[FlavorResource]
+    snapshot: CohortSnapshot,
+    request: Request,
+    usage: Quantity,
+    short: Iterable[FlavorResource],
+    also_fits: Callable[[], bool] = lambda: True,
 ) -> tuple[Victim, ...]:
     searches = request.searches and may_preempt(snapshot, request.queue)
-    return VictimSearch(snapshot, request, usage, short).targets() if searches else ()
+    return VictimSearch(snapshot, request, usage, short, also_fits).targets() if searches else ()
 
 
 def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, without: Iterable[Victim] = ()) -> int:

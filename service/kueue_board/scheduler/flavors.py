@@ -1,12 +1,12 @@
 """Which flavors of a ClusterQueue each pod set may use, whatever is free (scheduler/flavorassigner/)."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ..model.fields import share
-from ..model.queues import ClusterQueue, Flavor, FlavorResource, ResourceGroup, Topology
+from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, ResourceGroup, Topology
 from ..model.requests import Demand, PodSetDemand
 from ..model.selectors import unmet_affinity, untolerated
 
@@ -15,6 +15,7 @@ Assignment = tuple[str, ...]
 
 RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "level", "kueue"]
 
+_DELAYING = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 _MOST_TRIALS = 2_000
 
 
@@ -27,6 +28,8 @@ class Layout:
     levels: Mapping[str, tuple[str, ...]]
     """By the name of the Topology."""
     older_affinity: bool
+    delayed: frozenset[str]
+    """Flavors in which Pods are placed only after an admission check has brought Nodes or chosen a cluster."""
 
     @property
     def only_topologies(self) -> bool:
@@ -36,17 +39,35 @@ class Layout:
         return any(resource in group.resources for group in self.groups)
 
 
-def layout_of(queue: ClusterQueue, flavors: Mapping[str, Flavor], topologies: Mapping[str, Topology]) -> Layout:
+def checks_for(queue: ClusterQueue, flavors: Collection[str]) -> list[str]:
+    """The admission checks that a Workload with these flavors must pass."""
+    only_on = queue.check_flavors
+    return [name for name in queue.checks if not only_on.get(name) or any(each in flavors for each in only_on[name])]
+
+
+def layout_of(
+    queue: ClusterQueue,
+    flavors: Mapping[str, Flavor],
+    topologies: Mapping[str, Topology],
+    checks: Mapping[str, AdmissionCheck],
+) -> Layout:
     offered = tuple(flavors[name] for name in queue.flavors if name in flavors)
     used = tuple(topologies[flavor.topology] for flavor in offered if flavor.topology and flavor.topology in topologies)
-    return _layout(queue.groups, offered, used, queue.older_api)
+    delaying = {name for name in queue.checks if name not in checks or checks[name].controller in _DELAYING}
+    delayed = frozenset(name for name in queue.flavors if delaying.intersection(checks_for(queue, [name])))
+    return _layout(queue.groups, offered, used, queue.older_api, delayed)
 
 
 @lru_cache(maxsize=4096)
 def _layout(
-    groups: tuple[ResourceGroup, ...], flavors: tuple[Flavor, ...], topologies: tuple[Topology, ...], older: bool
+    groups: tuple[ResourceGroup, ...],
+    flavors: tuple[Flavor, ...],
+    topologies: tuple[Topology, ...],
+    older: bool,
+    delayed: frozenset[str],
 ) -> Layout:
-    return Layout(groups, {each.name: each for each in flavors}, {each.name: each.levels for each in topologies}, older)
+    levels = {each.name: each.levels for each in topologies}
+    return Layout(groups, {each.name: each for each in flavors}, levels, older, delayed)
 
 
 class Rejection(NamedTuple):
@@ -103,6 +124,14 @@ class FlavorOptions:
     def least(self) -> "FlavorOptions":
         return self.without(self.optional_pods)
 
+    def to_place(self, assignment: Assignment, among: Container[str]) -> list[tuple[str, FlavorStep]]:
+        """The steps whose Pods Kueue places before it admits them, each with its flavor, among those given."""
+        steps = zip(assignment, self.steps, strict=True)
+        placed = {
+            id(step.pod_sets): (name, step) for name, step in steps if name in among and name not in self.layout.delayed
+        }
+        return [each for each in placed.values() if any(pod_set.pods for pod_set in each[1].pod_sets)]
+
     def usage(self, assignment: Assignment) -> dict[FlavorResource, int]:
         taken: dict[FlavorResource, int] = {}
         for step, flavor in zip(self.steps, assignment, strict=True):
@@ -125,13 +154,13 @@ def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple
     for index, pod_set in enumerate(pod_sets):
         together.setdefault((pod_set.spec.topology and pod_set.spec.topology.group) or index, []).append(pod_set)
     steps, uncovered = [], []
-    for members in together.values():
+    for members in map(tuple, together.values()):
         requests = [PodSetRequest(each.spec.name, *request) for each in members for request in each.amounts.items()]
         uncovered += [each for each in requests if each.amount and not layout.covers(each.resource)]
         requests += [PodSetRequest(each.spec.name, "pods", each.pods) for each in members]
         for group in layout.groups:
             if covered := tuple(each for each in requests if each.resource in group.resources):
-                steps.append(_step(tuple(members), covered, group, layout, known))
+                steps.append(_step(members, covered, group, layout, known))
     return FlavorOptions(tuple(steps), tuple(uncovered), pod_sets, layout, known, sum(map(_optional, pod_sets)))
 
 

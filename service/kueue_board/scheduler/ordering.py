@@ -29,6 +29,8 @@ class Request:
     """Whatever the caller knows it by."""
     searches: bool = True
     """False where Kueue is known to have found no victims for it, which spares the search."""
+    valid: bool = True
+    """False where Kueue refuses it before it looks at flavors."""
 
     @property
     def priority(self) -> int:

@@ -44,7 +44,7 @@ class VictimSearch:
         request: Request,
         usage: Quantity,
         short: Iterable[FlavorResource],
-        also_fits: Callable[[], bool] = lambda: True,
+        also_fits: Callable[[], bool],
     ) -> None:
         self._snapshot, self._request, self._usage, self._also_fits = snapshot, request, usage, also_fits
         self._short = frozenset(short)

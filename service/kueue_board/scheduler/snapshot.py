@@ -1,7 +1,7 @@
 """One cohort tree with its Workloads, on which admissions can be played (cache/scheduler/snapshot.go)."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -9,10 +9,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ..model.config import KueueConfig
-from ..model.queues import FlavorResource
+from ..model.queues import ClusterQueue, FlavorResource
+from .domains import Placement
 from .flavors import UndecidedError
 from .ordering import PendingQueue, Request
 from .quota import CohortTree, Quantity, ResourceNode, TreeUsage
+from .topology import TopologyRoom
 
 
 class CandidateOrder(NamedTuple):
@@ -32,6 +34,7 @@ class Admitted:
     request: Request
     usage: Quantity
     order: CandidateOrder
+    placements: Sequence[Placement] = ()
 
 
 class Budget:
@@ -64,6 +67,9 @@ class CohortSnapshot:
 
     def __init__(self, tree: CohortTree, config: KueueConfig) -> None:
         self.tree, self.config, self.usage = tree, config, tree.usage
+        self.rooms: dict[str, TopologyRoom] = {}
+        """By flavor. The Pods of a flavor without one are not placed."""
+        self._own_rooms: set[str] = set()
         self.admitted: dict[str, dict[Admitted, None]] | None = None
         self.pending: dict[str, PendingQueue] = {}
         self.budget = Budget()
@@ -75,7 +81,15 @@ class CohortSnapshot:
         other = copy(self)
         other.usage, other.pending, other._available = self.usage.copy(), {}, {}
         other.admitted = self.admitted and {name: dict(held) for name, held in self.admitted.items()}
-        other.budget = budget or Budget()
+        other.rooms, other._own_rooms, other.budget = dict(self.rooms), set(), budget or Budget()
+        other.budget.spend(len(self.tree.nodes) // 4 + len(self._candidates or ()) // 64)
+        self._own_rooms = set()
+        return other
+
+    def with_rooms(self, rooms: Mapping[str, TopologyRoom]) -> "CohortSnapshot":
+        """The same usage, with topologies in which to place Pods."""
+        other = copy(self)
+        other.rooms, other._own_rooms = dict(rooms), set()
         return other
 
     def with_admitted(self, workloads: Iterable[Admitted]) -> "CohortSnapshot":
@@ -84,12 +98,13 @@ class CohortSnapshot:
         other.admitted, other._candidates = {name: {} for name in self.tree.nodes}, None
         for each in workloads:
             other.admitted[each.request.queue][each] = None
+        other.candidates()
         return other
 
     def recounted(self, workloads: Iterable[Admitted]) -> "CohortSnapshot":
-        """A copy whose usage is exactly theirs, for when the status may lag behind them."""
+        """A copy whose usage is exactly theirs, as the status may lag behind them. It counts quota only."""
         other = self.with_admitted(())
-        other.usage = TreeUsage({node: {} for node in self.usage.used})
+        other.usage, other.rooms = TreeUsage({node: {} for node in self.usage.used}), {}
         for each in workloads:
             other.add(each)
         return other
@@ -112,6 +127,17 @@ class CohortSnapshot:
     def count(self, workload: Admitted, sign: int) -> None:
         """Add or take away a Workload's usage only, as a victim search does."""
         self.reserve(workload.request.queue, workload.usage, sign)
+        self.occupy(workload.placements, sign)
+
+    def occupy(self, placements: Sequence[Placement], sign: int) -> None:
+        for placement in placements:
+            for name in [name for name, room in self.rooms.items() if room.topology.shares_nodes(placement)]:
+                if name not in self._own_rooms:
+                    self._own_rooms.add(name)
+                    self.rooms[name] = self.rooms[name].copy()
+                    self.budget.spent += len(self.rooms[name].topology.leaves) // 50
+                self.rooms[name].add(placement, sign)
+                self.budget.spent += len(placement.domains)
 
     @contextmanager
     def without(self, workloads: Collection[Admitted]) -> Iterator[None]:
@@ -141,6 +167,14 @@ class CohortSnapshot:
             self._candidates = sorted(everyone, key=attrgetter("order"))
             self.budget.spend(len(everyone) // 16)
         return self._candidates
+
+    def with_queue(self, spec: ClusterQueue, budget: Budget) -> "CohortSnapshot":
+        """A copy in which one ClusterQueue's quota or policies are different."""
+        other = self.copy(budget)
+        budget.spend(10 * len(self.tree.nodes))
+        other.tree = CohortTree((self.tree.members | {spec.name: spec}).values(), self.tree.cohorts)
+        other.usage = other.tree.usage.copy()
+        return other
 
     def enqueue(self, request: Request) -> bool:
         """Returns whether it is worth a try."""

@@ -1,12 +1,22 @@
 """Wording for flavors, quota and the order of the line."""
 
-from ..diagnosis.findings import FROM_MESSAGE, Finding
+from ..diagnosis.findings import FROM_MESSAGE, RESERVED, UNLESS_CONFIGURED, Finding
 from ..diagnosis.fit import FitRow
 from ..model import kinds
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
+from .nodes import submit
+from .preemption import preempting, why_not_preempt
 from .queueing import NEVER
+from .topology import placed_unseen
 from .units import counted, figure, flavor_names, listing, near_names, quantity
+
+_WAIT = "Wait for running Jobs to finish."
+_OVERTAKEN: dict[str | None, str] = {
+    "usage": " A lower priority can go first here: under admission fair sharing, the LocalQueue that has used the "
+    "least is served first.",
+    "boost": " A lower priority goes first here because of a priority boost.",
+}
 
 
 def rejection_text(rejection: Rejection) -> str:
@@ -61,31 +71,36 @@ def place_in_line(job: ScopedExplanation) -> str:
     number = job.info.position
     if number is None and not job.queue.whole:
         return ""
-    basis = "By priority and age, " if number is None and job.ahead else ""
+    rule = "usage, priority" if job.queue.members.inputs.usage_order else "priority"
+    basis = f"By {rule} and age, " if number is None and job.ahead else ""
     number = len(job.ahead) if number is None else number
     if number == 0:
         return " Nothing is ahead of it."
     order = "" if job.queue.strict or job.queue.queue is None else ", but whichever fits first starts first"
-    return f" {basis}{counted(number, 'Workload')} {'is' if number == 1 else 'are'} ahead of it{order}."
+    ahead = f" {basis}{counted(number, 'Workload')} {'is' if number == 1 else 'are'} ahead of it{order}."
+    return ahead + _OVERTAKEN.get(job.overtaken_by, "")
 
 
 def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
-    names = finding.names or tuple(row.resource for row in job.fit if row.flavor is None)
-    needs = f"{_needs(job, job.short)}; " if job.short else ""
-    if not job.info.submitted and job.queue.queue:
-        covered = [name for group in job.queue.queue.groups for name in group.resources]
-        # `gpu` is one letter from `cpu`, but is meant for the resource whose name holds it.
-        holding = [each for each in covered if any(name.lower() in each for name in names)]
-        near = holding or dict.fromkeys(each for name in names for each in near_names(name, covered))
-        offer = f" Did you mean {listing(near, last='or')}?" if near else ""
+    names = listing(finding.names or tuple(row.resource for row in job.fit if row.flavor is None))
+    lack = f"{f'{_needs(job, job.short)}; ' if job.short else ''}{job.queue_name} has no quota for {names}."
+    if finding.cause == UNLESS_CONFIGURED:
+        lack += " It cannot start, unless Kueue's configuration, which is not known here, leaves that out."
+    else:
+        lack = f"{NEVER} {lack}"
+    if job.info.submitted or not job.queue.queue:
         return Words(
-            f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{offer}"
-            f" It has quota for {listing(covered, most=10) or 'nothing'}.",
-            f"Correct the name, use a queue that has {listing(names)}, or leave that out.",
+            lack + job.said("Kueue", finding.quote),
+            f"Use a queue that has {names}, or leave that out. An administrator can add it to the ClusterQueue.",
         )
+    covered = [name for group in job.queue.queue.groups for name in group.resources]
+    # `gpu` is one letter from `cpu`, but is meant for the resource whose name holds it.
+    holding = [each for each in covered if any(name.lower() in each for name in finding.names)]
+    near = holding or dict.fromkeys(each for name in finding.names for each in near_names(name, covered))
+    offer = f" Did you mean {listing(near, last='or')}?" if near else ""
     return Words(
-        f"{NEVER} {needs}{job.queue_name} has no quota for {listing(names)}.{job.said('Kueue', finding.quote)}",
-        f"Use a queue that has {listing(names)}, or leave that out. An administrator can add it to the ClusterQueue.",
+        f"{lack}{offer} It has quota for {listing(covered, most=10) or 'nothing'}.",
+        f"Correct the name, use a queue that has {names}, or leave that out.",
     )
 
 
@@ -109,7 +124,7 @@ def no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
 
 def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
-    action = "Ask for less or use a larger queue. An administrator can raise the quota or the borrowing limit."
+    action = "It needs a smaller request, a larger queue, or more quota from an administrator."
     if row is None or row.ceiling is None:
         return Words(f"{NEVER} It is larger than the queue.{job.said('Kueue', finding.quote)}", action)
     most = figure(row.resource, row.ceiling)
@@ -120,26 +135,26 @@ def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     cohort = job.queue.queue and job.queue.queue.cohort
     if cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
         summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
-    too_small = {each.flavor for each in job.fit if each.exceeds and each.resource != row.resource}
-    largest = max((each.ceiling or 0 for each in rivals if each.flavor not in too_small), default=row.ceiling)
-    if largest:
-        action = action.replace("Ask for less", f"Ask for at most {quantity(row.resource, largest)},")
     return Words(summary + job.said("Kueue", finding.quote), action)
 
 
 def waiting_for_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
-    if row is None:
+    if finding.cause == RESERVED:
+        (name,) = finding.names
+        queue = (
+            f"ClusterQueue {name}" if job.scoped.sees_object("ClusterQueue", name) else "another queue of the cohort"
+        )
+        return Words(
+            f"The quota that it needs is idle, but Kueue keeps it for {job.mention(finding.other)}, which waits at the "
+            f"head of {queue} (StrictFIFO).",
+            "Wait until that Job has started. With reclaimWithinCohort: Any on that queue, Kueue would lend it.",
+        )
+    if row is None and finding.cause == FROM_MESSAGE:
         summary = f"At Kueue's last attempt there was not enough free quota.{job.said('Kueue', finding.quote)}"
-        return Words(summary + place_in_line(job), "Wait for running Jobs to finish.")
-    action = "Wait for running Jobs to finish"
-    if row.available:
-        action += f", or ask for at most {quantity(row.resource, row.available)}"
-    action += ". An administrator can raise the quota."
-    if job.prediction and job.prediction.outcome == "preempts" and job.reason is finding.reason:
-        victims = counted(len(job.prediction.victims), "Workload")
-        return Words(f"{_shortage(job, row)} Kueue would preempt {victims} for it.", "Wait for their Pods to stop.")
-    return Words(_shortage(job, row) + place_in_line(job), action)
+        return Words(summary + place_in_line(job), _WAIT)
+    shortage = _shortage(job, row) if row else "Its pod sets do not all fit in the flavors that Kueue gives them."
+    return preempting(job, shortage) or Words(shortage + why_not_preempt(job) + place_in_line(job), _WAIT)
 
 
 def waiting_for_preempted(job: ScopedExplanation, _: Finding) -> Words:
@@ -164,32 +179,11 @@ def blocked_by_head(job: ScopedExplanation, finding: Finding) -> Words:
         summary += " It would fit in the quota that is free now."
     elif job.short and job.short.available is not None:
         summary += f" {_shortage(job, job.short)}"
-    action = "Wait for its turn, or submit it with a higher priority."
+    action = "Wait for its turn."
     if finding.other and job.head_never_starts:
         summary += " The head can never start, so the queue will not move by itself."
         action = "The head's owner, or an administrator, must delete or deactivate it."
-    return Words(summary, f"{action} An administrator can make the queue BestEffortFIFO.")
-
-
-def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words:
-    kueue = job.said("Kueue", finding.quote)
-    if finding.cause == FROM_MESSAGE:
-        return Words(
-            f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}",
-            "Wait for Nodes to empty, or ask for fewer or smaller Pods, a wider level, or a preferred topology.",
-        )
-    flavor, missing = finding.flavor, finding.nodes.missing
-    if finding.cause == "no_nodes":
-        return Words(
-            f"No Node has the labels of flavor {flavor}, so its topology is empty.{kueue}",
-            "An administrator must add such Nodes or correct the flavor's nodeLabels.",
-        )
-    nodes, labels = counted(finding.nodes.selected - finding.nodes.usable, "Node"), listing(missing, last="or")
-    effect = "so its topology is empty" if finding.cause == "labels" else "and the others have no room for its Pods"
-    return Words(
-        f"Kueue ignores {nodes} of flavor {flavor} for lack of the label {labels}, {effect}.{kueue}",
-        f"An administrator must label the Nodes with {listing(missing)}.",
-    )
+    return Words(summary, action)
 
 
 def pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
@@ -197,9 +191,12 @@ def pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
     fits = f"It fits in the free quota of {job.queue_name}{f', in {flavor_names(flavors)}' if flavors else ''}."
     if job.admitted_pods and job.demand:
         fits += f" With partial admission, {job.admitted_pods:,} of its {job.demand.pods:,} Pods would start."
-    offered = job.evidence.options.layout.flavors if job.evidence else {}
-    if any(offered[name].topology for name in flavors if name in offered):
+    if placed_unseen(job):
         fits += " Whether its Pods fit the topology, only Kueue can tell."
+    if words := preempting(job, f"Quota is free, but the flavorFungibility of {job.queue_name} prefers to preempt."):
+        return words
+    if job.prediction and job.prediction.cause == "overtaken":
+        return Words(f"{fits} But Kueue tries others first, and they take that quota.", _WAIT)
     if not job.info.submitted:
         checks = job.checks
         if job.demand and not job.demand.totals:
@@ -207,7 +204,7 @@ def pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
         if job.prediction and job.prediction.cause == "preemptor":
             fits += " But a Workload ahead of it waits for its preemptions, and Kueue may keep that quota for it."
         return Words(
-            fits + (f" It must then pass the admission check {listing(checks)}." if checks else ""), "Submit it."
+            fits + (f" It must then pass the admission check {listing(checks)}." if checks else ""), submit(job)
         )
     kueue_message = job.info.kueue_message
     if kueue_message and kueue_message.complaints:

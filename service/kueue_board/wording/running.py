@@ -5,6 +5,7 @@ from ..diagnosis.lasting import retry_time
 from ..model.times import format_time
 from .explanation import ScopedExplanation, Words
 from .multikueue import dispatching, on_worker
+from .nodes import oversold
 from .units import counted, listing
 
 _DONE = "It is admitted and holds its quota"
@@ -74,8 +75,14 @@ def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
 
 def pods_unschedulable(job: ScopedExplanation, finding: Finding) -> Words:
     stuck, wanted = finding.pods
+    summary, said = f"{_DONE}, but no Node takes {_some_pods(stuck, wanted)}.", job.said("The scheduler", finding.quote)
+    if figures := oversold(job, finding.quote):
+        return Words(
+            summary + figures + said,
+            "It waits for Nodes to come free. An administrator should add Nodes, or lower the quota to what they have.",
+        )
     return Words(
-        f"{_DONE}, but no Node takes {_some_pods(stuck, wanted)}.{job.said('The scheduler', finding.quote)}",
+        summary + said,
         "Correct its node selector, affinity, tolerations or Pod size. If those are right, the quota promises more "
         "than the Nodes have, and an administrator must add Nodes or lower it.",
     )
@@ -124,12 +131,9 @@ def running(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def evicting(job: ScopedExplanation, finding: Finding) -> Words:
-    preemptor = job.scoped.cluster.preemptors.get(job.info.workload.preemptor_uid or "")
-    name = job.scoped.job_name(preemptor.workload) if preemptor else None
-    cause = f"preempted by {job.mention(preemptor.workload)}" if preemptor and name else finding.cause
     after = "It then waits in the queue again." if job.info.workload.active else "It then stays deactivated."
     return Words(
-        f"It is being evicted ({cause}), and holds its quota until its Pods have stopped."
+        f"It is being evicted ({finding.cause}), and holds its quota until its Pods have stopped."
         f"{job.said('Kueue', finding.quote)}",
         f"Wait for its Pods to stop. {after}",
     )

@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 from ..diagnosis.findings import Finding
 from ..diagnosis.reasons import Reason
-from . import queueing, quota, running, submission
+from . import queueing, quota, running, submission, topology
 from .causes import with_cause
 from .explanation import ScopedExplanation, Words
 from .lasting import with_time
+from .nodes import no_node
+from .options import offers
+from .preemption import preempted
 
 _WORDING: dict[Reason, Callable[[ScopedExplanation, Finding], Words]] = {
     Reason.NOT_FOUND: submission.not_found,
@@ -30,7 +33,7 @@ _WORDING: dict[Reason, Callable[[ScopedExplanation, Finding], Words]] = {
     Reason.WAITING_FOR_PODS_READY: quota.waiting_for_pods_ready,
     Reason.BLOCKED_BY_HEAD: quota.blocked_by_head,
     Reason.WAITING_FOR_QUOTA: quota.waiting_for_quota,
-    Reason.TOPOLOGY_PLACEMENT_FAILED: quota.topology_placement_failed,
+    Reason.TOPOLOGY_PLACEMENT_FAILED: topology.topology_placement_failed,
     Reason.PENDING_EVALUATION: quota.pending_evaluation,
     Reason.UNSATISFIED_ADMISSION_CHECKS: running.unsatisfied_checks,
     Reason.PODS_NOT_CREATED: running.pods_not_created,
@@ -50,3 +53,12 @@ def words_for(job: ScopedExplanation, finding: Finding | None = None) -> Words:
         words = with_cause(job, finding, _WORDING[finding.reason](job, finding))
         job.worded[id(finding)] = with_time(job, finding, words)
     return job.worded[id(finding)]
+
+
+def summary_of(job: ScopedExplanation) -> str:
+    warning = no_node(job) if job.outcome in ("starts", "preempts") or job.reason is Reason.WAITING_FOR_QUOTA else ""
+    return words_for(job).summary + warning + preempted(job)
+
+
+def action_of(job: ScopedExplanation) -> str:
+    return words_for(job).action + offers(job)

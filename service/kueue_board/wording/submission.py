@@ -180,6 +180,18 @@ def unknown(job: ScopedExplanation, finding: Finding) -> Words:
                 f"so whether it fits is not known.{kueue}",
                 "Ask again when Kueue has tried it. If that does not happen, ask an administrator.",
             )
+        case "usage_order":
+            return Words(
+                f"{job.queue_name} is StrictFIFO under admission fair sharing. Whether it goes before the Workloads of "
+                "other LocalQueues depends on their usage, which is not known.",
+                "Its position shows once Kueue lists it.",
+            )
+        case "default_class":
+            return Words(
+                "It depends on whether Kueue gives it the WorkloadPriorityClass named default, as it does with the "
+                "feature gate WorkloadPriorityClassDefaulting.",
+                "Name its priority class.",
+            )
         case "budget":
             return Words(f"It has too many choices of flavor to try.{kueue}", "Go by Kueue's message.")
         case "variants":

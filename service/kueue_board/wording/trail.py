@@ -6,13 +6,14 @@ from ..diagnosis.findings import Finding
 from ..diagnosis.reasons import NEEDS_A_PERSON, STEPS, Reason, Tone
 from .explanation import ScopedExplanation
 from .sentences import words_for
+from .topology import in_topology, placed_unseen, room_text
 from .units import counted, flavor_names, listing
 
 _STEP_OF_UNKNOWN = {
     "ambiguous": "Job",
-    **dict.fromkeys(("workloads", "variants", "not_requeued"), "Workload"),
+    **dict.fromkeys(("workloads", "variants", "not_requeued", "default_class"), "Workload"),
     "localqueues": "LocalQueue",
-    **dict.fromkeys(("clusterqueues", "namespaces", "order"), "ClusterQueue"),
+    **dict.fromkeys(("clusterqueues", "namespaces", "order", "usage_order"), "ClusterQueue"),
 }
 _HELD_BY_OTHERS = (Reason.BLOCKED_BY_HEAD, Reason.WAITING_FOR_QUOTA, Reason.TOPOLOGY_PLACEMENT_FAILED)
 """These only need a wait, but the trail marks the step at which the Job stands."""
@@ -20,6 +21,7 @@ _HELD_BY_OTHERS = (Reason.BLOCKED_BY_HEAD, Reason.WAITING_FOR_QUOTA, Reason.TOPO
 
 class TrailStep(NamedTuple):
     job: ScopedExplanation
+    order: int
     step: str
     state: Tone
     reason: Reason | None
@@ -37,17 +39,23 @@ def _state_of(reason: Reason) -> Tone:
 
 
 def trail(job: ScopedExplanation) -> list[TrailStep]:
-    steps = []
+    steps: list[TrailStep] = []
     for step in STEPS:
+        order = len(steps) + 1
         if here := [finding for finding in job.findings if _step_of(finding) == step]:
             detail = " ".join(words_for(job, finding).summary for finding in here)
-            steps.append(TrailStep(job, step, _state_of(here[0].reason), here[0].reason, detail))
+            steps.append(TrailStep(job, order, step, _state_of(here[0].reason), here[0].reason, detail))
             if step == "Job":
                 break
-        else:
+        elif step != "Topology" or _has_topology(job):
             state, detail = _clear(job, step) if job.subject.info else _without_workload(job, step)
-            steps.append(TrailStep(job, step, state, None, detail))
+            steps.append(TrailStep(job, order, step, state, None, detail))
     return steps
+
+
+def _has_topology(job: ScopedExplanation) -> bool:
+    admission = job.subject.info and job.info.outcome and job.info.workload.admission
+    return bool(admission and admission.placements) or in_topology(job)
 
 
 def _without_workload(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
@@ -79,12 +87,14 @@ def _clear(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
             return ("ok", f"{job.queue_name}.") if past else ("unknown", "The ClusterQueue is not known.")
         case "Quota":
             return _quota(job)
+        case "Topology":
+            return _topology(job)
         case "Checks":
-            names = [check.name for check in workload.checks] or (queue.checks if queue else ())
+            names = [check.name for check in workload.checks] or job.checks
             if not names:
                 return ("ok", "No admission checks.") if past or queue else ("unknown", "The checks are not known.")
             return ("ok", f"Passed: {listing(names)}.") if past else ("waiting", f"After quota: {listing(names)}.")
-    if any(finding.reason in NEEDS_A_PERSON for finding in job.findings):
+    if any(finding.reason in NEEDS_A_PERSON or finding.never_starts for finding in job.findings):
         return "waiting", "They start once the above is mended."
     return "waiting", "They start after admission."
 
@@ -97,5 +107,15 @@ def _quota(job: ScopedExplanation) -> tuple[Tone, str]:
         return ("ok", f"{verb} in {flavor_names(held)}.") if held else ("ok", "It holds none.")
     if job.evidence is None:
         return "unknown", "The quota cannot be compared with the request."
+    if job.short:
+        return "waiting", "It is also short of free quota."
     flavors = flavor_names(job.chosen_flavors)
     return "ok", f"It fits in the free quota{f' of {flavors}' if flavors else ''}."
+
+
+def _topology(job: ScopedExplanation) -> tuple[Tone, str]:
+    if job.info.outcome:
+        return "ok", "Kueue has placed its Pods."
+    if job.placement and not job.placement.fits:
+        return "waiting", room_text(job, job.placement)
+    return ("unknown", "Only Kueue can tell whether its Pods fit.") if placed_unseen(job) else ("ok", "Its Pods fit.")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, NEVER_STARTS, NOT_RUNNING
+from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, NOT_RUNNING
 from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
@@ -42,7 +42,7 @@ def test_counts_are_the_rows_of_the_tables(recorded):
     assert pending
     for name, rows in {
         "pending_workloads": pending,
-        "never_starting_workloads": [row for row in pending if row["reason"] in NEVER_STARTS],
+        "never_starting_workloads": [row for row in pending if row["never_starts"]],
         "admitted_not_running_workloads": [row for row in running if row["reason"] in NOT_RUNNING],
     }.items():
         assert nonzero(metrics.sums(name, f"{PLACE} reason")) == Counter((*place(row), row["reason"]) for row in rows)
@@ -53,7 +53,11 @@ def test_waits_are_the_tables(recorded):
     scene, metrics = recorded
     rows = scene.rows("pending-workloads", sort="wait_seconds")
     oldest = {place(row): row["wait_seconds"] for row in rows}
-    startable = {place(row): row["wait_seconds"] for row in rows if row["reason"] not in NEEDS_A_PERSON}
+    startable = {
+        place(row): row["wait_seconds"]
+        for row in rows
+        if row["reason"] not in NEEDS_A_PERSON and not row["never_starts"]
+    }
     assert nonzero(metrics.sums("pending_oldest_wait_seconds", PLACE)) == nonzero(oldest)
     assert nonzero(metrics.sums("pending_oldest_startable_wait_seconds", PLACE)) == nonzero(startable)
     for (name, bound), count in metrics.sums("pending_workloads_by_wait", "cluster_queue le").items():
@@ -150,7 +154,7 @@ def test_users_cannot_add_series():
         metrics = scrape(Scene(*queue(), *lost, *odd))
         assert "invented" not in metrics.text
         assert metrics.total("pending_workloads", local_queue="", reason="LocalQueueMissing") == count
-        assert metrics.total("never_starting_workloads", reason="ResourceNotCovered") == count
+        assert metrics.total("pending_workloads", reason="ResourceNotCovered") == count
         return len(metrics.samples)
 
     assert series(1) == series(40)

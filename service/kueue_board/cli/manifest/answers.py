@@ -11,14 +11,14 @@ from ...model.core import QUEUE_LABEL
 from ...model.errors import BoardError
 from ...tables.hypothetical import MOST_PODS
 from ..clients import Client, reply_of
+from ..rows import ReplyRow
 from .reader import Manifest
 
-Row = dict[str, Any]
 _DEFAULT_QUEUE = "default"
 
 
 def dry_run_reply(client: Client, manifests: Sequence[Manifest], notes: Sequence[str]) -> dict[str, Any]:
-    rows: list[Row] = []
+    rows: list[ReplyRow] = []
     warnings = list(notes)
     for manifest in manifests:
         if manifest.pod_priority_class and not manifest.parameters.keys() & {"priority_class", "priority_value"}:
@@ -46,7 +46,7 @@ def _with_priority(client: Client, manifest: Manifest) -> tuple[Manifest, str]:
     return manifest, f"The PriorityClass {name} is not read; priority 0 is assumed. Give it with -f too."
 
 
-def _unlabelled(manifest: Manifest, rows: Sequence[Row]) -> list[Row]:
+def _unlabelled(manifest: Manifest, rows: Sequence[ReplyRow]) -> list[ReplyRow]:
     """Kueue puts a Job, but never a bare Workload, in the queue named `default` where its namespace has one."""
     for row in rows:
         if row["local_queue"] == _DEFAULT_QUEUE and manifest.kind != "Workload":
@@ -60,7 +60,7 @@ def _unlabelled(manifest: Manifest, rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _replicas(client: Client, manifest: Manifest, row: Row) -> str:
+def _replicas(client: Client, manifest: Manifest, row: ReplyRow) -> str:
     """As many as fit in one Workload also fit one by one. More may, since each can get another flavor."""
     said = f" This is for the first of its {manifest.replicas:,} replicas, which Kueue queues one by one."
     if row["outcome"] != "starts":

@@ -6,13 +6,29 @@ from typing import Any
 from ...model.errors import excerpt
 from ..declare import Table
 from ..errors import NoSuchTableError
-from . import dry_run, jobs, parts, queues, quotas, service, setup, summary, timeline, usage, why, workers, workloads
+from . import (
+    dry_run,
+    jobs,
+    options,
+    parts,
+    queues,
+    quotas,
+    service,
+    setup,
+    summary,
+    timeline,
+    usage,
+    why,
+    workers,
+    workloads,
+)
 
 _DECLARED: tuple[Table[Any], ...] = (
     *workloads.TABLES,
     *jobs.TABLES,
     *why.TABLES,
     *dry_run.TABLES,
+    *options.TABLES,
     *summary.TABLES,
     *queues.TABLES,
     *quotas.TABLES,

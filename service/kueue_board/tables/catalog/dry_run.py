@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...diagnosis.dry_run import dry_run
+from ...diagnosis.dry_run import Submission, dry_run
 from ...diagnosis.findings import Finding
 from ...diagnosis.namespace import Subject
 from ...diagnosis.prediction import MOST_WORK
@@ -20,20 +20,15 @@ from .why import explanation_is_visible
 from .workloads import USES
 
 
-def _explanations(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
-    cluster, shape = scoped.cluster, hypothetical.shape_from(query.arguments)
-    name = query.arguments.get("namespace", "")
+def dry_runs(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
+    """The best first."""
+    cluster, arguments = scoped.cluster, query.arguments
+    shape, priority = hypothetical.shape_from(arguments), hypothetical.priority_from(arguments)
+    submission, name = Submission(shape, arguments.get("priority_class"), priority), arguments.get("namespace", "")
     context = cluster.namespace(name).context if name and scoped.sees(name) else None
     jobs, budget = [], Budget(MOST_WORK)
     for queue in sorted(query.named("local_queue") or context.routes) if context else ():
-        info, findings = dry_run(
-            cluster,
-            cluster.namespace(name).context,
-            queue,
-            shape,
-            query.arguments.get("priority_class"),
-            hypothetical.priority_from(query.arguments),
-        )
+        info, findings = dry_run(cluster, cluster.namespace(name).context, queue, submission, budget)
         jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
     unseen = context and not context.all_routes_known
     finding = Finding(Reason.UNKNOWN, "localqueues") if unseen else Finding(Reason.NOT_FOUND, "queues")
@@ -44,14 +39,8 @@ def _explanations(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
     if job.reason is not Reason.PENDING_EVALUATION:
-        return None if job.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else False
-    # Quota is there, but others have the last word on checks and on a required placement.
-    shape = job.info.workload.shape
-    topologies = (pod_set.topology for pod_set in (shape.pod_sets if shape else ()) if pod_set.topology)
-    placed = any(each.mode == "required" or each.slice_level for each in topologies)
-    if job.outcome == "waits":
-        return False
-    return None if placed or job.checks or job.outcome != "starts" else True
+        return None if job.never_starts is None else False
+    return None if job.outcome == "unknown" or (job.checks and job.outcome == "starts") else job.outcome == "starts"
 
 
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
@@ -74,7 +63,8 @@ def _merit(job: ScopedExplanation, scoped: ScopedState) -> tuple[object, ...]:
         not _starts_now(job, scoped),
         job.reason is not Reason.PENDING_EVALUATION,
         job.outcome != "preempts",
-        job.reason.info.needs_person,
+        job.no_node is not None,
+        job.reason.info.needs_person or bool(job.never_starts),
         window is None,
         window.median if window else 0,
         len(job.ahead),
@@ -82,6 +72,12 @@ def _merit(job: ScopedExplanation, scoped: ScopedState) -> tuple[object, ...]:
     )
 
 
+PARAMETERS = (
+    Parameter("namespace", "Where it would be submitted."),
+    Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
+    Parameter("priority_class", "Its WorkloadPriorityClass."),
+    *hypothetical.PARAMETERS,
+)
 _column = Columns[ScopedExplanation]()
 TABLES = (
     Table(
@@ -93,25 +89,21 @@ TABLES = (
                 "starts_now",
                 "It would be admitted at once; null where a check, a topology or a preemption leaves it open.",
                 _starts_now,
+                tones={True: "ok", False: "waiting"},
             ),
             *VERDICT,
             _column.number(
                 "ahead",
-                "How many waiting Workloads have at least its priority.",
+                "How many waiting Workloads Kueue would put before it.",
                 lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.whole else None,
             ),
             *estimate_columns(_estimates),
         ),
-        _explanations,
+        dry_runs,
         (kinds.LOCAL_QUEUES,),
         (*USES, kinds.VISIBILITY),
         explanation_is_visible,
-        (
-            Parameter("namespace", "Where it would be submitted."),
-            Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
-            Parameter("priority_class", "Its WorkloadPriorityClass."),
-            *hypothetical.PARAMETERS,
-        ),
+        PARAMETERS,
         brief="namespace,local_queue,outcome,reason,summary",
     ),
 )

@@ -47,8 +47,8 @@ def _flavors_of(topology: Topology, scoped: ScopedState) -> list[str]:
 
 
 def _missing_labels(flavors: Iterable[str], scoped: ScopedState) -> str | None:
-    node_count = scoped.cluster.setup.nodes
-    return _joined(dict.fromkeys(label for name in flavors if name in node_count for label in node_count[name].missing))
+    nodes = scoped.cluster.nodes
+    return _joined(dict.fromkeys(label for name in flavors if name in nodes for label in nodes[name].count.missing))
 
 
 _MISSING = "Topology labels that some of the selected Nodes lack. Kueue ignores those Nodes."
@@ -71,9 +71,7 @@ TABLES = (
             _flavor.number(
                 "nodes",
                 "How many Nodes have its labels.",
-                lambda f, scoped: (
-                    node_count.selected if (node_count := scoped.cluster.setup.nodes.get(f.name)) else None
-                ),
+                lambda f, scoped: nodes.count.selected if (nodes := scoped.cluster.nodes.get(f.name)) else None,
             ),
             _flavor.text("missing_labels", _MISSING, lambda f, scoped: _missing_labels([f.name], scoped)),
             _flavor.number(

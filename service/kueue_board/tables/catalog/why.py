@@ -172,7 +172,8 @@ TABLES = (
             _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
             *from_workload("worker_cluster"),
             *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
-            *from_workload("evicted_reason", "preempted_by", "kueue_reason", "message"),
+            *from_workload("evicted_reason", "preempted_by", "preempted_by_namespace", "preempted_at"),
+            *from_workload("preemption_cause", "kueue_reason", "message"),
             *estimate_columns(_estimates),
             _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
         ),
@@ -184,7 +185,7 @@ TABLES = (
         "why-steps",
         "The trail from a Job to its Pods, in order, with every obstacle and not only the first.",
         (
-            _step.number("order", "Its place in the trail, from 1.", lambda s, _: STEPS.index(s.step) + 1),
+            _step.number("order", "Its place in the trail, from 1.", lambda s, _: s.order),
             _step.text("step", f"One of {', '.join(f'`{step}`' for step in STEPS)}.", lambda s, _: s.step),
             _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda s, _: s.state, tones=_STATE_TONES),
             _step.text(
@@ -234,7 +235,7 @@ TABLES = (
     ),
     _about_a_job(
         "blockers",
-        "The Jobs that hold the quota that a Job needs, and those ahead of it.",
+        "The Jobs that hold the quota or the Nodes that a Job needs, and those ahead of it.",
         (
             _blocker.name(
                 "blocker",

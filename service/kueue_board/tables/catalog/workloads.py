@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from itertools import chain
 
+from ...diagnosis.findings import UNLESS_CONFIGURED
 from ...diagnosis.lasting import reason_since
 from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import Tone
+from ...diagnosis.reasons import Reason, Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...model import kinds
+from ...model.workload import Preemption, Workload
 from ...scope import ScopedState
 from ..declare import REASON_TONES, Column, Columns, Link, Query, Table, stored
 from .estimates import estimate_columns
@@ -74,13 +76,22 @@ def _evicted_reason(info: WorkloadInfo, _: ScopedState) -> str | None:
     return evicted.reason if evicted else None
 
 
-def _preempted_by(info: WorkloadInfo, scoped: ScopedState) -> str | None:
-    uid = info.workload.evictions != 0 and info.workload.preemptor_uid
-    preemptor = scoped.cluster.preemptors.get(uid) if uid else None
-    return scoped.job_name(preemptor.workload) if preemptor else None
+def _preemption(info: WorkloadInfo) -> Preemption | None:
+    return None if info.workload.evictions == 0 else info.workload.preemption
 
 
-def _flavors(info: WorkloadInfo, _: ScopedState) -> str | None:
+def _preemptor(info: WorkloadInfo, scoped: ScopedState) -> Workload | None:
+    preemption = _preemption(info)
+    preemptor = preemption and scoped.cluster.preemptors.get(preemption.preemptor_uid or "")
+    return preemptor.workload if preemptor else None
+
+
+def _never_starts(info: WorkloadInfo, scoped: ScopedState) -> bool | None:
+    finding = info.outcome or scoped.cluster.findings(info)[0]
+    return None if finding.reason is Reason.UNKNOWN or finding.cause == UNLESS_CONFIGURED else finding.never_starts
+
+
+def flavors_held(info: WorkloadInfo, _: ScopedState) -> str | None:
     if info.outcome is None or info.demand is None:
         return None
     return ", ".join(sorted({flavor for each in info.demand.pod_sets for flavor in each.flavors.values()})) or None
@@ -156,7 +167,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "totals.source",
     ),
     stored("worker_cluster", "string", "The worker that MultiKueue sent it to.", "workload.remote_cluster"),
-    _column.text("flavors", "The flavors that it was given.", _flavors),
+    _column.text("flavors", "The flavors that it was given.", flavors_held),
     stored(
         "user", "string", "From the label or annotation that `--user-label` names.", "user", searched=True, brief=True
     ),
@@ -172,7 +183,21 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     ),
     stored("evictions", "number", "How often it has been evicted.", "workload.evictions"),
     _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
-    _column.name("preempted_by", "The Job that it was preempted for.", _preempted_by),
+    _column.name("preempted_by", "The Job that it was last preempted for.", lambda e, s: s.job_name(_preemptor(e, s))),
+    _column.name(
+        "preempted_by_namespace",
+        "That Job's namespace.",
+        lambda e, s: s.namespace_of(_preemptor(e, s)),
+        link=Link("namespace"),
+    ),
+    _column.time("preempted_at", "When it was last preempted.", lambda e, _: p.at if (p := _preemption(e)) else None),
+    _column.text(
+        "preemption_cause",
+        "Kueue's cause: `InClusterQueue`, `InCohortReclamation`, `InCohortFairSharing` or "
+        "`InCohortReclaimWhileBorrowing`.",
+        lambda e, _: p.cause if (p := _preemption(e)) else None,
+    ),
+    _column.flag("never_starts", "Its reason is one that no free quota would end.", _never_starts),
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )
 

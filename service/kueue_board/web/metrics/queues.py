@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
-from ...diagnosis.reasons import NEVER_STARTS, NOT_RUNNING, Reason
+from ...diagnosis.reasons import NOT_RUNNING, Reason
 from ...model.quantity import base_units
 from ...scheduler.quota import QuotaStatus
 from .family import Declaration, MetricFamily, Sample
@@ -25,7 +25,7 @@ def _by_reason(
 
 def _never_starting(local: LocalCount) -> Iterator[Sample]:
     requests_known = local.admitted is not None
-    return _by_reason(local, local.pending if requests_known else None, Reason.EXCEEDS_MAX_QUOTA, NEVER_STARTS)
+    return _by_reason(local, local.never_starting if requests_known else None, Reason.EXCEEDS_MAX_QUOTA)
 
 
 def _not_running(local: LocalCount) -> Iterator[Sample]:

@@ -1,4 +1,4 @@
-"""A board's counts, grouped by labels that users cannot multiply. None is unknown, and gives no series."""
+"""A cluster's counts, grouped by labels that users cannot multiply. None is unknown, and gives no series."""
 
 from array import array
 from bisect import bisect_left
@@ -31,6 +31,7 @@ class LocalCount(NamedTuple):
     labels: tuple[str, str, str]
     """ClusterQueue, namespace and LocalQueue."""
     pending: Mapping[Reason, int] | None
+    never_starting: Mapping[Reason, int]
     admitted: Mapping[Reason, int] | None
     pods_known: bool
     oldest_wait: int | None
@@ -59,7 +60,7 @@ class Waits(NamedTuple):
 
 @dataclass(slots=True)
 class QueueSamples:
-    """It does not refer to its board, which a slow scraper would otherwise keep in memory."""
+    """It does not refer to the cluster's state, which a slow scraper would otherwise keep in memory."""
 
     queues: list[QueueCount] = field(default_factory=list)
     local_queues: list[LocalCount] = field(default_factory=list)
@@ -141,12 +142,15 @@ def _count_local(
         pending_known = pending_known and (bool(tallies) or _was_polled(scoped, state.name, place))
     pending: dict[Reason, int] = defaultdict(int)
     admitted: dict[Reason, int] = defaultdict(int)
+    never_starting: Counter[Reason] = Counter()
     startable = []
     for tally in tallies:
         if tally.sample and (tally.pending or tally.admitted):
             reason = state.finding(tally.sample).reason
             (pending if tally.pending else admitted)[reason] += tally.pending or tally.admitted
-            if tally.pending and reason not in NEEDS_A_PERSON:
+            if tally.never_starting:
+                never_starting[reason] += tally.never_starting
+            elif tally.pending and reason not in NEEDS_A_PERSON:
                 startable.append(tally.oldest_wait(scoped.now))
     total = add_up(tallies)
     counts = Counts(total, pending_known, admitted_known)
@@ -155,6 +159,7 @@ def _count_local(
     return LocalCount(
         (state.name or "", *place),
         pending if pending_known else None,
+        never_starting,
         admitted if admitted_known else None,
         scoped.reads(kinds.PODS, namespace),
         _longest([total.oldest_wait(scoped.now)] if total.pending else []) if pending_known else None,

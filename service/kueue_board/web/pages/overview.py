@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...diagnosis.reasons import NEVER_STARTS, NOT_RUNNING
+from ...diagnosis.reasons import NOT_RUNNING
 from ...tables.reply import Row
 from .context import Answer, PageContext
 from .grid import grid_of
@@ -71,7 +71,6 @@ async def overview_page(page_context: PageContext) -> Page:
         "queues": queues,
         "trees": trees,
         "quotas": quotas,
-        "never_starts": ",".join(sorted(NEVER_STARTS)),
         "not_running": ",".join(sorted(NOT_RUNNING)),
     }
     return Page("overview", "Overview", content)

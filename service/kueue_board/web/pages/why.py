@@ -42,8 +42,9 @@ async def why_page(page_context: PageContext) -> Page:
     ahead = await page_context.ask("blockers", asked, relation="ahead", limit=SECTION_ROWS)
     one_pod_set = ["pod_set", "pod_set_requested"] if len({row["pod_set"] for row in fit.rows}) == 1 else []
     sections = [
+        section_of("What would start it now", await page_context.ask("options", asked)),
         section_of("Does it fit?", fit, one_pod_set),
-        section_of("Holding the quota that it needs", holding),
+        section_of("Holding what it needs", holding),
         section_of("Ahead of it", ahead, ["cluster_queue"]),
     ]
     if verdict["workload"] and verdict["status"] != "pending":

@@ -1,0 +1,243 @@
+"""Single changes that would start a waiting Workload now. Each is tried through the scheduler."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from ..model import kinds
+from ..model.pod_set import PodSet, TopologyRequest, shape_of
+from ..model.quantity import quantity_text
+from ..model.queues import ClusterQueue, FlavorResource
+from ..model.selectors import Taint, Toleration, untolerated
+from ..model.workload import Workload
+from ..scheduler.domains import in_service
+from ..scheduler.evaluate import Mode, evaluate
+from ..scheduler.flavors import UndecidedError
+from ..scheduler.snapshot import Budget
+from .fit import FitRow
+from .placement import without_a_node
+from .prediction import Prediction, is_up_to_the_queue, is_up_to_the_scheduler, predict, predict_after_edit
+from .state import ClusterState
+from .workload_info import WorkloadInfo, workload_info
+
+Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota", "policy"]
+_WAITS = Prediction("waits")
+_WORK_TO_DIAGNOSE = 60
+_MOST_RAISES = 12
+
+
+class Option(NamedTuple):
+    change: Change
+    value: str | None
+    """None where the work budget ended before this kind of change had been tried."""
+    prediction: Prediction
+    pod_set: str | None = None
+    """The one to change, where there are several."""
+    nominal: Mapping[FlavorResource, int] = {}
+    """The quotas to raise, with their new amounts."""
+    has_nodes: bool = True
+
+    @property
+    def who(self) -> str:
+        return "administrator" if self.change in ("quota", "policy") else "user"
+
+
+class OptionSearch:
+    """A user's change is tried as a new submission that takes the place of the present one."""
+
+    def __init__(self, cluster: ClusterState, info: WorkloadInfo, fit: list[FitRow], budget: Budget) -> None:
+        self._cluster, self._info, self._fit, self._budget = cluster, info, fit, budget
+        self._pod_sets = info.workload.shape.pod_sets if info.workload.shape else ()
+        self._state = cluster.queues[info.cluster_queue]
+        self._flavors = list(self._state.members.layout.flavors.values()) if self._state.members.layout else []
+
+    def options(self) -> list[Option]:
+        searches: dict[Change, Iterator[Option]] = {
+            "pods": self._fewer_pods(),
+            "toleration": self._tolerations(),
+            "node_selector": self._selectors(),
+            "topology": self._topologies(),
+            "local_queue": self._local_queues(),
+            "priority_class": self._priority_classes(),
+            "policy": self._policies(),
+            "quota": self._quota(),
+        }
+        found: list[Option] = []
+        # If it would start as it is, then what holds it back is nothing that these changes end.
+        if not self._pod_sets or self._info.workload.replaces or self._starts_unchanged():
+            return found
+        for change, search in searches.items():
+            try:
+                for option in search:
+                    if option.prediction.admitted:
+                        found.append(self._with_nodes(option))
+            except UndecidedError:
+                found.append(Option(change, None, Prediction("unknown", "budget")))
+        return sorted(found, key=lambda each: (each.value is None, each.who != "user", len(each.prediction.victims)))
+
+    def _starts_unchanged(self) -> bool:
+        try:
+            return self._info.submitted and self._submit().admitted
+        except UndecidedError:
+            return False
+
+    def _with_nodes(self, option: Option) -> Option:
+        decision = option.prediction.decision
+        assert decision and decision.options
+        return option._replace(has_nodes=not without_a_node(self._cluster.nodes, decision.options, decision.flavors))
+
+    def _submit(self, pod_sets: Iterable[PodSet] | None = None, **changes: Any) -> Prediction:
+        cluster, old = self._cluster, self._info.workload
+        self._budget.spend(_WORK_TO_DIAGNOSE * len(self._pod_sets))
+        new = Workload(old.namespace, "", cluster.view.now, old.local_queue, old.priority, None, None)._replace(
+            shape=old.shape if pod_sets is None else shape_of(tuple(pod_sets)),
+            uid=old.uid or old.name or None,
+            priority_boost=old.priority_boost,
+        )
+        info = workload_info(new._replace(**changes), self._info.context)
+        findings, snapshot = cluster.findings(info), cluster.snapshot(info.cluster_queue)
+        request = cluster.queues[info.cluster_queue].members.request(info)
+        if not (snapshot and request and all(map(is_up_to_the_scheduler, findings))):
+            return _WAITS
+        if evaluate(snapshot.copy(self._budget), request).mode < Mode.PREEMPT:  # It spares the cycles.
+            return _WAITS
+        prediction = predict(cluster, info, findings, self._budget)
+        if prediction.cause == "budget":
+            raise UndecidedError
+        return prediction
+
+    def _fewer_pods(self) -> Iterator[Option]:
+        """The most of its largest pod set that start, and the most that start without preempting."""
+        largest = max(self._pod_sets, key=lambda each: each.pods)
+        step = max(1, largest.topology.slices[0].size) if largest.topology and largest.topology.slices else 1
+        counts = range((largest.pods - 1) // step * step, 0, -step)
+
+        @cache
+        def with_pods(pods: int) -> Prediction:
+            return self._submit(
+                each._replace(pods=pods, min_pods=None) if each is largest else each for each in self._pod_sets
+            )
+
+        at = 0
+        for outcomes in (("starts", "preempts"), ("starts",)):
+            if not counts or with_pods(counts[-1]).outcome not in outcomes:
+                return
+            at = bisect_left(counts, True, at, len(counts) - 1, key=lambda pods: with_pods(pods).outcome in outcomes)
+            prediction = with_pods(counts[at])
+            yield Option("pods", str(counts[at]), prediction, largest.name if len(self._pod_sets) > 1 else None)
+            if not prediction.victims:
+                return
+
+    def _tolerations(self) -> Iterator[Option]:
+        """For the taints of a flavor, with those of its Nodes where Kueue places Pods on them."""
+        sets: dict[tuple[Taint, ...], None] = {}
+        for flavor in self._flavors:
+            nodes = self._state.members.inputs.nodes.get(flavor.name)
+            by_taints = {node.taints: node for node in (nodes.nodes if nodes else ())}
+            for on_node in ((), *(in_service(node).taints for node in by_taints.values())):
+                taints = dict.fromkeys(flavor.taints + on_node)
+                barring = (
+                    t
+                    for t in taints
+                    for each in self._pod_sets
+                    if untolerated([t], each.tolerations + flavor.tolerations)
+                )
+                sets[tuple(dict.fromkeys(barring))] = None
+        for barred in sorted(filter(None, sets), key=len):
+            added = tuple(Toleration(each.key, "Equal", each.value, each.effect) for each in barred)
+            changed = (each._replace(tolerations=each.tolerations + added) for each in self._pod_sets)
+            yield Option("toleration", ",".join(map(str, barred)), self._submit(changed))
+
+    def _selectors(self) -> Iterator[Option]:
+        for dropped in dict.fromkeys(requirement for each in self._pod_sets for requirement in each.node_selector):
+            changed = (
+                each._replace(node_selector=tuple(kept for kept in each.node_selector if kept != dropped))
+                for each in self._pod_sets
+            )
+            yield Option("node_selector", str(dropped), self._submit(changed))
+        if any(each.affinity for each in self._pod_sets):
+            yield Option(
+                "node_selector", "affinity", self._submit(each._replace(affinity=()) for each in self._pod_sets)
+            )
+
+    def _topologies(self) -> Iterator[Option]:
+        """The nearest wider level that holds it, else its level as a preference; or the annotation added or dropped."""
+        requests = [each.topology for each in self._pod_sets if each.topology]
+        placing = [bool(flavor.topology) for flavor in self._flavors]
+        changes: dict[str, Mapping[TopologyRequest | None, TopologyRequest | None]] = {}
+        if required := [each for each in requests if each.mode == "required"]:
+            for levels in self._state.members.layout.levels.values() if self._state.members.layout else ():
+                for at in reversed(range(len(levels))):
+                    if narrower := [each for each in required if each.level in levels[at + 1 :]]:
+                        changes[levels[at]] = {each: each._replace(level=levels[at]) for each in narrower}
+            changes["preferred"] = {each: each._replace(mode="preferred") for each in required}
+        if requests and not all(placing):
+            changes["none"] = dict.fromkeys(requests)
+        if not requests and any(placing) and not all(placing):
+            changes["unconstrained"] = {None: TopologyRequest("unconstrained", None, (), None)}
+        for value, new in changes.items():
+            prediction = self._submit(
+                each._replace(topology=new.get(each.topology, each.topology)) for each in self._pod_sets
+            )
+            if prediction.admitted:
+                yield Option("topology", value, prediction)
+                return
+
+    def _local_queues(self) -> Iterator[Option]:
+        for name in sorted(self._info.context.routes.keys() - {self._info.workload.local_queue}):
+            yield Option("local_queue", name, self._submit(local_queue=name))
+
+    def _priority_classes(self) -> Iterator[Option]:
+        """The lowest that does it."""
+        classes = sorted(self._cluster.view.all(kinds.PRIORITY_CLASSES), key=lambda each: (each.value or 0, each.name))
+        for each in classes:
+            higher = (each.value or 0) > (self._info.workload.priority or 0)
+            if higher and (prediction := self._submit(priority=each.value)).admitted:
+                yield Option("priority_class", each.name, prediction)
+                return
+
+    def _editable(self) -> ClusterQueue | None:
+        return self._state.queue if all(map(is_up_to_the_queue, self._cluster.findings(self._info))) else None
+
+    def _policies(self) -> Iterator[Option]:
+        queue, snapshot = self._editable(), self._cluster.snapshot(self._info.cluster_queue)
+        request = self._state.members.request(self._info)
+        if not (queue and snapshot and request):
+            return
+        edits: list[dict[str, ClusterQueue]] = []  # For each policy, the mildest value first.
+        if self._state.strict:
+            edits.append({"queueingStrategy=BestEffortFIFO": queue._replace(strategy="BestEffortFIFO")})
+        if queue.preempts_within == "Never":
+            edits.append({"withinClusterQueue=LowerPriority": queue._replace(preempts_within="LowerPriority")})
+        if queue.cohort:
+            wider = {"Never": ("LowerPriority", "Any"), "LowerPriority": ("Any",)}.get(queue.reclaims, ())
+            edits.append({f"reclaimWithinCohort={each}": queue._replace(reclaims=each) for each in wider})
+        for policy in edits:
+            for value, spec in policy.items():
+                edited = snapshot.with_queue(spec, self._budget)
+                hopeful = evaluate(edited, request).mode >= Mode.PREEMPT
+                if hopeful and (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
+                    yield Option("policy", value, prediction)
+                    break
+
+    def _quota(self) -> Iterator[Option]:
+        """Raised by what it lacks, and again for as long as those that Kueue tries before it take the new quota."""
+        queue, snapshot = self._editable(), self._cluster.snapshot(self._info.cluster_queue)
+        needs = {row.pair: row.requested or 0 for row in self._fit if row.chosen}
+        if not (queue and snapshot and needs.keys() <= queue.quotas.keys()):
+            return
+        nominal: dict[FlavorResource, int] = {}
+        edited = snapshot
+        for _ in range(_MOST_RAISES):
+            available = edited.available(queue.name)
+            if not (lacking := {pair: n - available(pair) for pair, n in needs.items() if n > available(pair)}):
+                return
+            nominal |= {pair: nominal.get(pair, queue.quotas[pair].nominal or 0) + n for pair, n in lacking.items()}
+            quotas = {**queue.quotas, **{pair: queue.quotas[pair]._replace(nominal=n) for pair, n in nominal.items()}}
+            edited = snapshot.with_queue(queue._replace(quotas=quotas), self._budget)
+            if (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
+                value = ",".join(quantity_text(pair.resource, amount) for pair, amount in nominal.items())
+                yield Option("quota", value, prediction, nominal=nominal)
+                return
+        raise UndecidedError

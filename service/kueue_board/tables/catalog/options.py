@@ -1,0 +1,71 @@
+"""`options`: what would make a Job start now."""
+
+from typing import NamedTuple, get_args
+
+from ...diagnosis.options import Change, Option
+from ...scope import ScopedState
+from ...wording.explanation import ScopedExplanation
+from ...wording.options import option_detail
+from ..declare import Columns, Query, Table
+from ..errors import BadQueryError
+from . import dry_run, why
+from .verdict import OUTCOME_TONES, SUBJECT, from_workload, victim_columns
+from .workloads import NEEDS, USES
+
+_PARAMETERS = {each.name: each for each in (*dry_run.PARAMETERS, *why.PARAMETERS)}
+
+
+class OptionRow(NamedTuple):
+    job: ScopedExplanation
+    option: Option
+
+
+def _options(scoped: ScopedState, query: Query) -> list[OptionRow]:
+    named = query.arguments.keys() & {"job", "workload"}
+    described = sorted(query.arguments.keys() - {each.name for each in why.PARAMETERS})
+    if named and described:
+        raise BadQueryError(f"give either a Job's name or {described[0]}, not both")
+    if not described:
+        jobs = [why.find_explanation(scoped, query)]
+    elif "," in query.arguments.get("namespace", ""):
+        raise BadQueryError("a dry run takes one namespace")
+    else:
+        jobs = dry_run.dry_runs(scoped, query)
+    return [OptionRow(job, option) for job in jobs for option in job.options]
+
+
+_column = Columns[OptionRow]()
+TABLES = (
+    Table(
+        "options",
+        "Each single change that would start a waiting Job now, the smallest first. It takes the parameters of `why` "
+        "or of `dry-run`.",
+        (
+            *(column.through(lambda row: row.job) for column in (*SUBJECT, *from_workload("local_queue"))),
+            _column.text(
+                "change", f"One of {', '.join(f'`{each}`' for each in get_args(Change))}.", lambda r, _: r.option.change
+            ),
+            _column.text(
+                "value",
+                "The number of Pods, the name, the taints, the selector to drop, the level, the new nominal quota or "
+                "the policy; null where the work budget ran out.",
+                lambda r, _: r.option.value,
+            ),
+            _column.text("who", "Who can make the change: `user` or `administrator`.", lambda r, _: r.option.who),
+            _column.text(
+                "outcome",
+                "`starts`, `preempts`, or `unknown` where the work budget ran out.",
+                lambda r, _: r.option.prediction.outcome,
+                tones=OUTCOME_TONES,
+            ),
+            *victim_columns(lambda row: row.job, lambda row: row.option.prediction),
+            _column.text("detail", "The change in plain words.", lambda r, _: option_detail(r.job, r.option)),
+        ),
+        _options,
+        NEEDS,
+        USES,
+        lambda row, scoped: why.explanation_is_visible(row.job, scoped),
+        tuple(_PARAMETERS.values()),
+        brief="change,value,who,outcome,detail",
+    ),
+)
