@@ -64,7 +64,7 @@ def test_get_keeps_to_the_width_of_a_terminal(asked):
     assert max(map(len, output("get", *asked.split(), *ZOO).splitlines())) > 90
     if asked == "pending":
         assert {"JOB", "POSITION", "WAIT", "REASON"} <= set(lines[0].split())
-        assert lines[-1].startswith("No room for GPU, CPU")
+        assert lines[-1].startswith("No room for PRIORITY")
 
 
 def test_all_namespaces_outranks_a_namespace():

@@ -4,7 +4,8 @@ from functools import cache
 
 import pytest
 
-from kueue_board.cli.clients import kinds_for
+from kueue_board.cli.clients import Local, kinds_for, reply_of
+from kueue_board.cli.options import Origin
 from kueue_board.model import kinds
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.query import parse_query
@@ -19,3 +20,14 @@ def test_the_kinds_that_get_lists_give_the_served_rows(recording):
             listed = kinds_for(name, parse_query(table, asked.items()))
             unlisted = frozenset(kinds.WATCHED).difference(listed)
             assert scene(unlisted).rows(name, **asked) == scene(frozenset()).rows(name, **asked), name
+
+
+def test_get_equals_the_service_on_a_real_api_server(recorded_cluster, serve):
+    cluster = recorded_cluster("zoo-v0.19.2")
+    kubeconfig = cluster.write_kubeconfig({"token": cluster.token})
+    service = serve("--kubeconfig", kubeconfig)
+    for name in ("resource-flavors", "admission-checks", "cluster-queues", "local-queues", "quotas", "events"):
+        columns = ",".join(each.name for each in TABLES[name].columns if each.unit != "seconds")
+        listed = reply_of(Local(Origin(kubeconfig=str(kubeconfig)), None), name, [("columns", columns)])["rows"]
+        assert listed, name
+        assert listed == service.rows(name, columns=columns), name

@@ -152,6 +152,13 @@ def test_a_deployment_says_how_many_replicas_have_room(answer):
     assert [row["summary"].partition("room for ")[2] for row in rows] == ["at least 9 of them.", "all of them."]
 
 
+def test_a_train_job_without_its_runtime_counts_its_own_nodes(answer):
+    trainer = {"numNodes": 4, "resourcesPerNode": {"requests": {"cpu": 2}}}
+    reply = answer(made("TrainJob", {"runtimeRef": {"name": "torch"}, "trainer": trainer}))
+    assert pick(reply["rows"][0], "pods cpu") == (4, 8)
+    assert "Only the nodes of the TrainJob 'x' are counted" in reply["meta"]["warning"]
+
+
 def test_a_job_may_start_with_fewer_pods(answer):
     job = made("Job", {"parallelism": 20, "template": pod()}, annotations={f"{KUEUE}job-min-parallelism": "5"})
     assert "9 of its 20 Pods would start" in answer(job)["rows"][0]["summary"]

@@ -15,6 +15,8 @@ ReplyRow = Mapping[str, Any]
 LONGEST_CELL = 2_000
 _GAP = "  "
 _LEAST_PROSE = 24
+_FIRST_TO_GO = ("priority", "cluster_queue", "stage", "borrowed", "pod_set_requested")
+_LAST_TO_GO = ("position_in_cluster_queue", "wait_seconds", "resource", "held")
 _OF_THE_WORKLOAD = ("workload", "local_queue", "cluster_queue")
 
 
@@ -63,7 +65,7 @@ class RowPrinter:
         return cell.rjust(width) if column and column.type == "number" else cell.ljust(width)
 
     def _fit(self, room: int, empty: Sequence[str]) -> None:
-        """Prose is cut first. Then empty columns go, and then others from the right; the names and codes stay."""
+        """Prose is cut first. Then empty columns go, and then others; the first two and the codes stay."""
         widths, columns = self._widths, [self._declared[name] for name in self._widths if name in self._declared]
         prose = {each.name: widths[each.name] for each in columns if each.prose}
         widths.update({name: min(width, _LEAST_PROSE) for name, width in prose.items()})
@@ -72,7 +74,7 @@ class RowPrinter:
             return room - sum(widths.values()) - len(_GAP) * (len(widths) - 1)
 
         optional = [each for each in columns[:1:-1] if not (each.prose or each.tones)]
-        optional.sort(key=lambda each: each.type != "string" and each.name.startswith(("position", "wait")))
+        optional.sort(key=lambda each: (each.name not in _FIRST_TO_GO, each.name in _LAST_TO_GO))
         for name in dict.fromkeys((*empty, *(each.name for each in optional))):
             if spare() < 0:
                 del widths[name]

@@ -13,6 +13,11 @@ _SUBMITTER = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": 
 _AUTOSCALER = {key: {"cpu": "500m", "memory": "512Mi"} for key in ("requests", "limits")}
 _REDIS_CLEANUP = {"cpu": "200m", "memory": "256Mi"}
 _TRAINER_STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
+_NODE_JOB = {
+    "metadata": {"labels": {_TRAINER_STEP: "trainer"}},
+    "spec": {"template": {"spec": {"containers": [{"name": "node"}]}}},
+}
+_ONLY_NODES: Json = {"template": {"spec": {"replicatedJobs": [{"name": "node", "template": _NODE_JOB}]}}}
 
 
 class NoPodsError(MalformedError):
@@ -127,7 +132,8 @@ def _leader_worker_set(item: Json, _: Sequence[Json]) -> list[Json]:
     return [_pod_set("leader", 1, leader), _pod_set("worker", size - 1, worker)]
 
 
-def _runtime_of(item: Json, others: Sequence[Json]) -> Json:
+def runtime_of(item: Json, others: Sequence[Json]) -> Json | None:
+    """A TrainJob's runtime. None where it is not given, and the TrainJob tells its own nodes and their size."""
     reference, namespace = at(item, "spec", "runtimeRef"), text(at(item, "metadata"), "namespace")
     kind, name = text(reference, "kind") or "ClusterTrainingRuntime", required(reference, "name")
     for other in others:
@@ -135,6 +141,9 @@ def _runtime_of(item: Json, others: Sequence[Json]) -> Json:
             own = text(meta, "namespace")
             if own is None or namespace is None or own == namespace:
                 return at(other, "spec")
+    trainer = at(item, "spec", "trainer")
+    if count(trainer, "numNodes") and at(trainer, "resourcesPerNode"):
+        return None
     raise NoPodsError(f"its Pods are in the {kind} {excerpt(name)}, which must be given with -f too")
 
 
@@ -162,7 +171,7 @@ def _patched_template(spec: Json, job: Json) -> Json:
 
 
 def _train_job(item: Json, others: Sequence[Json]) -> list[Json]:
-    spec, runtime = at(item, "spec"), _runtime_of(item, others)
+    spec, runtime = at(item, "spec"), runtime_of(item, others) or _ONLY_NODES
     policy, nodes = at(runtime, "mlPolicy"), count(at(spec, "trainer"), "numNodes")
     mpi, resources = policy.get("mpi") is not None, at(spec, "trainer", "resourcesPerNode")
     launcher_is_node = bool(flag(at(policy, "mpi"), "runLauncherAsNode"))

@@ -14,7 +14,7 @@ from ...sources.files import FileError
 from ...sources.files.documents import objects_in
 from ...sources.files.text import ContentError, read_text
 from ...wording.units import listing
-from .pod_sets import KINDS, JobKind, NoPodsError, at, replicas
+from .pod_sets import KINDS, JobKind, NoPodsError, at, replicas, runtime_of
 
 _POD_FIELDS = ("nodeSelector", "tolerations", "overhead", "resources", "resourceClaims")
 _GROUP = "kueue.x-k8s.io/pod-group-name"
@@ -42,7 +42,7 @@ class _Priority(NamedTuple):
 def read_manifests(paths: Sequence[Path]) -> tuple[list[Manifest], list[str]]:
     """The Jobs in the order of the files, and a sentence on each whose Pods cannot be worked out."""
     objects: list[Json] = []
-    where, manifests, left_out = "", [], []
+    where, manifests, left_out, notes = "", [], [], []
     try:
         for path in paths:
             where = str(path)
@@ -55,13 +55,15 @@ def read_manifests(paths: Sequence[Path]) -> tuple[list[Manifest], list[str]]:
             where = f"{files}: {title}"
             try:
                 manifests.append(_manifest(kind, name, members, objects))
+                if kind == "TrainJob" and runtime_of(members[0], objects) is None:
+                    notes.append(f"Only the nodes of {title} are counted; its runtime, given with -f, may add more.")
             except NoPodsError as error:
                 left_out.append(f"{title} cannot be tried: {error}")
     except (ContentError, MalformedError) as error:
         raise FileError(f"{one_line(where)}: {one_line(error)}") from None
     if not manifests:
         raise FileError(f"{one_line(files)}: {'; '.join(left_out[:3]) or _no_job(objects)}; {_BY_HAND}")
-    return manifests, [f"T{each[1:]}; {_BY_HAND}." for each in left_out]
+    return manifests, [*notes, *(f"T{each[1:]}; {_BY_HAND}." for each in left_out)]
 
 
 def _no_job(objects: Sequence[Json]) -> str:

@@ -46,7 +46,7 @@ def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
     if job.subject.info is None:
         return Estimate(Basis.NOT_WAITING)
-    if job.reason in (Reason.NOT_QUEUED, Reason.UNKNOWN):
+    if job.reason in (Reason.NOT_QUEUED, Reason.UNKNOWN, Reason.INVALID_REQUEST):
         return Estimate(Basis.OBSTACLE, obstacle=job.reason)
     if job.reason is Reason.PENDING_EVALUATION or job.outcome == "preempts":
         return Estimate(Basis.NOT_WAITING)
