@@ -87,7 +87,7 @@ def test_queues_and_sources_are_the_tables(recorded):
     assert metrics.sums("cluster_queue_info", "cluster_queue cohort strategy") == {
         (row["name"], row["cohort"] or "", row["strategy"]): 1 for row in rows
     }
-    status = [row for row in scene.rows("status") if row["source"] not in ADD_ONS]
+    status = [row for row in scene.rows("status") if row["source"] not in ADD_ONS or row["state"] == "ok"]
     assert nonzero(metrics.sums("source_state", "source state")) == {(r["source"], r["state"]): 1 for r in status}
     for column in ("objects", "age_seconds"):
         known = {row["source"]: row[column] for row in status if row[column] is not None}
