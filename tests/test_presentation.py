@@ -6,7 +6,7 @@ from dashboards import panels
 from dashboards.columns import Shown
 from dashboards.queries import INFINITY, Query
 from kueue_board.cli import terminal
-from kueue_board.cli.rows import print_rows
+from kueue_board.cli.rows import RowPrinter
 from kueue_board.diagnosis.reasons import REASONS
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.declare import Columns, Link, Table
@@ -81,7 +81,7 @@ def test_a_new_table_needs_only_its_declaration(monkeypatch, capsys):
     monkeypatch.setitem(TABLES, "loans", Table("loans", "", columns, None, brief=brief))
     labels = ["ClusterQueue", "Lent by", "Severity", "Idle"]
 
-    print_rows("loans", [{name: row[name] for name in brief.split(",")}])
+    RowPrinter("loans").print([{name: row[name] for name in brief.split(",")}])
     assert capsys.readouterr().out.splitlines()[0].split() == ["CLUSTER_QUEUE", "LENT_BY", "SEVERITY", "IDLE"]
 
     grid = section_of("", Answer("loans", [], [row]))

@@ -1,6 +1,5 @@
 """Everything that is known about one Job's wait. The wording reads it, and works out nothing itself."""
 
-from .after_quota import Parts
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +11,7 @@ from ..scheduler.evaluate import Decision, Mode, evaluate
 from ..scheduler.flavors import Rejection, checks_for
 from ..scheduler.snapshot import Budget, CohortSnapshot
 from ..scheduler.topology import TopologyRoom
+from .after_quota import Parts
 from .findings import UNLESS_CONFIGURED, Finding
 from .fit import FitRow, bottleneck, nearest_assignment, rows_from_complaints
 from .lasting import reason_since
