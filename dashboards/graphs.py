@@ -1,4 +1,4 @@
-"""Time series panels on Prometheus."""
+"""Panels on Prometheus."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,6 +66,38 @@ def graph(
         "options": {
             "legend": {"showLegend": True, "displayMode": "list", "placement": "bottom", "calcs": []},
             "tooltip": {"mode": "multi", "sort": "desc"},
+        },
+    }
+    return Panel(body, width)
+
+
+def bars(title: str, description: str, series: Series, *, width: int, colour: str, empty: str) -> Panel:
+    """One bar for each series of an instant query, in the query's order."""
+    query = {"refId": "A", "datasource": PROMETHEUS, "expr": series.expression, "legendFormat": series.legend}
+    body = {
+        "type": "bargauge",
+        "title": title,
+        "description": description,
+        "datasource": PROMETHEUS,
+        # These set $__interval, the step of a subquery.
+        "interval": "1m",
+        "maxDataPoints": 2000,
+        "targets": [query | {"instant": True, "range": False}],
+        "fieldConfig": {
+            "defaults": {"unit": "sishort", "min": 0, "noValue": empty, "color": fixed(colour)},
+            "overrides": [],
+        },
+        "options": {
+            "reduceOptions": {"values": False, "calcs": ["last"], "fields": ""},
+            "orientation": "horizontal",
+            "displayMode": "basic",
+            "valueMode": "text",
+            "namePlacement": "left",
+            "showUnfilled": False,
+            "sizing": "manual",
+            "minVizHeight": 16,
+            "maxVizHeight": 28,
+            "text": {"titleSize": 13, "valueSize": 13},
         },
     }
     return Panel(body, width)

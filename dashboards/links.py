@@ -15,6 +15,7 @@ class Page(StrEnum):
     LOCAL_QUEUE = "local-queue"
     WHY = "why"
     CAPACITY = "capacity"
+    USAGE = "usage"
     HISTORY = "history"
 
     @property
@@ -37,6 +38,7 @@ _HEADINGS = {
     Page.LOCAL_QUEUE: "LocalQueue",
     Page.WHY: "Why is my Job pending?",
     Page.CAPACITY: "Capacity",
+    Page.USAGE: "Usage",
     Page.HISTORY: "History",
 }
 

@@ -28,13 +28,15 @@ def prometheus_source() -> Json:
     return {"type": "datasource", "name": "prometheus", "label": "Prometheus", "query": PROMETHEUS["type"]}
 
 
-def names(name: str, label: str, query: Query, column: str = "name", *, many: bool = True) -> Json:
-    """A choice among the values of one column."""
+def names(
+    name: str, label: str, query: Query, column: str = "name", *, many: bool = True, all_value: str = "*"
+) -> Json:
+    """A choice among the values of one column. For PromQL too, `all_value` must be `.*`."""
     target = replace(query, limit=_MOST_OPTIONS).target([column], ref_id="variable")
     # Infinity throws on the field-less frame of an empty list. A computed column is there even then.
     target["computed_columns"] = [{"selector": column, "text": "__value", "type": "string"}]
     wrapped = {"refId": "variable", "queryType": "infinity", "query": "", "infinityQuery": target}
-    return _choice(name, label, INFINITY, wrapped, all_value="*" if many else None)
+    return _choice(name, label, INFINITY, wrapped, all_value=all_value if many else None)
 
 
 def label_values(name: str, label: str, series: str, *, only: str | None = None) -> Json:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kueue_board.web.metrics.family import Declaration
 from kueue_board.web.metrics.health import OF_THE_SERVICE
+from kueue_board.web.metrics.held import OF_RUNS, ZERO_SECONDS
 from kueue_board.web.metrics.queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES, WAIT_BOUNDS
 from kueue_board.web.metrics.samples import COMMON_RESOURCES
 from kueue_board.web.metrics.traffic import DURATION, REQUESTS
@@ -81,6 +82,14 @@ What cannot be read has no series, and is never 0. Until a replica is ready, it 
 `le` is one of {_code((*WAIT_BOUNDS, "+Inf"))}.
 These counts fall as well as rise, which is why they are not typed as a histogram.
 
+## What is held
+
+{_table(family.declared for family in OF_RUNS)}
+
+[Usage](usage.md#longer-ranges-from-prometheus) has the query that turns these into hours. A series stays at 0 for
+{ZERO_SECONDS // 60} minutes after its last run, and then ends. A stale replica exports none of them.
+`user` is empty for Workloads that name none.
+
 ## The service
 
 {_table((*(family.declared for family in OF_THE_SERVICE), REQUESTS, DURATION))}
@@ -91,17 +100,19 @@ These counts fall as well as rise, which is why they are not typed as a histogra
 
 ## How the series grow
 
-They grow with queues, and not with Workloads. No label holds a Job's name, a user or a message.
+They grow with queues, and not with Workloads. No label holds a Job's name or a message, nor a user unless you ask.
 
 | For each | Series in one replica |
 |---|---|
 | LocalQueue | 6, and 1 for each resource, and 1 or 2 for each further reason that its Workloads have |
+| LocalQueue with admitted Workloads | 1 more for each pair of flavor and resource that they hold |
+| User, with `--metrics-by-user` | 1 for each ClusterQueue, namespace and resource in use |
 | Namespace with Workloads whose LocalQueue is missing | As for one LocalQueue |
 | ClusterQueue | {len(WAIT_BOUNDS) + 4}, and 1 if it is StrictFIFO, and 4 for each pair of flavor and resource |
 | Service | About 150, and 11 or so for each route in use |
 
-So 1,000 ClusterQueues, each with one LocalQueue, one flavor and two resources, have about 31,000 series. To keep
-fewer, drop `kueue_board_pending_workloads_by_wait` with `serviceMonitor.metricRelabelings`; no alert uses it.
+So 1,000 ClusterQueues, each with one LocalQueue, one flavor and two resources, have about 31,000 series when idle.
+To keep fewer, drop `kueue_board_pending_workloads_by_wait` with `serviceMonitor.metricRelabelings`; no alert uses it.
 """
 
 

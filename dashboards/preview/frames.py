@@ -21,8 +21,8 @@ def collect(
     choices: Mapping[str, Sequence[str]],
     seconds: float,
 ) -> Json:
-    viewer = Viewer(dashboard, service, choices)
     end = time.time()
+    viewer = Viewer(dashboard, service, choices, (end - seconds, end))
     frames: dict[int, list[Json]] = {panel["id"]: [] for panel in dashboard["panels"]}
     errors: dict[int, str] = {}
     for panel in dashboard["panels"]:
@@ -40,8 +40,12 @@ def collect(
 
 
 def _series(prometheus: httpx.Client, target: Json, viewer: Viewer, start: float, end: float) -> list[Json]:
-    query = {"query": viewer.interpolate(target["expr"]), "start": start, "end": end, "step": (end - start) / _POINTS}
-    reply = prometheus.post("/api/v1/query_range", data=query)
+    query = {"query": viewer.interpolate(target["expr"])}
+    if target.get("instant"):
+        reply = prometheus.post("/api/v1/query", data=query | {"time": end})
+    else:
+        span = {"start": start, "end": end, "step": (end - start) / _POINTS}
+        reply = prometheus.post("/api/v1/query_range", data=query | span)
     if reply.is_error:
         raise QueryFailedError(f"{reply.status_code} from Prometheus: {reply.text}")
     return [_frame(target, series) for series in reply.json()["data"]["result"]]
@@ -50,8 +54,9 @@ def _series(prometheus: httpx.Client, target: Json, viewer: Viewer, start: float
 def _frame(target: Json, series: Json) -> Json:
     labels = series["metric"]
     legend = re.sub(r"\{\{(\w+)\}\}", lambda name: labels.get(name[1], ""), target["legendFormat"])
-    times = [at * 1000 for at, _ in series["values"]]
-    values = [None if value == "NaN" else float(value) for _, value in series["values"]]
+    samples = series.get("values") or [series["value"]]
+    times = [at * 1000 for at, _ in samples]
+    values = [None if value == "NaN" else float(value) for _, value in samples]
     config = {"displayNameFromDS": legend}
     return {
         "refId": target["refId"],

@@ -1,7 +1,7 @@
 // Grafana's panel plugins are not on npm. These stand in for them, around the components that the plugins draw with.
 import React from 'react';
 import { getDisplayValueAlignmentFactors, getFieldDisplayValues } from '@grafana/data';
-import { BigValue, TimeSeries, VizRepeater } from '@grafana/ui';
+import { BarGauge, BigValue, TimeSeries, VizRepeater } from '@grafana/ui';
 import { TableNG } from '@grafana/ui/unstable';
 import { theme } from './grafana.js';
 
@@ -39,10 +39,36 @@ function Stat({ panel, frames, replaceVariables, width, height }) {
   );
 }
 
+function Bars({ panel, frames, replaceVariables, width, height }) {
+  if (!frames.length) return <Empty panel={panel} />;
+  const { fieldConfig } = panel;
+  const { reduceOptions, valueMode, sizing, minVizHeight, maxVizHeight, ...options } = panel.options;
+  const renderValue = ({ value, width, height, alignmentFactors }) => (
+    <BarGauge
+      {...{ ...options, theme, width, height, alignmentFactors }}
+      value={value.display}
+      field={value.field}
+      display={value.view.getFieldDisplayProcessor(value.colIndex)}
+      valueDisplayMode={valueMode}
+    />
+  );
+  return (
+    <VizRepeater
+      {...{ width, height, renderValue, minVizHeight, maxVizHeight }}
+      orientation={options.orientation}
+      getValues={() => getFieldDisplayValues({ data: frames, fieldConfig, reduceOptions, replaceVariables, theme })}
+      getAlignmentFactors={getDisplayValueAlignmentFactors}
+      source={frames}
+      renderCounter={0}
+      itemSpacing={4}
+    />
+  );
+}
+
 function Graph({ panel, frames, timeRange, width, height }) {
   if (!frames.length) return <Empty panel={panel} />;
   const { options } = panel;
   return <TimeSeries {...{ frames, timeRange, width, height, options }} timeZone="utc" legend={options.legend} />;
 }
 
-export const PLUGINS = { table: Table, stat: Stat, timeseries: Graph };
+export const PLUGINS = { table: Table, stat: Stat, timeseries: Graph, bargauge: Bars };

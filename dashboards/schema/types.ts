@@ -1,5 +1,6 @@
 // Grafana's types, as they are written in a dashboard's JSON.
 import type * as schema from '@grafana/schema';
+import type * as bargauge from '@grafana/schema/dist/esm/raw/composable/bargauge/panelcfg/x/BarGaugePanelCfg_types.gen';
 import type * as stat from '@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen';
 import type * as table from '@grafana/schema/dist/esm/raw/composable/table/panelcfg/x/TablePanelCfg_types.gen';
 import type * as timeseries from '@grafana/schema/dist/esm/raw/composable/timeseries/panelcfg/x/TimeSeriesPanelCfg_types.gen';
@@ -15,6 +16,7 @@ type TableCustom = Omit<table.FieldConfig, 'hideFrom' | 'cellOptions'> & {
 };
 
 interface Plugins {
+  bargauge: { options: bargauge.Options; custom: Record<string, never> };
   stat: { options: stat.Options; custom: Record<string, never> };
   table: { options: table.Options; custom: TableCustom };
   timeseries: { options: timeseries.Options; custom: timeseries.FieldConfig };

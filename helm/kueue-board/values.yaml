@@ -60,6 +60,8 @@ serviceAccount:
 config:
   # Label or annotation keys that name a Job's user. Empty means `user`.
   userLabels: []
+  # Export what each user holds. Users set that label, so they decide how many series it makes.
+  metricsByUser: false
   # Resources that count as whole GPUs. Empty keeps the service's own list.
   gpuResources: []
   # Nodes' capacity and the requests of all Pods: auto, always or never. Empty means auto, which reads the Pods only

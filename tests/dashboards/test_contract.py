@@ -97,7 +97,7 @@ def test_between_them_the_recordings_fill_every_column_of_every_panel(serve):
     never = {
         (name, panel["title"], column)
         for name in ON_INFINITY
-        for panel in panels_of(DASHBOARDS[name])
+        for panel in panels_of(DASHBOARDS[name], INFINITY)
         for column in columns_of(panel).keys() - filled[name, panel["id"]] - {"warning"}
     }
     assert never == set()

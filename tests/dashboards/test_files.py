@@ -23,7 +23,7 @@ def test_the_committed_files_are_what_the_generator_writes():
 
 
 def test_the_uids_never_change():
-    pages = ("overview", "cluster-queue", "local-queue", "why", "capacity", "history")
+    pages = ("overview", "cluster-queue", "local-queue", "why", "capacity", "usage", "history")
     assert {name: each["uid"] for name, each in DASHBOARDS.items()} == {page: f"kueue-board-{page}" for page in pages}
 
 
@@ -95,7 +95,7 @@ def test_every_panel_has_a_description_an_empty_state_and_units(dashboard):
         defaults = panel["fieldConfig"]["defaults"]
         assert panel["description"] and defaults["noValue"]
         assert panel["title"] or panel["gridPos"]["h"] == 1
-        if panel["type"] == "timeseries":
+        if panel["type"] in ("timeseries", "bargauge"):
             assert defaults["unit"]
         else:
             numbers = [name for name, kind in columns_of(panel).items() if kind == "number"]

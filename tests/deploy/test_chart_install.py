@@ -157,6 +157,7 @@ def test_install_upgrade_and_uninstall(release, cluster):
         "serviceMonitor.namespace": "monitoring",
         "config": {
             "userLabels": ["owner", "example.com/user"],
+            "metricsByUser": True,
             "gpuResources": ["example.com/gpu"],
             "logLevel": "debug",
         },

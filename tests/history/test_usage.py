@@ -191,6 +191,6 @@ def test_the_oldest_deleted_workloads_are_forgotten_and_the_warning_says_so():
     jobs = [job_with((100 * n, 100 * n + 45), name=f"job-{n}") for n in range(1, 6)]
     followed = Followed(most_deleted=2)
     followed.play(jobs, 1000)
-    reply = followed.table("usage", group_by="job", start=0)
-    assert {row["job"] for row in reply["rows"]} == {"job-4", "job-5"}
+    reply = followed.table("usage", start=0)
+    assert [job.name for job in jobs if followed.rows("usage", job=job.name)] == ["job-4", "job-5"]
     assert f"Complete only since {format_time(START + 346)}" in reply["meta"]["warning"]

@@ -12,10 +12,23 @@ _REFERENCE = re.compile(r"\$\{(\w+)(?::(\w+))?\}|\$([a-z_]\w*)")
 
 
 class Viewer:
-    """`choices` stands for the `var-` parameters of the dashboard's address. Other variables keep their defaults."""
+    """`choices` stands for the `var-` parameters of the dashboard's address. Other variables keep their defaults.
 
-    def __init__(self, dashboard: Json, client: httpx.Client, choices: Mapping[str, Sequence[str]]) -> None:
+    `span` is the time range, in seconds since 1970. Unless given, it holds every recording.
+    """
+
+    def __init__(
+        self,
+        dashboard: Json,
+        client: httpx.Client,
+        choices: Mapping[str, Sequence[str]],
+        span: tuple[float, float] = (0, 2**32),
+    ) -> None:
         self._client = client
+        start, end = map(int, span)
+        step = max(1, (end - start) // 2000)
+        self._built_in = {"__from": start * 1000, "__to": end * 1000, "__range": f"{end - start}s"}
+        self._built_in |= {"__interval": f"{step}s", "__interval_ms": step * 1000}
         self.options: dict[str, list[str]] = {}
         self.values: dict[str, list[str]] = {}
         for variable in dashboard["templating"]["list"]:
@@ -37,6 +50,8 @@ class Viewer:
 
     def _expand(self, reference: re.Match[str]) -> str:
         name, style = reference[1] or reference[3], reference[2]
+        if name in self._built_in:
+            return str(self._built_in[name])
         if name not in self.values:
             raise infinity.ContractError(f"{reference[0]} names no variable that is declared before it")
         if style not in (None, "csv"):

@@ -58,6 +58,9 @@ spec:
             {{- with .Values.config.userLabels }}
             - {{ join "," . | printf "--user-label=%s" | quote }}
             {{- end }}
+            {{- if .Values.config.metricsByUser }}
+            - --metrics-by-user
+            {{- end }}
             {{- with .Values.config.gpuResources }}
             - {{ join "," . | printf "--gpu-resources=%s" | quote }}
             {{- end }}

@@ -45,6 +45,7 @@ _listen_options: Callable[[Any], Any] = together(
     option("--allowed-hosts", metavar="A,B", callback=comma_list, help="Host names to answer to, besides loopback."),
     option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate."),
     option("--tls-key", type=_FILE, help="The certificate's key."),
+    option("--metrics-by-user", is_flag=True, help="Also export what each user holds, as a metric."),
     option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info", show_default=True),
 )
 
@@ -62,6 +63,7 @@ class ServerOptions:
     allowed_hosts: tuple[str, ...]
     tls_cert: Path | None
     tls_key: Path | None
+    metrics_by_user: bool
     log_level: str
 
     def __post_init__(self) -> None:
@@ -156,7 +158,7 @@ async def _run(
         else:
             SourceLog().note(engine.scoped(EVERYTHING))
             background.append(engine.settle())
-        app = create_app(AppContext(engine, authority), server.hosts)
+        app = create_app(AppContext(engine, authority), server.hosts, server.metrics_by_user)
         click.echo(f"kueue-board is at {address_of(listener, certificate is not None)}")
         async with asyncio.TaskGroup() as tasks:
             running = [tasks.create_task(each) for each in background]

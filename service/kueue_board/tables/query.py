@@ -23,7 +23,7 @@ COMMON = (
     Parameter("offset", "Skip this many rows."),
     Parameter("format", "`json` or `csv`."),
 )
-_EVERYTHING = ("*", "$__all")
+_EVERYTHING = ("*", ".*", "$__all")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,10}")
 
 

@@ -32,7 +32,9 @@ async def _error(_: Request, error: Exception) -> Response:
     return JSONResponse({"error": "kueue-board failed; see its log"}, 500)
 
 
-def create_app(app_context: AppContext, allowed_hosts: Collection[str] | None = None) -> ASGIApp:
+def create_app(
+    app_context: AppContext, allowed_hosts: Collection[str] | None = None, metrics_by_user: bool = False
+) -> ASGIApp:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
@@ -43,7 +45,7 @@ def create_app(app_context: AppContext, allowed_hosts: Collection[str] | None = 
         await app_context.scoped(request)
         return Response(openapi.document(), media_type="application/json")
 
-    metrics = Metrics(app_context)
+    metrics = Metrics(app_context, metrics_by_user)
     app = Starlette(
         routes=[
             Route("/healthz", healthz),

@@ -17,7 +17,7 @@ from ..declare import Column, Columns, InSteps, Query, Selection, Table, everyon
 from ..select import keep_found, keep_matching
 from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
 
-MOST_ENTRIES = 10_000
+MOST_ENTRIES = 5_000
 _NO_LOG = WorkloadLog("", None)
 _TONES: dict[str, Tone] = {"admitted": "ok", "finished": "ok", "preempted": "blocked", "evicted": "blocked"}
 _TONES |= {"created": "waiting", "quota_reserved": "waiting", "pods_ready": "ok"}
@@ -73,41 +73,39 @@ _COLUMNS: tuple[Column[TimelineEntry], ...] = (
         tones=_TONES,
     ),
     _column.text("detail", "What happened, in a sentence or two.", _detail),
-    _column.name("preempted_by", "The Job that it was preempted for.", lambda e, s: _visible_preemptor(e, s).job),
-    _column.name(
+    _column.text("preempted_by", "The Job that it was preempted for.", lambda e, s: _visible_preemptor(e, s).job),
+    _column.text(
         "preempted_by_namespace", "That Job's namespace.", lambda e, s: _visible_preemptor(e, s).namespace or None
     ),
 )
 _OF_LOGS = {name: log_column(name, "") for name in ("job", "workload", "user", "local_queue")}
+_SEARCHED = (*_OF_LOGS.values(), log_column("namespace", ""), log_column("cluster_queue", ""))
 
 
-def _entries(logs: Sequence[WorkloadLog], asked: TimeRange, past: Past) -> Iterator[TimelineEntry]:
-    """Each Workload's newest first, which the stable sort keeps within a second."""
+def _entries(logs: Sequence[WorkloadLog], asked: TimeRange, query: Query, past: Past) -> Iterator[TimelineEntry]:
+    """Only the logs that can match are taken apart. Each one's newest first, which a stable sort keeps."""
+    events = query.named("event")
     for log in logs:
         if log.last_time >= asked.start:
             for each in reversed(log.transitions()):
-                if asked.start <= each.time < asked.end:
+                if asked.start <= each.time < asked.end and (events is None or each.kind in events):
                     yield TimelineEntry(each.time, each.kind, log, each, past)
 
 
 def _select(scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]]:
     asked = left = range_asked(query)
     past = yield from scoped.past()
-    of_logs = Query(
-        {_OF_LOGS[column.name]: wanted for column, wanted in query.filters.items() if column.name in _OF_LOGS}
-    )
-
-    def matching(entries: Iterator[TimelineEntry]) -> list[TimelineEntry]:
-        return keep_found(keep_matching(entries, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
-
-    kept = matching(
+    filters = {_OF_LOGS[column.name]: wanted for column, wanted in query.filters.items() if column.name in _OF_LOGS}
+    changes = (
         TimelineEntry(change.time, "quota_changed", _NO_LOG, change, past)
         for change in past.quota_changes
         if asked.start <= change.time < asked.end and scoped.sees_object(change.kind, change.name)
     )
+    kept = keep_found(keep_matching(changes, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
     cut = False
     for logs in logs_asked(past, scoped, query, 512):
-        kept += matching(_entries(keep_matching(logs, tuple(_OF_LOGS.values()), of_logs, scoped), left, past))
+        found = keep_found(keep_matching(logs, _SEARCHED, Query(filters), scoped), _SEARCHED, query, scoped)
+        kept += keep_matching(_entries(found, left, query, past), _COLUMNS, query, scoped)
         yield
         if len(kept) > 2 * MOST_ENTRIES:
             kept.sort(key=attrgetter("time"), reverse=True)

@@ -40,10 +40,9 @@ _GROUPS: dict[str, Column[RunInRange]] = {
         log_column("cluster_queue", "The ClusterQueue that admitted it.", "run."),
         log_column("local_queue", "The LocalQueue that it names.", "log."),
         log_column("flavor", "The flavor that it was given."),
-        log_column("job", "The name that was submitted.", "log."),
     )
 }
-_SOURCE_COLUMNS = tuple(_GROUPS.values())
+_SOURCE_COLUMNS = (*_GROUPS.values(), log_column("job", "The name that was submitted.", "log."))
 
 
 @dataclass(slots=True)
@@ -123,8 +122,8 @@ def _group_names(query: Query) -> list[str]:
     if names == [_TOTAL]:
         return []
     names = [choose(_GROUPS, "group_by", name).name for name in names]
-    # These names mean something only within a namespace.
-    return list(dict.fromkeys(["namespace", *names])) if {"local_queue", "job"} & {*names} else names
+    # Its name means something only within a namespace.
+    return list(dict.fromkeys(["namespace", *names])) if "local_queue" in names else names
 
 
 def _select(scoped: ScopedState, query: Query) -> Steps[Selection[UsageSums]]:
@@ -185,7 +184,7 @@ USAGE = Table(
         _column.text(
             "group", "The values grouped by, joined with `/`.", lambda s, _: "/".join(filter(None, s.values)) or None
         ),
-        *map(_group_column, _SOURCE_COLUMNS),
+        *map(_group_column, _GROUPS.values()),
         _column.number("runs", "Runs in the range. Each admission begins one.", lambda s, _: s.runs),
         _column.number(
             "gpu_hours",
@@ -227,7 +226,7 @@ USAGE = Table(
         Parameter(
             "group_by",
             f"Columns to group by: {', '.join(f'`{name}`' for name in _GROUPS)}; or `{_TOTAL}` for one total. "
-            "Unless given, `namespace`, which `local_queue` and `job` imply.",
+            "Unless given, `namespace`, which `local_queue` implies.",
             is_list=True,
         ),
         *RANGE_PARAMETERS,

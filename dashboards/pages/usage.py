@@ -1,0 +1,134 @@
+"""Usage: who used what in the chosen range, what preemption cost, and how long they waited."""
+
+from dashboards import columns as c
+from dashboards import styles, variables
+from dashboards.columns import Shown
+from dashboards.graphs import Series, bars, graph
+from dashboards.layout import Dashboard, Panel, PanelRow
+from dashboards.links import Page
+from dashboards.pages.history import EXPORTED, TEAM_LABELS
+from dashboards.panels import figures, table
+from dashboards.queries import Query, chosen
+
+CHOSEN = chosen("namespace", "cluster_queue") | {"from": "${__from}", "to": "${__to}"}
+TOP = 100
+_LABELS = f"cluster, {TEAM_LABELS}, flavor"
+_MATCHERS = 'cluster=~"$cluster", cluster_queue=~"$cluster_queue", resource="$resource"'
+
+
+def _bar(column: str, colour: str) -> Shown:
+    scale = {"color": styles.fixed(colour), "min": 0, "fieldMinMax": True, "custom.minWidth": 150}
+    return Shown(column, None, styles.GAUGE | scale)
+
+
+GPU_HOURS, CPU_HOURS = _bar("gpu_hours", styles.FINE), _bar("cpu_hours", styles.ON_ITS_WAY)
+LOST = _bar("preempted_gpu_hours", styles.HELD)
+RUNS = c.amount("runs", width=70)
+WAITS = (Shown("wait_p50_seconds", 105, styles.WAIT), Shown("wait_p95_seconds", 90, styles.WAIT))
+
+
+def _totals() -> PanelRow:
+    query = Query("usage", CHOSEN | {"group_by": "none"}, limit=1)
+    used = [Shown("gpu_hours"), Shown("cpu_hours"), RUNS]
+    lost = [c.amount("preempted_gpu_hours", styles.HELD), c.amount("preemptions", styles.HELD)]
+    return PanelRow(
+        4,
+        [
+            figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
+            figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
+            figures("Waited", "The waits that ended in the time range.", query, WAITS, width=6),
+        ],
+    )
+
+
+def _by(title: str, group_by: str, shown: list[Shown], *, width: int) -> Panel:
+    return table(
+        f"{title} (the top {TOP})",
+        "The most GPU-hours first. The line below says since when the figures are complete.",
+        Query("usage", CHOSEN | {"group_by": group_by}, limit=TOP, top=True),
+        shown,
+        width=width,
+        empty="No runs are known in this time range",
+    )
+
+
+def _tables() -> list[PanelRow]:
+    teams = _by(
+        "By namespace", "namespace", [c.NAMESPACE.sized(160), GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=24
+    )
+    users = _by(
+        "By user", "user", [Shown("user", 160, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS, WAITS[0]], width=12
+    )
+    local = _by("By LocalQueue", "local_queue", [c.NAMESPACE, c.LOCAL_QUEUE, GPU_HOURS, LOST, WAITS[0]], width=12)
+    queues = _by("By ClusterQueue", "cluster_queue", [c.CLUSTER_QUEUE.sized(160), GPU_HOURS, LOST, *WAITS], width=12)
+    flavors = _by("By flavor", "flavor", [c.FLAVOR.sized(160), GPU_HOURS, CPU_HOURS, *WAITS], width=12)
+    return [PanelRow(9, [teams]), PanelRow(9, [users, local]), PanelRow(8, [queues, flavors])]
+
+
+def _timeline() -> PanelRow:
+    panel = table(
+        f"Preemptions, evictions and changes of quota (the newest {TOP})",
+        "In the time range. Click a Job to see where it stands now.",
+        Query("timeline", CHOSEN | {"event": "preempted,evicted,quota_changed"}, limit=TOP, top=True),
+        [Shown("time", 160), Shown("event", 130), c.JOB.sized(200), c.NAMESPACE, c.CLUSTER_QUEUE, Shown("detail")],
+        width=24,
+        empty="None is known in this time range",
+    )
+    return PanelRow(8, [panel])
+
+
+def _held(label: str) -> str:
+    """Replicas count once, and the last samples stand in while none is scraped."""
+    selectors = (f'namespace=~"$namespace", {EXPORTED}=""', f'{EXPORTED}=~"$namespace", {EXPORTED}!=""')
+    series = [f"kueue_board_held_resources{{{_MATCHERS}, {each}}}" for each in selectors]
+    choices = [*series, *(f"last_over_time({each}[5m])" for each in series)]
+    once = " or ".join(f"max by ({_LABELS}) ({each})" for each in choices)
+    return f'sum by ({label}) (label_replace({once}, "namespace", "$1", "{EXPORTED}", "(.+)"))'
+
+
+def _over_time() -> PanelRow:
+    nothing = "Prometheus has no samples of this resource being held in this time range"
+    hours = f"sum_over_time(({_held('namespace')})[$__range:$__interval]) * $__interval_ms / 3600000"
+    totals = bars(
+        "Hours of $resource by namespace (the top 10)",
+        "As far back as Prometheus keeps samples, and through restarts of kueue-board.",
+        Series(f"sort_desc(topk(10, {hours}))", "{{namespace}}"),
+        width=7,
+        colour=styles.FINE,
+        empty=nothing,
+    )
+    graphs = [
+        graph(
+            f"{title}: $resource",
+            "What admitted Workloads held. The area is the hours used.",
+            [Series(_held(label), f"{{{{{label}}}}}")],
+            width=width,
+            unit="sishort",
+            stacked=True,
+            link=(page, label),
+            empty=nothing,
+        )
+        for title, label, page, width in (
+            ("Held by namespace", "namespace", Page.LOCAL_QUEUE, 10),
+            ("Held by flavor", "flavor", Page.CAPACITY, 7),
+        )
+    ]
+    return PanelRow(9, [totals, *graphs], "Over time, from Prometheus")
+
+
+def dashboard() -> Dashboard:
+    resources = 'kueue_board_held_resources{cluster=~"$cluster"}'
+    return Dashboard(
+        Page.USAGE,
+        "GPU-hours, CPU-hours, preemption and waits by namespace, user, queue and flavor.",
+        [
+            variables.infinity_source(),
+            variables.names("namespace", "Namespace", Query("namespaces"), all_value=".*"),
+            variables.names("cluster_queue", "ClusterQueue", Query("cluster-queues"), all_value=".*"),
+            variables.prometheus_source(),
+            variables.label_values("cluster", "Cluster", "kueue_board_build_info"),
+            variables.label_values("resource", "Resource", resources, only="nvidia.com/gpu"),
+        ],
+        [_totals(), *_tables(), _timeline(), _over_time()],
+        time_range="7d",
+    )
