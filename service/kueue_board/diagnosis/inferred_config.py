@@ -5,9 +5,9 @@ Kueue reads its configuration only at start-up, so what it has done since outran
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
+from ..model.caches import interned
 from ..model.config import KueueConfig
 from ..model.pod_set import Shape
 from ..model.queues import ClusterQueue, FlavorResource
@@ -107,7 +107,7 @@ def _left_out(demand: Demand) -> set[str]:
     return {name for each in containers for name, _ in (*each.requests, *each.limits) if name in demand.dropped}
 
 
-@lru_cache(maxsize=4096)
+@interned
 def _without(demand: Demand, resources: frozenset[str], unresolved: bool) -> Demand:
     if resources.isdisjoint(demand.totals):
         return demand
@@ -118,7 +118,7 @@ def _without(demand: Demand, resources: frozenset[str], unresolved: bool) -> Dem
     return replace(demand, pod_sets=pod_sets, unresolved=demand.unresolved or unresolved)
 
 
-@lru_cache(maxsize=1024)
+@interned
 def growth_of(demand: Demand, running: Demand) -> Demand:
     """What a new slice of an elastic Job needs beyond the slice that it replaces."""
     held = {each.spec.name: each for each in running.pod_sets}

@@ -1,12 +1,10 @@
 """Since when a reason has held, and whether that is longer than such a state normally lasts."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from ..model.core import Pod
 from ..model.workload import Workload
 from .findings import Finding
-from .messages import KueueMessage, quota_reason
 from .reasons import Reason
 from .state import ClusterState
 from .workload_info import WorkloadInfo
@@ -69,13 +67,8 @@ def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) ->
             return _latest(waiting, queue.active.since) if queue.active and queue.active.status is False else None
     said = info.kueue_message
     # The condition's time is that of Kueue's first refusal, and stays while its message changes.
-    agrees = said is not None and (finding.quote == said.text or reason in _reasons_in(said))
+    agrees = said is not None and (finding.quote == said.text or reason in (said.obstacle, said.about_quota))
     return info.told.since if agrees and info.told else None
-
-
-@lru_cache(maxsize=8192)
-def _reasons_in(message: KueueMessage) -> tuple[Reason | None, ...]:
-    return message.obstacle, quota_reason(message)
 
 
 def _latest(*times: int | None) -> int | None:

@@ -5,9 +5,10 @@ Reasons inside a message contain commas and semicolons themselves, so patterns a
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from ..model.caches import interned
 from ..model.errors import MalformedError
 from ..model.quantity import parse_amount
 from ..model.workload import Workload
@@ -78,7 +79,7 @@ class FlavorComplaint(NamedTuple):
     ceiling: int | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class KueueMessage:
     """What Kueue said at its last attempt. It may be old, and it may cover only some flavors."""
 
@@ -92,6 +93,10 @@ class KueueMessage:
     outdated: bool
     rejections: tuple[Rejection, ...]
     """The complaints that rule a flavor out whatever its quota."""
+
+    @cached_property
+    def about_quota(self) -> Reason | None:
+        return quota_reason(self)
 
     @property
     def about_shape(self) -> bool:
@@ -114,7 +119,7 @@ def message_on(workload: Workload) -> KueueMessage | None:
     return parse_message(attempt.reason, attempt.message, attempt.outdated)
 
 
-@lru_cache(maxsize=8192)
+@interned
 def parse_message(kueue_reason: str | None, message: str, outdated: bool = False) -> KueueMessage:
     complaints = tuple(
         _complaint(kind, match) for kind, pattern in _COMPLAINTS.items() for match in pattern.finditer(message)

@@ -61,7 +61,7 @@ class QueueState:
         self.verdicts = dict(self.verdicts)
         for index, (alike, found) in enumerate(zip(self.members.classes, self._by_scheduler, strict=True)):
             if not before or before[index] != found:
-                self.verdicts.update(dict.fromkeys(alike.infos, self._verdict(alike.findings, found)))
+                self.verdicts.update(dict.fromkeys(alike.infos, share(self._verdict(alike.findings, found))))
 
     def _verdict(self, fixed: tuple[Finding, ...], by_scheduler: tuple[Finding, ...]) -> tuple[Finding, ...]:
         found = by_scheduler + fixed
@@ -72,7 +72,7 @@ class QueueState:
             and found[0].cause == FROM_MESSAGE
         ):
             found = (self.members.inputs.awaited or _NOTHING_IN_THE_WAY,)
-        return share(tuple(sorted(found, key=lambda finding: finding.rank)))
+        return tuple(sorted(found, key=lambda finding: finding.rank))
 
     def unsubmitted_findings(self, info: WorkloadInfo, cycle: NextCycle | None) -> tuple[Finding, ...]:
         alike = self.members.diagnose_unsubmitted(info)

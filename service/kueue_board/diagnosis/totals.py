@@ -1,17 +1,20 @@
 """The figures of a request that every table shows."""
 
 from collections import Counter
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..model.caches import interned
 from ..model.quantity import base_units, is_extended
 from ..model.requests import Demand
 
 DEFAULT_GPU_RESOURCES = ("*/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe")
 
 
-class Totals(NamedTuple):
+@dataclass(frozen=True, slots=True, weakref_slot=True)
+class Totals:
     """In base units."""
 
     pods: int | None = None
@@ -22,7 +25,7 @@ class Totals(NamedTuple):
     source: str | None = None
 
 
-@lru_cache(maxsize=8192)
+@interned
 def totals_of(demand: Demand | None, gpu_resources: tuple[str, ...]) -> Totals:
     if demand is None:
         return Totals()

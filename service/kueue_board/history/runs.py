@@ -59,7 +59,6 @@ def stem(name: str) -> str:
     return "-".join(filter(None, (word.rstrip("0123456789") for word in kept)))
 
 
-@lru_cache(maxsize=4096)
 def _size(shape: Shape | None) -> Hashable:
     """Without node selectors and tolerations, which Kueue adds to a Job that it starts."""
     return shape and hash(tuple((pod_set.pods, pod_set.containers) for pod_set in shape.pod_sets))

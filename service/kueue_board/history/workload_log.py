@@ -5,11 +5,11 @@ into a log. Of the runs that were not seen, Kueue keeps the number and the total
 """
 
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ..model import kinds
+from ..model.caches import interned
 from ..model.core import Event, Job, Limit
 from ..model.requests import Demand, demand_of, estimate
 from ..model.view import View
@@ -329,7 +329,7 @@ def _with_only_flavors(demand: Demand | None, cluster_queue: str | None, view: V
     return _in_flavors(demand, tuple((name, group.flavors[0]) for group in groups for name in group.resources))
 
 
-@lru_cache(maxsize=4096)
+@interned
 def _in_flavors(demand: Demand, flavors: tuple[tuple[str, str], ...]) -> Demand:
     return replace(demand, pod_sets=tuple(each._replace(flavors=dict(flavors)) for each in demand.pod_sets))
 

@@ -19,7 +19,10 @@ _DIGITS = re.compile(r"-?[0-9]{1,19}")
 _Value = TypeVar("_Value", bound=Hashable)
 
 share = cast("Callable[[_Value], _Value]", lru_cache(maxsize=16384, typed=True)(lambda value: value))
-"""Return an equal value that was seen lately, so that thousands of records hold one copy."""
+"""Return an equal value that was seen lately, so that thousands of records hold one copy.
+
+It keeps the value, so it is not for pod sets: a dry run reads those from its caller.
+"""
 
 
 def _wrong(key: str, wanted: str, value: object) -> MalformedError:
@@ -76,13 +79,17 @@ def required(parent: Json, key: str) -> str:
     return value
 
 
-def words(parent: Json, key: str) -> tuple[str, ...]:
+def texts(parent: Json, key: str) -> tuple[str, ...]:
     value = parent.get(key)
     if value is None:
         return ()
     if type(value) is not list:
         raise _wrong(key, "a list", value)
-    return tuple(share(_as_text(key, item)) for item in value)
+    return tuple(_as_text(key, item) for item in value)
+
+
+def words(parent: Json, key: str) -> tuple[str, ...]:
+    return tuple(map(share, texts(parent, key)))
 
 
 def as_integer(key: str, value: object) -> int:

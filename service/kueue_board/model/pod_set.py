@@ -1,11 +1,11 @@
 """The part of a Pod template that decides admission."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import orjson
 
+from .caches import interned
 from .errors import MalformedError
 from .fields import Json, Quantities, Reading, child, children, count, flag, text
 from .selectors import Selector, Toleration, read_equalities, read_selector, read_tolerations
@@ -52,14 +52,14 @@ class PodSet(NamedTuple):
     claims: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Shape:
     """Pod sets that many Workloads share. It compares by identity, which makes it a cheap cache key."""
 
     pod_sets: tuple[PodSet, ...]
 
 
-@lru_cache(maxsize=8192)
+@interned
 def shape_of(pod_sets: tuple[PodSet, ...]) -> Shape:
     return Shape(pod_sets)
 

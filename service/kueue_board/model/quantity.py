@@ -6,8 +6,8 @@ Kueue counts: millicores for `cpu` and whole units for everything else, rounded 
 
 import re
 from fractions import Fraction
-from functools import lru_cache
 
+from .caches import cached_if_short
 from .errors import MalformedError, excerpt
 
 NANO = 10**9
@@ -33,7 +33,7 @@ def parse_nanos(value: object) -> int:
     return _parse(str(value))
 
 
-@lru_cache(maxsize=4096)
+@cached_if_short
 def _parse(text: str) -> int:
     match = _QUANTITY.fullmatch(text.strip())
     if match is None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from .admission import PodSetAssignment
+from .caches import interned
 from .config import KueueConfig, Transformation
 from .core import Limit
 from .fields import Quantities
@@ -15,6 +15,7 @@ from .workload import Workload
 
 RequestSource = Literal["admission", "kueue", "estimate"]
 Amounts = Mapping[str, int]
+_NO_RESOURCES: frozenset[str] = frozenset()
 
 
 class Violation(NamedTuple):
@@ -42,7 +43,7 @@ class PodSetDemand(NamedTuple):
         return self._replace(pods=pods, amounts=amounts)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Demand:
     """A Workload's total request. Equal Workloads share one, which compares by identity: a cheap cache key."""
 
@@ -63,7 +64,10 @@ class Demand:
         totals: dict[str, int] = {}
         for pod_set in self.pod_sets:
             _add(totals, pod_set.amounts)
-        object.__setattr__(self, "totals", totals)
+        # Where no two Workloads are alike, each copy and each empty set costs megabytes.
+        object.__setattr__(self, "totals", self.pod_sets[0].amounts if len(self.pod_sets) == 1 else totals)
+        for name in ("unreadable", "dropped", "added"):
+            object.__setattr__(self, name, getattr(self, name) or _NO_RESOURCES)
         object.__setattr__(self, "pods", sum(pod_set.pods for pod_set in self.pod_sets))
 
     def total(self, resource: str) -> int | None:
@@ -88,7 +92,7 @@ def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | No
     return estimated
 
 
-@lru_cache(maxsize=8192)
+@interned
 def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[str, int], ...] = ()) -> Demand:
     pod_sets = []
     violations: list[Violation] = []
@@ -101,12 +105,13 @@ def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[s
         violations += _violations(spec.name, containers, per_pod, limits)
         pods = max(0, spec.pods - dict(reclaimable).get(spec.name, 0))
         one = _rounded(per_pod)
-        pod_sets.append(PodSetDemand(spec, pods, {name: amount * pods for name, amount in one.items()}, per_pod=one))
+        amounts = one if pods == 1 else {name: amount * pods for name, amount in one.items()}
+        pod_sets.append(PodSetDemand(spec, pods, amounts, per_pod=one))
     claims = any(spec.claims for spec in shape.pod_sets)
     return Demand("estimate", tuple(pod_sets), frozenset(unreadable), claims, violations[0] if violations else None)
 
 
-@lru_cache(maxsize=8192)
+@interned
 def configured(demand: Demand, config: KueueConfig) -> Demand:
     """An estimate after Kueue's exclusions and transformations. What Kueue recorded or admitted has had them."""
     if demand.source != "estimate":
@@ -126,7 +131,7 @@ def configured(demand: Demand, config: KueueConfig) -> Demand:
     unreadable -= {rule.input for rule in affected if rule.replaces}
     unreadable |= {name for rule in affected for name, _ in rule.outputs}
     if tuple(pod_sets) == demand.pod_sets and unreadable == demand.unreadable:
-        return demand
+        return replace(demand)  # The argument itself would not be interned.
     asked = {name: amount for each in demand.pod_sets for name, amount in each.per_pod.items()}
     names = {name for each in pod_sets for name in each.amounts}
     return replace(
@@ -157,7 +162,7 @@ def _rounded(nanos: Mapping[str, int]) -> dict[str, int]:
     return {name: to_amount(name, value) for name, value in sorted(nanos.items())}
 
 
-@lru_cache(maxsize=8192)
+@interned
 def _recorded(estimated: Demand, recorded: tuple[tuple[str, Quantities], ...]) -> Demand:
     by_name = dict(recorded)
     if any(each.spec.name not in by_name for each in estimated.pod_sets):
@@ -166,7 +171,7 @@ def _recorded(estimated: Demand, recorded: tuple[tuple[str, Quantities], ...]) -
     return _from_kueue("kueue", estimated, pod_sets, by_name.values())
 
 
-@lru_cache(maxsize=8192)
+@interned
 def _admitted(estimated: Demand, assignments: tuple[PodSetAssignment, ...]) -> Demand:
     by_name = {assignment.pod_set: assignment for assignment in assignments}
     pod_sets = []

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from .errors import MalformedError, excerpt
-from .fields import Json, children, labels, required, text, words
+from .fields import Json, child, children, required, text, texts
 
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
@@ -52,7 +52,8 @@ def matches(selector: Iterable[Requirement], present: Mapping[str, str]) -> bool
 
 
 def read_equalities(parent: Json, key: str) -> Selector:
-    return tuple(Requirement(name, "In", (value,)) for name, value in labels(parent, key))
+    pairs = child(parent, key)
+    return tuple(sorted([Requirement(str(name), "In", (text(pairs, name) or "",)) for name in pairs]))
 
 
 def read_selector(selector: Json) -> Selector:
@@ -61,7 +62,7 @@ def read_selector(selector: Json) -> Selector:
         operator = required(item, "operator")
         if operator not in _OPERATORS:
             raise MalformedError(f"{excerpt(operator)} is not a selector operator")
-        expressions.append(Requirement(required(item, "key"), operator, words(item, "values")))
+        expressions.append(Requirement(required(item, "key"), operator, texts(item, "values")))
     return read_equalities(selector, "matchLabels") + tuple(expressions)
 
 

@@ -4,12 +4,13 @@ import time
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from .caches import cached_if_short
 from .errors import MalformedError, excerpt
 
 _LAST = 253_402_300_799  # The end of the year 9999, past which RFC 3339 has no spelling.
 
 
-@lru_cache(maxsize=8192)
+@cached_if_short
 def parse_time(text: str) -> int:
     try:
         moment = datetime.fromisoformat(text.strip().upper())

@@ -1,11 +1,12 @@
 """A flavor's Nodes as a tree of topology domains (cache/scheduler/tas_nodes_cache.go)."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from ..model.admission import Domain
+from ..model.caches import make_room
 from ..model.nodes import Node
 from ..model.pod_set import PodSet, SliceLayer
 from ..model.queues import Flavor
@@ -14,7 +15,6 @@ from ..model.selectors import Selector, Toleration, matches, untolerated
 
 HOSTNAME = "kubernetes.io/hostname"
 _CONDITION_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
-_MOST_KINDS = 32
 
 LeafAmounts = dict[str, list[int]]
 """By resource and leaf."""
@@ -96,11 +96,15 @@ class FlavorTopology:
             sizes = [len([*leaves]) for _, leaves in groupby(leaf[:depth] for leaf in self.leaves)]
             self.first_leaves.append([*accumulate(sizes, initial=0)])
             self.domain_of.append([number for number, size in enumerate(sizes) for _ in range(size)])
-        self.accepting = lru_cache(_MOST_KINDS)(self._accepting)
+        self._accepting: dict[PodKind, list[bool]] = {}
 
-    def _accepting(self, pod: PodKind) -> list[bool]:
+    def accepting(self, pod: PodKind) -> list[bool]:
         """Kueue looks at taints and selectors only where each leaf is one Node."""
-        return [not self.by_node or accepts(nodes[0], pod, self.flavor) for nodes in self.nodes]
+        if (known := self._accepting.pop(pod, None)) is None:
+            make_room(self._accepting)
+            known = [not self.by_node or accepts(nodes[0], pod, self.flavor) for nodes in self.nodes]
+        self._accepting[pod] = known
+        return known
 
     def allocatable(self, usable_only: bool) -> LeafAmounts:
         columns: LeafAmounts = {}

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ..model.caches import interned
 from ..model.fields import share
 from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, ResourceGroup, Topology
 from ..model.requests import Demand, PodSetDemand
@@ -19,7 +19,7 @@ _DELAYING = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 _MOST_TRIALS = 2_000
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Layout:
     """The flavors that a ClusterQueue offers. Queues that offer the same share one, and so share their options."""
 
@@ -58,7 +58,7 @@ def layout_of(
     return _layout(queue.groups, offered, used, queue.older_api, delayed)
 
 
-@lru_cache(maxsize=4096)
+@interned
 def _layout(
     groups: tuple[ResourceGroup, ...],
     flavors: tuple[Flavor, ...],
@@ -101,7 +101,7 @@ class FlavorStep(NamedTuple):
         return {pair: amount + taken.get(pair, 0) for pair, amount in pairs} if taken else dict(pairs)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class FlavorOptions:
     """A request against one Layout. It compares by identity, so that equal Workloads are one equivalence class."""
 
@@ -143,7 +143,7 @@ def _optional(pod_set: PodSetDemand) -> int:
     return max(0, pod_set.pods - (pod_set.spec.min_pods or pod_set.pods))
 
 
-@lru_cache(maxsize=16384)
+@interned
 def flavor_options(demand: Demand, layout: Layout, known: tuple[Rejection, ...] = ()) -> FlavorOptions:
     """`known` are rejections that Kueue has made. They count only where the objects cannot show them to be old."""
     return options_for(demand.pod_sets, layout, known)
@@ -187,9 +187,13 @@ def _step(
     return FlavorStep(pod_sets, requests, tuple(totals.values()), _pairs(allowed, tuple(totals)), tuple(rejections))
 
 
-@lru_cache(maxsize=1024)
+class _Pairs(dict[str, tuple[FlavorResource, ...]]):
+    """Unlike a plain dict, it can be interned."""
+
+
+@interned
 def _pairs(flavors: tuple[str, ...], resources: tuple[str, ...]) -> Mapping[str, tuple[FlavorResource, ...]]:
-    return {flavor: tuple(share(FlavorResource(flavor, resource)) for resource in resources) for flavor in flavors}
+    return _Pairs((flavor, tuple(share(FlavorResource(flavor, name)) for name in resources)) for flavor in flavors)
 
 
 def _reject(

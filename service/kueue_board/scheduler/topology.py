@@ -11,11 +11,10 @@ from operator import floordiv, mul
 from typing import NamedTuple
 
 from ..model.admission import Domain
+from ..model.caches import make_room
 from ..model.nodes import NodeUsage
 from ..model.requests import Amounts, PodSetDemand
 from .domains import FlavorTopology, LeafAmounts, Placement, PodKind, in_service, is_usable, kind_of_pod
-
-_MOST_COUNTS = 32
 
 
 class Unplaced(NamedTuple):
@@ -106,11 +105,11 @@ class TopologyRoom:
 
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
         pod = kind_of_pod(pod_set)
-        known = self._counts.pop(pod, None)
-        self._counts[pod] = known or PodCounts(self.topology, self.free, pod)
-        if len(self._counts) > _MOST_COUNTS:
-            del self._counts[next(iter(self._counts))]
-        return self._counts[pod]
+        if (known := self._counts.pop(pod, None)) is None:
+            make_room(self._counts)
+            known = PodCounts(self.topology, self.free, pod)
+        self._counts[pod] = known
+        return known
 
     def fitting(self, pod_set: PodSetDemand) -> int:
         """How many of its Pods the best domain holds, or without a required level all of them."""
