@@ -11,7 +11,7 @@ from kueue_board.tables.declare import Columns, Query, Table
 from kueue_board.tables.errors import ForbiddenError, TableError
 from kueue_board.tables.reply import answer, ask
 from tests.support import recordings
-from tests.support.scenes import Scene, admitted, condition, pick, workload
+from tests.support.scenes import Scene, admitted, cluster_queue, condition, flavor, local_queue, pick, workload
 from tests.web.access.neighbours import (
     HIDDEN,
     MARK,
@@ -113,6 +113,24 @@ def test_a_tenants_usage_and_timeline_are_its_own(scene):
     own = scene.one("timeline", tenant=TENANT, **preemption)
     assert pick(own, "preempted_by preempted_by_namespace") == (None, None)
     assert "for another Workload" in own["detail"]
+
+
+def test_a_tenants_problems_are_those_of_its_own_local_queues(scene):
+    own = scene.rows("problems", tenant=TENANT)
+    assert [pick(row, "code namespace name") for row in own] == [
+        ("ClusterQueueMissing", TENANT, "lost"),
+        ("NamespaceNotAllowed", TENANT, "closed"),
+    ]
+    assert NEXT_DOOR in scene.one("problems", code="NamespaceNotAllowed")["summary"]
+    assert scene.rows("problems", tenant=NEXT_DOOR) == []
+    for table in ("capacity", "domains"):
+        assert told(scene, OWN, table, {}).startswith("403")
+
+
+def test_a_tenant_is_not_offered_the_name_of_anothers_cluster_queue():
+    scene = Scene(flavor(), cluster_queue("secret", {"f": {"cpu": 1}}), local_queue("secrat"))
+    assert "Did you mean secret?" in scene.one("problems")["action"]
+    assert "secret" not in str(scene.table("problems", tenant="team"))
 
 
 def test_a_tenant_sees_the_setup_behind_its_own_queues(scene):

@@ -12,7 +12,7 @@ from .findings import Finding
 from .reasons import Reason
 from .workload_info import NamespaceContext
 
-_NAME_LABEL = "kubernetes.io/metadata.name"
+NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Setup(NamedTuple):
@@ -85,6 +85,6 @@ def admits_namespace(queue: ClusterQueue, context: NamespaceContext) -> bool | N
     selector = queue.namespace_selector
     if not selector:
         return selector is not None
-    if context.labels is None and any(requirement.key != _NAME_LABEL for requirement in selector):
+    if context.labels is None and any(requirement.key != NAME_LABEL for requirement in selector):
         return None
-    return matches(selector, {**(context.labels or {}), _NAME_LABEL: context.name})
+    return matches(selector, {**(context.labels or {}), NAME_LABEL: context.name})

@@ -25,21 +25,23 @@ class Totals:
     source: str | None = None
 
 
+@lru_cache(maxsize=1024)
+def is_gpu(resource: str, gpu_resources: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
+
+
 @interned
 def totals_of(demand: Demand | None, gpu_resources: tuple[str, ...]) -> Totals:
     if demand is None:
         return Totals()
-
-    def is_gpu(resource: str) -> bool:
-        return any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
-
-    gpus_known = not demand.unresolved and not any(map(is_gpu, demand.unreadable))
+    gpus_known = not demand.unresolved and not any(is_gpu(name, gpu_resources) for name in demand.unreadable)
+    gpus = sum(amount for name, amount in demand.totals.items() if is_gpu(name, gpu_resources))
     extended = sorted((name, amount) for name, amount in demand.totals.items() if amount and is_extended(name))
     return Totals(
         demand.pods,
         base_units("cpu", demand.total("cpu")),
         base_units("memory", demand.total("memory")),
-        base_units("gpu", sum(n for name, n in demand.totals.items() if is_gpu(name))) if gpus_known else None,
+        base_units("gpu", gpus) if gpus_known else None,
         ", ".join(f"{name}={amount}" for name, amount in extended if name not in demand.unreadable) or None,
         demand.source,
     )
@@ -60,9 +62,9 @@ def totals_by_flavor(demand: Demand | None, gpu_resources: tuple[str, ...]) -> t
     amounts: dict[str | None, Counter[str]] = {}
     for pod_set in demand.pod_sets if demand else ():
         for resource, amount in pod_set.amounts.items():
-            is_gpu = any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
-            if amount and (is_gpu or resource == "cpu" or resource in pod_set.flavors):
-                amounts.setdefault(pod_set.flavors.get(resource), Counter())["gpu" if is_gpu else resource] += amount
+            gpu = is_gpu(resource, gpu_resources)
+            if amount and (gpu or resource == "cpu" or resource in pod_set.flavors):
+                amounts.setdefault(pod_set.flavors.get(resource), Counter())["gpu" if gpu else resource] += amount
     return tuple(
         ComputeTotals(flavor, whole.gpu and held["gpu"], whole.cpu and base_units("cpu", held["cpu"]))
         for flavor, held in (amounts or {None: Counter()}).items()

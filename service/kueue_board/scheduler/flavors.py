@@ -15,7 +15,8 @@ Assignment = tuple[str, ...]
 
 RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "level", "kueue"]
 
-_DELAYING = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
+PROVISIONING = "kueue.x-k8s.io/provisioning-request"
+_DELAYING = (PROVISIONING, "kueue.x-k8s.io/multikueue")
 _MOST_TRIALS = 2_000
 
 

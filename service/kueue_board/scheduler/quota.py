@@ -147,8 +147,8 @@ class CohortTree:
         for node in self.cohort_nodes.values():
             for pair in node.path[-1].subtree:
                 node.lendable[pair.resource] += node.ceiling(pair)
-        self._unreadable = {pair for node in upwards for pair, quota in node.quotas.items() if not quota.readable}
-        self.unknown = set(self._unreadable) if self.complete else {pair for node in upwards for pair in node.quotas}
+        self.unreadable = {pair for node in upwards for pair, quota in node.quotas.items() if not quota.readable}
+        self.unknown = set(self.unreadable) if self.complete else {pair for node in upwards for pair in node.quotas}
         """Those of which it cannot be told how much is free."""
         self.usage = TreeUsage({node: {} for node in upwards})
         for name, queue in self.members.items():
@@ -158,7 +158,7 @@ class CohortTree:
 
     def _reach(self, node: ResourceNode, pair: FlavorResource) -> tuple[int | None, int | None]:
         available = None if pair in self.unknown else self.usage.available(node, pair)
-        return available, node.ceiling(pair) if self.complete and pair not in self._unreadable else None
+        return available, node.ceiling(pair) if self.complete and pair not in self.unreadable else None
 
     def queue_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
         queue = self.members[name]

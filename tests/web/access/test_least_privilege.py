@@ -51,7 +51,7 @@ def test_a_tenant_gets_its_line_and_each_table_answers_or_names_the_right(cluste
     assert listed == VISION_LINE
     assert f"grant list and watch on {missing}.{KUEUE_GROUP}" in reply["meta"]["warning"]
     assert service.rows("summary", token=tenant)[0]["pending"] == reply["meta"]["total"]
-    for table in TABLES:
+    for table in (name for name in TABLES if TABLES[name].visible):
         reply = service.get(f"/v1/{table}", tenant)
         assert reply.status_code == 200 or (reply.status_code, "grant list and watch on" in reply.text) == (403, True)
         assert "speech" not in reply.text, table

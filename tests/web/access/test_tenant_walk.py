@@ -93,6 +93,11 @@ def crawl(service, token=None) -> dict:
     return pages
 
 
+def is_closed(url):
+    table = TABLES.get(urlsplit(url).path.rpartition("/")[2])
+    return table is not None and table.visible is None
+
+
 def test_the_tenant_gets_its_own_jobs_and_positions(service, tenant):
     assert {row["job"]: row["reason"] for row in service.rows("jobs", token=tenant)} == REASONS
     assert service.rows("why", token=tenant, job="behind")[0]["position_in_cluster_queue"] == 1
@@ -108,7 +113,7 @@ def test_no_table_holds_a_neighbours_name(service, tenant):
         if MARK in whole(service.get(url)):
             telling.add(urlsplit(url).path.removeprefix("/v1/"))
         reply = service.get(url, tenant)
-        assert reply.status_code == 200, url
+        assert reply.status_code == (403 if is_closed(url) else 200), url
         assert MARK not in whole(reply), url
     assert TABLES.keys() - telling <= {"tables", "priority-classes"}
 
@@ -120,7 +125,7 @@ def test_a_hidden_name_answers_as_a_missing_one(service, tenant):
 
 def test_no_page_holds_a_neighbours_name(service, tenant):
     pages = crawl(service, tenant)
-    assert {url: reply.status_code for url, reply in pages.items() if reply.status_code >= 400} == {}
+    assert [url for url, reply in pages.items() if reply.status_code >= 400 and not is_closed(url)] == []
     assert [url for url, reply in pages.items() if MARK in whole(reply)] == []
     assert all(any(job in url for url in pages) for job in REASONS)
 

@@ -7,10 +7,12 @@ from ...model.errors import excerpt
 from ..declare import Table
 from ..errors import NoSuchTableError
 from . import (
+    capacity,
     dry_run,
     jobs,
     options,
     parts,
+    problems,
     queues,
     quotas,
     service,
@@ -32,6 +34,8 @@ _DECLARED: tuple[Table[Any], ...] = (
     *summary.TABLES,
     *queues.TABLES,
     *quotas.TABLES,
+    *capacity.TABLES,
+    problems.PROBLEMS,
     *setup.TABLES,
     *workers.TABLES,
     *parts.TABLES,
