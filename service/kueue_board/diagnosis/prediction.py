@@ -151,7 +151,7 @@ def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo,
         victims.update((each, None) for decision in own for each in decision.targets)
         for admitted, decision in cycle.admitted.items():
             if admitted.request.subject is info:
-                if _placement_is_open(cluster, decision):
+                if placement_is_open(cluster, decision):
                     return Prediction("unknown", "topology", decision)
                 return Prediction("preempts" if victims else "starts", "", decision, tuple(victims))
         overtaken |= bool(cycle.admitted or cycle.skipped)
@@ -160,7 +160,7 @@ def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo,
     return Prediction("waits", "overtaken" if overtaken else "", None, tuple(victims))
 
 
-def _placement_is_open(cluster: ClusterState, decision: Decision) -> bool:
+def placement_is_open(cluster: ClusterState, decision: Decision) -> bool:
     """Pods must share a domain, and it is not known what the domains have free."""
     assert decision.options
     placing = [name for name, flavor in decision.options.layout.flavors.items() if flavor.topology]

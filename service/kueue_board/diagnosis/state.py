@@ -1,6 +1,6 @@
 """A view with its analysis, and the builder that carries unchanged analysis from one view to the next."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -28,6 +28,7 @@ from .unsaved_cohorts import has_unseen_quota, with_cohorts_unknown
 from .usage_order import usage_order
 from .workload_info import WorkloadInfo
 
+NewMembers = Callable[[MemberInputs], QueueMembers]
 _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
     kinds.WORKLOADS,
     kinds.LOCAL_QUEUES,
@@ -94,7 +95,9 @@ class ClusterState:
         if (tree := self.tree_of.get(queue or "")) is None:
             return None
         if tree not in self._snapshots:
-            admitted = (each for name in tree.quota for each in self.queues[name].members.admitted)
+            # Kueue preempts nothing in a queue that is stopped or inactive.
+            active = (members for name in tree.quota if not (members := self.queues[name].members).faults)
+            admitted = (each for members in active for each in members.admitted)
             snapshot = self.next_cycles[tree].snapshot
             self._snapshots[tree] = snapshot.with_admitted(admitted) if self.is_whole(tree) else snapshot
         return self._snapshots[tree]
@@ -124,9 +127,13 @@ class ClusterState:
 class StateBuilder:
     """Builds a state for each view, in short slices. Namespaces, trees and queues that did not change are kept."""
 
-    def __init__(self, gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
-        self._gpu_resources = gpu_resources
-        self._last: ClusterState | None = None
+    def __init__(
+        self,
+        gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES,
+        last: ClusterState | None = None,
+        new_members: NewMembers = QueueMembers,
+    ) -> None:
+        self._gpu_resources, self._last, self._new_members = gpu_resources, last, new_members
 
     def analyse(self, view: View) -> ClusterState:
         """Build a state in one go."""
@@ -154,7 +161,7 @@ class StateBuilder:
         cluster.nodes = yield from nodes_by_flavor(view, last.view, last.nodes)
         yield from _fill_namespaces(cluster, last)
         yield from _fill_trees(cluster, last)
-        members = yield from _members(cluster, last)
+        members = yield from _members(cluster, last, self._new_members)
         _fill_rooms(cluster, last, members.values())
         yield from _fill_queues(cluster, last, members)
         self._last = cluster
@@ -198,7 +205,9 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
         cluster.tree_of.update(dict.fromkeys(state.quota, state))
 
 
-def _members(cluster: ClusterState, last: ClusterState) -> Steps[dict[str | None, QueueMembers]]:
+def _members(
+    cluster: ClusterState, last: ClusterState, new_members: NewMembers
+) -> Steps[dict[str | None, QueueMembers]]:
     view = cluster.view
     queues = view.of(kinds.CLUSTER_QUEUES)
     members: dict[str | None, list[list[WorkloadInfo]]] = {name: [] for name in queues}
@@ -241,7 +250,7 @@ def _members(cluster: ClusterState, last: ClusterState) -> Steps[dict[str | None
         if previous and previous.members.inputs == inputs:
             found[queue_name] = previous.members
         else:
-            found[queue_name] = QueueMembers(inputs)
+            found[queue_name] = new_members(inputs)
             yield from found[queue_name].fill()
     return found
 

@@ -10,7 +10,7 @@ from .explanation import ScopedExplanation, Words
 from .nodes import submit
 from .units import counted, duration, listing
 
-_CAUSES: Mapping[str | None, str] = {
+CAUSES: Mapping[str | None, str] = {
     "InClusterQueue": "to make room in its own ClusterQueue",
     "InCohortReclamation": "to take back quota that its queue had borrowed",
     "InCohortFairSharing": "because its queue held more than its fair share",
@@ -79,5 +79,5 @@ def preempted(job: ScopedExplanation) -> str:
     by = f" by {job.mention(preemptor.workload)}" if preemptor else ""
     at = preemption.at
     when = f" at {format_time(at)} ({duration(max(0, job.scoped.now - at))} ago)" if at else " earlier"
-    cause = f", {_CAUSES[preemption.cause]}" if preemption.cause in _CAUSES else ""
+    cause = f", {CAUSES[preemption.cause]}" if preemption.cause in CAUSES else ""
     return f" It was preempted{by}{when}{cause}."

@@ -209,6 +209,8 @@ def honest_questions():
         if "requests" in parameters:
             for requests in ("cpu=1", "cpu=2"):
                 yield table.name, {"namespace": TENANT, "requests": requests}
+        if "nominal_quota" in parameters:
+            yield table.name, {"cluster_queue": "shared", "nominal_quota": "20"}
         if "group_by" in parameters:
             for group in table.by_name.keys() & {column.name for column in table.source_columns}:
                 yield table.name, {"group_by": group}

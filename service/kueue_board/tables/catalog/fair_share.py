@@ -1,0 +1,84 @@
+"""`fair-share`: who is over their share, and who is served first."""
+
+from collections.abc import Callable
+
+from ...diagnosis.fair_share import FairShare, local_share, tree_shares
+from ...model import kinds
+from ...model.quantity import base_units, is_bytes
+from ...model.steps import Steps
+from ...scope import ScopedState
+from ...wording.units import decimal, size
+from ..declare import Column, Columns, InSteps, Query, Selection, Table
+
+_INFINITE = 2**63 - 1
+"""As Kueue writes it."""
+
+
+def _shares(scoped: ScopedState, _: Query) -> Steps[Selection[FairShare]]:
+    cluster, rows, notes = scoped.cluster, [], []
+    for tree in cluster.trees.values():
+        for row in tree_shares(tree, cluster.gpu_resources):
+            rows.append(row)
+            yield
+    if rows and not any(tree.snapshot.config.fair_sharing for tree in cluster.trees.values()):
+        state = "is off" if scoped.view.config else "is not known to be on"
+        notes.append(f"Fair sharing {state}, so Cohorts and ClusterQueues have no rank.")
+    local = [
+        local_share(queue, order, scoped.view.config)
+        for queue in scoped.view.all(kinds.LOCAL_QUEUES)
+        if (order := cluster.queues[queue.cluster_queue].members.inputs.usage_order)
+    ]
+    if local and not scoped.view.config:
+        notes.append("Kueue's configuration cannot be read, so the LocalQueues' shares are unknown.")
+    local.sort(key=lambda row: (row.parent, row.rank or 0, row.namespace, row.name))
+    return Selection(rows + local, notes)
+
+
+def _amount(name: str, description: str, amount: Callable[[FairShare], int | None]) -> Column[FairShare]:
+    return _column.number(name, description, lambda row, _: base_units(row.resource or "", amount(row)), "base units")
+
+
+def _consumed(row: FairShare, _: ScopedState) -> str | None:
+    amounts = sorted((row.consumed or {}).items())
+    return ", ".join(f"{name}={size(n) if is_bytes(name) else decimal(n)}" for name, n in amounts) or None
+
+
+_column = Columns[FairShare]()
+FAIR_SHARE = Table(
+    "fair-share",
+    "One row for each Cohort, each ClusterQueue in a cohort, and each LocalQueue that is ordered by usage.",
+    (
+        _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda r, _: r.kind),
+        _column.name("namespace", "A LocalQueue's namespace.", lambda r, _: r.namespace),
+        _column.name("name", "Its name.", lambda r, _: r.name),
+        _column.name("parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda r, _: r.parent),
+        _column.number("weight", "Its fair sharing weight.", lambda r, _: r.weight),
+        _column.number(
+            "share",
+            "Thousandths of what its parent could lend that it borrows, divided by its weight; for a LocalQueue, its "
+            f"weighted past usage. With the weight 0 it is {_INFINITE}, as in Kueue.",
+            lambda r, _: None if r.share is None else min(r.share, _INFINITE),
+        ),
+        _column.name("dominant_resource", "The resource that decides the share.", lambda r, _: r.dominant_resource),
+        _column.number(
+            "rank", "1 is served first among its siblings. Equal shares have one rank.", lambda r, _: r.rank
+        ),
+        _column.name(
+            "resource",
+            "What the next three columns count, over all flavors: the dominant resource, else GPUs, else the fullest.",
+            lambda r, _: r.resource,
+        ),
+        _amount("nominal", "Its own quota, with all that is below it.", lambda r: r.nominal),
+        _amount(
+            "entitled",
+            "What it would hold if all wanted more: `nominal`, and by weight a part of the quota of the Cohorts above.",
+            lambda r: r.entitled,
+        ),
+        _amount("held", "What it has reserved.", lambda r: r.held),
+        _column.text("consumed", "A LocalQueue's past usage, as Kueue has decayed it.", _consumed),
+    ),
+    InSteps(_shares),
+    (kinds.CLUSTER_QUEUES,),
+    (kinds.COHORTS, kinds.LOCAL_QUEUES, kinds.CONFIG),
+    brief="kind,namespace,name,parent,weight,share,rank,resource,entitled,held",
+)
