@@ -159,7 +159,7 @@ def test_what_cannot_be_worked_out_is_unknown(monkeypatch):
         ({"cluster_queue": "cq"}, "No change was given"),
         ({"cluster_queue": "cq", "nominal_quota": 4}, "the same as the present set-up"),
         ({"objects": json.dumps([queue(), {"kind": "Secret"}])}, "not tried: Secret"),
-        ({"cluster_queue": "cq", "borrowing_limit": 1}, "Kueue would refuse the ClusterQueue cq"),
+        ({"cluster_queue": "cq", "borrowing_limit": 1}, "Kueue would refuse ClusterQueue cq"),
         ({"objects": json.dumps([local_queue("other")])}, "deleted and created again"),
     ],
 )
@@ -191,3 +191,10 @@ def test_a_mistake_gets_an_error(parameters, error):
 def test_it_is_for_administrators():
     with pytest.raises(ForbiddenError):
         full().table("what-if", tenant="team", cluster_queue="cq", nominal_quota=6)
+
+
+def test_only_the_problems_that_the_change_adds_are_listed():
+    scene = full(local_queue("nowhere", "dangling"))
+    assert [row["code"] for row in scene.rows("problems")] == ["ClusterQueueMissing"]
+    added = scene.rows("what-if-problems", objects=json.dumps([cluster_queue("cq", {"typo": {"cpu": 4}})]))
+    assert [(row["code"], row["name"]) for row in added] == [("FlavorMissing", "cq")]

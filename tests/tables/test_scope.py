@@ -63,7 +63,7 @@ def test_the_neighbours_touch_the_tenant_in_every_way(scene):
     assert f"held for nothing by training-run-{MARK}" in scene.why("short")["summary"]
     assert MARK in scene.one("why", job="training-run")["summary"]
     telling = {table for table, question in honest_questions() if MARK in told(scene, EVERYTHING, table, question)}
-    assert TABLES.keys() - telling <= {"tables", "priority-classes"}
+    assert TABLES.keys() - telling <= {"tables", "priority-classes", "what-if-problems"}
 
 
 @pytest.mark.parametrize("forbidden", UNREAD.values(), ids=UNREAD)

@@ -54,7 +54,7 @@ class _RequeuedMembers(QueueMembers):
 def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedState]:
     view = before.view
     applied = (edit._replace(record=_with_status(edit.record, _present(view, edit))) for edit in edits)
-    changed = [edit for edit in applied if edit.record != _present(view, edit)]
+    changed = [_not_yet_accepted(edit) for edit in applied if edit.record != _present(view, edit)]
     if not changed:
         return EditedState(before, ())
     after = _with_records(view, changed)
@@ -87,6 +87,12 @@ def _with_status(new: Any, old: Any) -> Any:
     return new._replace(active=old and old.active) if isinstance(new, AdmissionCheck) else new
 
 
+def _not_yet_accepted(edit: Edit) -> Edit:
+    """That Kueue found the old ClusterQueue in order says nothing of the new one."""
+    accepted = edit.kind is kinds.CLUSTER_QUEUES and edit.record.active and edit.record.active.status
+    return edit._replace(record=edit.record._replace(active=None)) if accepted else edit
+
+
 def _with_records(view: View, edits: Collection[Edit]) -> View:
     records = {kind: dict(by_namespace) for kind, by_namespace in view.records.items()}
     new: dict[tuple[Kind[Any], str], dict[str, Any]] = {}
@@ -94,7 +100,10 @@ def _with_records(view: View, edits: Collection[Edit]) -> View:
         new.setdefault((kind, namespace), {})[record.name] = record
     for (kind, namespace), by_name in new.items():
         records[kind][namespace] = {**view.of(kind, namespace), **by_name}
-    return replace(view, records=records)
+    replaced = {(kind, namespace, record.name) for kind, namespace, record in edits}
+    return replace(
+        view, records=records, faults={key: each for key, each in view.faults.items() if key not in replaced}
+    )
 
 
 def _affected(view: View, edits: Collection[Edit]) -> set[str | None]:

@@ -41,7 +41,7 @@ def edits_from(arguments: Mapping[str, str], view: View) -> Selection[Edit]:
     else:
         edits, others = _object_edits(arguments["objects"])
         notes = [f"These kinds are not tried: {one_line(listing(others))}."] if others else []
-    return Selection(edits, [*notes, *(note for edit in edits for note in _refusals(edit, view))])
+    return Selection(edits, [*notes, *(note for edit in edits for note in _moved(edit, view))])
 
 
 def _object_edits(given: str) -> tuple[list[Edit], Collection[str]]:
@@ -104,14 +104,7 @@ def _amount(key: str, resource: str, given: str) -> int | None:
     return amount
 
 
-def _refusals(edit: Edit, view: View) -> Iterator[str]:
-    """The rows are those of the change as given, which the API server would not take."""
+def _moved(edit: Edit, view: View) -> Iterator[str]:
     record, old = edit.record, view.of(edit.kind, edit.namespace).get(edit.record.name)
     if isinstance(record, LocalQueue) and old and old.cluster_queue != record.cluster_queue:
         yield f"The LocalQueue {one_line(record.name)} must be deleted and created again to change its ClusterQueue."
-    if isinstance(record, ClusterQueue):
-        quotas, refused = record.quotas.values(), f"Kueue would refuse the ClusterQueue {one_line(record.name)}"
-        if not record.cohort and any((each.borrowing_limit, each.lending_limit) != (None, None) for each in quotas):
-            yield f"{refused}: it has a borrowing or lending limit, and no cohort."
-        elif any((each.lending_limit or 0) > (each.nominal or 0) for each in quotas):
-            yield f"{refused}: a lending limit exceeds its nominal quota."

@@ -43,6 +43,7 @@ _DECLARED: tuple[Table[Any], ...] = (
     *parts.TABLES,
     fair_share.FAIR_SHARE,
     what_if.WHAT_IF,
+    what_if.WHAT_IF_PROBLEMS,
     usage.USAGE,
     timeline.TIMELINE,
     service.STATUS,
