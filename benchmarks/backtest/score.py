@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -34,9 +34,14 @@ class Score(NamedTuple):
     width: float
     """The mean width of the range, relative to the mean wait."""
 
-    @property
-    def meets_targets(self) -> bool:
-        return self.estimated >= 0.95 and self.error <= 0.5 and self.held >= 0.7 and self.width <= 0.8
+
+def meets_targets(result: Score) -> bool:
+    return result.estimated >= 0.95 and result.error <= 0.5 and result.held >= 0.7 and result.width <= 0.8
+
+
+def meets_log_targets(result: Score) -> bool:
+    """Real run times scatter far more than those of the recordings."""
+    return result.estimated >= 0.95 and result.error <= 0.75 and 0.7 <= result.held <= 0.92 and result.width <= 2.5
 
 
 def _admission_rate(state: QueueState, cluster: ClusterState) -> float:
@@ -55,13 +60,17 @@ def outcomes_of(folder: Path) -> list[Outcome]:
     objects = json.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
     now = int(to_seconds(expected["recorded_at"]))
     cluster = state_of(objects, now, json.loads((folder / "visibility.json").read_bytes()))
-    forecast = Forecaster().complete(cluster)
     real = {(start["namespace"], start["job"]): start["admitted_after_seconds"] for start in expected["starts"]}
-    outcomes = []
+    return outcomes_in(cluster, real)
+
+
+def outcomes_in(cluster: ClusterState, real: Mapping[tuple[str, str], int]) -> list[Outcome]:
+    """`real` has the waits that followed, by namespace and Job."""
+    now, forecast, outcomes = cluster.view.now, Forecaster().complete(cluster), []
     for state in cluster.queues.values():
         rate = _admission_rate(state, cluster)
         for position, info in enumerate(state.pending):
-            if (wait := real.get((info.workload.namespace, info.workload.job))) is not None:
+            if (wait := real.get((info.workload.namespace, info.workload.job or ""))) is not None:
                 window = forecast.estimate(cluster, info).window
                 outcomes.append(Outcome(wait, (position + 1) / rate, window and Window(*(end - now for end in window))))
     return outcomes

@@ -79,10 +79,7 @@ class Engine:
             self.cluster = _marked_stale(self.cluster)
             await asyncio.sleep(5)
             return
-        try:
-            await _in_slices(self._forecaster.observe(self.cluster))
-        except Exception:
-            _log.exception("Noting finished runs failed.")
+        await _in_slices(self._forecaster.observe(self.cluster))
         source_statuses = [
             source_status for each in self.cluster.view.source_statuses.values() for source_status in each.values()
         ]
@@ -96,14 +93,11 @@ class Engine:
             await self._published.wait()
             self._published.clear()
             small = sum(len(state.infos) for state in self.cluster.namespaces.values()) <= _SMALL_CLUSTER
-            try:
-                while self.ready:
-                    before = self._forecaster.forecast
-                    await self._in_paced_slices(self._forecaster.refresh(self.cluster), may_hurry=small)
-                    if self._forecaster.forecast is before:
-                        break
-            except Exception:
-                _log.exception("A start estimate failed.")
+            while self.ready:
+                before = self._forecaster.forecast
+                await self._in_paced_slices(self._forecaster.refresh(self.cluster), may_hurry=small)
+                if self._forecaster.forecast is before:
+                    break
 
     async def _in_paced_slices(self, steps: Iterator[None], may_hurry: bool) -> None:
         """Rest after every slice, the last one too, so that the work keeps to its share of a core."""

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.backtest import recording, synthetic
 from benchmarks.backtest.loads import make_plan
-from benchmarks.backtest.score import Outcome, outcomes_of, score
+from benchmarks.backtest.score import Outcome, meets_targets, outcomes_of, score
 from kueue_board.forecast import Window
 from tests.support.recordings import FOLDER
 
@@ -10,7 +10,7 @@ from tests.support.recordings import FOLDER
 def test_the_estimates_meet_their_targets_on_the_busy_recordings():
     result = score([outcomes_of(FOLDER / name) for name in ("busy-v0.19.2", "busy-b-v0.19.2")])
     assert result.jobs == 166
-    assert result.meets_targets, result
+    assert meets_targets(result), result
 
 
 def test_the_score_is_worked_out_as_documented():
@@ -18,7 +18,7 @@ def test_the_score_is_worked_out_as_documented():
         [[Outcome(100, 200, Window(90, 110, 130)), Outcome(300, 200, Window(200, 260, 280)), Outcome(5, 5, None)]]
     )
     assert result == pytest.approx((3, 2 / 3, 50 / 200, 1 / 2, 120 / 400))
-    assert not result.meets_targets
+    assert not meets_targets(result)
 
 
 def test_a_played_run_of_day_long_jobs_is_estimated_in_days(tmp_path):

@@ -4,7 +4,7 @@ from statistics import median, quantiles
 import pytest
 
 from kueue_board.forecast.evidence import gather
-from kueue_board.forecast.run_times import WARM_UP_STEPS, PosteriorDraw, RunTimeModel
+from kueue_board.forecast.run_times import RunTimeDraws, RunTimeModel
 from kueue_board.history.history import History
 from kueue_board.history.runs import stem, traits_of
 from kueue_board.model.steps import finish
@@ -12,19 +12,19 @@ from tests.forecast.clusters import NOW
 
 
 def draws(cluster, name, elapsed=0, each=10):
-    """For a new Job of that name, `each` run times from each of 60 guesses."""
+    """For a new Job of that name, `each` run times from each of 60 futures."""
     cluster.queue()
     cluster.waiting(name)
     cluster, history, rng = cluster.state(), History(), Random(1)
     finish(history.observe(cluster.view))
     traits = traits_of(cluster.namespace("q").infos[name].workload, None)
-    model = RunTimeModel(finish(gather(history, {("q", "main")}, [traits.family], 300)).runs, NOW, rng)
+    sample, model = finish(gather(history, {("q", "main")}, [traits.family], 300)), RunTimeModel(NOW)
+    finish(model.fit(sample.runs, sample.known_since, [traits]))
     found = []
-    for step in range(WARM_UP_STEPS + 60):
-        finish(model.step())
-        if step >= WARM_UP_STEPS:
-            guess = PosteriorDraw(model, rng)
-            found.append([guess.seconds(traits, elapsed) for _ in range(each)])
+    for _ in range(60):
+        future = RunTimeDraws(model, rng)
+        finish(future.complete_history())
+        found.append([future.seconds(traits, elapsed) for _ in range(each)])
     return found
 
 

@@ -9,8 +9,10 @@ from kueue_board.model.pending import read_summary
 from kueue_board.model.store import Store
 
 
-def store_of(objects: Iterable[dict[str, Any]], visibility: Mapping[str, Any] | None = None) -> Store:
-    store = Store(from_files=True)
+def store_of(
+    objects: Iterable[dict[str, Any]], visibility: Mapping[str, Any] | None = None, user_labels: tuple[str, ...] = ()
+) -> Store:
+    store = Store(user_labels, from_files=True)
     for kind in kinds.WATCHED:
         store.report(kind, state="ok", loaded=True)
     for item in objects:

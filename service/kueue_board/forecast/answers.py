@@ -7,10 +7,11 @@ from ..diagnosis.reasons import Reason
 from ..diagnosis.state import ClusterState
 from ..diagnosis.workload_info import WorkloadInfo
 from .estimate import Basis, Estimate, Window, window_of
-from .queue_forecast import FEWEST_SAMPLES, QueueForecast
+from .queue_forecast import QueueForecast
 from .scenario import obstacle, request_of
 
 _NOT_WAITING, _NOT_YET, _PARTIAL_VIEW = map(Estimate, (Basis.NOT_WAITING, Basis.NOT_YET, Basis.PARTIAL_VIEW))
+FAILED = Estimate(Basis.FAILED)
 _OBSTACLES: dict[Reason, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
 
 
@@ -18,6 +19,9 @@ class Forecast(NamedTuple):
     """Never changed once made. It may be older than the state that it is read with, whose diagnosis then wins."""
 
     queues: Mapping[str, QueueForecast] = {}
+
+    def failed(self) -> list[str]:
+        return [name for name, each in self.queues.items() if each.without is FAILED]
 
     def estimate(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         workload, queue = info.workload, info.cluster_queue
@@ -44,14 +48,13 @@ class Forecast(NamedTuple):
             return _PARTIAL_VIEW
         if (queue_forecast := self.queues.get(queue)) is None:
             return _NOT_YET
-        if queue_forecast.free_quota and (made_at := queue_forecast.without.made_at) is not None:
-            if window := window_of(queue_forecast.free_quota.starts(request), FEWEST_SAMPLES, made_at):
-                return _from_now_on(
-                    queue_forecast.without._replace(basis=Basis.SIMULATED, window=window), cluster.view.now
-                )
+        without, free_quota = queue_forecast.without, queue_forecast.free_quota
+        if free_quota and without.made_at is not None:
+            if window := window_of(free_quota.starts(request), free_quota.samples, without.made_at):
+                return _from_now_on(without._replace(basis=Basis.SIMULATED, window=window), cluster.view.now)
             if queue_forecast.cut_short:
-                return queue_forecast.without._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))
-        return queue_forecast.without
+                return without._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))
+        return without
 
 
 def _came_later(info: WorkloadInfo, queue_forecast: QueueForecast) -> bool:

@@ -1,67 +1,97 @@
-"""Jobs that have not been submitted yet. They take quota that a large Job waits for, and the urgent ones go first."""
+"""Jobs that have not been submitted yet. They take quota that a large Job waits for, and the urgent ones go first.
+
+The future repeats periods of the past, in random order. Where the past is long enough the period is a day, which keeps
+the daily rhythm.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from random import Random
-from typing import NamedTuple
+from statistics import median_low
 
 from ..diagnosis.state import ClusterState
 from ..diagnosis.workload_info import WorkloadInfo
-from ..model.steps import Steps, batches
+from ..history.runs import run_of_workload
+from ..model.steps import Steps
 from ..scheduler.ordering import Request
-from .residuals import chance
 from .scenario import Arrival, Queue, obstacle, request_of
 
-_PARTS = 4
-_MOST_EXAMPLES = 60
+_DAY = 86_400
+_FEWEST_PERIODS, _MOST_PERIODS = 3, 14
+_BURST = 3
+"""A period with more than so many times the usual number of Jobs is a burst, which says nothing about the future."""
 
 
-class Stream(NamedTuple):
-    """The recent submissions to one ClusterQueue."""
+class Stream:
+    """The past submissions to one ClusterQueue."""
 
-    examples: Sequence[Request]
-    number: int
-    seconds: float
-    """The time in which `number` of them come."""
+    def __init__(self, cluster: ClusterState, period: float, lifetime: float) -> None:
+        self._cluster, self._period, self._lifetime = cluster, period, lifetime
+        self.periods: list[list[WorkloadInfo]] = []
+        """Each in order of creation."""
+        self._requests: dict[WorkloadInfo, Request | None] = {}
+
+    def draw(self, rng: Random) -> Iterator[Arrival]:
+        """In order of time. It is as likely to stop before its lifetime as after."""
+        now, until, begins = self._cluster.view.now, self._lifetime * (1 / (1 - rng.random()) - 1), 0.0
+        while begins < until:
+            for info in rng.choice(self.periods):
+                time = begins + self._period - (now - (info.workload.created or 0)) % self._period
+                if time < until and (past := self._request(info)):
+                    order = past.order._replace(queued_at=now + time)
+                    yield Arrival(time, Request(past.queue, past.options, order, past.subject))
+            begins += self._period
+
+    def _request(self, info: WorkloadInfo) -> Request | None:
+        if info not in self._requests:
+            request = self._requests[info] = request_of(self._cluster, info)
+            if request and (run := run_of_workload(info.workload, info.job)) and run.ended is not None:
+                request.subject = request.subject._replace(seconds=run.ended - run.started)
+        request = self._requests[info]
+        return None if request is None or request.subject.endless else request
 
 
 def streams_of(cluster: ClusterState, queues: Sequence[Queue]) -> Steps[list[Stream]]:
-    """Look back as far as the longest wait in the tree, which is about as far as the forecast looks ahead."""
-    now = cluster.view.now
-    part = (now - min((each.order.queued_at for queue in queues for each in queue.line), default=now)) / _PARTS
-    streams = []
-    for queue in queues if part > 0 else ():
+    now, streams = cluster.view.now, []
+    longest_wait = now - min((each.order.queued_at for queue in queues for each in queue.line), default=now)
+    for queue in queues if longest_wait > 0 else ():
         state = cluster.queues[queue.name]
         if state.members.faults:
             continue
-        parts: list[list[WorkloadInfo]] = [[] for _ in range(_PARTS - 1)]
-        for batch in batches(state.infos, 4096):
-            for info in batch:
-                if 0 <= (index := int((now - (info.workload.created or 0)) // part)) < len(parts):
-                    parts[index].append(info)
+        # Only the more urgent ones matter behind a line that is too long to simulate, or that nothing can overtake.
+        closed = queue.too_long or (state.strict and len(queues) == 1 and queue.line and not queue.returning)
+        floor = min(each.priority for each in queue.line) if closed else -math.inf
+        infos, first_end = [], now
+        for info in state.infos:
+            first_end = min(first_end, info.workload.since("Finished") or now)
+            if (info.workload.priority or 0) > floor and (info.outcome or not obstacle(cluster.findings(info), info)):
+                infos.append(info)
             yield
-        # The middle count of three ignores a single burst, which says nothing about what comes next.
-        count = sorted(map(len, parts))[1] if parts[0] else 0
-        recent = [info for infos in parts for info in infos] if count else []
-        spread_out = recent[:: len(recent) // _MOST_EXAMPLES + 1]
-        requests = [
-            request_of(cluster, info)
-            for info in spread_out
-            if info.outcome or not obstacle(cluster.findings(info), info)
-        ]
-        # Behind a line that is too long to simulate, only the more urgent ones matter.
-        floor = queue.line[-1].priority if queue.too_long else -math.inf
-        if examples := [each for each in requests if each and not each.subject.endless and each.priority > floor]:
-            streams.append(Stream(examples, max(count * len(examples) // len(spread_out), 1), part))
+        days = min((now - first_end) // _DAY, _MOST_PERIODS)
+        stream = None
+        if days >= _FEWEST_PERIODS:
+            stream = yield from _steady_stream(cluster, infos, _DAY, days, lifetime=_DAY)
+        if stream is None:
+            period = longest_wait / (_FEWEST_PERIODS + 1)
+            stream = yield from _steady_stream(cluster, infos, period, _FEWEST_PERIODS, lifetime=longest_wait)
+        streams += [stream] if stream else []
     return streams
 
 
-def draw_arrivals(stream: Stream, now: int, rng: Random) -> Iterator[Arrival]:
-    """In order of time. A stream is as likely to go on for longer than it has been watched as for less."""
-    rate = rng.gammavariate(2 * stream.number, 0.5) / stream.seconds
-    until = _PARTS * stream.seconds * (1 / chance(rng) - 1)
-    time = 0.0
-    while (time := time + rng.expovariate(rate)) < until:
-        example = rng.choice(stream.examples)
-        yield Arrival(time, replace(example, order=example.order._replace(queued_at=now + time)))
+def _steady_stream(
+    cluster: ClusterState, infos: Sequence[WorkloadInfo], period: float, count: int, lifetime: float
+) -> Steps[Stream | None]:
+    """None unless Jobs came in most of the last periods."""
+    periods: list[list[WorkloadInfo]] = [[] for _ in range(count)]
+    for info in infos:
+        if 0 <= (index := int((cluster.view.now - (info.workload.created or 0)) // period)) < count:
+            periods[index].append(info)
+        yield
+    if not (usual := median_low(map(len, periods))):
+        return None
+    stream = Stream(cluster, period, lifetime)
+    for each in periods:
+        if len(each) <= _BURST * usual:
+            stream.periods.append(sorted(each, key=lambda info: (info.workload.created, info.workload.name)))
+            yield
+    return stream

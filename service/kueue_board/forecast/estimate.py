@@ -11,8 +11,8 @@ from ..model.workload import Workload
 WorkloadKey = tuple[str, str, int | None]
 
 _LOW, _HIGH = 0.1, 0.9
-_WIDENING = 1.12
-"""For what the simulation leaves out. Without it, the range holds about 76% of the starts in the backtest."""
+_MARGIN = 0.05
+"""This share of the median is added at each end of the range, for what the simulation leaves out."""
 
 
 class Basis(StrEnum):
@@ -29,6 +29,8 @@ class Basis(StrEnum):
     """Only the front of the queue was simulated: `Estimate.front` Workloads."""
     NO_END_IN_SIGHT = "NoEndInSight"
     """It waits for Workloads that do not end by themselves, or behind one that has no foreseeable start."""
+    FAILED = "Failed"
+    """The forecast raised an exception."""
     NOT_YET = "NotYet"
     """Its queue has not been simulated since it came."""
 
@@ -65,5 +67,5 @@ def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
     if high >= len(ordered):
         return None
     median = ordered[samples // 2]
-    earliest, latest = (median + _WIDENING * (ordered[rank] - median) for rank in (low, high))
+    earliest, latest = ordered[low] - _MARGIN * median, ordered[high] + _MARGIN * median
     return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))

@@ -1,5 +1,6 @@
 """Keeps estimates up to date for the trees that change."""
 
+import logging
 from collections.abc import Collection
 from typing import NamedTuple
 from weakref import ref
@@ -7,13 +8,15 @@ from weakref import ref
 from ..diagnosis.state import ClusterState, TreeState
 from ..history.history import History
 from ..model.steps import Steps, finish
-from .answers import Forecast
-from .queue_forecast import forecast_tree
+from .answers import FAILED, Forecast
+from .queue_forecast import QueueForecast, forecast_tree
 
 _WORK_IN_ALL = 1_500_000
 _WORK_PER_TREE = (20_000, 300_000)
 _OLDEST = 60
 """Seconds after which a tree is simulated again though nothing changed, since the time already run has."""
+
+_log = logging.getLogger(__name__)
 
 
 class _Made(NamedTuple):
@@ -22,16 +25,26 @@ class _Made(NamedTuple):
 
 
 class Forecaster:
-    """Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once."""
+    """Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once.
+
+    Neither raises: an exception costs the estimates that it concerns, and is logged when they are first lost.
+    """
 
     def __init__(self) -> None:
         self.forecast = Forecast()
         self.history = History()
+        self._history_failed = False
         self._made: dict[tuple[str, str], _Made] = {}
 
     def observe(self, cluster: ClusterState) -> Steps[None]:
         """Note the runs that began and ended, before their Workloads are cleaned away."""
-        return self.history.observe(cluster.view)
+        try:
+            yield from self.history.observe(cluster.view)
+            self._history_failed = False
+        except Exception:
+            if not self._history_failed:
+                _log.exception("The start estimates failed to note the finished runs.")
+            self._history_failed = True
 
     def refresh(self, cluster: ClusterState) -> Steps[bool]:
         """Simulate the one tree that has been due the longest. Returns False if none is due."""
@@ -39,14 +52,8 @@ class Forecaster:
         due = [key for key, tree in cluster.trees.items() if self._is_due(key, tree, cluster)]
         if not due:
             return False
-        key = min(
-            due,
-            key=lambda key: (
-                self._made[key].at if key in self._made else 0,
-                -_waiting(cluster, cluster.trees[key]),
-                key,
-            ),
-        )
+        ages = {key: made.at for key, made in self._made.items()}
+        key = min(due, key=lambda key: (ages.get(key, 0), -_waiting(cluster, cluster.trees[key]), key))
         yield from self._simulate(cluster, key)
         return True
 
@@ -56,33 +63,37 @@ class Forecaster:
         for key, tree in cluster.trees.items():
             wanted = cluster_queues is None or not tree.quota.keys().isdisjoint(cluster_queues)
             if wanted and self._is_due(key, tree, cluster):
-                finish(self._simulate(cluster, key))
+                finish(self._simulate(cluster, key, cluster_queues))
         return self.forecast
 
     def _is_due(self, key: tuple[str, str], tree: TreeState, cluster: ClusterState) -> bool:
         made = self._made.get(key)
         return bool(tree.quota) and (
-            made is None or made.state != _state(cluster, tree) or cluster.view.now - made.at >= _OLDEST
+            made is None or made.state != self._state(cluster, tree) or cluster.view.now - made.at >= _OLDEST
         )
 
-    def _simulate(self, cluster: ClusterState, key: tuple[str, str]) -> Steps[None]:
+    def _state(self, cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
+        """Tells that something changed, without keeping an old state's Workloads alive."""
+        return self._history_failed, ref(tree), *(ref(cluster.queues[name]) for name in tree.quota)
+
+    def _simulate(
+        self, cluster: ClusterState, key: tuple[str, str], wanted: Collection[str] | None = None
+    ) -> Steps[None]:
         tree = cluster.trees[key]
-        # Noted first, so that a tree whose simulation fails does not keep the others from their turn.
-        self._made[key] = _Made(cluster.view.now, _state(cluster, tree))
+        self._made[key] = _Made(cluster.view.now, self._state(cluster, tree))
         crowded = sum(len(each.quota) for each in cluster.trees.values() if _waiting(cluster, each))
         share = _WORK_IN_ALL * len(tree.quota) // max(crowded, 1)
         work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.quota) // 32))
-        queue_forecasts = yield from forecast_tree(cluster, tree, self.history, work)
-        kept = {
-            name: queue_forecast for name, queue_forecast in self.forecast.queues.items() if name in cluster.tree_of
-        }
-        self.forecast = Forecast(kept | queue_forecasts)
+        made = dict.fromkeys(tree.quota, QueueForecast(FAILED))
+        try:
+            if not self._history_failed:
+                made = yield from forecast_tree(cluster, tree, self.history, work, wanted)
+        except Exception:
+            if not tree.quota.keys() <= set(self.forecast.failed()):
+                _log.exception("The start estimates of %s %s failed.", *key)
+        kept = {name: each for name, each in self.forecast.queues.items() if name in cluster.tree_of}
+        self.forecast = Forecast(kept | made)
 
 
 def _waiting(cluster: ClusterState, tree: TreeState) -> int:
     return sum(len(cluster.queues[name].pending) for name in tree.quota)
-
-
-def _state(cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
-    """Tells that something changed, without keeping an old state's Workloads alive."""
-    return ref(tree), *(ref(cluster.queues[name]) for name in tree.quota)

@@ -1,7 +1,6 @@
 """When there would be room for a Job that is not in the queue, so that a dry run needs no simulation of its own."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -9,11 +8,12 @@ from operator import ge
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, FlavorResource
-from ..scheduler.cycle import Cycle, Head, reservation
-from ..scheduler.evaluate import evaluate
+from ..model.steps import Steps
+from ..scheduler.cycle import Head, reservation
+from ..scheduler.evaluate import Decision, evaluate
 from ..scheduler.flavors import UndecidedError, any_assignment
 from ..scheduler.ordering import Request
-from ..scheduler.quota import Quantity
+from ..scheduler.quota import Quantity, ResourceNode
 from ..scheduler.snapshot import Admitted, CohortSnapshot
 from .scenario import Queue
 
@@ -24,13 +24,15 @@ _MOST_PRIORITIES = 4
 class Offer(NamedTuple):
     time: float
     amounts: tuple[int, ...]
+    """For the pairs that had been used by then. The others are wholly free."""
 
 
 class FreeQuotaTimeline:
     """For one queue: by priority and by sample, each time that a new Job would be offered more than before."""
 
-    def __init__(self, queue: Queue, spec: ClusterQueue) -> None:
-        self._name, self._pairs, self._preempts = queue.name, tuple(spec.quotas), spec.preempts_within != "Never"
+    def __init__(self, queue: Queue, spec: ClusterQueue, node: ResourceNode) -> None:
+        self._name, self._node, self._preempts = queue.name, node, spec.preempts_within != "Never"
+        self._pairs: dict[FlavorResource, None] = {}
         others = [*queue.line, *(holder.admitted.request for holder in queue.holders if self._preempts)]
         priorities = sorted({request.priority for request in others})
         # A level stands for every priority above the level below it, up to its own.
@@ -38,8 +40,10 @@ class FreeQuotaTimeline:
         self._samples: dict[float, list[list[Offer]]] = {level: [] for level in levels}
         self._unsimulated = queue.line[-1].priority if queue.too_long else queue.blocked_at
         self._shared: dict[tuple[int, ...], tuple[int, ...]] = {}
+        self.samples = 0
 
     def begin_sample(self) -> None:
+        self.samples += 1
         for samples in self._samples.values():
             samples.append([])
 
@@ -47,17 +51,24 @@ class FreeQuotaTimeline:
         """After a round of admissions. A new Job would have come before some of those that the queue `admitted`, and
         if it is first in line and within the queue's own quota, before the borrowers that were `lent` something.
         """
-        node, available = snapshot.tree.nodes[self._name], snapshot.available(self._name)
+        node, available = self._node, snapshot.available(self._name)
+        used = snapshot.usage.used[node.path[-1]]
+        if not used.keys() <= self._pairs.keys():
+            self._pairs.update((pair, None) for pair in used if pair in node.quotas)
         pending = snapshot.pending.get(self._name)
         running = (snapshot.admitted or {})[self._name] if self._preempts else ()
         snapshot.budget.spend(2 + len(self._pairs) + len(running) // 4)
         below = -math.inf
         for level, samples in self._samples.items():
-            passed = {each for each in running if each.order.priority <= below}
-            passed.update(each for each in admitted if not _is_ahead(each.request, level))
-            is_first, below = not (pending and pending.firsts and _is_ahead(pending.firsts[0], level)), level
+            is_first, lower, below = (
+                not (pending and pending.firsts and _is_ahead(pending.firsts[0], level)),
+                below,
+                level,
+            )
             if pending and pending.strict and not is_first:
                 continue
+            passed = {each for each in running if each.order.priority <= lower}
+            passed.update(each for each in admitted if not _is_ahead(each.request, level))
             amounts = []
             for pair in self._pairs:
                 free = available(pair)
@@ -75,8 +86,8 @@ class FreeQuotaTimeline:
 
         @cache
         def fits(amounts: tuple[int, ...]) -> bool:
-            offer = Counter(dict(zip(self._pairs, amounts, strict=True)))
-            return any_assignment(steps, offer.__getitem__) is not None
+            offer = dict(zip(self._pairs, amounts, strict=False))
+            return any_assignment(steps, lambda pair: offer.get(pair, self._node.ceiling(pair))) is not None
 
         if self._unsimulated is None or request.priority > self._unsimulated:
             samples = self._samples[min(level for level in self._samples if level >= request.priority)]
@@ -87,26 +98,35 @@ class FreeQuotaTimeline:
 
 
 def note_free_quota(
-    timelines: Mapping[str, FreeQuotaTimeline], time: float, snapshot: CohortSnapshot, cycles: Sequence[Cycle]
-) -> None:
+    timelines: Mapping[str, FreeQuotaTimeline],
+    time: float,
+    snapshot: CohortSnapshot,
+    admitted: Mapping[Admitted, Decision],
+) -> Steps[None]:
     """A new Job comes after what Kueue reserves for other queues' StrictFIFO heads."""
-    if not timelines:
-        return
-    admitted = {each: decision for cycle in cycles for each, decision in cycle.admitted.items()}
-    lent: Counter[FlavorResource] = Counter()
+    lent: dict[FlavorResource, int] = {}
+
+    def lend(usage: Quantity, decision: Decision) -> None:
+        for pair, amount in usage.items() if decision.borrowing else ():
+            lent[pair] = lent.get(pair, 0) + amount
+
     for decision in admitted.values():
-        lent.update(decision.usage if decision.borrowing else {})
+        lend(decision.usage, decision)
     reserved: dict[str, Quantity] = {}
-    for name, pending in snapshot.pending.items() if len(timelines) > 1 else ():
+    for name, pending in snapshot.pending.items() if len(snapshot.tree.nodes) > 1 else ():
         for request in pending.eligible() if pending.strict else ():
             head, available = Head(request, evaluate(snapshot, request)), snapshot.available(name)
             reserved[name] = {pair: min(n, available(pair)) for pair, n in reservation(snapshot, head).items()}
             snapshot.reserve(name, reserved[name])
-            lent.update(reserved[name] if head.decision.borrowing else {})
+            lend(reserved[name], head.decision)
+            yield
     for name, timeline in timelines.items():
-        snapshot.reserve(name, reserved.get(name, {}), -1)
+        if name in reserved:
+            snapshot.reserve(name, reserved[name], -1)
         timeline.note(time, snapshot, [each for each in admitted if each.request.queue == name], lent)
-        snapshot.reserve(name, reserved.get(name, {}))
+        if name in reserved:
+            snapshot.reserve(name, reserved[name])
+        yield
     for name, usage in reserved.items():
         snapshot.reserve(name, usage, -1)
 

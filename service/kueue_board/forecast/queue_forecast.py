@@ -2,26 +2,30 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from heapq import merge
 from random import Random
 from typing import NamedTuple
 
 from ..diagnosis.state import ClusterState, TreeState
 from ..history.history import History
+from ..history.runs import Traits
 from ..model.steps import Steps, batches
-from .arrivals import draw_arrivals, streams_of
+from .arrivals import streams_of
 from .estimate import Basis, Estimate, Window, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
-from .run_times import WARM_UP_STEPS, PosteriorDraw, RunTimeModel
+from .run_times import RunTimeDraws, RunTimeModel
 from .scenario import Queue, describe
-from .simulation import Simulation
+from .simulation import Decisions, Simulation
 
-FEWEST_SAMPLES, _MOST_SAMPLES = 29, 149
+_SAMPLES = range(9, 150, 10)
+"""With these numbers of samples, the 10th, 50th and 90th percentiles are each one of them."""
+_SAMPLES_FOR_DRY_RUNS = 29
 _SEED = 0
-_WORK_PER_RUN = 2
-"""What a run of the history costs in each sample."""
+_WORK_PER_DRAW = 2
+_ENOUGH_WORK = 120_000
+"""Samples are drawn until they have cost this much. It is less in a large tree, where a unit of work takes longer."""
 
 
 class QueueForecast(NamedTuple):
@@ -35,43 +39,52 @@ class QueueForecast(NamedTuple):
 
 
 def forecast_tree(
-    cluster: ClusterState, tree: TreeState, history: History, work: int
+    cluster: ClusterState, tree: TreeState, history: History, work: int, wanted: Collection[str] | None = None
 ) -> Steps[dict[str, QueueForecast]]:
-    """By ClusterQueue. `work` bounds the cost, in the simulation's units."""
-    now, rng = cluster.view.now, Random(_SEED)
+    """By ClusterQueue. `work` bounds the cost, in the simulation's units. Dry runs are served in `wanted` queues."""
+    now = cluster.view.now
     if not cluster.is_whole(tree) or any(
         each.ceiling is None for quota in tree.quota.values() for each in quota.values()
     ):
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
-    work_per_sample = work // FEWEST_SAMPLES
+    work_per_sample = work // _SAMPLES[1]
     queues = yield from describe(cluster, tree, front=max(work_per_sample // (8 * len(tree.quota)), 20))
-    evidence = yield from gather(history, _local_queues(cluster, tree), _families(queues), most=max(work // 1000, 120))
+    evidence = yield from gather(
+        history,
+        _local_queues(cluster, tree),
+        dict.fromkeys(each.family for each in _traits(queues)),
+        most=max(work // 200, 120),
+    )
     if evidence is None:
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.NO_HISTORY, made_at=now)))
     streams = yield from streams_of(cluster, queues)
-    model = RunTimeModel(evidence.runs, now, rng)
-    for _ in range(WARM_UP_STEPS):
-        yield from model.step()
+    model = RunTimeModel(now)
+    yield from model.fit(evidence.runs, evidence.known_since, _traits(queues))
 
-    free_quota = {queue.name: FreeQuotaTimeline(queue, tree.tree.members[queue.name]) for queue in queues}
-    snapshot = tree.snapshot.recounted(holder.admitted for queue in queues for holder in queue.holders)
+    timelines = {
+        queue.name: FreeQuotaTimeline(queue, tree.tree.members[queue.name], tree.tree.nodes[queue.name])
+        for queue in queues
+        if wanted is None or queue.name in wanted
+    }
+    holders = [holder.admitted for queue in queues for holder in queue.holders]
+    snapshot = tree.snapshot.recounted(holders)
     starts: dict[WorkloadKey, array[float]] = defaultdict(lambda: array("d"))
-    samples, exhausted = 0, False
-    while samples < FEWEST_SAMPLES or (starts and work > 0 and samples < _MOST_SAMPLES):
-        yield from model.step()
-        simulation = Simulation(
-            snapshot, queues, now, PosteriorDraw(model, rng), rng, free_quota if samples < FEWEST_SAMPLES else {}
-        )
-        arrivals = [draw_arrivals(stream, now, rng) for stream in streams]
+    decisions: Decisions = {}
+    samples, exhausted, work_left = 0, False, min(work, _ENOUGH_WORK) // (1 + len(queues) // 16)
+    while samples not in _SAMPLES or (work_left > 0 and samples < (_SAMPLES[-1] if starts else _SAMPLES_FOR_DRY_RUNS)):
+        rng = Random(_SEED + samples)
+        run_times = RunTimeDraws(model, rng)
+        yield from run_times.complete_history()
+        noted = timelines if samples < _SAMPLES_FOR_DRY_RUNS else {}
+        simulation = Simulation(snapshot, queues, now, run_times, rng, noted, decisions)
+        arrivals = [stream.draw(rng) for stream in streams]
         arrivals += [iter([arrival]) for queue in queues for arrival in queue.returning]
         yield from simulation.play(merge(*arrivals, key=lambda arrival: arrival.time), work_per_sample)
         for key, start in simulation.starts.items():
             starts[key].append(start)
         samples += 1
         exhausted |= simulation.exhausted
-        work -= simulation.budget.spent + _WORK_PER_RUN * (
-            len(evidence.runs) + sum(len(queue.holders) for queue in queues)
-        )
+        work_left -= simulation.work + _WORK_PER_DRAW * (len(model.unfinished) + len(holders))
 
     queue_forecasts = {}
     for queue in queues:
@@ -86,7 +99,7 @@ def forecast_tree(
         )
         estimates = {key: without._replace(basis=Basis.SIMULATED, window=window) for key, window in windows.items()}
         queue_forecasts[queue.name] = QueueForecast(
-            without, estimates, free_quota[queue.name], some_left or queue.blocked_at is not None, exhausted
+            without, estimates, timelines.get(queue.name), some_left or queue.blocked_at is not None, exhausted
         )
     return queue_forecasts
 
@@ -96,11 +109,11 @@ def _local_queues(cluster: ClusterState, tree: TreeState) -> set[tuple[str, str 
     return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.quota}
 
 
-def _families(queues: Sequence[Queue]) -> dict[tuple[str, str], None]:
+def _traits(queues: Sequence[Queue]) -> list[Traits]:
     """Those that run, and then those that wait."""
     requests = [holder.admitted.request for queue in queues for holder in queue.holders]
     requests += [request for queue in queues for request in queue.line]
-    return dict.fromkeys(request.subject.traits.family for request in requests)
+    return [request.subject.traits for request in requests]
 
 
 def _windows(

@@ -1,238 +1,221 @@
-"""Learns run times from a history, together with how wrong it may be about them.
+"""Draws a Job's run time from the runs that resemble it.
 
-The logarithm of a run time is an overall level, plus an effect for each of the Job's traits, plus scatter. A Gibbs
-sampler draws all of these, and how much each trait matters, from their posterior. So a family with few runs leans on
-the Jobs that resemble it, and each draw is one consistent guess whose errors all the Jobs of a queue share.
+Runs are grouped in levels, from the most alike to all of them. A group of n runs gives one of its times with chance
+n / (n + concentration), and else backs off to the next level. Each level's concentration is the one that would have
+predicted the history best, so a trait that says nothing about run times is passed over.
 """
 
 import math
+from bisect import bisect_right, insort
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
 from ..history.runs import Run, Traits
 from ..model.steps import Steps
-from .residuals import Residuals, chance, normal_above, normal_survival
 
-WARM_UP_STEPS = 30
 
-_SPREADS = ((0.0, 0.68), (0.1, 0.07), (0.2, 0.08), (0.4, 0.08), (0.8, 0.06), (1.8, 0.03))
-"""How far apart the effects of one trait may lie (a standard deviation), and the prior chance of that."""
-_PRIOR_VARIANCE, _PRIOR_VARIANCE_RUNS = 0.4**2, 1.5
-_LEANINGS = ((5, 0.15), (20, 0.2), (1000, 0.65))
-"""A family's scatter leans on everyone's as if on so many runs; and the prior chance of that."""
-_OWN_SCATTER_RUNS = 30
-_MOST_LOST_PER_RUN = 8
+class Level(NamedTuple):
+    traits: tuple[str, ...]
+    """Those that its runs share."""
+    expected_concentration: float
+    latest: int = 100
+    """How many finished runs a group keeps."""
+    relative: bool = False
+    """Its times are shares of the time limit."""
+
+
+_ALL_TRAITS = ("family", "user", "size", "limit", "queue", "priority_class")
+_LEVELS = (
+    Level(_ALL_TRAITS, 30),
+    Level(("family", "user", "limit"), 10),
+    Level(("family", "user", "size"), 30),
+    Level(("family", "user"), 30, relative=True),
+    Level(("family", "user"), 5),
+    Level(("family", "limit"), 10),
+    Level(("family",), 5),
+    Level(("first_word",), 0.5),
+    Level(("user",), 10),
+    Level(("limit",), 10),
+    Level((), 30, latest=1000, relative=True),
+    Level(("size",), 30),
+    Level(("queue",), 10),
+    Level((), 0, latest=1000),
+)
+_CONCENTRATIONS = (0.1, 0.3, 0.5, 1, 2, 5, 10, 30, 100, 1000)
+_PRIOR = 1.0
+_MOST_PREDICTED, _MOST_COMPARED = 300, 30
+_BANDWIDTH = 0.25
+"""Run times whose logarithms differ by about this much count as near."""
 _DRIFT = 0.06
-"""The future is never quite the past, however long the history."""
+"""The future is never quite the past: each is faster or slower as a whole, by this standard deviation."""
 _OVERDUE = 0.4
-"""A run that outlasts all others goes on for a share of its age: this is the mean of the logarithm's growth."""
-_LONGEST = math.log(10 * 365 * 86400)
+"""A run that outlasts its group goes on for a share of its age: this is the mean of the logarithm's growth."""
+_OVERDUE_WEIGHT = 0.1
 
 
-def _log(seconds: float) -> float:
-    return math.log(max(seconds, 0.5))
+@dataclass(slots=True, eq=False)
+class _Group:
+    level: int
+    times: list[float] = field(default_factory=list)
 
 
-class PosteriorDraw:
-    """One plausible account of how long every kind of Job runs."""
+class _Membership(NamedTuple):
+    group: _Group
+    unit: float
+    """The seconds that one of the group's times stands for."""
 
-    def __init__(self, model: "RunTimeModel", rng: Random) -> None:
-        self._rng = rng
-        self._level = model.level + rng.gauss(0, _DRIFT)
-        self._effects = [dict(effects) for effects in model.effects]
-        self._spreads = list(model.spreads)
-        self._scales, self._pooled_scale = dict(model.scales), model.pooled_scale
-        observed = model.standardized()
-        self._pooled = Residuals((each for family in observed.values() for each in family), rng)
-        self._residuals = {
-            family: Residuals(values, rng)
-            for family, values in observed.items()
-            if len(observed) > 1 and sum(ended for _, ended in values) >= _OWN_SCATTER_RUNS
-        }
-        self._laws: dict[Traits, tuple[float, float, Residuals]] = {}
 
-    def seconds(self, traits: Traits, elapsed: float = 0) -> float:
-        """Draw a whole run time, for a run that has lasted `elapsed` so far."""
-        center, scale, residuals = self._laws.get(traits) or self._law(traits)
-        floor = (math.log(elapsed) - center) / scale if elapsed > 0 else -math.inf
-        value = residuals.draw(floor, self._rng)
-        if value is None:
-            beyond = center + scale * max(floor, residuals.longest) + self._rng.expovariate(1 / _OVERDUE)
-            return math.exp(min(beyond, _LONGEST))
-        return math.exp(min(center + scale * value, _LONGEST))
-
-    def _law(self, traits: Traits) -> tuple[float, float, Residuals]:
-        center = self._level
-        for value, effects, spread in zip(traits, self._effects, self._spreads, strict=True):
-            if value not in effects:
-                effects[value] = self._rng.gauss(0, spread)
-            center += effects[value]
-        residuals = self._residuals.get(traits.family, self._pooled)
-        law = self._laws[traits] = center, self._scales.get(traits.family, self._pooled_scale), residuals
-        return law
+class _Unfinished(NamedTuple):
+    age: float
+    traits: Traits
+    counts_in: Sequence[_Membership]
 
 
 class RunTimeModel:
-    def __init__(self, runs: Sequence[tuple[Run, float]], now: int, rng: Random) -> None:
-        """Each run comes with the time that it had to last to be in the history at all, which is often 0."""
-        self._rng = rng
-        self._families = [run.traits.family for run, _ in runs]
-        self._complete = [run.complete for run, _ in runs]
-        self._known = [_log((now if run.ended is None else run.ended) - run.started) for run, _ in runs]
-        self._entries = {index: _log(entry) for index, (_, entry) in enumerate(runs) if entry > 0}
-        self._groups: list[dict[Hashable, list[int]]] = [defaultdict(list) for _ in Traits._fields]
-        for index, (run, _) in enumerate(runs):
-            for groups, value in zip(self._groups, run.traits, strict=True):
-                groups[value].append(index)
-        self._unfinished = [
-            (trait, value)
-            for trait, groups in enumerate(self._groups)
-            for value, members in groups.items()
-            if not any(self._complete[index] for index in members)
-        ]
-        self._lost: dict[int, list[float]] = {}
-        """By run, made-up logarithms for those like it that ended too early to be still known."""
+    def __init__(self, now: int) -> None:
+        self._now = now
+        self._levels: list[Level] = []
+        self._groups: dict[Hashable, _Group] = {}
+        self._memberships: dict[Traits, list[_Membership]] = {}
+        self.concentrations: list[float] = []
+        self.unfinished: list[_Unfinished] = []
+        """The oldest first."""
 
-        complete = [known for known, done in zip(self._known, self._complete, strict=True) if done]
-        self.level = sum(complete) / len(complete)
-        self.effects = [dict.fromkeys(groups, 0.0) for groups in self._groups]
-        self.spreads = [0.0] * len(self._groups)
-        squares = sum((known - self.level) ** 2 for known in complete) + _PRIOR_VARIANCE * _PRIOR_VARIANCE_RUNS
-        self.pooled_scale = math.sqrt(squares / (len(complete) + _PRIOR_VARIANCE_RUNS))
-        self.scales = dict.fromkeys(self._families, self.pooled_scale)
-        self._centers = [self.level] * len(runs)
+    def fit(self, runs: Sequence[Run], known_since: int, asked: Collection[Traits]) -> Steps[None]:
+        """Runs that ended before `known_since` have been cleaned away. `asked` are the Jobs that it is for."""
+        self._levels = _distinct_levels({*asked, *(run.traits for run in runs)})
+        self.concentrations = [level.expected_concentration for level in self._levels]
+        runs = sorted(runs, key=lambda run: (run.started - run.waited, run.started, run.ended or 0))
+        for run in reversed(runs):
+            age = max((self._now if run.ended is None else run.ended) - run.started, 0.5)
+            roomy = [
+                each
+                for each in self.memberships(run.traits)
+                if len(each.group.times) < self._levels[each.group.level].latest
+            ]
+            if run.complete:
+                for group, unit in roomy:
+                    insort(group.times, age / unit)
+            elif roomy and run.started >= known_since:
+                # An earlier one is still known only because it is long.
+                self.unfinished.append(_Unfinished(age, run.traits, roomy))
+            yield
+        self.unfinished.sort(key=lambda each: -each.age)
+        predictions = yield from self._predictions(runs)
+        for level in [*reversed(range(len(self._levels) - 1))] * 2:
+            yield from self._choose_concentration(level, predictions)
 
-    def step(self) -> Steps[None]:
-        """One sweep of the sampler."""
-        for trait, value in self._unfinished:
-            self._metropolis_step(trait, value)
-        logs = self._fill_in()
-        self._draw_scales(logs)
-        weights = [len(each) / self.scales[family] ** 2 for each, family in zip(logs, self._families, strict=True)]
-        means = [sum(each) / len(each) for each in logs]
-        errors = [mean - center for mean, center in zip(means, self._centers, strict=True)]
-        for trait in range(len(self._groups)):
-            if len(self._groups[trait]) > 1 or trait == 0:
-                self._draw_effects(trait, errors, weights)
-                yield
-            else:
-                # All runs are alike in it, so they tell nothing about a Job that is not.
-                [self.spreads[trait]] = self._rng.choices(*zip(*_SPREADS, strict=True))
-        self._centers = [mean - error for mean, error in zip(means, errors, strict=True)]
-
-    def standardized(self) -> dict[tuple[str, str], list[tuple[float, bool]]]:
-        """By family, how far each run is from its typical time, and whether it ended there."""
-        found = defaultdict(list)
-        for index, family in enumerate(self._families):
-            center, scale = self._centers[index], self.scales[family]
-            found[family].append(((self._known[index] - center) / scale, self._complete[index]))
-            found[family] += [((lost - center) / scale, True) for lost in self._lost.get(index, ())]
+    def memberships(self, traits: Traits) -> list[_Membership]:
+        if (found := self._memberships.get(traits)) is None:
+            found = self._memberships[traits] = []
+            for index, level in enumerate(self._levels):
+                if unit := traits.limit if level.relative else 1:
+                    key = index, *(getattr(traits, name) for name in level.traits)
+                    found.append(_Membership(self._groups.setdefault(key, _Group(index)), unit))
         return found
 
-    def _metropolis_step(self, trait: int, value: Hashable) -> None:
-        """Try a fresh effect for a group in which nothing has finished (a Metropolis step).
+    def _predictions(self, runs: Sequence[Run]) -> Steps[list[dict[int, tuple[int, float]]]]:
+        """For each recent run, by level: how many came before it, and their kernel density at its time."""
+        earlier: dict[_Group, list[float]] = defaultdict(list)
+        ended = [(run.traits, max(run.ended - run.started, 0.5)) for run in runs if run.ended is not None]
+        predictions = []
+        for index, (traits, seconds) in enumerate(ended):
+            prediction = {}
+            for group, unit in self.memberships(traits):
+                value, values = math.log(seconds / unit) / _BANDWIDTH, earlier[group]
+                if values and index >= len(ended) - _MOST_PREDICTED:
+                    count = min(len(values), self._levels[group.level].latest)
+                    near = [1 / (1 + (value - other) ** 2) ** 2 for other in values[-min(count, _MOST_COMPARED) :]]
+                    prediction[group.level] = count, sum(near) / len(near) + 1e-3
+                values.append(value)
+            if prediction:
+                predictions.append(prediction)
+            yield
+        return predictions
 
-        Its drawn run times follow its effect and its effect follows them, so on their own the two would barely move.
-        """
-        members = self._groups[trait][value]
-        change = self._rng.gauss(0, self.spreads[trait]) - self.effects[trait][value]
-        if change and math.log(chance(self._rng)) < sum(
-            self._lasting(i, change) - self._lasting(i, 0) for i in members
-        ):
-            self.effects[trait][value] += change
-            for index in members:
-                self._centers[index] += change
-
-    def _lasting(self, index: int, shift: float) -> float:
-        """The log likelihood that a run lasts as long as it has."""
-        center, scale = self._centers[index] + shift, self.scales[self._families[index]]
-        ages = self._known[index], self._entries.get(index, -math.inf)
-        so_far, to_be_known = (math.log(normal_survival((age - center) / scale) + 1e-300) for age in ages)
-        return so_far - max(to_be_known, -math.log(1 + _MOST_LOST_PER_RUN))
-
-    def _fill_in(self) -> list[list[float]]:
-        """For each run, its logarithm (drawn, if it has not ended) and those of its lost fellows."""
-        rng, logs = self._rng, []
-        for known, complete, center, family in zip(
-            self._known, self._complete, self._centers, self._families, strict=True
-        ):
-            scale = self.scales[family]
-            logs.append([known if complete else center + scale * normal_above((known - center) / scale, chance(rng))])
-        for index, entry in self._entries.items():
-            center, scale = self._centers[index], self.scales[self._families[index]]
-            survival = normal_survival((entry - center) / scale)
-            lost = self._lost[index] = []
-            while len(lost) < _MOST_LOST_PER_RUN and (drawn := chance(rng)) > survival:
-                lost.append(center + scale * normal_above(-math.inf, drawn))
-            logs[index] += lost
-        return logs
-
-    def _draw_scales(self, logs: list[list[float]]) -> None:
-        squares, counts = dict.fromkeys(self.scales, 0.0), dict.fromkeys(self.scales, 0)
-        for each, center, family in zip(logs, self._centers, self._families, strict=True):
-            counts[family] += len(each)
-            for value in each:
-                squares[family] += (value - center) ** 2
-
-        def draw(sum_of_squares: float, count: float) -> float:
-            return min(math.sqrt(sum_of_squares / self._rng.gammavariate(count / 2, 2)), 3.0)
-
-        self.pooled_scale = draw(
-            sum(squares.values()) + _PRIOR_VARIANCE * _PRIOR_VARIANCE_RUNS, sum(counts.values()) + _PRIOR_VARIANCE_RUNS
-        )
-        pooled = self.pooled_scale**2
-        fits = [sum(_scatter_fit(squares[f] / pooled, counts[f], runs) for f in counts) for runs, _ in _LEANINGS]
-        leaning = _LEANINGS[self._choose(_LEANINGS, fits)][0]
-        for family, count in counts.items():
-            self.scales[family] = draw(squares[family] + pooled * leaning, count + leaning)
-
-    def _draw_effects(self, trait: int, errors: list[float], weights: list[float]) -> None:
-        """Draw how much a trait matters, then the overall level, then the effects, each with the later summed out."""
-        rng, groups, effects = self._rng, self._groups[trait], self.effects[trait]
-        summaries = []
-        for value, members in groups.items():
-            weight = total = 0.0
-            for index in members:
-                weight += weights[index]
-                total += weights[index] * errors[index]
-            summaries.append((total / weight + effects[value], 1 / weight))
-        fits = [_fit(summaries, spread) for spread, _ in _SPREADS]
-        chosen = self._choose(_SPREADS, [fit[0] for fit in fits])
-        spread = self.spreads[trait] = _SPREADS[chosen][0]
-        shift = rng.gauss(*fits[chosen][1:])
-        self.level += shift
-        for (value, members), (mean, variance) in zip(groups.items(), summaries, strict=True):
-            trust = spread**2 / (spread**2 + variance)
-            effect = rng.gauss(trust * (mean - shift), math.sqrt(trust * variance)) if spread else 0.0
-            change, effects[value] = shift + effect - effects[value], effect
-            for index in members:
-                errors[index] -= change
-
-    def _choose(self, options: Sequence[tuple[float, float]], log_likelihoods: Sequence[float]) -> int:
-        best = max(log_likelihoods)
-        odds = [prior * math.exp(fit - best) for (_, prior), fit in zip(options, log_likelihoods, strict=True)]
-        return self._rng.choices(range(len(odds)), odds)[0]
+    def _choose_concentration(self, level: int, predictions: Iterable[dict[int, tuple[int, float]]]) -> Steps[None]:
+        """The most probable one, given the other levels'."""
+        expected = self._levels[level].expected_concentration
+        scores = {each: -_PRIOR * abs(math.log(each / expected)) for each in _CONCENTRATIONS}
+        for prediction in (each for each in predictions if level in each):
+            before = after = 0.0
+            reaches = rest = 1.0
+            for other, (count, density) in prediction.items():
+                share = count / (count + self.concentrations[other])
+                if other < level:
+                    before, reaches = before + reaches * share * density, reaches * (1 - share)
+                elif other > level:
+                    after, rest = after + rest * share * density, rest * (1 - share)
+            count, density = prediction[level]
+            for each in scores:
+                scores[each] += math.log(before + reaches * (count * density + each * after) / (count + each))
+            yield
+        self.concentrations[level] = max(scores, key=scores.__getitem__)
 
 
-def _scatter_fit(squares: float, count: int, leaning: float) -> float:
-    """The log likelihood of a family's errors, in units of the pooled variance, with its own variance summed out."""
-    half = (leaning + count) / 2
-    return (
-        math.lgamma(half)
-        - math.lgamma(leaning / 2)
-        + leaning / 2 * math.log(leaning)
-        - half * math.log(leaning + squares)
-    )
+def _distinct_levels(everyone: Collection[Traits]) -> list[Level]:
+    """Without those that group these Jobs just as a later level does."""
+    levels: dict[Hashable, Level] = {}
+    columns = dict(zip(Traits._fields, zip(*everyone, strict=True), strict=True))
+    for level in reversed(_LEVELS):
+        if not level.relative or any(columns["limit"]):
+            numbers: dict[Hashable, int] = {}
+            keys = zip([0] * len(everyone), *(columns[name] for name in level.traits), strict=True)
+            partition = tuple(numbers.setdefault(key, len(numbers)) for key in keys)
+            later = levels.setdefault(key := (partition, level.relative), level)
+            least = min(later.expected_concentration, level.expected_concentration)
+            levels[key] = later._replace(expected_concentration=least)
+    return [*reversed(levels.values())]
 
 
-def _fit(summaries: list[tuple[float, float]], spread: float) -> tuple[float, float, float]:
-    """For group means with their variances: the log likelihood of a spread, and their common mean with its error."""
-    precision = total = squares = logs = 0.0
-    for mean, variance in summaries:
-        weight = 1 / (variance + spread * spread)
-        precision += weight
-        total += weight * mean
-        squares += weight * mean * mean
-        logs += math.log(weight)
-    return (logs - math.log(precision) - squares + total * total / precision) / 2, total / precision, precision**-0.5
+class RunTimeDraws:
+    """The run times of one future. Each joins its groups (a Pólya urn), so that similar Jobs err together."""
+
+    def __init__(self, model: RunTimeModel, rng: Random) -> None:
+        self._model, self._rng = model, rng
+        self._pace = rng.lognormvariate(0, _DRIFT)
+        self._times: dict[_Group, list[float]] = {}
+
+    def complete_history(self) -> Steps[None]:
+        """Give each unfinished run a time from among the longer ones, as the Kaplan–Meier estimator does."""
+        for age, traits, counts_in in self._model.unfinished:
+            self._add(self._draw_above(traits, age), counts_in)
+            yield
+
+    def seconds(self, traits: Traits, elapsed: float = 0) -> float:
+        """A whole run time, for a run that has lasted `elapsed` so far."""
+        if elapsed:
+            return self._pace * self._draw_above(traits, elapsed / self._pace)
+        memberships, random = self._model.memberships(traits), self._rng.random
+        for group, unit in memberships:  # noqa: B007
+            times = self._times.get(group) or group.times
+            if (index := int(random() * (len(times) + self._model.concentrations[group.level]))) < len(times):
+                break
+        seconds = times[index] * unit
+        self._add(seconds, memberships)
+        return self._pace * seconds
+
+    def _draw_above(self, traits: Traits, floor: float) -> float:
+        total, reaches, choices = 0.0, 1.0, []
+        for group, unit in self._model.memberships(traits):
+            if times := self._times.get(group) or group.times:
+                concentration = self._model.concentrations[group.level]
+                longer = len(times) - bisect_right(times, floor / unit)
+                weight = longer + _OVERDUE_WEIGHT * min(times[-1] * unit / floor, 1) ** (1 / _OVERDUE)
+                total += reaches * weight / (len(times) + concentration)
+                reaches *= concentration / (len(times) + concentration)
+                choices.append((total, times, unit, longer, weight))
+        drawn = self._rng.random() * total
+        _, times, unit, longer, weight = next(choice for choice in choices if choice[0] >= drawn)
+        if (index := int(self._rng.random() * weight)) < longer:
+            return times[-1 - index] * unit
+        return max(floor, times[-1] * unit) * math.exp(self._rng.expovariate(1 / _OVERDUE))
+
+    def _add(self, seconds: float, memberships: Iterable[_Membership]) -> None:
+        for group, unit in memberships:
+            if (times := self._times.get(group)) is None:
+                times = self._times[group] = group.times.copy()
+            insort(times, seconds / unit)

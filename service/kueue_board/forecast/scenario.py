@@ -10,7 +10,7 @@ from ..diagnosis.reasons import Reason
 from ..diagnosis.state import ClusterState, TreeState
 from ..diagnosis.workload_info import WorkloadInfo
 from ..history.runs import Traits, is_service, time_allowed, traits_of
-from ..model.steps import Steps, batches
+from ..model.steps import Steps
 from ..scheduler.ordering import Request
 from ..scheduler.snapshot import Admitted
 from .estimate import WorkloadKey, key_of
@@ -26,6 +26,8 @@ class Task(NamedTuple):
     endless: bool
     key: WorkloadKey | None
     """None for one whose start nobody asks about."""
+    seconds: int | None = None
+    """For one that repeats a finished Job, how long that ran."""
 
 
 class Holder(NamedTuple):
@@ -82,14 +84,13 @@ def describe(cluster: ClusterState, tree: TreeState, front: int) -> Steps[list[Q
 
 def _add_holders(queue: Queue, state: QueueState, cluster: ClusterState) -> Steps[None]:
     now, checked = cluster.view.now, state.queue and state.queue.checks
-    for batch in batches(state.members.admitted):
-        for held in batch:
-            info = held.request.subject
-            admitted, reserved = info.workload.since("Admitted"), info.workload.since("QuotaReserved")
-            if request := request_of(cluster, info):
-                queue.holders.append(Holder(replace(held, request=request), max(now - (admitted or now), 0)))
-            if checked and admitted and reserved and len(queue.check_delays) < _MOST_CHECK_DELAYS:
-                queue.check_delays.append(max(admitted - reserved, 0))
+    for held in state.members.admitted:
+        info = held.request.subject
+        admitted, reserved = info.workload.since("Admitted"), info.workload.since("QuotaReserved")
+        if request := request_of(cluster, info):
+            queue.holders.append(Holder(replace(held, request=request), max(now - (admitted or now), 0)))
+        if checked and admitted and reserved and len(queue.check_delays) < _MOST_CHECK_DELAYS:
+            queue.check_delays.append(max(admitted - reserved, 0))
         yield
 
 
@@ -97,19 +98,17 @@ def _add_waiting(queue: Queue, state: QueueState, cluster: ClusterState, front: 
     def foreseeable(info: WorkloadInfo) -> Request | None:
         return None if obstacle(cluster.findings(info), info) else request_of(cluster, info, key_of(info.workload))
 
-    for batch in batches(state.members.line()):
-        for info in batch:
-            if len(queue.line) >= front:
-                queue.too_long = True
-                return
-            if request := foreseeable(info):
-                queue.line.append(request)
-            elif state.strict:
-                queue.blocked_at = info.workload.priority or 0
-                return
+    for info in state.members.line():
+        if len(queue.line) >= front:
+            queue.too_long = True
+            return
+        if request := foreseeable(info):
+            queue.line.append(request)
+        elif state.strict:
+            queue.blocked_at = info.workload.priority or 0
+            return
         yield
-    for batch in batches([info for info in state.pending if info.holds and info.workload.requeue_at][:front]):
-        for info in batch:
-            if request := foreseeable(info):
-                queue.returning.append(Arrival(max((info.workload.requeue_at or 0) - cluster.view.now, 0), request))
+    for info in [info for info in state.pending if info.holds and info.workload.requeue_at][:front]:
+        if request := foreseeable(info):
+            queue.returning.append(Arrival(max((info.workload.requeue_at or 0) - cluster.view.now, 0), request))
         yield

@@ -1,17 +1,20 @@
 """One possible future of a cohort tree: a clock around the scheduler's cycle. Times are seconds from now."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from random import Random
 from typing import NamedTuple, Protocol
 
 from ..history.runs import Traits
-from ..model.steps import Steps, batches
-from ..scheduler.cycle import Cycle, hopeful_queues, run_cycle
+from ..model.steps import Steps
+from ..scheduler.cycle import hopeful_queues, run_cycle
+from ..scheduler.evaluate import Decision, Mode, evaluate
+from ..scheduler.flavors import FlavorOptions
 from ..scheduler.ordering import Request
-from ..scheduler.snapshot import Admitted, CohortSnapshot
+from ..scheduler.preemption import may_preempt
+from ..scheduler.snapshot import Admitted, CandidateOrder, CohortSnapshot
 from .estimate import WorkloadKey
 from .free_quota import FreeQuotaTimeline, note_free_quota
 from .scenario import Arrival, Queue, Task
@@ -19,7 +22,10 @@ from .scenario import Arrival, Queue, Task
 _RETRY_DELAY = 1.0
 """Kueue waits this long after quota comes free, and then retries all that it had set aside. A StrictFIFO head
 is never set aside, so it gets there first."""
-_WORK_PER_STEP = 400
+_MOST_USAGES = 500
+
+Decisions = dict[Hashable, dict[FlavorOptions, Decision]]
+"""By a lone queue's usage. The futures of one tree may share them."""
 
 
 class RunTimes(Protocol):
@@ -40,77 +46,95 @@ class Simulation:
         now: int,
         run_times: RunTimes,
         rng: Random,
-        timelines: Mapping[str, FreeQuotaTimeline],
+        timelines: dict[str, FreeQuotaTimeline],
+        decisions: Decisions | None = None,
     ) -> None:
         """`snapshot` has the queues' holders. With `timelines` to fill, it goes on after the last start."""
         self.starts: dict[WorkloadKey, float] = {}
         self.exhausted = False
+        """It ran out of work, or the timelines did."""
+        self.work = 0
+        """What the starts cost. It is the same with timelines and without."""
         self._snapshot = snapshot.copy()
-        self.budget = self._snapshot.budget
+        self._budget = self._snapshot.budget
         self._queues = {queue.name: queue for queue in queues}
         self._now, self._run_times, self._rng, self._timelines = now, run_times, rng, timelines
         self._strict = [name for name in self._queues if snapshot.tree.members[name].strategy == "StrictFIFO"]
+        self._alone = len(queues) == 1 and not may_preempt(snapshot, queues[0].name)
+        self._decisions = {} if decisions is None else decisions
         self._awaited = sum(len(queue.line) + len(queue.returning) for queue in queues)
         self._ends: list[_End] = []
         self._serial = count()
         self._time = 0.0
-        self._paused_at = 0
-        self._cycles: list[Cycle] = []
+        self._admitted: dict[Admitted, Decision] = {}
+        self._timeline_work = 0
 
     def play(self, arrivals: Iterable[Arrival], most_work: int) -> Steps[None]:
-        for timeline in self._timelines.values():
-            timeline.begin_sample()
-        for queue in self._queues.values():
-            for batch in batches(queue.holders, 100):
-                for admitted, elapsed in batch:
-                    left = self._duration(admitted.request.subject, elapsed) - elapsed if admitted.order.running else 0
-                    self._end_at(left, admitted)
-                yield
-            for request in queue.line:
-                self._snapshot.enqueue(request)
+        yield from self._set_up()
         # In a large tree a few ends are handled together. Each then idles for a small fraction of a run.
         together = 1 + min(len(self._queues) // 4, len(self._ends) // 30)
         coming = iter(arrivals)
         arrival, changed = next(coming, None), True
-        self.budget.spent = 0
         while True:
+            awaited = self._awaited
             if changed:
                 yield from self._admit_all(self._queues, most_work)
-                note_free_quota(self._timelines, self._time, self._snapshot, self._cycles)
-                self._cycles.clear()
-            yield from self._pause()
+                if self._timelines:
+                    yield from self._note_free_quota(most_work)
+                self._admitted.clear()
+            if awaited:
+                self.work = self._budget.spent
             if not self._awaited:
                 arrival = None
             if not (self._awaited or self._timelines) or not (self._ends or arrival):
                 return
-            if self.budget.spent > most_work:
+            if self._budget.spent > most_work:
                 self.exhausted = True
                 return
             changed = bool(self._ends) and (arrival is None or together > 1 or self._ends[0].time <= arrival.time)
             if changed:
                 self._release(together)
                 if len(self._strict) < len(self._queues):
-                    yield from self._admit_all(self._strict, most_work)
+                    if self._strict:
+                        yield from self._admit_all(self._strict, most_work)
                     self._time += _RETRY_DELAY
                     self._release(0)
             elif arrival:
                 self._time = max(self._time, arrival.time)
-            while arrival and arrival.time <= self._time and self.budget.spent <= most_work:
+            while arrival and arrival.time <= self._time and self._budget.spent <= most_work:
                 changed |= self._join(arrival.request)
                 arrival = next(coming, None)
-
-    def _pause(self) -> Steps[None]:
-        if self.budget.spent - self._paused_at > _WORK_PER_STEP:
-            self._paused_at = self.budget.spent
+                yield
             yield
 
+    def _set_up(self) -> Steps[None]:
+        for timeline in self._timelines.values():
+            timeline.begin_sample()
+        for queue in self._queues.values():
+            for admitted, elapsed in queue.holders:
+                left = self._duration(admitted.request.subject, elapsed) - elapsed if admitted.order.running else 0
+                self._end_at(left, admitted)
+                yield
+            for request in queue.line:
+                self._snapshot.enqueue(request)
+            yield
+
+    def _note_free_quota(self, most_work: int) -> Steps[None]:
+        """On a budget of its own, so that the starts do not depend on it."""
+        spent = self._budget.spent
+        yield from note_free_quota(self._timelines, self._time, self._snapshot, self._admitted)
+        self._timeline_work += self._budget.spent - spent
+        self._budget.spent = spent
+        if self._timeline_work > most_work:
+            self._timelines, self.exhausted = {}, True
+
     def _join(self, request: Request) -> bool:
-        self.budget.spend(1)
+        self._budget.spend(1)
         blocked_at = self._queues[request.queue].blocked_at
         return (blocked_at is None or request.priority > blocked_at) and self._snapshot.enqueue(request)
 
     def _duration(self, task: Task, elapsed: float = 0) -> float:
-        seconds = math.inf if task.endless else self._run_times.seconds(task.traits, elapsed)
+        seconds = math.inf if task.endless else task.seconds or self._run_times.seconds(task.traits, elapsed)
         return seconds if task.allowed is None else max(min(seconds, task.allowed), elapsed)
 
     def _end_at(self, time: float, admitted: Admitted) -> None:
@@ -124,29 +148,54 @@ class Simulation:
                 at_least -= 1
                 self._time = max(self._time, end.time)
             self._snapshot.remove(end.admitted)
-            self.budget.spend(1)
+            self._budget.spend(1)
 
     def _admit_all(self, names: Collection[str], most_work: int) -> Steps[None]:
         """Kueue's cycles, until one changes nothing."""
         snapshot = self._snapshot
+        if self._alone:
+            while self._admit_first_that_fits() and self._budget.spent <= most_work:
+                yield
+            return
         snapshot.requeue()
         queues = [name for name in names if name in snapshot.pending]
-        while self.budget.spent <= most_work and (queues := hopeful_queues(snapshot, queues)):
+        while self._budget.spent <= most_work and (queues := hopeful_queues(snapshot, queues)):
+            yield
             cycle = run_cycle(snapshot, self._now + self._time, queues)
-            self._cycles.append(cycle)
-            for admitted in cycle.admitted:
-                self._start(admitted)
+            for admitted, decision in cycle.admitted.items():
+                self._start(admitted, decision)
             if cycle.preemptors:
                 queues = [name for name in names if name in snapshot.pending]
             if not cycle.changed:
                 break
-            yield from self._pause()
+            yield
 
-    def _start(self, admitted: Admitted) -> None:
+    def _admit_first_that_fits(self) -> bool:
+        """All that the cycles come to in a lone queue without preemption, where a decision follows from the usage."""
+        snapshot = self._snapshot
+        for name, pending in snapshot.pending.items():
+            if len(self._decisions) > _MOST_USAGES:
+                self._decisions.clear()
+            known = self._decisions.setdefault(tuple(snapshot.usage.used[snapshot.tree.nodes[name]].items()), {})
+            requests = pending.eligible()
+            self._budget.spend(len(requests) // 16)
+            for request in requests:
+                if (decision := known.get(request.options)) is None:
+                    decision = known[request.options] = evaluate(snapshot, request, preempt=False)
+                if decision.mode is Mode.FIT:
+                    pending.pop(request)
+                    order = CandidateOrder(True, request.priority, -self._now - self._time, "")
+                    snapshot.add(admitted := Admitted(request, decision.usage, order))
+                    self._start(admitted, decision)
+                    return True
+        return False
+
+    def _start(self, admitted: Admitted, decision: Decision) -> None:
         task, delays = admitted.request.subject, self._queues[admitted.request.queue].check_delays
         start = self._time + (self._rng.choice(delays) if delays else 0)
         self._end_at(start + self._duration(task), admitted)
-        self.budget.spend(2)
+        self._admitted[admitted] = decision
+        self._budget.spend(2)
         if task.key and task.key not in self.starts:
             self.starts[task.key] = start
             self._awaited -= 1

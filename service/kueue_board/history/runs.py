@@ -31,7 +31,6 @@ class Traits(NamedTuple):
     family: Family
     """The namespace, and the name without its serial numbers."""
     size: Hashable
-    family_and_size: Hashable
     limit: int | None
     priority_class: str | None
     user: str | None
@@ -79,7 +78,7 @@ def _shared_traits(
     user: str | None,
 ) -> Traits:
     family = (queue[0], name_stem)
-    return Traits(queue, name_stem.partition("-")[0], family, size, (family, size), limit, priority_class, user)
+    return Traits(queue, name_stem.partition("-")[0], family, size, limit, priority_class, user)
 
 
 def _least(*limits: int | None) -> int | None:

@@ -69,6 +69,8 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
     ]
     if kinds.VISIBILITY in relevant and not any(source.kind is kinds.VISIBILITY for source in troubled):
         notes += poll_notes(scoped, query)
+    if any(column.name == "eta_basis" for column in table.columns):
+        notes += _forecast_notes(scoped)
     old = [
         source.source_status
         for source in troubled
@@ -164,6 +166,11 @@ def _unwatched(table: Table[Any], namespaces: frozenset[str] | None, scoped: Sco
             yield f"Only these namespaces are read: {listing(sorted(source_statuses))}."
         elif unread := sorted(asked - source_statuses.keys()):
             yield f"These namespaces are not read: {listing(unread)}."
+
+
+def _forecast_notes(scoped: ScopedState) -> Iterator[str]:
+    if failed := sorted(name for name in scoped.forecast.failed() if scoped.sees_object("ClusterQueue", name)):
+        yield f"No start estimates for {listing(failed)}: kueue-board failed to make them; see its log."
 
 
 def fault_notes(

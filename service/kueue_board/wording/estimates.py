@@ -9,10 +9,11 @@ from .units import counted
 
 _RANGE_UNITS = ((86_400, "days"), (3_600, "h"), (60, "min"), (1, "s"))
 _WITHOUT = {
-    Basis.PARTIAL_VIEW: "No estimate: part of its cohort cannot be seen.",
+    Basis.PARTIAL_VIEW: "No estimate: some queues or Workloads that share its quota cannot be read.",
     Basis.NO_HISTORY: "No estimate: too few finished runs to learn from.",
-    Basis.NO_END_IN_SIGHT: "No estimate: what it waits for has no foreseeable end.",
-    Basis.NOT_YET: "No estimate yet.",
+    Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads whose end cannot be predicted.",
+    Basis.NOT_YET: "No estimate yet: ask again in a moment.",
+    Basis.FAILED: "No estimate: kueue-board failed to make one; see its log.",
 }
 
 
@@ -23,10 +24,10 @@ def basis_text(estimate: Estimate) -> str | None:
 @lru_cache(maxsize=4096)
 def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | None) -> str | None:
     if basis is Basis.SIMULATED:
-        part = "" if front is None else f" Only {front:,} at the front of the queue were simulated."
-        return f"Simulated from {counted(runs, 'finished run')}.{part}"
+        return f"Simulated from {counted(runs, 'finished run')}."
     if basis is Basis.BEYOND_FRONT:
-        return f"No estimate: only {front or 0:,} at the front of the queue were simulated."
+        others = f" It covers {counted(front, 'Workload')} of this queue." if front else ""
+        return f"No estimate: its start is further ahead than the simulation reaches.{others}"
     if basis is not Basis.OBSTACLE:
         return _WITHOUT.get(basis)
     if obstacle in NEVER_STARTS:
@@ -36,7 +37,7 @@ def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | N
     if obstacle is Reason.WAITING_FOR_QUOTA:
         return _WITHOUT[Basis.PARTIAL_VIEW]
     if obstacle is Reason.UNKNOWN:
-        return "No estimate: why it waits is not known."
+        return "No estimate: the reason for its wait is not known."
     return f"No estimate: it waits for something other than quota ({obstacle})."
 
 
