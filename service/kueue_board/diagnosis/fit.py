@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from fractions import Fraction
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
@@ -35,17 +34,17 @@ class FitRow(NamedTuple):
         return self.requested is not None and self.ceiling is not None and self.requested > self.ceiling
 
     @property
-    def excess(self) -> Fraction:
+    def excess(self) -> float:
         """The part of the request that lies above the ceiling."""
-        return 1 - Fraction(self.ceiling or 0, self.requested or 1) if self.exceeds else Fraction(0)
+        return 1 - (self.ceiling or 0) / (self.requested or 1) if self.exceeds else 0
 
     @property
-    def lack(self) -> Fraction:
+    def lack(self) -> float:
         """The part of the request that is not free."""
-        return Fraction(self.shortfall or 0, self.requested or 1)
+        return (self.shortfall or 0) / (self.requested or 1)
 
     @property
-    def severity(self) -> tuple[bool, Fraction]:
+    def severity(self) -> tuple[bool, float]:
         return self.exceeds, self.lack
 
     @property
@@ -59,20 +58,23 @@ def fit_rows(options: FlavorOptions, quota: QueueQuota, assignment: Assignment =
     taken: Counter[FlavorResource] = Counter()
     for step, chosen in zip(options.steps, assignment, strict=True):
         taken.update(step.usage(chosen, {}) if chosen else {})
+    uncovered: Counter[str] = Counter()
+    for each in options.uncovered:
+        uncovered[each.resource] += each.amount
     rows = []
     for pod_set, resource, amount in options.uncovered:
-        total = sum(each.amount for each in options.uncovered if each.resource == resource)
+        total = uncovered[resource]
         rows.append(FitRow(pod_set, None, resource, amount, total, 0, total, 0, chosen=True))
     for step, chosen in zip(options.steps, assignment, strict=True):
         rejections = {rejection.flavor: rejection for rejection in step.rejections}
+        totals: Counter[str] = Counter()
+        for each in step.requests:
+            totals[each.resource] += each.amount
         for flavor in (*step.flavors, *rejections):
             for pod_set, resource, amount in step.requests:
                 pair = FlavorResource(flavor, resource)
-                own = 0 if flavor == chosen else sum(each.amount for each in step.requests if each.resource == resource)
-                row = _row(pair, taken[pair] + own, quota)
-                rows.append(
-                    row._replace(pod_set=pod_set, own=amount, rejection=rejections.get(flavor), chosen=flavor == chosen)
-                )
+                figures = _row(pair, taken.get(pair, 0) + (0 if flavor == chosen else totals[resource]), quota)[4:8]
+                rows.append(FitRow(pod_set, *pair, amount, *figures, rejections.get(flavor), flavor == chosen))
     return rows
 
 
@@ -89,7 +91,7 @@ def nearest_assignment(options: FlavorOptions, quota: QueueQuota) -> Assignment:
     def rows_of(usage: Quantity) -> list[FitRow]:
         return [_row(pair, amount, quota) for pair, amount in usage.items()]
 
-    def distance(step: FlavorStep, flavor: str) -> tuple[bool, Fraction, Fraction]:
+    def distance(step: FlavorStep, flavor: str) -> tuple[bool, float, float]:
         rows = rows_of(step.usage(flavor, taken))
         excess = max(row.excess for row in rows)
         return excess > 0, max(row.lack for row in rows), excess
@@ -116,7 +118,7 @@ def rows_from_complaints(complaints: tuple[FlavorComplaint, ...], totals: Mappin
             rows.append(
                 FitRow(None, complaint.flavor, complaint.resource, None, requested, None, complaint.shortfall, ceiling)
             )
-    by_flavor: dict[str | None, tuple[bool, Fraction]] = {}
+    by_flavor: dict[str | None, tuple[bool, float]] = {}
     for row in rows:
         by_flavor[row.flavor] = max(row.severity, by_flavor.get(row.flavor, row.severity))
     nearest = None if None in by_flavor else min(by_flavor, key=by_flavor.__getitem__, default=None)

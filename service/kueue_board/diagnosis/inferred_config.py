@@ -12,6 +12,7 @@ from ..model.config import KueueConfig
 from ..model.pod_set import Shape
 from ..model.queues import ClusterQueue, FlavorResource
 from ..model.requests import Demand, configured
+from ..model.steps import Steps, batches
 from .messages import KueueMessage
 from .workload_info import WorkloadInfo
 
@@ -24,37 +25,46 @@ class Counted(NamedTuple):
 
 
 class InferredConfig:
-    def __init__(self, infos: Iterable[WorkloadInfo], queue: ClusterQueue | None, config: KueueConfig | None) -> None:
+    def __init__(self, queue: ClusterQueue | None, config: KueueConfig | None) -> None:
         self._queue, self._config = queue, config
         self._covered = {name for group in queue.groups for name in group.resources} if queue else set()
         self._tried: dict[tuple[str, Shape | None], WorkloadInfo] = {}
-        demands: set[Demand] = set()
-        attempts: set[Counted] = set()
-        for info in infos:
-            demand, workload = info.demand, info.workload
-            if info.kueue_message and not info.kueue_message.outdated:
-                attempts.add(Counted(demand, info.kueue_message))
-            if demand is None or demand.source == "estimate" or (config and workload.status == "finished"):
-                continue
-            demands.add(demand)
-            if workload.status == "pending" and not info.holds and not workload.reclaimable:
-                self._tried[workload.namespace, workload.shape] = info
-        counted = self._covered & {name for each in demands for name in each.totals}
-        self._excluded = frozenset(name for each in demands if not each.added for name in _left_out(each)) - counted
-        self._transformed = (
-            frozenset(name for each in demands if each.added for name in _left_out(each)) - self._excluded
-        )
-        complaints = (each for attempt in attempts if attempt.message for each in attempt.message.complaints)
-        self.refused = {each.resource for each in complaints if each.kind == "uncovered"}
+        self._excluded: set[str] = set()
+        self._transformed: set[str] = set()
+        self._ignores_undeclared = bool(queue and config and config.ignores_undeclared)
+        self.refused: set[str | None] = set()
         """The resources for which Kueue has refused a Workload, since the queue does not cover them."""
-        self._ignores_undeclared = not self.refused and bool(
-            queue and (config.ignores_undeclared if config else any(map(self._got_past_undeclared, attempts)))
-        )
 
-    def _got_past_undeclared(self, attempt: Counted) -> bool:
+    def learn(self, infos: Iterable[WorkloadInfo]) -> Steps[None]:
+        counted: set[str] = set()
+        for batch in batches(infos, 2048):
+            demands: set[Demand] = set()
+            attempts: set[tuple[Demand | None, KueueMessage]] = set()
+            for info in batch:
+                demand, workload = info.demand, info.workload
+                if info.kueue_message and not info.kueue_message.outdated:
+                    attempts.add((demand, info.kueue_message))
+                if demand is None or demand.source == "estimate" or (self._config and workload.status == "finished"):
+                    continue
+                demands.add(demand)
+                if workload.status == "pending" and not info.holds and not workload.reclaimable:
+                    self._tried[workload.namespace, workload.shape] = info
+            for each in demands:
+                counted.update(each.totals)
+                if each.dropped:
+                    (self._transformed if each.added else self._excluded).update(_left_out(each))
+            for demand, message in attempts:
+                self.refused.update(each.resource for each in message.complaints if each.kind == "uncovered")
+                self._ignores_undeclared |= not self._config and self._got_past_undeclared(demand, message)
+            yield
+        self._excluded -= self._covered & counted
+        self._transformed -= self._excluded
+        self._ignores_undeclared &= not self.refused
+
+    def _got_past_undeclared(self, demand: Demand | None, message: KueueMessage) -> bool:
         """Kueue stops at the first resource that no flavor could hold, so only a lesser shortage proves anything."""
-        demand, message, queue = attempt.demand, attempt.message, self._queue
-        if not (demand and message and queue and demand.source == "kueue" and message.obstacle is None):
+        queue = self._queue
+        if not (demand and queue and demand.source == "kueue" and message.obstacle is None):
             return False
         asked = {name: amount for name, amount in demand.totals.items() if amount}
 
@@ -103,7 +113,7 @@ _DEFAULTS = KueueConfig()
 
 def _left_out(demand: Demand) -> set[str]:
     """Of the Workload's own spec. A LimitRange that adds a request may be newer than Kueue's count."""
-    containers = (each for pod_set in demand.pod_sets for each in pod_set.spec.containers) if demand.dropped else ()
+    containers = (each for pod_set in demand.pod_sets for each in pod_set.spec.containers)
     return {name for each in containers for name, _ in (*each.requests, *each.limits) if name in demand.dropped}
 
 

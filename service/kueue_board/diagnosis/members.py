@@ -4,14 +4,15 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import merge
-from itertools import chain, islice
+from itertools import chain, takewhile
+from operator import is_not
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, FlavorResource
 from ..model.requests import Demand
-from ..model.steps import Steps, batches
+from ..model.steps import Steps, batches, collect, sorted_in_steps
 from ..model.workload import Workload
 from ..scheduler.domains import Placement
 from ..scheduler.flavors import flavor_options, layout_of
@@ -29,6 +30,7 @@ from .workload_info import WorkloadInfo
 
 _LAST = 2**62
 _UNKNOWN_ORDER = Finding(Reason.UNKNOWN, "usage_order")
+_ABOUT_OTHERS = (Reason.WAITING_FOR_PREEMPTED_WORKLOADS, Reason.WAITING_FOR_PODS_READY)
 
 
 class MemberInputs(NamedTuple):
@@ -61,6 +63,8 @@ class Alike(NamedTuple):
     evidence: Evidence | None
     request: Request | None
     """Set where the rest of the diagnosis is the scheduler's."""
+    behind: bool
+    """The last finding is about what is in front of them."""
 
 
 def table_order(info: WorkloadInfo) -> tuple[int, int, int]:
@@ -83,18 +87,48 @@ class QueueMembers:
         """Neither admitted nor finished, in the order of the `pending-workloads` table."""
         self.holding: list[WorkloadInfo] = []
         self.classes: list[Alike] = []
-        self._inferred = InferredConfig((), None, None)
+        self.admitted: list[Admitted] = []
+        """Those that hold quota, for the scheduler."""
+        self.placements: dict[WorkloadInfo, Sequence[Placement]] = {}
+        self._line: list[WorkloadInfo] = []
+        self._inferred = InferredConfig(queue, setup.config)
         self._boosts = setup.config is None or dict(setup.config.feature_gates).get("PriorityBoost", False)
 
-    def fill(self) -> Steps[None]:
+    def fill(self, previous: "QueueMembers | None") -> Steps[None]:
+        """What `previous` has worked out for a request is kept, unless the queue or the set-up has changed."""
         self.infos = list(chain.from_iterable(self.inputs.by_namespace))
-        self.pending = sorted((info for info in self.infos if info.workload.waiting), key=table_order)
-        yield
-        self.holding = [info for info in self.infos if info.outcome and info.workload.holds_quota]
-        self._inferred = InferredConfig(self.infos, self.inputs.queue, self.inputs.setup.config)
+        for batch in batches(self.infos, 4096):
+            self.pending += [info for info in batch if info.workload.waiting]
+            self.holding += [info for info in batch if info.outcome and info.workload.holds_quota]
+            yield
+        self.pending = yield from sorted_in_steps(self.pending, table_order)
+        yield from self._inferred.learn(self.infos)
+        if previous and (previous._setting(), previous._inferred.refused) != (self._setting(), self._inferred.refused):
+            previous = None
+        yield from self._fill_line()
+        yield from self._fill_classes(previous.classes if previous else ())
+        yield from self._fill_admitted(previous.admitted if previous and not self.inputs.usage_order else ())
+
+    def _setting(self) -> MemberInputs:
+        queue = self.inputs.queue and self.inputs.queue._replace(kueue_pending=None)
+        return self.inputs._replace(queue=queue, by_namespace=(), usage_order=None, awaited=None, preemptors=None)
+
+    def _fill_line(self) -> Steps[None]:
+        in_line: list[WorkloadInfo] = []
+        for batch in batches(self.pending, 2048):
+            in_line += filter(self.in_line, batch)
+            yield
+        placed = bisect_left(in_line, True, key=lambda info: info.position is None)
+        unplaced = yield from sorted_in_steps(in_line[placed:], self.order)
+        self._line = yield from collect(merge(in_line[:placed], unplaced, key=self.order))
+
+    def _fill_classes(self, before: Iterable[Alike]) -> Steps[None]:
+        known = {each.evidence.demand: each for each in before if each.evidence}
         classes: dict[object, Alike] = {}
-        for batch in batches(info for info in self.pending if info.outcome is None):
+        for batch in batches(self.pending):
             for info in batch:
+                if info.outcome:
+                    continue
                 workload, (demand, message) = info.workload, self.counted(info)
                 in_front = self._in_front(info) if self.strict else None
                 preempting = (
@@ -103,10 +137,36 @@ class QueueMembers:
                 key = workload.namespace, workload.local_queue, demand, message, info.holds, id(in_front), preempting
                 if key in classes:
                     classes[key].infos.append(info)
+                elif demand in known and _still_holds(known[demand], info, message):
+                    classes[key] = self._carried_over(known[demand], info, in_front)
                 else:
                     classes[key] = self.diagnose(info, in_front)
+                    yield
             yield
         self.classes = list(classes.values())
+
+    def _carried_over(self, old: Alike, info: WorkloadInfo, in_front: Finding | None) -> Alike:
+        findings, request = old.findings[:-1] if old.behind else old.findings, old.request
+        if request and (request.subject is not info or request.order.usage or self.inputs.usage_order):
+            request = Request(request.queue, request.options, self.order(info), info)
+        return Alike([info], (*findings, in_front) if in_front else findings, old.evidence, request, bool(in_front))
+
+    def _fill_admitted(self, before: Iterable[Admitted]) -> Steps[None]:
+        known = {each.request.subject: each for each in before if not each.request.order.usage}
+        for info in self.holding:
+            workload, held = info.workload, known.get(info)
+            if workload.admission and workload.admission.placements:
+                flavors = self.inputs.setup.flavors or {}
+                self.placements[info] = held.placements if held else list(placements_of(info, flavors))
+            if held is None and (request := self.request(info)):
+                reserved_at = workload.since("QuotaReserved") or 0
+                order = CandidateOrder(
+                    not workload.holding("Evicted"), request.priority, -reserved_at, workload.uid or ""
+                )
+                held = Admitted(request, info.usage, order, self.placements.get(info, ()))
+            if held:
+                self.admitted.append(held)
+            yield
 
     def counted(self, info: WorkloadInfo) -> Counted:
         if info.outcome:
@@ -141,42 +201,19 @@ class QueueMembers:
         return evidence and Request(evidence.queue.name, evidence.options, self.order(info), info)
 
     @cached_property
-    def admitted(self) -> list[Admitted]:
-        """Those that hold quota, for the scheduler."""
-        found = []
-        for info in self.holding:
-            if request := self.request(info):
-                workload = info.workload
-                reserved_at = workload.since("QuotaReserved") or 0
-                order = CandidateOrder(
-                    not workload.holding("Evicted"), request.priority, -reserved_at, workload.uid or ""
-                )
-                found.append(Admitted(request, info.usage, order, self.placements.get(info, ())))
-        return found
-
-    @cached_property
-    def placements(self) -> Mapping[WorkloadInfo, Sequence[Placement]]:
-        placed = (info for info in self.holding if info.workload.admission and info.workload.admission.placements)
-        return {info: list(placements_of(info, self.inputs.setup.flavors or {})) for info in placed}
-
-    @cached_property
     def strict_head(self) -> Request | None:
         """A StrictFIFO head that only the scheduler holds back. Kueue tries it in every cycle."""
-        heads = (each for each in self.classes if self.strict and each.infos[0] is self.head and not each.findings)
+        head = self.head if self.strict else None
+        heads = (each for each in self.classes if each.infos[0] is head and not each.findings) if head else ()
         return next((replace(each.request, searches=False) for each in heads if each.request), None)
 
     def line(self) -> Iterator[WorkloadInfo]:
         """Those that Kueue may try, in its order: by position, and by its rules where there is none."""
-        placed = bisect_left(self.pending, True, key=lambda info: info.position is None)
-        return filter(self.in_line, merge(islice(self.pending, placed), self._unplaced, key=self.order))
+        return iter(self._line)
 
-    @cached_property
-    def _unplaced(self) -> list[WorkloadInfo]:
-        return sorted((info for info in self.pending if info.position is None), key=self.order)
-
-    @cached_property
+    @property
     def head(self) -> WorkloadInfo | None:
-        return next(self.line(), None)
+        return self._line[0] if self._line else None
 
     def in_line(self, info: WorkloadInfo) -> bool:
         return not (info.outcome or info.holds) and self._admits(info, info.kueue_message) is not False
@@ -190,12 +227,12 @@ class QueueMembers:
 
     def ahead_of(self, info: WorkloadInfo) -> Iterator[WorkloadInfo]:
         """Those that can be seen in front of a Workload, also of one that has not been submitted."""
+        if not self.in_line(info):
+            return iter(())
+        if info.submitted:
+            return takewhile(partial(is_not, info), self._line)
         order = self.order(info)
-        for other in self.line() if self.in_line(info) else ():
-            if other is info:
-                return
-            if info.submitted or (self.order(other) <= order and not info.takes_the_place_of(other)):
-                yield other
+        return (other for other in self._line if self.order(other) <= order and not info.takes_the_place_of(other))
 
     def diagnose_unsubmitted(self, info: WorkloadInfo) -> Alike:
         in_front = None
@@ -237,7 +274,7 @@ class QueueMembers:
     @cached_property
     def _unseen_in_front(self) -> Finding | None:
         counted = (self.inputs.queue.kueue_pending or 0) if self.inputs.queue else 0
-        return Finding(Reason.UNKNOWN, "order") if not self.inputs.whole and counted > len([*self.line()]) else None
+        return Finding(Reason.UNKNOWN, "order") if not self.inputs.whole and counted > len(self._line) else None
 
     def diagnose(self, info: WorkloadInfo, in_front: Finding | None) -> Alike:
         queue, (demand, message), evidence = self.inputs.queue, self.counted(info), self.evidence(info)
@@ -259,7 +296,7 @@ class QueueMembers:
         request = (
             Request(queue.name, evidence.options, self.order(info), info) if queue and evidence and not quota else None
         )
-        return Alike([info], (*found, *quota, *([in_front] if in_front else ())), evidence, request)
+        return Alike([info], (*found, *quota, *([in_front] if in_front else ())), evidence, request, bool(in_front))
 
     def _from_scheduler(
         self, info: WorkloadInfo, message: KueueMessage, found: list[Finding], behind: bool
@@ -278,6 +315,14 @@ class QueueMembers:
             case Reason.WAITING_FOR_PODS_READY if self.inputs.awaited:
                 return [self.inputs.awaited]
         return [] if message.understood else [Finding(Reason.UNKNOWN, FROM_MESSAGE, quote=message.text)]
+
+
+def _still_holds(old: Alike, info: WorkloadInfo, message: KueueMessage | None) -> bool:
+    """Whether the diagnosis of an equal request, in the same setting, is that of this Workload too."""
+    first = old.infos[0]
+    same = first is info or (first.context is info.context and first.holds == info.holds)
+    about_others = message is not None and message.obstacle in _ABOUT_OTHERS
+    return same and old.evidence is not None and old.evidence.message is message and not about_others
 
 
 def awaited_pods(notable: Iterable[WorkloadInfo], all_seen: bool) -> Finding | None:

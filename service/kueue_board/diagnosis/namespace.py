@@ -9,15 +9,13 @@ from ..model.core import ADMISSION_GATE, Event, Job, Pod
 from ..model.owner_kinds import OwnerObject
 from ..model.pending import PendingItem
 from ..model.requests import demand_of
+from ..model.steps import Steps, batches, sorted_in_steps
 from ..model.view import View
 from ..model.workload import Workload
 from .after_quota import Parts, pods_finding, settled_finding
 from .findings import Finding
 from .variants import as_one_job
 from .workload_info import NamespaceContext, Route, WorkloadInfo, listed_item, workload_info
-
-SLICE = 500
-"""How many Workloads are worked through between two chances for other work."""
 
 
 class Inputs(NamedTuple):
@@ -103,6 +101,9 @@ class NamespaceState:
         """Kept here where they depend on nothing outside the namespace."""
         self.notable: list[WorkloadInfo] = []
         """Those that bear on Workloads elsewhere: they hold quota, or they await every other's Pods."""
+        self.pod_groups: dict[str, list[Pod]] = {}
+        self._pods_by_claim: dict[tuple[str, str], list[Pod]] = {}
+        """Each Pod under the best hint that it carries of whose it is."""
 
     def fill(self, previous: "NamespaceState | None") -> Iterator[None]:
         """Make the entries, keeping those of `previous` that nothing has changed for."""
@@ -112,24 +113,26 @@ class NamespaceState:
         workloads = as_one_job(inputs.workloads)
         if inputs.from_items:
             workloads = {name: item.as_workload() for name, item in inputs.items.items()}
-        for index, name in enumerate(sorted(workloads), 1):
-            workload = workloads[name]
-            item = listed_item(workload, inputs.items.get(name), self.context)
-            job = self._job_of(workload)
-            outcome = None if workload.status == "pending" else self._outcome(workload, job)
-            info = known.get(name)
-            if not (
-                info and info.workload is workload and info.item is item and info.job is job and info.outcome == outcome
-            ):
-                info = workload_info(workload, self.context, job, item, outcome)
-            self.infos[name] = info
-            self.by_queue.setdefault(info.cluster_queue, []).append(info)
-            if workload.status != "finished" and (
-                outcome or (info.kueue_message and info.kueue_message.blocks_everyone)
-            ):
-                self.notable.append(info)
-            if index % SLICE == 0:
-                yield
+        yield from self._index_pods()
+        for batch in batches((yield from sorted_in_steps([*workloads], str)), 1024):
+            for name in batch:
+                workload, info = workloads[name], known.get(name)
+                item = listed_item(workload, inputs.items.get(name), self.context) if inputs.items else None
+                job = self._job_of(workload) if inputs.jobs else None
+                if info and not (info.workload is workload and info.item is item and info.job is job):
+                    info = None
+                if info is None or workload.status == "admitted":  # Then it depends on Pods too.
+                    outcome = None if workload.status == "pending" else self._outcome(workload, job)
+                    if info is None or info.outcome != outcome:
+                        info = workload_info(workload, self.context, job, item, outcome)
+                    yield
+                self.infos[name] = info
+                self.by_queue.setdefault(info.cluster_queue, []).append(info)
+                if workload.status != "finished" and (
+                    info.outcome or (info.kueue_message and info.kueue_message.blocks_everyone)
+                ):
+                    self.notable.append(info)
+            yield
 
     def _job_of(self, workload: Workload) -> Job | None:
         job = self.inputs.jobs.get(workload.job or "") if workload.job_kind == "Job" else None
@@ -168,6 +171,10 @@ class NamespaceState:
                 found.setdefault((info.workload.job_kind, info.workload.job), []).append(info)
         return found
 
+    @cached_property
+    def kinds_with_workloads(self) -> set[str | None]:
+        return {info.workload.job_kind for info in self.infos.values()}
+
     def owner_of(self, workload: Workload) -> OwnerObject | None:
         owner = self.owners.get((workload.job_kind, workload.job))
         return owner if owner and (owner.uid == workload.job_uid or None in (owner.uid, workload.job_uid)) else None
@@ -175,11 +182,12 @@ class NamespaceState:
     @cached_property
     def pods_without_workload(self) -> Mapping[tuple[str | None, str | None], list[Pod]]:
         """Those behind Kueue's gate that no Workload would release, by the kind and name of what made them."""
-        gated = [pod for pod in self.pods.values() if ADMISSION_GATE in pod.gates and not pod.terminating]
+        unclaimed = (pod for pod in self.pods.values() if (pod.workload or pod.group) not in self.inputs.workloads)
+        gated = [pod for pod in unclaimed if pod.parent and ADMISSION_GATE in pod.gates and not pod.terminating]
         served = {each.job for each in self.inputs.workloads.values() if each.job_kind == "Pod"} if gated else set()
         found: dict[tuple[str | None, str | None], list[Pod]] = {}
-        for pod in sorted(gated, key=lambda pod: (pod.created or 0, pod.name)):
-            if pod.parent and pod.name not in served and (pod.workload or pod.group) not in self.inputs.workloads:
+        for pod in sorted((each for each in gated if each.name not in served), key=lambda p: (p.created or 0, p.name)):
+            if pod.parent:
                 maker = ("Deployment", pod.deployment) if pod.deployment else (pod.parent.kind, pod.parent.name)
                 found.setdefault(maker, []).append(pod)
         return found
@@ -202,21 +210,20 @@ class NamespaceState:
                 children.setdefault(job.parent.name, []).append(job)
         return children
 
-    @cached_property
-    def _pods_by_claim(self) -> Mapping[tuple[str, str], list[Pod]]:
-        """Each Pod under the best hint that it carries of whose it is."""
-        complaints: dict[tuple[str, str], list[Pod]] = {}
-        for name in sorted(self.pods):
-            pod = self.pods[name]
-            job = self.inputs.jobs.get(pod.parent.name) if pod.parent and pod.parent.kind == "Job" else None
-            if named := pod.workload or pod.group:
-                key = "workload", named
-            elif job and job.parent and job.parent.kind != "CronJob":
-                key = "owner", job.parent.uid or ""
-            else:
-                key = "owner", (pod.parent.uid if pod.parent else None) or ""
-            complaints.setdefault(key, []).append(pod)
-        return complaints
+    def _index_pods(self) -> Steps[None]:
+        for batch in batches((yield from sorted_in_steps([*self.pods], str)), 2048):
+            for pod in map(self.pods.__getitem__, batch):
+                job = self.inputs.jobs.get(pod.parent.name) if pod.parent and pod.parent.kind == "Job" else None
+                if named := pod.workload or pod.group:
+                    key = "workload", named
+                elif job and job.parent and job.parent.kind != "CronJob":
+                    key = "owner", job.parent.uid or ""
+                else:
+                    key = "owner", (pod.parent.uid if pod.parent else None) or ""
+                self._pods_by_claim.setdefault(key, []).append(pod)
+                if pod.group:
+                    self.pod_groups.setdefault(pod.group, []).append(pod)
+            yield
 
     def pods_of(self, workload: Workload) -> Sequence[Pod]:
         if not self.pods:

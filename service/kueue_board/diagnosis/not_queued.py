@@ -21,7 +21,7 @@ def unseen(cluster: ClusterState, state: NamespaceState) -> Finding | None:
 
 
 def pod_group(cluster: ClusterState, state: NamespaceState, name: str) -> Subject:
-    pods = [pod for pod in state.pods.values() if pod.group == name]
+    pods = state.pod_groups[name]
     size = max(pod.group_size or 0 for pod in pods)
     if all(pod.ended for pod in pods):
         failed = any(pod.phase == "Failed" for pod in pods)
@@ -81,7 +81,7 @@ def _not_queued(view: View, state: NamespaceState, job: Job | OwnerObject, kind:
     said = event.message if event else None
     if isinstance(job, Job) and job.pod_priority_class and not job.priority_class:
         return Finding(Reason.NOT_QUEUED, "pod_priority_class", (job.pod_priority_class,), said)
-    if kind != "Job" and not any(made_for == kind for made_for, _ in state.by_owner):
+    if kind != "Job" and kind not in state.kinds_with_workloads:
         listed = view.config is not None
         return Finding(Reason.NOT_QUEUED, "kind_listed" if listed else "kind", (_FRAMEWORKS[kind],), said)
     return Finding(Reason.NOT_QUEUED, quote=said)

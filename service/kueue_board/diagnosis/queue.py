@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
-from ..model.fields import share
 from ..model.queues import ClusterQueue
 from ..model.steps import Steps, batches
 from ..scheduler.cycle import Head, kept_for, reservation
@@ -45,23 +45,35 @@ class QueueState:
         self.infos, self.pending, self.holding = members.infos, members.pending, members.holding
         self.verdicts: dict[WorkloadInfo, tuple[Finding, ...]] = {}
         self._by_scheduler: list[tuple[Finding, ...]] = []
-        self._tallies: list[Tally] | None = None
+        self.tallies: list[Tally] = []
+        """Its Workloads, added up by the traits that they are commonly grouped by."""
 
     def fill(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
         """Each class is evaluated once, without a victim search. Where none comes out differently, nothing is new."""
-        for batch in batches(self.members.classes, 64):
-            self._by_scheduler += [_by_scheduler(each, cycle) for each in batch]
+        classes, known = self.members.classes, {}
+        if (
+            previous
+            and (previous.quota, previous.beyond) == (self.quota, self.beyond)
+            and cycle
+            and not cycle.reserving
+        ):
+            before = zip(previous.members.classes, previous._by_scheduler, strict=True)
+            known = {id(alike.evidence): found for alike, found in before}
+        for alike in classes:
+            found = known.get(id(alike.evidence))
+            self._by_scheduler.append(_by_scheduler(alike, cycle) if found is None else found)
             yield
-        before: list[tuple[Finding, ...]] = []
-        if previous and previous.members is self.members:
-            before, self.verdicts = previous._by_scheduler, previous.verdicts
-            if before == self._by_scheduler:
-                self._tallies = previous._tallies
-                return
-        self.verdicts = dict(self.verdicts)
-        for index, (alike, found) in enumerate(zip(self.members.classes, self._by_scheduler, strict=True)):
-            if not before or before[index] != found:
-                self.verdicts.update(dict.fromkeys(alike.infos, share(self._verdict(alike.findings, found))))
+        if previous and previous.members is self.members and previous._by_scheduler == self._by_scheduler:
+            self.verdicts, self.tallies = previous.verdicts, previous.tallies
+            return
+        shared: dict[object, tuple[Finding, ...]] = {}
+        for batch in batches(zip(classes, self._by_scheduler, strict=True), 2048):
+            for alike, found in batch:
+                if (verdict := shared.get((alike.findings, found))) is None:
+                    verdict = shared[alike.findings, found] = self._verdict(alike.findings, found)
+                self.verdicts.update(zip(alike.infos, repeat(verdict)))
+            yield
+        self.tallies = yield from tally_alike(zip(self.infos, map(self.finding, self.infos), strict=True))
 
     def _verdict(self, fixed: tuple[Finding, ...], by_scheduler: tuple[Finding, ...]) -> tuple[Finding, ...]:
         found = by_scheduler + fixed
@@ -80,13 +92,6 @@ class QueueState:
 
     def finding(self, info: WorkloadInfo) -> Finding:
         return info.outcome or self.verdicts[info][0]
-
-    @property
-    def tallies(self) -> list[Tally]:
-        """Its Workloads, added up by the traits that they are commonly grouped by."""
-        if self._tallies is None:
-            self._tallies = tally_alike(zip(self.infos, map(self.finding, self.infos), strict=True))
-        return self._tallies
 
     @cached_property
     def contenders(self) -> list[WorkloadInfo]:

@@ -115,7 +115,8 @@ def fit_of(evidence: Evidence, quota: QueueQuota, decision: Decision | None) -> 
 
 
 def _lacks_figures(evidence: Evidence) -> bool:
-    pairs = (pair for step in evidence.options.steps for pairs in step.flavors.values() for pair in pairs)
+    offers = {id(step.flavors): step.flavors for step in evidence.options.steps}  # Most steps share theirs.
+    pairs = (pair for flavors in offers.values() for pairs in flavors.values() for pair in pairs)
     return any(pair in evidence.limits and not evidence.limits[pair].usage_known for pair in pairs)
 
 

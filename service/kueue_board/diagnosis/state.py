@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model import kinds
 from ..model.config import KueueConfig
-from ..model.queues import LocalQueue
+from ..model.queues import FlavorResource, LocalQueue
 from ..model.steps import Steps
 from ..model.view import View
 from ..scheduler.quota import CohortTree, group_into_trees
@@ -175,7 +175,7 @@ def _fill_namespaces(cluster: ClusterState, last: ClusterState) -> Iterator[None
         else:
             cluster.namespaces[name] = NamespaceState(inputs)
             yield from cluster.namespaces[name].fill(previous)
-            yield
+        yield
 
 
 def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
@@ -197,10 +197,11 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Iterator[None]:
         state = last.trees.get(key)
         if state is None or state.inputs != inputs:
             tree = CohortTree(members, cohorts, complete, silent)
-            state = TreeState(
-                inputs, CohortSnapshot(tree, config), {name: tree.queue_status(name) for name in tree.members}
-            )
-            yield
+            quota = {}
+            for name in tree.members:
+                yield
+                quota[name] = tree.queue_status(name)
+            state = TreeState(inputs, CohortSnapshot(tree, config), quota)
         cluster.trees[key] = state
         cluster.tree_of.update(dict.fromkeys(state.quota, state))
 
@@ -233,10 +234,11 @@ def _members(
     for queue_name in sorted(members, key=lambda name: (name is None, name)):
         tree, queue = cluster.tree_of.get(queue_name or ""), queues.get(queue_name or "")
         quota = tree.quota[queue_name or ""] if tree else {}
+        previous = last.queues.get(queue_name)
         inputs = MemberInputs(
             queue_name,
             queue and queue._replace(reserved=None, used=None, kueue_admitted=None, weighted_share=None),
-            {pair: Limits(each.ceiling, each.available is not None) for pair, each in quota.items()},
+            _limits(quota, previous),
             bool(tree and tree.tree.cyclic),
             cluster.setup,
             {name: placing[name] for name in queue.flavors if name in placing} if queue and placing else {},
@@ -246,13 +248,21 @@ def _members(
             awaited,
             _own_preemptors(preemptors, members[queue_name]) if all_seen else None,
         )
-        previous = last.queues.get(queue_name)
         if previous and previous.members.inputs == inputs:
             found[queue_name] = previous.members
         else:
             found[queue_name] = new_members(inputs)
-            yield from found[queue_name].fill()
+            yield from found[queue_name].fill(previous.members if previous else None)
+        yield
     return found
+
+
+def _limits(quota: QueueQuota, previous: QueueState | None) -> Mapping[FlavorResource, Limits]:
+    """The same object while they are equal, since each diagnosis that is kept refers to it."""
+    if previous and previous.quota is quota:
+        return previous.members.inputs.limits
+    limits = {pair: Limits(each.ceiling, each.available is not None) for pair, each in quota.items()}
+    return previous.members.inputs.limits if previous and previous.members.inputs.limits == limits else limits
 
 
 def _fill_rooms(cluster: ClusterState, last: ClusterState, members: Iterable[QueueMembers]) -> None:
@@ -278,12 +288,10 @@ def _fill_queues(cluster: ClusterState, last: ClusterState, members: Mapping[str
         same = previous if previous and previous.members is own else None
         if same and (same.queue, same.quota, same.beyond) == (queue, quota, beyond):
             cluster.queues[name] = same
-            continue
-        state = cluster.queues[name] = QueueState(own, queue, quota, beyond)
-        yield from state.fill(cycle, same)
-        if previous is None:
-            # Else the first summary would count the whole cluster in one go.
-            _ = state.tallies
+        else:
+            cluster.queues[name] = QueueState(own, queue, quota, beyond)
+            yield from cluster.queues[name].fill(cycle, previous)
+        yield
 
 
 def _own_preemptors(uids: frozenset[str], members: list[list[WorkloadInfo]]) -> frozenset[str]:

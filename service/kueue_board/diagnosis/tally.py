@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ..model.steps import Steps, batches
 from .findings import Finding
 from .workload_info import WorkloadInfo
 
@@ -72,13 +73,23 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
     return total
 
 
-def tally_alike(infos: Iterable[tuple[WorkloadInfo, Finding]]) -> list[Tally]:
+def tally_alike(infos: Iterable[tuple[WorkloadInfo, Finding]]) -> Steps[list[Tally]]:
     """A tally for each namespace, LocalQueue, status, reason, user, priority class and kind of owner."""
     tallies: dict[object, Tally] = {}
-    for info, finding in infos:
-        each, reason = info.workload, (finding.reason, finding.never_starts)
-        traits = (each.namespace, each.local_queue, each.status, reason, info.user, each.priority_class, each.job_kind)
-        if (tally := tallies.get(traits)) is None:
-            tally = tallies[traits] = Tally(info)
-        tally.count(info, finding)
+    for batch in batches(infos, 2048):
+        for info, finding in batch:
+            each, reason = info.workload, (finding.reason, finding.never_starts)
+            traits = (
+                each.namespace,
+                each.local_queue,
+                each.status,
+                reason,
+                info.user,
+                each.priority_class,
+                each.job_kind,
+            )
+            if (tally := tallies.get(traits)) is None:
+                tally = tallies[traits] = Tally(info)
+            tally.count(info, finding)
+        yield
     return list(tallies.values())

@@ -1,7 +1,10 @@
 """Which flavors of a ClusterQueue each pod set may use, whatever is free (scheduler/flavorassigner/)."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import le
 from typing import Literal, NamedTuple
 
 from ..model.caches import interned
@@ -17,7 +20,8 @@ RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "l
 
 PROVISIONING = "kueue.x-k8s.io/provisioning-request"
 _DELAYING = (PROVISIONING, "kueue.x-k8s.io/multikueue")
-_MOST_TRIALS = 2_000
+_MOST_RETRIES = 4_000
+"""Tests of one resource, after each flavor of each step has had its first."""
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
@@ -176,15 +180,20 @@ def _step(
     for each in requests:
         totals[each.resource] = totals.get(each.resource, 0) + each.amount
     rejections: list[Rejection] = []
+    picky = any(each.spec.topology or each.spec.node_selector or each.spec.affinity for each in pod_sets)
+    told: dict[str, set[RejectionCause]] = {}
+    for rejection in known:
+        told.setdefault(rejection.flavor, set()).add(rejection.cause)
     for name in group.flavors:
-        causes = {each.cause for each in known if each.flavor == name}
+        causes = told.get(name, ())
         if "kueue" in causes or (causes and name not in layout.flavors):
             rejections.append(Rejection(name, "kueue"))
-        elif flavor := layout.flavors.get(name):
+        elif (flavor := layout.flavors.get(name)) and (picky or flavor.topology or flavor.taints):
             older = layout.older_affinity or "affinity" in causes
             found = (_reject(each, flavor, group, layout, older) for each in pod_sets)
             rejections += [each for each in found if each][:1]
-    allowed = tuple(name for name in group.flavors if all(each.flavor != name for each in rejections))
+    rejected = {each.flavor for each in rejections}
+    allowed = tuple(name for name in group.flavors if name not in rejected)
     return FlavorStep(pod_sets, requests, tuple(totals.values()), _pairs(allowed, tuple(totals)), tuple(rejections))
 
 
@@ -228,23 +237,52 @@ class UndecidedError(Exception):
 
 def any_assignment(steps: Iterable[FlavorStep], room: Callable[[FlavorResource], int]) -> Assignment | None:
     """Any assignment at all that fits in the room. Which one Kueue makes depends on what is free at the time."""
-    trials = 0
-
-    def search(rest: list[FlavorStep], taken: dict[FlavorResource, int]) -> Assignment | None:
-        nonlocal trials
-        if not rest:
-            return ()
-        for flavor in rest[0].flavors:
-            if (trials := trials + 1) > _MOST_TRIALS:
-                raise UndecidedError
-            usage = rest[0].usage(flavor, taken)
-            if (
-                all(n <= room(pair) for pair, n in usage.items())
-                and (tail := search(rest[1:], taken | usage)) is not None
-            ):
-                return flavor, *tail
-        return None
-
     steps = list(steps)
-    each_fits = len(steps) < 2 or all(search([step], {}) for step in steps)
-    return search(steps, {}) if each_fits else None
+    choices = [
+        [name for name, pairs in step.flavors.items() if all(map(le, step.amounts, map(room, pairs)))] for step in steps
+    ]
+    if not all(choices):
+        return None
+    if len(steps) < 2:
+        return tuple(names[0] for names in choices)
+    if _overfull(steps, choices, room):
+        return None
+    trials = iter(range(sum(map(len, choices)) + _MOST_RETRIES // max(len(step.amounts) for step in steps)))
+    return _search(steps, choices, {}, room, trials)
+
+
+def _overfull(steps: list[FlavorStep], choices: list[list[str]], room: Callable[[FlavorResource], int]) -> bool:
+    """Whether all flavors together lack some resource: for the sum of the requests, or for their number."""
+    amounts: dict[str, list[int]] = {}
+    pairs: set[FlavorResource] = set()
+    for step, names in zip(steps, choices, strict=True):
+        pairs.update(*map(step.flavors.__getitem__, names))
+        for pair, amount in zip(step.flavors[names[0]], step.amounts, strict=True):
+            amounts.setdefault(pair.resource, []).append(amount)
+    rooms: dict[str, list[int]] = {}
+    for pair in pairs:
+        rooms.setdefault(pair.resource, []).append(room(pair))
+    for resource, asked in amounts.items():
+        sums = list(accumulate(sorted(asked)))
+        if sums[-1] > sum(rooms[resource]) or len(asked) > sum(bisect_right(sums, each) for each in rooms[resource]):
+            return True
+    return False
+
+
+def _search(
+    steps: list[FlavorStep],
+    choices: list[list[str]],
+    taken: dict[FlavorResource, int],
+    room: Callable[[FlavorResource], int],
+    trials: Iterator[int],
+) -> Assignment | None:
+    if not steps:
+        return ()
+    for flavor in choices[0]:
+        if next(trials, None) is None:
+            raise UndecidedError
+        usage = steps[0].usage(flavor, taken)
+        fits = all(map(le, usage.values(), map(room, usage)))
+        if fits and (rest := _search(steps[1:], choices[1:], taken | usage, room, trials)) is not None:
+            return flavor, *rest
+    return None

@@ -1,6 +1,6 @@
 """Quota in a cohort tree: what a queue can have now, and at most (cache/scheduler/resource_node.go)."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ class ResourceNode:
         self.height = 0
         self.subtree: dict[FlavorResource, int] = {}
         """Its own quota and what its children lend."""
-        self.kept: dict[FlavorResource, int] = {}
+        self.kept: Counter[FlavorResource] = Counter()
         """The part of `subtree` that it does not lend."""
         self.lendable: dict[str, int] = defaultdict(int)
         """For a Cohort, its ceilings by resource."""
@@ -156,6 +156,11 @@ class CohortTree:
             self.unknown.update(pair for pair, amount in usage.items() if amount is None)
             self.usage.add(self.nodes[name], {pair: amount for pair, amount in usage.items() if amount})
 
+    def __del__(self) -> None:
+        # A tree is made anew for each change of usage, and its cycles would wait for a full garbage collection.
+        for node in self.cohort_nodes.values():
+            node.children.clear()
+
     def _reach(self, node: ResourceNode, pair: FlavorResource) -> tuple[int | None, int | None]:
         available = None if pair in self.unknown else self.usage.available(node, pair)
         return available, node.ceiling(pair) if self.complete and pair not in self.unreadable else None
@@ -199,15 +204,17 @@ class CohortTree:
 
 def _lend(node: ResourceNode) -> None:
     """Add a node's own quota to what its children lent, and lend on to its parent."""
-    for pair, quota in node.quotas.items():
-        node.subtree[pair] = node.subtree.get(pair, 0) + (quota.nominal or 0)
+    node.subtree |= {pair: node.subtree.get(pair, 0) + (quota.nominal or 0) for pair, quota in node.quotas.items()}
+    limited = {pair: quota.lending_limit for pair, quota in node.quotas.items() if quota.lending_limit is not None}
     for parent in node.ancestors[:1]:
         parent.children.append(node)
         parent.height = max(parent.height, node.height + 1)
+        node.kept.update({pair: max(0, node.subtree[pair] - limit) for pair, limit in limited.items()})
+        lent = parent.subtree
         for pair, amount in node.subtree.items():
-            limit = node.quotas.get(pair, _NO_QUOTA).lending_limit
-            node.kept[pair] = 0 if limit is None else max(0, amount - limit)
-            parent.subtree[pair] = parent.subtree.get(pair, 0) + amount - node.kept[pair]
+            lent[pair] = lent.get(pair, 0) + amount
+        for pair, amount in node.kept.items():
+            lent[pair] -= amount
 
 
 def descendants(node: ResourceNode) -> list[ResourceNode]:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from ...diagnosis.queue import QueueState
 from ...diagnosis.reasons import NEEDS_A_PERSON, Reason
-from ...diagnosis.tally import Tally, add_up, tally_alike
+from ...diagnosis.tally import Tally, add_up
 from ...model import kinds
 from ...model.pending import QueueKey
 from ...model.queues import ClusterQueue, FlavorResource
@@ -69,7 +69,6 @@ class QueueSamples:
 class _Walk(NamedTuple):
     """All that takes a walk over a queue's Workloads."""
 
-    tallies: list[Tally]
     wait_starts: "array[int]"
     blocked_that_fit: int | None
 
@@ -93,7 +92,7 @@ class SampleCollector:
                 yield from self._walk(state)
             walk = self._walks[state]
             counts = []
-            for place, tallies in _by_place(state, walk.tallies, places.get(state.name, [])).items():
+            for place, tallies in _by_place(state, state.tallies, places.get(state.name, [])).items():
                 counts.append(_count_local(scoped, state, place, tallies, covered))
                 yield
             samples.local_queues += counts
@@ -101,14 +100,6 @@ class SampleCollector:
             yield
 
     def _walk(self, state: QueueState) -> Iterator[None]:
-        if len(state.infos) <= _SLICE:
-            tallies = state.tallies
-        else:
-            # The queue's own tallies are made in one go, which would hold up every other request.
-            tallies = []
-            for start in range(0, len(state.infos), _SLICE):
-                tallies += tally_alike((e, state.finding(e)) for e in state.infos[start : start + _SLICE])
-                yield
         starts: list[int] = []
         behind_head: Counter[Reason | None] = Counter()
         for start in range(0, len(state.pending), _SLICE):
@@ -119,7 +110,7 @@ class SampleCollector:
                     behind_head[findings[1].reason if len(findings) > 1 else None] += 1
             yield
         fitting = behind_head[None] or (None if behind_head[Reason.UNKNOWN] else 0)
-        self._walks[state] = _Walk(tallies, array("q", sorted(starts)), fitting if state.strict else None)
+        self._walks[state] = _Walk(array("q", sorted(starts)), fitting if state.strict else None)
 
 
 def _by_place(state: QueueState, tallies: list[Tally], existing: list[Place]) -> dict[Place, list[Tally]]:
