@@ -14,7 +14,8 @@ class Shown:
     width: int | None = None
     style: Json = field(default_factory=dict)
     link: DataLink | None = None
-    """In place of the declared one."""
+    label: str | None = None
+    """Both in place of the declared ones."""
 
     def sized(self, width: int | None) -> "Shown":
         return replace(self, width=width)
@@ -23,6 +24,12 @@ class Shown:
 def amount(column: str, colour: str | None = None, width: int = 100) -> Shown:
     """A number; with a colour, one that stands out unless it is zero."""
     return Shown(column, width, styles.above_zero(colour) if colour else {})
+
+
+def bar(column: str, colour: str, *, own_scale: bool = True, label: str | None = None) -> Shown:
+    """Without its own scale, a full bar is the largest number in any column, so that bars can be compared."""
+    scale = {"color": styles.fixed(colour), "min": 0, "fieldMinMax": own_scale, "custom.minWidth": 130}
+    return Shown(column, None, styles.GAUGE | scale, label=label)
 
 
 def limit(column: str) -> Shown:
@@ -39,7 +46,7 @@ COHORT = Shown("cohort", 110)
 FLAVOR = Shown("flavor", 120)
 RESOURCE = Shown("resource", None, {"custom.minWidth": 120})
 USER = Shown("user", 100)
-REASON = Shown("reason", 230)
+REASON = Shown("reason", 210)
 ACTIVE = Shown("active", 70)
 PRIORITY = Shown("priority", 75)
 CREATED = Shown("created", 160)
@@ -49,13 +56,16 @@ CLUSTER_POSITION = Shown("position_in_cluster_queue", 65)
 LOCAL_POSITION = Shown("position_in_local_queue", 110)
 REQUEST = (Shown("cpu", 60), Shown("memory_bytes", 85), Shown("gpu", 55))
 
+WHEN = Shown("time", 160)
+EVENT = Shown("event", 125)
+OUTCOME = Shown("outcome", 85)
+DETAIL = Shown("detail", None, {"custom.minWidth": 200})
+
 # An estimate is never shown as one number.
 START_RANGE = (
     Shown("eta_low_seconds", 115, styles.ESTIMATE),
     Shown("eta_high_seconds", 90, styles.ESTIMATE | {"custom.align": "left"}),
 )
-START_BASIS = Shown("eta_basis", None, styles.INSPECTABLE | styles.UNWRAPPED | {"custom.minWidth": 230})
-START = (*START_RANGE, START_BASIS)
 
 PENDING = Shown("pending", 85, styles.above_zero(styles.WAITING))
 ADMITTED = Shown("admitted", 85, styles.above_zero(styles.FINE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from dashboards import Json
 from dashboards.links import Page, navigation
@@ -26,6 +27,8 @@ class PanelRow:
     height: int
     panels: Sequence[Panel]
     heading: str | None = None
+    collapsed: bool = False
+    """Grafana asks for its data only once the heading is clicked. Only for the last row."""
 
 
 @dataclass(frozen=True)
@@ -52,26 +55,29 @@ class Dashboard:
             "timezone": "browser",
             "links": navigation(self.page),
             "templating": {"list": list(self.variables)},
-            "panels": [{"id": number, **panel} for number, panel in enumerate(_lay_out(self.rows), start=1)],
+            "panels": _lay_out(self.rows),
         }
 
 
 def _lay_out(rows: Sequence[PanelRow]) -> list[Json]:
+    ids = count(1)
+
+    def at(panel: Json, x: int, y: int, width: int, height: int) -> Json:
+        return {"id": next(ids), **panel, "gridPos": {"x": x, "y": y, "w": width, "h": height}}
+
     placed: list[Json] = []
-
-    def place(panel: Json, x: int, y: int, width: int, height: int) -> None:
-        placed.append({**panel, "gridPos": {"x": x, "y": y, "w": width, "h": height}})
-
     y = 0
     for row in rows:
+        hidden: list[Json] = []
         if row.heading:
-            place({"type": "row", "title": row.heading, "collapsed": False, "panels": []}, 0, y, GRID_WIDTH, 1)
+            heading = {"type": "row", "title": row.heading, "collapsed": row.collapsed, "panels": hidden}
+            placed.append(at(heading, 0, y, GRID_WIDTH, 1))
             y += 1
-        x = 0
+        x, into = 0, hidden if row.collapsed else placed
         for panel in row.panels:
-            place(panel.body, x, y, panel.width, row.height - (1 if panel.caption else 0))
+            into.append(at(panel.body, x, y, panel.width, row.height - (1 if panel.caption else 0)))
             if panel.caption:
-                place(panel.caption, x, y + row.height - 1, panel.width, 1)
+                into.append(at(panel.caption, x, y + row.height - 1, panel.width, 1))
             x += panel.width
         y += row.height
     return placed

@@ -3,12 +3,19 @@
 from dashboards import Json, styles
 from dashboards.layout import Panel
 from dashboards.queries import INFINITY, Query
+from kueue_board.tables.catalog import table_named
 
 UNREADABLE = "Could not be read: see Sources on the Overview"
+_CLOSED = "For administrators only. If you are one, it could not be read"
 # Grafana would show its own "No data" in place of an empty text.
 _BLANK = " "
 # In two lines of small type, on a laptop's screen.
 _LETTERS_PER_COLUMN = 14
+
+
+def unanswered(query: Query) -> str:
+    """What a failed request means. Infinity does not pass on the service's own words."""
+    return query.refused or (UNREADABLE if table_named(query.table).visible else _CLOSED)
 
 
 def caption(query: Query, width: int) -> Json:
@@ -22,7 +29,7 @@ def caption(query: Query, width: int) -> Json:
             "mappings": [{"type": "range", "options": {"from": 0, "to": query.limit, "result": {"text": _BLANK}}}],
         }
     room = width * _LETTERS_PER_COLUMN // len(fields)
-    too_long = {"pattern": rf"[\s\S]{{{room},}}", "result": {"text": "Stale or partial: see Sources on the Overview"}}
+    too_long = {"pattern": rf"([\s\S]{{{room}}})[\s\S]+", "result": {"text": "$1…"}}
     fields["warning"]["mappings"] = [{"type": "regex", "options": too_long}]
     about = "Says when the table above is cut, stale or incomplete, or could not be read."
     return _on_meta("", about, query, fields) | {"transparent": True, "options": styles.stat_options(12, named=False)}
@@ -52,7 +59,7 @@ def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> J
         "targets": [query.meta_target(*fields)],
         "fieldConfig": {
             # Every good reply has a `meta`, so no data can only mean a failed request.
-            "defaults": {"noValue": UNREADABLE, "color": styles.fixed(styles.NEEDS_A_PERSON)},
+            "defaults": {"noValue": unanswered(query), "color": styles.fixed(styles.NEEDS_A_PERSON)},
             "overrides": [styles.override("byName", name, properties) for name, properties in fields.items()],
         },
     }

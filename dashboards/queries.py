@@ -27,6 +27,8 @@ class Query:
     limit: int = 200
     top: bool = False
     """Only the top rows are wanted and the panel's title says how many, so a cut needs no notice."""
+    refused: str | None = None
+    """Where a filter is typed in: what to say when the service refuses it."""
 
     def target(self, columns: Sequence[str], ref_id: str = "A") -> Json:
         # Infinity sends the whole reply on to the browser, so ask for no more than is shown.

@@ -71,9 +71,8 @@ def stat_options(size: int, *, named: bool) -> Json:
 COLOURED = {"custom.cellOptions": {"type": "color-text"}}
 # Grafana moved both of these settings in version 12, so each is written in both places.
 WRAPPED = {"custom.wrapText": True, "custom.cellOptions": {"type": "auto", "wrapText": True}}
-UNWRAPPED = {"custom.wrapText": False, "custom.cellOptions": {"type": "auto"}}
+WRAPPED_FROM_12 = {"custom.wrapText": True, "custom.cellOptions": {"type": "auto"}, "custom.inspect": True}
 HIDDEN = {"custom.hideFrom.viz": True, "custom.hidden": True}
-INSPECTABLE = {"custom.inspect": True}
 
 WAIT = steps(PLAIN, (3600, WAITING), (6 * 3600, HELD)) | {"decimals": 1}
 ESTIMATE = {"decimals": 1}

@@ -8,7 +8,9 @@ from dashboards.panels import figures, table
 from dashboards.queries import Query, chosen
 
 WAITING = {"status": "pending,quota_reserved"}
+_UNFINISHED = {"status": "pending,quota_reserved,admitted"}
 RANGE = "The start is an 80% range: about one Job in five starts outside it."
+CLICK = f"Click a Job to see why it waits, and what its estimate rests on. {RANGE}"
 AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half a core, and 1Gi of memory is 1.07 G."
 
 
@@ -26,20 +28,21 @@ def narrowing() -> list[Json]:
     """The variables that `pending` and `admitted` take besides the queue's."""
     return [
         variables.names("reason", "Reason", Query("summary", WAITING | {"group_by": "reason"}), "reason"),
+        variables.names("user", "User", Query("summary", _UNFINISHED | {"group_by": "user"}), "user"),
         variables.text("search", "Search", "Part of the name of a Job, Workload, namespace, queue or user."),
     ]
 
 
 def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> PanelRow:
-    shown = [*leading, c.REASON, c.WAITED, *c.START_RANGE, c.PRIORITY, *c.REQUEST, *trailing]
-    shown += [c.START_BASIS, c.CREATED, c.WORKLOAD]
+    shown = [*leading, c.USER, c.REASON, c.WAITED, *c.START_RANGE, c.PRIORITY, *c.REQUEST, *trailing]
+    shown += [c.CREATED, c.WORKLOAD]
     panel = table(
         "Pending Workloads",
-        f"In Kueue's order. Click a Job to see why it waits. Requests are totals over all Pods. {RANGE}",
-        Query("pending-workloads", filters | chosen("reason", "search"), limit=500),
+        f"In Kueue's order. Requests are totals over all Pods. {CLICK}",
+        Query("pending-workloads", filters | chosen("reason", "user", "search"), limit=500),
         shown,
         width=24,
-        empty="No pending Workloads to show. Reason and Search narrow this table.",
+        empty="No pending Workloads to show. Reason, User and Search narrow this table.",
     )
     return PanelRow(17, [panel])
 
@@ -48,7 +51,7 @@ def admitted(filters: dict[str, str], place: list[Shown]) -> PanelRow:
     panel = table(
         "Admitted Workloads",
         "Who holds quota now, the longest-running first. Click a Job to see its Pods' state.",
-        Query("workloads", filters | chosen("search") | {"status": "admitted"}, sort="-run_seconds"),
+        Query("workloads", filters | chosen("user", "search") | {"status": "admitted"}, sort="-run_seconds"),
         [c.JOB, *place, c.USER, c.REASON, c.RAN, c.WAITED, c.PRIORITY, *c.REQUEST, Shown("flavors")],
         width=24,
         empty="No admitted Workloads to show",

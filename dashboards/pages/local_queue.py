@@ -47,7 +47,7 @@ def _not_queued() -> PanelRow:
     jobs = table(
         "Jobs that are in no queue",
         "Kueue has made no Workload for these, in the chosen namespaces. Click one to see why.",
-        Query("jobs", NAMESPACES | chosen("search") | {"reason": "NotQueued"}, sort="-created", limit=100),
+        Query("jobs", NAMESPACES | chosen("user", "search") | {"reason": "NotQueued"}, sort="-created", limit=100),
         [c.JOB, c.NAMESPACE, c.LOCAL_QUEUE, c.USER, c.REASON, c.CREATED],
         width=24,
         empty="No Jobs without a Workload to show",

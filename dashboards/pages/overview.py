@@ -18,20 +18,19 @@ STUCK = sorted(reason for reason, info in REASONS.items() if info.tone == "block
 
 def _waiting() -> PanelRow:
     reason = replace(c.REASON, link=DataLink("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
-    bar = styles.GAUGE | {"min": 0, "fieldMinMax": True, "color": styles.fixed(styles.ON_ITS_WAY)}
     reasons = table(
         "Why Workloads wait",
         "Pending Workloads by reason. Red is blocked; yellow waits its turn.",
         Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
-        [reason, Shown("pending", None, bar), c.LONGEST_WAIT],
+        [reason, c.bar("pending", styles.ON_ITS_WAY), c.LONGEST_WAIT],
         width=8,
         empty="No pending Workloads to show",
     )
     oldest = table(
         f"{TOP} longest waits",
-        f"Click a Job to see why it waits. {common.RANGE}",
+        common.CLICK,
         Query("pending-workloads", sort="-wait_seconds", limit=TOP, top=True),
-        [c.JOB, c.NAMESPACE.sized(110), c.CLUSTER_QUEUE.sized(115), c.REASON, c.WAITED, *c.START],
+        [c.JOB, c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, c.REASON, Shown("gpu", 55), c.WAITED, *c.START_RANGE],
         width=16,
         empty="No pending Workloads to show",
     )
@@ -109,7 +108,7 @@ def _sources() -> PanelRow:
         width=24,
         empty="kueue-board did not answer. Try Save & test on the data source.",
     )
-    return PanelRow(9, [sources])
+    return PanelRow(14, [sources], "Sources", collapsed=True)
 
 
 def dashboard() -> Dashboard:

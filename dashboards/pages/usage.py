@@ -1,10 +1,10 @@
 """Usage: who used what in the chosen range, what preemption cost, and how long they waited."""
 
 from dashboards import columns as c
-from dashboards import styles, variables
+from dashboards import notices, styles, variables
 from dashboards.columns import Shown
 from dashboards.graphs import Series, bars, graph
-from dashboards.layout import Dashboard, Panel, PanelRow
+from dashboards.layout import GRID_WIDTH, Dashboard, Panel, PanelRow
 from dashboards.links import Page
 from dashboards.pages.history import EXPORTED, TEAM_LABELS
 from dashboards.panels import figures, table
@@ -14,55 +14,43 @@ CHOSEN = chosen("namespace", "cluster_queue") | {"from": "${__from}", "to": "${_
 TOP = 100
 _LABELS = f"cluster, {TEAM_LABELS}, flavor"
 _MATCHERS = 'cluster=~"$cluster", cluster_queue=~"$cluster_queue", resource="$resource"'
-
-
-def _bar(column: str, colour: str) -> Shown:
-    scale = {"color": styles.fixed(colour), "min": 0, "fieldMinMax": True, "custom.minWidth": 150}
-    return Shown(column, None, styles.GAUGE | scale)
-
-
-GPU_HOURS, CPU_HOURS = _bar("gpu_hours", styles.FINE), _bar("cpu_hours", styles.ON_ITS_WAY)
-LOST = _bar("preempted_gpu_hours", styles.HELD)
+GPU_HOURS, CPU_HOURS = c.bar("gpu_hours", styles.FINE), c.bar("cpu_hours", styles.ON_ITS_WAY)
+LOST = Shown("preempted_gpu_hours", 110, styles.above_zero(styles.HELD), label="Of them preempted")
 RUNS = c.amount("runs", width=70)
 WAITS = (Shown("wait_p50_seconds", 105, styles.WAIT), Shown("wait_p95_seconds", 90, styles.WAIT))
 
 
-def _totals() -> PanelRow:
-    query = Query("usage", CHOSEN | {"group_by": "none"}, limit=1)
+def _totals() -> list[PanelRow]:
+    query = Query("usage", CHOSEN | {"group_by": "none"}, limit=1, top=True)
     used = [Shown("gpu_hours"), Shown("cpu_hours"), RUNS]
     lost = [c.amount("preempted_gpu_hours", styles.HELD), c.amount("preemptions", styles.HELD)]
-    return PanelRow(
-        4,
-        [
-            figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
-            figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
-            figures("Waited", "The waits that ended in the time range.", query, WAITS, width=6),
-        ],
-    )
+    totals = [
+        figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
+        figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
+        figures("Waited", "The waits that ended in the time range.", query, WAITS, width=6),
+    ]
+    return [PanelRow(4, totals), PanelRow(1, [Panel(notices.caption(query, GRID_WIDTH), GRID_WIDTH)])]
 
 
-def _by(title: str, group_by: str, shown: list[Shown], *, width: int) -> Panel:
+def _by(title: str, group_by: str, shown: list[Shown], *, width: int = 12) -> Panel:
     return table(
         f"{title} (the top {TOP})",
-        "The most GPU-hours first. The line below says since when the figures are complete.",
+        "The most GPU-hours first. The line under the totals says since when the figures are complete.",
         Query("usage", CHOSEN | {"group_by": group_by}, limit=TOP, top=True),
         shown,
         width=width,
-        empty="No runs are known in this time range",
+        empty="No runs to show in this time range",
+        captioned=False,
     )
 
 
 def _tables() -> list[PanelRow]:
-    teams = _by(
-        "By namespace", "namespace", [c.NAMESPACE.sized(160), GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=24
-    )
-    users = _by(
-        "By user", "user", [Shown("user", 160, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS, WAITS[0]], width=12
-    )
-    local = _by("By LocalQueue", "local_queue", [c.NAMESPACE, c.LOCAL_QUEUE, GPU_HOURS, LOST, WAITS[0]], width=12)
-    queues = _by("By ClusterQueue", "cluster_queue", [c.CLUSTER_QUEUE.sized(160), GPU_HOURS, LOST, *WAITS], width=12)
-    flavors = _by("By flavor", "flavor", [c.FLAVOR.sized(160), GPU_HOURS, CPU_HOURS, *WAITS], width=12)
-    return [PanelRow(9, [teams]), PanelRow(9, [users, local]), PanelRow(8, [queues, flavors])]
+    teams = _by("By namespace", "namespace", [c.NAMESPACE, GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=14)
+    users = _by("By user", "user", [Shown("user", 120, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS], width=10)
+    queues = _by("By ClusterQueue", "cluster_queue", [c.CLUSTER_QUEUE, GPU_HOURS, WAITS[1]], width=8)
+    local = _by("By LocalQueue", "local_queue", [c.NAMESPACE, c.LOCAL_QUEUE, GPU_HOURS], width=8)
+    flavors = _by("By flavor", "flavor", [c.FLAVOR, GPU_HOURS, WAITS[1]], width=8)
+    return [PanelRow(10, [teams, users]), PanelRow(9, [queues, local, flavors])]
 
 
 def _timeline() -> PanelRow:
@@ -70,11 +58,11 @@ def _timeline() -> PanelRow:
         f"Preemptions, evictions and changes of quota (the newest {TOP})",
         "In the time range. Click a Job to see where it stands now.",
         Query("timeline", CHOSEN | {"event": "preempted,evicted,quota_changed"}, limit=TOP, top=True),
-        [Shown("time", 160), Shown("event", 130), c.JOB.sized(200), c.NAMESPACE, c.CLUSTER_QUEUE, Shown("detail")],
+        [c.WHEN, c.EVENT, c.JOB.sized(200), c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, c.DETAIL],
         width=24,
         empty="None is known in this time range",
     )
-    return PanelRow(8, [panel])
+    return PanelRow(10, [panel])
 
 
 def _held(label: str) -> str:
@@ -129,6 +117,6 @@ def dashboard() -> Dashboard:
             variables.label_values("cluster", "Cluster", "kueue_board_build_info"),
             variables.label_values("resource", "Resource", resources, only="nvidia.com/gpu"),
         ],
-        [_totals(), *_tables(), _timeline(), _over_time()],
+        [*_totals(), *_tables(), _timeline(), _over_time()],
         time_range="7d",
     )

@@ -1,9 +1,9 @@
-"""Why is my Job pending? The verdict, the trail, the fit and the blockers; and a dry run of a new Job."""
+"""Why is my Job pending? All that is known about one Job, and a dry run of a new one."""
 
 from dashboards import columns as c
 from dashboards import notices, styles, variables
 from dashboards.columns import Shown
-from dashboards.layout import Dashboard, PanelRow
+from dashboards.layout import Dashboard, Panel, PanelRow
 from dashboards.links import Page
 from dashboards.pages import common
 from dashboards.panels import figures, table
@@ -11,63 +11,88 @@ from dashboards.queries import Query, chosen
 
 THE_JOB = chosen("namespace", "job", "job_kind")
 VERDICT = Query("why", THE_JOB, limit=1, top=True)
+_EVENTS = 50
+_VICTIMS = Shown("would_preempt", label="Their names")
+
+
+def _about(title: str, about: str, shown: list[Shown], width: int, *, captioned: bool = False) -> Panel:
+    return table(title, about, VERDICT, shown, width=width, empty=notices.UNREADABLE, captioned=captioned)
 
 
 def _verdict() -> list[PanelRow]:
     reason = figures("Verdict", "The first thing that stands in the Job's way.", VERDICT, [c.REASON], width=7, size=28)
-    timing = figures(
-        "Its place in the queue",
-        common.RANGE,
-        VERDICT,
-        [c.CLUSTER_POSITION, c.WAITED, *c.START_RANGE],
-        width=13,
-        size=28,
-    )
-    # A table wraps only one column, so each of the two sentences has its own.
-    summary = table("In plain words", "Why it waits.", VERDICT, [Shown("summary")], width=12, empty=notices.UNREADABLE)
-    action = table("What to do", "The next step.", VERDICT, [Shown("action")], width=12, empty=notices.UNREADABLE)
-    job = table(
+    place = [c.CLUSTER_POSITION, c.WAITED, *c.START_RANGE]
+    timing = figures("Its place in the queue", common.RANGE, VERDICT, place, width=13, size=28)
+    # Grafana 11.6 wraps only one column of a table, so each of the two sentences has its own.
+    summary = _about("In plain words", "Why it waits.", [Shown("summary")], 12)
+    action = _about("What to do", "The next step.", [Shown("action")], 12)
+    job = _about(
         "The Job",
         "Type a Job's name above, or click one in the list below or on another dashboard.",
-        VERDICT,
         [
-            c.JOB,
-            c.JOB_KIND,
-            c.LOCAL_QUEUE,
-            c.CLUSTER_QUEUE,
-            Shown("blocked_by", 160),
-            Shown("preempted_by", 160),
-            Shown("eta_basis"),
+            *(c.JOB.sized(220), c.JOB_KIND, c.LOCAL_QUEUE, c.CLUSTER_QUEUE, c.PRIORITY, Shown("pods", 60), *c.REQUEST),
+            *(Shown("blocked_by", 160), Shown("eta_basis")),
         ],
-        width=24,
-        empty=notices.UNREADABLE,
+        24,
+        captioned=True,
     )
     headline = PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)])
-    return [headline, PanelRow(6, [summary, action]), PanelRow(5, [job])]
+    return [headline, PanelRow(4, [summary, action]), PanelRow(5, [job])]
 
 
-def _trail() -> PanelRow:
-    steps = table(
-        "The trail",
-        "Each step from the Job to its Pods. Every obstacle shows here, not only the first.",
-        Query("why-steps", THE_JOB),
-        [
-            Shown("step", 130),
-            Shown("state", 90),
-            Shown("detail"),
-        ],
-        width=15,
-        empty="Type a Job's name above, or click one",
+def _options(title: str, query: Query, *leading: Shown, width: int) -> Panel:
+    return table(
+        title,
+        "Each single change that would start it now, the smallest first. Each was tried through Kueue's rules.",
+        query,
+        [*leading, Shown("who", 115), Shown("change", 120), c.OUTCOME, c.DETAIL],
+        width=width,
+        empty="No single change to show that would start it now",
     )
+
+
+def _next() -> PanelRow:
     jobs = table(
         "Waiting Jobs in $namespace",
         "Those that are not yet running, the newest first. Click one.",
         Query("jobs", chosen("namespace") | {"stage": "submission,admission,checks,scheduling"}, sort="-created"),
-        [c.JOB, c.REASON, c.WAITED],
-        width=9,
+        [c.JOB, c.USER, c.REASON, c.WAITED],
+        width=10,
         empty="No waiting Jobs to show in this namespace",
     )
-    return PanelRow(11, [steps, jobs])
+    return PanelRow(9, [_options("What would start it now?", Query("options", THE_JOB), width=14), jobs])
+
+
+def _story() -> list[PanelRow]:
+    steps = table(
+        "The trail",
+        "Each step from the Job to its Pods. Every obstacle shows here, not only the first.",
+        Query("why-steps", THE_JOB),
+        [Shown("step", 120), Shown("state", 80), c.DETAIL],
+        width=12,
+        empty="Type a Job's name above, or click one",
+    )
+    timeline = table(
+        f"What happened (the newest {_EVENTS})",
+        "To the Job, whatever the time range. Until one is named, to all Jobs of the namespace.",
+        Query("timeline", chosen("namespace", "job"), limit=_EVENTS, top=True),
+        [c.WHEN, c.JOB.sized(160), c.EVENT, c.DETAIL],
+        width=12,
+        empty="Nothing is known to have happened",
+    )
+    victims = _about(
+        "Whom would it preempt?",
+        "If Kueue tried it now. Jobs in namespaces that you may not see are only counted.",
+        [c.OUTCOME, Shown("would_preempt_count", 80, styles.above_zero(styles.HELD), label="Victims"), _VICTIMS],
+        12,
+    )
+    preempted = _about(
+        "Was it preempted?",
+        "Its last preemption.",
+        [Shown("preempted_at", 160), Shown("preempted_by"), Shown("preemption_cause")],
+        12,
+    )
+    return [PanelRow(11, [steps, timeline]), PanelRow(4, [victims, preempted])]
 
 
 def _quota() -> PanelRow:
@@ -85,7 +110,7 @@ def _quota() -> PanelRow:
             ),
             *(c.MAXIMUM, Shown("detail")),
         ],
-        width=13,
+        width=12,
         empty="Shown for a Job that waits for admission to a ClusterQueue",
     )
     blockers = table(
@@ -94,36 +119,40 @@ def _quota() -> PanelRow:
         Query("blockers", THE_JOB),
         [
             Shown("blocker", None, c.JOB.style | {"noValue": "other namespaces"}),
-            Shown("blocker_namespace", 105),
+            Shown("blocker_namespace", 105, label="Namespace"),
             Shown("relation", 80),
             *(
                 Shown("count", 55),
                 c.PRIORITY,
                 c.amount("held", width=75),
                 c.RESOURCE,
-                c.RAN.sized(105),
+                c.RAN.sized(90),
             ),
         ],
-        width=11,
+        width=12,
         empty="No Jobs to show that hold its quota or are ahead of it",
     )
     return PanelRow(9, [fit, blockers])
 
 
-def _dry_run() -> PanelRow:
+def _dry_run() -> list[PanelRow]:
     answer = styles.yes_no(styles.FINE, styles.WAITING) | {"noValue": "Can't tell"}
+    described = chosen("namespace", "pods", "requests", "priority_class")
+    refused = "No answer. Pods must be a whole number, and requests look like cpu=500m,memory=2Gi,nvidia.com/gpu=1"
     queues = table(
         "Dry run in $namespace: $pods × $requests",
         f"Set the New Job fields above. One row for each queue, the best first. Nothing is created. {common.RANGE}",
-        Query("dry-run", chosen("namespace", "pods", "requests", "priority_class")),
+        Query("dry-run", described, refused=refused),
         [
-            *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", 100, answer), c.REASON),
-            *(*c.START_RANGE, Shown("eta_basis", 380), Shown("summary")),
+            *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", 100, answer), c.OUTCOME, c.REASON),
+            *(*c.START_RANGE, Shown("eta_basis", 340), Shown("summary")),
         ],
         width=24,
-        empty="No answer. Pods must be a whole number, and requests look like cpu=500m,memory=2Gi,nvidia.com/gpu=1",
+        empty="No answer",
     )
-    return PanelRow(8, [queues], "Would a new Job start now?")
+    query = Query("options", described, refused=refused)
+    options = _options("What would start the new Job now?", query, c.LOCAL_QUEUE, width=24)
+    return [PanelRow(7, [queues], "Would a new Job start now?"), PanelRow(6, [options])]
 
 
 def dashboard() -> Dashboard:
@@ -141,5 +170,5 @@ def dashboard() -> Dashboard:
             ),
             variables.text("priority_class", "New Job: priority class", "For the dry run: a WorkloadPriorityClass."),
         ],
-        [*_verdict(), _trail(), _quota(), _dry_run()],
+        [*_verdict(), _next(), *_story(), _quota(), *_dry_run()],
     )

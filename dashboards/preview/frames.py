@@ -23,9 +23,10 @@ def collect(
 ) -> Json:
     end = time.time()
     viewer = Viewer(dashboard, service, choices, (end - seconds, end))
-    frames: dict[int, list[Json]] = {panel["id"]: [] for panel in dashboard["panels"]}
+    panels = [each for panel in dashboard["panels"] for each in (panel, *panel.get("panels", ()))]
+    frames: dict[int, list[Json]] = {panel["id"]: [] for panel in panels}
     errors: dict[int, str] = {}
-    for panel in dashboard["panels"]:
+    for panel in panels:
         for target in panel.get("targets", []):
             try:
                 if "expr" not in target:

@@ -3,7 +3,7 @@ import React, { useEffect } from 'react';
 import { createRoot } from 'react-dom/client';
 import { BrowserRouter } from 'react-router-dom';
 import { ThemeContext, dateTime } from '@grafana/data';
-import { GlobalStyles, InlineField, Input, LinkButton, PanelChrome, Stack, Text } from '@grafana/ui';
+import { GlobalStyles, Icon, InlineField, Input, LinkButton, PanelChrome, Stack, Text } from '@grafana/ui';
 import 'uplot/dist/uPlot.min.css';
 import { interpolator, prepare, theme } from './grafana.js';
 import { PLUGINS } from './panels.jsx';
@@ -22,7 +22,9 @@ function Panel({ panel, error, ...props }) {
   return (
     <div style={{ position: 'absolute', ...place, paddingTop: panel.type === 'row' ? 4 : 0 }}>
       {panel.type === 'row' ? (
-        <Text variant="h5">{panel.title}</Text>
+        <Text variant="h5">
+          <Icon name={panel.collapsed ? 'angle-right' : 'angle-down'} /> {panel.title}
+        </Text>
       ) : (
         <PanelChrome
           title={props.replaceVariables(panel.title)}

@@ -14,10 +14,13 @@ def by_uid(url):
     return dashboard
 
 
+def unfolded(dashboard):
+    """With the panels of collapsed rows."""
+    return [each for panel in dashboard["panels"] for each in (panel, *panel.get("panels", ()))]
+
+
 def panels_of(dashboard, datasource=None):
-    return [
-        panel for panel in dashboard["panels"] if panel["type"] != "row" and datasource in (None, panel["datasource"])
-    ]
+    return [each for each in unfolded(dashboard) if each["type"] != "row" and datasource in (None, each["datasource"])]
 
 
 def columns_of(panel):

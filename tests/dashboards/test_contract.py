@@ -86,7 +86,8 @@ def serve_objects(serve, tmp_path, objects):
 
 def test_between_them_the_recordings_fill_every_column_of_every_panel(serve):
     filled = defaultdict(set)
-    for recording in (ZOO, "zoo-v0.11.4", "owners-v0.19.2", "busy-v0.19.2", "random-v0.19.2"):
+    others = (f"{name}-v0.19.2" for name in ("owners", "busy", "random", "gpus"))
+    for recording in (ZOO, "zoo-v0.11.4", "fleet-v0.19.2/manager", *others):
         # The recordings name no users, so any label stands in.
         labels = "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name"
         service = serve(*recordings.file_arguments(recording), "--user-label", labels)
@@ -159,6 +160,27 @@ def test_variables_narrow_the_tables(recorded_service):
     assert pending("local-queue", "namespace", namespace="vision", local_queue="main") == {"vision"}
     assert pending("local-queue", "local_queue", namespace="vision", local_queue="main") == {"main"}
     assert Screen("local-queue", client, search="no such & name#")["Pending Workloads"] == {}
+
+
+def test_the_user_variable_offers_the_users_and_narrows_the_pending_tables(serve, tmp_path):
+    objects = recordings.backlog(3).objects
+    for item, user in zip((each for each in objects if each["kind"] == "Workload"), ("ada", "bo"), strict=False):
+        item["metadata"].setdefault("labels", {})["user"] = user
+    client = serve_objects(serve, tmp_path, objects)
+    for name in ("cluster-queue", "local-queue"):
+        everyone = Screen(name, client)
+        assert everyone.viewer.options["user"] == ["", "ada", "bo"]
+        assert len(everyone["Pending Workloads"]["user"]) == 3
+        assert Screen(name, client, user="bo")["Pending Workloads"]["user"] == ["bo"]
+
+
+def test_why_has_the_options_the_preemption_and_the_timeline_of_the_job(recorded_service):
+    client = recorded_service("gpus-v0.19.2").http
+    patient = Screen("why", client, namespace="again", job="patient")
+    assert "priority_class" in patient["What would start it now?"]["change"]
+    victim = Screen("why", client, namespace="urgent", job="victim")
+    assert victim["Was it preempted?"]["preempted_by"] == ["hotfix"]
+    assert victim["What happened (the newest 50)"]["event"] == ["preempted", "admitted", "created"]
 
 
 def test_the_dry_run_answers_for_what_is_typed(recorded_service):

@@ -10,7 +10,16 @@ from dashboards import JSON_FOLDER, styles
 from dashboards.generate import files
 from dashboards.queries import INFINITY, PROMETHEUS, Query
 from kueue_board.diagnosis.reasons import REASONS
-from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of, parameters_of, properties_of
+from tests.dashboards.reading import (
+    DASHBOARDS,
+    by_uid,
+    columns_of,
+    links_of,
+    panels_of,
+    parameters_of,
+    properties_of,
+    unfolded,
+)
 
 each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS.values(), ids=list(DASHBOARDS))
 
@@ -52,11 +61,20 @@ def test_a_refresh_is_at_hand_and_keeps_the_chosen_names(dashboard):
 
 
 @each_dashboard
-def test_a_table_wraps_at_most_one_column_and_never_cuts_the_verdict_or_the_action(dashboard):
+def test_grafana_11_wraps_one_column_and_can_show_all_of_the_others(dashboard):
     for panel in panels_of(dashboard, INFINITY):
-        wrapped = [name for name, properties in properties_of(panel).items() if properties.get("custom.wrapText")]
-        assert len(wrapped) <= 1, panel["title"]
-        assert {"summary", "action"} & columns_of(panel).keys() <= set(wrapped), panel["title"]
+        long = {name: each for name, each in properties_of(panel).items() if each.get("custom.wrapText")}
+        wrapped = [name for name, each in long.items() if each["custom.cellOptions"].get("wrapText")]
+        assert wrapped == list(long)[-1:], panel["title"]
+        assert all(name in wrapped or each["custom.inspect"] for name, each in long.items())
+        if panel["targets"][0]["url"] in ("/v1/why", "/v1/dry-run"):
+            assert {"summary", "action"} & columns_of(panel).keys() <= set(wrapped), panel["title"]
+
+
+def test_a_job_that_blocks_or_preempts_opens_in_its_own_namespace():
+    links = {column: url for panel in panels_of(DASHBOARDS["why"]) for column, url in links_of(panel)}
+    for column in ("blocked_by", "preempted_by", "blocker"):
+        assert f"&var-namespace=${{__data.fields.{column}_namespace}}&" in links[column]
 
 
 @each_dashboard
@@ -82,11 +100,11 @@ def test_panels_fill_the_grid_without_overlapping(dashboard):
     def cells(x, y, w, h):
         return {(column, row) for column in range(x, x + w) for row in range(y, y + h)}
 
-    taken = [cells(**panel["gridPos"]) for panel in dashboard["panels"]]
+    taken = [cells(**panel["gridPos"]) for panel in unfolded(dashboard)]
     assert not any(one & other for one, other in combinations(taken, 2))
     covered = set().union(*taken)
     assert covered == cells(0, 0, 24, max(row for _, row in covered) + 1)
-    assert len({panel["id"] for panel in dashboard["panels"]}) == len(taken)
+    assert len({panel["id"] for panel in unfolded(dashboard)}) == len(taken)
 
 
 @each_dashboard
@@ -122,8 +140,13 @@ def test_every_table_has_a_caption_that_asks_the_same_question(dashboard):
     for (x, y), panel in places.items():
         if panel["type"] != "table":
             continue
-        caption = places[x, y + panel["gridPos"]["h"]]
-        asked = parameters_of(panel)
+        caption, asked = places.get((x, y + panel["gridPos"]["h"])), parameters_of(panel)
+        if caption is None or caption["title"]:
+            # These show one reply in several panels, or the same runs in several groupings.
+            url = panel["targets"][0]["url"]
+            assert url in ("/v1/why", "/v1/usage")
+            (caption,) = (each for each in places.values() if not each["title"] and each["targets"][0]["url"] == url)
+            asked |= {"group_by": "none"} if "group_by" in asked else {}
         assert caption["targets"][0]["url"] == panel["targets"][0]["url"]
         assert parameters_of(caption) == {k: v for k, v in asked.items() if k not in ("columns", "sort")} | {
             "limit": "0"
@@ -156,7 +179,7 @@ def test_every_name_links_onward(dashboard):
             assert column not in names or "links" in properties or properties.get("custom.hidden"), panel["title"]
 
 
-def test_start_estimates_are_shown_and_only_ever_as_a_range_with_its_basis():
+def test_start_estimates_are_shown_and_only_ever_as_a_range_whose_basis_is_on_why():
     showing = set()
     for name, dashboard in DASHBOARDS.items():
         by_table = {}
@@ -166,8 +189,8 @@ def test_start_estimates_are_shown_and_only_ever_as_a_range_with_its_basis():
             by_table.setdefault(panel["targets"][0]["url"], set()).update(columns)
         for url, columns in by_table.items():
             assert not {"eta_seconds", "estimated_start"} & columns
-            assert ("eta_low_seconds" in columns) == ("eta_basis" in columns)
-            if "eta_basis" in columns:
+            if "eta_low_seconds" in columns:
+                assert ("eta_basis" if name == "why" else "job") in columns
                 showing.add((name, url))
     queues = {(name, "/v1/pending-workloads") for name in ("overview", "cluster-queue", "local-queue")}
     assert showing == queues | {("why", "/v1/why"), ("why", "/v1/dry-run")}
@@ -179,7 +202,7 @@ def test_the_queue_dashboards_have_all_the_columns_of_kueues_own(name):
     shown = {column for column, properties in properties_of(panel).items() if "custom.hidden" not in properties}
     kueues = {"name", "namespace", "created", "job", "priority", "local_queue"}
     positions = {"position_in_cluster_queue", "position_in_local_queue"}
-    assert shown >= kueues | positions | {"wait_seconds", "cpu", "memory_bytes", "gpu", "reason"}
+    assert shown >= kueues | positions | {"wait_seconds", "cpu", "memory_bytes", "gpu", "reason", "user"}
 
 
 def test_a_graph_has_each_reason_in_a_shade_of_its_tone():

@@ -5,7 +5,7 @@ import json
 import re
 
 from dashboards import JSON_FOLDER
-from tests.dashboards.reading import DASHBOARDS, panels_of
+from tests.dashboards.reading import DASHBOARDS, panels_of, unfolded
 from tests.support import tools
 
 SCHEMA = JSON_FOLDER.with_name("schema")
@@ -14,10 +14,10 @@ SCHEMA = JSON_FOLDER.with_name("schema")
 def declarations(dashboard):
     """Each part that has a type of its own, as (where it is, its type in types.ts, its value)."""
     yield "dashboard", "Dashboard", dashboard | {"panels": []}
-    for panel in dashboard["panels"]:
+    for panel in unfolded(dashboard):
         where, kind = f"panel {panel['id']}", panel["type"]
         if kind == "row":
-            yield where, "Row", panel
+            yield where, "Row", panel | {"panels": []}
             continue
         defaults = panel["fieldConfig"]["defaults"]
         yield where, "Panel", panel
@@ -70,9 +70,12 @@ def test_a_wrong_key_or_value_is_noticed_at_every_level(tmp_path):
         "custom override": lambda d: override(d, "custom.cellOptions", {"type": "colour-text"}),
         "override's name": lambda d: override(d, "custom.widht", 100),
         "link": lambda d: override(d, "links", [{"title": "Open", "href": "/"}]),
+        "bars": lambda d: first(d, "bargauge")["options"].update(displayMode="plain"),
+        "collapsed": lambda d: d["panels"][-1]["panels"][0]["options"].update(showHeader="yes"),
         "graph": lambda d: first(d, "timeseries")["options"]["legend"].update(placement="top"),
     }
-    broken = {name: copy.deepcopy(DASHBOARDS["history" if name == "graph" else "why"]) for name in mistakes}
+    on = {"graph": "history", "bars": "usage", "collapsed": "overview"}
+    broken = {name: copy.deepcopy(DASHBOARDS[on.get(name, "why")]) for name in mistakes}
     for name, make in mistakes.items():
         make(broken[name])
     assert {where.partition(":")[0] for where in type_errors(broken, tmp_path)} == set(mistakes)

@@ -35,7 +35,7 @@ def test_every_panel_is_drawn_without_an_error(browser, name):
         assert UNREADABLE not in browser.find_element(By.TAG_NAME, "body").text
         return count('[role="gridcell"], .uplot')
 
-    panels = panels_of(DASHBOARDS[name])
+    panels = [each for each in panels_of(DASHBOARDS[name]) if each in DASHBOARDS[name]["panels"]]
     # Grafana loads only the panels that are in view.
     rows = max(each["gridPos"]["y"] + each["gridPos"]["h"] for each in panels)
     browser.set_window_size(1800, rows * PIXELS_PER_GRID_ROW + 500)

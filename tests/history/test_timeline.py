@@ -102,6 +102,18 @@ def test_a_tenant_is_not_told_which_nodes_failed():
     assert scene.one("timeline", event="evicted", tenant="team")["detail"] == "Evicted (NodeFailures)."
 
 
+def test_a_job_is_found_by_each_name_that_why_takes():
+    scene = Scene.of("owners-v0.19.2")
+    children = [job for job in scene.state.view.all(kinds.JOBS) if job.parent and job.parent.kind == "JobSet"]
+    assert children
+    for child in children:
+        rows = scene.rows("timeline", namespace=child.namespace, job=child.parent.name)
+        assert {row["job"] for row in rows} == {child.parent.name}
+        assert scene.rows("timeline", namespace=child.namespace, job=child.name) == rows
+        assert scene.rows("timeline", job=rows[0]["workload"]) == rows
+        assert scene.rows("timeline", namespace=child.namespace, job=child.name, tenant="other") == []
+
+
 def test_a_deletion_before_the_end_is_an_event():
     followed = Followed(workload_at(VICTIM, 150), now=150)
     followed.apply(190, deleted=[workload_at(VICTIM, 150)])

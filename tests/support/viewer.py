@@ -35,7 +35,7 @@ class Viewer:
             name = variable["name"]
             if variable.get("datasource", {}).get("type") == infinity.PLUGIN:
                 fields = {field.name: field for field in self.run(variable["query"]["infinityQuery"])}
-                self.options[name] = sorted(set(fields["__value"].values))
+                self.options[name] = sorted({value or "" for value in fields["__value"].values})
             self.values[name] = list(choices.get(name) or [self._default(variable)])
 
     def run(self, target: Json) -> list[infinity.Field]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from ...diagnosis.owners import resolve
 from ...diagnosis.reasons import Tone
 from ...history.past import JOINED_KINDS, Past, QuotaChange
 from ...history.workload_log import Transition, WorkloadLog
@@ -13,7 +14,7 @@ from ...model.times import format_time
 from ...model.workload import preemption_in
 from ...scope import ScopedState
 from ...wording.timeline import describe_quota_change, describe_transition
-from ..declare import Column, Columns, InSteps, Query, Selection, Table, everyone, stored
+from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone, stored
 from ..select import keep_found, keep_matching
 from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
 
@@ -92,19 +93,30 @@ def _entries(logs: Sequence[WorkloadLog], asked: TimeRange, query: Query, past: 
                     yield TimelineEntry(each.time, each.kind, log, each, past)
 
 
+def _job_names(scoped: ScopedState, query: Query) -> frozenset[str] | None:
+    """With those of the owners that `why` would answer for."""
+    names, namespaces, cluster = query.named("job"), query.named("namespace"), scoped.cluster
+    if names is None or namespaces is None or len(names) * len(namespaces) > 1:
+        return names
+    found = (resolve(cluster, cluster.namespaces[each], *names) for each in scoped.namespaces(namespaces))
+    return names | {subject.name for subject in found if subject and subject.name}
+
+
 def _select(scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]]:
     asked = left = range_asked(query)
     past = yield from scoped.past()
     filters = {_OF_LOGS[column.name]: wanted for column, wanted in query.filters.items() if column.name in _OF_LOGS}
+    names = _job_names(scoped, query)
     changes = (
         TimelineEntry(change.time, "quota_changed", _NO_LOG, change, past)
         for change in past.quota_changes
-        if asked.start <= change.time < asked.end and scoped.sees_object(change.kind, change.name)
+        if not names and asked.start <= change.time < asked.end and scoped.sees_object(change.kind, change.name)
     )
     kept = keep_found(keep_matching(changes, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
     cut = False
     for logs in logs_asked(past, scoped, query, 512):
-        found = keep_found(keep_matching(logs, _SEARCHED, Query(filters), scoped), _SEARCHED, query, scoped)
+        named = [log for log in logs if log.job in names or log.workload in names] if names else logs
+        found = keep_found(keep_matching(named, _SEARCHED, Query(filters), scoped), _SEARCHED, query, scoped)
         kept += keep_matching(_entries(found, left, query, past), _COLUMNS, query, scoped)
         yield
         if len(kept) > 2 * MOST_ENTRIES:
@@ -130,6 +142,13 @@ TIMELINE = Table(
     (kinds.WORKLOADS,),
     (*JOINED_KINDS, kinds.EVICTION_EVENTS),
     everyone,
-    RANGE_PARAMETERS,
+    (
+        Parameter(
+            "job",
+            "The name that was submitted, or its Workload's. With one `namespace`, also that of a child Job or Pod.",
+            is_list=True,
+        ),
+        *RANGE_PARAMETERS,
+    ),
     brief="time,namespace,job,event,detail",
 )
