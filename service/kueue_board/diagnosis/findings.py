@@ -46,6 +46,8 @@ class Finding(NamedTuple):
     pods: PodCount = PodCount()
     flavor: str | None = None
     nodes: NodeCount = NodeCount()
+    elsewhere: tuple[str, ...] = ()
+    """For a name that is not found: the other namespaces that have it."""
 
     @property
     def never_starts(self) -> bool:

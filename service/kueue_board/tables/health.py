@@ -23,6 +23,8 @@ class Health(NamedTuple):
     stale: bool
     notes: Sequence[str]
     """What is missing or old, a sentence each."""
+    troubled: Sequence["Source"]
+    """The sources that the first of those are about."""
 
 
 class Source(NamedTuple):
@@ -84,7 +86,7 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
             if source.source_status.state != "ok" and source.source_status.last_success
         ]
     as_of = min((source_status.last_success or scoped.now for source_status in old), default=scoped.now)
-    return Health(as_of, bool(old), notes)
+    return Health(as_of, bool(old), notes, troubled)
 
 
 def _insist(needed: list[Source], scoped: ScopedState) -> None:

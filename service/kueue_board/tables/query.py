@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..model.errors import MalformedError, excerpt
+from ..model.kubectl_names import split_kind
 from ..model.times import parse_time
 from .declare import Column, Parameter, Query, Table
 from .errors import BadQueryError
@@ -16,7 +17,9 @@ MOST_OFFSET = 10**9
 MOST_VALUES = 2_000
 FORMATS = ("json", "csv")
 COMMON = (
-    Parameter("search", "Keep the rows in which a name contains this text, in any case."),
+    Parameter(
+        "search", "Keep the rows in which a name contains this text, in any case. `job.batch/NAME` finds `NAME`."
+    ),
     Parameter("sort", "Columns to sort by; `-` in front descends. Nulls come last.", is_list=True),
     Parameter("columns", "The columns to return, in this order.", is_list=True),
     Parameter("limit", f"At most this many rows: {DEFAULT_LIMIT:,} unless given, {MOST_ROWS:,} at most."),
@@ -62,7 +65,7 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
     return Query(
         filters=filters,
         arguments={each.name: plain[each.name] for each in table.parameters if each.name in plain},
-        search=plain["search"].casefold() if "search" in plain else None,
+        search=split_kind(plain["search"])[1].casefold() if "search" in plain else None,
         sort=[(choose(table.by_name, "sort", order.removeprefix("-")), order.startswith("-")) for order in orders],
         columns=[choose(table.by_name, "columns", name) for name in shown] or table.columns,
         limit=whole_number("limit", plain.get("limit", str(DEFAULT_LIMIT)), 0, MOST_ROWS),

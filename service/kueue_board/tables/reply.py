@@ -17,9 +17,10 @@ from ..scope import ScopedState
 from .catalog import table_named
 from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
-from .health import assess
+from .health import Source, assess
 from .query import parse_query
 from .select import keep_found, keep_matching, sort
+from .unknown_values import UnknownValue, unknown_values
 
 CHUNK = 1_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
@@ -39,6 +40,8 @@ class Reply:
     format: str
     notes: Sequence[str]
     """The sentences of `meta.warning`."""
+    troubled: Sequence[Source]
+    unknown: Sequence[UnknownValue]
 
     def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
         values = column.values(items, self.scoped)
@@ -131,7 +134,11 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
         selection = yield from _matching(table, query, scoped)
         if matches is not None and len(matches) < _MOST_MATCHES and len(selection.items) <= _LONGEST_MATCH:
             matches[key] = selection
-    kept, notes = selection.items, [*health.notes, *selection.notes]
+    unknown = unknown_values(query, scoped, len(selection.items))
+    kept, notes = (
+        selection.items,
+        [*health.notes, *selection.notes, *(each.sentence for each in unknown if each.mistyped)],
+    )
     page = sort(kept, query, scoped)[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),
@@ -141,4 +148,4 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
         "stale": health.stale,
         "warning": " ".join(notes) or None,
     }
-    return Reply(meta, query.columns, page, scoped, query.format, notes)
+    return Reply(meta, query.columns, page, scoped, query.format, notes, health.troubled, unknown)

@@ -20,6 +20,8 @@ def not_found(job: ScopedExplanation, finding: Finding) -> Words:
     where = f" in namespace {namespace}" if namespace else ""
     summary = f"{f'No {kind}' if kind else 'Nothing'} named {name} is known{where}."
     summary += " Another kind has that name." if kind and name in finding.names else did_you_mean(name, finding.names)
+    if finding.elsewhere:
+        return Words(f"{summary} That name exists in {listing(finding.elsewhere)}.", "Ask again with that namespace.")
     if finding.cause == "jobs":
         summary += " Jobs cannot be read here, so it may exist without a Workload."
     elif unsaved := [each.title for each in (kinds.JOBS, kinds.PODS) if job.scoped.view.unsaved(each)]:

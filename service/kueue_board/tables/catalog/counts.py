@@ -53,7 +53,7 @@ _COLUMNS = (
         "pending", "Rows of `pending-workloads`.", lambda c, _: c.tally.pending if c.pending_known else None
     ),
     _column.number(
-        "admitted", "Admitted and not finished.", lambda c, _: c.tally.admitted if c.admitted_known else None
+        "admitted", "Rows of `admitted-workloads`.", lambda c, _: c.tally.admitted if c.admitted_known else None
     ),
     _column.number(
         "never_starting",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...diagnosis.owners import subjects_in
 from ...diagnosis.queue import QueueState
 from ...diagnosis.reasons import Reason
 from ...diagnosis.state import TreeState
@@ -12,6 +13,7 @@ from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scope import ScopedState
 from ...wording.queueing import queue_fault
 from ..declare import Columns, Link, Query, Table
+from .cohort_tree import COHORT_TREE, queue_names
 from .counts import Counts, count_columns, counts_in, counts_of
 from .workloads import cohort_of
 
@@ -30,7 +32,7 @@ def cluster_queues(scoped: ScopedState, names: frozenset[str] | None) -> Iterato
 
 
 def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[ClusterQueueRow]:
-    for queue, state in cluster_queues(scoped, query.named("name")):
+    for queue, state in cluster_queues(scoped, queue_names(scoped, query, "name")):
         yield ClusterQueueRow(queue, state, counts_in([state], scoped))
 
 
@@ -88,7 +90,7 @@ class NamespaceRow(NamedTuple):
 def _namespace_rows(scoped: ScopedState, query: Query) -> Iterator[NamespaceRow]:
     for name, tallies in _own_tallies(scoped, scoped.namespaces(query.named("name"))).items():
         context = scoped.cluster.namespaces[name].context
-        if tallies or context.routes:
+        if tallies or context.routes or subjects_in(scoped.cluster, scoped.cluster.namespaces[name]):
             yield NamespaceRow(
                 name, len(context.routes) if context.all_routes_known else None, counts_of(tallies, scoped, name)
             )
@@ -166,6 +168,7 @@ TABLES = (
         (kinds.CLUSTER_QUEUES,),
         _COUNTED,
         lambda row, scoped: scoped.sees_object("ClusterQueue", row.queue.name),
+        (COHORT_TREE,),
         brief="name,cohort,strategy,active,pending,admitted,oldest_wait_seconds",
     ),
     Table(
@@ -230,7 +233,7 @@ TABLES = (
     ),
     Table(
         "namespaces",
-        "One row for each namespace that has a LocalQueue or a Workload.",
+        "One row for each namespace that has a LocalQueue, a Workload or a row in `jobs`.",
         (
             _namespace.name("name", "Its name.", lambda r, _: r.name, link=Link("namespace")),
             _namespace.number("local_queues", "How many LocalQueues it has.", lambda r, _: r.local_queues),

@@ -7,12 +7,13 @@ from typing import NamedTuple, Unpack, get_args
 from ...diagnosis.blockers import holders
 from ...diagnosis.findings import Finding
 from ...diagnosis.fit import FitRow
-from ...diagnosis.namespace import Subject
+from ...diagnosis.namespace import NamespaceState, Subject
 from ...diagnosis.owners import of_workload, resolve
 from ...diagnosis.reasons import STEPS, Reason, Tone
 from ...diagnosis.workload_info import WorkloadInfo
 from ...forecast import Basis, Estimate
 from ...model import kinds
+from ...model.kubectl_names import split_kind
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource
 from ...scope import ScopedState
@@ -27,7 +28,7 @@ from .workloads import NEEDS, USES, WORKLOADS
 
 PARAMETERS = (
     Parameter("namespace", "The Job's namespace. Without it, the name must be unique.", is_list=True),
-    Parameter("job", "The name that was submitted, or that of a child Job or Pod."),
+    Parameter("job", "The name that was submitted, or that of a child Job or Pod. It may be `job.batch/NAME`."),
     Parameter("workload", "A Workload's name, in place of `job`."),
     Parameter("job_kind", "Settles a clash of names, such as a Job and a JobSet."),
 )
@@ -35,14 +36,15 @@ PARAMETERS = (
 
 def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
     cluster, arguments, asked = scoped.cluster, query.arguments, query.named("namespace")
-    name = arguments.get("workload") or arguments.get("job")
+    kind, name = split_kind(arguments.get("workload") or arguments.get("job", ""))
+    kind = arguments.get("job_kind") or kind
     namespace = arguments.get("namespace", "")
     states = [cluster.namespaces[each] for each in scoped.namespaces(asked)] if name else []
-    if "workload" in arguments:
-        candidates = (of_workload(cluster, state, arguments["workload"]) for state in states)
-    else:
-        candidates = (resolve(cluster, state, name or "", arguments.get("job_kind")) for state in states)
-    found = [subject for subject in candidates if subject]
+
+    def look_in(state: NamespaceState) -> Subject | None:
+        return of_workload(cluster, state, name) if "workload" in arguments else resolve(cluster, state, name, kind)
+
+    found = [subject for subject in map(look_in, states) if subject]
     if len(found) == 1:
         subject = found[0]
         return ScopedExplanation(
@@ -60,8 +62,10 @@ def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
         names += [job for state in states for job in state.inputs.jobs]
         names += [owner.name for state in states for owner in state.owners.values()]
         jobs_known = all(scoped.view.knows_optional(kinds.JOBS, each) for each in visible)
-        finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names))
-    return ScopedExplanation(cluster, Subject(namespace, name, arguments.get("job_kind")), (finding,), scoped)
+        others = (each for each in scoped.namespaces() if name and asked and each not in asked)
+        elsewhere = tuple(each for each in others if look_in(cluster.namespaces[each]))
+        finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names), elsewhere=elsewhere)
+    return ScopedExplanation(cluster, Subject(namespace, name or None, kind), (finding,), scoped)
 
 
 _UNSEEN = Finding(Reason.UNKNOWN, "workloads")
@@ -133,6 +137,11 @@ class Blocker(NamedTuple):
     amount: int | None = None
 
 
+def _found_in(job: ScopedExplanation, _: ScopedState) -> str | None:
+    finding = job.findings[0]
+    return ", ".join(finding.names if finding.cause == "ambiguous" else finding.elsewhere) or None
+
+
 def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
     if job.subject.info is None or job.info.outcome or not job.info.cluster_queue:
         return
@@ -176,6 +185,11 @@ TABLES = (
             *from_workload("preemption_cause", "kueue_reason", "message"),
             *estimate_columns(_estimates),
             _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
+            _why.text(
+                "found_in",
+                "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",
+                _found_in,
+            ),
         ),
         lambda job: [job],
         lambda job: job,

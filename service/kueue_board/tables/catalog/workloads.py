@@ -12,6 +12,7 @@ from ...model import kinds
 from ...model.workload import Preemption, Workload
 from ...scope import ScopedState
 from ..declare import REASON_TONES, Column, Columns, Link, Query, Table, stored
+from .cohort_tree import COHORT_TREE, queue_names
 from .estimates import estimate_columns
 
 NEEDS = (kinds.WORKLOADS, kinds.VISIBILITY)
@@ -24,7 +25,7 @@ def is_visible(info: WorkloadInfo, scoped: ScopedState) -> bool:
 
 def queues_asked(scoped: ScopedState, query: Query) -> list[QueueState]:
     """The queues that can hold a match, in order, so that the size of the cluster does not show."""
-    names: set[str | None] | None = None if (named := query.named("cluster_queue")) is None else {*named}
+    names: set[str | None] | None = None if (named := queue_names(scoped, query)) is None else {*named}
     if (namespaces := query.named("namespace")) is not None or not scoped.sees_all:
         behind = scoped.queues_behind(scoped.namespaces(namespaces))
         names = behind if names is None else names & behind
@@ -37,7 +38,7 @@ def queues_asked(scoped: ScopedState, query: Query) -> list[QueueState]:
 def infos_asked(scoped: ScopedState, query: Query) -> Iterable[WorkloadInfo]:
     """By namespace and name."""
     namespaces = query.named("namespace")
-    if namespaces is None and query.named("cluster_queue") is not None:
+    if COHORT_TREE.name in query.arguments or (namespaces is None and query.named("cluster_queue") is not None):
         members = (infos for queue in queues_asked(scoped, query) for infos in queue.members.inputs.by_namespace)
         infos = list(chain.from_iterable(members))
         return sorted(infos, key=lambda info: (info.workload.namespace, info.workload.name))
@@ -209,6 +210,7 @@ WORKLOADS = Table(
     NEEDS,
     USES,
     is_visible,
+    (COHORT_TREE,),
     brief="namespace,job,status,cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason",
 )
 PENDING = Table(
@@ -222,6 +224,23 @@ PENDING = Table(
     NEEDS,
     USES,
     is_visible,
+    (COHORT_TREE,),
     brief="namespace,job,cluster_queue,position_in_cluster_queue,priority,wait_seconds,pods,cpu,gpu,reason",
 )
-TABLES = (WORKLOADS, PENDING)
+ADMITTED = Table(
+    "admitted-workloads",
+    "The Workloads that are admitted and not finished, by ClusterQueue. A Job with concurrent admission has one row.",
+    COLUMNS,
+    lambda scoped, query: (
+        info
+        for queue in queues_asked(scoped, query)
+        for info in queue.holding
+        if info.workload.status == "admitted" and not info.workload.duplicate
+    ),
+    (kinds.WORKLOADS,),
+    USES,
+    is_visible,
+    (COHORT_TREE,),
+    brief="namespace,job,cluster_queue,flavors,priority,run_seconds,pods,cpu,gpu,reason",
+)
+TABLES = (WORKLOADS, PENDING, ADMITTED)

@@ -24,7 +24,7 @@ def title_of(table: str) -> str:
 def _form(table: str, page_context: PageContext) -> dict[str, Any]:
     """Every filter in force has a field, so that it can be seen and cleared."""
     declared = TABLES[table]
-    own = [parameter.name for parameter in declared.parameters]
+    own = [parameter.name for parameter in declared.parameters if parameter.name != "cohort_tree"]
     in_force = (key for key, _ in page_context.pairs if key in declared.filters)
     usual = () if own else (name for name in _USUAL_FILTERS if name in declared.filters)
     names = dict.fromkeys(
