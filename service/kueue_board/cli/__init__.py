@@ -10,13 +10,14 @@ import click
 from .. import __version__
 from ..model.errors import BoardError, one_line
 from .ask import dry_run, get, why
+from .check import check
 from .names import COMPLETION_VARIABLE, completion
 from .serve import demo, serve
 from .snapshot import snapshot
 
 
 @click.group(
-    commands=[serve, demo, get, why, dry_run, snapshot, completion],
+    commands=[serve, demo, get, why, dry_run, check, snapshot, completion],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="kueue-board")

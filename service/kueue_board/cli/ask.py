@@ -23,7 +23,7 @@ from .options import Origin, option, origin_options, together
 from .rows import RowPrinter, brief_columns
 from .watch import ChangedRows, on_change
 
-_client_options: Callable[[Any], Any] = together(
+client_options: Callable[[Any], Any] = together(
     origin_options,
     option("--url", help=f"Ask a running service, with the token in {TOKEN_VARIABLE}."),
     option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
@@ -35,7 +35,7 @@ _all_and_watch: Callable[[Any], Any] = together(
 )
 
 
-class _Asker:
+class Asker:
     def __init__(self, options: dict[str, Any]) -> None:
         set_up_logging()
         url, ca_file = options.pop("url"), options.pop("ca_file")
@@ -95,7 +95,7 @@ def _answer(client: Client, table: str, pairs: QueryPairs, show: Take, watch: bo
 @option("--sort", metavar="A,-B", help="The columns to sort by; - descends.", shell_complete=complete_columns)
 @option("--search", metavar="TEXT", help="Only rows with a name that contains this.")
 @option("--limit", metavar="N", help="At most this many rows. Default: 5000.")
-@_client_options
+@client_options
 def get(
     table: str, parameters: tuple[str, ...], output: str, all_namespaces: bool, watch: bool, **options: Any
 ) -> None:
@@ -114,9 +114,13 @@ def get(
         if not equals:
             raise click.UsageError(f"{excerpt(parameter)} is not NAME=VALUE; to look for a name, use --search")
         pairs.append((name, value))
-    client = _Asker(options).client()
+    client = Asker(options).client()
     if watch and output == "csv":
         raise click.UsageError("--watch prints a table or JSON, not CSV")
+    print_table(client, table, pairs, output, watch)
+
+
+def print_table(client: Client, table: str, pairs: QueryPairs, output: str, watch: bool = False) -> None:
     if output in ("json", "csv") and not watch:
         _print_body(client, table, pairs, output)
         return
@@ -151,7 +155,7 @@ def _row_printer(table: str, fit: bool) -> Take:
 @option("--kind", metavar="KIND", help="Settles a clash of names; KIND/NAME does too.")
 @_all_and_watch
 @_text_or_json
-@_client_options
+@client_options
 def why(
     job: str, namespace: str | None, kind: str | None, output: str, all_namespaces: bool, watch: bool, **options: Any
 ) -> None:
@@ -162,7 +166,7 @@ def why(
     if "/" in job:
         kind, _, job = job.partition("/")
         kind = kind.partition(".")[0].removesuffix("s")
-    asker = _Asker(options)
+    asker = Asker(options)
     subject = {"workload": job} if kind and table_name(kind) == "workloads" else {"job": job, "job_kind": kind}
     pairs = _given({"namespace": None if all_namespaces else namespace or asker.context_namespace(), **subject})
     client = asker.client()
@@ -198,7 +202,7 @@ def why(
 @option("--tolerations", metavar="KEY=VALUE:EFFECT", help="Without a manifest: the taints that they tolerate.")
 @option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
 @_text_or_json
-@_client_options
+@client_options
 def dry_run(filename: tuple[Path, ...], output: str, **options: Any) -> None:
     """Say whether a Job would start now, and if not, why and roughly when. Nothing is created."""
     shape = dict(_given({name: options.pop(name) for name in ("pods", "requests", "node_selector", "tolerations")}))
@@ -208,7 +212,7 @@ def dry_run(filename: tuple[Path, ...], output: str, **options: Any) -> None:
         raise click.UsageError("--requests is empty; give what each Pod asks for, such as cpu=1")
     manifests, notes = read_manifests(filename) if filename else ([], [])
     flags = dict(_given({name: options.pop(name) for name in ("namespace", "local_queue", "priority_class")}))
-    asker = _Asker(options)
+    asker = Asker(options)
     named = flags.get("namespace") or (manifests and all("namespace" in each.parameters for each in manifests))
     defaults = {"namespace": "" if named else asker.context_namespace() or "default"}
     flags = {name: value for name, value in flags.items() if value or name != "namespace"}

@@ -14,6 +14,7 @@ from ..model.errors import one_line
 from ..tables.catalog import TABLES
 from ..wording.cells import cell_text
 from ..wording.estimates import range_text
+from ..wording.units import counted
 from .rows import LONGEST_CELL, ReplyRow
 
 STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "red", "unknown": "dim"}
@@ -93,6 +94,18 @@ def _fit_table(fit: Sequence[ReplyRow]) -> Table:
         amounts = (_plain(cell_text(row, name, "base units")) for name in ("requested", "available", "max_available"))
         table.add_row(*(_plain(row[name] or "-") for name in names), *amounts, _coded("fit", row, "verdict"))
     return table
+
+
+def print_problems(rows: Sequence[ReplyRow], complete: bool) -> None:
+    parts: list[Any] = []
+    for row in rows:
+        name = "/".join(filter(None, (row["namespace"], row["name"])))
+        heading = _plain(f"{row['code']}: {row['kind']} {name}", "bold")
+        parts += [Text.assemble(_coded("problems", row, "severity", "bold"), " ", heading)]
+        parts += [Padding(_plain(row[column]), (0, 0, 0, 2)) for column in ("summary", "action")] + [""]
+    errors = sum(row["severity"] == "error" for row in rows)
+    found = f"{counted(errors, 'error')} and {counted(len(rows) - errors, 'warning')}" if rows else "No problems"
+    _show(_console(), *parts, Text(f"{found}{'' if complete else ' in what could be checked'}."))
 
 
 def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:

@@ -26,6 +26,7 @@ def _unchecked(scoped: ScopedState) -> Iterator[str]:
         (kinds.WORKER_CLUSTERS, view.of(kinds.WORKER_GROUPS)),
         (kinds.NAMESPACES, any(each.namespace_selector for each in queues)),
         (kinds.NODES, queues),
+        (kinds.CONFIG, any(each.weight != 1 or each.orders_by_usage for each in queues)),
     )
     for kind, needed in referred_to:
         status = view.source_status(kind)
@@ -35,9 +36,9 @@ def _unchecked(scoped: ScopedState) -> Iterator[str]:
 
 def _select(scoped: ScopedState, _: Query) -> Steps[Selection[Problem]]:
     problems = yield from find_problems(scoped.cluster)
-    unchecked = listing(_unchecked(scoped), most=10, last="or") if scoped.sees_all else ""
-    cause = "The files hold no" if scoped.view.from_files else "There is no access to"
-    return Selection(problems, [f"{cause} {unchecked}, so what depends on them is not checked."] if unchecked else [])
+    unchecked = listing(_unchecked(scoped), most=10) if scoped.sees_all else ""
+    cause = "are not in the files" if scoped.view.from_files else "cannot be read"
+    return Selection(problems, [f"{unchecked} {cause}, so what depends on them is not checked."] if unchecked else [])
 
 
 _column = Columns[Problem]()
