@@ -8,6 +8,7 @@ from kueue_board.web.metrics.health import OF_THE_SERVICE
 from kueue_board.web.metrics.held import OF_RUNS, ZERO_SECONDS
 from kueue_board.web.metrics.queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES, WAIT_BOUNDS
 from kueue_board.web.metrics.samples import COMMON_RESOURCES
+from kueue_board.web.metrics.setup import ALWAYS_COUNTED, OF_THE_SETUP
 from kueue_board.web.metrics.traffic import DURATION, REQUESTS
 
 TARGET = Path(__file__).resolve().parent.parent / "docs/metrics.md"
@@ -90,6 +91,14 @@ These counts fall as well as rise, which is why they are not typed as a histogra
 {ZERO_SECONDS // 60} minutes after its last run, and then ends. A stale replica exports none of them.
 `user` is empty for Workloads that name none.
 
+## The set-up and the Nodes
+
+{_table(family.declared for family in OF_THE_SETUP)}
+
+A [problem's code](problems.md#codes) has a series while some object has it.
+{_code(code for _, code in ALWAYS_COUNTED)} always have one, so a sound cluster adds up to 0.
+The others are columns of [`capacity`](capacity.md): do not add up flavors that share Nodes.
+
 ## The service
 
 {_table((*(family.declared for family in OF_THE_SERVICE), REQUESTS, DURATION))}
@@ -109,6 +118,7 @@ They grow with queues, and not with Workloads. No label holds a Job's name or a 
 | User, with `--metrics-by-user` | 1 for each ClusterQueue, namespace and resource in use |
 | Namespace with Workloads whose LocalQueue is missing | As for one LocalQueue |
 | ClusterQueue | {len(WAIT_BOUNDS) + 4}, and 1 if it is StrictFIFO, and 4 for each pair of flavor and resource |
+| Flavor | 2 for each resource under quota, and 1 more for a GPU |
 | Service | About 150, and 11 or so for each route in use |
 
 So 1,000 ClusterQueues, each with one LocalQueue, one flavor and two resources, have about 31,000 series when idle.

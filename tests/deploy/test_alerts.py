@@ -12,6 +12,7 @@ from tests.web.metrics.queries import ROOT, RULES, alerts
 QUEUE = {"cluster_queue": "gpus"}
 LOCAL = {**QUEUE, "namespace": "vision", "local_queue": "main"}
 BOTH = ("a", "b")
+IDLE = "KueueGPUsIdleWhileJobsWait"
 
 
 class Threshold(NamedTuple):
@@ -54,12 +55,18 @@ THRESHOLDS = [
         "KueueQueueLeftStopped", "pending_workloads", {**LOCAL, "reason": "ClusterQueueStopped"}, 0, 1, 240,
         "1 in LocalQueue vision/main cannot start: ClusterQueueStopped.", "info",
     ),
+    Threshold(
+        "KueueSetupError", 'problems{severity="error"}', {"code": "FlavorMissing"}, 0, 1, 15,
+        "1 with the problem FlavorMissing. Run kueue-board check.",
+    ),
 ]  # fmt: skip
 each_threshold = pytest.mark.parametrize("case", THRESHOLDS, ids=lambda case: case.alert)
 
 
 def selector(name, labels):
-    return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
+    """The name may bring labels of its own."""
+    start = name.replace("}", ",") if "{" in name else name + "{"
+    return start + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
 
 
 def series(metric, values, replicas=BOTH, **labels):
@@ -110,7 +117,8 @@ def test_each_alert_has_a_runbook():
     names = [rule["alert"] for rule in alerts()]
     assert re.findall(r"^## (Kueue\w+)$", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE) == names
     assert [rule["annotations"]["runbook"] for rule in alerts()] == [f"docs/alerts.md#{n.lower()}" for n in names]
-    assert {name for name in names if not name.startswith("KueueBoard")} == {case.alert for case in THRESHOLDS}
+    tested = {IDLE, *(case.alert for case in THRESHOLDS)}
+    assert {name for name in names if not name.startswith("KueueBoard")} == tested
 
 
 @each_threshold
@@ -161,6 +169,32 @@ def test_namespaces_stay_apart_where_prometheus_overrides_honor_labels(check, ca
     check(case.alert, inputs, {}, alert_rule_test=[fired])
 
 
+def test_idle_gpus_are_judged_against_their_own_flavor_by_fresh_replicas(check):
+    def flavor(name, idle, allocatable, replicas=BOTH):
+        labels = {"flavor": name, "resource": "nvidia.com/gpu"}
+        figures = {"flavor_gpus_idle_while_waiting": idle, "flavor_allocatable": allocatable}
+        return [each for metric, values in figures.items() for each in series(metric, values, replicas, **labels)]
+
+    inputs = [
+        *flavor("over", "9+0x60 8", 80),
+        *flavor("a-tenth", 8, 80),
+        *flavor("large", 9, 800),
+        *flavor("no-nodes", 0, 0),
+        *flavor("says-the-stale-one", 80, 80, ["c"]),
+        *series("stale", 0),
+        *series("stale", 1, ["c"]),
+    ]
+    (rule,) = (rule for rule in alerts() if rule["alert"] == IDLE)
+    over = {"flavor": "over", "resource": "nvidia.com/gpu"}
+    description = "9 of nvidia.com/gpu in flavor over are free, and Jobs wait for them."
+    worded = {
+        "exp_labels": {**over, "severity": "warning"},
+        "exp_annotations": {**rule["annotations"], "description": description},
+    }
+    fired = {"alertname": IDLE, "eval_time": "60m", "exp_alerts": [worded]}
+    check(IDLE, inputs, {59: [], 60: [over], 61: []}, alert_rule_test=[fired])
+
+
 def test_a_short_outage_of_every_replica_does_not_end_an_alert(check):
     case = THRESHOLDS[0]
     inputs = series(case.metric, 1, **case.labels) + series("stale", "0+0x19 1 0+0x4 1+0x20")
@@ -177,6 +211,7 @@ def test_a_short_outage_of_every_replica_does_not_end_an_alert(check):
         ("KueueWorkloadAdmittedNotRunning", series("admitted_not_running_workloads", 1, reason="PodsStarting")),
         ("KueueWorkloadQueueMissing", series("pending_workloads", 1, reason="WaitingForQuota")),
         ("KueueQueueLeftStopped", series("pending_workloads", 1, reason="WaitingForQuota")),
+        ("KueueSetupError", series("problems", 1, severity="warning", code="QuotaExceedsNodes")),
         ("KueueBoardDataStale", series("source_state", 1, source="nodes", state="forbidden") + series("stale", 0)),
         ("KueueBoardCannotReadWorkloads", series("source_state", 1, source="nodes", state="forbidden")),
     ],

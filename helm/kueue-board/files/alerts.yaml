@@ -119,6 +119,37 @@ groups:
             {{ $labels.reason }}.
           runbook: docs/alerts.md#kueuequeueleftstopped
 
+  - name: kueue-board.setup
+    rules:
+      - alert: KueueSetupError
+        expr: |
+          max by (cluster, code) (
+            kueue_board_problems{severity="error"}
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Kueue's set-up has an error that keeps a queue from working.
+          description: "{{ $value }} with the problem {{ $labels.code }}. Run kueue-board check."
+          runbook: docs/alerts.md#kueuesetuperror
+
+      # A busy cluster always has a few GPUs free between one Job and the next.
+      - alert: KueueGPUsIdleWhileJobsWait
+        expr: |
+          max by (cluster, flavor, resource) (
+            kueue_board_flavor_gpus_idle_while_waiting > kueue_board_flavor_allocatable / 10
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
+          )
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: More than a tenth of a flavor's GPUs have been idle for an hour while Jobs wait for them.
+          description: "{{ $value }} of {{ $labels.resource }} in flavor {{ $labels.flavor }} are free, and Jobs wait for them."
+          runbook: docs/alerts.md#kueuegpusidlewhilejobswait
+
   - name: kueue-board.service
     rules:
       - alert: KueueBoardDataStale

@@ -15,6 +15,7 @@ from .health import OF_THE_SERVICE
 from .held import OF_RUNS, HeldSums, count_held
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
 from .samples import QueueSamples, SampleCollector
+from .setup import OF_THE_SETUP, SetupSamples, sample_setup
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SLICE_SECONDS = 0.005
@@ -39,10 +40,12 @@ class Metrics:
         """The text of a scrape. An empty piece is a chance to pause."""
         samples = QueueSamples()
         held: list[HeldSums] = []
+        setup: list[SetupSamples] = []
         health = [text for family in OF_THE_SERVICE for text in family.text([scoped])]
         # Half loaded, it would count Workloads under other labels than its peers do, and sums would double.
         if ready:
             yield from (b"" for _ in chain(self._collector.fill(samples, scoped), self._count_held(held, scoped)))
+            yield from (b"" for _ in sample_setup(setup, scoped.cluster))
         del scoped
         yield from health
         yield generate_latest(self.registry)
@@ -52,6 +55,8 @@ class Metrics:
             yield from of_cluster.text(samples.queues)
         for of_runs in OF_RUNS:
             yield from of_runs.text(held)
+        for of_setup in OF_THE_SETUP:
+            yield from of_setup.text(setup)
 
     def _count_held(self, held: list[HeldSums], scoped: ScopedState) -> Steps[None]:
         past = yield from scoped.past()
