@@ -13,7 +13,7 @@ from tests.support.expectations import differences
 from tests.support.service import run_cli
 
 KEPT = Path(__file__).parent.parent / "snapshots"
-TICKING = ("wait_seconds", "run_seconds", "oldest_wait_seconds", "position_as_of")
+TICKING = ("wait_seconds", "run_seconds", "oldest_wait_seconds", "position_as_of", "gpu_hours", "cpu_hours")
 
 
 @pytest.fixture(scope="module")

@@ -20,10 +20,17 @@ ZOO = [item for item in recordings.load("zoo-v0.19.2").objects if kinds.kind_of(
 OF_KIND = {name: [item for item in ZOO if item["kind"] == name] for name in sorted({item["kind"] for item in ZOO})}
 
 
+def relist(store, kind, objects, namespace=""):
+    draft = store.draft()
+    for item in objects:
+        draft.apply(kind, item)
+    store.replace(kind, namespace, draft)
+
+
 def loaded(objects):
     store = Store()
     for kind in kinds.ALL:
-        store.replace(kind, "", [store.parse(kind, item) for item in objects if kinds.kind_of(item) is kind])
+        relist(store, kind, [item for item in objects if kinds.kind_of(item) is kind])
         store.report(kind, state="ok", loaded=True)
     return store
 
@@ -91,7 +98,7 @@ def test_a_relist_keeps_unchanged_records_and_drops_the_deleted():
     kept, gone = workload("kept", {"cpu": 1}), workload("gone", {"cpu": 1})
     store = loaded([kept, gone])
     record = store.of(kinds.WORKLOADS, "team")["wl-kept"]
-    store.replace(kinds.WORKLOADS, "", [store.parse(kinds.WORKLOADS, kept)])
+    relist(store, kinds.WORKLOADS, [kept])
     (left,) = store.all(kinds.WORKLOADS)
     assert left is record
 
@@ -107,3 +114,23 @@ def test_a_flood_of_unrelated_events_does_not_push_out_ours():
         store.apply(kinds.EVENTS, event(f"web-{index}", "Pod", "2026-01-02T00:00:00Z"))
     assert "ours" in store.of(kinds.EVENTS, "team")
     assert len(store.all(kinds.EVENTS)) <= 1.25 * MOST_EVENTS
+
+
+def test_a_list_of_one_namespace_replaces_only_its_records_faults_and_counts():
+    def of(namespace, name, **spec):
+        item = workload(name, {"cpu": 1})
+        return {**item, "metadata": {**item["metadata"], "namespace": namespace}, "spec": {**item["spec"], **spec}}
+
+    store = loaded(
+        [of(namespace, "old", queueName="old") for namespace in "ab"]
+        + [of(namespace, "broken", podSets=1) for namespace in "ab"]
+    )
+    before = store.view(NOW)
+    store.touched.clear()
+    relist(store, kinds.WORKLOADS, [of("a", name, queueName="new") for name in "xy"], "a")
+    store.remove(kinds.WORKLOADS, "a", "wl-y")
+    after = store.view(NOW)
+    assert (list(before.of(kinds.WORKLOADS, "a")), list(after.of(kinds.WORKLOADS, "a"))) == (["wl-old"], ["wl-x"])
+    assert after.of(kinds.WORKLOADS, "b") is before.of(kinds.WORKLOADS, "b")
+    assert list(after.faults) == [(kinds.WORKLOADS, "b", "wl-broken")]
+    assert (store.waiting, store.touched) == ({("a", "new"): 1, ("b", "old"): 1}, {("a", "old"), ("a", "new")})

@@ -26,7 +26,7 @@ class Scene:
         self.store = Store(("user",), from_files=True)
         load_documents(self.store, objects_in(json.dumps({"kind": "List", "items": objects})))
         for kind in forbidden:
-            self.store.replace(kind, "", [])
+            self.store.replace(kind, "")
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")
         self.state = StateBuilder().analyse(self.store.view(parse_time(now)))
 

@@ -1,5 +1,6 @@
 """The command line, which wires the parts together."""
 
+import gc
 import io
 import os
 import sys
@@ -29,6 +30,8 @@ def program() -> None:
 
 
 def main() -> None:
+    # Records hold no cycles, and a full collection over 50,000 of them would stall requests.
+    gc.set_threshold(10_000, 5, 200)
     name = "kubectl board" if Path(sys.argv[0]).stem == "kubectl-board" else "kueue-board"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a letter of somebody's message.

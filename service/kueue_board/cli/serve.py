@@ -1,7 +1,6 @@
 """The `serve` and `demo` commands."""
 
 import asyncio
-import gc
 import socket
 import time
 from collections.abc import Callable, Coroutine
@@ -117,8 +116,6 @@ def demo(**options: Any) -> None:
 
 def _serve(server: ServerOptions, origin: Origin, fixed_view: Callable[[], View] | None) -> None:
     set_up_logging(server.log_level, timestamps=True)
-    # Records hold no cycles, and a full collection over 50,000 of them would stall requests.
-    gc.set_threshold(50_000, 20, 100)
     needs_cluster = fixed_view is None or server.auth == "kubernetes"
     credentials = Credentials(origin.kubeconfig, origin.context) if needs_cluster else None
     token = TokenFile(server.token_file, server.token_header) if server.token_file else None

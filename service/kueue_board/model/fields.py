@@ -34,7 +34,7 @@ def child(parent: Json, key: str) -> Json:
     value = parent.get(key)
     if value is None:
         return _EMPTY
-    if type(value) is not dict:
+    if not isinstance(value, dict):
         raise _wrong(key, "a mapping", value)
     return value
 
@@ -46,7 +46,7 @@ def children(parent: Json, key: str) -> Sequence[Json]:
     if type(value) is not list:
         raise _wrong(key, "a list", value)
     for item in value:
-        if type(item) is not dict:
+        if not isinstance(item, dict):
             raise _wrong(f"each of {key}", "a mapping", item)
     return value
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import config, core, nodes, queues
+from . import config, core, nodes, queues, schemas
 from .fields import Json, Reading
 from .multikueue import read_worker_cluster, read_worker_group
 from .owner_kinds import OWNER_KINDS, OwnerObject
@@ -41,6 +41,8 @@ class Kind(Generic[Record]):
     """Many clusters lack it, so that it is absent or forbidden is said in the status table only."""
     saved_paths: tuple[tuple[str, ...], ...] = ()
     """If given, a snapshot keeps only these fields."""
+    schema: Any = None
+    """If given, only these fields of a list are decoded."""
 
     @property
     def plural(self) -> str:
@@ -51,7 +53,9 @@ class Kind(Generic[Record]):
         return _TITLES.get(self.source, f"{self.name}s")
 
 
-WORKLOADS: Kind[Workload] = Kind("workloads", "Workload", KUEUE_GROUP, read_workload, namespaced=True)
+WORKLOADS: Kind[Workload] = Kind(
+    "workloads", "Workload", KUEUE_GROUP, read_workload, namespaced=True, schema=schemas.WORKLOAD
+)
 CLUSTER_QUEUES = Kind("clusterqueues", "ClusterQueue", KUEUE_GROUP, queues.read_cluster_queue)
 LOCAL_QUEUES = Kind("localqueues", "LocalQueue", KUEUE_GROUP, queues.read_local_queue, namespaced=True)
 COHORTS = Kind("cohorts", "Cohort", KUEUE_GROUP, queues.read_cohort)
@@ -61,8 +65,10 @@ ADMISSION_CHECKS = Kind("admissionchecks", "AdmissionCheck", KUEUE_GROUP, queues
 PRIORITY_CLASSES = Kind("workloadpriorityclasses", "WorkloadPriorityClass", KUEUE_GROUP, queues.read_priority_class)
 NAMESPACES = Kind("namespaces", "Namespace", "", core.read_labelled, metadata_only=True)
 LIMIT_RANGES = Kind("limitranges", "LimitRange", "", core.read_limit_range, namespaced=True)
-JOBS = Kind("jobs", "Job", "batch", core.read_job, namespaced=True)
-PODS: Kind[core.Pod] = Kind("pods", "Pod", "", core.read_pod, namespaced=True, label_selector=core.POD_SET_LABEL)
+JOBS = Kind("jobs", "Job", "batch", core.read_job, namespaced=True, schema=schemas.JOB)
+PODS: Kind[core.Pod] = Kind(
+    "pods", "Pod", "", core.read_pod, namespaced=True, label_selector=core.POD_SET_LABEL, schema=schemas.POD
+)
 # Selectors have no "or", so the plain Pods that Kueue still holds back need a watch of their own.
 HELD_PODS: Kind[core.Pod] = Kind(
     "heldpods",
@@ -72,6 +78,7 @@ HELD_PODS: Kind[core.Pod] = Kind(
     namespaced=True,
     resource="pods",
     label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
+    schema=schemas.POD,
 )
 EVENTS: Kind[core.Event] = Kind("events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning")
 EVICTION_EVENTS: Kind[core.Event] = Kind(
@@ -92,6 +99,7 @@ BOUND_PODS: Kind[nodes.BoundPod] = Kind(
     namespaced=True,
     resource="pods",
     field_selector="spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+    schema=schemas.BOUND_POD,
     add_on=True,
 )
 """Everyone's Pods. The store keeps no records of them, only `View.node_usage`."""

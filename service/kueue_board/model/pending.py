@@ -1,7 +1,7 @@
 """Replies of Kueue's visibility API."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .fields import Json, child, children, count, instant, integer, required, word
@@ -61,36 +61,37 @@ class PendingItem(NamedTuple):
         )
 
 
+def read_pending(item: Json, listed_by: QueueKey | None) -> PendingItem:
+    meta = child(item, "metadata")
+    owner = read_owner(meta)
+    return PendingItem(
+        namespace=word(meta, "namespace") or "default",
+        name=required(meta, "name"),
+        created=instant(meta, "creationTimestamp"),
+        local_queue=word(item, "localQueueName"),
+        priority=integer(item, "priority") or 0,
+        job=owner.name,
+        job_kind=owner.kind,
+        position=count(item, "positionInClusterQueue"),
+        local_position=count(item, "positionInLocalQueue"),
+        listed_by=listed_by,
+    )
+
+
 def read_summary(summary: Json, listed_by: QueueKey | None) -> Iterable[PendingItem]:
-    for item in children(summary, "items"):
-        meta = child(item, "metadata")
-        owner = read_owner(meta)
-        yield PendingItem(
-            namespace=word(meta, "namespace") or "default",
-            name=required(meta, "name"),
-            created=instant(meta, "creationTimestamp"),
-            local_queue=word(item, "localQueueName"),
-            priority=integer(item, "priority") or 0,
-            job=owner.name,
-            job_kind=owner.kind,
-            position=count(item, "positionInClusterQueue"),
-            local_position=count(item, "positionInLocalQueue"),
-            listed_by=listed_by,
-        )
+    return (read_pending(item, listed_by) for item in children(summary, "items"))
 
 
-def recount(items: Iterable[PendingItem]) -> list[PendingItem]:
+def recount(items: Iterable[PendingItem]) -> Iterator[PendingItem]:
     """Count LocalQueue positions afresh: most releases count same-named queues of different namespaces as one.
 
     Where Kueue has more ahead than even that explains, the list lacks its front and the position is unknown.
     """
     own: Counter[tuple[str, str | None]] = Counter()
     same_named: Counter[str | None] = Counter()
-    counted = []
     for item in sorted(items, key=lambda each: each.position or 0):
         queue = (item.namespace, item.local_queue)
         position = own[queue] if (item.local_position or 0) <= same_named[item.local_queue] else None
-        counted.append(item if position == item.local_position else item._replace(local_position=position))
+        yield item if position == item.local_position else item._replace(local_position=position)
         own[queue] += 1
         same_named[item.local_queue] += 1
-    return counted

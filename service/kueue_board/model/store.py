@@ -54,6 +54,8 @@ class Store:
         self._event_counts: Counter[Kind[Any]] = Counter()
         self._bound_pods = BoundPods()
         self._node_usage: Mapping[str, NodeUsage] = {}
+        self._current: Store | None = None
+        """For a draft, the store that it is for."""
 
     def view(self, now: int) -> View:
         self._unshared.clear()
@@ -120,51 +122,59 @@ class Store:
         except (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError):
             return Parsed(namespace, name, None, Fault("a field has the wrong type", skipped=True))
         # An unchanged record is kept, so that a relist holds no second copy and analysis sees no change.
-        if record is not None and (known := self.of(kind, namespace).get(name)) == record:
+        if record is not None and (known := (self._current or self).of(kind, namespace).get(name)) == record:
             record = known
         fault = Fault(reading.faults[0], skipped=False) if reading.faults else None
         return Parsed(namespace, name if record is None else record.name, record, fault)
 
     def apply(self, kind: Kind[Any], item: Json) -> None:
-        self._take(kind, self.parse(kind, item))
-        self._bound_events(kind)
+        self.take(kind, self.parse(kind, item))
+        # A draft is trimmed less often, since its Events come all at once.
+        self._bound_events(kind, 1.25 if self._current is None else 2)
 
-    def _bound_events(self, kind: Kind[Any]) -> None:
-        if self._event_counts[kind] > MOST_EVENTS * 1.25:
+    def _bound_events(self, kind: Kind[Any], slack: float) -> None:
+        if self._event_counts.get(kind, 0) > MOST_EVENTS * slack:
             events = self.all(kind)
-            for event in set(events).difference(self._events_worth_keeping(kind, events)):
-                self.remove(kind, event.namespace, event.name)
+            kept = set(map(id, self._events_worth_keeping(kind, events)))
+            for event in events:
+                if id(event) not in kept:
+                    self.put(kind, event.namespace, event.name, None)
 
-    def fewer_events(self, kind: Kind[Any], listed: list[Parsed]) -> list[Parsed]:
-        """The Events worth keeping from a list that is still arriving."""
-        kept = self._events_worth_keeping(kind, [parsed.record for parsed in listed if parsed.record])
-        return [Parsed(event.namespace, event.name, event, None) for event in kept]
+    def draft(self) -> "Store":
+        """An empty store to gather a list in, so that only a whole list ever shows. See `replace`."""
+        draft = Store(self.user_labels)
+        draft._current = self
+        return draft
 
-    def replace(self, kind: Kind[Any], namespace: str, listed: list[Parsed], counted: BoundPods | None = None) -> None:
-        """Swap in a whole list, for one namespace or for all. Bound Pods may come `counted` already."""
+    def replace(self, kind: Kind[Any], namespace: str, listed: "Store | None" = None) -> None:
+        """Swap in a draft's objects of this kind, or none, for one namespace or for all."""
+        listed = listed or self.draft()
+        listed._bound_events(kind, 1.25)
         if kind is kinds.BOUND_PODS:
-            self._bound_pods = counted or BoundPods()
+            self._bound_pods = listed._bound_pods
             self._bound_pods.mark_changed(self._node_usage)
-        names: dict[str, set[str]] = {}
-        for parsed in listed:
-            names.setdefault(parsed.namespace, set()).add(parsed.name)
-        present = [(ns, name) for ns, records in self._records[kind].items() for name in records]
-        present += [(ns, name) for faulty, ns, name in self._faults if faulty is kind]
-        for ns, name in present:
-            if namespace in (EVERYWHERE, ns) and name not in names.get(ns, ()):
-                self.remove(kind, ns, name)
-        for parsed in listed:
-            self._take(kind, parsed)
-        self._bound_events(kind)
+        old, new = self._records[kind], listed._records[kind]
+        changed = {ns for ns in (*old, *new) if namespace in (EVERYWHERE, ns) and old.get(ns) != new.get(ns)}
+        self._records[kind] = {ns: each for ns, each in old.items() if ns not in changed}
+        self._records[kind] |= {ns: each for ns, each in new.items() if ns in changed}
+        self._faults = {
+            key: fault
+            for key, fault in self._faults.items()
+            if key[0] is not kind or namespace not in (EVERYWHERE, key[1])
+        } | listed._faults
+        if kind.plural == "events":
+            self._event_counts[kind] = sum(map(len, self._records[kind].values()))
+            self._bound_events(kind, 1.25)
+        elif kind is kinds.WORKLOADS:
+            for queue in {queue for queue in (*self.waiting, *listed.waiting) if queue.namespace in changed}:
+                self._count_waiting(queue, listed.waiting[queue] - self.waiting[queue])
 
     def delete(self, kind: Kind[Any], item: Json) -> None:
         """Take out an object, given as a watch last saw it."""
-        self._take(
-            kind, Parsed(*key_of(kind, item), read_deleted_pod(item) if kind is kinds.BOUND_PODS else None, None)
-        )
+        self.take(kind, Parsed(*key_of(kind, item), read_deleted_pod(item) if kind is kinds.BOUND_PODS else None, None))
 
     def remove(self, kind: Kind[Any], namespace: str, name: str) -> None:
-        self._take(kind, Parsed(namespace, name, None, None))
+        self.take(kind, Parsed(namespace, name, None, None))
 
     def put(self, kind: Kind[Record], namespace: str, name: str, record: Record | None) -> None:
         namespaces = self._records[kind]
@@ -189,11 +199,13 @@ class Store:
     def _events_worth_keeping(self, of_kind: Kind[Any], events: list[Event]) -> list[Event]:
         """The newest per object and at most MOST_EVENTS, by preference those that say what no condition does."""
 
+        current = self._current or self
+
         def worth(event: Event) -> tuple[int, int]:
             sources = _EVENT_SUBJECTS.get(event.subject.kind)
             if sources is None:
                 return 1, event.time or 0
-            ours = any(event.subject.name in self._records[kind].get(event.namespace, ()) for kind in sources)
+            ours = any(event.subject.name in current.of(kind, event.namespace) for kind in sources)
             return 2 if ours else 0, event.time or 0
 
         by_age = sorted(events, key=lambda event: (event.time or 0, event.name))
@@ -202,7 +214,7 @@ class Store:
         newest = {(event.namespace, event.subject): event for event in by_age}
         return sorted(newest.values(), key=worth, reverse=True)[:MOST_EVENTS]
 
-    def _take(self, kind: Kind[Any], parsed: Parsed) -> None:
+    def take(self, kind: Kind[Any], parsed: Parsed) -> None:
         if kind is not kinds.BOUND_PODS:
             self.put(kind, parsed.namespace, parsed.name, parsed.record)
         elif parsed.record:

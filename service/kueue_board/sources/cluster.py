@@ -109,7 +109,7 @@ class Cluster:
                     while self._wants_bound_pods(self._depends_on_nodes):  # noqa: ASYNC110
                         await asyncio.sleep(1)
                     following.cancel()
-                store.replace(kinds.BOUND_PODS, EVERYWHERE, [])
+                store.replace(kinds.BOUND_PODS, EVERYWHERE)
             await asyncio.sleep(1)
 
     def _wants_bound_pods(self, needs_them: Callable[[ClusterQueue], bool]) -> bool:

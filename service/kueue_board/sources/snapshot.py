@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import orjson
+from msgspec import Raw
 
 from .. import __version__
 from ..model import kinds
@@ -18,6 +19,8 @@ from ..model.errors import BoardError
 from ..model.fields import Json
 from ..model.pending import QueueKey
 from ..model.store import Store, key_of
+from .kube.api import parse
+from .kube.decoding import Page
 from .kube.listing import Collection
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
 
@@ -69,22 +72,22 @@ class Recorder:
         self._spool.write(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE))
         return offset
 
-    def see_page(self, collection: Collection, items: list[Json]) -> None:
+    def see_page(self, collection: Collection, items: list[Raw]) -> None:
         # Of other people's Pods, the header has the sums by Node and nothing else is saved.
-        for item in () if collection.kind is kinds.BOUND_PODS else items:
+        for item in () if collection.kind is kinds.BOUND_PODS else map(parse, items):
             kept = only(item, paths) if (paths := collection.kind.saved_paths) else item
             whole = {**redacted(kept), "apiVersion": collection.api_version, "kind": collection.kind.name}
             self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
 
-    def see_reply(self, queue: QueueKey, reply: Json) -> None:
+    def see_reply(self, queue: QueueKey, reply: Page) -> None:
         allowed = {queue.namespace} if queue.namespace else self._namespaces
-        items = reply.get("items") or []
+        items = [parse(item) for item in reply.items or ()]
         own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item).namespace in allowed]
         if len(own) < len(items):
             own = renumbered(own)
         metadata = {"annotations": {QUEUE_ANNOTATION: "/".join(filter(None, queue))}}
         self._replies[queue] = self._keep(
-            {**reply, "kind": "PendingWorkloadsSummary", "metadata": metadata, "items": own}
+            {"apiVersion": reply.api_version, "kind": "PendingWorkloadsSummary", "metadata": metadata, "items": own}
         )
 
     def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:

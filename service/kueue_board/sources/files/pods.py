@@ -6,7 +6,6 @@ from ...model import kinds
 from ...model.fields import Json
 from ...model.kinds import Kind
 from ...model.store import ObjectKey, Parsed, Store, key_of
-from ...model.view import EVERYWHERE
 
 
 def _has(item: Json, part: str, key: str) -> bool:
@@ -53,4 +52,5 @@ class SavedPods:
         return f"the files hold only some Pods, since {evidence}; save them with kubectl get pods -A"
 
     def count(self) -> None:
-        self._store.replace(kinds.BOUND_PODS, EVERYWHERE, list(self._pods.values()))
+        for parsed in self._pods.values():
+            self._store.take(kinds.BOUND_PODS, parsed)

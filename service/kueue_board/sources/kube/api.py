@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 
@@ -14,6 +13,7 @@ from ...model.errors import BoardError, one_line
 from ...model.fields import Json
 from .access import Access
 from .credentials import Credentials
+from .decoding import Body, Page, decode, decode_page
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 65
@@ -21,8 +21,7 @@ READ_SECONDS = 65
 _QUIET_SECONDS = 1
 _LONGEST_EVENT = 32 * 2**20
 _LONGEST_PAUSE = 120
-_DEEPEST = 100
-_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')
+_NOT_JSON = "the API server's reply was cut short or is not JSON"
 UNEXPECTED = "kueue-board failed to read them; see its log"
 
 Params = Mapping[str, str] | None
@@ -57,31 +56,10 @@ def error_from(status: int, body: object, retry_after: str | None = None) -> Api
     return ApiError(cause, detail, status, seconds, str(details.get("kind") or ""))
 
 
-def _parse(body: bytes) -> Json:
-    try:
-        parsed = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        if any(word in error.msg for word in ("depth", "recursion")):
-            return _parse(_without_depths(body))
-        parsed = None
-    if not isinstance(parsed, dict):
-        raise ApiError("the API server's reply was cut short or is not JSON", status=502)
+def parse(body: Body, schema: object = None) -> Json:
+    if (parsed := decode(body, schema)) is None:
+        raise ApiError(_NOT_JSON, status=502)
     return parsed
-
-
-def _without_depths(body: bytes) -> bytes:
-    """The JSON with null for what is nested too deeply to parse, so that one object cannot hide all the others."""
-    kept, depth, start = [], 0, 0
-    for token in _STRING_OR_BRACKET.finditer(body):
-        if token[0] in (b"{", b"["):
-            depth += 1
-            if depth == _DEEPEST:
-                kept += [body[start : token.start()], b"null"]
-        elif token[0] in (b"}", b"]"):
-            if depth == _DEEPEST:
-                start = token.end()
-            depth -= 1
-    return b"".join([*kept, body[start:]]) if kept and depth == 0 else b""
 
 
 def network_cause(error: Exception) -> str:
@@ -132,15 +110,22 @@ class Api:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    async def get(
-        self, path: str, params: Params = None, accept: str | None = None, seconds: float = READ_SECONDS
-    ) -> Json:
+    async def get(self, path: str, seconds: float = READ_SECONDS) -> Json:
+        async with self._open(path, seconds) as response:
+            return parse(await response.read())
+
+    async def page(self, path: str, params: Params, accept: str | None = None, seconds: float = READ_SECONDS) -> Page:
+        body = bytearray()  # `read` would hold it twice.
         async with self._open(path, seconds, params, accept) as response:
-            return _parse(await response.read())
+            async for chunk in response.content.iter_any():
+                body += chunk
+        if (page := decode_page(body)) is None:
+            raise ApiError(_NOT_JSON, status=502)
+        return page
 
     async def post(self, path: str, body: Json) -> Json:
         async with self._open(path, CONNECT_SECONDS, body=orjson.dumps(body)) as response:
-            return _parse(await response.read())
+            return parse(await response.read())
 
     async def watch(self, path: str, params: Params, accept: str | None, seconds: float) -> AsyncGenerator[list[Json]]:
         """Batches of events; an empty one says that the watch is open and quiet. `seconds` of silence end it."""
@@ -154,11 +139,11 @@ class Api:
                 if len(rest) > _LONGEST_EVENT:
                     raise ApiError("a watch event is too large", status=502)
                 if lines or not rest:
-                    yield [_parse(line) for line in lines if line.strip()]
+                    yield [parse(line) for line in lines if line.strip()]
                 if not (chunk := await response.content.readany()):
                     break
             if rest.strip():
-                yield [_parse(rest)]
+                yield [parse(rest)]
 
     async def _access(self, refused: Access | None = None) -> Access:
         try:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from ...model.fields import Json
+import msgspec
+
 from ...model.kinds import Kind
 from .api import Api, ApiError
+from .decoding import Page
 
 PAGE = 500
 _MOST_PAUSES = 5
@@ -48,29 +50,30 @@ class Collection:
         )
 
 
-async def pages(api: Api, collection: Collection, cached: bool = False) -> AsyncGenerator[tuple[list[Json], str]]:
+async def pages(
+    api: Api, collection: Collection, cached: bool = False
+) -> AsyncGenerator[tuple[list[msgspec.Raw], str]]:
     """Each page's objects, with the list's resource version. The next page loads while one is worked on.
 
     A `cached` list may lag a little, and costs an API server that can page from its cache a fifth as much.
     """
     first = _cached_page(api, collection) if cached else _page(api, collection, None)
-    coming: asyncio.Task[Json] | None = asyncio.create_task(first)
+    coming: asyncio.Task[Page] | None = asyncio.create_task(first)
     try:
         while coming:
             page = await coming
-            meta, items = page.get("metadata"), page.get("items") or []
-            if not isinstance(meta, dict) or not isinstance(items, list) or "items" not in page:
+            if (meta := page.metadata) is None or page.items is msgspec.UNSET:
                 raise ApiError("the API server's reply is not a list", status=502)
             coming = asyncio.create_task(_page(api, collection, meta["continue"])) if meta.get("continue") else None
             await asyncio.sleep(0)
-            yield [item for item in items if isinstance(item, dict)], str(meta.get("resourceVersion") or "")
+            yield page.items or [], str(meta.get("resourceVersion") or "")
     finally:
         if coming:
             coming.cancel()
             await asyncio.gather(coming, return_exceptions=True)
 
 
-async def _cached_page(api: Api, collection: Collection) -> Json:
+async def _cached_page(api: Api, collection: Collection) -> Page:
     try:
         # Not version 0, for which the server ignores the limit and sends everything at once.
         return await _get(api, collection, {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"})
@@ -80,7 +83,7 @@ async def _cached_page(api: Api, collection: Collection) -> Json:
     return await _page(api, collection, None)
 
 
-async def _page(api: Api, collection: Collection, token: str | None) -> Json:
+async def _page(api: Api, collection: Collection, token: str | None) -> Page:
     start = {"continue": token} if token else {}
     for _ in range(_MOST_PAUSES if token else 0):
         try:
@@ -93,17 +96,18 @@ async def _page(api: Api, collection: Collection, token: str | None) -> Json:
     return await _get(api, collection, start)
 
 
-async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Json:
+async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Page:
     params = {**collection.selectors, "limit": str(PAGE), **start}
     try:
-        return await api.get(collection.path, params, collection.accept(as_list=True))
+        return await api.page(collection.path, params, collection.accept(as_list=True))
     except ApiError as error:
         if error.status != 403 or not collection.name:
             raise
     # The right to one object is often granted as `get` alone.
     try:
-        return {"metadata": {}, "items": [await api.get(f"{collection.path}/{collection.name}")]}
+        item = await api.get(f"{collection.path}/{collection.name}")
+        return Page(metadata={}, items=[msgspec.Raw(msgspec.json.encode(item))])
     except ApiError as error:
         if error.status != 404:
             raise
-    return {"metadata": {}, "items": []}
+    return Page(metadata={}, items=[])

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
+from msgspec import Raw
+
 from ...model import kinds
 from ...model.fields import Json
 from ...model.kinds import Kind
-from ...model.nodes import BoundPods
-from ...model.store import MOST_EVENTS, ObjectKey, Parsed, Store
-from .api import UNEXPECTED, Api, ApiError, error_from
+from ...model.store import ObjectKey, Store
+from .api import UNEXPECTED, Api, ApiError, error_from, parse
 from .backoff import Backoff, jittered
+from .decoding import paced
 from .discovery import NO_KUEUE, AbsentError, Discovery
 from .listing import Collection, pages
 
@@ -33,7 +35,7 @@ _UNWATCHED = "They may be listed but not watched, so changes show late. Grant wa
 
 _log = logging.getLogger(__name__)
 
-Observer = Callable[[Collection, list[Json]], None]
+Observer = Callable[[Collection, list[Raw]], None]
 """A callback for each page of a list."""
 
 
@@ -138,8 +140,7 @@ class Reflector:
             self._list_seconds = time.monotonic() - started
 
     async def _list_in(self, collection: Collection) -> None:
-        listed: list[Parsed] = []
-        counted, resume_at = BoundPods(), ""
+        listed, resume_at = self._store.draft(), ""
         # Only the first list may lag: a later one must not go back behind what has been shown.
         cached, self._has_listed = not self._has_listed, True
         async with aclosing(pages(self._api, collection, cached)) as stream:
@@ -147,16 +148,9 @@ class Reflector:
                 resume_at = resource_version
                 if self._observer:
                     self._observer(collection, items)
-                parsed = (self._store.parse(self.kind, item) for item in items)
-                listed += [each for each in parsed if each.record or each.fault]
-                if self.kind.plural == "events" and len(listed) > 2 * MOST_EVENTS:
-                    listed = self._store.fewer_events(self.kind, listed)
-                elif self.kind is kinds.BOUND_PODS:
-                    for each in listed:
-                        if each.record:
-                            counted.put(each.namespace, each.record)
-                    listed = [each for each in listed if each.fault]
-        self._store.replace(self.kind, self.namespace, listed, counted)
+                async for item in paced(items):
+                    listed.apply(self.kind, parse(item, self.kind.schema))
+        self._store.replace(self.kind, self.namespace, listed)
         self._collection, self._resume_at, self._absent_since = collection, resume_at, None
         self._report(api_version=collection.version)
         self._confirm()
@@ -175,7 +169,7 @@ class Reflector:
         batches = self._api.watch(collection.path, params, collection.accept(as_list=False), seconds + _GRACE_SECONDS)
         async with aclosing(batches):
             async for events in batches:
-                for event in events:
+                async for event in paced(events):
                     self._apply(event)
                 self._note = None
                 self._confirm()
@@ -205,14 +199,14 @@ class Reflector:
         now = time.monotonic()
         self._absent_since = (self._absent_since or now) if isinstance(error, AbsentError) else None
         if self._absent_since and (now - self._absent_since >= _ABSENT_SECONDS or self._collection is None):
-            self._store.replace(self.kind, self.namespace, [])
+            self._store.replace(self.kind, self.namespace)
             self._collection = None
             known_empty = error.cause != NO_KUEUE and self.kind is not kinds.WORKLOADS
             self._report(state="absent", loaded=known_empty, message=error.cause, detail=None)
             self._report(api_version=None, last_success=None)
         elif error.status == 403 and self.kind.add_on:
             # No table warns of it, so old records would pass for current ones.
-            self._store.replace(self.kind, self.namespace, [])
+            self._store.replace(self.kind, self.namespace)
             self._report(state="forbidden", loaded=False, message=error.cause, detail=error.detail)
         elif error.status == 410:
             message = "the API server no longer has their changes, so they are listed again"

@@ -1,24 +1,21 @@
 """One call to Kueue's visibility API, and what it leaves in the store."""
 
-import asyncio
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import islice
 from typing import NamedTuple
 
 from ...model import kinds
 from ...model.errors import MalformedError
-from ...model.fields import Json
-from ...model.pending import PendingItem, Poll, QueueKey, read_summary, recount
+from ...model.pending import PendingItem, Poll, QueueKey, read_pending, recount
 from ...model.store import Store
-from ..kube.api import Api, ApiError
+from ..kube.api import Api, ApiError, parse
+from ..kube.decoding import Page, paced
 
 MOST_ITEMS = 100_000
 """Kueue's own cap."""
 _CALL_SECONDS = 30
-_SLICE = 2_000
 
-ReplyObserver = Callable[[QueueKey, Json], None]
+ReplyObserver = Callable[[QueueKey, Page], None]
 
 
 class Listed(NamedTuple):
@@ -38,27 +35,25 @@ class Positions:
 
     async def fetch(self, queue: QueueKey, version: str, limit: int) -> Listed:
         """A queue's front, in one reply: pages are separate snapshots, and would skip and repeat rows."""
-        reply = await self._api.get(queue.path(version), {"limit": str(limit)}, seconds=_CALL_SECONDS)
-        items: list[PendingItem] = []
-        unread = iter(read_summary(reply, queue))
+        reply = await self._api.page(queue.path(version), {"limit": str(limit)}, seconds=_CALL_SECONDS)
         try:
-            while batch := list(islice(unread, _SLICE)):
-                items += batch
-                await asyncio.sleep(0)
+            items = [self._compact(read_pending(parse(item), queue)) async for item in paced(reply.items or ())]
         except MalformedError as error:
             raise ApiError("the visibility API's reply is malformed", str(error), status=502) from None
         if self._observer:
             self._observer(queue, reply)
-        return Listed([item for item in recount(items) if queue.namespace in ("", item.namespace)], len(items))
+        return Listed(
+            [item async for item in paced(recount(items)) if queue.namespace in ("", item.namespace)], len(items)
+        )
 
     def accept(self, queue: QueueKey, listed: Listed, warning: str | None = None) -> None:
-        self._replace(queue, self._compact(listed.items))
+        self._replace(queue, self._wanted(listed.items))
         cut = f"Kueue lists only the first {MOST_ITEMS:,}" if listed.length >= MOST_ITEMS else None
         self._store.polls[queue] = Poll(int(time.time()), cut or warning)
 
     def invalidate(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
         """Drop a queue's positions. Its items stay, since they are the rows where Workloads cannot be read."""
-        kept = self._own(queue) or self._compact(items)
+        kept = self._own(queue) or self._wanted(items)
         self._replace(queue, [_without_position(item) for item in kept])
         self._store.polls[queue] = Poll(None, cause)
 
@@ -79,20 +74,17 @@ class Positions:
         stored = (self._store.of(kinds.VISIBILITY, each.namespace).get(each.name) for each in self._held.get(queue, ()))
         return [item for item in stored if item and item.listed_by == queue]
 
-    def _compact(self, items: Iterable[PendingItem]) -> list[PendingItem]:
-        """The wanted ones: each the record already held if it is equal, else one that shares its Workload's text."""
-        compact = []
-        for item in items:
-            if self._namespaces is not None and item.namespace not in self._namespaces:
-                continue
-            if (held := self._store.of(kinds.VISIBILITY, item.namespace).get(item.name)) == item:
-                compact.append(held)
-            else:
-                known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name)
-                if known and known.job == item.job and known.created == item.created:
-                    item = item._replace(name=known.name, job=known.job, created=known.created)
-                compact.append(item)
-        return compact
+    def _wanted(self, items: Iterable[PendingItem]) -> list[PendingItem]:
+        return [item for item in items if self._namespaces is None or item.namespace in self._namespaces]
+
+    def _compact(self, item: PendingItem) -> PendingItem:
+        """The record already held if it is equal, else one that shares the text of that or of its Workload."""
+        if (held := self._store.of(kinds.VISIBILITY, item.namespace).get(item.name)) == item:
+            return held
+        known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name) or held
+        if known and known.job == item.job and known.created == item.created:
+            return item._replace(name=known.name, job=known.job, created=known.created)
+        return item
 
     def _replace(self, queue: QueueKey, items: list[PendingItem]) -> None:
         names = {(item.namespace, item.name) for item in items}

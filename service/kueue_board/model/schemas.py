@@ -1,0 +1,42 @@
+"""The fields that are read of the kinds that come by the thousand. Lists are decoded without the rest.
+
+Values are `Any`, since the readers check them. A test fails if a reader looks at a field that is not named here.
+"""
+
+from typing import Any, TypedDict
+
+
+def _fields(names: str = "", **nested: Any) -> Any:
+    return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
+
+
+def _each(fields: Any) -> Any:
+    return list[fields]
+
+
+_METADATA = _fields(
+    "name namespace uid generation creationTimestamp deletionTimestamp labels annotations ownerReferences"
+)
+_CONTAINERS = _each(_fields("resources restartPolicy"))
+_POD_SPEC = _fields(
+    "resources overhead resourceClaims nodeSelector affinity tolerations priorityClassName nodeName schedulingGates",
+    containers=_CONTAINERS,
+    initContainers=_CONTAINERS,
+)
+_TEMPLATE = _fields(metadata=_METADATA, spec=_POD_SPEC)
+
+WORKLOAD = _fields(
+    "status",
+    metadata=_METADATA,
+    spec=_fields(
+        "queueName priority priorityClassRef priorityClassName active maximumExecutionTimeSeconds",
+        podSets=_each(_fields("name count minCount topologyRequest", template=_TEMPLATE)),
+    ),
+)
+JOB = _fields(
+    "status",
+    metadata=_METADATA,
+    spec=_fields("parallelism completions suspend managedBy activeDeadlineSeconds", template=_TEMPLATE),
+)
+POD = _fields("status", metadata=_METADATA, spec=_fields("nodeName schedulingGates"))
+BOUND_POD = _fields(metadata=_METADATA, spec=_POD_SPEC, status=_fields("phase"))
