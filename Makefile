@@ -11,7 +11,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' $(MAKEFILE_LIST)
 
-demo: $(VENV)/.installed ## Serve a recorded cluster (ARGS="--port 9000" for another port)
+demo: $(VENV)/.installed ## Serve a generated GPU cluster (ARGS="--port 9000" for another port)
 	@$(BIN)/kueue-board demo $(ARGS)
 
 deploy: ## Build and push IMAGE=REPOSITORY[:TAG], and install the chart in kubectl's cluster (ARGS goes to helm)

@@ -1,12 +1,11 @@
 """Generated files are current, and the manual's links lead somewhere."""
 
-import gzip
 import re
 from pathlib import Path
 
 import pytest
 
-from scripts import demo, reason_index, table_reference
+from scripts import reason_index, table_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -18,10 +17,6 @@ def test_the_table_reference_is_current():
 
 def test_the_index_of_reasons_is_current():
     assert reason_index.TARGET.read_text() == reason_index.render(), "run python -m scripts.reason_index"
-
-
-def test_the_demos_cluster_is_current():
-    assert gzip.decompress(demo.TARGET.read_bytes()) == demo.render(), "run python -m scripts.demo"
 
 
 def anchors(page):

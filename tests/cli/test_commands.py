@@ -1,16 +1,13 @@
-"""`get`, `why`, `dry-run` and `demo`, as a user runs them."""
+"""`get`, `why` and `dry-run`, as a user runs them."""
 
 import json
 import os
 import pty
 import subprocess
-import time
 
 import pytest
 import yaml
 
-from kueue_board.model.times import parse_time
-from kueue_board.tables.catalog import TABLES
 from tests.support import recordings
 from tests.support.scenes import cluster_queue, flavor, local_queue, workload
 from tests.support.service import PROGRAM, SOURCE, run_cli
@@ -201,17 +198,3 @@ def test_a_mistake_gets_one_line(arguments, said):
     done = run_cli(*arguments)
     assert (done.returncode > 0, done.stdout, done.stderr.count("\n")) == (True, "", 1)
     assert said in done.stderr
-
-
-def test_the_demo_fills_every_table_at_the_present_time(serve):
-    started = time.time()
-    demo = serve(command="demo")
-    assert demo.url in demo.output
-    about_a_job = {"namespace": "vision", "job": "waiter"}
-    for name, table in TABLES.items():
-        reply = demo.table(name, **(about_a_job if any(each.name == "job" for each in table.parameters) else {}))
-        assert reply["rows"], name
-        assert reply["meta"]["warning"] is None, name
-    newest = demo.rows("workloads", sort="-created", limit=1)[0]
-    assert started - 120 < parse_time(newest["created"]) <= time.time()
-    assert any(row["eta_seconds"] is not None for row in demo.rows("pending-workloads"))

@@ -104,14 +104,14 @@ def serve(**options: Any) -> None:
 @click.command()
 @_listen_options
 def demo(**options: Any) -> None:
-    """Serve a recorded cluster, with its times shifted to the present."""
+    """Serve a generated GPU cluster, with its times shifted to the present."""
 
-    def recorded() -> View:
+    def generated() -> View:
         store, now = Store(Origin.user_label, from_files=True), int(time.time())
         load_demo(store, now)
         return store.view(now)
 
-    _serve(_split(options)[0], Origin(), recorded)
+    _serve(_split(options)[0], Origin(), generated)
 
 
 def _serve(server: ServerOptions, origin: Origin, fixed_view: Callable[[], View] | None) -> None:

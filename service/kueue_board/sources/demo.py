@@ -1,4 +1,4 @@
-"""The recorded cluster that ships in the package."""
+"""The generated cluster that ships in the package. `python -m scripts.demo` writes it."""
 
 import gzip
 import re
@@ -10,7 +10,7 @@ from .files import load_documents
 from .files.documents import objects_in
 
 STORED_AT = parse_time("2000-01-01T00:00:00Z")
-"""The moment that the stored recording's times are shifted to."""
+"""The moment at which the stored cluster stands."""
 _TIME = re.compile(r'(?<=")\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?=")')
 
 

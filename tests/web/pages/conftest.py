@@ -3,12 +3,16 @@ import json
 import pytest
 
 from tests.support import recordings
+from tests.web.pages import side_by_side
 from tests.web.pages.markup import with_markup
 
 
 @pytest.fixture(scope="module")
-def demo(module_serve):
-    return module_serve(command="demo")
+def demo(module_serve, tmp_path_factory):
+    """Recordings, which have more reasons and fewer Jobs than `kueue-board demo`."""
+    path = tmp_path_factory.mktemp("recordings") / "objects.json"
+    path.write_text(json.dumps({"kind": "List", "items": side_by_side.objects()}))
+    return module_serve("--from-file", path, "--now", side_by_side.NOW)
 
 
 @pytest.fixture
