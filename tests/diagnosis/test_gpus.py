@@ -4,12 +4,11 @@ from functools import cache
 
 import pytest
 
-from kueue_board.tables.catalog import TABLES
 from tests.support import recordings
 from tests.support.checks import assert_check
 from tests.support.scenes import Scene
 
-CHECKS = [each for each in recordings.load("gpus-v0.19.2").expected["checks"] if each["table"] in TABLES]
+CHECKS = recordings.load("gpus-v0.19.2").expected["checks"]
 
 
 @cache

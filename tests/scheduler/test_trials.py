@@ -12,12 +12,7 @@ SUBMITTED = ("preempt", "fair", "podsets", "preempt-rare", "topology")
 
 
 def each_trial(*kinds, having="manifest"):
-    found = [
-        (kind, trial)
-        for kind in kinds
-        for trial in trials_of(kind)
-        if having in trial and (kind, trial["tree"]) != ("preempt-rare", "t48")
-    ]
+    found = [(kind, trial) for kind in kinds for trial in trials_of(kind) if having in trial]
     return [pytest.param(kind, trial, id=f"{kind}-{trial['tree']}") for kind, trial in found]
 
 
@@ -49,3 +44,9 @@ def test_pods_are_placed_where_kueue_placed_them(kind, trial):
     (placement,) = job.prediction.decision.placements
     names = {values[-1] if placement.by_node else "/".join(values): pods for values, pods in placement.domains}
     assert names == trial["placement"]
+
+
+def test_a_workload_that_kueue_takes_to_fit_is_told_why_nothing_is_preempted():
+    (trial,) = (each for each in trials_of("preempt-rare") if "no longer fits" in each["message"])
+    row = trial_scene("preempt-rare").one("dry-run", **dry_run_parameters(trial["manifest"]))
+    assert "PreemptionOverBorrowing" in row["summary"]

@@ -237,7 +237,8 @@ class OptionSearch:
             quotas = {**queue.quotas, **{pair: queue.quotas[pair]._replace(nominal=n) for pair, n in nominal.items()}}
             edited = snapshot.with_queue(queue._replace(quotas=quotas), self._budget)
             if (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
-                value = ",".join(quantity_text(pair.resource, amount) for pair, amount in nominal.items())
+                texts = {pair.resource: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
+                value = ",".join(map("=".join, texts.items()) if len(texts) > 1 else texts.values())
                 yield Option("quota", value, prediction, nominal=nominal)
                 return
         raise UndecidedError

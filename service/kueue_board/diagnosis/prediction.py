@@ -1,5 +1,6 @@
 """What Kueue would do with one Workload now, found by playing the scheduler's cycles on a copy of its cohort tree."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -18,6 +19,7 @@ from .workload_info import WorkloadInfo
 Outcome = Literal["starts", "preempts", "waits", "never", "unknown"]
 MOST_WORK = 20_000
 """For one answer, with its options."""
+_MOST_RETURNS = 3
 _UP_TO_THE_SCHEDULER = (
     Reason.PENDING_EVALUATION,
     Reason.WAITING_FOR_QUOTA,
@@ -29,7 +31,7 @@ _UP_TO_THE_QUEUE = (Reason.BLOCKED_BY_HEAD, Reason.EXCEEDS_MAX_QUOTA)
 
 class Prediction(NamedTuple):
     outcome: Outcome
-    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken"] = ""
+    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken", "returns"] = ""
     """Why it is unknown, or why it waits though it fits."""
     decision: Decision | None = None
     """Its admission."""
@@ -145,10 +147,15 @@ def cycles_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, edited: C
 
 def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]) -> Prediction:
     victims: dict[Victim, None] = {}
+    times: Counter[Request] = Counter()
     overtaken = False
     for cycle in cycles:
         own = (head.decision for head in cycle.preemptors if head.request.subject is info)
-        victims.update((each, None) for decision in own for each in decision.targets)
+        for victim in (each for decision in own for each in decision.targets):
+            times[victim.workload.request] += 1
+            if times[victim.workload.request] > _MOST_RETURNS:
+                return Prediction("unknown", "returns")
+            victims[victim] = None
         for admitted, decision in cycle.admitted.items():
             if admitted.request.subject is info:
                 if placement_is_open(cluster, decision):

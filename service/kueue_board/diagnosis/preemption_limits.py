@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..scheduler.evaluate import evaluate
 from ..scheduler.ordering import Request
 from ..scheduler.preemption import allowed_by
 from ..scheduler.snapshot import CohortSnapshot
@@ -16,12 +17,15 @@ PreemptionLimit = Literal[
     "would_borrow",
     "share",
     "too_few",
+    "preference",
 ]
 
 
 def preemption_limits(snapshot: CohortSnapshot, request: Request, short: FitRow) -> list[PreemptionLimit]:
     """One for its own queue and one for the cohort, where there is anybody to preempt."""
     spec, usage, nodes, pair = snapshot.tree.members[request.queue], snapshot.usage, snapshot.tree.nodes, short.pair
+    if spec.prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
+        return ["preference"]
     holding = [each for each in snapshot.candidates() if each.usage.get(pair)]
     own = [each for each in holding if each.request.queue == spec.name]
     borrowing = {name for name, node in nodes.items() if name != spec.name and usage.borrows(node, [pair])}

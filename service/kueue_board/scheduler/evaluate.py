@@ -45,6 +45,8 @@ class Decision(NamedTuple):
     placements: tuple[Placement, ...] = ()
     unplaced: Unplaced | None = None
     """Set where the quota is free, and the topology has no room."""
+    taken_to_fit: bool = False
+    """It is short of quota, and Kueue searches no victims since it has rated its flavors as fitting."""
 
 
 _NO_FIT = Decision(Mode.NO_FIT)
@@ -96,7 +98,10 @@ def _assign(
     placed = () if short else place(snapshot, to_place)
     unplaced = placed if isinstance(placed, Unplaced) else None
     targets: tuple[Victim, ...] = ()
-    if preempt and (short or unplaced):
+    taken_to_fit = (
+        preempt and bool(short) and _taken_to_fit(snapshot, request, zip(options.steps, flavors, strict=True))
+    )
+    if preempt and (short or unplaced) and not taken_to_fit:
         # Any Workload of the flavor may be in the way of a placement.
         contested = {*short, *(pair for name, step in to_place for pair in step.flavors[name])}
         targets = _targets(snapshot, request, usage, contested, lambda: _can_place(snapshot, to_place))
@@ -106,7 +111,31 @@ def _assign(
         _borrowing(snapshot, request, {pair: usage[pair] for pair in short}, targets),
     )
     placements = () if isinstance(placed, Unplaced) else placed
-    return Decision(mode, options, tuple(flavors), usage, borrowing, targets, placements, unplaced), tuple(resume)
+    decision = Decision(mode, options, tuple(flavors), usage, borrowing, targets, placements, unplaced, taken_to_fit)
+    return decision, tuple(resume)
+
+
+def _taken_to_fit(snapshot: CohortSnapshot, request: Request, assigned: Iterable[tuple[FlavorStep, str]]) -> bool:
+    """Under PreemptionOverBorrowing a resource that borrows is worse than one that preempts, and Kueue 0.19 rates the
+    flavor by it alone. Its last check before the admission then fails, in every cycle.
+    """
+    if not snapshot.tree.members[request.queue].prefers_preemption:
+        return False
+    taken: dict[FlavorResource, int] = {}
+    for step, flavor in assigned:
+        usage = step.usage(flavor, taken)
+        if min(_attempts(snapshot, request, usage), key=_borrowing_first).mode is not Mode.FIT:
+            return False
+        taken |= usage
+    return True
+
+
+def _mode_first(attempt: _Attempt) -> tuple[int, ...]:
+    return attempt.mode > Mode.NO_CANDIDATES, attempt.mode, -attempt.borrowing
+
+
+def _borrowing_first(attempt: _Attempt) -> tuple[int, ...]:
+    return attempt.mode > Mode.NO_CANDIDATES, -attempt.borrowing, attempt.mode
 
 
 def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tuple[Placement, ...] | Unplaced:
@@ -168,11 +197,7 @@ def _scan(
         if not (fitting or preempt):
             return None, 0
         tried = fitting or tried
-
-    def rank(attempt: _Attempt) -> tuple[int, ...]:
-        by_mode = attempt.mode, -attempt.borrowing
-        return attempt.mode > Mode.NO_CANDIDATES, *(by_mode[::-1] if spec.prefers_preemption else by_mode)
-
+    rank = _borrowing_first if spec.prefers_preemption else _mode_first
     ranks = {}
     for name in tried:
         usage = step.usage(name, taken)

@@ -25,10 +25,13 @@ _LIMITS: Mapping[PreemptionLimit, str] = {
     "would_borrow": "it would have to borrow itself, and borrowWithinCohort is Never",
     "share": "it would have to borrow itself, and fair sharing does not allow enough victims",
     "too_few": "those that it may preempt would not make enough room",
+    "preference": "with the preference PreemptionOverBorrowing, Kueue 0.19 overlooks one resource that needs "
+    "preemption where it can borrow another",
 }
 _UNDECIDED = {
     "budget": " Whether Kueue would preempt for it is not known: that takes more work than one answer may.",
     "unseen": " Whether Kueue would preempt for it is not known, since not all running Workloads can be read.",
+    "returns": " Kueue would preempt for it, but a victim can take the room back each time, so timing decides.",
     "preemptor": " A Workload ahead of it is preempting others, so what happens next is not known.",
 }
 

@@ -48,7 +48,7 @@ TABLES = (
             _column.text(
                 "value",
                 "The number of Pods, the name, the taints, the selector to drop, the level, the new nominal quota or "
-                "the policy; null where the work budget ran out.",
+                "the policy. Several quotas are `resource=amount` pairs. Null where the work budget ran out.",
                 lambda r, _: r.option.value,
             ),
             _column.text("who", "Who can make the change: `user` or `administrator`.", lambda r, _: r.option.who),
