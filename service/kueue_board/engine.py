@@ -16,7 +16,7 @@ from .scope import EVERYTHING, Scope, ScopedState
 PUBLISH_SECONDS = 1.0
 FORECAST_SHARE = 0.15
 """The part of one core that start estimates may use."""
-_SLICE_SECONDS = 0.04
+_SLICE_SECONDS = 0.02
 _FORECAST_SLICE_SECONDS = 0.003
 _FIRST_FORECAST_SECONDS = 5
 """Work that runs unpaced, so that a small cluster has its estimates at once."""
@@ -66,10 +66,10 @@ class Engine:
             tasks.create_task(self._keep_forecasting())
             while True:
                 started = time.monotonic()
-                await self._publish(on_loaded)
+                await self.publish(on_loaded)
                 await asyncio.sleep(max(0.05, PUBLISH_SECONDS - (time.monotonic() - started)))
 
-    async def _publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
+    async def publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
         try:
             await _in_slices(self._builder.steps(self._take_view()))
             await _in_slices(self._recorder.observe(self._builder.cluster.view))

@@ -3,6 +3,7 @@
 import pytest
 
 from kueue_board.forecast import Forecast
+from kueue_board.model.steps import finish
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.catalog.dry_run import dry_runs
 from kueue_board.tables.declare import Query
@@ -40,7 +41,7 @@ def test_as_many_pods_fit_as_kueue_says(kind, trial):
 @pytest.mark.parametrize(("kind", "trial"), each_trial("topology", having="placement"))
 def test_pods_are_placed_where_kueue_placed_them(kind, trial):
     scoped = ScopedState(trial_scene(kind).state, Forecast(), EVERYTHING)
-    (job,) = dry_runs(scoped, Query(arguments=dry_run_parameters(trial["manifest"])))
+    (job,) = finish(dry_runs(scoped, Query(arguments=dry_run_parameters(trial["manifest"])))).items
     (placement,) = job.prediction.decision.placements
     names = {values[-1] if placement.by_node else "/".join(values): pods for values, pods in placement.domains}
     assert names == trial["placement"]

@@ -1,6 +1,5 @@
 """The command line, which wires the parts together."""
 
-import gc
 import io
 import os
 import sys
@@ -12,6 +11,7 @@ from .. import __version__
 from ..model.errors import BoardError, one_line
 from .ask import dry_run, get, why
 from .check import check
+from .collector import limit_pauses
 from .names import COMPLETION_VARIABLE, completion
 from .serve import demo, serve
 from .snapshot import snapshot
@@ -30,8 +30,7 @@ def program() -> None:
 
 
 def main() -> None:
-    # Records hold no cycles, and a full collection over 50,000 of them would stall requests.
-    gc.set_threshold(10_000, 5, 200)
+    limit_pauses()
     name = "kubectl board" if Path(sys.argv[0]).stem == "kubectl-board" else "kueue-board"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a letter of somebody's message.

@@ -1,9 +1,10 @@
 """From a name that somebody submitted to the Workload that answers for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..model.core import Job, Pod
 from ..model.owner_kinds import OwnerObject
+from ..model.steps import Steps, batches, collect, sorted_in_steps
 from .findings import Finding
 from .namespace import NamespaceState, Subject
 from .not_queued import gated_pods, pod_group, unseen, without_workload
@@ -13,6 +14,8 @@ from .workload_info import WorkloadInfo
 
 _DEEPEST = 4
 """Owner references may form a cycle."""
+_Owned = dict[tuple[str, str | None], list[WorkloadInfo]]
+"""By the name and kind of their owner."""
 
 
 def _prospects(cluster: ClusterState, info: WorkloadInfo) -> tuple[bool, bool]:
@@ -43,38 +46,48 @@ def _whole(cluster: ClusterState, state: NamespaceState, subject: Subject) -> Su
     return stuck._replace(workloads=subject.workloads) if stuck else subject
 
 
-def subjects_in(cluster: ClusterState, state: NamespaceState) -> list[Subject]:
+def subjects_in(cluster: ClusterState, state: NamespaceState) -> Steps[list[Subject]]:
     """Workloads' owners, and the Jobs and Pod groups that look meant for Kueue and have no Workload of their own."""
     if (subjects := state.subjects) is None:
-        subjects = _find_subjects(cluster, state)
+        owned: _Owned = {}
+        for batch in batches(state.infos.values(), 4096):
+            for info in batch:
+                if info.workload.job and not _superseded(state, info):
+                    owned.setdefault((info.workload.job, info.workload.job_kind), []).append(info)
+            yield
+        subjects = yield from collect(_find_subjects(cluster, state, owned))
+        subjects = yield from sorted_in_steps(subjects, lambda subject: (subject.name, subject.kind or ""))
         # With one Workload each, they depend on nothing outside the namespace and can be kept with it.
         if all(subject.workloads == 1 for subject in subjects):
             state.subjects = subjects
     return subjects
 
 
-def _find_subjects(cluster: ClusterState, state: NamespaceState) -> list[Subject]:
-    owned: dict[tuple[str, str | None], list[WorkloadInfo]] = {}
-    for info in state.infos.values():
-        if info.workload.job and not _superseded(state, info):
-            owned.setdefault((info.workload.job, info.workload.job_kind), []).append(info)
-    subjects = [_whole(cluster, state, _owner(cluster, infos)) for infos in owned.values()]
-    by_name = {name: infos for (name, kind), infos in owned.items() if kind != "Job"}
+def has_subjects(cluster: ClusterState, state: NamespaceState) -> bool:
+    return bool(state.infos) or any(_find_subjects(cluster, state, {}))
+
+
+def _find_subjects(cluster: ClusterState, state: NamespaceState, owned: _Owned) -> Iterator[Subject]:
+    parents: dict[str, Subject] = {}
+    for (name, kind), infos in owned.items():
+        subject = _owner(cluster, infos)
+        if kind != "Job":
+            parents[name] = subject
+        yield _whole(cluster, state, subject)
     for job in state.inputs.jobs.values():
         if (job.suspended or job.local_queue) and (job.name, "Job") not in owned:
-            if job.parent and job.parent.name in by_name:
-                subjects.append(_owner(cluster, by_name[job.parent.name])._replace(name=job.name, kind="Job", job=job))
+            if job.parent and job.parent.name in parents:
+                yield parents[job.parent.name]._replace(name=job.name, kind="Job", job=job)
             elif job.parent and (owner := state.owners.get((job.parent.kind, job.parent.name))):
-                subjects.append(_from_owner(cluster, state, owner)._replace(name=job.name, kind="Job", job=job))
+                yield _from_owner(cluster, state, owner)._replace(name=job.name, kind="Job", job=job)
             else:
-                subjects.append(without_workload(cluster, state, job))
+                yield without_workload(cluster, state, job)
     for owner in state.owners.values():
         meant = (owner.suspended or owner.local_queue) and not _has_parent(state, owner)
         if meant and (owner.name, owner.kind) not in owned:
-            subjects.append(_from_owner(cluster, state, owner)._replace(name=owner.name, kind=owner.kind, job=owner))
+            yield _from_owner(cluster, state, owner)._replace(name=owner.name, kind=owner.kind, job=owner)
     groups = {pod.group for pod in state.inputs.held_pods.values() if pod.group and pod.group not in state.infos}
-    subjects += [pod_group(cluster, state, group) for group in groups]
-    return sorted(subjects, key=lambda subject: (subject.name, subject.kind or ""))
+    yield from (pod_group(cluster, state, group) for group in groups)
 
 
 def _superseded(state: NamespaceState, info: WorkloadInfo) -> bool:
@@ -123,8 +136,8 @@ def resolve(cluster: ClusterState, state: NamespaceState, name: str, kind: str |
         return _from_pod(cluster, state, pod)
     if is_kind("Pod") and (groups := [info for info in state.infos.values() if name in info.workload.members]):
         return _owner(cluster, groups)
-    if is_kind("PodGroup") and (member := next((pod for pod in state.pods.values() if pod.group == name), None)):
-        return _from_pod(cluster, state, member)
+    if is_kind("PodGroup") and name in state.pod_groups:
+        return _from_pod(cluster, state, state.pod_groups[name][0])
     for maker, made in (("Deployment", _of_deployment), ("CronJob", _of_cron_job)):
         if is_kind(maker) and (infos := made(state, name)):
             return _whole(cluster, state, _owner(cluster, infos)._replace(name=name, kind=maker))

@@ -1,7 +1,7 @@
 """Quota in a cohort tree: what a queue can have now, and at most (cache/scheduler/resource_node.go)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, Cohort, FlavorResource, Quota, ancestry
@@ -178,18 +178,20 @@ class CohortTree:
             status[pair] = QuotaStatus(*limits, reserved, used, borrowed, *self._reach(self.nodes[name], pair))
         return status
 
-    def cohort_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
+    def queues_among(self, nodes: Iterable[ResourceNode]) -> list[ClusterQueue]:
+        return [self.members[each.name] for each in nodes if self.nodes.get(each.name) is each]
+
+    def cohort_status(self, name: str) -> Iterator[tuple[FlavorResource, QuotaStatus]]:
         """`nominal`, `reserved` and `used` add up the Cohort and everything below it."""
         node = self.cohort_nodes[name]
         below = descendants(node)
-        queues = [self.members[each.name] for each in below if self.nodes.get(each.name) is each]
-        status = {}
+        queues = self.queues_among(below)
         for pair in sorted(node.subtree):
             holders = [queue for queue in queues if pair in queue.quotas]
             own = node.quotas.get(pair, _NO_QUOTA)
             available, ceiling = self._reach(node, pair)
             over = max(0, -self.usage.unused(node, pair)) if node.ancestors else 0
-            status[pair] = QuotaStatus(
+            status = QuotaStatus(
                 _total(each.quotas.get(pair, _NO_QUOTA).nominal for each in below) if self.complete else None,
                 own.borrowing_limit,
                 own.lending_limit,
@@ -199,7 +201,7 @@ class CohortTree:
                 available,
                 ceiling,
             )
-        return status
+            yield pair, status
 
 
 def _lend(node: ResourceNode) -> None:

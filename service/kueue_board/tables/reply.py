@@ -11,7 +11,8 @@ from typing import Any
 
 import orjson
 
-from ..model.steps import Steps, finish
+from ..diagnosis.workload_info import WorkloadInfo
+from ..model.steps import Steps, batches, finish
 from ..model.times import format_time
 from ..scope import ScopedState
 from .catalog import table_named
@@ -28,7 +29,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF0
 Row = dict[str, Any]
 Matches = dict[object, Selection[Any]]
 """Selections made from one cluster state, for queries that differ only in order, columns or limit."""
-_MOST_MATCHES, _LONGEST_MATCH = 32, 5_000
+_MOST_MATCHES, _LONGEST_MATCH, _LONGEST_KEY = 32, 5_000, 1_000
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class Reply:
         return list(map(texts.__getitem__, values))
 
     def _chunks(self) -> Iterator[Sequence[Any]]:
-        return (self.items[start : start + CHUNK] for start in range(0, len(self.items), CHUNK))
+        # A Workload's row is known to be quick. Any other may take a prediction.
+        quick = self.items and isinstance(self.items[0], WorkloadInfo)
+        return batches(self.items, CHUNK, first=CHUNK // 4 if quick else 1)
 
     def _rows(self, items: Sequence[Any]) -> list[Row]:
         """Most columns are alike from row to row, so rows start as copies of the first."""
-        if not items:
-            return []
         columns = {column.name: self._values(column, items) for column in self.columns}
         first = {name: values[0] for name, values in columns.items()}
         rows = list(map(dict.copy, repeat(first, len(items))))
@@ -66,7 +67,14 @@ class Reply:
         return rows
 
     def rows(self) -> list[Row]:
-        return self._rows(self.items)
+        return finish(self.rows_in_steps())
+
+    def rows_in_steps(self) -> Steps[list[Row]]:
+        rows: list[Row] = []
+        for items in self._chunks():
+            rows += self._rows(items)
+            yield
+        return rows
 
     def json(self) -> Iterator[bytes]:
         yield b'{"meta":' + orjson.dumps(self.meta) + b',"rows":['
@@ -115,10 +123,19 @@ def _matching(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Sel
         items, notes = yield from table.items.select(scoped, query)
     else:
         items, notes = table.items(scoped, query), ()
-    if not scoped.sees_all and (visible := table.visible):
-        items = [item for item in items if visible(item, scoped)]
-    kept = keep_matching(items, table.columns, query, scoped)
-    return Selection(kept if table.source_columns else keep_found(kept, table.columns, query, scoped), notes)
+    kept = []
+    for batch in batches(items, 4096):
+        if not scoped.sees_all and (visible := table.visible):
+            batch = [item for item in batch if visible(item, scoped)]
+        batch = keep_matching(batch, table.columns, query, scoped)
+        kept += batch if table.source_columns else keep_found(batch, table.columns, query, scoped)
+        yield
+    return Selection(kept, notes)
+
+
+def _is_small(selection: Selection[Any], query: Query) -> bool:
+    asked = [*query.arguments.values(), *query.filters.values(), query.search]
+    return len(selection.items) <= _LONGEST_MATCH and len(repr(asked)) <= _LONGEST_KEY
 
 
 def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None = None) -> Reply:
@@ -132,14 +149,14 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
     key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
     if matches is None or (selection := matches.get(key)) is None:
         selection = yield from _matching(table, query, scoped)
-        if matches is not None and len(matches) < _MOST_MATCHES and len(selection.items) <= _LONGEST_MATCH:
+        if matches is not None and len(matches) < _MOST_MATCHES and _is_small(selection, query):
             matches[key] = selection
     unknown = unknown_values(query, scoped, len(selection.items))
     kept, notes = (
         selection.items,
         [*health.notes, *selection.notes, *(each.sentence for each in unknown if each.mistyped)],
     )
-    page = sort(kept, query, scoped)[query.offset : query.offset + query.limit] if query.limit else []
+    page = (yield from sort(kept, query, scoped))[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),
         "returned": len(page),

@@ -1,9 +1,11 @@
 """Filtering and sorting, on items and not on rows, so that only the rows returned are ever built."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import compress, repeat
+from operator import is_, is_not
 from typing import Any
 
+from ..model.steps import Steps, batches, sorted_indexes
 from ..scope import ScopedState
 from .declare import Column, Item, Query
 
@@ -30,13 +32,20 @@ def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, 
     return [items[index] for index in sorted(found)]
 
 
-def sort(items: list[Item], query: Query, scoped: ScopedState) -> list[Item]:
+def sort(items: list[Item], query: Query, scoped: ScopedState) -> Steps[list[Item]]:
     # The sort is stable, so the least important key goes first.
     for column, descending in reversed(query.sort):
-        values = column.values(items, scoped)
-        order, nulls = list(range(len(items))), []
-        if None in values:
-            order, nulls = [i for i in order if values[i] is not None], [i for i in order if values[i] is None]
-        order.sort(key=values.__getitem__, reverse=descending)
-        items = list(map(items.__getitem__, order + nulls))
+        values: list[Any] = []
+        order: list[int] = []
+        nulls: list[int] = []
+        for batch in batches(items, 4096):
+            found = column.values(batch, scoped)
+            indexes = range(len(values), len(values) + len(found))
+            order += compress(indexes, map(is_not, found, repeat(None)))
+            nulls += compress(indexes, map(is_, found, repeat(None)))
+            values += found
+            yield
+        if values and values.count(values[0]) < len(values):
+            order = yield from sorted_indexes(order, values, descending)
+            items = list(map(items.__getitem__, order + nulls))
     return items

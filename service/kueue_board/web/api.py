@@ -11,6 +11,7 @@ from ..diagnosis.state import ClusterState
 from ..engine import Engine
 from ..forecast import Forecast
 from ..model.errors import one_line
+from ..model.steps import Steps
 from ..tables.reply import CHUNK, Matches, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
 
@@ -66,7 +67,7 @@ class TableRoute:
         chunks, headers = _encode(reply, name)
         if len(reply.items) > CHUNK:
             return StreamingResponse(self._in_turns(chunks), headers=headers)
-        body = b"".join(chunks)
+        body = await self._app_context.in_turns(_joined(chunks))
         if scoped.cluster is self._app_context.engine.cluster:
             self._cache.put(key, body, headers, len(query_string))
         return Response(body, headers=headers)
@@ -75,6 +76,14 @@ class TableRoute:
         for chunk in chunks:
             yield chunk
             await self._app_context.take_turn()
+
+
+def _joined(chunks: Iterator[bytes]) -> Steps[bytes]:
+    held = []
+    for chunk in chunks:
+        held.append(chunk)
+        yield
+    return b"".join(held)
 
 
 def _encode(reply: Reply, name: str) -> tuple[Iterator[bytes], dict[str, str]]:

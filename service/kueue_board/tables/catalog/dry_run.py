@@ -9,18 +9,19 @@ from ...diagnosis.prediction import MOST_WORK
 from ...diagnosis.reasons import Reason
 from ...forecast import Basis, Estimate
 from ...model import kinds
+from ...model.steps import Steps, sorted_in_steps
 from ...scheduler.snapshot import Budget
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from .. import hypothetical
-from ..declare import Columns, Parameter, Query, Table
+from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
 from .verdict import SUBJECT, VERDICT
 from .why import explanation_is_visible
 from .workloads import USES
 
 
-def dry_runs(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
+def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplanation]]:
     """The best first."""
     cluster, arguments = scoped.cluster, query.arguments
     shape, priority = hypothetical.shape_from(arguments), hypothetical.priority_from(arguments)
@@ -30,11 +31,11 @@ def dry_runs(scoped: ScopedState, query: Query) -> list[ScopedExplanation]:
     for queue in sorted(query.named("local_queue") or context.routes) if context else ():
         info, findings = dry_run(cluster, cluster.namespace(name).context, queue, submission, budget)
         jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
+        yield
     unseen = context and not context.all_routes_known
     finding = Finding(Reason.UNKNOWN, "localqueues") if unseen else Finding(Reason.NOT_FOUND, "queues")
-    return sorted(jobs, key=lambda job: _merit(job, scoped)) or [
-        ScopedExplanation(cluster, Subject(name, None, None), (finding,), scoped)
-    ]
+    jobs = yield from sorted_in_steps(jobs, lambda job: _merit(job, scoped))
+    return Selection(jobs or [ScopedExplanation(cluster, Subject(name, None, None), (finding,), scoped)])
 
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
@@ -99,7 +100,7 @@ TABLES = (
             ),
             *estimate_columns(_estimates),
         ),
-        dry_runs,
+        InSteps(dry_runs),
         (kinds.LOCAL_QUEUES,),
         (*USES, kinds.VISIBILITY),
         explanation_is_visible,

@@ -1,22 +1,24 @@
 """`jobs`: the names that `why` can answer for."""
 
-from collections.abc import Iterator
-
 from ...diagnosis.explanation import stage_of
 from ...diagnosis.namespace import Subject
 from ...diagnosis.owners import subjects_in
 from ...diagnosis.reasons import Reason
+from ...model.steps import Steps
 from ...scope import ScopedState
-from ..declare import REASON_TONES, Columns, Query, Table
+from ..declare import REASON_TONES, Columns, InSteps, Query, Selection, Table
 from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
-def _subjects(scoped: ScopedState, query: Query) -> Iterator[Subject]:
+def _subjects(scoped: ScopedState, query: Query) -> Steps[Selection[Subject]]:
     reasons = query.named("reason")
     promising = None if reasons is None else _namespaces_with(reasons, scoped, query)
+    found: list[Subject] = []
     for name in scoped.namespaces(query.named("namespace")):
-        subjects = subjects_in(scoped.cluster, scoped.cluster.namespaces[name])
-        yield from subjects if promising is None or name in promising else [s for s in subjects if not s.info]
+        subjects = yield from subjects_in(scoped.cluster, scoped.cluster.namespaces[name])
+        found += subjects if promising is None or name in promising else [s for s in subjects if not s.info]
+        yield
+    return Selection(found)
 
 
 def _namespaces_with(reasons: frozenset[str], scoped: ScopedState, query: Query) -> set[str]:
@@ -63,7 +65,7 @@ TABLES = (
             _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
         ),
-        _subjects,
+        InSteps(_subjects),
         NEEDS,
         USES,
         lambda subject, scoped: scoped.sees(subject.namespace),

@@ -3,10 +3,11 @@
 from typing import NamedTuple, get_args
 
 from ...diagnosis.options import Change, Option
+from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.options import option_detail
-from ..declare import Columns, Query, Table
+from ..declare import Columns, InSteps, Query, Selection, Table
 from ..errors import BadQueryError
 from . import dry_run, why
 from .verdict import OUTCOME_TONES, SUBJECT, from_workload, victim_columns
@@ -20,7 +21,7 @@ class OptionRow(NamedTuple):
     option: Option
 
 
-def _options(scoped: ScopedState, query: Query) -> list[OptionRow]:
+def _options(scoped: ScopedState, query: Query) -> Steps[Selection[OptionRow]]:
     named = query.arguments.keys() & {"job", "workload"}
     described = sorted(query.arguments.keys() - {each.name for each in why.PARAMETERS})
     if named and described:
@@ -30,8 +31,12 @@ def _options(scoped: ScopedState, query: Query) -> list[OptionRow]:
     elif "," in query.arguments.get("namespace", ""):
         raise BadQueryError("a dry run takes one namespace")
     else:
-        jobs = dry_run.dry_runs(scoped, query)
-    return [OptionRow(job, option) for job in jobs for option in job.options]
+        jobs = (yield from dry_run.dry_runs(scoped, query)).items
+    rows: list[OptionRow] = []
+    for job in jobs:
+        yield
+        rows += [OptionRow(job, option) for option in job.options]
+    return Selection(rows)
 
 
 _column = Columns[OptionRow]()
@@ -61,7 +66,7 @@ TABLES = (
             *victim_columns(lambda row: row.job, lambda row: row.option.prediction),
             _column.text("detail", "The change in plain words.", lambda r, _: option_detail(r.job, r.option)),
         ),
-        _options,
+        InSteps(_options),
         NEEDS,
         USES,
         lambda row, scoped: why.explanation_is_visible(row.job, scoped),

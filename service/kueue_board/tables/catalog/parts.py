@@ -12,9 +12,10 @@ from ...model.core import Event, Pod
 from ...model.fields import Condition
 from ...model.quantity import base_units
 from ...model.requests import PodSetDemand
+from ...model.steps import Steps, batches
 from ...model.workload import Check
 from ...scope import ScopedState
-from ..declare import Column, Columns, Item, Query, Table
+from ..declare import Column, Columns, InSteps, Item, Query, Selection, Table
 from ..select import keep_matching
 from .workloads import WORKLOADS, infos_asked, is_visible
 
@@ -42,18 +43,23 @@ def _parts(
         each.through(lambda item: item.info): each for each in _OWN
     }
 
-    def items(scoped: ScopedState, query: Query) -> Iterator[WorkloadPart[Item]]:
+    def items(scoped: ScopedState, query: Query) -> Steps[Selection[WorkloadPart[Item]]]:
         # Only the Workloads that were asked for are taken apart.
         narrowed = Query({leading[column]: wanted for column, wanted in query.filters.items() if column in leading})
-        for info in keep_matching(infos_asked(scoped, query), _OWN, narrowed, scoped):
-            for part in parts_of(info, scoped.cluster.namespaces[info.workload.namespace]):
-                yield WorkloadPart(info, part)
+        found: list[WorkloadPart[Item]] = []
+        for batch in batches(infos_asked(scoped, query), 4096):
+            for info in keep_matching(batch, _OWN, narrowed, scoped):
+                parts = parts_of(info, scoped.cluster.namespaces[info.workload.namespace])
+                found += [WorkloadPart(info, part) for part in parts]
+                yield
+            yield
+        return Selection(found)
 
     return Table(
         name,
         description,
         (*leading, *(column.through(lambda item: item.part) for column in columns)),
-        items,
+        InSteps(items),
         needs[:1],
         (*needs, kinds.WORKLOADS),
         lambda item, scoped: is_visible(item.info, scoped),

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...diagnosis.owners import subjects_in
+from ...diagnosis.owners import has_subjects
 from ...diagnosis.queue import QueueState
 from ...diagnosis.reasons import Reason
 from ...diagnosis.state import TreeState
 from ...diagnosis.tally import Tally
 from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
+from ...scheduler.quota import descendants
 from ...scope import ScopedState
 from ...wording.queueing import queue_fault
 from ..declare import Columns, Link, Query, Table
@@ -76,9 +77,11 @@ def _own_tallies(scoped: ScopedState, namespaces: list[str]) -> dict[str, list[T
 
 def _local_queue_rows(scoped: ScopedState, query: Query) -> Iterator[LocalQueueRow]:
     for namespace, tallies in _own_tallies(scoped, scoped.namespaces(query.named("namespace"))).items():
+        by_queue: dict[str | None, list[Tally]] = {}
+        for tally in tallies:
+            by_queue.setdefault(tally.sample.workload.local_queue if tally.sample else None, []).append(tally)
         for name, queue in sorted(scoped.view.of(kinds.LOCAL_QUEUES, namespace).items()):
-            own = (tally for tally in tallies if tally.sample and tally.sample.workload.local_queue == name)
-            yield LocalQueueRow(queue, counts_of(own, scoped, namespace))
+            yield LocalQueueRow(queue, counts_of(by_queue.get(name, ()), scoped, namespace))
 
 
 class NamespaceRow(NamedTuple):
@@ -90,7 +93,7 @@ class NamespaceRow(NamedTuple):
 def _namespace_rows(scoped: ScopedState, query: Query) -> Iterator[NamespaceRow]:
     for name, tallies in _own_tallies(scoped, scoped.namespaces(query.named("name"))).items():
         context = scoped.cluster.namespaces[name].context
-        if tallies or context.routes or subjects_in(scoped.cluster, scoped.cluster.namespaces[name]):
+        if tallies or context.routes or has_subjects(scoped.cluster, scoped.cluster.namespaces[name]):
             yield NamespaceRow(
                 name, len(context.routes) if context.all_routes_known else None, counts_of(tallies, scoped, name)
             )
@@ -109,14 +112,13 @@ def cohorts(scoped: ScopedState) -> list[tuple[Cohort, TreeState]]:
 
 def _cohort_rows(scoped: ScopedState, _: Query) -> Iterator[CohortRow]:
     for cohort, state in cohorts(scoped):
-        node = state.tree.cohort_nodes[cohort.name]
-        below = (scoped.cluster.queues[name] for name, leaf in state.tree.nodes.items() if node in leaf.ancestors)
-        yield CohortRow(cohort, state, counts_in(list(below), scoped))
+        below = state.tree.queues_among(descendants(state.tree.cohort_nodes[cohort.name]))
+        yield CohortRow(cohort, state, counts_in([scoped.cluster.queues[each.name] for each in below], scoped))
 
 
 def _members(row: CohortRow, scoped: ScopedState) -> int | None:
-    queues = row.tree.tree.members.values()
-    own = sum(queue.cohort == row.cohort.name and scoped.sees_object("ClusterQueue", queue.name) for queue in queues)
+    queues = row.tree.tree.queues_among(row.tree.tree.cohort_nodes[row.cohort.name].children)
+    own = sum(scoped.sees_object("ClusterQueue", queue.name) for queue in queues)
     return own if scoped.view.knows(kinds.CLUSTER_QUEUES) else None
 
 

@@ -11,7 +11,7 @@ from ...scheduler.cohort_limit import most_reserved
 from ...scheduler.quota import CohortTree, QuotaStatus
 from ...scope import ScopedState
 from ..declare import Column, Columns, Link, Query, Table
-from .counts import counts_in, demand_for
+from .counts import Counts, counts_in, demand_for
 from .queues import cluster_queues, cohorts, is_active, root_of
 
 _UNKNOWN = QuotaStatus(*[None] * len(QuotaStatus._fields))
@@ -26,11 +26,16 @@ class QuotaRow(NamedTuple):
     local_queue: LocalQueue | None = None
     tree: CohortTree | None = None
     """For a Cohort's row."""
+    counts: Counts | None = None
+    """For a ClusterQueue's row."""
 
 
 def _queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for queue, state in cluster_queues(scoped, query.named("cluster_queue")):
-        yield from (QuotaRow(queue.name, queue.cohort, *pair, each) for pair, each in state.quota.items())
+        counts = counts_in([state], scoped)
+        yield from (
+            QuotaRow(queue.name, queue.cohort, *pair, each, counts=counts) for pair, each in state.quota.items()
+        )
 
 
 def _cohort_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
@@ -38,7 +43,7 @@ def _cohort_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for cohort, state in cohorts(scoped):
         if asked is None or cohort.name in asked:
             figures = state.tree.cohort_status(cohort.name)
-            yield from (QuotaRow(None, cohort.name, *pair, each, tree=state.tree) for pair, each in figures.items())
+            yield from (QuotaRow(None, cohort.name, *pair, each, tree=state.tree) for pair, each in figures)
 
 
 def _usage_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
@@ -91,8 +96,8 @@ def _max_reserved(row: QuotaRow, _: ScopedState) -> float | None:
     return base_units(row.resource, most_reserved(row.tree, row.cohort, FlavorResource(row.flavor, row.resource)))
 
 
-def _pending_demand(row: QuotaRow, scoped: ScopedState) -> float | None:
-    return demand_for(counts_in([scoped.cluster.queues[row.cluster_queue]], scoped), row.resource)
+def _pending_demand(row: QuotaRow, _: ScopedState) -> float | None:
+    return demand_for(row.counts, row.resource) if row.counts else None
 
 
 def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from ...diagnosis.tally import Tally
 from ...diagnosis.workload_info import WorkloadInfo
+from ...model.steps import Steps, batches, collect, sorted_in_steps
 from ...scope import ScopedState
-from ..declare import Column, Columns, Parameter, Query, Table, everyone
+from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone
 from ..query import choose
 from ..select import keep_found, keep_matching
 from .counts import Counts, count_columns, counts_of, visible_tallies
@@ -29,32 +30,37 @@ class Group(NamedTuple):
     counts: Counts
 
 
-def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadInfo]]) -> list[Tally]:
+def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadInfo]]) -> Steps[list[Tally]]:
     involved = [*group_by, *(column for column in query.filters if column in COLUMNS)]
     if not query.search and all(column.name in _TALLIED for column in involved):
         tallies = {
             tally.sample: tally for tally in visible_tallies(queues_asked(scoped, query), scoped) if tally.sample
         }
         return [tallies[sample] for sample in keep_matching(tallies, COLUMNS, query, scoped)]
-    visible = (info for info in infos_asked(scoped, query) if is_visible(info, scoped))
     groups: dict[tuple[Any, ...], Tally] = {}
-    for info in keep_found(keep_matching(visible, COLUMNS, query, scoped), COLUMNS, query, scoped):
-        key = tuple(column.get(info, scoped) for column in group_by)
-        if (tally := groups.get(key)) is None:
-            tally = groups[key] = Tally(info)
-        tally.count(info, scoped.cluster.findings(info)[0])
+    for batch in batches(infos_asked(scoped, query), 2048):
+        visible = (info for info in batch if is_visible(info, scoped))
+        for info in keep_found(keep_matching(visible, COLUMNS, query, scoped), COLUMNS, query, scoped):
+            key = tuple(column.get(info, scoped) for column in group_by)
+            if (tally := groups.get(key)) is None:
+                tally = groups[key] = Tally(info)
+            tally.count(info, scoped.cluster.findings(info)[0])
+        yield
     return list(groups.values())
 
 
-def _groups(scoped: ScopedState, query: Query) -> list[Group]:
+def _groups(scoped: ScopedState, query: Query) -> Steps[Selection[Group]]:
     names = query.arguments["group_by"].split(",") if "group_by" in query.arguments else []
     group_by = [choose(_GROUPS, "group_by", name) for name in names]
     members: dict[tuple[Any, ...], list[Tally]] = {} if group_by else {(): []}
-    for tally in _tallies(scoped, query, group_by):
-        if sample := tally.sample:
-            members.setdefault(tuple([column.get(sample, scoped) for column in group_by]), []).append(tally)
-    in_order = sorted(members, key=lambda values: [(value is None, value) for value in values])
-    return [Group(dict(zip(names, values, strict=True)), counts_of(members[values], scoped)) for values in in_order]
+    for batch in batches((yield from _tallies(scoped, query, group_by)), 2048):
+        for tally in batch:
+            if sample := tally.sample:
+                members.setdefault(tuple([column.get(sample, scoped) for column in group_by]), []).append(tally)
+        yield
+    in_order = yield from sorted_in_steps([*members], lambda values: [(value is None, value) for value in values])
+    groups = (Group(dict(zip(names, values, strict=True)), counts_of(members[values], scoped)) for values in in_order)
+    return Selection((yield from collect(groups)))
 
 
 def _group_column(column: Column[WorkloadInfo]) -> Column[Group]:
@@ -82,7 +88,7 @@ TABLES = (
             ),
             *count_columns(lambda group: group.counts),
         ),
-        _groups,
+        InSteps(_groups),
         NEEDS,
         USES,
         everyone,

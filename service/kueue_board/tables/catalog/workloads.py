@@ -1,6 +1,7 @@
 """`workloads` and `pending-workloads`."""
 
 from collections.abc import Iterable
+from heapq import merge
 from itertools import chain
 
 from ...diagnosis.findings import UNLESS_CONFIGURED
@@ -39,9 +40,8 @@ def infos_asked(scoped: ScopedState, query: Query) -> Iterable[WorkloadInfo]:
     """By namespace and name."""
     namespaces = query.named("namespace")
     if COHORT_TREE.name in query.arguments or (namespaces is None and query.named("cluster_queue") is not None):
-        members = (infos for queue in queues_asked(scoped, query) for infos in queue.members.inputs.by_namespace)
-        infos = list(chain.from_iterable(members))
-        return sorted(infos, key=lambda info: (info.workload.namespace, info.workload.name))
+        members = (queue.infos for queue in queues_asked(scoped, query))
+        return merge(*members, key=lambda info: (info.workload.namespace, info.workload.name))
     states = (scoped.cluster.namespaces[name] for name in scoped.namespaces(namespaces))
     return chain.from_iterable(state.infos.values() for state in states)
 
