@@ -26,7 +26,8 @@ def test_get_equals_the_service_on_a_real_api_server(recorded_cluster, serve):
     cluster = recorded_cluster("zoo-v0.19.2")
     kubeconfig = cluster.write_kubeconfig({"token": cluster.token})
     service = serve("--kubeconfig", kubeconfig)
-    for name in ("resource-flavors", "admission-checks", "cluster-queues", "local-queues", "quotas", "events"):
+    of_the_setup = "resource-flavors", "admission-checks", "cluster-queues", "local-queues", "problems"
+    for name in (*of_the_setup, "quotas", "capacity", "events"):
         columns = ",".join(each.name for each in TABLES[name].columns if each.unit != "seconds")
         listed = reply_of(Local(Origin(kubeconfig=str(kubeconfig)), None), name, [("columns", columns)])["rows"]
         assert listed, name

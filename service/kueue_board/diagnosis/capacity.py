@@ -11,6 +11,7 @@ from ..model.nodes import Node, NodeUsage
 from ..model.queues import ClusterQueue, Cohort, FlavorResource
 from ..model.steps import Steps, batches
 from ..scheduler.domains import is_usable
+from ..scheduler.flavors import FlavorStep
 from .multikueue import dispatches
 from .nodes import FlavorNodes
 from .queue import QueueState
@@ -144,16 +145,22 @@ def _count_demand(
     for info in state.holding:
         if info.workload.waiting and not info.workload.duplicate:
             pending.update(info.usage)
+    # Steps that may use the same flavors share one mapping, so their amounts are added up before they are spread.
+    sums: dict[tuple[int, bool], tuple[FlavorStep, list[int]]] = {}
     for batch in batches(state.members.classes):
         for alike in batch:
             count, finding = sum(not info.workload.duplicate for info in alike.infos), state.finding(alike.infos[0])
             waits = local and finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
             for step in alike.evidence.options.steps if alike.evidence else ():
-                for pairs in step.flavors.values():
-                    for pair, amount in zip(pairs, step.amounts, strict=True):
-                        pending[pair] += count * amount
-                        wanted[pair] += count * amount * waits
+                _, amounts = sums.setdefault((id(step.flavors), waits), (step, [0] * len(step.amounts)))
+                for index, amount in enumerate(step.amounts):
+                    amounts[index] += count * amount
         yield
+    for (_, waits), (step, amounts) in sums.items():
+        for pairs in step.flavors.values():
+            for pair, amount in zip(pairs, amounts, strict=True):
+                pending[pair] += amount
+                wanted[pair] += amount * waits
 
 
 def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
