@@ -37,7 +37,7 @@ class Cost(NamedTuple):
 
 class Outcome(NamedTuple):
     costs: list[Cost]
-    forecast_stall: float
+    forecast: Cost
     mebibytes: float
 
 
@@ -129,7 +129,7 @@ async def measure(shape: str, size: int) -> Outcome:
     forecast = await probe.cost("forecast", probe.forecast())
     for name, path, query in _requests(shape):
         costs.append(await probe.cost(name, probe.get(path, query)))
-    return Outcome(costs, forecast.stall, _peak_mib() - probe.bare_mib)
+    return Outcome(costs, forecast, _peak_mib() - probe.bare_mib)
 
 
 async def growth_by_dry_runs(count: int) -> float:

@@ -24,6 +24,7 @@ _NORMAL_MINUTES = {
 KUEUE_ACTS_WITHIN = 120
 """In seconds, for a step that waits for nothing but Kueue."""
 _KUEUE_IS_NEXT = ((Reason.UNSATISFIED_ADMISSION_CHECKS, "passed"), (Reason.ADMITTED, "ended"))
+_COMMON = (Reason.WAITING_FOR_QUOTA, Reason.EXCEEDS_MAX_QUOTA)
 _OF_THE_QUEUE = (Reason.CLUSTER_QUEUE_STOPPED, Reason.CLUSTER_QUEUE_INACTIVE)
 
 
@@ -37,9 +38,11 @@ def overdue(finding: Finding, since: int | None, now: int) -> int | None:
 def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) -> int | None:
     if info.outcome:
         return _with_quota(cluster, info, finding)
-    workload, reason, waiting = info.workload, finding.reason, info.wait_started
     if not info.submitted:
         return None
+    if finding.reason in _COMMON:  # It spares most rows a dozen comparisons.
+        return _refused_since(info, finding)
+    workload, reason, waiting = info.workload, finding.reason, info.wait_started
     match reason:
         case Reason.DEACTIVATED:
             evicted = workload.holding("Evicted")
@@ -65,7 +68,11 @@ def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) ->
             return _untried_since(cluster, info)
         case _ if reason in _OF_THE_QUEUE and (queue := cluster.queues[info.cluster_queue].queue):
             return _latest(waiting, queue.active.since) if queue.active and queue.active.status is False else None
-    said = info.kueue_message
+    return _refused_since(info, finding)
+
+
+def _refused_since(info: WorkloadInfo, finding: Finding) -> int | None:
+    said, reason = info.kueue_message, finding.reason
     # The condition's time is that of Kueue's first refusal, and stays while its message changes.
     agrees = said is not None and (finding.quote == said.text or reason in (said.obstacle, said.about_quota))
     return info.told.since if agrees and info.told else None

@@ -197,8 +197,11 @@ class QueueMembers:
 
     def request(self, info: WorkloadInfo) -> Request | None:
         """The Workload for the scheduler."""
-        evidence = self.evidence(info)
-        return evidence and Request(evidence.queue.name, evidence.options, self.order(info), info)
+        queue, (demand, message) = self.inputs.queue, self.counted(info)
+        if not (queue and self.layout and demand):
+            return None
+        options = flavor_options(demand, self.layout, message.rejections if message else ())
+        return Request(queue.name, options, self.order(info), info)
 
     @cached_property
     def strict_head(self) -> Request | None:

@@ -3,9 +3,10 @@
 Evictions are instant here. As in Kueue, a preemptor holds nothing afterwards, and the next cycle evaluates it.
 """
 
+import math
 from collections.abc import Collection, Iterable
 from heapq import merge
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from .evaluate import Decision, Mode, evaluate
@@ -17,6 +18,8 @@ from .snapshot import Admitted, CandidateOrder, CohortSnapshot
 
 _MOST_TAKING_TURNS = 12
 """In a larger tree, heads that cannot start are set aside all at once, and not one in each cycle."""
+_MOST_WORK_AT_ONCE = 3_000
+"""On setting aside those of one queue. The rest wait for the next cycle, so that a caller can pause."""
 
 
 class Head(NamedTuple):
@@ -38,7 +41,8 @@ class Cycle(NamedTuple):
 def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Cycle:
     """It changes the snapshot. Victims go back to their queues."""
     pending = snapshot.pending
-    firsts = (request for name in queues or pending for request in pending[name].eligible()[:1])
+    snapshot.budget.spend(sum(pending[name].inadmissible for name in queues or pending) // 128)
+    firsts = (request for name in queues or pending for request in islice(pending[name].in_turn(), 1))
     heads = _in_order(snapshot, [Head(request, evaluate(snapshot, request)) for request in firsts])
     cycle, moved_on = Cycle({}, [], [], [], False), False
     reserved: list[tuple[str, Quantity]] = []
@@ -143,8 +147,9 @@ def hopeful_queues(snapshot: CohortSnapshot, queues: Iterable[str]) -> list[str]
     hopeful, strict = [], []
     for name in queues:
         queue, preempts = snapshot.pending[name], may_preempt(snapshot, name)
-        for request in queue.eligible():
-            if evaluate(snapshot, request, preempts).mode >= Mode.PREEMPT:
+        enough = math.inf if takes_turns else snapshot.budget.spent + _MOST_WORK_AT_ONCE
+        for request in queue.in_turn():
+            if snapshot.budget.spent > enough or evaluate(snapshot, request, preempts).mode >= Mode.PREEMPT:
                 hopeful.append(name)
                 break
             if queue.strict:

@@ -102,9 +102,18 @@ class FlavorTopology:
         """Kueue looks at taints and selectors only where each leaf is one Node."""
         if (known := self._accepting.pop(pod, None)) is None:
             make_room(self._accepting)
-            known = [not self.by_node or accepts(nodes[0], pod, self.flavor) for nodes in self.nodes]
+            known = [not self.by_node] * len(self.nodes)
+            for leaf in self._selectable(pod.node_selector) if self.by_node else ():
+                known[leaf] = accepts(self.nodes[leaf][0], pod, self.flavor)
         self._accepting[pod] = known
         return known
+
+    def _selectable(self, selector: Selector) -> Sequence[int]:
+        """The leaves that meet the first of its requirements, which are all equalities."""
+        if not selector:
+            return range(len(self.nodes))
+        key, value = selector[0].key, selector[0].values[0]
+        return [leaf for leaf, nodes in enumerate(self.nodes) if nodes[0].labels.get(key) == value]
 
     def allocatable(self, usable_only: bool) -> LeafAmounts:
         columns: LeafAmounts = {}

@@ -8,7 +8,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import cache
-from operator import le
+from itertools import repeat
+from operator import add, le
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
@@ -142,7 +143,8 @@ def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tupl
     """Each pod set on top of the earlier ones."""
     placements: list[Placement] = []
     for flavor, step in steps:
-        snapshot.budget.spend(1 + len(snapshot.rooms[flavor].topology.leaves) // 50)
+        room = snapshot.rooms[flavor]
+        snapshot.budget.spend(1 + len(room.topology.leaves) // 50 + room.work_to_count(step.pod_sets))
         snapshot.occupy(placements, 1)
         placed = snapshot.rooms[flavor].place([each for each in step.pod_sets if each.pods])
         snapshot.occupy(placements, -1)
@@ -182,15 +184,16 @@ def _scan(
     snapshot: CohortSnapshot, request: Request, step: FlavorStep, first: int, taken: Quantity, preempt: bool
 ) -> tuple[str | None, int]:
     """The flavor, and the index after it if the scan stopped there."""
-    snapshot.budget.spent += 1
     spec, available, names = snapshot.tree.members[request.queue], snapshot.available(request.queue), [*step.flavors]
     tried = names[first:]
+    snapshot.budget.spend(1 + len(tried) // 4 + len(step.amounts) // 8)
     if not preempt or (spec.avoids_preemption and not spec.prefers_preemption):
         # Any flavor that fits wins, so the others need no victim search.
         fitting = []
         for name in tried:
-            amounts = step.usage(name, taken).values() if taken else step.amounts
-            if all(map(le, amounts, map(available, step.flavors[name]))):
+            pairs = step.flavors[name]
+            amounts = map(add, step.amounts, map(taken.get, pairs, repeat(0))) if taken else step.amounts
+            if all(map(le, amounts, map(available, pairs))):
                 if not spec.avoids_borrowing:
                     return name, (names.index(name) + 1) % len(names)
                 fitting.append(name)
@@ -201,6 +204,7 @@ def _scan(
     ranks = {}
     for name in tried:
         usage = step.usage(name, taken)
+        snapshot.budget.spend(len(usage) // 4)
         if all(_within_reach(snapshot, request, *each) for each in usage.items()):
             if len(names) == 1:
                 return name, 0

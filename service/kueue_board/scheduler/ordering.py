@@ -1,9 +1,10 @@
 """The order of the Workloads that wait in one ClusterQueue (cache/queue/cluster_queue.go)."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
 from .flavors import FlavorOptions
@@ -57,6 +58,8 @@ class PendingQueue:
         self._preemptor: Request | None = None
         self._serial = count()
         self._firsts: list[Request] | None = None
+        self._places: list[_Place] = []
+        """Those of `_firsts`. Both are kept in order from the time that they are first asked for."""
         for request in requests:
             self.push(request)
 
@@ -64,21 +67,39 @@ class PendingQueue:
     def firsts(self) -> list[Request]:
         """The first of each class, in order."""
         if self._firsts is None:
-            self._firsts = [place.request for place in sorted(heap[0] for heap in self._classes.values())]
+            self._places = sorted(heap[0] for heap in self._classes.values())
+            self._firsts = [place.request for place in self._places]
         return self._firsts
 
     def eligible(self) -> list[Request]:
-        """Those that Kueue would try, in turn, before anything changes."""
+        return list(self.in_turn())
+
+    def in_turn(self) -> Iterator[Request]:
+        """Those that Kueue would try before anything changes."""
         if self._preemptor:
-            return [self._preemptor]
-        return self.firsts[:1] if self.strict else [each for each in self.firsts if each not in self._inadmissible]
+            return iter([self._preemptor])
+        return iter(self.firsts[:1]) if self.strict else filterfalse(self._inadmissible.__contains__, self.firsts)
+
+    @property
+    def inadmissible(self) -> int:
+        return len(self._inadmissible)
+
+    def _replace_first(self, old: _Place | None, new: _Place | None) -> None:
+        if self._firsts is not None and old:
+            at = bisect_left(self._places, old)
+            del self._places[at], self._firsts[at]
+        if self._firsts is not None and new:
+            at = bisect_left(self._places, new)
+            self._places.insert(at, new)
+            self._firsts.insert(at, new.request)
 
     def push(self, request: Request) -> bool:
         """Returns whether it is the first of its class, and so worth a try."""
         heap = self._classes.setdefault((request.options, request.priority), [])
-        heappush(heap, _Place(request.order, next(self._serial), request))
-        if heap[0].request is request:
-            self._firsts = None
+        first, place = heap[0] if heap else None, _Place(request.order, next(self._serial), request)
+        heappush(heap, place)
+        if heap[0] is place:
+            self._replace_first(first, place)
         return heap[0].request is request
 
     def pop(self, head: Request) -> None:
@@ -86,10 +107,10 @@ class PendingQueue:
             self._preemptor = None
             return
         key = head.options, head.priority
-        heappop(self._classes[key])
-        if not self._classes[key]:
+        heap = self._classes[key]
+        self._replace_first(heappop(heap), heap[0] if heap else None)
+        if not heap:
             del self._classes[key]
-        self._firsts = None
 
     def keep_at_head(self, head: Request) -> None:
         """A preemptor is tried again before its victims."""

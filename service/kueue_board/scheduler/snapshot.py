@@ -171,7 +171,7 @@ class CohortSnapshot:
     def with_queue(self, spec: ClusterQueue, budget: Budget) -> "CohortSnapshot":
         """A copy in which one ClusterQueue's quota or policies are different."""
         other = self.copy(budget)
-        budget.spend(10 * len(self.tree.nodes))
+        budget.spend(sum(10 + len(each.quotas) // 8 for each in self.tree.members.values()))
         other.tree = CohortTree((self.tree.members | {spec.name: spec}).values(), self.tree.cohorts)
         other.usage = other.tree.usage.copy()
         return other

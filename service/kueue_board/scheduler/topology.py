@@ -103,6 +103,10 @@ class TopologyRoom:
         needs = [(self.free[name], amount) for name, amount in (*placement.per_pod.items(), ("pods", 1)) if amount]
         return all(free[leaf] >= n * pods for leaf, pods in self.topology.leaves_of(placement) for free, n in needs)
 
+    def work_to_count(self, pod_sets: Iterable[PodSetDemand]) -> int:
+        """In the units of a Budget, for those that are not counted yet."""
+        return sum(kind_of_pod(each) not in self._counts for each in pod_sets) * len(self.topology.leaves) // 8
+
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
         pod = kind_of_pod(pod_set)
         if (known := self._counts.pop(pod, None)) is None:

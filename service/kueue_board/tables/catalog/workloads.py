@@ -1,6 +1,8 @@
 """`workloads` and `pending-workloads`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from heapq import merge
 from itertools import chain
 
@@ -18,6 +20,7 @@ from .estimates import estimate_columns
 
 NEEDS = (kinds.WORKLOADS, kinds.VISIBILITY)
 USES = kinds.WATCHED
+_UNKNOWN = Reason.UNKNOWN  # Looking up an enum's member is slow, and this is done for each row.
 
 
 def is_visible(info: WorkloadInfo, scoped: ScopedState) -> bool:
@@ -89,7 +92,16 @@ def _preemptor(info: WorkloadInfo, scoped: ScopedState) -> Workload | None:
 
 def _never_starts(info: WorkloadInfo, scoped: ScopedState) -> bool | None:
     finding = info.outcome or scoped.cluster.findings(info)[0]
-    return None if finding.reason is Reason.UNKNOWN or finding.cause == UNLESS_CONFIGURED else finding.never_starts
+    return None if finding.reason is _UNKNOWN or finding.cause == UNLESS_CONFIGURED else finding.never_starts
+
+
+def _if_evicted(*columns: Column[WorkloadInfo]) -> Iterator[Column[WorkloadInfo]]:
+    """Columns that are null for a Workload that was never evicted, as in most replies all are."""
+
+    def many(column: Column[WorkloadInfo], infos: Sequence[WorkloadInfo], scoped: ScopedState) -> list[object]:
+        return [None if info.workload.evictions == 0 else column.get(info, scoped) for info in infos]
+
+    return (replace(column, many=partial(many, column)) for column in columns)
 
 
 def flavors_held(info: WorkloadInfo, _: ScopedState) -> str | None:
@@ -183,20 +195,26 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         lambda e, scoped: e.told and (e.told.message if scoped.sees_all else scoped.quote(e.told.message)),
     ),
     stored("evictions", "number", "How often it has been evicted.", "workload.evictions"),
-    _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
-    _column.name("preempted_by", "The Job that it was last preempted for.", lambda e, s: s.job_name(_preemptor(e, s))),
-    _column.name(
-        "preempted_by_namespace",
-        "That Job's namespace.",
-        lambda e, s: s.namespace_of(_preemptor(e, s)),
-        link=Link("namespace"),
-    ),
-    _column.time("preempted_at", "When it was last preempted.", lambda e, _: p.at if (p := _preemption(e)) else None),
-    _column.text(
-        "preemption_cause",
-        "Kueue's cause: `InClusterQueue`, `InCohortReclamation`, `InCohortFairSharing` or "
-        "`InCohortReclaimWhileBorrowing`.",
-        lambda e, _: p.cause if (p := _preemption(e)) else None,
+    *_if_evicted(
+        _column.text("evicted_reason", "The Evicted condition's reason, while that is True.", _evicted_reason),
+        _column.name(
+            "preempted_by", "The Job that it was last preempted for.", lambda e, s: s.job_name(_preemptor(e, s))
+        ),
+        _column.name(
+            "preempted_by_namespace",
+            "That Job's namespace.",
+            lambda e, s: s.namespace_of(_preemptor(e, s)),
+            link=Link("namespace"),
+        ),
+        _column.time(
+            "preempted_at", "When it was last preempted.", lambda e, _: p.at if (p := _preemption(e)) else None
+        ),
+        _column.text(
+            "preemption_cause",
+            "Kueue's cause: `InClusterQueue`, `InCohortReclamation`, `InCohortFairSharing` or "
+            "`InCohortReclaimWhileBorrowing`.",
+            lambda e, _: p.cause if (p := _preemption(e)) else None,
+        ),
     ),
     _column.flag("never_starts", "Its reason is one that no free quota would end.", _never_starts),
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
