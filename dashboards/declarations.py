@@ -34,7 +34,8 @@ def declared(table: str, name: str) -> Declared:
     if name not in columns:
         raise LookupError(f"a dashboard shows {name!r}, but {table} declares only: {', '.join(columns)}")
     column = columns[name]
-    unit = _GRAFANA_UNITS[column.unit] if column.type == "number" else None
+    # Left to itself, Grafana adds milliseconds to times that lie close together.
+    unit = {"number": _GRAFANA_UNITS[column.unit], "time": "dateTimeAsIso"}.get(column.type)
     # A panel mixes names of several kinds, so "Name" alone would not say of what.
     label = label_of(column.link.to) if name == "name" and column.link else column.label
     colours = {value: styles.TONE_COLOURS[tone] for value, tone in column.tones.items()}

@@ -8,4 +8,4 @@ from dashboards.pages import capacity, cluster_queue, history, local_queue, over
 def files() -> dict[str, str]:
     pages = (overview, cluster_queue, local_queue, why, capacity, usage, history)
     dashboards = [module.dashboard() for module in pages]
-    return {f"{each.page}.json": json.dumps(each.to_json(), indent=2, ensure_ascii=False) + "\n" for each in dashboards}
+    return {f"{each.page}.json": json.dumps(each.to_json(), indent=1, ensure_ascii=False) + "\n" for each in dashboards}

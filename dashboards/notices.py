@@ -51,6 +51,8 @@ def freshness(query: Query, *, width: int) -> Panel:
 
 
 def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> Json:
+    failure = unanswered(query)
+    colour = styles.TONE_COLOURS["unknown" if failure == _CLOSED else "blocked"]
     return {
         "type": "stat",
         "title": title,
@@ -59,7 +61,7 @@ def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> J
         "targets": [query.meta_target(*fields)],
         "fieldConfig": {
             # Every good reply has a `meta`, so no data can only mean a failed request.
-            "defaults": {"noValue": unanswered(query), "color": styles.fixed(styles.NEEDS_A_PERSON)},
+            "defaults": {"noValue": failure, "color": styles.fixed(colour)},
             "overrides": [styles.override("byName", name, properties) for name, properties in fields.items()],
         },
     }

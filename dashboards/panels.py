@@ -9,7 +9,7 @@ from dashboards.layout import Panel
 from dashboards.notices import caption, unanswered
 from dashboards.queries import INFINITY, Query
 
-_PIXELS_PER_LETTER, _CELL_PADDING = 7.5, 15
+_PIXELS_PER_LETTER, _CELL_PADDING = 8, 15
 
 
 def table(
@@ -69,6 +69,22 @@ def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, w
     return Panel(body, width)
 
 
+def tiles(title: str, about: str, query: Query, name: str, amount: Shown, *, width: int, empty: str) -> Panel:
+    """One tile for each row, in the colour of its amount."""
+    body = _body("stat", title, about, query, [Shown(name), amount], [])
+    # A field with a display name would give it to every tile, in place of the row's name.
+    heat = {"unit": declared(query.table, amount.column).grafana_unit, **amount.style}
+    nothing = {"noValue": empty, "color": styles.fixed("transparent")}
+    body["fieldConfig"] = {"defaults": nothing, "overrides": [styles.override("byName", amount.column, heat)]}
+    body["options"] = styles.stat_options(18, named=True) | {
+        "reduceOptions": {"values": True, "calcs": [], "fields": "", "limit": query.limit},
+        "orientation": "auto",
+        "colorMode": "background_solid",
+        "text": {"titleSize": 11, "valueSize": 18},
+    }
+    return Panel(body, width, caption(query, width))
+
+
 def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Shown], hidden: list[str]) -> Json:
     names = [each.column for each in columns] + hidden
     declarations = ((each, declared(query.table, each.column)) for each in columns)
@@ -95,7 +111,7 @@ def _cell(query: Query, shown: Shown) -> Json:
     if link := shown.link or column.link:
         properties["links"] = [link.to_json(shown.column)]
     if shown.width:
-        properties["custom.width"] = max(shown.width, round(_PIXELS_PER_LETTER * len(label)) + _CELL_PADDING)
+        properties["custom.width"] = max(shown.width, _PIXELS_PER_LETTER * len(label) + _CELL_PADDING)
     style = column.style | shown.style
     return properties | (styles.COLOURED if "thresholds" in style else {}) | style
 

@@ -78,4 +78,5 @@ WAIT = steps(PLAIN, (3600, WAITING), (6 * 3600, HELD)) | {"decimals": 1}
 ESTIMATE = {"decimals": 1}
 # A full queue is no fault, so it is never red. Purple is above nominal quota, that is, borrowing.
 UTILIZATION = steps(FINE, (0.8, WAITING), (1.0001, BORROWING)) | {"min": 0, "max": 1, "decimals": 0}
+FREE_GPUS = steps("#262a31", (1, "#27402d"), (2, "#2c5233"), (4, "#326638"), (8, "#3f8744"))
 GAUGE = {"custom.cellOptions": {"type": "gauge", "mode": "basic", "valueDisplayMode": "text"}}

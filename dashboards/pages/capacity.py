@@ -1,17 +1,61 @@
-"""Capacity: cohorts, flavors and topologies; who borrows and who lends."""
+"""Capacity: Nodes and racks; cohorts, borrowing and fair share; a what-if; flavors, topologies and workers."""
 
+from dataclasses import replace
+
+from dashboards import Json, styles, variables
 from dashboards import columns as c
-from dashboards import styles, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, Panel, PanelRow
-from dashboards.links import Page
+from dashboards.links import DataLink, Page
 from dashboards.pages import common
-from dashboards.panels import table
+from dashboards.panels import table, tiles
 from dashboards.queries import Query, chosen
 
 CHOSEN = chosen("cohort", "flavor", "resource")
 TOP = 100
-MISSING_LABELS = Shown("missing_labels")
+TILES = 64
+_GPUS = chosen("flavor") | {"is_gpu": "true"}
+_EDITED = ("cluster_queue", "flavor", "resource")
+_NEW_VALUES = {"nominal_quota": "nominal quota", "borrowing_limit": "borrowing limit", "lending_limit": "lending limit"}
+_TRY = DataLink("Choose it for the what-if", Page.CAPACITY, {f"what_if_{name}": name for name in _EDITED})
+
+
+def _nodes() -> list[PanelRow]:
+    unusable = Shown("unusable_nodes", 80, styles.above_zero(styles.HELD), label="Unusable")
+    counts = [Shown("nodes", 65), unusable, Shown("shares_nodes_with", 150)]
+    gpus = common.nodes("GPUs", chosen("flavor"), [c.RESERVED, *counts], width=24)
+    racks = table(
+        f"GPUs by rack and other domains (the first {TOP})",
+        "The widest level first. A Job that requires a level must fit in one of its domains, and each Pod on one Node.",
+        Query("domains", _GPUS, sort="depth,flavor,parent,domain", limit=TOP, top=True),
+        [
+            *(c.FLAVOR, Shown("parent", 110, label="In"), Shown("domain", 110)),
+            *(c.bar("free", styles.FINE, own_scale=False), c.amount("allocatable"), Shown("largest_free", 100)),
+        ],
+        width=11,
+        empty="No domains to show. They need a flavor with a Topology.",
+    )
+    by_node = tiles(
+        f"Free GPUs by Node (the {TILES} with the most)",
+        "Many small pieces and no large one is fragmentation. Only for Topologies whose last level is the Node.",
+        Query("domains", _GPUS | {"level": "kubernetes.io/hostname"}, sort="-free,domain", limit=TILES, top=True),
+        "domain",
+        Shown("free", style=styles.FREE_GPUS),
+        width=13,
+        empty="No Nodes to show",
+    )
+    return [PanelRow(8, [gpus], "Nodes"), PanelRow(11, [racks, by_node])]
+
+
+def _other_resources() -> Panel:
+    return table(
+        "Other resources on the Nodes",
+        f"What each flavor's Nodes have, beside its quota. {common.AMOUNTS}",
+        Query("capacity", chosen("flavor", "resource") | {"is_gpu": "false"}),
+        [c.FLAVOR, c.RESOURCE, *map(c.amount, ("allocatable", "free", "largest_free")), c.NOMINAL],
+        width=12,
+        empty="No other resources to show",
+    )
 
 
 def _cohorts() -> PanelRow:
@@ -31,11 +75,11 @@ def _cohorts() -> PanelRow:
     )
     quotas = common.quotas(
         "Quota by Cohort",
-        Query("cohort-quotas", CHOSEN, sort="-utilization"),
+        Query("cohort-quotas", CHOSEN, sort=common.FULLEST),
         [c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.AVAILABLE],
         width=16,
     )
-    return PanelRow(9, [cohorts, quotas])
+    return PanelRow(9, [cohorts, quotas], "Quota")
 
 
 def _sharing(title: str, about: str, amount: Shown, cap: Shown, empty: str) -> Panel:
@@ -64,17 +108,82 @@ def _queues() -> list[PanelRow]:
     )
     quotas = common.quotas(
         "Quota by ClusterQueue",
-        Query("quotas", CHOSEN, sort="-utilization", limit=500),
+        Query("quotas", CHOSEN, sort=common.FULLEST, limit=500),
         [
-            *(c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED, c.NOMINAL),
-            *(c.BORROWED, c.LENT, c.AVAILABLE, c.MAXIMUM, c.amount("pending_demand", styles.WAITING)),
+            *(c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED),
+            replace(c.NOMINAL, link=_TRY),
+            *(c.BORROWED, c.LENT, c.FREE_NOW, c.MAXIMUM, c.DEMAND),
         ],
         width=24,
     )
     return [PanelRow(8, [borrowers, lenders]), PanelRow(12, [quotas])]
 
 
-def _hardware() -> PanelRow:
+def _fair_share() -> PanelRow:
+    share = c.bar("share", styles.BORROWING)
+    # Kueue's scale ends at 1,000 for the weight 1, and has 2^63 - 1 for the weight 0.
+    infinite = {"type": "range", "options": {"from": 9e18, "to": None, "result": {"text": "∞"}}}
+    share = replace(share, style=share.style | {"unit": "short", "mappings": [infinite]})
+    rank, weight = Shown("rank", 60), Shown("weight", 70)
+    queues = table(
+        "Cohorts and ClusterQueues",
+        f"Among siblings, the lowest share is admitted first, and the highest is preempted first. {common.AMOUNTS}",
+        Query("fair-share", {"kind": "Cohort,ClusterQueue", "parent": CHOSEN["cohort"]}, sort="parent,rank"),
+        [
+            *(Shown("parent", 110), Shown("name", 130), rank, weight),
+            replace(share, style=share.style | {"max": 1000}),
+            *(c.RESOURCE.sized(130), c.NOMINAL, c.amount("entitled", width=80), c.amount("held", width=70)),
+        ],
+        width=14,
+        empty="No Cohorts to show",
+    )
+    local = table(
+        "LocalQueues that are ordered by usage",
+        "In each such ClusterQueue, the LocalQueue that has used the least is served first.",
+        Query("fair-share", {"kind": "LocalQueue"}),
+        [Shown("parent", 115, label="ClusterQueue"), c.NAMESPACE.sized(110), Shown("name", 100), rank, weight, share],
+        width=10,
+        empty="No LocalQueues to show. Only the admission mode UsageBasedAdmissionFairSharing orders them.",
+    )
+    return PanelRow(10, [queues, local], "Fair share")
+
+
+def _what_if() -> list[PanelRow]:
+    change = {name: f"${{what_if_{name}:csv}}" for name in (*_EDITED, *_NEW_VALUES)}
+    refused = "No answer. It is for administrators only, and needs a quota that exists and a quantity such as 64 or 2Ti"
+    jobs = table(
+        "Jobs that it would affect: $what_if_resource in $what_if_flavor of $what_if_cluster_queue",
+        "Set the What if fields above; a click on a Nominal quota chooses it. The worst effects first. "
+        "Nothing is changed.",
+        Query("what-if", change, refused=refused),
+        [Shown("effect", 110), c.JOB.sized(220), c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, Shown("gpu", 55), c.DETAIL],
+        width=24,
+        empty="No affected Jobs to show",
+    )
+    added = common.problems(
+        "Problems that it would add",
+        "Those that the Overview would then list too.",
+        Query("what-if-problems", change, refused=refused),
+        empty="No new problems to show",
+    )
+    return [PanelRow(8, [jobs], "What if a quota changed?"), PanelRow(6, [added])]
+
+
+def _what_if_variables() -> list[Json]:
+    queue = {"cluster_queue": "${what_if_cluster_queue:csv}"}
+    resource = queue | {"resource": "${what_if_resource:csv}"}
+    return [
+        variables.names("what_if_cluster_queue", "What if: ClusterQueue", Query("cluster-queues"), many=False),
+        variables.names("what_if_resource", "its resource", Query("quotas", queue), "resource", many=False),
+        variables.names("what_if_flavor", "in flavor", Query("quotas", resource), "flavor", many=False),
+        *(
+            variables.text(f"what_if_{name}", f"new {words}", "For the what-if: a quantity. A limit can be none.")
+            for name, words in _NEW_VALUES.items()
+        ),
+    ]
+
+
+def _hardware() -> list[PanelRow]:
     flavors = table(
         "Flavors",
         "The kinds of Node that quota is given in.",
@@ -83,7 +192,7 @@ def _hardware() -> PanelRow:
             *(Shown("name", 120), Shown("cluster_queues", 80), Shown("nodes", 70)),
             *(Shown("node_labels"), Shown("taints"), Shown("topology", 120)),
         ],
-        width=13,
+        width=12,
         empty="No ResourceFlavors to show",
     )
     topologies = table(
@@ -94,23 +203,32 @@ def _hardware() -> PanelRow:
             Shown("name", 120),
             Shown("levels"),
             Shown("flavors", 140),
-            MISSING_LABELS,
+            Shown("missing_labels"),
         ],
-        width=11,
+        width=12,
         empty="No Topologies to show. Only topology-aware scheduling needs them.",
     )
-    return PanelRow(8, [flavors, topologies])
+    workers = table(
+        "MultiKueue workers",
+        "The clusters that this one sends Workloads to.",
+        Query("worker-clusters", sort="active,name"),
+        [Shown("name", 140), c.ACTIVE, c.ADMITTED, c.amount("offered", styles.WAITING, 75), Shown("message")],
+        width=12,
+        empty="No workers to show. Only a MultiKueue manager has them.",
+    )
+    return [PanelRow(8, [flavors, _other_resources()], "Flavors and workers"), PanelRow(7, [topologies, workers])]
 
 
 def dashboard() -> Dashboard:
     return Dashboard(
         Page.CAPACITY,
-        "Quota by Cohort, ClusterQueue and flavor; who borrows and who lends; flavors and topologies.",
+        "Quota beside what the Nodes have; who borrows and who lends; fair share; what a new quota would change.",
         [
             variables.infinity_source(),
             variables.names("cohort", "Cohort", Query("cohorts")),
             variables.names("flavor", "Flavor", Query("resource-flavors")),
             variables.names("resource", "Resource", Query("quotas", chosen("cohort", "flavor")), "resource"),
+            *_what_if_variables(),
         ],
-        [_cohorts(), *_queues(), _hardware()],
+        [*_nodes(), _cohorts(), *_queues(), _fair_share(), *_what_if(), *_hardware()],
     )

@@ -1,7 +1,7 @@
 """ClusterQueue: an administrator's view of one, several or all ClusterQueues."""
 
 from dashboards import columns as c
-from dashboards import styles, variables
+from dashboards import variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
@@ -28,11 +28,10 @@ def _state() -> PanelRow:
         width=10,
         empty="No ClusterQueues to show",
     )
-    wanted = c.amount("pending_demand", styles.WAITING, 85)
     quotas = common.quotas(
         "Quota",
-        Query("quotas", CHOSEN, sort="-utilization"),
-        [c.CLUSTER_QUEUE, c.FLAVOR, c.RESOURCE, c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.AVAILABLE, wanted],
+        Query("quotas", CHOSEN, sort=common.FULLEST),
+        [c.CLUSTER_QUEUE, c.FLAVOR, c.RESOURCE, c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.FREE_NOW, c.DEMAND],
         width=14,
     )
     return PanelRow(8, [queues, quotas])

@@ -1,6 +1,6 @@
 """Panels that several dashboards show, each under its own filters."""
 
-from dashboards import Json, notices, variables
+from dashboards import Json, notices, styles, variables
 from dashboards import columns as c
 from dashboards.columns import Shown
 from dashboards.layout import Panel, PanelRow
@@ -9,6 +9,8 @@ from dashboards.queries import Query, chosen
 
 WAITING = {"status": "pending,quota_reserved"}
 _UNFINISHED = {"status": "pending,quota_reserved,admitted"}
+FULLEST = "-borrowed_share,-utilization"
+"""A queue without quota of its own has no utilization, however much it borrows."""
 RANGE = "The start is an 80% range: about one Job in five starts outside it."
 CLICK = f"Click a Job to see why it waits, and what its estimate rests on. {RANGE}"
 AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half a core, and 1Gi of memory is 1.07 G."
@@ -59,6 +61,28 @@ def admitted(filters: dict[str, str], place: list[Shown]) -> PanelRow:
     return PanelRow(10, [panel])
 
 
+def nodes(title: str, filters: dict[str, str], more: list[Shown], *, width: int) -> Panel:
+    """GPUs only, so that all the bars have one scale."""
+    bars = (
+        c.bar("allocatable", styles.TONE_COLOURS["unknown"], own_scale=False, label="On usable Nodes"),
+        c.bar("free", styles.FINE, own_scale=False),
+        c.bar("idle_while_waiting", styles.HELD, own_scale=False, label="Free while Jobs wait"),
+    )
+    return table(
+        title,
+        "What each flavor's Nodes have, beside its quota. Nodes that match several flavors count in each.",
+        Query("capacity", filters | {"is_gpu": "true"}, sort="-idle_while_waiting,-allocatable"),
+        [c.FLAVOR, *bars, Shown("largest_free", 100), Shown("nominal", 70, label="Quota"), c.DEMAND, *more],
+        width=width,
+        empty="No flavors with GPUs to show",
+    )
+
+
+def problems(title: str, about: str, query: Query, *place: Shown, empty: str) -> Panel:
+    what = (Shown("severity", 80), Shown("code", 215), *place)
+    return table(title, about, query, [*what, Shown("summary"), Shown("action")], width=24, empty=empty)
+
+
 def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:
-    about = f"Reserved quota against nominal quota, the fullest first. Purple is borrowing. {AMOUNTS}"
+    about = f"Reserved against nominal quota: the largest borrowers, in purple, then the fullest. {AMOUNTS}"
     return table(title, about, query, shown, width=width, empty="No quotas to show")

@@ -25,7 +25,7 @@ def _state() -> PanelRow:
     usage = table(
         "Share of the ClusterQueue's quota",
         f"What each LocalQueue holds, and what its ClusterQueue could still give. {common.AMOUNTS}",
-        Query("local-queue-usage", CHOSEN, sort="-utilization"),
+        Query("local-queue-usage", CHOSEN, sort="-utilization,-reserved"),
         [
             c.NAMESPACE,
             c.LOCAL_QUEUE,
@@ -34,7 +34,7 @@ def _state() -> PanelRow:
             c.UTILIZATION,
             c.RESERVED,
             c.NOMINAL,
-            c.AVAILABLE,
+            c.FREE_NOW,
             c.MAXIMUM,
         ],
         width=14,

@@ -1,4 +1,4 @@
-"""Overview: what is waiting and why, quota use, what needs a person, and whether the data is fresh."""
+"""Overview: what is waiting and why, idle GPUs, problems, quota use, and whether the data is fresh."""
 
 from dataclasses import replace
 
@@ -26,6 +26,18 @@ def _waiting() -> PanelRow:
         width=8,
         empty="No pending Workloads to show",
     )
+    return PanelRow(9, [reasons, common.nodes("Idle GPUs", {}, [], width=16)])
+
+
+def _jobs() -> PanelRow:
+    stuck = table(
+        "Stuck Jobs",
+        "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
+        Query("jobs", {"reason": ",".join(STUCK)}, sort="created", limit=100),
+        [c.JOB, c.NAMESPACE, c.REASON],
+        width=8,
+        empty="No stuck Jobs to show",
+    )
     oldest = table(
         f"{TOP} longest waits",
         common.CLICK,
@@ -34,7 +46,7 @@ def _waiting() -> PanelRow:
         width=16,
         empty="No pending Workloads to show",
     )
-    return PanelRow(13, [reasons, oldest])
+    return PanelRow(13, [stuck, oldest])
 
 
 def _queues() -> PanelRow:
@@ -48,7 +60,7 @@ def _queues() -> PanelRow:
     )
     fullest = common.quotas(
         f"{TOP} fullest quotas",
-        Query("quotas", sort="-utilization", limit=TOP, top=True),
+        Query("quotas", sort=common.FULLEST, limit=TOP, top=True),
         [
             c.CLUSTER_QUEUE,
             c.FLAVOR,
@@ -57,39 +69,19 @@ def _queues() -> PanelRow:
             c.RESERVED,
             c.NOMINAL,
             c.BORROWED,
-            c.AVAILABLE,
+            c.LENT,
+            c.FREE_NOW,
         ],
         width=16,
     )
     return PanelRow(13, [busiest, fullest])
 
 
-def _faults() -> PanelRow:
-    jobs = table(
-        "Stuck Jobs",
-        "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
-        Query("jobs", {"reason": ",".join(STUCK)}, sort="created", limit=100),
-        [c.JOB, c.NAMESPACE, c.REASON.sized(185)],
-        width=8,
-        empty="No stuck Jobs to show",
+def _problems() -> PanelRow:
+    about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees those of its LocalQueues."
+    return PanelRow(
+        9, [common.problems("Problems", about, Query("problems"), c.NAMESPACE, empty="No problems to show")]
     )
-    cluster_queues = table(
-        "Inactive ClusterQueues",
-        "These admit nothing: they are stopped, or name a flavor, check or topology that is missing.",
-        Query("cluster-queues", {"active": "false"}, limit=100),
-        [Shown("name", 130), c.PENDING, Shown("message")],
-        width=8,
-        empty="No inactive ClusterQueues to show",
-    )
-    local_queues = table(
-        "Inactive LocalQueues",
-        "These admit nothing: they are stopped, or their ClusterQueue is missing or inactive.",
-        Query("local-queues", {"active": "false"}, limit=100),
-        [c.NAMESPACE, Shown("name", 120), c.PENDING, Shown("message")],
-        width=8,
-        empty="No inactive LocalQueues to show",
-    )
-    return PanelRow(9, [jobs, cluster_queues, local_queues], "Needs attention")
 
 
 def _sources() -> PanelRow:
@@ -114,7 +106,7 @@ def _sources() -> PanelRow:
 def dashboard() -> Dashboard:
     return Dashboard(
         Page.OVERVIEW,
-        "What is waiting in Kueue and why, how full the quotas are, and what needs attention.",
+        "What waits in Kueue and why, which GPUs lie idle, what is wrong with the set-up, and how full quotas are.",
         [variables.infinity_source()],
-        [common.headline({}), _waiting(), _queues(), _faults(), _sources()],
+        [common.headline({}), _waiting(), _problems(), _jobs(), _queues(), _sources()],
     )

@@ -1,5 +1,7 @@
 """Why is my Job pending? All that is known about one Job, and a dry run of a new one."""
 
+from dataclasses import replace
+
 from dashboards import columns as c
 from dashboards import notices, styles, variables
 from dashboards.columns import Shown
@@ -37,7 +39,7 @@ def _verdict() -> list[PanelRow]:
         captioned=True,
     )
     headline = PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)])
-    return [headline, PanelRow(4, [summary, action]), PanelRow(5, [job])]
+    return [headline, PanelRow(5, [summary, action]), PanelRow(5, [job])]
 
 
 def _options(title: str, query: Query, *leading: Shown, width: int) -> Panel:
@@ -60,7 +62,7 @@ def _next() -> PanelRow:
         width=10,
         empty="No waiting Jobs to show in this namespace",
     )
-    return PanelRow(9, [_options("What would start it now?", Query("options", THE_JOB), width=14), jobs])
+    return PanelRow(8, [_options("What would start it now?", Query("options", THE_JOB), width=14), jobs])
 
 
 def _story() -> list[PanelRow]:
@@ -102,13 +104,13 @@ def _quota() -> PanelRow:
         Query("fit", THE_JOB),
         [
             *(Shown("pod_set", 85), c.FLAVOR.sized(105), c.RESOURCE.sized(130)),
-            Shown("verdict", 100),
+            Shown("verdict", 80),
             *(
                 c.amount("requested", width=80),
                 c.AVAILABLE,
                 c.amount("shortfall", styles.WAITING, 85),
             ),
-            *(c.MAXIMUM, Shown("detail")),
+            *(replace(c.MAXIMUM, width=70, label="At most"), Shown("detail")),
         ],
         width=12,
         empty="Shown for a Job that waits for admission to a ClusterQueue",
@@ -132,7 +134,7 @@ def _quota() -> PanelRow:
         width=12,
         empty="No Jobs to show that hold its quota or are ahead of it",
     )
-    return PanelRow(9, [fit, blockers])
+    return PanelRow(8, [fit, blockers])
 
 
 def _dry_run() -> list[PanelRow]:

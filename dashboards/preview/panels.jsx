@@ -35,6 +35,7 @@ function Stat({ panel, frames, replaceVariables, width, height }) {
       source={frames}
       renderCounter={0}
       itemSpacing={3}
+      autoGrid
     />
   );
 }

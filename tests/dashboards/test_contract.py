@@ -9,14 +9,17 @@ import httpx
 import pytest
 
 from dashboards.queries import INFINITY
+from kueue_board.tables.catalog import TABLES
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of
 from tests.support import recordings
 from tests.support.accounts import Account, rule
 from tests.support.infinity import QueryFailedError
+from tests.support.scenes import cluster_queue, flavor
 from tests.support.viewer import Viewer
 from tests.support.waiting import eventually
 
-ZOO = "zoo-v0.19.2"
+ZOO, GPUS = "zoo-v0.19.2", "gpus-v0.19.2"
+WHAT_IF = "Jobs that it would affect: $what_if_resource in $what_if_flavor of $what_if_cluster_queue"
 ON_INFINITY = [name for name, dashboard in DASHBOARDS.items() if panels_of(dashboard, INFINITY)]
 
 
@@ -47,6 +50,11 @@ class Screen:
     def caption(self, title):
         return self.fields[self.id_of(title) + 1]
 
+    def failure(self, title):
+        """What its caption shows when the request fails."""
+        (caption,) = (panel for panel in self.panels if panel["id"] == self.id_of(title) + 1)
+        return caption["fieldConfig"]["defaults"]["noValue"]
+
 
 class Remembering:
     """A client that makes each request once, since most recur from one screen to the next."""
@@ -73,24 +81,40 @@ def every_screen(client, **options):
                 yield name, Screen(name, client, **options, **{variable: choices[:2]})
     for namespace in Screen("why", client, **options).viewer.options["namespace"][:3]:
         yield "why", Screen("why", client, **options, namespace=namespace, requests="nvidia.com/gpu=8")
+    for quota in client.get("/v1/quotas").json().get("rows", [])[:3]:
+        edited = {f"what_if_{name}": quota[name] for name in ("cluster_queue", "flavor", "resource")}
+        for value in ("0", "1Pi"):
+            yield "capacity", Screen("capacity", client, **options, **edited, what_if_nominal_quota=value)
     jobs = client.get("/v1/jobs").json().get("rows", [])
     for job in {job["reason"]: job for job in jobs}.values():
         yield "why", Screen("why", client, **options, namespace=job["namespace"], job=job["job"])
 
 
-def serve_objects(serve, tmp_path, objects):
+def as_file(tmp_path, objects):
     file = tmp_path / "objects.json"
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
-    return serve("--from-file", file).http
+    return file
 
 
-def test_between_them_the_recordings_fill_every_column_of_every_panel(serve):
+def serve_objects(serve, tmp_path, objects):
+    return serve("--from-file", as_file(tmp_path, objects)).http
+
+
+def gpus_with_fair_sharing_and_shared_nodes():
+    recording = recordings.load(GPUS)
+    (config,) = recording.of_kind("ConfigMap")
+    config["data"]["controller_manager_config.yaml"] += "fairSharing: {preemptionStrategies: [LessThanInitialShare]}"
+    recording.find("ResourceFlavor", "misspelt")["spec"]["nodeLabels"] = {"pool": "large"}
+    return recording.objects
+
+
+def test_between_them_the_recordings_fill_every_column_of_every_panel(serve, tmp_path):
     filled = defaultdict(set)
-    others = (f"{name}-v0.19.2" for name in ("owners", "busy", "random", "gpus"))
-    for recording in (ZOO, "zoo-v0.11.4", "fleet-v0.19.2/manager", *others):
+    names = (ZOO, "zoo-v0.11.4", "owners-v0.19.2", "busy-v0.19.2", "random-v0.19.2", "fleet-v0.19.2/manager")
+    edited = "--from-file", as_file(tmp_path, gpus_with_fair_sharing_and_shared_nodes())
+    for source in (*map(recordings.file_arguments, names), edited):
         # The recordings name no users, so any label stands in.
-        labels = "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name"
-        service = serve(*recordings.file_arguments(recording), "--user-label", labels)
+        service = serve(*source, "--user-label", "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name")
         for name, screen in every_screen(service.http):
             for number, fields in screen.fields.items():
                 filled[name, number] |= {key for key, values in fields.items() if any(v is not None for v in values)}
@@ -175,12 +199,41 @@ def test_the_user_variable_offers_the_users_and_narrows_the_pending_tables(serve
 
 
 def test_why_has_the_options_the_preemption_and_the_timeline_of_the_job(recorded_service):
-    client = recorded_service("gpus-v0.19.2").http
+    client = recorded_service(GPUS).http
     patient = Screen("why", client, namespace="again", job="patient")
     assert "priority_class" in patient["What would start it now?"]["change"]
     victim = Screen("why", client, namespace="urgent", job="victim")
     assert victim["Was it preempted?"]["preempted_by"] == ["hotfix"]
     assert victim["What happened (the newest 50)"]["event"] == ["preempted", "admitted", "created"]
+
+
+def test_the_overview_has_the_idle_gpus_and_the_problems(recorded_service):
+    overview = Screen("overview", recorded_service(GPUS).http)
+    idle = overview["Idle GPUs"]
+    assert dict(zip(idle["flavor"], idle["free"], strict=True)) == {"large": 36, "racks": 28, "small": 0, "misspelt": 0}
+    assert {"ClusterQueueMissing", "FlavorHasNoNodes"} <= set(overview["Problems"]["code"])
+
+
+def test_a_borrower_without_quota_is_among_the_fullest(serve, tmp_path):
+    def queue(name, nominal, used):
+        return cluster_queue(name, {"f": {"cpu": nominal}}, used={"f": {"cpu": used}}, cohortName="all")
+
+    queues = [queue("guest", 0, 30), *(queue(f"team-{number}", 10, 5) for number in range(12))]
+    fullest = Screen("overview", serve_objects(serve, tmp_path, [flavor("f"), *queues]))["10 fullest quotas"]
+    assert (fullest["cluster_queue"][0], fullest["borrowed"][0]) == ("guest", 30)
+
+
+def test_the_what_if_answers_for_what_is_typed(recorded_service):
+    def typed(value):
+        client = recorded_service(GPUS).http
+        return Screen("capacity", client, failing=True, what_if_cluster_queue="again", what_if_nominal_quota=value)
+
+    raised = typed("64")
+    assert (raised[WHAT_IF]["job"], raised[WHAT_IF]["effect"]) == (["patient"], ["starts"])
+    assert raised["Problems that it would add"]["code"] == ["QuotaExceedsNodes"]
+    assert typed("")[WHAT_IF] == {}
+    refused = typed("many")
+    assert refused[WHAT_IF] is None and "a quantity" in refused.failure(WHAT_IF)
 
 
 def test_the_dry_run_answers_for_what_is_typed(recorded_service):
@@ -219,7 +272,7 @@ def test_a_click_on_a_job_opens_its_verdict(recorded_service, recording):
         assert reason.values != ["NotFound"], (origin, choices)
 
 
-def test_every_panel_works_for_a_tenant_and_shows_only_its_namespace(serve, recorded_cluster):
+def test_a_tenant_sees_only_its_namespace_and_is_told_which_panels_are_not_for_it(serve, recorded_cluster):
     cluster = recorded_cluster(ZOO)
     service = serve("--kubeconfig", cluster.kubeconfig, "--auth", "kubernetes", token=cluster.token)
     tenant = Account(cluster)
@@ -229,7 +282,14 @@ def test_every_panel_works_for_a_tenant_and_shows_only_its_namespace(serve, reco
         namespace="vision",
     )
     with httpx.Client(base_url=service.url, headers={"Authorization": f"Bearer {tenant.token}"}, timeout=120) as client:
-        tables = [fields for _, screen in every_screen(client) for fields in screen.fields.values()]
+        screens = [screen for _, screen in every_screen(client, failing=True)]
+    for screen in screens:
+        for panel in screen.panels:
+            closed = TABLES[panel["targets"][0]["url"].removeprefix("/v1/")].visible is None
+            assert (screen.fields[panel["id"]] is None) == closed, panel["title"]
+            if closed and panel["title"]:
+                assert "administrators only" in screen.failure(panel["title"])
+    tables = [fields for screen in screens for fields in screen.fields.values() if fields]
     named = {name for fields in tables for key in ("namespace", "blocker_namespace") for name in fields.get(key, [])}
     assert named - {None} == {"vision"}
 
@@ -244,10 +304,8 @@ def test_what_is_forbidden_or_stale_says_so(serve, new_cluster):
     assert sources["clusterqueues"] == "forbidden"
     assert overview["10 longest waits"]["job"]
     assert "forbidden" in overview.caption("10 longest waits")["warning"][0]
-    # A caption without data shows its empty-state text.
     assert overview["10 longest queues"] is overview.caption("10 longest queues") is None
-    caption = next(panel for panel in overview.panels if panel["id"] == overview.id_of("10 longest queues") + 1)
-    assert caption["fieldConfig"]["defaults"]["noValue"].startswith("Could not be read")
+    assert overview.failure("10 longest queues").startswith("Could not be read")
 
     assert overview["Data"]["stale"] == [False]
     cluster.api_server.kill()

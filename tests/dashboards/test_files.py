@@ -124,7 +124,8 @@ def test_every_panel_has_a_description_an_empty_state_and_units(dashboard):
 def test_orders_overrides_and_filters_name_the_fields_that_are_asked_for(dashboard):
     for panel in panels_of(dashboard, INFINITY):
         columns, properties = columns_of(panel), properties_of(panel)
-        assert properties.keys() == columns.keys(), panel["title"]
+        tiles = panel["options"].get("reduceOptions", {}).get("values")
+        assert properties.keys() == {name for name in columns if columns[name] == "number" or not tiles}, panel["title"]
         labels = [each["displayName"] for each in properties.values() if "displayName" in each]
         assert len(labels) == len(set(labels)), panel["title"]
         if panel["targets"][0]["root_selector"] == "rows":
@@ -138,7 +139,7 @@ def test_orders_overrides_and_filters_name_the_fields_that_are_asked_for(dashboa
 def test_every_table_has_a_caption_that_asks_the_same_question(dashboard):
     places = {(panel["gridPos"]["x"], panel["gridPos"]["y"]): panel for panel in panels_of(dashboard)}
     for (x, y), panel in places.items():
-        if panel["type"] != "table":
+        if panel["type"] != "table" and not panel["options"].get("reduceOptions", {}).get("values"):
             continue
         caption, asked = places.get((x, y + panel["gridPos"]["h"])), parameters_of(panel)
         if caption is None or caption["title"]:

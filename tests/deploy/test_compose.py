@@ -21,7 +21,7 @@ from tests.support import infinity, tools
 from tests.support.manifests import CHART, ROOT
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.service import SOURCE
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, eventually_equal
 from tests.web.metrics.queries import variable_queries
 
 SNAPSHOT = "tests/snapshots/format-1.json.gz"
@@ -147,16 +147,22 @@ def test_every_query_of_every_provisioned_dashboard_is_answered(up):
     (provider,) = stack.provisioned("dashboards")["providers"]
     files = {path.stem: json.loads(path.read_text()) for path in Path(provider["options"]["path"]).iterdir()}
     assert files == DASHBOARDS
-    empty = set()
     for dashboard in files.values():
         for variable in dashboard["templating"]["list"]:
             if variable["type"] == "datasource":
                 uid = stack.sources[variable["query"]]["uid"]
                 assert variable.get("current", {"value": uid})["value"] == uid
-        shown = collect(dashboard, stack.infinity, stack.prometheus, {}, 1)
-        assert shown["errors"] == {}
-        empty |= {panel["title"] for panel in panels_of(dashboard) if not shown["frames"][panel["id"]]}
-    assert empty == {"Sources that could not be read"}
+
+    def empty_panels():
+        empty = set()
+        for dashboard in files.values():
+            shown = collect(dashboard, stack.infinity, stack.prometheus, {}, 1)
+            assert shown["errors"] == {}
+            empty |= {panel["title"] for panel in panels_of(dashboard) if not shown["frames"][panel["id"]]}
+        return empty
+
+    # A sum over time is empty until a whole step has passed since the first scrape.
+    eventually_equal(empty_panels, {"Sources that could not be read"})
 
 
 @pytest.mark.server

@@ -114,6 +114,13 @@ def test_a_job_is_found_by_each_name_that_why_takes():
         assert scene.rows("timeline", namespace=child.namespace, job=child.name, tenant="other") == []
 
 
+@pytest.mark.parametrize(("watched_since", "warned"), [(0, False), (50, True)])
+def test_a_job_that_was_seen_from_its_creation_needs_no_warning(watched_since, warned):
+    followed = Followed(now=watched_since)
+    followed.play([VICTIM], 250)
+    assert bool(followed.table("timeline", job="victim")["meta"]["warning"]) is warned
+
+
 def test_a_deletion_before_the_end_is_an_event():
     followed = Followed(workload_at(VICTIM, 150), now=150)
     followed.apply(190, deleted=[workload_at(VICTIM, 150)])

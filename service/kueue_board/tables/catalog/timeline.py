@@ -131,6 +131,8 @@ def _select(scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]
         reach = format_time(kept[-1].time)
         note = f"Only the newest {MOST_ENTRIES:,} rows are given, back to {reach}. For earlier ones, set to or filter."
         return Selection(kept, [note, *coverage_notes(past, asked._replace(start=kept[-1].time), scoped)])
+    if names and kept:  # A Job's story begins with its creation.
+        asked = asked._replace(start=max(asked.start, min(each.log.created or asked.start for each in kept)))
     return Selection(kept, coverage_notes(past, asked, scoped))
 
 
