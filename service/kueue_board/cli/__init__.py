@@ -15,10 +15,11 @@ from .collector import limit_pauses
 from .names import COMPLETION_VARIABLE, completion
 from .serve import demo, serve
 from .snapshot import snapshot
+from .what_if import what_if
 
 
 @click.group(
-    commands=[serve, demo, get, why, dry_run, check, snapshot, completion],
+    commands=[serve, demo, get, why, dry_run, check, what_if, snapshot, completion],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="kueue-board")

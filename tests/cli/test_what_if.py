@@ -1,0 +1,42 @@
+"""`what-if -f`, from files and from a service."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.support import recordings
+from tests.support.service import run_cli
+
+FILES = recordings.file_arguments("gpus-v0.19.2")
+SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}, "stringData": {"key": "hunter2"}}
+
+
+def changed(name, **spec):
+    queue = recordings.load("gpus-v0.19.2").find("ClusterQueue", name)
+    return {**queue, "spec": queue["spec"] | spec}
+
+
+def test_a_service_and_its_files_name_the_same_jobs(recorded_service, tmp_path):
+    (tmp_path / "notes.md").write_text("Not an object.")
+    reclaiming = changed("owner", preemption={"reclaimWithinCohort": "Any"})
+    (tmp_path / "owner.yaml").write_text(yaml.safe_dump_all([reclaiming, SECRET]))
+    for origin in (FILES, ["--url", recorded_service("gpus-v0.19.2").url]):
+        done = run_cli("what-if", "-f", tmp_path, "-o", "json", *origin)
+        reply = json.loads(done.stdout)
+        assert [(row["job"], row["effect"]) for row in reply["rows"]] == [("borrower", "preempted"), ("mine", "starts")]
+        assert "not tried: Secret" in reply["meta"]["warning"]
+
+
+@pytest.mark.parametrize(("output", "stream"), [("table", "stdout"), ("csv", "stderr")])
+def test_it_prints_the_problems_that_the_change_adds(output, stream):
+    closed = json.dumps(changed("owner", namespaceSelector=None))
+    done = run_cli("what-if", "-f", "-", "-o", output, *FILES, input=closed)
+    assert (done.returncode, "never_starts" in done.stdout) == (0, True), done.stderr
+    assert "NoNamespaceSelector: ClusterQueue owner" in getattr(done, stream)
+
+
+@pytest.mark.parametrize(("given", "error"), [("", "it is empty"), (json.dumps(SECRET), "only Secret")])
+def test_a_file_without_a_change_is_an_error(given, error):
+    done = run_cli("what-if", "-f", "-", *FILES, input=given)
+    assert (done.returncode, done.stdout, error in done.stderr) == (1, "", True), done.stderr
