@@ -18,7 +18,7 @@ def draws(cluster, name, elapsed=0, each=10):
     cluster, history, rng = cluster.state(), History(), Random(1)
     finish(history.observe(cluster.view))
     traits = traits_of(cluster.namespace("q").infos[name].workload, None)
-    sample, model = finish(gather(history, {("q", "main")}, [traits.family], 300)), RunTimeModel(NOW)
+    sample, model = finish(gather(history, {("q", "main")}, [traits], 300)), RunTimeModel(NOW)
     finish(model.fit(sample.runs, sample.known_since, [traits]))
     found = []
     for _ in range(60):

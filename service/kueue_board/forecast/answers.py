@@ -27,7 +27,7 @@ class Forecast(NamedTuple):
         workload, queue = info.workload, info.cluster_queue
         if info.outcome:
             return _OBSTACLES[info.outcome.reason] if workload.waiting else _NOT_WAITING
-        if reason := obstacle(cluster.findings(info), info):
+        if reason := obstacle(cluster, info):
             return _OBSTACLES[reason]
         if info.demand is None or queue not in cluster.tree_of:
             return _PARTIAL_VIEW
@@ -42,7 +42,7 @@ class Forecast(NamedTuple):
     def dry_run(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         """For a Job that has not been submitted, and that the diagnosis says would have to wait."""
         queue = info.cluster_queue
-        if reason := obstacle(cluster.findings(info), info):
+        if reason := obstacle(cluster, info, placing=False):
             return _OBSTACLES[reason]
         if (request := request_of(cluster, info)) is None or queue not in cluster.tree_of:
             return _PARTIAL_VIEW

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..history.history import History
-from ..history.runs import Family, LocalQueueKey, Run
+from ..history.runs import Family, LocalQueueKey, Run, Traits
 from ..model.steps import Steps
 
 FEWEST_RUNS = 3
@@ -24,9 +24,10 @@ class RunSample(NamedTuple):
 
 
 def gather(
-    history: History, queues: Collection[LocalQueueKey], wanted: Collection[Family], most: int
+    history: History, queues: Collection[LocalQueueKey], asked: Collection[Traits], most: int
 ) -> Steps[RunSample | None]:
-    """None if too little is known. `wanted` are the families that run or wait, the most urgent first."""
+    """None if too little is known. `asked` are the Jobs that run or wait, the most urgent first."""
+    wanted = [traits.family for traits in asked]
     own = [run for queue in sorted(queues, key=str) for run in history.runs.get(queue, {}).values()]
     runs = yield from _sample(own, wanted, most)
     if sum(run.complete for run in runs) < _ENOUGH_OF_ITS_OWN:

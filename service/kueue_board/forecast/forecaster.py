@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection
-from typing import NamedTuple
 from weakref import ref
 
 from ..diagnosis.state import ClusterState, TreeState
@@ -19,11 +18,6 @@ _OLDEST = 60
 _log = logging.getLogger(__name__)
 
 
-class _Made(NamedTuple):
-    at: int
-    state: tuple[object, ...]
-
-
 class Forecaster:
     """Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once.
 
@@ -34,7 +28,8 @@ class Forecaster:
         self.forecast = Forecast()
         self.history = History()
         self._history_failed = False
-        self._made: dict[tuple[str, str], _Made] = {}
+        self._made: dict[tuple[str, str], tuple[int, tuple[object, ...]]] = {}
+        """When each tree was simulated, and its state then."""
 
     def observe(self, cluster: ClusterState) -> Steps[None]:
         """Note the runs that began and ended, before their Workloads are cleaned away."""
@@ -52,7 +47,7 @@ class Forecaster:
         due = [key for key, tree in cluster.trees.items() if self._is_due(key, tree, cluster)]
         if not due:
             return False
-        ages = {key: made.at for key, made in self._made.items()}
+        ages = {key: made[0] for key, made in self._made.items()}
         key = min(due, key=lambda key: (ages.get(key, 0), -_waiting(cluster, cluster.trees[key]), key))
         yield from self._simulate(cluster, key)
         return True
@@ -67,10 +62,8 @@ class Forecaster:
         return self.forecast
 
     def _is_due(self, key: tuple[str, str], tree: TreeState, cluster: ClusterState) -> bool:
-        made = self._made.get(key)
-        return bool(tree.quota) and (
-            made is None or made.state != self._state(cluster, tree) or cluster.view.now - made.at >= _OLDEST
-        )
+        at, state = self._made.get(key, (0, None))
+        return bool(tree.quota) and (state != self._state(cluster, tree) or cluster.view.now - at >= _OLDEST)
 
     def _state(self, cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
         """Tells that something changed, without keeping an old state's Workloads alive."""
@@ -80,7 +73,7 @@ class Forecaster:
         self, cluster: ClusterState, key: tuple[str, str], wanted: Collection[str] | None = None
     ) -> Steps[None]:
         tree = cluster.trees[key]
-        self._made[key] = _Made(cluster.view.now, self._state(cluster, tree))
+        self._made[key] = cluster.view.now, self._state(cluster, tree)
         crowded = sum(len(each.quota) for each in cluster.trees.values() if _waiting(cluster, each))
         share = _WORK_IN_ALL * len(tree.quota) // max(crowded, 1)
         work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.quota) // 32))

@@ -1,19 +1,21 @@
 """When there would be room for a Job that is not in the queue, so that a dry run needs no simulation of its own."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from operator import ge
 from typing import NamedTuple
 
-from ..model.queues import ClusterQueue, FlavorResource
+from ..model.queues import FlavorResource
 from ..model.steps import Steps
 from ..scheduler.cycle import Head, reservation
 from ..scheduler.evaluate import Decision, evaluate
 from ..scheduler.flavors import UndecidedError, any_assignment
 from ..scheduler.ordering import Request
-from ..scheduler.quota import Quantity, ResourceNode
+from ..scheduler.quota import CohortTree, Quantity
 from ..scheduler.snapshot import Admitted, CohortSnapshot
 from .scenario import Queue
 
@@ -30,8 +32,9 @@ class Offer(NamedTuple):
 class FreeQuotaTimeline:
     """For one queue: by priority and by sample, each time that a new Job would be offered more than before."""
 
-    def __init__(self, queue: Queue, spec: ClusterQueue, node: ResourceNode) -> None:
-        self._name, self._node, self._preempts = queue.name, node, spec.preempts_within != "Never"
+    def __init__(self, queue: Queue, tree: CohortTree) -> None:
+        self._name, self._node = queue.name, tree.nodes[queue.name]
+        self._preempts = tree.members[queue.name].preempts_within != "Never"
         self._pairs: dict[FlavorResource, None] = {}
         others = [*queue.line, *(holder.admitted.request for holder in queue.holders if self._preempts)]
         priorities = sorted({request.priority for request in others})
@@ -58,23 +61,20 @@ class FreeQuotaTimeline:
         pending = snapshot.pending.get(self._name)
         running = (snapshot.admitted or {})[self._name] if self._preempts else ()
         snapshot.budget.spend(2 + len(self._pairs) + len(running) // 4)
-        below = -math.inf
-        for level, samples in self._samples.items():
-            is_first, lower, below = (
-                not (pending and pending.firsts and _is_ahead(pending.firsts[0], level)),
-                below,
-                level,
-            )
+        for lower, level in pairwise([-math.inf, *self._samples]):
+            is_first = not (pending and pending.firsts and _is_ahead(pending.firsts[0], level))
             if pending and pending.strict and not is_first:
                 continue
             passed = {each for each in running if each.order.priority <= lower}
             passed.update(each for each in admitted if not _is_ahead(each.request, level))
-            amounts = []
+            amounts, theirs = [], Counter[FlavorResource]()
+            for each in passed:
+                theirs.update(each.usage)
             for pair in self._pairs:
                 free = available(pair)
                 own = min(snapshot.usage.unused(node, pair), free + lent[pair]) if is_first and pair in lent else 0
-                amounts.append(max(free, own) + (sum(each.usage.get(pair, 0) for each in passed) if passed else 0))
-            offers = samples[-1]
+                amounts.append(max(free, own) + theirs.get(pair, 0))
+            offers = self._samples[level][-1]
             if not any(all(map(ge, earlier.amounts, amounts)) for earlier in reversed(offers)):
                 if len(offers) == _MOST_OFFERS:
                     del offers[min(range(1, _MOST_OFFERS - 1), key=lambda at: offers[at + 1].time - offers[at].time)]

@@ -2,21 +2,21 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from heapq import merge
+from itertools import chain
 from random import Random
 from typing import NamedTuple
 
 from ..diagnosis.state import ClusterState, TreeState
 from ..history.history import History
-from ..history.runs import Traits
-from ..model.steps import Steps, batches
+from ..model.steps import Steps
 from .arrivals import streams_of
-from .estimate import Basis, Estimate, Window, WorkloadKey, window_of
+from .estimate import Basis, Estimate, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
 from .run_times import RunTimeDraws, RunTimeModel
-from .scenario import Queue, describe
+from .scenario import describe, rooms_of
 from .simulation import Decisions, Simulation
 
 _SAMPLES = range(9, 150, 10)
@@ -43,31 +43,23 @@ def forecast_tree(
 ) -> Steps[dict[str, QueueForecast]]:
     """By ClusterQueue. `work` bounds the cost, in the simulation's units. Dry runs are served in `wanted` queues."""
     now = cluster.view.now
-    if not cluster.is_whole(tree) or any(
-        each.ceiling is None for quota in tree.quota.values() for each in quota.values()
-    ):
+    ceilings = (each.ceiling for quota in tree.quota.values() for each in quota.values())
+    if not cluster.is_whole(tree) or None in ceilings:
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
     work_per_sample = work // _SAMPLES[1]
     queues = yield from describe(cluster, tree, front=max(work_per_sample // (8 * len(tree.quota)), 20))
-    evidence = yield from gather(
-        history,
-        _local_queues(cluster, tree),
-        dict.fromkeys(each.family for each in _traits(queues)),
-        most=max(work // 200, 120),
-    )
+    holders = [holder.admitted for queue in queues for holder in queue.holders]
+    requests = chain((each.request for each in holders), *(queue.line for queue in queues))
+    traits = dict.fromkeys(request.subject.traits for request in requests)
+    evidence = yield from gather(history, _local_queues(cluster, tree), traits, most=max(work // 200, 120))
     if evidence is None:
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.NO_HISTORY, made_at=now)))
     streams = yield from streams_of(cluster, queues)
     model = RunTimeModel(now)
-    yield from model.fit(evidence.runs, evidence.known_since, _traits(queues))
+    yield from model.fit(evidence.runs, evidence.known_since, traits)
 
-    timelines = {
-        queue.name: FreeQuotaTimeline(queue, tree.tree.members[queue.name], tree.tree.nodes[queue.name])
-        for queue in queues
-        if wanted is None or queue.name in wanted
-    }
-    holders = [holder.admitted for queue in queues for holder in queue.holders]
-    snapshot = tree.snapshot.recounted(holders)
+    timelines = {each.name: FreeQuotaTimeline(each, tree.tree) for each in queues if not wanted or each.name in wanted}
+    snapshot = tree.snapshot.recounted(holders).with_rooms(rooms_of(cluster, tree))
     starts: dict[WorkloadKey, array[float]] = defaultdict(lambda: array("d"))
     decisions: Decisions = {}
     samples, exhausted, work_left = 0, False, min(work, _ENOUGH_WORK) // (1 + len(queues) // 16)
@@ -77,7 +69,7 @@ def forecast_tree(
         yield from run_times.complete_history()
         noted = timelines if samples < _SAMPLES_FOR_DRY_RUNS else {}
         simulation = Simulation(snapshot, queues, now, run_times, rng, noted, decisions)
-        arrivals = [stream.draw(rng) for stream in streams]
+        arrivals = [stream.draw(now, rng) for stream in streams]
         arrivals += [iter([arrival]) for queue in queues for arrival in queue.returning]
         yield from simulation.play(merge(*arrivals, key=lambda arrival: arrival.time), work_per_sample)
         for key, start in simulation.starts.items():
@@ -88,41 +80,21 @@ def forecast_tree(
 
     queue_forecasts = {}
     for queue in queues:
-        windows = yield from _windows(queue, starts, samples, now)
+        windows = {}
+        for request in chain(queue.line, (arrival.request for arrival in queue.returning)):
+            if window := window_of(starts.get(request.subject.key, ()), samples, now):
+                windows[request.subject.key] = window
+            yield
         some_left = len(windows) < len(queue.line) + len(queue.returning)
         whole = not (queue.too_long or (some_left and exhausted))
-        without = Estimate(
-            Basis.NO_END_IN_SIGHT if whole else Basis.BEYOND_FRONT,
-            runs=evidence.finished,
-            front=None if whole else len(windows),
-            made_at=now,
-        )
+        basis, front = (Basis.NO_END_IN_SIGHT, None) if whole else (Basis.BEYOND_FRONT, len(windows))
+        without = Estimate(basis, runs=evidence.finished, front=front, made_at=now)
         estimates = {key: without._replace(basis=Basis.SIMULATED, window=window) for key, window in windows.items()}
-        queue_forecasts[queue.name] = QueueForecast(
-            without, estimates, timelines.get(queue.name), some_left or queue.blocked_at is not None, exhausted
-        )
+        stuck = some_left or queue.blocked_at is not None
+        queue_forecasts[queue.name] = QueueForecast(without, estimates, timelines.get(queue.name), stuck, exhausted)
     return queue_forecasts
 
 
 def _local_queues(cluster: ClusterState, tree: TreeState) -> set[tuple[str, str | None]]:
     routes = ((name, *route) for name, state in cluster.namespaces.items() for route in state.context.routes.items())
     return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.quota}
-
-
-def _traits(queues: Sequence[Queue]) -> list[Traits]:
-    """Those that run, and then those that wait."""
-    requests = [holder.admitted.request for queue in queues for holder in queue.holders]
-    requests += [request for queue in queues for request in queue.line]
-    return [request.subject.traits for request in requests]
-
-
-def _windows(
-    queue: Queue, starts: Mapping[WorkloadKey, Sequence[float]], samples: int, now: int
-) -> Steps[dict[WorkloadKey, Window]]:
-    windows = {}
-    for batch in batches([*queue.line, *(arrival.request for arrival in queue.returning)], 64):
-        for task in (request.subject for request in batch):
-            if task.key and (window := window_of(starts.get(task.key, ()), samples, now)):
-                windows[task.key] = window
-        yield
-    return windows

@@ -30,12 +30,12 @@ class Level(NamedTuple):
 _ALL_TRAITS = ("family", "user", "size", "limit", "queue", "priority_class")
 _LEVELS = (
     Level(_ALL_TRAITS, 30),
-    Level(("family", "user", "limit"), 10),
+    Level(("family", "user", "limit"), 30),
     Level(("family", "user", "size"), 30),
     Level(("family", "user"), 30, relative=True),
-    Level(("family", "user"), 5),
-    Level(("family", "limit"), 10),
-    Level(("family",), 5),
+    Level(("family", "user"), 30),
+    Level(("family", "limit"), 30),
+    Level(("family",), 30),
     Level(("first_word",), 0.5),
     Level(("user",), 10),
     Level(("limit",), 10),
@@ -45,20 +45,23 @@ _LEVELS = (
     Level((), 0, latest=1000),
 )
 _CONCENTRATIONS = (0.1, 0.3, 0.5, 1, 2, 5, 10, 30, 100, 1000)
-_PRIOR = 1.0
+_PRIOR = 0.5
+"""How strongly a concentration is drawn to the expected one."""
 _MOST_PREDICTED, _MOST_COMPARED = 300, 30
 _BANDWIDTH = 0.25
 """Run times whose logarithms differ by about this much count as near."""
-_DRIFT = 0.06
+_DRIFT = 0.08
 """The future is never quite the past: each is faster or slower as a whole, by this standard deviation."""
 _OVERDUE = 0.4
 """A run that outlasts its group goes on for a share of its age: this is the mean of the logarithm's growth."""
-_OVERDUE_WEIGHT = 0.1
+_OVERDUE_WEIGHT = 0.03
+"""The chance that a run outlasts its group, as a number of runs."""
 
 
 @dataclass(slots=True, eq=False)
 class _Group:
     level: int
+    latest: int
     times: list[float] = field(default_factory=list)
 
 
@@ -68,12 +71,6 @@ class _Membership(NamedTuple):
     """The seconds that one of the group's times stands for."""
 
 
-class _Unfinished(NamedTuple):
-    age: float
-    traits: Traits
-    counts_in: Sequence[_Membership]
-
-
 class RunTimeModel:
     def __init__(self, now: int) -> None:
         self._now = now
@@ -81,8 +78,8 @@ class RunTimeModel:
         self._groups: dict[Hashable, _Group] = {}
         self._memberships: dict[Traits, list[_Membership]] = {}
         self.concentrations: list[float] = []
-        self.unfinished: list[_Unfinished] = []
-        """The oldest first."""
+        self.unfinished: list[tuple[float, Traits, list[_Membership]]] = []
+        """The age of each, the oldest first, and the groups in which it counts."""
 
     def fit(self, runs: Sequence[Run], known_since: int, asked: Collection[Traits]) -> Steps[None]:
         """Runs that ended before `known_since` have been cleaned away. `asked` are the Jobs that it is for."""
@@ -91,19 +88,15 @@ class RunTimeModel:
         runs = sorted(runs, key=lambda run: (run.started - run.waited, run.started, run.ended or 0))
         for run in reversed(runs):
             age = max((self._now if run.ended is None else run.ended) - run.started, 0.5)
-            roomy = [
-                each
-                for each in self.memberships(run.traits)
-                if len(each.group.times) < self._levels[each.group.level].latest
-            ]
+            roomy = [each for each in self.memberships(run.traits) if len(each.group.times) < each.group.latest]
             if run.complete:
                 for group, unit in roomy:
                     insort(group.times, age / unit)
             elif roomy and run.started >= known_since:
-                # An earlier one is still known only because it is long.
-                self.unfinished.append(_Unfinished(age, run.traits, roomy))
+                # Of those that began earlier, only the long ones are left, and counting them would bias the times.
+                self.unfinished.append((age, run.traits, roomy))
             yield
-        self.unfinished.sort(key=lambda each: -each.age)
+        self.unfinished.sort(key=lambda each: -each[0])
         predictions = yield from self._predictions(runs)
         for level in [*reversed(range(len(self._levels) - 1))] * 2:
             yield from self._choose_concentration(level, predictions)
@@ -114,7 +107,7 @@ class RunTimeModel:
             for index, level in enumerate(self._levels):
                 if unit := traits.limit if level.relative else 1:
                     key = index, *(getattr(traits, name) for name in level.traits)
-                    found.append(_Membership(self._groups.setdefault(key, _Group(index)), unit))
+                    found.append(_Membership(self._groups.setdefault(key, _Group(index, level.latest)), unit))
         return found
 
     def _predictions(self, runs: Sequence[Run]) -> Steps[list[dict[int, tuple[int, float]]]]:
@@ -127,7 +120,7 @@ class RunTimeModel:
             for group, unit in self.memberships(traits):
                 value, values = math.log(seconds / unit) / _BANDWIDTH, earlier[group]
                 if values and index >= len(ended) - _MOST_PREDICTED:
-                    count = min(len(values), self._levels[group.level].latest)
+                    count = min(len(values), group.latest)
                     near = [1 / (1 + (value - other) ** 2) ** 2 for other in values[-min(count, _MOST_COMPARED) :]]
                     prediction[group.level] = count, sum(near) / len(near) + 1e-3
                 values.append(value)

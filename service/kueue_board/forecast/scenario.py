@@ -1,10 +1,10 @@
 """One cohort tree as the simulation needs it: who holds what, and who waits in which order."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..diagnosis.findings import FROM_MESSAGE, Finding
+from ..diagnosis.findings import FROM_MESSAGE
 from ..diagnosis.queue import QueueState
 from ..diagnosis.reasons import Reason
 from ..diagnosis.state import ClusterState, TreeState
@@ -13,9 +13,10 @@ from ..history.runs import Traits, is_service, time_allowed, traits_of
 from ..model.steps import Steps
 from ..scheduler.ordering import Request
 from ..scheduler.snapshot import Admitted
+from ..scheduler.topology import TopologyRoom
 from .estimate import WorkloadKey, key_of
 
-_MOST_CHECK_DELAYS = 50
+_MOST_CHECK_DELAYS, _MOST_LEAVES = 50, 1_000
 
 
 class Task(NamedTuple):
@@ -55,10 +56,20 @@ class Queue:
     """Under StrictFIFO, the priority of a Workload with no foreseeable start. The line is cut off there."""
 
 
-def obstacle(findings: Iterable[Finding], info: WorkloadInfo) -> Reason | None:
-    """What keeps its start from following from quota and run times alone."""
-    for finding in findings:
+def rooms_of(cluster: ClusterState, tree: TreeState) -> Mapping[str, TopologyRoom]:
+    """The topologies in which the simulation places Pods. Without them it counts quota only."""
+    rooms = cluster.next_cycles[tree].snapshot.rooms if cluster.setup.room_known else {}
+    return rooms if sum(len(room.topology.leaves) for room in rooms.values()) <= _MOST_LEAVES else {}
+
+
+def obstacle(cluster: ClusterState, info: WorkloadInfo, placing: bool = True) -> Reason | None:
+    """What keeps its start from following from run times, quota and, if `placing`, room in a topology."""
+    for finding in cluster.findings(info):
         reason = finding.reason
+        no_room = reason is Reason.TOPOLOGY_PLACEMENT_FAILED and finding.nodes and finding.nodes.usable
+        tree = placing and no_room and not finding.quote and cluster.tree_of.get(info.cluster_queue or "")
+        if tree and finding.flavor in rooms_of(cluster, tree):
+            continue
         if reason.info.ended_by != "queue" or (finding.cause == FROM_MESSAGE and reason is Reason.WAITING_FOR_QUOTA):
             return reason
         if info.holds and reason is Reason.BACKOFF and not info.workload.requeue_at:
@@ -96,7 +107,7 @@ def _add_holders(queue: Queue, state: QueueState, cluster: ClusterState) -> Step
 
 def _add_waiting(queue: Queue, state: QueueState, cluster: ClusterState, front: int) -> Steps[None]:
     def foreseeable(info: WorkloadInfo) -> Request | None:
-        return None if obstacle(cluster.findings(info), info) else request_of(cluster, info, key_of(info.workload))
+        return None if obstacle(cluster, info) else request_of(cluster, info, key_of(info.workload))
 
     for info in state.members.line():
         if len(queue.line) >= front:

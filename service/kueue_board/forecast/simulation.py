@@ -5,37 +5,27 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from random import Random
-from typing import NamedTuple, Protocol
 
-from ..history.runs import Traits
-from ..model.steps import Steps
+from ..model.steps import Steps, sorted_in_steps
 from ..scheduler.cycle import hopeful_queues, run_cycle
 from ..scheduler.evaluate import Decision, Mode, evaluate
+from ..scheduler.fair_sharing import share_of
 from ..scheduler.flavors import FlavorOptions
 from ..scheduler.ordering import Request
 from ..scheduler.preemption import may_preempt
 from ..scheduler.snapshot import Admitted, CandidateOrder, CohortSnapshot
 from .estimate import WorkloadKey
 from .free_quota import FreeQuotaTimeline, note_free_quota
+from .run_times import RunTimeDraws
 from .scenario import Arrival, Queue, Task
 
 _RETRY_DELAY = 1.0
 """Kueue waits this long after quota comes free, and then retries all that it had set aside. A StrictFIFO head
 is never set aside, so it gets there first."""
-_MOST_USAGES = 500
+_MOST_USAGES, _MOST_HEADS = 500, 32
 
 Decisions = dict[Hashable, dict[FlavorOptions, Decision]]
 """By a lone queue's usage. The futures of one tree may share them."""
-
-
-class RunTimes(Protocol):
-    def seconds(self, traits: Traits, elapsed: float = 0) -> float: ...
-
-
-class _End(NamedTuple):
-    time: float
-    serial: int
-    admitted: Admitted
 
 
 class Simulation:
@@ -44,7 +34,7 @@ class Simulation:
         snapshot: CohortSnapshot,
         queues: Sequence[Queue],
         now: int,
-        run_times: RunTimes,
+        run_times: RunTimeDraws,
         rng: Random,
         timelines: dict[str, FreeQuotaTimeline],
         decisions: Decisions | None = None,
@@ -60,14 +50,13 @@ class Simulation:
         self._queues = {queue.name: queue for queue in queues}
         self._now, self._run_times, self._rng, self._timelines = now, run_times, rng, timelines
         self._strict = [name for name in self._queues if snapshot.tree.members[name].strategy == "StrictFIFO"]
-        self._alone = len(queues) == 1 and not may_preempt(snapshot, queues[0].name)
+        self._alone = len(queues) == 1 and not (snapshot.rooms or may_preempt(snapshot, queues[0].name))
         self._decisions = {} if decisions is None else decisions
         self._awaited = sum(len(queue.line) + len(queue.returning) for queue in queues)
-        self._ends: list[_End] = []
+        self._ends: list[tuple[float, int, Admitted]] = []
         self._serial = count()
-        self._time = 0.0
+        self._time, self._timeline_work = 0.0, 0
         self._admitted: dict[Admitted, Decision] = {}
-        self._timeline_work = 0
 
     def play(self, arrivals: Iterable[Arrival], most_work: int) -> Steps[None]:
         yield from self._set_up()
@@ -91,21 +80,19 @@ class Simulation:
             if self._budget.spent > most_work:
                 self.exhausted = True
                 return
-            changed = bool(self._ends) and (arrival is None or together > 1 or self._ends[0].time <= arrival.time)
+            changed = bool(self._ends) and (arrival is None or together > 1 or self._ends[0][0] <= arrival.time)
             if changed:
-                self._release(together)
+                yield from self._release(together)
                 if len(self._strict) < len(self._queues):
-                    if self._strict:
-                        yield from self._admit_all(self._strict, most_work)
+                    yield from self._admit_all(self._strict, most_work)
                     self._time += _RETRY_DELAY
-                    self._release(0)
+                    yield from self._release(0)
             elif arrival:
                 self._time = max(self._time, arrival.time)
             while arrival and arrival.time <= self._time and self._budget.spent <= most_work:
                 changed |= self._join(arrival.request)
                 arrival = next(coming, None)
                 yield
-            yield
 
     def _set_up(self) -> Steps[None]:
         for timeline in self._timelines.values():
@@ -139,49 +126,64 @@ class Simulation:
 
     def _end_at(self, time: float, admitted: Admitted) -> None:
         if time < math.inf:
-            heappush(self._ends, _End(time, next(self._serial), admitted))
+            heappush(self._ends, (time, next(self._serial), admitted))
 
-    def _release(self, at_least: int) -> None:
-        while self._ends and (at_least > 0 or self._ends[0].time <= self._time):
-            end = heappop(self._ends)
-            if at_least > 0:
-                at_least -= 1
-                self._time = max(self._time, end.time)
-            self._snapshot.remove(end.admitted)
-            self._budget.spend(1)
+    def _release(self, at_least: int) -> Steps[None]:
+        while self._ends and (at_least > 0 or self._ends[0][0] <= self._time):
+            time, _, admitted = heappop(self._ends)
+            at_least, self._time = at_least - 1, max(self._time, time)
+            self._snapshot.remove(admitted)
+            self._budget.spend(1 + len(admitted.usage) // 8)
+            yield
 
     def _admit_all(self, names: Collection[str], most_work: int) -> Steps[None]:
-        """Kueue's cycles, until one changes nothing."""
-        snapshot = self._snapshot
-        if self._alone:
-            while self._admit_first_that_fits() and self._budget.spent <= most_work:
+        """Kueue's cycles, until one changes nothing. A large tree goes in parts, so that no step is long."""
+        snapshot, changed = self._snapshot, True
+        if self._alone and names:
+            while (yield from self._admit_first_that_fits()) and self._budget.spent <= most_work:
                 yield
             return
         snapshot.requeue()
         queues = [name for name in names if name in snapshot.pending]
-        while self._budget.spent <= most_work and (queues := hopeful_queues(snapshot, queues)):
-            yield
-            cycle = run_cycle(snapshot, self._now + self._time, queues)
-            for admitted, decision in cycle.admitted.items():
-                self._start(admitted, decision)
-            if cycle.preemptors:
+        while changed and self._budget.spent <= most_work:
+            if len(queues) > _MOST_HEADS:
+                queues = yield from sorted_in_steps(
+                    [name for name in queues if snapshot.pending[name].firsts], self._turn
+                )
+            parts = [queues[first : first + _MOST_HEADS] for first in range(0, len(queues), _MOST_HEADS)]
+            queues, changed, preempted = [], False, False
+            for part in parts:
+                queues += (hopeful := hopeful_queues(snapshot, part))
+                yield
+                if hopeful:
+                    cycle = run_cycle(snapshot, self._now + self._time, hopeful)
+                    for admitted, decision in cycle.admitted.items():
+                        self._start(admitted, decision)
+                    changed, preempted = changed or cycle.changed, preempted or bool(cycle.preemptors)
+                    yield
+            if preempted:
                 queues = [name for name in names if name in snapshot.pending]
-            if not cycle.changed:
-                break
-            yield
 
-    def _admit_first_that_fits(self) -> bool:
-        """All that the cycles come to in a lone queue without preemption, where a decision follows from the usage."""
+    def _turn(self, name: str) -> tuple[object, ...]:
+        """About the order of heads in a cycle: queues with quota of their own left, then by share, priority and age."""
+        usage, node = self._snapshot.usage, self._snapshot.tree.nodes[name]
+        full = any(amount and usage.unused(node, pair) <= 0 for pair, amount in usage.used[node].items())
+        share = share_of(usage, node) if self._snapshot.config.fair_sharing else 0
+        return full, share, self._snapshot.pending[name].firsts[0].order[1:]
+
+    def _admit_first_that_fits(self) -> Steps[bool]:
+        """All that the cycles come to in a lone queue without preemption or topology. Usage alone decides there."""
         snapshot = self._snapshot
         for name, pending in snapshot.pending.items():
             if len(self._decisions) > _MOST_USAGES:
                 self._decisions.clear()
-            known = self._decisions.setdefault(tuple(snapshot.usage.used[snapshot.tree.nodes[name]].items()), {})
-            requests = pending.eligible()
-            self._budget.spend(len(requests) // 16)
+            used, requests = snapshot.usage.used[snapshot.tree.nodes[name]], pending.eligible()
+            known = self._decisions.setdefault((*used, *used.values()), {})
+            self._budget.spend((len(requests) + len(used)) // 16)
             for request in requests:
                 if (decision := known.get(request.options)) is None:
                     decision = known[request.options] = evaluate(snapshot, request, preempt=False)
+                    yield
                 if decision.mode is Mode.FIT:
                     pending.pop(request)
                     order = CandidateOrder(True, request.priority, -self._now - self._time, "")
@@ -195,7 +197,7 @@ class Simulation:
         start = self._time + (self._rng.choice(delays) if delays else 0)
         self._end_at(start + self._duration(task), admitted)
         self._admitted[admitted] = decision
-        self._budget.spend(2)
+        self._budget.spend(2 + len(admitted.usage) // 4)
         if task.key and task.key not in self.starts:
             self.starts[task.key] = start
             self._awaited -= 1

@@ -11,7 +11,7 @@ _RANGE_UNITS = ((86_400, "days"), (3_600, "h"), (60, "min"), (1, "s"))
 _WITHOUT = {
     Basis.PARTIAL_VIEW: "No estimate: some queues or Workloads that share its quota cannot be read.",
     Basis.NO_HISTORY: "No estimate: too few finished runs to learn from.",
-    Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads whose end cannot be predicted.",
+    Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads or Pods whose end cannot be predicted.",
     Basis.NOT_YET: "No estimate yet: ask again in a moment.",
     Basis.FAILED: "No estimate: kueue-board failed to make one; see its log.",
 }
