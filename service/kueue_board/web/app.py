@@ -17,6 +17,7 @@ from . import openapi, pages
 from .api import TableRoute
 from .context import CHALLENGE, AppContext
 from .guard import Guard
+from .long_requests import LongRequests
 from .metrics import Metrics
 from .metrics.traffic import measured
 
@@ -55,6 +56,7 @@ def create_app(
             Route("/metrics", metrics.respond, middleware=[Middleware(GZipMiddleware, compresslevel=1)]),
             *pages.routes(app_context),
         ],
+        middleware=[Middleware(LongRequests)],
         exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
     )
     app.router.redirect_slashes = False

@@ -12,6 +12,7 @@ from ..scope import ScopedState
 from ..tables.errors import BadQueryError
 from ..tables.query import split_list
 from .auth import Authority
+from .long_requests import claim_slot
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
@@ -47,6 +48,7 @@ class AppContext:
                 result: Result = stop.value
                 return result
             if time.perf_counter() >= ends:
+                claim_slot()
                 await make_way()
                 await self.take_turn()
                 ends = time.perf_counter() + _SLICE_SECONDS

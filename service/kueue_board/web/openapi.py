@@ -17,7 +17,7 @@ _ERRORS = {
     "401": "The token is missing or not valid.",
     "403": "The caller, or the service itself, lacks a right.",
     "414": "The query is too long.",
-    "503": "Nothing is known for the table yet, or access cannot be reviewed.",
+    "503": "Nothing is known for the table yet, access cannot be reviewed, or too many long replies are under way.",
 }
 
 

@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import ssl
+import struct
 from pathlib import Path
 
 import uvicorn
@@ -13,10 +14,17 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from ..model.errors import BoardError
+from .long_requests import WAITING
 
 LONGEST_REQUEST = 128 * 1024
 """Room for the longest query, with a large token and the cookies that a proxy adds."""
 REQUEST_SECONDS = 30
+STALLED_SECONDS = 20
+"""A caller that takes nothing of its reply for this long is dropped."""
+_STALLED_SECONDS_IF_OTHERS_WAIT = 2
+_STALL_CHECK_SECONDS = 0.5
+_SEND_BUFFER = 256 * 1024
+"""The kernel's own would grow to megabytes for each stalled reader, and counts towards a container's memory."""
 _PIECE = 4096
 _DRAIN_SECONDS = 10
 _CERTIFICATE_SECONDS = 10
@@ -34,6 +42,7 @@ def listen(host: str, port: int) -> socket.socket:
             raise BoardError(f"port {port} on {host} is already in use; choose another with --port") from None
         raise BoardError(f"cannot listen on {host} port {port}: {getattr(error, 'strerror', error)}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
     return listener
 
 
@@ -75,18 +84,44 @@ class Certificate:
 
 
 class _BoundedProtocol(HttpToolsProtocol):
-    """uvicorn's own keeps a request's head in memory however long it grows, and waits for it for ever."""
+    """uvicorn's own keeps a request's head in memory however long it grows, and waits for a caller for ever."""
 
     _received = 0
     _timer: asyncio.TimerHandle | None = None
+    _stall_check: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # So that even the last few bytes of a reply pause the writing, and have a deadline.
+        transport.set_write_buffer_limits(high=1, low=0)
         self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
+        self.resume_writing()
         super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._check_stall(0)
+
+    def resume_writing(self) -> None:
+        if self._stall_check:
+            self._stall_check.cancel()
+        super().resume_writing()
+
+    def _check_stall(self, seconds: float) -> None:
+        """The seconds are counted in checks, so that a pause of our own is not held against the reader."""
+        others_wait = self.cycle and self.cycle.scope.get(WAITING)
+        if seconds >= (_STALLED_SECONDS_IF_OTHERS_WAIT if others_wait else STALLED_SECONDS):
+            # A reset, or the kernel would keep what is unsent.
+            if connection := self.transport.get_extra_info("socket"):
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.transport.abort()
+        else:
+            self._stall_check = self.loop.call_later(
+                _STALL_CHECK_SECONDS, self._check_stall, seconds + _STALL_CHECK_SECONDS
+            )
 
     def data_received(self, data: bytes) -> None:
         for start in range(0, len(data), _PIECE):

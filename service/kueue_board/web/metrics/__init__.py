@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from ...model.steps import Steps
 from ...scope import EVERYTHING, ScopedState
 from ..context import AppContext
+from ..long_requests import claim_slot
 from .health import OF_THE_SERVICE
 from .held import OF_RUNS, HeldSums, count_held
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
@@ -32,6 +33,7 @@ class Metrics:
 
     async def respond(self, request: Request) -> Response:
         await self._app_context.authority.allow_metrics(request.headers)
+        claim_slot()
         engine = self._app_context.engine
         pieces = self._pieces(engine.scoped(EVERYTHING), engine.ready)
         return StreamingResponse(self._in_slices(pieces), media_type=_CONTENT_TYPE)
