@@ -5,8 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from kueue_board.engine import Engine
+from kueue_board.model.store import Store
+from kueue_board.scope import EVERYTHING
+from kueue_board.sources.files import load_files
 from kueue_board.sources.snapshot_format import FORMAT
 from kueue_board.tables.catalog import TABLES
+from kueue_board.tables.reply import ask
 from tests.support import recordings
 from tests.support.accounts import Account, rule
 from tests.support.expectations import differences
@@ -87,3 +92,19 @@ def test_a_file_of_every_released_format_opens_whole(version, serve):
         wrong for job in recordings.load("zoo-v0.11.4").expected["jobs"] if (wrong := differences(job, service.rows))
     ] == []
     assert [len(service.rows(table)) for table in ("workloads", "cluster-queues", "pods", "events")] == [36, 14, 14, 22]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_format_1_says_what_it_lacks_in_the_answers_that_it_may_change(version):
+    store = Store(from_files=True)
+    view = store.view(load_files(store, [KEPT / f"format-{version}.json.gz"]).now)
+    scoped = Engine(lambda: view).scoped(EVERYTHING)
+
+    def says(table, **query):
+        return "format 1 lacks the Nodes' capacity" in (ask(scoped, table, query.items()).meta["warning"] or "")
+
+    job = {"namespace": "speech", "job": "waiter"}
+    changed = [says("why", **job), says("options", **job), says("dry-run", namespace="speech", requests="cpu=1")]
+    changed += map(says, ("capacity", "domains", "problems", "fair-share", "workloads", "summary"))
+    assert changed == [version == 1] * 9
+    assert not any([says("quotas"), says("events"), says("workloads", columns="name")])

@@ -5,7 +5,7 @@ import logging
 from ..model import kinds
 from ..model.errors import one_line
 from ..scope import ScopedState
-from ..tables.health import describe, fault_notes, sources_of
+from ..tables.health import clock_notes, describe, fault_notes, sources_of
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class SourceLog:
             and not source.unused_add_on
             and not (source.kind is kinds.VISIBILITY and status.loaded)
         }
-        faults = list(fault_notes(kinds.ALL, scoped))
+        faults = [*fault_notes(kinds.ALL, scoped), *clock_notes(scoped)]
         new = [source for cause, source in causes.items() if cause not in self._logged]
         for note in (*describe(new, scoped), *(note for note in faults if note not in self._logged)):
             _log.warning("%s", one_line(note, 1000))

@@ -42,6 +42,7 @@ class Store:
     def __init__(self, user_labels: tuple[str, ...] = (), from_files: bool = False) -> None:
         self.user_labels = user_labels
         self.from_files = from_files
+        self.clock_ahead = 0
         self.polls: dict[QueueKey, Poll] = {}
         self.waiting: Counter[QueueKey] = Counter()
         """Workloads without quota, by LocalQueue."""
@@ -67,6 +68,7 @@ class Store:
             dict(self._faults),
             self.from_files,
             self.node_usage(),
+            self.clock_ahead,
         )
 
     def node_usage(self) -> Mapping[str, NodeUsage] | None:

@@ -32,6 +32,8 @@ class SourceStatus(NamedTuple):
     unsaved: bool = False
     """The files hold none, and do not tell whether the cluster had any."""
     restarts: int = 0
+    format_1: bool = False
+    """It is absent because the snapshot is of format 1."""
 
     @property
     def withheld(self) -> bool:
@@ -62,6 +64,8 @@ class View:
     from_files: bool
     node_usage: Mapping[str, NodeUsage] | None = None
     """By Node, for those with Pods; None while unknown. It stays the same mapping until a sum changes."""
+    clock_ahead: int = 0
+    """The seconds by which `now` is ahead of the API server's clock."""
 
     @cached_property
     def config(self) -> KueueConfig | None:

@@ -101,7 +101,9 @@ def read_header(header: object) -> Header:
     if version == 1:
         lacks = "a snapshot of format 1 lacks them"
         source_statuses[kinds.CONFIG, EVERYWHERE] = SourceStatus("absent", message=lacks)
-        source_statuses[kinds.BOUND_PODS, EVERYWHERE] = SourceStatus("absent", message=f"{lacks}, and Nodes' capacity")
+        source_statuses[kinds.BOUND_PODS, EVERYWHERE] = SourceStatus(
+            "absent", message=f"{lacks}, and Nodes' capacity", format_1=True
+        )
     elif usage is None and source_statuses.get((kinds.BOUND_PODS, EVERYWHERE), SourceStatus()).loaded:
         source_statuses[kinds.BOUND_PODS, EVERYWHERE] = SourceStatus("absent", message="some could not be read")
     return Header(time, source_statuses, polls, usage)

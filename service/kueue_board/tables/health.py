@@ -9,13 +9,14 @@ from ..model.pending import VISIBILITY_GROUP, QueueKey
 from ..model.times import format_time
 from ..model.view import EVERYWHERE, SourceStatus
 from ..scope import ScopedState
-from ..wording.units import listing
+from ..wording.units import duration, listing
 from .declare import Query, Table
 from .errors import ForbiddenError, NotLoadedError
 from .file_notes import file_notes
 
 _ESSENTIAL = (kinds.WORKLOADS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.VISIBILITY)
 """That one of these is absent is always worth a word; the others are absent from many clusters and most files."""
+_WRONG_CLOCK_SECONDS = 30
 
 
 class Health(NamedTuple):
@@ -68,6 +69,7 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
         *file_notes(table, query, scoped),
         *_unwatched(table, namespaces, scoped),
         *fault_notes(relevant, scoped, namespaces),
+        *clock_notes(scoped),
     ]
     if kinds.VISIBILITY in relevant and not any(source.kind is kinds.VISIBILITY for source in troubled):
         notes += poll_notes(scoped, query)
@@ -173,6 +175,14 @@ def _unwatched(table: Table[Any], namespaces: frozenset[str] | None, scoped: Sco
 def _forecast_notes(scoped: ScopedState) -> Iterator[str]:
     if failed := sorted(name for name in scoped.forecast.failed() if scoped.sees_object("ClusterQueue", name)):
         yield f"No start estimates for {listing(failed)}: kueue-board failed to make them; see its log."
+
+
+def clock_notes(scoped: ScopedState) -> Iterator[str]:
+    if abs(ahead := scoped.view.clock_ahead) >= _WRONG_CLOCK_SECONDS:
+        yield (
+            f"kueue-board's clock is {duration(abs(ahead))} {'ahead of' if ahead > 0 else 'behind'} the API server's, "
+            "so waits, run times and estimates are wrong; synchronise the clocks."
+        )
 
 
 def fault_notes(

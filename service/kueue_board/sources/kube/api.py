@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 import orjson
@@ -19,6 +21,7 @@ CONNECT_SECONDS = 10
 READ_SECONDS = 65
 """Just over the API server's own limit for a request."""
 _QUIET_SECONDS = 1
+_CLOCK_NOISE_SECONDS = 3
 _LONGEST_EVENT = 32 * 2**20
 _LONGEST_PAUSE = 120
 _NOT_JSON = "the API server's reply was cut short or is not JSON"
@@ -96,6 +99,8 @@ class Api:
 
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
+        self.clock_ahead = 0
+        """The seconds by which our clock is ahead of the API server's."""
 
     async def __aenter__(self) -> "Api":
         # No pool limit: each watch keeps a connection, and they must not starve the other requests.
@@ -111,7 +116,9 @@ class Api:
         await self._session.close()
 
     async def get(self, path: str, seconds: float = READ_SECONDS) -> Json:
+        asked = time.time()
         async with self._open(path, seconds) as response:
+            self._compare_clocks(asked, response.headers.get("Date"))
             return parse(await response.read())
 
     async def page(self, path: str, params: Params, accept: str | None = None, seconds: float = READ_SECONDS) -> Page:
@@ -144,6 +151,15 @@ class Api:
                     break
             if rest.strip():
                 yield [parse(rest)]
+
+    def _compare_clocks(self, asked: float, date: str | None) -> None:
+        """The reply was dated between `asked` and now, so a slow one is not taken for a wrong clock."""
+        with suppress(ValueError):
+            theirs = parsedate_to_datetime(date or "").timestamp()
+            ahead = round(min(max(theirs, asked), time.time()) - theirs)
+            # Dates are whole seconds. The figure holds still, so that it is logged once.
+            if abs(ahead - self.clock_ahead) > _CLOCK_NOISE_SECONDS:
+                self.clock_ahead = ahead
 
     async def _access(self, refused: Access | None = None) -> Access:
         try:

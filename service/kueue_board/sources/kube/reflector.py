@@ -13,6 +13,7 @@ from ...model import kinds
 from ...model.fields import Json
 from ...model.kinds import Kind
 from ...model.store import ObjectKey, Store
+from ...model.view import SourceStatus
 from .api import UNEXPECTED, Api, ApiError, error_from, parse
 from .backoff import Backoff, jittered
 from .decoding import paced
@@ -22,6 +23,7 @@ from .listing import Collection, pages
 WATCH_SECONDS = 25
 """A watch is ended and resumed this often. Only that tells a quiet cluster from a silent connection."""
 _GRACE_SECONDS = 5
+_SLOW_LIST_SECONDS = WATCH_SECONDS + _GRACE_SECONDS
 _POLL_SECONDS = 10
 _LONGEST_POLL_SECONDS = 60
 _ABSENT_SECONDS = 10
@@ -65,10 +67,15 @@ class Reflector:
         self._note: str | None = None
         self._report(state="loading", message=None)
 
+    @property
+    def _status(self) -> SourceStatus:
+        return self._store.source_statuses(self.kind)[self.namespace]
+
     def _report(self, **changes: Any) -> None:
         self._store.report(self.kind, self.namespace, **changes)
 
     def _confirm(self) -> None:
+        self._store.clock_ahead = self._api.clock_ahead
         self._report(state="ok", loaded=True, last_success=int(time.time()), message=self._note, detail=None)
         if self._only and not self._store.has(self.kind, self.namespace, self._only.name):
             message = f"there is no {self.kind.name} {self._only.namespace}/{self._only.name}"
@@ -95,7 +102,7 @@ class Reflector:
                 self._fail(error)
                 # Where lists work and watches do not, at most half the time goes to listing.
                 pause = self._backoff.next_pause(max(error.retry_after, 0 if self._resume_at else self._list_seconds))
-                if self.kind.add_on and self._store.source_statuses(self.kind)[self.namespace].withheld:
+                if self.kind.add_on and self._status.withheld:
                     pause = _ADD_ON_SECONDS
             except Exception:
                 _log.exception("Reading %s failed unexpectedly.", self.kind.title)
@@ -107,11 +114,15 @@ class Reflector:
         """List if need be, and watch until the watch ends. Returns how long to pause."""
         versions = await self._discovery.versions(self.kind)
         if listed := (self._resume_at is None or versions[0] != self._preferred):
-            await self._list(versions)
+            await self._list_or_mark_stale(versions)
         started = time.monotonic()
         try:
             await self._watch()
         except ApiError as error:
+            if error.status == 410 and not listed and self._status.state == "ok":
+                # Events have no bookmarks, so this is how a quiet watch of them ends. The rows were current just now.
+                self._resume_at = None
+                return self._backoff.next_pause()
             if not (listed and error.status in (403, 405)):
                 raise
             self._resume_at, self._note = None, _UNWATCHED
@@ -123,6 +134,19 @@ class Reflector:
                 self._backoff.reset()
                 self._list_seconds = 0
         return 0 if healthy else self._backoff.next_pause()
+
+    async def _list_or_mark_stale(self, versions: list[str]) -> None:
+        """Rows that are taken for current stay so only as long as they would under a silent watch."""
+
+        def mark_stale() -> None:
+            if self._status.state == "ok" and not self._note:
+                self._report(state="stale", message="they are being listed again", detail=None)
+
+        late = asyncio.get_running_loop().call_later(_SLOW_LIST_SECONDS, mark_stale)
+        try:
+            await self._list(versions)
+        finally:
+            late.cancel()
 
     async def _list(self, versions: list[str]) -> None:
         self._resume_at, self._preferred = None, versions[0]
@@ -190,7 +214,7 @@ class Reflector:
         self._backoff.reset()
 
     def _fail(self, error: ApiError) -> None:
-        status = self._store.source_statuses(self.kind)[self.namespace]
+        status = self._status
         if self._resume_at is not None:
             self._report(restarts=status.restarts + 1)
         # After anything worse than a few pauses or cut streams, the server may no longer be the one that we followed.

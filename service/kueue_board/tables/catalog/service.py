@@ -8,7 +8,7 @@ from ...model import kinds
 from ...model.view import State
 from ...scope import ScopedState
 from ..declare import Column, Columns, Query, Table, everyone
-from ..health import Source, describe, fault_notes, poll_notes, sources_of
+from ..health import Source, clock_notes, describe, fault_notes, poll_notes, sources_of
 
 _WORST_FIRST: tuple[State, ...] = ("loading", "unavailable", "stale", "forbidden", "absent", "ok")
 _TONES: dict[State, Tone] = {
@@ -66,6 +66,8 @@ def _message(status: SourceSummary, scoped: ScopedState) -> str | None:
         for part in status.parts
         if part.source_status.state == "ok" and part.source_status.message
     }
+    if status.kind is kinds.WORKLOADS:
+        notes += clock_notes(scoped)
     return " ".join(notes) or None
 
 
