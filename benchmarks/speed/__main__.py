@@ -12,7 +12,9 @@ from . import scenarios
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--only", choices=("queue", "backlog", "churn", "realistic", "nodes"), action="append")
+    parser.add_argument(
+        "--only", choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes"), action="append"
+    )
     parser.add_argument("--workloads", type=int, default=50_000)
     parser.add_argument(
         "--kubeconfig", type=Path, help="for queue: a test cluster with a running Kueue as the baseline"
@@ -28,6 +30,7 @@ def main() -> int:
         runs = {
             "queue": scenarios.one_queue(Path(folder), arguments.kubeconfig, arguments.cluster_queue),
             "backlog": scenarios.backlog(Path(folder), arguments.workloads),
+            "distinct": scenarios.distinct(Path(folder), arguments.workloads),
             "churn": scenarios.under_churn(Path(folder), arguments.workloads),
             "realistic": scenarios.realistic(Path(folder), arguments.workloads),
             "nodes": scenarios.with_nodes(Path(folder), arguments.workloads),

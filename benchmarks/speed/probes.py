@@ -39,6 +39,10 @@ def peak_mib(service: Service) -> float:
     return _status_field(service, "VmHWM")
 
 
+def resident_mib(service: Service) -> float:
+    return _status_field(service, "VmRSS")
+
+
 def cpu_seconds(service: Service) -> float:
     fields = Path(f"/proc/{service.process.popen.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -20,10 +20,12 @@ from .churn import CHANGES_PER_SECOND, REFRESH_SECONDS, VIEWERS, churn
 from .nodes import add_nodes
 from .probes import Timer, cpu_seconds, peak_mib, percentile, serve_everything, wait_until
 from .realistic import COHORT_SIZE, Realistic
+from .stalled import READERS, stall
 
 STATED_VISIBILITY_SECONDS = 0.110
 """The quickest that Kueue 0.19.2 gave the first 1,000 of 10,000 on two cores. Used where no Kueue runs."""
 _CHURN_SECONDS = 60
+_READY_CPU_SECONDS = 21.5
 
 
 class Measurement(NamedTuple):
@@ -49,6 +51,10 @@ def _loaded(home: Path, kubeconfig: Path) -> Iterator[tuple[Service, float]]:
         yield service, time.monotonic() - started
     finally:
         service.stop()
+
+
+def _wait_for_positions(service: Service) -> None:
+    wait_until(lambda: not service.table("pending-workloads", limit=0)["meta"]["warning"], "every queue's positions")
 
 
 def _relist(cluster: Cluster, service: Service) -> None:
@@ -83,7 +89,7 @@ def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: 
         # No two requests are alike, so none is answered from the cache.
         paths = (f"/v1/pending-workloads?cluster_queue={queue}&limit=1000&offset={89 * step}" for step in range(100))
         yield _ratio(
-            "1,000 rows of a queue of 10,000, never asked before", Timer(service).median(paths), baseline, name, 0.2
+            "1,000 rows of a queue of 10,000, never asked before", Timer(service).median(paths), baseline, name, 0.1
         )
 
 
@@ -100,13 +106,37 @@ def backlog(home: Path, workloads: int) -> Iterator[Measurement]:
             timer = Timer(service)
             paths = (f"/v1/pending-workloads?cluster_queue=team-{index:04}" for index in range(queues))
             yield _ratio("One queue's 50 rows", timer.median(paths), timer.median(["/healthz"] * 1000), "/healthz", 10)
-            serve_everything(service)
-            _relist(cluster, service)
-            serve_everything(service)
-            peak = peak_mib(service)
-            yield Measurement(
-                "Peak memory, everything served, through a relist", f"{peak:.0f} MiB", "250 MiB", peak <= 250
-            )
+            yield _through_a_relist(cluster, service, "Peak memory", 150)
+        # Anew, so that they cannot reuse memory that other requests have freed.
+        with _loaded(home, cluster.kubeconfig) as (service, _):
+            _wait_for_positions(service)
+            yield from _stalled_readers(service)
+
+
+def _stalled_readers(service: Service) -> Iterator[Measurement]:
+    seen, work = stall(service), f"{READERS} readers of tables, pages and `/metrics` that have stopped"
+    yield Measurement(work, f"{seen.more_mib:.0f} MiB more", "25 MiB", seen.more_mib <= 25)
+    yield Measurement("The last of them is dropped", f"after {seen.seconds:.0f} s", "60 s", seen.seconds <= 60)
+
+
+def _through_a_relist(cluster: Cluster, service: Service, work: str, most: int) -> Measurement:
+    _wait_for_positions(service)
+    serve_everything(service)
+    _relist(cluster, service)
+    serve_everything(service)
+    peak = peak_mib(service)
+    return Measurement(f"{work}, everything served, through a relist", f"{peak:.0f} MiB", f"{most} MiB", peak <= most)
+
+
+def distinct(home: Path, workloads: int) -> Iterator[Measurement]:
+    """A sweep in one queue, which Kueue has not tried yet."""
+    recording = recordings.backlog(workloads)
+    for index, workload in enumerate(recording.of_kind("Workload")):
+        spec = workload["spec"]["podSets"][0]["template"]["spec"]
+        spec["containers"][0]["resources"]["requests"]["memory"] = f"{1000 + index}Ki"
+        spec["nodeSelector"], workload["status"] = {"step": f"v{index}"}, {}
+    with Cluster(home / "distinct", recording) as cluster, _loaded(home, cluster.kubeconfig) as (service, _):
+        yield _through_a_relist(cluster, service, f"{workloads:,} Workloads, no two alike: peak memory", 250)
 
 
 def _visibility_calls(cluster: Cluster, queues: int, seconds: int = 130) -> Iterator[Measurement]:
@@ -138,12 +168,12 @@ def realistic(home: Path, workloads: int) -> Iterator[Measurement]:
                     "{:.0f} s; {:.1f} s of CPU; {:.0f} MiB".format(*costs[-1]),
                 )
                 if size == workloads:
+                    cpu = costs[-1][1]
+                    yield Measurement(
+                        "CPU to be ready", f"{cpu:.1f} s", f"{_READY_CPU_SECONDS} s", cpu <= _READY_CPU_SECONDS
+                    )
                     churn(world, cluster, service, _CHURN_SECONDS)
-                    serve_everything(service)
-                    _relist(cluster, service)
-                    peak = peak_mib(service)
-                    work = f"Realistic, {size:,}: peak memory, everything served, through a relist"
-                    yield Measurement(work, f"{peak:.0f} MiB", "400 MiB", peak <= 400)
+                    yield _through_a_relist(cluster, service, f"Realistic, {size:,}: peak memory", 400)
     growth = [large / small for small, large in zip(*costs, strict=True)]
     result = "{:.1f} × the time; {:.1f} × the CPU; {:.1f} × the memory".format(*growth)
     yield Measurement("Ten times the Workloads", result, "about 10 ×", max(growth) <= 12)
@@ -175,12 +205,7 @@ def with_nodes(home: Path, workloads: int) -> Iterator[Measurement]:
             yield _quick("`dry-run`", [*map(timer.seconds, dry_runs)])
             whys = [timer.seconds(f"/v1/why?{job}") + timer.seconds(f"/v1/options?{job}") for job in jobs]
             yield _quick("`why` and `options`", whys)
-            serve_everything(service)
-            _relist(cluster, service)
-            peak = peak_mib(service)
-    yield Measurement(
-        "Peak memory there, everything served, through a relist", f"{peak:.0f} MiB", "400 MiB", peak <= 400
-    )
+            yield _through_a_relist(cluster, service, "Peak memory there", 400)
 
 
 def _quick(what: str, seconds: list[float]) -> Measurement:
@@ -197,9 +222,9 @@ def under_churn(home: Path, workloads: int) -> Iterator[Measurement]:
         before = cpu_seconds(service)
         seen = churn(world, cluster, service, _CHURN_SECONDS)
         rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
-    result = f"median {percentile(seen.delays, 0.5):.1f} s; longest {max(seen.delays):.1f} s of {len(seen.delays)}"
-    met = max(seen.delays) <= 2 and rate >= 0.95 * CHANGES_PER_SECOND
-    yield Measurement(f"A change shows, among {rate:.0f} a second", result, "2 s", met)
+    result = f"median {percentile(seen.delays, 0.5):.2f} s; longest {max(seen.delays):.2f} s of {len(seen.delays)}"
+    met = max(seen.delays) <= 1.5 and rate >= 0.95 * CHANGES_PER_SECOND
+    yield Measurement(f"A change shows, among {rate:.0f} a second", result, "1.5 s", met)
     result = (
         f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {percentile(seen.replies, 0.95) * 1000:.0f} ms"
     )
