@@ -17,6 +17,9 @@ class Shown:
     label: str | None = None
     """Both in place of the declared ones."""
 
+    def styled(self, style: Json) -> "Shown":
+        return replace(self, style=self.style | style)
+
     def sized(self, width: int | None) -> "Shown":
         return replace(self, width=width)
 
@@ -36,16 +39,16 @@ def limit(column: str) -> Shown:
     return Shown(column, 120, {"noValue": "no limit"})
 
 
-JOB = Shown("job", None, {"custom.minWidth": 150})
+JOB = Shown("job", None, {"custom.minWidth": 175})
 WORKLOAD = replace(JOB, column="name")
 JOB_KIND = Shown("job_kind", 90)
-NAMESPACE = Shown("namespace", 120)
+NAMESPACE = Shown("namespace", 110)
 LOCAL_QUEUE = Shown("local_queue", 120)
-CLUSTER_QUEUE = Shown("cluster_queue", 130)
+CLUSTER_QUEUE = Shown("cluster_queue", 120)
 COHORT = Shown("cohort", 110)
 FLAVOR = Shown("flavor", 120)
 RESOURCE = Shown("resource", None, {"custom.minWidth": 120})
-USER = Shown("user", 100)
+USER = Shown("user", 135)
 REASON = Shown("reason", 210)
 ACTIVE = Shown("active", 70)
 PRIORITY = Shown("priority", 75)
@@ -53,7 +56,7 @@ CREATED = Shown("created", 160)
 WAITED = Shown("wait_seconds", 90, styles.WAIT)
 RAN = Shown("run_seconds", 110, {"decimals": 1})
 CLUSTER_POSITION = Shown("position_in_cluster_queue", 65)
-LOCAL_POSITION = Shown("position_in_local_queue", 110)
+LOCAL_POSITION = Shown("position_in_local_queue", 110, label="Local position")
 REQUEST = (Shown("cpu", 60), Shown("memory_bytes", 85), Shown("gpu", 55))
 
 WHEN = Shown("time", 160)

@@ -84,7 +84,7 @@ def bars(title: str, description: str, series: Series, *, width: int, colour: st
         "maxDataPoints": 2000,
         "targets": [query | {"instant": True, "range": False}],
         "fieldConfig": {
-            "defaults": {"unit": "sishort", "min": 0, "noValue": empty, "color": fixed(colour)},
+            "defaults": {"unit": "short", "min": 0, "noValue": empty, "color": fixed(colour)},
             "overrides": [],
         },
         "options": {
@@ -93,7 +93,7 @@ def bars(title: str, description: str, series: Series, *, width: int, colour: st
             "displayMode": "basic",
             "valueMode": "text",
             "namePlacement": "left",
-            "showUnfilled": False,
+            "showUnfilled": True,
             "sizing": "manual",
             "minVizHeight": 16,
             "maxVizHeight": 28,

@@ -38,6 +38,7 @@ class Dashboard:
     variables: Sequence[Json]
     rows: Sequence[PanelRow]
     time_range: str | None = None
+    refresh: str = "1m"
 
     def to_json(self) -> Json:
         return {
@@ -48,7 +49,7 @@ class Dashboard:
             "schemaVersion": SCHEMA_VERSION,
             "editable": False,
             "graphTooltip": 1,
-            "refresh": "1m",
+            "refresh": self.refresh,
             "time": {"from": f"now-{self.time_range or '1h'}", "to": "now"},
             # Shown even where the time range does nothing: hiding it would hide the refresh button too.
             "timepicker": {"hidden": False},

@@ -26,7 +26,7 @@ def caption(query: Query, width: int) -> Json:
             "unit": f"suffix: rows match; only the first {query.limit} are shown",
             "decimals": 0,
             "color": styles.fixed(styles.HELD),
-            "mappings": [{"type": "range", "options": {"from": 0, "to": query.limit, "result": {"text": _BLANK}}}],
+            "mappings": [styles.in_place_of(0, query.limit, _BLANK)],
         }
     room = width * _LETTERS_PER_COLUMN // len(fields)
     too_long = {"pattern": rf"([\s\S]{{{room}}})[\s\S]+", "result": {"text": "$1…"}}

@@ -55,6 +55,11 @@ def above_zero(colour: str) -> Json:
     return steps(PLAIN, (1e-9, colour))
 
 
+def in_place_of(least: float, most: float | None, text: str) -> Json:
+    """A mapping that shows `text` for the numbers in a range."""
+    return {"type": "range", "options": {"from": least, "to": most, "result": {"text": text}}}
+
+
 def stat_options(size: int, *, named: bool) -> Json:
     return {
         "reduceOptions": {"values": False, "calcs": ["last"], "fields": "/.*/"},
@@ -75,6 +80,7 @@ WRAPPED_FROM_12 = {"custom.wrapText": True, "custom.cellOptions": {"type": "auto
 HIDDEN = {"custom.hideFrom.viz": True, "custom.hidden": True}
 
 WAIT = steps(PLAIN, (3600, WAITING), (6 * 3600, HELD)) | {"decimals": 1}
+HOURS = {"decimals": 0, "mappings": [in_place_of(1e-9, 0.5, "<1")]}
 ESTIMATE = {"decimals": 1}
 # A full queue is no fault, so it is never red. Purple is above nominal quota, that is, borrowing.
 UTILIZATION = steps(FINE, (0.8, WAITING), (1.0001, BORROWING)) | {"min": 0, "max": 1, "decimals": 0}

@@ -82,11 +82,11 @@ def _cohorts() -> PanelRow:
     return PanelRow(9, [cohorts, quotas], "Quota")
 
 
-def _sharing(title: str, about: str, amount: Shown, cap: Shown, empty: str) -> Panel:
+def _sharing(title: str, about: str, amount: Shown, cap: Shown, sort: str, empty: str) -> Panel:
     return table(
-        f"{title} (the {TOP} largest amounts)",
+        f"{title} (the {TOP} largest)",
         f"{about} Choose a Resource to compare like with like. {common.AMOUNTS}",
-        Query("quotas", CHOSEN, sort=f"-{amount.column}", limit=TOP, top=True),
+        Query("quotas", CHOSEN, sort=sort, limit=TOP, top=True),
         [c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE, amount, c.NOMINAL, cap],
         width=12,
         empty=empty,
@@ -101,10 +101,16 @@ def _queues() -> list[PanelRow]:
         "Queues that hold more than their own quota.",
         c.BORROWED,
         borrowing_limit,
+        "-borrowed_share,-borrowed",
         "No borrowers to show",
     )
     lenders = _sharing(
-        "Who lends", "Queues that cannot have all of their own quota now.", c.LENT, lending_limit, "No lenders to show"
+        "Who lends",
+        "Queues that cannot have all of their own quota now.",
+        c.LENT,
+        lending_limit,
+        "-lent",
+        "No lenders to show",
     )
     quotas = common.quotas(
         "Quota by ClusterQueue",
@@ -120,18 +126,17 @@ def _queues() -> list[PanelRow]:
 
 
 def _fair_share() -> PanelRow:
-    share = c.bar("share", styles.BORROWING)
-    # Kueue's scale ends at 1,000 for the weight 1, and has 2^63 - 1 for the weight 0.
-    infinite = {"type": "range", "options": {"from": 9e18, "to": None, "result": {"text": "∞"}}}
-    share = replace(share, style=share.style | {"unit": "short", "mappings": [infinite]})
+    # For the weight 0, Kueue's share is 2^63 - 1.
+    share = c.bar("share", styles.BORROWING).styled(
+        {"unit": "short", "mappings": [styles.in_place_of(9e18, None, "∞")]}
+    )
     rank, weight = Shown("rank", 60), Shown("weight", 70)
     queues = table(
         "Cohorts and ClusterQueues",
         f"Among siblings, the lowest share is admitted first, and the highest is preempted first. {common.AMOUNTS}",
         Query("fair-share", {"kind": "Cohort,ClusterQueue", "parent": CHOSEN["cohort"]}, sort="parent,rank"),
         [
-            *(Shown("parent", 110), Shown("name", 130), rank, weight),
-            replace(share, style=share.style | {"max": 1000}),
+            *(Shown("parent", 110), Shown("name", 130), rank, weight, share),
             *(c.RESOURCE.sized(130), c.NOMINAL, c.amount("entitled", width=80), c.amount("held", width=70)),
         ],
         width=14,
@@ -145,7 +150,7 @@ def _fair_share() -> PanelRow:
         width=10,
         empty="No LocalQueues to show. Only the admission mode UsageBasedAdmissionFairSharing orders them.",
     )
-    return PanelRow(10, [queues, local], "Fair share")
+    return PanelRow(11, [queues, local], "Fair share")
 
 
 def _what_if() -> list[PanelRow]:
@@ -190,7 +195,7 @@ def _hardware() -> list[PanelRow]:
         Query("resource-flavors", {"name": CHOSEN["flavor"]}),
         [
             *(Shown("name", 120), Shown("cluster_queues", 80), Shown("nodes", 70)),
-            *(Shown("node_labels"), Shown("taints"), Shown("topology", 120)),
+            *(Shown("node_labels"), Shown("taints", 160), Shown("topology", 100)),
         ],
         width=12,
         empty="No ResourceFlavors to show",

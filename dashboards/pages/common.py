@@ -80,7 +80,7 @@ def nodes(title: str, filters: dict[str, str], more: list[Shown], *, width: int)
 
 def problems(title: str, about: str, query: Query, *place: Shown, empty: str) -> Panel:
     what = (Shown("severity", 80), Shown("code", 215), *place)
-    return table(title, about, query, [*what, Shown("summary"), Shown("action")], width=24, empty=empty)
+    return table(title, about, query, [*what, Shown("summary"), Shown("action", 480)], width=24, empty=empty)
 
 
 def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:

@@ -139,6 +139,27 @@ def _demand() -> PanelRow:
     return PanelRow(8, [against_quota, use], "Quota")
 
 
+def _set_up() -> PanelRow:
+    whole = "It covers the whole cluster, whichever queue is chosen."
+    idle = graph(
+        "GPUs that were free while Jobs waited",
+        f"Nodes that match several flavors count in each. {whole}",
+        [Series(f"sum by (flavor) ({_once('flavor_gpus_idle_while_waiting', 'flavor, resource')})", "{{flavor}}")],
+        width=12,
+        link=(Page.CAPACITY, "flavor"),
+        empty="Nothing was recorded. It needs the Nodes and their Pods.",
+    )
+    problems = graph(
+        "Problems",
+        f"Faults in the set-up, which the Overview lists. {whole}",
+        [Series(f"sum by (severity) ({_once('problems', 'severity, code')})", "{{severity}}")],
+        width=12,
+        stacked=True,
+        colours={"error": styles.NEEDS_A_PERSON, "warning": styles.WAITING},
+    )
+    return PanelRow(8, [idle, problems], "Nodes and set-up")
+
+
 def _health() -> PanelRow:
     states = _selector("source_state").replace("}", ', state=~"stale|forbidden|unavailable|loading"}')
     sources = graph(
@@ -173,6 +194,6 @@ def dashboard() -> Dashboard:
             variables.series_names("namespace", "Namespace", _selector("pending_workloads", *QUEUE), _NAMESPACE),
             variables.label_values("resource", "Resource", _selector("quota_nominal", *QUEUE), only="cpu"),
         ],
-        [*_backlog(), _waits(), _demand(), _health()],
+        [*_backlog(), _waits(), _demand(), _set_up(), _health()],
         time_range="24h",
     )

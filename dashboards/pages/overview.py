@@ -26,7 +26,7 @@ def _waiting() -> PanelRow:
         width=8,
         empty="No pending Workloads to show",
     )
-    return PanelRow(9, [reasons, common.nodes("Idle GPUs", {}, [], width=16)])
+    return PanelRow(10, [reasons, common.nodes("Idle GPUs", {}, [], width=16)])
 
 
 def _jobs() -> PanelRow:
@@ -79,9 +79,8 @@ def _queues() -> PanelRow:
 
 def _problems() -> PanelRow:
     about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees those of its LocalQueues."
-    return PanelRow(
-        9, [common.problems("Problems", about, Query("problems"), c.NAMESPACE, empty="No problems to show")]
-    )
+    problems = common.problems("Problems", about, Query("problems"), c.NAMESPACE, empty="No problems to show")
+    return PanelRow(10, [problems])
 
 
 def _sources() -> PanelRow:

@@ -14,16 +14,17 @@ CHOSEN = chosen("namespace", "cluster_queue") | {"from": "${__from}", "to": "${_
 TOP = 100
 _LABELS = f"cluster, {TEAM_LABELS}, flavor"
 _MATCHERS = 'cluster=~"$cluster", cluster_queue=~"$cluster_queue", resource="$resource"'
-GPU_HOURS, CPU_HOURS = c.bar("gpu_hours", styles.FINE), c.bar("cpu_hours", styles.ON_ITS_WAY)
-LOST = Shown("preempted_gpu_hours", 110, styles.above_zero(styles.HELD), label="Of them preempted")
+GPU_HOURS = c.bar("gpu_hours", styles.FINE).styled(styles.HOURS)
+CPU_HOURS = c.bar("cpu_hours", styles.ON_ITS_WAY).styled(styles.HOURS)
+LOST = Shown("preempted_gpu_hours", 110, styles.above_zero(styles.HELD) | styles.HOURS, label="Of them preempted")
 RUNS = c.amount("runs", width=70)
 WAITS = (Shown("wait_p50_seconds", 105, styles.WAIT), Shown("wait_p95_seconds", 90, styles.WAIT))
 
 
 def _totals() -> list[PanelRow]:
     query = Query("usage", CHOSEN | {"group_by": "none"}, limit=1, top=True)
-    used = [Shown("gpu_hours"), Shown("cpu_hours"), RUNS]
-    lost = [c.amount("preempted_gpu_hours", styles.HELD), c.amount("preemptions", styles.HELD)]
+    used = [Shown("gpu_hours", style=styles.HOURS), Shown("cpu_hours", style=styles.HOURS), RUNS]
+    lost = [c.amount("preempted_gpu_hours", styles.HELD).styled(styles.HOURS), c.amount("preemptions", styles.HELD)]
     totals = [
         figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
         figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
@@ -46,7 +47,7 @@ def _by(title: str, group_by: str, shown: list[Shown], *, width: int = 12) -> Pa
 
 def _tables() -> list[PanelRow]:
     teams = _by("By namespace", "namespace", [c.NAMESPACE, GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=14)
-    users = _by("By user", "user", [Shown("user", 120, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS], width=10)
+    users = _by("By user", "user", [Shown("user", 160, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS], width=10)
     queues = _by("By ClusterQueue", "cluster_queue", [c.CLUSTER_QUEUE, GPU_HOURS, WAITS[1]], width=8)
     local = _by("By LocalQueue", "local_queue", [c.NAMESPACE, c.LOCAL_QUEUE, GPU_HOURS], width=8)
     flavors = _by("By flavor", "flavor", [c.FLAVOR, GPU_HOURS, WAITS[1]], width=8)
@@ -119,4 +120,5 @@ def dashboard() -> Dashboard:
         ],
         [*_totals(), *_tables(), _timeline(), _over_time()],
         time_range="7d",
+        refresh="5m",
     )

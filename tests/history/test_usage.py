@@ -90,6 +90,11 @@ def test_a_range_from_before_the_start_is_warned_of():
     assert followed.table("usage", start=100)["meta"]["warning"] is None
 
 
+def test_a_range_after_the_moment_of_the_files_is_warned_of():
+    reply = Scene(admitted("train", {GPU: 8}), now="2026-01-01T01:00:00Z").table("usage", **{"from": "2026-01-02"})
+    assert "at 2026-01-01T01:00:00Z, which is before this range" in reply["meta"]["warning"]
+
+
 @pytest.mark.parametrize("text", ["1767226600000", "2026-01-01T02:16:40+02:00", "2026-01-01T02:16:40.000 02:00"])
 def test_the_forms_of_a_time(followed, text):
     assert followed.rows("usage", **{"from": text}) == followed.rows("usage", **{"from": "2026-01-01T00:16:40Z"})

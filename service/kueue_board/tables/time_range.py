@@ -69,6 +69,8 @@ def logs_asked(past: Past, scoped: ScopedState, query: Query, size: int) -> Iter
 
 
 def coverage_notes(past: Past, asked: TimeRange, scoped: ScopedState) -> list[str]:
+    if scoped.view.from_files and asked.start > scoped.now:
+        return [f"The files show the cluster at {format_time(scoped.now)}, which is before this range."]
     if scoped.view.from_files:
         return ["Only what the files' Workloads, Jobs and Events still tell is known: deleted ones are missing."]
     if past.complete_since is None or asked.start >= past.complete_since:

@@ -10,16 +10,20 @@ import yaml
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
 from kueue_board.web.metrics.held import ZERO_SECONDS, count_held
+from tests.dashboards.reading import DASHBOARDS, panels_of
 from tests.history.following import Followed
 from tests.support import tools
 from tests.support.job_log import GPU, START, LoggedJob, LoggedRun, workload_at
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.scenes import Scene
+from tests.support.viewer import Viewer
 from tests.support.waiting import eventually, eventually_equal
 from tests.web.metrics.queries import ROOT
 from tests.web.metrics.scrapes import Scrape, scrape
 
 (DOCUMENTED,) = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.DOTALL)
+USAGE = DASHBOARDS["usage"]
+(ON_THE_DASHBOARD,) = (panel["targets"][0]["expr"] for panel in panels_of(USAGE) if panel["type"] == "bargauge")
 
 
 def held(followed):
@@ -104,10 +108,14 @@ def test_prometheus_gives_the_hours_of_usage_with_two_replicas_and_through_a_res
         end = int(time.time())
         query = DOCUMENTED.replace("[7d:1m]", "[10m:1s]").replace("/ 60", "/ 3600")
         unbridged = ask(query.replace("[5m]", "[1ms]"), time=end)
-        hours = {each["metric"]["namespace"]: float(each["value"][1]) for each in ask(query, time=end)}
+        hours, shown = (
+            {each["metric"]["namespace"]: float(each["value"][1]) for each in ask(expr, time=end)}
+            for expr in (query, Viewer(USAGE, witness.http, {}, (end - 600, end)).interpolate(ON_THE_DASHBOARD))
+        )
     finally:
         prometheus.terminate()
     table = {row["namespace"]: row["gpu_hours"] for row in eventually(lambda: witness.rows("usage", to=end * 1000))}
+    assert shown == pytest.approx(hours)
     # A second each for whole-second times, the service's look, the scrape and the step.
     assert hours == {
         each.namespace: pytest.approx(table[each.namespace], abs=4 * each.gpus / 3600) for each in (short, long)
