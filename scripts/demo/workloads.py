@@ -1,5 +1,6 @@
 """The status that Kueue 0.19 writes on a Workload, in its words."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from kueue_board.scheduler.flavors import FlavorStep
 from kueue_board.scheduler.ordering import Request
 from kueue_board.scheduler.snapshot import CohortSnapshot
 
-from .cluster import GPU, HOST, WORKER, condition
+from .cluster import HOST, WORKER, condition
 from .week import Job, Week
 
 START_UP = 45
@@ -33,11 +34,12 @@ def _complaints(snapshot: CohortSnapshot, request: Request, step: FlavorStep, ta
             name, before, most = pair.resource, taken.get(pair.resource, 0), node.ceiling(pair)
             if before + amount > most:
                 earlier, own, limit = (quantity_text(name, each) for each in (before, amount, most))
-                said.append(
+                said[:] = [
                     f"insufficient quota for {name} in flavor {flavor}, previously considered podsets requests "
                     f"({earlier}) + current podset request ({own}) > maximum capacity ({limit})"
-                )
-            elif (short := before + amount - max(0, available(pair))) > 0:
+                ]
+                break
+            if (short := before + amount - max(0, available(pair))) > 0:
                 said.append(
                     f"insufficient unused quota for {name} in flavor {flavor}, {quantity_text(name, short)} more needed"
                 )
@@ -54,11 +56,14 @@ def _refusal(snapshot: CohortSnapshot, request: Request) -> str:
     if not (unplaced := evaluate(snapshot, request).unplaced):
         return ""
     room, pod_set = snapshot.rooms[unplaced.flavor], request.options.pod_sets[-1]
-    nodes = [free for free, (node,) in zip(room.free[GPU], room.topology.nodes, strict=True) if is_usable(node)]
+    nodes = [leaf for leaf, (node,) in enumerate(room.topology.nodes) if is_usable(node)]
+    lacking = ([name for name, n in pod_set.per_pod.items() if room.free[name][leaf] < n] for leaf in nodes)
+    excluded = Counter(min(names) for names in lacking if names)
+    counts = ", ".join(f'resource "{name}": {n}' for name, n in sorted(excluded.items()))
     fits = f"allows to fit only {unplaced.fitting} out of" if unplaced.fitting else "doesn't allow to fit any of"
     return (
         f'couldn\'t assign flavors to pod set {unplaced.pod_set}: topology "racks" {fits} {unplaced.pods} pod(s). '
-        f'Total nodes: {len(nodes)}; excluded: resource "{GPU}": {sum(free < pod_set.per_pod[GPU] for free in nodes)}'
+        f"Total nodes: {len(nodes)}; excluded: {counts}"
     )
 
 
