@@ -64,6 +64,14 @@ def test_get_keeps_to_the_width_of_a_terminal(asked):
         assert lines[-1].startswith("No room for PRIORITY")
 
 
+def test_pods_keep_their_state_on_a_terminal():
+    assert "PHASE READY REASON RESTARTS" in " ".join(on_a_terminal("get", "po", *ZOO, columns=100).split())
+
+
+def test_a_job_that_never_starts_has_no_line_about_its_start():
+    assert "No estimate" not in output("why", "giant", *ZOO)
+
+
 def test_all_namespaces_outranks_a_namespace():
     asked, narrowed = ("get", "lq", "--columns", "namespace", *ZOO), {"KUEUE_BOARD_NAMESPACE": "etl"}
     assert output(*asked, env=narrowed) == "NAMESPACE\netl\n"

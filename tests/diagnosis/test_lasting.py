@@ -76,7 +76,7 @@ def test_a_passing_state_that_lasts_says_how_long_what_is_stuck_and_who_should_l
     objects, advice = PASSING[state]
     early, late = (Scene(*BASE, *objects, now=now).why("x") for now in (SOON, LATE))
     assert pick(early, "reason reason_since") == pick(late, "reason reason_since") == (state.split(",")[0], START)
-    assert "20 s" not in early["summary"]
+    assert "20 s" not in early["summary"].replace("(20 s ago)", "")
     assert " 4 h" in late["summary"]
     assert advice in late["action"]
     assert "administrator" in late["action"]
@@ -142,7 +142,8 @@ def test_those_behind_a_job_without_pods_are_told(strategy, job):
     full = cluster_queue("cq", {"f": CPU}, used={"f": CPU}, queueingStrategy=strategy)
     idle = admitted("idle", CPU, kind="RayJob", namespace="other")
     objects = (full, *BASE[1:], SOME_POD, idle, workload("first", CPU, priority=1), workload("second", CPU))
-    late, lasted = Scene(*objects, now=LATE), "which has lacked its Pods for 4 h"
+    late, lasted = Scene(*objects, now=LATE), "which has been missing Pods for 4 h"
     assert f"idle (namespace other), {lasted}" in late.why(job)["summary"]
     assert f"a Workload of another namespace, {lasted}" in late.why(job, tenant="team")["summary"]
-    assert "for nothing" not in Scene(*objects, now=SOON).why(job)["summary"]
+    assert "fix or delete the stuck Job" in late.why(job)["action"]
+    assert "not used" not in Scene(*objects, now=SOON).why(job)["summary"]

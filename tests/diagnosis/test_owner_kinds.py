@@ -23,7 +23,7 @@ SOME_WORKLOAD = workload("unrelated", CPU, namespace="elsewhere")
 def test_an_admitted_owner_that_is_still_suspended_has_no_pods(kind):
     row = Scene(*BASE, admitted("x", CPU, kind=kind), owner(kind, "x", spec=SUSPENDED[kind])).why("x")
     assert pick(row, "job_kind reason reason_since") == (kind, "PodsNotCreated", "2026-01-01T00:30:00Z")
-    assert f"The {kind} is still suspended. It has held quota for nothing for 30 min." in row["summary"]
+    assert f"The {kind} is still suspended. Its quota has been unused for 30 min." in row["summary"]
     assert "Wait" not in row["action"]
 
 

@@ -102,6 +102,12 @@ def test_a_mistyped_resource_gets_the_near_one_and_those_of_the_queue(typed, mea
     assert f"Did you mean {meant}? It has quota for cpu, memory and nvidia.com/gpu." in summary
 
 
+def test_only_a_resource_with_a_near_name_is_called_mistyped():
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8}}), local_queue())
+    actions = [scene.one("dry-run", namespace="team", requests=each)["action"] for each in ("cpus=1", "a.io/fpga=1")]
+    assert [action.split(",")[0] for action in actions] == ["Correct the name", "Use a queue that has a.io/fpga"]
+
+
 def test_a_tenant_learns_nothing_of_another_namespace(zoo):
     hidden, missing = (
         zoo.one("dry-run", tenant="vision", namespace=name, local_queue="main") for name in ("etl", "xyz")

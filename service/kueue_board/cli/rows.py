@@ -18,6 +18,11 @@ _LEAST_PROSE = 24
 _FIRST_TO_GO = ("priority", "cluster_queue", "stage", "borrowed", "pod_set_requested")
 _LAST_TO_GO = ("position_in_cluster_queue", "wait_seconds", "resource", "held")
 _OF_THE_WORKLOAD = ("workload", "local_queue", "cluster_queue")
+_AS_KUBECTL = {
+    "pods": "namespace,pod,phase,ready,reason,restarts,node",
+    "events": "namespace,job,last_seen,reason,message",
+}
+"""Their pages have room for all columns."""
 
 
 def brief_columns(name: str) -> str:
@@ -26,7 +31,7 @@ def brief_columns(name: str) -> str:
         return ""
     if table.brief or not table.by_name.keys() >= {"job", *_OF_THE_WORKLOAD}:
         return table.brief
-    return ",".join(column for column in table.by_name if column not in _OF_THE_WORKLOAD)
+    return _AS_KUBECTL.get(name) or ",".join(column for column in table.by_name if column not in _OF_THE_WORKLOAD)
 
 
 class RowPrinter:

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..diagnosis.reasons import Reason, Tone
+from ..diagnosis.reasons import NEVER_STARTS, Reason, Tone
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
 from ..wording.cells import cell_text
@@ -64,7 +64,7 @@ def _advice(row: ReplyRow) -> Table:
     if row.get("eta_low_seconds") is not None:
         start = f"{range_text(row['eta_low_seconds'], row['eta_high_seconds'])} (80% range). {row['eta_basis']}"
         advice.add_row(Text("Start", "bold"), _plain(start[0].upper() + start[1:]))
-    elif row.get("eta_basis"):
+    elif row.get("eta_basis") and row["reason"] not in NEVER_STARTS:  # The summary says that, and how certain it is.
         advice.add_row(Text("Start", "bold"), _plain(row["eta_basis"]))
     advice.add_row(Text("Next", "bold"), _plain(row["action"]))
     return advice

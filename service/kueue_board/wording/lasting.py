@@ -13,10 +13,10 @@ from .units import duration, listing
 
 _KUEUE = "An administrator should check that Kueue is running, and read its log."
 _HOLDERS = {
-    Reason.PODS_NOT_CREATED: "has lacked its Pods",
+    Reason.PODS_NOT_CREATED: "has been missing Pods",
     Reason.PODS_UNSCHEDULABLE: "has had Pods that no Node takes",
     Reason.PODS_STARTING: "has had Pods that do not start",
-    Reason.EVICTING: "has been in eviction",
+    Reason.EVICTING: "has been stuck in its eviction",
 }
 
 
@@ -39,9 +39,9 @@ def _behind_stuck(job: ScopedExplanation, words: Words) -> Words:
     state = _HOLDERS[job.cluster.reason(first.info)]
     more = f" In all, {len(stuck):,} Workloads hold it without running." if len(stuck) > 1 else ""
     return Words(
-        f"{words.summary} Quota is held for nothing by {job.mention(first.info.workload)}, which {state} for "
+        f"{words.summary} Some quota is held but not used by {job.mention(first.info.workload)}, which {state} for "
         f"{duration(first.seconds)}.{more}",
-        f"Ask its owner or an administrator to mend or delete the Job that is stuck. {words.action}",
+        f"{words.action} To free the unused quota, ask an administrator to fix or delete the stuck Job.",
     )
 
 
@@ -73,8 +73,8 @@ def _stuck(job: ScopedExplanation, finding: Finding, lasted: str) -> tuple[str, 
         case Reason.UNSATISFIED_ADMISSION_CHECKS:
             return f"{plain} It holds its quota meanwhile.", _check(job, finding)
         case Reason.PODS_NOT_CREATED:
-            use = "for nothing" if not finding.pods.some else "for the missing Pods"
-            return f"It has held quota {use} for {lasted}.", _no_pods(job, finding)
+            quota = "The quota of the missing Pods" if finding.pods.some else "Its quota"
+            return f"{quota} has been unused for {lasted}.", _no_pods(job, finding)
         case Reason.PODS_STARTING if finding.cause == "SchedulingGated":
             gates = finding.names[1:]
             kueues = gates and all(gate.startswith(f"{kinds.KUEUE_GROUP}/") for gate in gates)
@@ -82,7 +82,7 @@ def _stuck(job: ScopedExplanation, finding: Finding, lasted: str) -> tuple[str, 
             return plain, action if kueues else None
         case Reason.PODS_STARTING if finding.cause not in WILL_NOT_HEAL:
             cause = "whether its scheduler runs" if finding.cause == "unscheduled" else "its Node, volumes and network"
-            return f"Pod {finding.names[0]} has been so for {lasted}, which is longer than normal.", (
+            return f"Pod {finding.names[0]} has been in that state for {lasted}, which is longer than normal.", (
                 f"Read its events: kubectl describe pod {finding.names[0]} -n {job.subject.namespace}. Unless a large "
                 f"image or an init container explains it, an administrator should check {cause}."
             )

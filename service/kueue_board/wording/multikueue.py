@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from ..diagnosis.findings import Finding
 from ..diagnosis.multikueue import Workers, dispatches, worker_names, workers_named
 from .explanation import ScopedExplanation, Words
-from .units import listing
+from .units import counted, listing
 
-_MEND = "An administrator must mend the worker's connection; the worker-clusters table has each one's state."
+_MEND = "An administrator must fix the worker's connection; the worker-clusters table has each one's state."
 
 
 def ask_there(job: ScopedExplanation, worker: str | None) -> str:
@@ -33,7 +33,9 @@ def worker_faults(job: ScopedExplanation, checks: Iterable[str]) -> str:
 
 def on_worker(job: ScopedExplanation, finding: Finding) -> Words:
     worker = job.info.workload.remote_cluster
-    ready = f" The Job reports {finding.pods.some} of {finding.pods.of} Pods ready." if finding.pods.of else ""
+    ready = (
+        f" The Job reports {finding.pods.some} of {counted(finding.pods.of, 'Pod')} ready." if finding.pods.of else ""
+    )
     summary = f"It is admitted, and its Pods are in {f'the worker cluster {worker}' if worker else 'another cluster'}."
     if fault := _faults(job, workers_named(job.scoped.view, [worker] if worker else [])):
         return Words(f"{summary}{fault} So what the manager knows of it may be old.", _MEND)

@@ -98,9 +98,10 @@ def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
     holding = [each for each in covered if any(name.lower() in each for name in finding.names)]
     near = holding or dict.fromkeys(each for name in finding.names for each in near_names(name, covered))
     offer = f" Did you mean {listing(near, last='or')}?" if near else ""
+    other = f"a queue that has {names}, or leave that out."
     return Words(
         f"{lack}{offer} It has quota for {listing(covered, most=10) or 'nothing'}.",
-        f"Correct the name, use a queue that has {names}, or leave that out.",
+        f"Correct the name, use {other}" if near else f"Use {other}",
     )
 
 

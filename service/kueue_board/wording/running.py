@@ -43,7 +43,7 @@ def unsatisfied_checks(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(remote.summary + more, remote.action)
     summary = f"{reserved} The admission check {first} is {finding.cause}.{more}{job.said('The check', finding.quote)}"
     if finding.cause == "Rejected":
-        return Words(summary, "Kueue will deactivate it. Mend what the check names, and submit it again.")
+        return Words(summary, "Kueue will deactivate it. Fix what the check names, and submit it again.")
     if finding.cause == "Retry":
         when = f" at {format_time(retry)}" if (retry := retry_time(job.info.workload)) else ""
         return Words(f"{summary} Kueue gives up the quota and queues it again{when}.", "Wait for the next attempt.")
@@ -57,7 +57,7 @@ def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
     if finding.cause == "refused":
         return Words(
             summary + job.said(f"The {job.kind} controller", finding.quote),
-            "Mend what the controller names. A ResourceQuota or an admission policy is an administrator's to change.",
+            "Fix what the controller names. A ResourceQuota or an admission policy is an administrator's to change.",
         )
     if finding.cause == "suspended":
         summary += f" The {job.kind} is still suspended."
@@ -101,7 +101,7 @@ def pods_starting(job: ScopedExplanation, finding: Finding) -> Words:
     elif finding.cause == "SchedulingGated":
         action = _gate_owner(gates)
     return Words(
-        f"{_DONE}, and {_some_pods(starting, wanted)} {_is(starting)} not running yet"
+        f"{_DONE}, but {_some_pods(starting, wanted)} {_is(starting)} not running yet"
         f"{f' ({state})' if state else ''}.{job.said('The kubelet', finding.quote)}",
         action,
     )
@@ -177,5 +177,5 @@ def finished(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(summary, "Nothing to do.")
     logs = f"its Pods' logs{' on that worker' if worker else ''}"
     return Words(
-        summary, f"It will not run again. Read {logs} and its status ({job.kubectl('describe')}), then submit it anew."
+        summary, f"It will not run again. Read {logs} and its status ({job.kubectl('describe')}), then submit it again."
     )

@@ -176,6 +176,12 @@ def unknown(job: ScopedExplanation, finding: Finding) -> Words:
     match finding.cause:
         case "quantity":
             return Words(f"Its request for {listing(finding.names)} cannot be read.", "Correct the quantity.")
+        case "unresolved" if not job.info.submitted:
+            return Words(
+                "It has device claims or resources that Kueue transforms. Only Kueue can count those, so whether it "
+                "fits is not known.",
+                "Submit it, and then ask why it waits.",
+            )
         case "unresolved":
             return Words(
                 "Kueue has not yet counted its request, which has device claims or resources that Kueue transforms, "
