@@ -111,15 +111,16 @@ def test_a_namespace_that_may_not_be_read_makes_the_view_partial(cluster):
     )
 
 
-def test_only_the_front_of_a_long_queue_is_simulated(cluster):
+def test_only_the_front_of_a_long_queue_is_simulated(cluster, monkeypatch):
+    monkeypatch.setattr("kueue_board.forecast.forecaster._WORK_IN_ALL", 0)  # The least share, as among many trees.
     busy(cluster)
-    for index in range(3, 3000):
+    for index in range(3, 300):
         cluster.waiting(f"train-{index}x")
     estimates = cluster.estimates()
     front = estimates["train-1"].front
-    assert 100 < front < 2000
+    assert 100 < front < 200
     assert sum(estimate.basis is Basis.SIMULATED for estimate in estimates.values()) == front
-    assert (estimates["train-2999x"].basis, estimates["train-2999x"].window) == (Basis.BEYOND_FRONT, None)
+    assert (estimates["train-299x"].basis, estimates["train-299x"].window) == (Basis.BEYOND_FRONT, None)
 
 
 @pytest.mark.parametrize(("apart", "is_delayed"), [(1, False), (1500, True)])
@@ -196,7 +197,8 @@ def test_an_old_forecast_gives_way_to_the_diagnosis_and_never_points_to_the_past
 @pytest.mark.parametrize(
     "name", ["zoo-v0.19.2", "zoo-v0.11.4", "edges-v0.19.2", "owners-v0.19.2", "pods-ready-v0.19.2"]
 )
-def test_with_history_every_recorded_job_gets_a_range_or_its_reason(cluster, name):
+def test_with_history_every_recorded_job_gets_a_range_or_its_reason(cluster, name, monkeypatch):
+    monkeypatch.setattr("kueue_board.forecast.queue_forecast._ENOUGH_WORK", 0)  # The fewest futures will do.
     recording = recordings.load(name)
     for queue in recording.of_kind("LocalQueue"):
         for index in range(3):
@@ -233,3 +235,26 @@ def test_a_borrowers_claim_frees_nothing_for_a_newcomer(cluster):
         cluster.running(f"train-{index}", since=-400, queue="greedy")
     cluster.waiting("train-2", queue="greedy")
     assert seconds(dry_run(cluster))[1] == pytest.approx(600, rel=0.15)
+
+
+@pytest.mark.parametrize(("hours_ago", "start"), [(23.5, 9000), (12, 3600)])
+def test_urgent_jobs_that_come_at_this_time_of_day_delay_the_others(cluster, hours_ago, start):
+    cluster.queue()
+    cluster.history("train", 5400)
+    cluster.running("train-0", since=-1800)
+    cluster.waiting("train-1", created=-60)
+    for day in range(14):
+        cluster.finished(f"train-{day + 50}", -(day * 24 + hours_ago) * 3600, 5400, priority=9)
+    assert seconds(cluster.estimates()["train-1"])[1] == pytest.approx(start, rel=0.1)
+
+
+def test_a_command_that_asks_about_one_queue_gets_the_estimates_that_are_served(cluster):
+    busy(cluster, cohortName="all")
+    cluster.queue("other", cpus=0, cohortName="all")
+    cluster.waiting("train-3", queue="other")
+    cluster.queue("apart")
+    state = cluster.state()
+    asked, served = Forecaster().complete(state, ["q"]), Forecaster().complete(state)
+    assert len(asked.queues["q"].estimates) == 2
+    assert asked.queues["q"].estimates == served.queues["q"].estimates
+    assert "apart" not in asked.queues

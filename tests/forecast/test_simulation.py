@@ -7,7 +7,7 @@ import pytest
 from kueue_board.forecast.scenario import describe
 from kueue_board.forecast.simulation import Simulation
 from kueue_board.model.steps import finish
-from tests.forecast.clusters import NOW, condition, format_time
+from tests.forecast.clusters import NOW, Cluster, condition, format_time
 
 
 class Known:
@@ -145,3 +145,34 @@ def test_admission_checks_add_the_time_that_they_have_taken(cluster):
     cluster.running("short-holder", since=0)["status"]["conditions"][0] = condition("QuotaReserved", -60)
     cluster.waiting("short-next")
     assert starts(cluster) == {"short-next": 160}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_lone_queue_starts_its_jobs_as_the_only_busy_queue_of_a_cohort_does(seed):
+    """The first takes a short cut, and the second goes through the scheduler's cycles."""
+
+    def played(*others):
+        rng, cluster = Random(seed), Cluster()
+        strategy = rng.choice(["BestEffortFIFO", "StrictFIFO"])
+        cluster.queue(flavors={"old": 4, "new": 6}, queueingStrategy=strategy, cohortName="all")
+        for name in others:
+            cluster.queue(name, flavors={"old": 0}, cohortName="all")
+        for index in range(12):
+            name, pool = f"{rng.choice(['short', 'long'])}-{index}", rng.choice([None, "old", "new"])
+            cluster.waiting(name, rng.randint(1, 4), pool=pool, priority=rng.randint(0, 1))
+        return starts(cluster)
+
+    alone = played()
+    assert len(alone) == 12
+    assert alone == played("idle")
+
+
+def test_in_a_large_cohort_the_owner_goes_first_and_then_the_oldest_borrower(cluster):
+    for index in reversed(range(40)):
+        cluster.queue(f"b{index:02}", cpus=1, cohortName="all")
+        cluster.running(f"long-{index}", since=0, cpus=1, queue=f"b{index:02}")
+        cluster.waiting(f"short-{index}", queue=f"b{index:02}")
+    cluster.queue("owner", cohortName="all")
+    cluster.waiting("short-owner", queue="owner")
+    found = starts(cluster)
+    assert [found[f"short-{name}"] for name in ("owner", 39, 38, 37)] == [0, 100, 200, 300]

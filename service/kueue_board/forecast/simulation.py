@@ -60,9 +60,9 @@ class Simulation:
 
     def play(self, arrivals: Iterable[Arrival], most_work: int) -> Steps[None]:
         yield from self._set_up()
-        # In a large tree a few ends are handled together. Each then idles for a small fraction of a run.
+        # In a large tree a few events that are near in time are handled together, which delays each by up to 5%.
         together = 1 + min(len(self._queues) // 4, len(self._ends) // 30)
-        coming = iter(arrivals)
+        coming, slack = iter(arrivals), 1.05 if together > 1 else 1
         arrival, changed = next(coming, None), True
         while True:
             awaited = self._awaited
@@ -80,13 +80,13 @@ class Simulation:
             if self._budget.spent > most_work:
                 self.exhausted = True
                 return
-            changed = bool(self._ends) and (arrival is None or together > 1 or self._ends[0][0] <= arrival.time)
+            changed = bool(self._ends) and (arrival is None or self._ends[0][0] <= slack * arrival.time)
             if changed:
-                yield from self._release(together)
+                yield from self._release(slack * self._ends[0][0], together)
                 if len(self._strict) < len(self._queues):
                     yield from self._admit_all(self._strict, most_work)
                     self._time += _RETRY_DELAY
-                    yield from self._release(0)
+                    yield from self._release(self._time, 0)
             elif arrival:
                 self._time = max(self._time, arrival.time)
             while arrival and arrival.time <= self._time and self._budget.spent <= most_work:
@@ -128,10 +128,11 @@ class Simulation:
         if time < math.inf:
             heappush(self._ends, (time, next(self._serial), admitted))
 
-    def _release(self, at_least: int) -> Steps[None]:
-        while self._ends and (at_least > 0 or self._ends[0][0] <= self._time):
+    def _release(self, until: float, most: int) -> Steps[None]:
+        """Up to `most` ends move the clock on."""
+        while self._ends and self._ends[0][0] <= (max(until, self._time) if most > 0 else self._time):
             time, _, admitted = heappop(self._ends)
-            at_least, self._time = at_least - 1, max(self._time, time)
+            most, self._time = most - 1, max(self._time, time)
             self._snapshot.remove(admitted)
             self._budget.spend(1 + len(admitted.usage) // 8)
             yield
