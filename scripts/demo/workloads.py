@@ -24,8 +24,8 @@ _CAUSES = {
 }
 
 
-def _complaints(snapshot: CohortSnapshot, request: Request, step: FlavorStep, taken: Json) -> Iterator[str]:
-    """None if a flavor has the quota."""
+def _complaints(snapshot: CohortSnapshot, request: Request, step: FlavorStep, taken: Json) -> list[list[str]]:
+    """For each flavor; none for one that has the quota."""
     node, available = snapshot.tree.nodes[request.queue], snapshot.available(request.queue)
     by_flavor = {each.flavor: [f"flavor {each.flavor} doesn't match node affinity"] for each in step.rejections}
     for flavor, pairs in step.flavors.items():
@@ -43,18 +43,19 @@ def _complaints(snapshot: CohortSnapshot, request: Request, step: FlavorStep, ta
                 said.append(
                     f"insufficient unused quota for {name} in flavor {flavor}, {quantity_text(name, short)} more needed"
                 )
-    if all(by_flavor.values()):
-        yield from sorted(each for said in by_flavor.values() for each in said)
+    return list(by_flavor.values())
 
 
 def _refusal(snapshot: CohortSnapshot, request: Request) -> str:
+    """Where a flavor's quota is kept for another queue's head, the last attempt is at the other flavors."""
     taken: dict[str, int] = {}
     for step in request.options.steps:
-        if said := ", ".join(_complaints(snapshot, request, step, taken)):
-            return f"couldn't assign flavors to pod set {step.pod_sets[0].spec.name}: {said}"
+        if all(by_flavor := _complaints(snapshot, request, step, taken)):
+            break
         taken = {each.resource: each.amount for each in step.requests}
     if not (unplaced := evaluate(snapshot, request).unplaced):
-        return ""
+        said = ", ".join(sorted(each for complaints in by_flavor for each in complaints))
+        return f"couldn't assign flavors to pod set {step.pod_sets[0].spec.name}: {said}"
     room, pod_set = snapshot.rooms[unplaced.flavor], request.options.pod_sets[-1]
     nodes = [leaf for leaf, (node,) in enumerate(room.topology.nodes) if is_usable(node)]
     lacking = ([name for name, n in pod_set.per_pod.items() if room.free[name][leaf] < n] for leaf in nodes)
@@ -76,7 +77,7 @@ def _attempt(week: Week, job: Job) -> tuple[str, str] | None:
         snapshot.tree.members[job.queue].strategy == "StrictFIFO" and job is not week.line(job.queue)[0]
     ):
         return None
-    return "Pending", _refusal(snapshot, job.request) or "Workload no longer fits after processing another workload"
+    return "Pending", _refusal(snapshot, job.request)
 
 
 def preemption_message(week: Week, job: Job) -> str:
