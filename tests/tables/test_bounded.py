@@ -7,12 +7,14 @@ import tracemalloc
 import orjson
 import pytest
 
-from kueue_board.diagnosis import queue
+from kueue_board.diagnosis import members, queue
 from kueue_board.diagnosis.members import QueueMembers
 from kueue_board.diagnosis.state import StateBuilder
 from kueue_board.model import steps
+from kueue_board.model.caches import recent_values
 from kueue_board.model.store import Store
 from kueue_board.sources.files import load_documents
+from kueue_board.wording.units import near_names
 from tests.support.scenes import Scene, cluster_queue, core, flavor, local_queue, pick, pod_set, workload
 
 HOST = "kubernetes.io/hostname"
@@ -66,6 +68,21 @@ def test_a_workload_keeps_its_record_however_many_other_shapes_were_read_since()
     assert store.view(0).records == before.records
 
 
+def test_shared_values_are_bounded_by_their_size():
+    share = recent_values(1000, 10_000)
+    first = share("x" * 3000)
+    assert share("".join(["x"] * 3000)) is first
+    for letter in "abc":
+        share((letter * 3000,))
+    assert share("".join(["x"] * 3000)) is not first
+
+
+@pytest.mark.parametrize("typed", ["trian-004711", "train-0o4711", "train-04711", "xtrain-004711"])
+def test_a_mistyped_name_is_found_among_many(typed):
+    names = [f"{stem}-{number:06}" for stem in ("eval", "train") for number in range(5000)]
+    assert "train-004711" in near_names(typed, names)
+
+
 def one_cpu_in_each(flavors):
     quotas = {f"f{n}": {"cpu": 1} for n in range(flavors)}
     return *map(flavor, quotas), cluster_queue("cq", quotas), local_queue()
@@ -78,6 +95,9 @@ def one_cpu_in_each(flavors):
         (["1"] * 18, "ExceedsMaxQuota", "never"),
         (["600m"] * 18, "ExceedsMaxQuota", "never"),
         (["500m"] * 32, "PendingEvaluation", "starts"),
+        # Kueue would put the small ones together, though each belongs beside a large one.
+        (["400m"] * 16 + ["600m"] * 16, "Unknown", "unknown"),
+        (["600m"] * 16 + ["400m"] * 16, "PendingEvaluation", "starts"),
         # They can never start, which only a search of every assignment would show.
         (["900m"] * 15 + ["400m"] * 3 + ["1m"] * 12, "Unknown", "unknown"),
     ],
@@ -86,6 +106,23 @@ def test_many_pod_sets_are_never_told_to_wait_in_an_empty_queue(cpus, reason, ou
     pod_sets = [pod_set({"cpu": cpu}, name=f"p{n}") for n, cpu in enumerate(cpus)]
     scene = Scene(*one_cpu_in_each(16), workload("x", *pod_sets))
     assert pick(scene.why("x"), "reason outcome") == (reason, outcome)
+
+
+def test_a_request_that_fits_only_in_flavors_that_kueue_never_picks_is_unknown():
+    cpus = ["400m", "400m", "600m", "600m"]
+    objects = *one_cpu_in_each(2), workload("x", *(pod_set({"cpu": cpu}, name=f"p{n}") for n, cpu in enumerate(cpus)))
+    row = Scene(*objects).why("x")
+    assert pick(row, "reason outcome") == ("Unknown", "unknown")
+    assert "one pod set at a time" in row["summary"]
+
+
+def test_the_classes_of_a_long_queue_that_keep_no_options_are_diagnosed_as_the_others(monkeypatch):
+    monkeypatch.setattr(members, "MANY_CLASSES", 2)
+    jobs = (workload(f"j{n}", {"cpu": n}) for n in range(1, 10))
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8}}, used={"f": {"cpu": 3}}), local_queue(), *jobs)
+    reasons = [row["reason"] for row in scene.rows("workloads")]
+    assert reasons == ["PendingEvaluation"] * 5 + ["WaitingForQuota"] * 3 + ["ExceedsMaxQuota"]
+    assert sum(each.options is not None for each in scene.state.queues["cq"].members.classes) == 3
 
 
 def changed(scene, builder, *objects):
@@ -115,8 +152,9 @@ def test_a_change_works_out_only_the_requests_that_are_new(monkeypatch, strategy
     diagnosed, evaluated = calls_of(monkeypatch, QueueMembers, "diagnose"), calls_of(monkeypatch, queue, "evaluate")
     for change, work in [
         (workload("urgent", {"cpu": 60}, priority=9), (1, 1)),
-        (workload("j7", {"cpu": 7}, active=False), (1, 1)),
-        (queue_with(70), (0, 51)),
+        (workload("j7", {"cpu": 7}, active=False), (1, 0)),
+        (workload("twin", {"cpu": 9}), (0, 0)),
+        (queue_with(70), (0, 30)),
         (queue_with(0, nominal=40), (51, 40)),
     ]:
         del diagnosed[:], evaluated[:]

@@ -151,7 +151,8 @@ def _count_demand(
         for alike in batch:
             count, finding = sum(not info.workload.duplicate for info in alike.infos), state.finding(alike.infos[0])
             waits = local and finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
-            for step in alike.evidence.options.steps if alike.evidence else ():
+            request = state.members.request(alike.infos[0])
+            for step in request.options.steps if request else ():
                 _, amounts = sums.setdefault((id(step.flavors), waits), (step, [0] * len(step.amounts)))
                 for index, amount in enumerate(step.amounts):
                     amounts[index] += count * amount

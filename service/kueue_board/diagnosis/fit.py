@@ -67,11 +67,11 @@ def fit_rows(options: FlavorOptions, quota: QueueQuota, assignment: Assignment =
         rows.append(FitRow(pod_set, None, resource, amount, total, 0, total, 0, chosen=True))
     for step, chosen in zip(options.steps, assignment, strict=True):
         rejections = {rejection.flavor: rejection for rejection in step.rejections}
-        totals: Counter[str] = Counter()
-        for each in step.requests:
+        requests, totals = step.requests, Counter[str]()
+        for each in requests:
             totals[each.resource] += each.amount
         for flavor in (*step.flavors, *rejections):
-            for pod_set, resource, amount in step.requests:
+            for pod_set, resource, amount in requests:
                 pair = FlavorResource(flavor, resource)
                 figures = _row(pair, taken.get(pair, 0) + (0 if flavor == chosen else totals[resource]), quota)[4:8]
                 rows.append(FitRow(pod_set, *pair, amount, *figures, rejections.get(flavor), flavor == chosen))

@@ -15,8 +15,8 @@ from ..model.requests import Demand
 from ..model.steps import Steps, batches, collect, sorted_in_steps
 from ..model.workload import Workload
 from ..scheduler.domains import Placement
-from ..scheduler.flavors import flavor_options, layout_of
-from ..scheduler.ordering import QueueOrder, Request
+from ..scheduler.flavors import FlavorOptions, flavor_options, layout_of
+from ..scheduler.ordering import MANY_CLASSES, QueueOrder, Request
 from ..scheduler.snapshot import Admitted, CandidateOrder
 from .findings import FROM_MESSAGE, Finding
 from .inferred_config import Counted, InferredConfig, growth_of
@@ -60,9 +60,11 @@ class Alike(NamedTuple):
 
     infos: list[WorkloadInfo]
     findings: tuple[Finding, ...]
-    evidence: Evidence | None
-    request: Request | None
-    """Set where the rest of the diagnosis is the scheduler's."""
+    counted: Counted
+    options: FlavorOptions | None
+    """Only to keep them interned. In a queue of very many classes, most make theirs again when asked."""
+    schedulable: bool
+    """The rest of the diagnosis is the scheduler's."""
     behind: bool
     """The last finding is about what is in front of them."""
 
@@ -90,6 +92,8 @@ class QueueMembers:
         self.admitted: list[Admitted] = []
         """Those that hold quota, for the scheduler."""
         self.placements: dict[WorkloadInfo, Sequence[Placement]] = {}
+        self.setting = object()
+        """The same object for as long as an equal request gets the same diagnosis."""
         self._line: list[WorkloadInfo] = []
         self._inferred = InferredConfig(queue, setup.config)
         self._boosts = setup.config is None or dict(setup.config.feature_gates).get("PriorityBoost", False)
@@ -103,13 +107,14 @@ class QueueMembers:
             yield
         self.pending = yield from sorted_in_steps(self.pending, table_order)
         yield from self._inferred.learn(self.infos)
-        if previous and (previous._setting(), previous._inferred.refused) != (self._setting(), self._inferred.refused):
+        if previous and (previous._set_up(), previous._inferred.refused) != (self._set_up(), self._inferred.refused):
             previous = None
+        self.setting = previous.setting if previous else self.setting
         yield from self._fill_line()
         yield from self._fill_classes(previous.classes if previous else ())
         yield from self._fill_admitted(previous.admitted if previous and not self.inputs.usage_order else ())
 
-    def _setting(self) -> MemberInputs:
+    def _set_up(self) -> MemberInputs:
         queue = self.inputs.queue and self.inputs.queue._replace(kueue_pending=None)
         return self.inputs._replace(queue=queue, by_namespace=(), usage_order=None, awaited=None, preemptors=None)
 
@@ -123,7 +128,7 @@ class QueueMembers:
         self._line = yield from collect(merge(in_line[:placed], unplaced, key=self.order))
 
     def _fill_classes(self, before: Iterable[Alike]) -> Steps[None]:
-        known = {each.evidence.demand: each for each in before if each.evidence}
+        known = {each.counted.demand: each for each in before}
         classes: dict[object, Alike] = {}
         for batch in batches(self.pending):
             for info in batch:
@@ -135,21 +140,24 @@ class QueueMembers:
                     workload.uid if message and message.obstacle is Reason.WAITING_FOR_PREEMPTED_WORKLOADS else None
                 )
                 key = workload.namespace, workload.local_queue, demand, message, info.holds, id(in_front), preempting
-                if key in classes:
-                    classes[key].infos.append(info)
-                elif demand in known and _still_holds(known[demand], info, message):
-                    classes[key] = self._carried_over(known[demand], info, in_front)
-                else:
-                    classes[key] = self.diagnose(info, in_front)
+                old = known.get(demand)
+                if alike := classes.get(key):
+                    if alike is old:
+                        alike = classes[key] = alike._replace(infos=[*alike.infos])
+                    alike.infos.append(info)
+                    continue
+                if not (old and _still_holds(old, info, message)):
+                    alike = self.diagnose(info, in_front)
                     yield
+                elif old.infos == [info] and not (in_front or old.behind):
+                    alike = old
+                else:
+                    own = old.findings[:-1] if old.behind else old.findings
+                    findings = (*own, in_front) if in_front else own
+                    alike = Alike([info], findings, old.counted, old.options, old.schedulable, bool(in_front))
+                classes[key] = alike._replace(options=None) if alike.options and len(classes) > MANY_CLASSES else alike
             yield
         self.classes = list(classes.values())
-
-    def _carried_over(self, old: Alike, info: WorkloadInfo, in_front: Finding | None) -> Alike:
-        findings, request = old.findings[:-1] if old.behind else old.findings, old.request
-        if request and (request.subject is not info or request.order.usage or self.inputs.usage_order):
-            request = Request(request.queue, request.options, self.order(info), info)
-        return Alike([info], (*findings, in_front) if in_front else findings, old.evidence, request, bool(in_front))
 
     def _fill_admitted(self, before: Iterable[Admitted]) -> Steps[None]:
         known = {each.request.subject: each for each in before if not each.request.order.usage}
@@ -207,8 +215,9 @@ class QueueMembers:
     def strict_head(self) -> Request | None:
         """A StrictFIFO head that only the scheduler holds back. Kueue tries it in every cycle."""
         head = self.head if self.strict else None
-        heads = (each for each in self.classes if each.infos[0] is head and not each.findings) if head else ()
-        return next((replace(each.request, searches=False) for each in heads if each.request), None)
+        free = head and any(each.infos[0] is head and each.schedulable and not each.findings for each in self.classes)
+        request = self.request(head) if head and free else None
+        return request and replace(request, searches=False)
 
     def line(self) -> Iterator[WorkloadInfo]:
         """Those that Kueue may try, in its order: by position, and by its rules where there is none."""
@@ -296,10 +305,8 @@ class QueueMembers:
             found.append(Finding(Reason.INVALID_REQUEST, demand.violation.rule))
         if message:
             found += self._from_scheduler(info, message, found, behind=in_front is not None)
-        request = (
-            Request(queue.name, evidence.options, self.order(info), info) if queue and evidence and not quota else None
-        )
-        return Alike([info], (*found, *quota, *([in_front] if in_front else ())), evidence, request, bool(in_front))
+        findings, options = (*found, *quota, *([in_front] if in_front else ())), evidence.options if evidence else None
+        return Alike([info], findings, Counted(demand, message), options, bool(evidence and not quota), bool(in_front))
 
     def _from_scheduler(
         self, info: WorkloadInfo, message: KueueMessage, found: list[Finding], behind: bool
@@ -323,9 +330,9 @@ class QueueMembers:
 def _still_holds(old: Alike, info: WorkloadInfo, message: KueueMessage | None) -> bool:
     """Whether the diagnosis of an equal request, in the same setting, is that of this Workload too."""
     first = old.infos[0]
-    same = first is info or (first.context is info.context and first.holds == info.holds)
+    same = first.context is info.context and first.workload.local_queue == info.workload.local_queue
     about_others = message is not None and message.obstacle in _ABOUT_OTHERS
-    return same and old.evidence is not None and old.evidence.message is message and not about_others
+    return same and first.holds == info.holds and old.counted.message is message and not about_others
 
 
 def awaited_pods(notable: Iterable[WorkloadInfo], all_seen: bool) -> Finding | None:

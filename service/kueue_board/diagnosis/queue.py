@@ -1,7 +1,6 @@
 """One ClusterQueue as it stands: its members, with what the scheduler says of them at the present usage."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
 
@@ -9,12 +8,14 @@ from ..model.queues import ClusterQueue
 from ..model.steps import Steps, batches
 from ..scheduler.cycle import Head, kept_for, reservation
 from ..scheduler.evaluate import Mode, evaluate
+from ..scheduler.ordering import Request
 from ..scheduler.snapshot import CohortSnapshot
 from .findings import FROM_MESSAGE, RESERVED, Finding
 from .fit import QueueQuota
+from .inferred_config import Counted
 from .members import Alike, QueueMembers
 from .reasons import Reason
-from .reconcile import reconcile
+from .reconcile import free_by_resource, reconcile, still_short
 from .tally import Tally, tally_alike
 from .workload_info import WorkloadInfo
 
@@ -47,24 +48,15 @@ class QueueState:
         self._by_scheduler: list[tuple[Finding, ...]] = []
         self.tallies: list[Tally] = []
         """Its Workloads, added up by the traits that they are commonly grouped by."""
+        self.contenders: list[WorkloadInfo] = [members.head] if self.strict and members.head else []
+        """Those that Kueue tries without waiting for a change: a StrictFIFO head, preemptors, and untried ones."""
 
     def fill(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
         """Each class is evaluated once, without a victim search. Where none comes out differently, nothing is new."""
-        classes, known = self.members.classes, {}
-        if (
-            previous
-            and (previous.quota, previous.beyond) == (self.quota, self.beyond)
-            and cycle
-            and not cycle.reserving
-        ):
-            before = zip(previous.members.classes, previous._by_scheduler, strict=True)
-            known = {id(alike.evidence): found for alike, found in before}
-        for alike in classes:
-            found = known.get(id(alike.evidence))
-            self._by_scheduler.append(_by_scheduler(alike, cycle) if found is None else found)
-            yield
+        classes = self.members.classes
+        yield from self._evaluate(cycle, previous)
         if previous and previous.members is self.members and previous._by_scheduler == self._by_scheduler:
-            self.verdicts, self.tallies = previous.verdicts, previous.tallies
+            self.verdicts, self.tallies, self.contenders = previous.verdicts, previous.tallies, previous.contenders
             return
         shared: dict[object, tuple[Finding, ...]] = {}
         for batch in batches(zip(classes, self._by_scheduler, strict=True), 2048):
@@ -72,8 +64,23 @@ class QueueState:
                 if (verdict := shared.get((alike.findings, found))) is None:
                     verdict = shared[alike.findings, found] = self._verdict(alike.findings, found)
                 self.verdicts.update(zip(alike.infos, repeat(verdict)))
+                self.contenders += () if self.strict else self._contending(alike, verdict[0])
             yield
         self.tallies = yield from tally_alike(zip(self.infos, map(self.finding, self.infos), strict=True))
+
+    def _evaluate(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
+        before: dict[Counted, tuple[Finding, ...]] = {}
+        if previous and previous.members.setting is self.members.setting:
+            pairs = zip(previous.members.classes, previous._by_scheduler, strict=True)
+            before = {alike.counted: found for alike, found in pairs if alike.schedulable}
+        same = previous and (previous.quota, previous.beyond) == (self.quota, self.beyond)
+        same, free = same and cycle and not cycle.reserving, free_by_resource(self.quota)
+        for alike in self.members.classes:
+            found = before.get(alike.counted)
+            if found is None or not (same or still_short(found, alike.counted.demand, free)):
+                found = _by_scheduler(self.members, alike, cycle)
+            self._by_scheduler.append(found)
+            yield
 
     def _verdict(self, fixed: tuple[Finding, ...], by_scheduler: tuple[Finding, ...]) -> tuple[Finding, ...]:
         found = by_scheduler + fixed
@@ -88,26 +95,17 @@ class QueueState:
 
     def unsubmitted_findings(self, info: WorkloadInfo, cycle: NextCycle | None) -> tuple[Finding, ...]:
         alike = self.members.diagnose_unsubmitted(info)
-        return self._verdict(alike.findings, _by_scheduler(alike, cycle))
+        return self._verdict(alike.findings, _by_scheduler(self.members, alike, cycle))
 
     def finding(self, info: WorkloadInfo) -> Finding:
         return info.outcome or self.verdicts[info][0]
 
-    @cached_property
-    def contenders(self) -> list[WorkloadInfo]:
-        """Those that Kueue tries without waiting for a change: a StrictFIFO head, preemptors, and untried ones."""
-        if self.strict:
-            return [self.members.head] if self.members.head else []
-        found = []
-        for alike in self.members.classes:
-            finding = self.finding(alike.infos[0])
-            if finding.reason is Reason.PENDING_EVALUATION:
-                found += [info for info in alike.infos if not (info.kueue_message and info.kueue_message.about_shape)]
-            elif finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
-                found += alike.infos
-            elif finding.cause == RESERVED:
-                found.append(alike.infos[0])
-        return found
+    def _contending(self, alike: Alike, finding: Finding) -> Iterable[WorkloadInfo]:
+        if finding.reason is Reason.PENDING_EVALUATION:
+            return (info for info in alike.infos if not (info.kueue_message and info.kueue_message.about_shape))
+        if finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
+            return alike.infos
+        return alike.infos[:1] if finding.cause == RESERVED else ()
 
     def misses_workloads(self, now: int) -> bool:
         """Saved files may hold only some namespaces. A queue's status lags a little, so it may differ a bit."""
@@ -122,14 +120,16 @@ class QueueState:
         )
 
 
-def _by_scheduler(alike: Alike, cycle: NextCycle | None) -> tuple[Finding, ...]:
-    if not (cycle and alike.request and alike.evidence):
+def _by_scheduler(members: QueueMembers, alike: Alike, cycle: NextCycle | None) -> tuple[Finding, ...]:
+    info = alike.infos[0]
+    if not (cycle and alike.schedulable and (evidence := members.evidence(info))):
         return ()
-    decision = evaluate(cycle.snapshot, alike.request, preempt=False)
-    found = reconcile(decision, alike.evidence)
+    request = Request(evidence.queue.name, evidence.options, members.order(info), info)
+    decision = evaluate(cycle.snapshot, request, preempt=False)
+    found = reconcile(decision, evidence, cycle.snapshot.available(request.queue))
     if found or alike.findings or not cycle.reserving:
         return found
-    if head := kept_for(cycle.snapshot, cycle.reserving, Head(alike.request, decision)):
+    if head := kept_for(cycle.snapshot, cycle.reserving, Head(request, decision)):
         return (
             Finding(Reason.WAITING_FOR_QUOTA, RESERVED, (head.request.queue,), other=head.request.subject.workload),
         )

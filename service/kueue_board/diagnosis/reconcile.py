@@ -5,7 +5,7 @@ only Kueue can know.
 """
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, FlavorResource
@@ -93,18 +93,39 @@ def _large_enough(evidence: Evidence, step: FlavorStep) -> FlavorStep:
     return step._replace(flavors={name: pairs for name, pairs in step.flavors.items() if could_hold(name)})
 
 
-def reconcile(decision: Decision, evidence: Evidence) -> tuple[Finding, ...]:
+def reconcile(
+    decision: Decision, evidence: Evidence, available: Callable[[FlavorResource], int]
+) -> tuple[Finding, ...]:
     """The findings that follow from what is free now."""
     if decision.unplaced:
         return (_no_room(evidence, decision.unplaced.flavor, None),)
     placement = _placement(evidence) if evidence.options.layout.levels or evidence.setup.topologies is None else ()
     if decision.mode is not Mode.FIT:
+        if len(evidence.options.steps) > 1 and all(available(pair) == n.ceiling for pair, n in evidence.limits.items()):
+            # Some assignment fits. Kueue does not find it, and there is no quota to wait for.
+            return (Finding(Reason.UNKNOWN, "flavor_order", quote=evidence.message.text if evidence.message else None),)
         return _SHORT + placement
     if placement:
         return placement
     if evidence.demand.unresolved:
         return (Finding(Reason.UNKNOWN, "unresolved", quote=evidence.message.text if evidence.message else None),)
     return (Finding(Reason.UNKNOWN, "resourceflavors"),) if evidence.setup.flavors is None else ()
+
+
+def free_by_resource(quota: QueueQuota) -> Mapping[str, int]:
+    """Over all flavors, without the resources of which that is unknown."""
+    free: dict[str, int] = {}
+    for pair, status in quota.items():
+        free[pair.resource] = free.get(pair.resource, 0) + (status.available or 0)
+    unknown = {pair.resource for pair, status in quota.items() if status.available is None}
+    return {name: amount for name, amount in free.items() if name not in unknown}
+
+
+def still_short(found: tuple[Finding, ...], demand: Demand | None, free: Mapping[str, int]) -> bool:
+    """Whether one that was short of quota plainly still is. That spares the scheduler most of a backlog."""
+    if not (found and found[0] is _SHORT[0] and demand) or any(each.spec.min_pods for each in demand.pod_sets):
+        return False
+    return any(amount > free.get(name, amount) for name, amount in demand.totals.items())
 
 
 def fit_of(evidence: Evidence, quota: QueueQuota, decision: Decision | None) -> list[FitRow]:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..model.caches import interned
+from ..model.caches import cached_if_short, memoized
 from ..model.quantity import base_units, is_extended
 from ..model.requests import Demand
 
@@ -25,15 +25,20 @@ class Totals:
     source: str | None = None
 
 
-@lru_cache(maxsize=1024)
+@cached_if_short
 def is_gpu(resource: str, gpu_resources: tuple[str, ...]) -> bool:
     return any(fnmatchcase(resource, pattern) for pattern in gpu_resources)
 
 
-@interned
+_UNKNOWN = Totals()
+
+
 def totals_of(demand: Demand | None, gpu_resources: tuple[str, ...]) -> Totals:
-    if demand is None:
-        return Totals()
+    return _totals_of(demand, gpu_resources) if demand else _UNKNOWN
+
+
+@memoized
+def _totals_of(demand: Demand, gpu_resources: tuple[str, ...]) -> Totals:
     gpus_known = not demand.unresolved and not any(is_gpu(name, gpu_resources) for name in demand.unreadable)
     gpus = sum(amount for name, amount in demand.totals.items() if is_gpu(name, gpu_resources))
     extended = sorted((name, amount) for name, amount in demand.totals.items() if amount and is_extended(name))

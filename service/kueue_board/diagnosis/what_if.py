@@ -82,7 +82,8 @@ def _compare(before: ClusterState, queue: QueueState, found: dict[object, Affect
     for alike in queue.members.classes:
         now = _obstacle(queue.verdicts[alike.infos[0]])
         exceeds = now and now[1].reason is Reason.EXCEEDS_MAX_QUOTA
-        shortage = bottleneck(fit_of(alike.evidence, queue.quota, None)) if exceeds and alike.evidence else None
+        evidence = queue.members.evidence(alike.infos[0]) if exceeds else None
+        shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
         for info in alike.infos:
             was = _obstacle(_findings_before(before, info))
             if now and (not was or was[0] != now[0]):

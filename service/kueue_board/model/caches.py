@@ -1,15 +1,16 @@
 """Caches for what a tenant or a caller can make large. A limit on the number of entries alone would not bound them."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_Parsed = TypeVar("_Parsed")
+_Value = TypeVar("_Value", bound=Hashable)
 
 _LONGEST_TEXT = 64
-_MOST_ENTRIES, _MOST_KEY_CHARACTERS = 32, 16_384
+_MOST_ENTRIES, _LONGEST_KEY = 32, 4_096
 
 
 def interned(function: _Function) -> _Function:
@@ -27,12 +28,51 @@ def interned(function: _Function) -> _Function:
     return cast("_Function", shared)
 
 
-def cached_if_short(parse: Callable[[str], _Parsed]) -> Callable[[str], _Parsed]:
-    cached = lru_cache(maxsize=8192)(parse)
-    return lambda text: cached(text) if len(text) <= _LONGEST_TEXT else parse(text)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
+class WithMemo:
+    """It compares by identity, which makes it a cheap key, and has room for one `memoized` function's first result."""
+
+    memo: tuple[Any, ...] = field(default=(), init=False, repr=False)
 
 
-def make_room(cache: dict[Any, Any]) -> None:
-    """Before adding an entry, drop the first ones until the rest are few and their keys are small."""
-    while len(cache) >= _MOST_ENTRIES or len(repr([*cache])) > _MOST_KEY_CHARACTERS:
+def memoized(function: _Function) -> _Function:
+    """As `interned`, in a third of the memory, for a first argument whose other arguments seldom differ."""
+    others = interned(function)
+
+    @wraps(function)
+    def shared(owner: WithMemo, *rest: Hashable) -> Any:
+        if not owner.memo:
+            object.__setattr__(owner, "memo", (function(owner, *rest), *rest))
+        return owner.memo[0] if owner.memo[1:] == rest else others(owner, *rest)
+
+    return cast("_Function", shared)
+
+
+def cached_if_short(function: _Function) -> _Function:
+    """For a function whose first argument is text."""
+    cached = lru_cache(maxsize=8192)(function)
+    return cast("_Function", lambda text, *rest: (cached if len(text) <= _LONGEST_TEXT else function)(text, *rest))
+
+
+def recent_values(most: int, most_characters: int) -> Callable[[_Value], _Value]:
+    """A function that returns an equal value that it was given lately. It starts afresh once they may be too large."""
+    characters = 0
+
+    @lru_cache(maxsize=most, typed=True)
+    def recent(value: Any) -> Any:
+        nonlocal characters
+        characters += len(value if type(value) is str else repr(value))
+        if characters > most_characters:
+            characters = 0
+            recent.cache_clear()
+        return value
+
+    return recent
+
+
+def make_room(cache: dict[Any, Any], key: object) -> None:
+    """Call it before adding a key. The first entry goes from a full cache, and all go for a large key."""
+    if len(repr(key)) > _LONGEST_KEY:
+        cache.clear()
+    elif len(cache) >= _MOST_ENTRIES:
         del cache[next(iter(cache))]

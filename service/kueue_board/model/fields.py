@@ -1,10 +1,10 @@
 """Typed access to the fields of a Kubernetes object. A value of the wrong type is an error that names the field."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+from .caches import recent_values
 from .errors import MalformedError, excerpt
 from .quantity import parse_nanos
 from .times import parse_time
@@ -16,9 +16,8 @@ Quantities = tuple[tuple[str, int | None], ...]
 
 _EMPTY: Json = {}
 _DIGITS = re.compile(r"-?[0-9]{1,19}")
-_Value = TypeVar("_Value", bound=Hashable)
 
-share = cast("Callable[[_Value], _Value]", lru_cache(maxsize=16384, typed=True)(lambda value: value))
+share = recent_values(16_384, 4_000_000)
 """Return an equal value that was seen lately, so that thousands of records hold one copy.
 
 It keeps the value, so it is not for pod sets: a dry run reads those from its caller.

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from .caches import interned
+from .caches import WithMemo, interned
 from .errors import MalformedError
 from .fields import Json, Quantities, Reading, child, children, count, flag, text
 from .selectors import Selector, Toleration, read_equalities, read_selector, read_tolerations
@@ -52,9 +52,9 @@ class PodSet(NamedTuple):
     claims: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
-class Shape:
-    """Pod sets that many Workloads share. It compares by identity, which makes it a cheap cache key."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Shape(WithMemo):
+    """Pod sets that many Workloads share."""
 
     pod_sets: tuple[PodSet, ...]
 

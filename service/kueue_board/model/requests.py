@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from .admission import PodSetAssignment
-from .caches import interned
+from .caches import WithMemo, interned, memoized
 from .config import KueueConfig, Transformation
 from .core import Limit
 from .fields import Quantities
@@ -43,9 +43,9 @@ class PodSetDemand(NamedTuple):
         return self._replace(pods=pods, amounts=amounts)
 
 
-@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
-class Demand:
-    """A Workload's total request. Equal Workloads share one, which compares by identity: a cheap cache key."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Demand(WithMemo):
+    """A Workload's total request. Equal Workloads share one."""
 
     source: RequestSource
     pod_sets: tuple[PodSetDemand, ...]
@@ -92,7 +92,7 @@ def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | No
     return estimated
 
 
-@interned
+@memoized
 def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[str, int], ...] = ()) -> Demand:
     pod_sets = []
     violations: list[Violation] = []

@@ -101,7 +101,7 @@ class FlavorTopology:
     def accepting(self, pod: PodKind) -> list[bool]:
         """Kueue looks at taints and selectors only where each leaf is one Node."""
         if (known := self._accepting.pop(pod, None)) is None:
-            make_room(self._accepting)
+            make_room(self._accepting, pod)
             known = [not self.by_node] * len(self.nodes)
             for leaf in self._selectable(pod.node_selector) if self.by_node else ():
                 known[leaf] = accepts(self.nodes[leaf][0], pod, self.flavor)

@@ -93,12 +93,16 @@ class FlavorStep(NamedTuple):
     """One choice of flavor: for a pod set, or a group of them, and one resource group."""
 
     pod_sets: tuple[PodSetDemand, ...]
-    requests: tuple[PodSetRequest, ...]
+    group: ResourceGroup
     amounts: tuple[int, ...]
     """The totals, by resource."""
     flavors: Mapping[str, tuple[FlavorResource, ...]]
     """Those that it may use, in Kueue's order, each with a pair for each of the amounts."""
     rejections: tuple[Rejection, ...]
+
+    @property
+    def requests(self) -> list[PodSetRequest]:
+        return _requests(self.pod_sets, self.group)
 
     def usage(self, flavor: str, taken: Mapping[FlavorResource, int]) -> dict[FlavorResource, int]:
         """With what earlier steps have taken of the same."""
@@ -159,19 +163,25 @@ def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple
     for index, pod_set in enumerate(pod_sets):
         together.setdefault((pod_set.spec.topology and pod_set.spec.topology.group) or index, []).append(pod_set)
     steps, uncovered = [], []
-    for members in map(tuple, together.values()):
-        requests = [PodSetRequest(each.spec.name, *request) for each in members for request in each.amounts.items()]
-        uncovered += [each for each in requests if each.amount and not layout.covers(each.resource)]
-        requests += [PodSetRequest(each.spec.name, "pods", each.pods) for each in members]
+    for members in map(tuple, together.values()) if len(together) != 1 else [pod_sets]:
+        for each in members:
+            outside = (name for name, amount in each.amounts.items() if amount and not layout.covers(name))
+            uncovered += [PodSetRequest(each.spec.name, name, each.amounts[name]) for name in outside]
         for group in layout.groups:
-            if covered := tuple(each for each in requests if each.resource in group.resources):
+            if covered := _requests(members, group):
                 steps.append(_step(members, covered, group, layout, known))
     return FlavorOptions(tuple(steps), tuple(uncovered), pod_sets, layout, known, sum(map(_optional, pod_sets)))
 
 
+def _requests(pod_sets: tuple[PodSetDemand, ...], group: ResourceGroup) -> list[PodSetRequest]:
+    asked = [(each.spec.name, *request) for each in pod_sets for request in each.amounts.items()]
+    asked += [(each.spec.name, "pods", each.pods) for each in pod_sets]
+    return [PodSetRequest(*each) for each in asked if each[1] in group.resources]
+
+
 def _step(
     pod_sets: tuple[PodSetDemand, ...],
-    requests: tuple[PodSetRequest, ...],
+    requests: list[PodSetRequest],
     group: ResourceGroup,
     layout: Layout,
     known: tuple[Rejection, ...],
@@ -194,7 +204,7 @@ def _step(
             rejections += [each for each in found if each][:1]
     rejected = {each.flavor for each in rejections}
     allowed = tuple(name for name in group.flavors if name not in rejected)
-    return FlavorStep(pod_sets, requests, tuple(totals.values()), _pairs(allowed, tuple(totals)), tuple(rejections))
+    return FlavorStep(pod_sets, group, tuple(totals.values()), _pairs(allowed, tuple(totals)), tuple(rejections))
 
 
 class _Pairs(dict[str, tuple[FlavorResource, ...]]):

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 from .flavors import FlavorOptions
 
+MANY_CLASSES = 1_000
+"""In one queue. Beyond so many, callers do not keep each one's FlavorOptions, so queueing one takes more work."""
+
 
 class QueueOrder(NamedTuple):
     """The least goes first."""
@@ -79,6 +82,10 @@ class PendingQueue:
         if self._preemptor:
             return iter([self._preemptor])
         return iter(self.firsts[:1]) if self.strict else filterfalse(self._inadmissible.__contains__, self.firsts)
+
+    @property
+    def classes(self) -> int:
+        return len(self._classes)
 
     @property
     def inadmissible(self) -> int:

@@ -12,7 +12,7 @@ from ..model.config import KueueConfig
 from ..model.queues import ClusterQueue, FlavorResource
 from .domains import Placement
 from .flavors import UndecidedError
-from .ordering import PendingQueue, Request
+from .ordering import MANY_CLASSES, PendingQueue, Request
 from .quota import CohortTree, Quantity, ResourceNode, TreeUsage
 from .topology import TopologyRoom
 
@@ -180,6 +180,8 @@ class CohortSnapshot:
         """Returns whether it is worth a try."""
         if request.queue not in self.pending:
             self.pending[request.queue] = PendingQueue(self.tree.members[request.queue].strategy == "StrictFIFO")
+        if self.pending[request.queue].classes > MANY_CLASSES:
+            self.budget.spend(10)
         return self.pending[request.queue].push(request)
 
     def requeue(self) -> None:

@@ -105,12 +105,12 @@ class TopologyRoom:
 
     def work_to_count(self, pod_sets: Iterable[PodSetDemand]) -> int:
         """In the units of a Budget, for those that are not counted yet."""
-        return sum(kind_of_pod(each) not in self._counts for each in pod_sets) * len(self.topology.leaves) // 8
+        return sum(kind_of_pod(each) not in self._counts for each in pod_sets) * len(self.topology.leaves) // 4
 
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
         pod = kind_of_pod(pod_set)
         if (known := self._counts.pop(pod, None)) is None:
-            make_room(self._counts)
+            make_room(self._counts, pod)
             known = PodCounts(self.topology, self.free, pod)
         self._counts[pod] = known
         return known

@@ -202,6 +202,12 @@ def unknown(job: ScopedExplanation, finding: Finding) -> Words:
             )
         case "budget":
             return Words(f"It has too many choices of flavor to try.{kueue}", "Go by Kueue's message.")
+        case "flavor_order":
+            return Words(
+                "All of its queue's quota is free and could hold it, but Kueue picks flavors one pod set at a time, "
+                f"and its picks do not fit.{kueue}",
+                "Put the largest pod sets first, or give each a node selector for its flavor.",
+            )
         case "variants":
             return Words("It queues as one variant for each flavor.", "Ask about the Job, or about a variant.")
         case "not_requeued":

@@ -1,9 +1,8 @@
 """Amounts, durations and lists as people say them."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
-from itertools import chain
+from heapq import nsmallest
 
 from ..model.quantity import is_bytes
 
@@ -66,14 +65,25 @@ def flavor_names(names: Collection[str]) -> str:
 
 
 def near_names(name: str, among: Iterable[str]) -> list[str]:
-    name, candidates = name[:253].lower(), sorted(set(among))
-    containing = [each for each in candidates if name in each]
+    name, candidates = name[:253].lower(), list(among)
+    containing = nsmallest(3, {each for each in candidates if name in each})
     if len(candidates) > _MOST_CANDIDATES:
-        # Comparing with every one of 50,000 names would take seconds, so those with the most pieces of it go first.
-        pieces = [name[start : start + 3] for start in range(0, len(name), max(2, len(name) // 8))]
-        shared = Counter(chain.from_iterable([each for each in candidates if piece in each] for piece in pieces))
-        candidates = [each for each, _ in shared.most_common(_MOST_CANDIDATES)]
-    return list(dict.fromkeys((*get_close_matches(name, candidates), *containing)))[:3]
+        candidates = _with_most_pieces(name, candidates)
+    return list(dict.fromkeys((*get_close_matches(name, {*candidates}), *containing)))[:3]
+
+
+def _with_most_pieces(name: str, names: list[str]) -> list[str]:
+    """Comparing with each of 100,000 would take seconds. A common piece narrows them, and a rare one picks its own."""
+    pieces = [name[start : start + 3] for start in range(0, len(name), max(2, len(name) // 8))]
+    picked: list[str] = []
+    for piece in pieces:
+        having = [each for each in names if piece in each]
+        if len(having) > _MOST_CANDIDATES:
+            names = having
+        else:
+            picked += having
+    pool = {*picked, *names[:_MOST_CANDIDATES]}
+    return nsmallest(_MOST_CANDIDATES, pool, key=lambda each: (-sum(piece in each for piece in pieces), each))
 
 
 def did_you_mean(name: str, among: Iterable[str]) -> str:
