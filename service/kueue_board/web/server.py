@@ -19,7 +19,7 @@ from .long_requests import WAITING
 LONGEST_REQUEST = 128 * 1024
 """Room for the longest query, with a large token and the cookies that a proxy adds."""
 REQUEST_SECONDS = 30
-STALLED_SECONDS = 20
+STALLED_SECONDS = 15
 """A caller that takes nothing of its reply for this long is dropped."""
 _STALLED_SECONDS_IF_OTHERS_WAIT = 2
 _STALL_CHECK_SECONDS = 0.5
