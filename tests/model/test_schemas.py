@@ -5,7 +5,7 @@ from typing import Any, get_args, is_typeddict
 import orjson
 import pytest
 
-from kueue_board.model import kinds
+from kueue_board.model import kinds, pod_set
 from kueue_board.model.store import Store
 from kueue_board.sources.kube.decoding import decode
 from tests.support import recordings
@@ -17,6 +17,13 @@ WITH_SCHEMA = [kind for kind in kinds.ALL if kind.schema]
 @pytest.fixture(scope="module")
 def objects():
     return [item for name in ("zoo-v0.11.4", "zoo-v0.19.2", "gpus-v0.19.2") for item in recordings.load(name).objects]
+
+
+class Forgetful(dict):
+    """So that every pod set is read."""
+
+    def __setitem__(self, key, value):
+        pass
 
 
 def spied(value, schema, unnamed: set):
@@ -35,7 +42,8 @@ def spied(value, schema, unnamed: set):
 
 
 @pytest.mark.parametrize("kind", WITH_SCHEMA, ids=lambda kind: kind.source)
-def test_a_schema_names_every_field_that_is_read(kind, objects):
+def test_a_schema_names_every_field_that_is_read(kind, objects, monkeypatch):
+    monkeypatch.setattr(pod_set, "_recent", Forgetful())
     store, unnamed = Store(("user",)), set()
     items = [item for item in objects if item["kind"] == kind.name]
     assert items

@@ -134,3 +134,8 @@ def test_a_list_of_one_namespace_replaces_only_its_records_faults_and_counts():
     assert after.of(kinds.WORKLOADS, "b") is before.of(kinds.WORKLOADS, "b")
     assert list(after.faults) == [(kinds.WORKLOADS, "b", "wl-broken")]
     assert (store.waiting, store.touched) == ({("a", "new"): 1, ("b", "old"): 1}, {("a", "old"), ("a", "new")})
+
+
+def test_each_of_two_workloads_with_the_same_unreadable_request_has_its_fault():
+    store = loaded([workload(name, {"cpu": "lots"}) for name in "ab"])
+    assert [name for _, _, name in store.view(NOW).faults] == ["wl-a", "wl-b"]

@@ -22,7 +22,7 @@ from .fields import (
     text,
     word,
 )
-from .pod_set import Shape, read_pod_set, shape_of
+from .pod_set import Shape, read_shape
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
@@ -188,7 +188,7 @@ def read_job(item: Json, reading: Reading) -> Job:
         user=reading.user(meta, child(template, "metadata")),
         suspended=bool(flag(spec, "suspend")),
         remote=text(spec, "managedBy") not in (None, "kubernetes.io/job-controller"),
-        shape=shape_of((read_pod_set(job_pod_set(spec), reading),)) if queue else None,
+        shape=read_shape([job_pod_set(spec)], reading) if queue else None,
         deadline=integer(spec, "activeDeadlineSeconds"),
         started=instant(status, "startTime"),
         ended=next(ends, None),

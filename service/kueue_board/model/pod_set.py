@@ -1,7 +1,9 @@
 """The part of a Pod template that decides admission."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from weakref import WeakValueDictionary
 
 import orjson
 
@@ -11,6 +13,8 @@ from .fields import Json, Quantities, Reading, child, children, count, flag, tex
 from .selectors import Selector, Toleration, read_equalities, read_selector, read_tolerations
 
 _PREFIX = "kueue.x-k8s.io/podset-"
+_MOST_RECENT = 4096
+_recent: "WeakValueDictionary[int | None, Shape]" = WeakValueDictionary()
 
 
 class Container(NamedTuple):
@@ -62,6 +66,26 @@ class Shape(WithMemo):
 @interned
 def shape_of(pod_sets: tuple[PodSet, ...]) -> Shape:
     return Shape(pod_sets)
+
+
+def read_shape(pod_sets: Sequence[Json], reading: Reading) -> Shape:
+    """Most objects repeat the pod sets of another, and a hash of their JSON finds it quicker than reading them."""
+    parts = []
+    for pod_set in pod_sets:
+        template = child(pod_set, "template")  # Its labels name the Job, and are not read.
+        parts.append({**pod_set, "template": (child(template, "metadata").get("annotations"), template.get("spec"))})
+    try:
+        key = hash(orjson.dumps(parts))
+    except orjson.JSONEncodeError:
+        key = None
+    if (shape := _recent.get(key)) is None:
+        faults = len(reading.faults)
+        shape = shape_of(tuple(read_pod_set(pod_set, reading) for pod_set in pod_sets))
+        if len(_recent) >= _MOST_RECENT:
+            _recent.clear()
+        if key is not None and len(reading.faults) == faults:
+            _recent[key] = shape
+    return shape
 
 
 def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:

@@ -25,7 +25,7 @@ from .fields import (
     words,
 )
 from .owner_kinds import OWNER_KINDS
-from .pod_set import Shape, read_pod_set, shape_of
+from .pod_set import Shape, read_shape
 
 Status = Literal["pending", "quota_reserved", "admitted", "finished"]
 
@@ -289,7 +289,7 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         job=owner.name,
         job_kind=owner.kind,
         status=_status(found),
-        shape=shape_of(tuple(read_pod_set(pod_set, reading) for pod_set in pod_sets)),
+        shape=read_shape(pod_sets, reading),
         uid=text(meta, "uid"),
         job_uid=owner.uid,
         members=owner.members,
