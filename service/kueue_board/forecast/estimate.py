@@ -11,8 +11,8 @@ from ..model.workload import Workload
 WorkloadKey = tuple[str, str, int | None]
 
 _LOW, _HIGH = 0.1, 0.9
-_MARGIN = 0.05
-"""This share of the median is added at each end of the range, for what the simulation leaves out."""
+_EARLY_MARGIN, _LATE_MARGIN = 0.02, 0.08
+"""These shares of the median widen the range, for what the simulation leaves out. Most of that delays a start."""
 
 
 class Basis(StrEnum):
@@ -67,5 +67,5 @@ def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
     if high >= len(ordered):
         return None
     median = ordered[samples // 2]
-    earliest, latest = ordered[low] - _MARGIN * median, ordered[high] + _MARGIN * median
+    earliest, latest = ordered[low] - _EARLY_MARGIN * median, ordered[high] + _LATE_MARGIN * median
     return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))

@@ -23,23 +23,19 @@ class Level(NamedTuple):
     expected_concentration: float
     latest: int = 100
     """How many finished runs a group keeps."""
-    relative: bool = False
-    """Its times are shares of the time limit."""
 
 
-_ALL_TRAITS = ("family", "user", "size", "limit", "queue", "priority_class")
 _LEVELS = (
-    Level(_ALL_TRAITS, 30),
+    Level(("family", "user", "size", "limit", "queue", "priority_class"), 30),
     Level(("family", "user", "limit"), 30),
-    Level(("family", "user", "size"), 30),
-    Level(("family", "user"), 30, relative=True),
-    Level(("family", "user"), 30),
     Level(("family", "limit"), 30),
+    Level(("first_word", "limit"), 0.5),
+    Level(("family", "user", "size"), 30),
+    Level(("family", "user"), 30),
     Level(("family",), 30),
     Level(("first_word",), 0.5),
     Level(("user",), 10),
     Level(("limit",), 10),
-    Level((), 30, latest=1000, relative=True),
     Level(("size",), 30),
     Level(("queue",), 10),
     Level((), 0, latest=1000),
@@ -65,20 +61,14 @@ class _Group:
     times: list[float] = field(default_factory=list)
 
 
-class _Membership(NamedTuple):
-    group: _Group
-    unit: float
-    """The seconds that one of the group's times stands for."""
-
-
 class RunTimeModel:
     def __init__(self, now: int) -> None:
         self._now = now
         self._levels: list[Level] = []
         self._groups: dict[Hashable, _Group] = {}
-        self._memberships: dict[Traits, list[_Membership]] = {}
+        self._by_traits: dict[Traits, list[_Group]] = {}
         self.concentrations: list[float] = []
-        self.unfinished: list[tuple[float, Traits, list[_Membership]]] = []
+        self.unfinished: list[tuple[float, Traits, list[_Group]]] = []
         """The age of each, the oldest first, and the groups in which it counts."""
 
     def fit(self, runs: Sequence[Run], known_since: int, asked: Collection[Traits]) -> Steps[None]:
@@ -88,10 +78,10 @@ class RunTimeModel:
         runs = sorted(runs, key=lambda run: (run.started - run.waited, run.started, run.ended or 0))
         for run in reversed(runs):
             age = max((self._now if run.ended is None else run.ended) - run.started, 0.5)
-            roomy = [each for each in self.memberships(run.traits) if len(each.group.times) < each.group.latest]
+            roomy = [each for each in self.groups(run.traits) if len(each.times) < each.latest]
             if run.complete:
-                for group, unit in roomy:
-                    insort(group.times, age / unit)
+                for group in roomy:
+                    insort(group.times, age)
             elif roomy and run.started >= known_since:
                 # Of those that began earlier, only the long ones are left, and counting them would bias the times.
                 self.unfinished.append((age, run.traits, roomy))
@@ -101,13 +91,13 @@ class RunTimeModel:
         for level in [*reversed(range(len(self._levels) - 1))] * 2:
             yield from self._choose_concentration(level, predictions)
 
-    def memberships(self, traits: Traits) -> list[_Membership]:
-        if (found := self._memberships.get(traits)) is None:
-            found = self._memberships[traits] = []
+    def groups(self, traits: Traits) -> list[_Group]:
+        """One for each level."""
+        if (found := self._by_traits.get(traits)) is None:
+            found = self._by_traits[traits] = []
             for index, level in enumerate(self._levels):
-                if unit := traits.limit if level.relative else 1:
-                    key = index, *(getattr(traits, name) for name in level.traits)
-                    found.append(_Membership(self._groups.setdefault(key, _Group(index, level.latest)), unit))
+                key = index, *(getattr(traits, name) for name in level.traits)
+                found.append(self._groups.setdefault(key, _Group(index, level.latest)))
         return found
 
     def _predictions(self, runs: Sequence[Run]) -> Steps[list[dict[int, tuple[int, float]]]]:
@@ -117,8 +107,8 @@ class RunTimeModel:
         predictions = []
         for index, (traits, seconds) in enumerate(ended):
             prediction = {}
-            for group, unit in self.memberships(traits):
-                value, values = math.log(seconds / unit) / _BANDWIDTH, earlier[group]
+            for group in self.groups(traits):
+                value, values = math.log(seconds) / _BANDWIDTH, earlier[group]
                 if values and index >= len(ended) - _MOST_PREDICTED:
                     count = min(len(values), group.latest)
                     near = [1 / (1 + (value - other) ** 2) ** 2 for other in values[-min(count, _MOST_COMPARED) :]]
@@ -154,13 +144,11 @@ def _distinct_levels(everyone: Collection[Traits]) -> list[Level]:
     levels: dict[Hashable, Level] = {}
     columns = dict(zip(Traits._fields, zip(*everyone, strict=True), strict=True))
     for level in reversed(_LEVELS):
-        if not level.relative or any(columns["limit"]):
-            numbers: dict[Hashable, int] = {}
-            keys = zip([0] * len(everyone), *(columns[name] for name in level.traits), strict=True)
-            partition = tuple(numbers.setdefault(key, len(numbers)) for key in keys)
-            later = levels.setdefault(key := (partition, level.relative), level)
-            least = min(later.expected_concentration, level.expected_concentration)
-            levels[key] = later._replace(expected_concentration=least)
+        numbers: dict[Hashable, int] = {}
+        keys = zip([0] * len(everyone), *(columns[name] for name in level.traits), strict=True)
+        later = levels.setdefault(partition := tuple(numbers.setdefault(key, len(numbers)) for key in keys), level)
+        least = min(later.expected_concentration, level.expected_concentration)
+        levels[partition] = later._replace(expected_concentration=least)
     return [*reversed(levels.values())]
 
 
@@ -182,33 +170,33 @@ class RunTimeDraws:
         """A whole run time, for a run that has lasted `elapsed` so far."""
         if elapsed:
             return self._pace * self._draw_above(traits, elapsed / self._pace)
-        memberships, random = self._model.memberships(traits), self._rng.random
-        for group, unit in memberships:  # noqa: B007
+        groups, random = self._model.groups(traits), self._rng.random
+        for group in groups:
             times = self._times.get(group) or group.times
             if (index := int(random() * (len(times) + self._model.concentrations[group.level]))) < len(times):
                 break
-        seconds = times[index] * unit
-        self._add(seconds, memberships)
+        seconds = times[index]
+        self._add(seconds, groups)
         return self._pace * seconds
 
     def _draw_above(self, traits: Traits, floor: float) -> float:
         total, reaches, choices = 0.0, 1.0, []
-        for group, unit in self._model.memberships(traits):
+        for group in self._model.groups(traits):
             if times := self._times.get(group) or group.times:
                 concentration = self._model.concentrations[group.level]
-                longer = len(times) - bisect_right(times, floor / unit)
-                weight = longer + _OVERDUE_WEIGHT * min(times[-1] * unit / floor, 1) ** (1 / _OVERDUE)
+                longer = len(times) - bisect_right(times, floor)
+                weight = longer + _OVERDUE_WEIGHT * min(times[-1] / floor, 1) ** (1 / _OVERDUE)
                 total += reaches * weight / (len(times) + concentration)
                 reaches *= concentration / (len(times) + concentration)
-                choices.append((total, times, unit, longer, weight))
+                choices.append((total, times, longer, weight))
         drawn = self._rng.random() * total
-        _, times, unit, longer, weight = next(choice for choice in choices if choice[0] >= drawn)
+        _, times, longer, weight = next(choice for choice in choices if choice[0] >= drawn)
         if (index := int(self._rng.random() * weight)) < longer:
-            return times[-1 - index] * unit
-        return max(floor, times[-1] * unit) * math.exp(self._rng.expovariate(1 / _OVERDUE))
+            return times[-1 - index]
+        return max(floor, times[-1]) * math.exp(self._rng.expovariate(1 / _OVERDUE))
 
-    def _add(self, seconds: float, memberships: Iterable[_Membership]) -> None:
-        for group, unit in memberships:
+    def _add(self, seconds: float, groups: Iterable[_Group]) -> None:
+        for group in groups:
             if (times := self._times.get(group)) is None:
                 times = self._times[group] = group.times.copy()
-            insort(times, seconds / unit)
+            insort(times, seconds)

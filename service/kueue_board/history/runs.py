@@ -32,6 +32,7 @@ class Traits(NamedTuple):
     """The namespace, and the name without its serial numbers."""
     size: Hashable
     limit: int | None
+    """The binary logarithm of its time limit, so that near limits are alike."""
     priority_class: str | None
     user: str | None
 
@@ -65,7 +66,9 @@ def _size(shape: Shape | None) -> Hashable:
 
 def _traits(record: Workload | Job, name: str, limit: int | None) -> Traits:
     queue = (record.namespace, record.local_queue)
-    return _shared_traits(queue, stem(name), _size(record.shape), limit, record.priority_class, record.user)
+    return _shared_traits(
+        queue, stem(name), _size(record.shape), limit and limit.bit_length(), record.priority_class, record.user
+    )
 
 
 @lru_cache(maxsize=4096)
