@@ -132,11 +132,18 @@ def describe(sources: Sequence[Source], scoped: ScopedState) -> Iterator[str]:
             source_status.state == "forbidden" and source.kind is kinds.VISIBILITY,
         )
         alike.setdefault(key, []).append(source)
+    last_cause = None
     for group in alike.values():
-        yield _describe(group, scoped)
+        effect, cause = _describe(group, scoped)
+        if cause and cause == last_cause and group[0].source_status.state != "absent":
+            yield f"{effect}, for the same reason."
+        else:
+            yield f"{effect}: {cause}." if cause else f"{effect}."
+        last_cause = cause
 
 
-def _describe(group: list[Source], scoped: ScopedState) -> str:
+def _describe(group: list[Source], scoped: ScopedState) -> tuple[str, str | None]:
+    """The effect, and its cause."""
     kind, _, source_status = group[0]
     what = listing(
         dict.fromkeys(source.kind.title for source in group), most=20 if source_status.state == "forbidden" else 3
@@ -149,17 +156,17 @@ def _describe(group: list[Source], scoped: ScopedState) -> str:
         else source_status.message
     )
     if source_status.state == "loading":
-        return f"{what} are still loading."
+        return f"{what} are still loading", None
     if source_status.state == "forbidden":
         verbs = "get" if kind is kinds.VISIBILITY else "list and watch"
         rights = ", ".join(dict.fromkeys(right_for(source.kind) for source in group))
         cause = f"forbidden; grant {verbs} on {rights}"
     elif source_status.state == "absent":
-        return f"No {what}: {cause}."
+        return f"No {what}", cause
     if source_status.loaded and source_status.last_success and kind is not kinds.VISIBILITY:
         since = min(source.source_status.last_success or scoped.now for source in group)
-        return f"{what} are as of {format_time(since)}: {cause}."
-    return f"{what} cannot be read: {cause}."
+        return f"{what} are as of {format_time(since)}", cause
+    return f"{what} cannot be read", cause
 
 
 def _unwatched(table: Table[Any], namespaces: frozenset[str] | None, scoped: ScopedState) -> Iterator[str]:

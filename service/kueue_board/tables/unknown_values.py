@@ -11,6 +11,7 @@ from ..wording.units import listing, near_names
 from .declare import Column, Query
 
 _MOST_TOLD = 3
+"""More unknown values in one list are no slip of the hand."""
 _MOST_CHOICES = 40
 
 
@@ -74,7 +75,8 @@ def unknown_values(query: Query, scoped: ScopedState, total: int) -> list[Unknow
             noun, choices = known
             # A list of text also holds itself, unsplit.
             values = (each for each in map(str, wanted) if each == each.strip(" {}") and "," not in each)
-            for value in sorted({*values} - {*choices, ""})[: _MOST_TOLD - len(found)]:
+            unknown = sorted({*values} - {*choices, ""})
+            for value in unknown if len(unknown) <= _MOST_TOLD else ():
                 near, shown = _near(value, choices), sorted(map(str, choices))[:_MOST_CHOICES]
                 found.append(UnknownValue(column.name, value, noun, near, shown, len(choices), bool(codes or near)))
     return found

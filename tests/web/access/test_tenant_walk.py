@@ -125,7 +125,7 @@ def test_a_hidden_name_answers_as_a_missing_one(service, tenant):
 
 def test_no_page_holds_a_neighbours_name(service, tenant):
     pages = crawl(service, tenant)
-    assert [url for url, reply in pages.items() if reply.status_code >= 400 and not is_closed(url)] == []
+    assert [url for url, reply in pages.items() if reply.status_code >= 400] == []
     assert [url for url, reply in pages.items() if MARK in whole(reply)] == []
     assert all(any(job in url for url in pages) for job in REASONS)
 

@@ -15,13 +15,22 @@ def demo(module_serve, tmp_path_factory):
     return module_serve("--from-file", path, "--now", side_by_side.NOW)
 
 
-@pytest.fixture
-def serve_objects(serve, tmp_path):
+def _serving_objects(serve, folder):
     def start(*objects):
-        (tmp_path / "objects.json").write_text(json.dumps({"kind": "List", "items": objects}))
-        return serve("--from-file", tmp_path / "objects.json")
+        (folder / "objects.json").write_text(json.dumps({"kind": "List", "items": objects}))
+        return serve("--from-file", folder / "objects.json")
 
     return start
+
+
+@pytest.fixture
+def serve_objects(serve, tmp_path):
+    return _serving_objects(serve, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_serve_objects(module_serve, tmp_path_factory):
+    return _serving_objects(module_serve, tmp_path_factory.mktemp("objects"))
 
 
 @pytest.fixture(scope="module")

@@ -21,4 +21,4 @@ def with_markup(objects):
     placed = scenes.admitted("placed", {"cpu": "1"})
     placement = {"levels": [MARKUP], "domains": [{"values": [MARKUP], "count": 1}]}
     placed["status"]["admission"]["podSetAssignments"][0]["topologyAssignment"] = placement
-    return [*changed(objects), placed, scenes.flavor()]
+    return [*changed(objects), placed, scenes.flavor(), *scenes.multikueue("fleet", {MARKUP: MARKUP})]

@@ -3,7 +3,9 @@
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl, urlsplit
 
-_ARRANGEMENT = ("sort", "columns", "offset", "format")
+from kueue_board.tables.catalog import TABLES
+
+_ARRANGEMENT = ("sort", "columns", "offset", "format", "group_by", "from")
 
 
 class Html(HTMLParser):
@@ -58,10 +60,12 @@ def page(service, path, status=200, **parameters):
 
 
 def _identity(path):
-    """Each name's link is its own; of the links that only arrange a table, one stands for all its filters."""
+    """Each object's page is its own. Of the links to a table, one stands for all that arrange or filter it alike."""
     address = urlsplit(path)
     pairs = parse_qsl(address.query)
     arranged = tuple(pair for pair in pairs if pair[0] in _ARRANGEMENT)
+    if not arranged and address.path[1:] in TABLES.keys() - {"why"}:
+        return address.path, frozenset(dict(pairs))
     return (address.path, arranged) if arranged else path
 
 

@@ -30,11 +30,15 @@ return Math.min(...written.map(e => {
     return Math.max(...pair) / Math.min(...pair);
 }));
 """
+RIGHTMOST_VALUE = (
+    "return Math.max(0, ...[...document.querySelectorAll('td')].map(e => e.getBoundingClientRect().right))"
+)
 
 
 def one_of_each_page(service, suffix=""):
     job = f"namespace={quote('vision' + suffix)}&job={quote('waiter' + suffix)}"
-    queries = dict.fromkeys(("why", "why-steps", "fit", "blockers"), job)
+    queries = dict.fromkeys(("why", "why-steps", "fit", "blockers", "options"), job)
+    queries["what-if"] = f"cluster_queue={quote('basic' + suffix)}&resource=cpu&nominal_quota=20"
     queries |= {"search": f"q={quote('giant' + suffix)}", "dry-run": f"namespace={quote('vision' + suffix)}"}
     queries["dry-run"] += "&requests=cpu=3"
     for name, kind in KINDS.items():
@@ -69,10 +73,42 @@ def test_on_a_phone_every_page_fits_and_shows_markup_as_text(browser, marked_up)
                 "const root = document.documentElement; return [innerWidth, root.scrollWidth - root.clientWidth]"
             )
             assert (window, overflow) == (375, 0), url
+            assert browser.execute_script(RIGHTMOST_VALUE) <= window, url
             assert not browser.find_elements(By.CSS_SELECTOR, "blink, [onblink]"), url
             if MARKUP not in main_text(browser):
                 without_text.append(url.removeprefix(marked_up.url))
-    assert set(without_text) <= {"/browse?", "/status?", "/tables?", "/summary?"}
+    assert set(without_text) <= {"/browse?", "/status?", "/tables?", "/summary?", "/what-if-problems?"}
+
+
+def test_on_a_phone_the_answer_comes_first_and_the_filters_unfold(browser, demo):
+    def on_first_screen(selector):
+        box = eventually(lambda: browser.find_elements(By.CSS_SELECTOR, selector), selector)[0].rect
+        return 0 < box["y"] + box["height"] <= browser.execute_script("return innerHeight")
+
+    with phone(browser):
+        browser.get(f"{demo.url}/dry-run?namespace=vision")
+        browser.find_element(By.NAME, "requests").send_keys("cpu=3", Keys.ENTER)
+        assert on_first_screen(".verdict .summary")
+        browser.get(f"{demo.url}/what-if?cluster_queue=basic&resource=cpu&nominal_quota=20")
+        assert on_first_screen("td[data-label=Effect]")
+        browser.get(f"{demo.url}/pending-workloads")
+        assert on_first_screen("tbody tr")
+        assert not browser.find_element(By.NAME, "namespace").is_displayed()
+        browser.find_element(By.CSS_SELECTOR, "label[for=filters]").click()
+        browser.find_element(By.NAME, "namespace").send_keys("vison", Keys.ENTER)
+        eventually(lambda: "Did you mean vision?" in main_text(browser), "the offer")
+        browser.find_element(By.LINK_TEXT, "vision").click()
+        eventually(lambda: "giant" in main_text(browser), "its Jobs")
+
+
+def test_a_wall_screen_reloads_by_itself_and_its_tiles_hold_their_figures(browser, demo):
+    browser.get(f"{demo.url}/?refresh=5")
+    first = browser.execute_script("return performance.timeOrigin")
+    tile = browser.execute_script("return document.querySelector('.tiles a').innerText")
+    assert tile.split() == ["Pending", str(demo.rows("summary")[0]["pending"])]
+    eventually(lambda: browser.execute_script("return performance.timeOrigin") not in (None, first), "a reload")
+    assert browser.current_url.endswith("/?refresh=5")
+    browser.get("about:blank")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +117,13 @@ def test_on_a_phone_every_page_fits_and_shows_markup_as_text(browser, marked_up)
 def test_text_has_enough_contrast(demo, tmp_path, scheme, ground):
     preference = {"layout.css.prefers-color-scheme.content-override": scheme}
     with mock.patch.dict(browsers.PREFERENCES, preference), browsers.firefox(tmp_path) as browser:
-        for path in ("/", "/why?namespace=vision&job=waiter", "/jobs?namespace=vision", "/cohort?name=absent"):
+        for path in (
+            "/",
+            "/why?namespace=vision&job=waiter",
+            "/jobs?namespace=vision",
+            "/cohort?name=absent",
+            "/usage",
+        ):
             browser.get(demo.url + path)
             assert browser.execute_script("return getComputedStyle(document.body).backgroundColor") == ground
             assert browser.execute_script(LOWEST_CONTRAST) >= 4.5, path

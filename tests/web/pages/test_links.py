@@ -18,6 +18,16 @@ def test_markup_is_text_on_every_page_and_breaks_no_link(marked_up):
         asked = dict.fromkeys(("q", "job", "namespace", "requests", "name"), MARKUP)
         pages[f"{path}?typed"] = page(marked_up, path, status, **asked)
     pages["/dry-run?answered"] = page(marked_up, "/dry-run", namespace=f"vision{MARKUP}", requests="cpu=1")
+    pages["/what-if?answered"] = page(
+        marked_up, "/what-if", cluster_queue=f"basic{MARKUP}", resource="cpu", nominal_quota=20
+    )
     assert not [path for path, html in pages.items() if html.names & {"blink", "onblink", "script", "style"}]
     showing = {urlsplit(path).path for path, html in pages.items() if MARKUP in html.text}
-    assert {f"/{name}" for name in PAGES} - showing == {"/browse", "/status", "/tables", "/summary", "/why-steps"}
+    assert {f"/{name}" for name in PAGES} - showing == {
+        "/browse",
+        "/status",
+        "/tables",
+        "/why-steps",
+        "/options",
+        "/what-if-problems",
+    }

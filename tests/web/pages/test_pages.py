@@ -2,7 +2,6 @@ import csv
 
 import pytest
 
-from kueue_board.web.pages.overview import MOST_QUEUES
 from kueue_board.wording.estimates import range_text
 from tests.support import scenes
 from tests.web.pages.reading import Html, page
@@ -15,12 +14,6 @@ def test_overview_shows_the_totals_and_the_borrowed_share(demo):
     assert f"Pending {totals['pending']} Can never start {totals['never_starting']}" in text
     assert "team-a 2 pending · 1 admitted nvidia.com/gpu in h100 6 of 4" in text
     assert '<rect class="borrowed" x="66.7%" width="33.3%"' in reply.text
-
-
-@pytest.mark.parametrize(("label", "column"), [("Can never start", "never_starting"), ("Admitted", "admitted")])
-def test_a_tile_leads_to_as_many_rows_as_it_counts(demo, label, column):
-    count = demo.rows("summary")[0][column]
-    assert len(page(demo, page(demo, "/").link(f"{label} {count}")).column("Job")) == count
 
 
 def test_why_gives_the_verdict_the_trail_the_fit_and_the_blockers(demo):
@@ -98,6 +91,7 @@ def test_dry_run_answers_for_each_queue_and_keeps_the_form_after_a_mistake(demo)
         ("/cluster-queue?name=absent", 404, "No ClusterQueue named"),
         ("/cluster-queue?name=*", 404, "No ClusterQueue named"),
         ("/cluster-queue?name=east,west", 404, "No ClusterQueue named"),
+        ("/?refresh=1", 400, "refresh must be a whole number from 5 to 3600"),
         ("/nothing", 404, "There is no such page"),
     ],
 )
@@ -127,15 +121,8 @@ def test_characters_that_reverse_a_line_are_not_passed_on(serve_objects):
     assert page(service, "/conditions").column("Message") == ["left right"]
 
 
-def test_overview_nests_cohorts_survives_a_cycle_and_says_what_it_left_out(serve_objects):
-    cohorts = [("top", None), ("middle", "top"), ("yin", "yang"), ("yang", "yin")]
-    service = serve_objects(
-        *(scenes.cohort(name, parent=parent) for name, parent in cohorts),
-        scenes.cluster_queue("a-deep", {"f": {"cpu": 1}}, cohortName="middle"),
-        scenes.cluster_queue("a-looped", {"f": {"cpu": 1}}, cohortName="yin"),
-        *(scenes.cluster_queue(f"plain-{index:02}", {"f": {"cpu": 1}}) for index in range(30)),
-    )
-    html = page(service, "/")
-    shown = [text for target, text in html.links if target.startswith(("./cohort?", "./cluster-queue?"))]
-    assert shown[:7] == ["top", "middle", "a-deep", "yang", "yin", "a-looped", "plain-00"]
-    assert f"The {MOST_QUEUES} busiest of 32 ClusterQueues" in html.text
+def test_only_a_page_that_is_asked_to_refreshes_and_an_error_page_does_too(demo):
+    assert "refresh" not in demo.get("/").headers
+    assert demo.get(page(demo, "/").link("Refresh every 30 s")).headers["refresh"] == "30"
+    assert demo.get("/cohort", name="absent", refresh=10).headers["refresh"] == "10"
+    assert page(demo, "/jobs", namespace="east", refresh=10).link("Stop") == "/jobs?namespace=east"

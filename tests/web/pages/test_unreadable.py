@@ -27,6 +27,8 @@ def test_an_outage_marks_pages_stale_and_a_service_that_never_loaded_says_so(new
     cluster.api_server.kill()
     eventually(lambda: "Stale: some of this is as of" in page(service, "/workloads").text, "the stale notice")
     assert len(page(service, "/workloads").column("Job")) == 6
+    for path in ("/", f"/namespace?name={service.rows('namespaces')[0]['name']}", "/search?q=a"):
+        eventually(lambda path=path: page(service, path).text.count("cannot be reached") == 1, f"one cause on {path}")
     late = serve("--kubeconfig", cluster.kubeconfig, wait="alive")
     assert "Not available right now" in page(late, "/", 503).text
     assert page(late, "/status").column("Source")

@@ -189,6 +189,7 @@ TABLES = (
                 "found_in",
                 "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",
                 _found_in,
+                link=Link("namespace", many=True),
             ),
         ),
         lambda job: [job],

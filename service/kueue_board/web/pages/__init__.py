@@ -10,17 +10,20 @@ from starlette.routing import BaseRoute, Route
 
 from ...tables.catalog import TABLES
 from ...tables.errors import TableError
+from ...tables.query import whole_number
 from ..context import AppContext, named_namespaces
-from .context import PageContext
+from .context import REFRESH, PageContext
 from .dry_run import dry_run_page
 from .objects import KINDS, object_page
 from .overview import overview_page
 from .render import ASSETS, Page, asset, error_page, render
 from .search import search_page
 from .table import index_page, table_page
+from .what_if import what_if_page
 from .why import why_page
 
 PageHandler = Callable[[PageContext], Awaitable[Page]]
+_REFRESH_SECONDS = 5, 3_600
 
 PAGES: dict[str, PageHandler] = {
     **{name: partial(table_page, name) for name in TABLES},
@@ -28,6 +31,7 @@ PAGES: dict[str, PageHandler] = {
     "": overview_page,
     "why": why_page,
     "dry-run": dry_run_page,
+    "what-if": what_if_page,
     "search": search_page,
     "browse": index_page,
 }
@@ -41,13 +45,18 @@ def _namespaces_of(request: Request) -> list[str] | None:
 
 def _endpoint(app_context: AppContext, view: PageHandler) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
+        page_context = refresh = None
         try:
+            if seconds := request.query_params.get(REFRESH):
+                refresh = whole_number(REFRESH, seconds, *_REFRESH_SECONDS)
             page_context = PageContext(
                 app_context, await app_context.scoped(request, _namespaces_of(request)), request.query_params
             )
-            return render(request, await view(page_context), page_context)
+            page = await view(page_context)
         except TableError as error:
-            return render(request, error_page(error.status, str(error)))
+            page = error_page(error.status, str(error))
+        # An error page refreshes too, so that a wall screen comes back after an outage.
+        return render(request, page, page_context, refresh)
 
     return respond
 

@@ -4,18 +4,14 @@ from .context import PageContext
 from .render import Page
 
 _FIELDS = ("namespace", "local_queue", "pods", "requests", "priority_class", "node_selector", "tolerations")
-_MOST_CHOICES = 1_000
 _MOST_QUEUES = 50
 
 
 async def dry_run_page(page_context: PageContext) -> Page:
-    choices = {}
-    for field, table in (("namespace", "namespaces"), ("priority_class", "priority-classes")):
-        choices[field] = [
-            row["name"] for row in (await page_context.ask(table, columns="name", limit=_MOST_CHOICES)).rows
-        ]
-    # What the suggestions lack has no bearing on the answer.
-    page_context.warnings.clear()
+    choices = {
+        "namespace": await page_context.names("namespaces"),
+        "priority_class": await page_context.names("priority-classes"),
+    }
     values = {name: page_context.given(name) for name in _FIELDS}
     answer = None
     if values["namespace"] and values["requests"]:

@@ -1,13 +1,17 @@
 """A table's rows, laid out for a page."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...tables.catalog import TABLES
+from ...tables.declare import Column
 from ...tables.reply import Row
 from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, style_of
 from .context import Answer
 from .links import export_href, href
+
+_LESSER = ("pods", "cpu", "memory_bytes")
+_AS_DECLARED = ("timeline", "problems")
 
 
 class Heading(NamedTuple):
@@ -24,10 +28,6 @@ class Grid(NamedTuple):
     answer: Answer
     headings: list[Heading]
     rows: list[list[Cell]]
-
-    @property
-    def href(self) -> str:
-        return href(self.answer.table, self.answer.pairs, limit=None)
 
     def export(self, output: str) -> str:
         return export_href(self.answer.table, self.answer.pairs, output)
@@ -53,23 +53,33 @@ def _caption(table: str, name: str) -> tuple[str, str]:
 
 def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
     table, first = answer.table, dict(answer.pairs).get("sort", "").partition(",")[0]
-    order = {name: "ascending", f"-{name}": "descending"}.get(first)
+    # Utilization is null for a queue that has no quota of its own, however much it borrows.
+    keys = ["borrowed_share", name] if name == "utilization" and "borrowed_share" in TABLES[table].by_name else [name]
+    order = {keys[0]: "ascending", f"-{keys[0]}": "descending"}.get(first)
     # The first click brings the largest amounts to the top, and the head of a queue.
-    amount = TABLES[table].by_name[name].type in ("number", "time") and not name.startswith(("position", "eta"))
+    amount = TABLES[table].by_name[name].type in ("number", "time") and not name.startswith(("position", "eta", "rank"))
     descend = order == "ascending" if order else amount
-    target = href(table, answer.pairs, sort=f"-{name}" if descend else name, offset=None, limit=limit)
+    target = href(
+        table, answer.pairs, sort=",".join(f"-{key}" if descend else key for key in keys), offset=None, limit=limit
+    )
     return Heading(*_caption(table, name), style_of(table, name), target, order)
 
 
+def _place(column: Column[Any]) -> tuple[bool, ...]:
+    """The row's own name, other names, numbers, prose. On a narrow screen, the lesser sizes are the first to go."""
+    return column.name not in ("name", "job"), column.prose, column.type != "string", column.name in _LESSER
+
+
 def telling_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
-    """The brief columns, less those that are null in every row: the row's own name, other names, numbers, prose."""
+    """The brief columns, less those that are null in every row."""
     table = TABLES[answer.table]
     brief = [table.by_name[name] for name in table.brief.split(",")] if table.brief else table.columns
     columns = sorted(
         dict.fromkeys((*brief, *(column for column in table.columns if column.brief))),
-        key=lambda each: (each.name not in ("name", "job"), each.prose, each.type != "string") if table.brief else (),
+        key=lambda each: _place(each) if table.brief and answer.table not in _AS_DECLARED else each.prose,
     )
-    always = ("blocker", "utilization", *(["job"] if table.lists_workloads else []))
+    ownerless = table.lists_workloads or any(row.get("workload") for row in answer.rows)
+    always = ("blocker", "utilization", *(["job"] if ownerless else []))
     # A summary's `group` only repeats the columns that it is grouped by.
     names = (column.name for column in columns if column.name not in (*without, "group"))
     return [name for name in names if name in always or any(row[name] is not None for row in answer.rows)]
@@ -77,7 +87,7 @@ def telling_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
 
 def grid_of(title: str, answer: Answer, columns: Sequence[str], limit: str | None = None) -> Grid:
     names = _with_one_estimate(columns)
-    rows = [[cell_for(answer.table, row, name) for name in names] for row in answer.rows]
+    rows = [[cell_for(answer.table, row, name, answer) for name in names] for row in answer.rows]
     return Grid(title, answer, [_heading(answer, name, limit) for name in names], rows)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 from ...tables.catalog import TABLES
-from ...tables.query import MOST_ROWS
+from ...tables.query import MOST_ROWS, split_list
 from ...tables.reply import Row
 
 Pairs = Iterable[tuple[str, str]]
@@ -13,6 +13,16 @@ _PAGES = {
     "workload": "workloads", "local_queue": "local-queues", "flavor": "resource-flavor", "topology": "topologies",
     "check": "admission-checks", "priority_class": "priority-classes",
 }  # fmt: skip
+_KIND_PAGES = {
+    "ClusterQueue": "cluster-queue", "LocalQueue": "local-queue", "Cohort": "cohort",
+    "ResourceFlavor": "resource-flavor", "Topology": "topologies", "AdmissionCheck": "admission-checks",
+    "MultiKueueCluster": "worker-clusters",
+}  # fmt: skip
+
+
+def is_one_name(text: str) -> bool:
+    """A filter would read `*` or `a,b` as several."""
+    return "," not in text and split_list("name", [text]) == [text]
 
 
 def changed(pairs: Pairs, changes: Mapping[str, object]) -> list[tuple[str, str]]:
@@ -31,9 +41,24 @@ def export_href(table: str, pairs: Pairs, output: str) -> str:
     return href(f"v1/{table}", pairs, format=output, limit=MOST_ROWS, offset=None)
 
 
+def _undeclared_link(row: Row, column: str, name: str) -> str | None:
+    """For the columns whose target depends on the row."""
+    kind = row.get("kind")
+    if column == "would_preempt" and name.count("/") == 1:
+        namespace, _, job = name.partition("/")
+        return href("why", namespace=namespace, job=job)
+    if column == "name" and kind in _KIND_PAGES:
+        return href(_KIND_PAGES[kind], namespace=row["namespace"], name=name)
+    if column == "parent" and kind:
+        return href("cluster-queue" if kind == "LocalQueue" else "cohort", name=name)
+    return None
+
+
 def link_for(table: str, row: Row, column: str, name: str) -> str | None:
     if (link := TABLES[table].by_name[column].link) is None:
-        return None
+        return _undeclared_link(row, column, name)
+    if column == "found_in":
+        return href("why", namespace=name, job=row["job"], job_kind=row["job_kind"])
     namespace = row.get(link.namespace)
     match link.to:
         case "job" | "reason" if column == link.to and TABLES[table].lists_workloads:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ...model.errors import excerpt
 from ...tables.catalog import TABLES
-from ...tables.query import split_list
 from .context import PageContext
 from .grid import facts_of, section_of
-from .links import href
+from .links import href, is_one_name
+from .navigation import Tab, may_open
 from .render import Page, error_page
 
 SECTION_ROWS = 15
@@ -21,12 +21,7 @@ class Related(NamedTuple):
     """The column that holds the object's name."""
     narrowed: Mapping[str, str] = {}
     optional: bool = False
-    """Most objects have none, so it is left out when empty."""
-
-
-class Shortcut(NamedTuple):
-    label: str
-    href: str
+    """Most objects have none, so it is left out when empty, and what it lacks is said beside it."""
 
 
 class ObjectPage(NamedTuple):
@@ -39,7 +34,7 @@ class ObjectPage(NamedTuple):
 def _workloads(column: str) -> tuple[Related, Related]:
     return (
         Related("Pending", "pending-workloads", column),
-        Related("Admitted", "workloads", column, {"status": "admitted"}),
+        Related("Admitted", "admitted-workloads", column),
     )
 
 
@@ -51,8 +46,11 @@ KINDS = {
         (
             Related("Quota", "cohort-quotas", "cohort"),
             Related("Cohorts below it", "cohorts", "parent", _BUSIEST, optional=True),
-            Related("ClusterQueues", "cluster-queues", "cohort", _BUSIEST),
-            Related("Pending in those ClusterQueues", "pending-workloads", "cohort", optional=True),
+            Related(
+                "Fair share", "fair-share", "parent", {"kind": "Cohort,ClusterQueue", "sort": "rank"}, optional=True
+            ),
+            Related("ClusterQueues in it or below", "cluster-queues", "cohort_tree", _BUSIEST),
+            *_workloads("cohort_tree"),
         ),
     ),
     "cluster-queue": ObjectPage(
@@ -61,6 +59,7 @@ KINDS = {
         (
             Related("Quota", "quotas", "cluster_queue"),
             *_workloads("cluster_queue"),
+            Related("Order by usage", "fair-share", "parent", {"kind": "LocalQueue"}, optional=True),
             Related("LocalQueues", "local-queues", "cluster_queue", _BUSIEST),
         ),
     ),
@@ -75,7 +74,7 @@ KINDS = {
         "namespaces",
         (
             Related("LocalQueues", "local-queues", "namespace", _BUSIEST),
-            Related("Pending", "pending-workloads", "namespace"),
+            *_workloads("namespace"),
             Related("Newest Jobs", "jobs", "namespace", {"sort": "-created"}),
         ),
     ),
@@ -83,7 +82,9 @@ KINDS = {
         "ResourceFlavor",
         "resource-flavors",
         (
-            Related("Quota in ClusterQueues", "quotas", "flavor", {"sort": "-utilization"}),
+            Related("On its Nodes", "capacity", "flavor", optional=True),
+            Related("Topology", "domains", "flavor", {"sort": "depth,-is_gpu"}, optional=True),
+            Related("Quota in ClusterQueues", "quotas", "flavor", {"sort": "-borrowed_share,-utilization"}),
             Related("Quota in Cohorts", "cohort-quotas", "flavor", optional=True),
         ),
     ),
@@ -111,41 +112,48 @@ async def object_page(page: str, page_context: PageContext) -> Page:
     where = {"namespace": page_context.named("namespace")} if kind.namespaced else {}
     missing = f"no {kind.title} named {excerpt(name)} is known"
     missing += f" in namespace {excerpt(where['namespace'])}" if where else ""
-    if not all(map(_is_one_name, (name, *where.values()))):
+    if not all(map(is_one_name, (name, *where.values()))):
         return error_page(404, missing)
     own = await page_context.ask(kind.table, where.items(), name=name, limit=1)
     sections = []
-    for related in kind.related:
+    for related in (each for each in kind.related if may_open(each.table, page_context.sees_all)):
         filters = {**where, related.column: name, **related.narrowed}
-        answer = await page_context.ask(related.table, filters.items(), limit=SECTION_ROWS)
+        ask = page_context.ask_aside if related.optional else page_context.ask
+        answer = await ask(related.table, filters.items(), limit=SECTION_ROWS)
         if answer.rows or answer.error or not related.optional:
             implied = {"workload": OF_THE_WORKLOAD, "local-queue": ("cluster_queue",)}.get(page, ())
             sections.append(section_of(related.title, answer, implied))
     # A name that is only referred to still has a page: it shows who refers to it.
-    if not own.rows and not any(section.rows for section in sections):
-        own.required()
-        return error_page(404, missing)
+    unqueued = page == "namespace" and page_context.knows_namespace(name)
+    if not (own.rows or unqueued or any(section.rows for section in sections)):
+        near = [each for unknown in own.required().unknown if unknown.column == "name" for each in unknown.near]
+        return error_page(404, missing, [Tab(each, href(page, where.items(), name=each)) for each in near if not where])
+    problems = None
+    if page not in ("namespace", "workload"):
+        problems = await page_context.ask_aside("problems", where.items(), kind=kind.title, name=name)
     columns = [column for column in TABLES[kind.table].by_name if column not in _NOT_FACTS]
     content = {
         "kind": kind,
         "name": name,
         "own": own,
-        "missing": missing,
+        "missing": None if unqueued else missing,
+        "problems": problems,
         "facts": facts_of(kind.table, own.rows[0], columns) if own.rows else [],
         "sections": sections,
-        "shortcut": _shortcut(page, name, where.get("namespace")) if own.rows else None,
+        "shortcuts": _shortcuts(page, name, where.get("namespace"), page_context.sees_all) if own.rows else [],
     }
     return Page("object", f"{kind.title} {name}", content)
 
 
-def _is_one_name(text: str) -> bool:
-    """A filter would read `*` or `a,b` as several."""
-    return split_list("name", [text]) == [text]
-
-
-def _shortcut(page: str, name: str, namespace: str | None) -> Shortcut | None:
-    return {
-        "workload": Shortcut("Diagnose it", href("why", namespace=namespace, workload=name)),
-        "local-queue": Shortcut("Would a Job start here?", href("dry-run", namespace=namespace, local_queue=name)),
-        "namespace": Shortcut("Would a Job start here?", href("dry-run", namespace=name)),
-    }.get(page)
+def _shortcuts(page: str, name: str, namespace: str | None, sees_all: bool) -> list[Tab]:
+    if page == "workload":
+        return [Tab("Diagnose it", href("why", namespace=namespace, workload=name))]
+    filters = {"namespace": namespace, page.replace("-", "_"): name}
+    tabs = []
+    if page in ("namespace", "local-queue"):
+        tabs.append(Tab("Would a Job start here?", href("dry-run", **filters)))
+    if page in ("namespace", "local-queue", "cluster-queue"):
+        tabs += [Tab("Usage", href("usage", **filters)), Tab("Timeline", href("timeline", **filters))]
+    if page == "cluster-queue" and may_open("what-if", sees_all):
+        tabs.append(Tab("What if its quota changed?", href("what-if", cluster_queue=name)))
+    return tabs

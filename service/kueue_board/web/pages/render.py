@@ -1,7 +1,7 @@
 """From a page's content to HTML."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -14,9 +14,11 @@ from starlette.responses import HTMLResponse, Response
 from ... import __version__
 from ...model.errors import one_line
 from ..context import CHALLENGE
+from .bars import bar_of
 from .cells import cell_for, clock_text
 from .context import PageContext
 from .links import href
+from .navigation import Tab, navigation
 
 ASSETS = {"site.css": "text/css", "favicon.svg": "image/svg+xml"}
 _LONGEST_TEXT = 4_000
@@ -36,8 +38,8 @@ class Page(NamedTuple):
     status: int = 200
 
 
-def error_page(status: int, message: str) -> Page:
-    return Page("error", _ERROR_TITLES.get(status, "Something failed"), {"message": message}, status)
+def error_page(status: int, message: str, near: Sequence[Tab] = ()) -> Page:
+    return Page("error", _ERROR_TITLES.get(status, "Something failed"), {"message": message, "near": near}, status)
 
 
 @cache
@@ -77,16 +79,24 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(href=href, cell_for=cell_for, asset=_asset_href, version=__version__)
+_templates.globals.update(href=href, bar_of=bar_of, cell_for=cell_for, asset=_asset_href, version=__version__)
 _templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".format)
 
 
-def render(request: Request, page: Page, page_context: PageContext | None = None) -> Response:
+def render(
+    request: Request, page: Page, page_context: PageContext | None = None, refresh: int | None = None
+) -> Response:
+    here = request.scope["path"].rpartition("/")[2]
+    groups, tabs = navigation(here, bool(page_context and page_context.sees_all))
     html = _templates.get_template(f"{page.template}.html").render(
         page.content,
         title=page.title,
         status=page.status,
         page_context=page_context,
-        here=request.scope["path"].rpartition("/")[2],
+        here=here,
+        groups=groups,
+        tabs=tabs,
+        refresh=refresh,
     )
-    return HTMLResponse(html, page.status, CHALLENGE if page.status == 401 else None)
+    headers = {**(CHALLENGE if page.status == 401 else {}), **({"Refresh": str(refresh)} if refresh else {})}
+    return HTMLResponse(html, page.status, headers)
