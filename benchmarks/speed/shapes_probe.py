@@ -134,11 +134,12 @@ async def measure(shape: str, size: int) -> Outcome:
 
 async def growth_by_dry_runs(count: int) -> float:
     """In MiB, for dry runs of 32 kB that share no text."""
-    probe = Probe("selectors", 10)
+    probe = Probe("cohorts", 2)
     await probe.publish()
     before = _peak_mib()
     for number in range(count):
-        selector = {f"example.com/{number}-{key}".ljust(250, "k"): f"{number}".ljust(60, "v") for key in range(90)}
-        pod_set = scenes.pod_set({"cpu": f"{number + 1}m"}, nodeSelector=selector)
+        texts = [f"{number}-{part}".ljust(7_500, "x") for part in range(4)]
+        fields = {"name": texts[0], "nodeSelector": {texts[1]: texts[2]}, "tolerations": [{"key": texts[3]}]}
+        pod_set = scenes.pod_set({"cpu": f"{number + 1}m"}, **fields)
         await probe.get("/v1/dry-run", {"namespace": "t0", "pod_sets": orjson.dumps([pod_set]).decode()})
     return _peak_mib() - before
