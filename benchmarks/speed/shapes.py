@@ -23,7 +23,7 @@ def _run(work: Callable[..., Coroutine[Any, Any, Result]], *arguments: object) -
     return uvloop.run(work(*arguments))
 
 
-def _in_new_process(work: Callable[..., Coroutine[Any, Any, Result]], *arguments: object) -> Result:
+def in_new_process(work: Callable[..., Coroutine[Any, Any, Result]], *arguments: object) -> Result:
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(_run, (work, *arguments))
 
@@ -35,7 +35,7 @@ def _cpu(outcome: Outcome) -> float:
 def _report(name: str, verbose: bool) -> bool:
     """Returns whether the targets are met."""
     shape = SHAPES[name]
-    small, large = (_in_new_process(measure, name, times * shape.usual_size) for times in (1, 10))
+    small, large = (in_new_process(measure, name, times * shape.usual_size) for times in (1, 10))
     worst = max((*small.costs, *large.costs, small.forecast, large.forecast), key=attrgetter("stall"))
     cpu, memory = _cpu(large) / _cpu(small), large.mebibytes / small.mebibytes
     met = worst.stall <= LONGEST_STALL and max(cpu, memory) <= MOST_GROWTH
@@ -62,7 +62,7 @@ def main() -> int:
     print(f"| CPU ({MOST_GROWTH} ×) | Memory added ({MOST_GROWTH} ×) |\n|---|---|---|---|---|", flush=True)
     met = [_report(name, arguments.verbose) for name in chosen if name in SHAPES]
     if "dry-runs" in chosen:
-        growth = _in_new_process(growth_by_dry_runs, DRY_RUNS)
+        growth = in_new_process(growth_by_dry_runs, DRY_RUNS)
         met.append(growth <= MOST_MIB_FOR_DRY_RUNS)
         target = f"{MOST_MIB_FOR_DRY_RUNS} MiB{'' if met[-1] else ', MISSED'}"
         print(f"\n{DRY_RUNS:,} distinct dry runs of 32 kB add {growth:.0f} MiB ({target}).")

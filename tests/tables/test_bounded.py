@@ -125,6 +125,15 @@ def test_the_classes_of_a_long_queue_that_keep_no_options_are_diagnosed_as_the_o
     assert sum(each.options is not None for each in scene.state.queues["cq"].members.classes) == 3
 
 
+@pytest.mark.parametrize("priority", [-1, 0, 2, 4, 5])
+def test_a_dry_run_counts_those_ahead_in_a_line_of_many_blocks(monkeypatch, priority):
+    monkeypatch.setattr(members, "_BLOCK", 3)
+    jobs = (workload(f"j{n}", {"cpu": 1}, priority=n % 5) for n in range(20))
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 1}}, used={"f": {"cpu": 1}}), local_queue(), *jobs)
+    row = scene.one("dry-run", namespace="team", requests="cpu=1", priority_value=priority)
+    assert row["ahead"] == sum(n % 5 >= priority for n in range(20))
+
+
 def changed(scene, builder, *objects):
     load_documents(scene.store, objects)
     scene.state = builder.analyse(scene.store.view(scene.state.view.now))

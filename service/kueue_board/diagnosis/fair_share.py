@@ -1,10 +1,12 @@
 """Each Cohort's, ClusterQueue's and usage-ordered LocalQueue's share, and its rank among its siblings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..model.config import KueueConfig
 from ..model.queues import LocalQueue
+from ..model.steps import Steps
 from ..scheduler.fair_sharing import borrowed_parts, share_of
 from ..scheduler.quota import CohortTree, ResourceNode, descendants
 from .state import TreeState
@@ -30,19 +32,20 @@ class FairShare(NamedTuple):
     consumed: Mapping[str, float] | None = None
 
 
-def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Iterator[FairShare]:
+def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[FairShare]]:
     """From the root down. Without fair sharing the shares decide nothing, so they have no rank."""
     tree = state.tree
     roots = [node for node in tree.cohort_nodes.values() if not node.ancestors]
     known = tree.complete and not tree.unknown
     nodes = [node for root in roots for node in descendants(root)]
-    nominal, held = _totals(tree, nodes)
-    entitled = _entitlements(nodes, nominal)
+    nominal, held = yield from _totals(tree, nodes)
+    entitled = yield from _entitlements(nodes, nominal)
     shares = {node: share_of(tree.usage, node) for node in nodes}
     ranks = {}
     for parent in nodes if known and state.snapshot.config.fair_sharing else ():
         in_order = {share: rank for rank, share in enumerate(sorted({shares[each] for each in parent.children}), 1)}
         ranks.update({each: in_order[shares[each]] for each in parent.children})
+    rows = []
     for node in nodes:
         parts = borrowed_parts(tree.usage, node) if known else {}
         dominant = max(sorted(parts), key=parts.__getitem__, default=None)
@@ -52,7 +55,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Iterator[Fa
         }
         resource = dominant or max(fullest, key=fullest.__getitem__, default=None)
         amounts = [each[node].get(resource, 0) if known and resource else None for each in (nominal, entitled, held)]
-        yield FairShare(
+        row = FairShare(
             "ClusterQueue" if tree.nodes.get(node.name) is node else "Cohort",
             None,
             node.name,
@@ -66,12 +69,15 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Iterator[Fa
             amounts[1],
             amounts[2],
         )
+        rows.append(row)
+        yield
+    return rows
 
 
 _ByResource = dict[ResourceNode, dict[str, int]]
 
 
-def _totals(tree: CohortTree, nodes: Sequence[ResourceNode]) -> tuple[_ByResource, _ByResource]:
+def _totals(tree: CohortTree, nodes: Sequence[ResourceNode]) -> Steps[tuple[_ByResource, _ByResource]]:
     """The nominal quota and the reservations of each node, with all that is below it."""
     nominal: _ByResource = {node: {} for node in nodes}
     held: _ByResource = {node: {} for node in nodes}
@@ -81,16 +87,23 @@ def _totals(tree: CohortTree, nodes: Sequence[ResourceNode]) -> tuple[_ByResourc
             for each in node.path:
                 for pair, amount in own.items():
                     totals[each][pair.resource] = totals[each].get(pair.resource, 0) + amount
+        yield
     return nominal, held
 
 
-def _entitlements(nodes: Sequence[ResourceNode], nominal: _ByResource) -> _ByResource:
+def _entitlements(nodes: Sequence[ResourceNode], nominal: _ByResource) -> Steps[_ByResource]:
     """What each would hold if all wanted more: its own quota, and by weight a part of what its parent has besides."""
     entitled = {node: dict(nominal[node]) for node in nodes}
+    ceilings = {node: Counter[str]() for node in nodes}
+    for node in nodes:
+        for pair in node.subtree:
+            ceilings[node][pair.resource] += node.ceiling(pair)
+        yield
     for parent in nodes:
         for resource, amount in entitled[parent].items():
+            yield
             room = {
-                each: sum(each.ceiling(pair) for pair in each.subtree if pair.resource == resource) - own
+                each: ceilings[each][resource] - own
                 for each in parent.children
                 if (own := nominal[each].get(resource)) is not None and each.weight
             }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from heapq import merge
-from itertools import chain, takewhile
+from itertools import chain, filterfalse, takewhile
 from operator import is_not
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from .usage_order import UsageOrder
 from .workload_info import WorkloadInfo
 
 _LAST = 2**62
+_BLOCK = 512
 _UNKNOWN_ORDER = Finding(Reason.UNKNOWN, "usage_order")
 _ABOUT_OTHERS = (Reason.WAITING_FOR_PREEMPTED_WORKLOADS, Reason.WAITING_FOR_PODS_READY)
 
@@ -95,6 +96,8 @@ class QueueMembers:
         self.setting = object()
         """The same object for as long as an equal request gets the same diagnosis."""
         self._line: list[WorkloadInfo] = []
+        self._blocks: list[tuple[QueueOrder, QueueOrder]] = []
+        """The least and the greatest order in each block of the line but the last."""
         self._inferred = InferredConfig(queue, setup.config)
         self._boosts = setup.config is None or dict(setup.config.feature_gates).get("PriorityBoost", False)
 
@@ -126,6 +129,10 @@ class QueueMembers:
         placed = bisect_left(in_line, True, key=lambda info: info.position is None)
         unplaced = yield from sorted_in_steps(in_line[placed:], self.order)
         self._line = yield from collect(merge(in_line[:placed], unplaced, key=self.order))
+        for end in range(_BLOCK, len(self._line), _BLOCK):
+            orders = list(map(self.order, self._line[end - _BLOCK : end]))
+            self._blocks.append((min(orders), max(orders)))
+            yield
 
     def _fill_classes(self, before: Iterable[Alike]) -> Steps[None]:
         known = {each.counted.demand: each for each in before}
@@ -243,8 +250,16 @@ class QueueMembers:
             return iter(())
         if info.submitted:
             return takewhile(partial(is_not, info), self._line)
-        order = self.order(info)
-        return (other for other in self._line if self.order(other) <= order and not info.takes_the_place_of(other))
+        return filterfalse(info.takes_the_place_of, self._not_after(self.order(info)))
+
+    def _not_after(self, order: QueueOrder) -> Iterator[WorkloadInfo]:
+        """Positions need not agree with the order, so the line cannot be bisected."""
+        for index, start in enumerate(range(0, len(self._line), _BLOCK)):
+            least, most = self._blocks[index] if index < len(self._blocks) else (order, None)
+            if most and most <= order:
+                yield from self._line[start : start + _BLOCK]
+            elif least <= order:
+                yield from (each for each in self._line[start : start + _BLOCK] if self.order(each) <= order)
 
     def diagnose_unsubmitted(self, info: WorkloadInfo) -> Alike:
         in_front = None

@@ -68,7 +68,7 @@ class WorkloadInfo:
     def takes_the_place_of(self, other: "WorkloadInfo") -> bool:
         """It is the other, or the other as it would be submitted again with a change."""
         return self is other or (
-            not self.submitted and self.workload.uid == (other.workload.uid or other.workload.name)
+            not self.workload.name and self.workload.uid == (other.workload.uid or other.workload.name)
         )
 
     @property

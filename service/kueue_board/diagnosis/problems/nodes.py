@@ -1,6 +1,6 @@
 """Flavors whose Nodes fall short of their quota. These are warnings, since an autoscaler may add Nodes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -18,6 +18,8 @@ QuotaByFlavor = Mapping[str, Counter[str]]
 
 
 def node_problems(cluster: ClusterState) -> ProblemBatches:
+    if not cluster.nodes:
+        return
     quota = _local_quota(cluster)
     flavors = {name: nodes for name, nodes in cluster.nodes.items() if name in quota}
     groups = flavors_by_node(flavors)
@@ -44,16 +46,16 @@ def node_problems(cluster: ClusterState) -> ProblemBatches:
 
 def _local_quota(cluster: ClusterState) -> QuotaByFlavor:
     """Without that whose Nodes an admission check brings, or finds in another cluster."""
-    quota: dict[str, Counter[str]] = {}
+    quota: dict[str, Counter[str]] = defaultdict(Counter)
     for state in cluster.queues.values():
         if state.queue and (layout := state.members.layout):
             for pair, each in state.queue.quotas.items():
                 if pair.flavor not in layout.delayed:
-                    quota.setdefault(pair.flavor, Counter())[pair.resource] += each.nominal or 0
+                    quota[pair.flavor][pair.resource] += each.nominal or 0
     for pair, nominal in nominal_quotas(cluster.view.all(kinds.COHORTS)).items():
         if pair.flavor in quota:
             quota[pair.flavor][pair.resource] += nominal or 0
-    return quota
+    return dict(quota)
 
 
 def _of_flavor(cluster: ClusterState, nodes: FlavorNodes, quota: Counter[str]) -> Iterator[Problem]:

@@ -129,15 +129,15 @@ def _not_reclaimable(
                 yield QuotaFact(pair, amount)
 
     # A queue that no LocalQueue leads to is there only to lend.
-    lenders = {
-        name: quotas
+    lenders = [
+        name
         for name, queue in tree.members.items()
-        if queue.cohort and queue.reclaims == "Never" and (routed is None or name in routed)
-        if (quotas := tuple(lent(queue)))
-    }
+        if queue.cohort and queue.reclaims == "Never" and (routed is None or name in routed) and any(lent(queue))
+    ]
     code = ProblemCode.QUOTA_NOT_RECLAIMABLE
     if len(lenders) > _MOST_LENDERS:
         root = tree.nodes[min(lenders)].ancestors[-1]
         yield Problem("warning", code, "Cohort", root.name, names=tuple(sorted(lenders)))
     else:
-        yield from (Problem("warning", code, "ClusterQueue", name, quotas=quotas) for name, quotas in lenders.items())
+        for name in lenders:
+            yield Problem("warning", code, "ClusterQueue", name, quotas=tuple(lent(tree.members[name])))

@@ -17,9 +17,8 @@ _INFINITE = 2**63 - 1
 def _shares(scoped: ScopedState, _: Query) -> Steps[Selection[FairShare]]:
     cluster, rows, notes = scoped.cluster, [], []
     for tree in cluster.trees.values():
-        for row in tree_shares(tree, cluster.gpu_resources):
-            rows.append(row)
-            yield
+        rows += yield from tree_shares(tree, cluster.gpu_resources)
+        yield
     if rows and not any(tree.snapshot.config.fair_sharing for tree in cluster.trees.values()):
         state = "is off" if scoped.view.config else "is not known to be on"
         notes.append(f"Fair sharing {state}, so Cohorts and ClusterQueues have no rank.")
