@@ -73,7 +73,7 @@ def tiles(title: str, about: str, query: Query, name: str, amount: Shown, *, wid
     """One tile for each row, in the colour of its amount."""
     body = _body("stat", title, about, query, [Shown(name), amount], [])
     # A field with a display name would give it to every tile, in place of the row's name.
-    heat = {"unit": declared(query.table, amount.column).grafana_unit, **amount.style}
+    heat = {"noValue": "–", "unit": declared(query.table, amount.column).grafana_unit, **amount.style}
     nothing = {"noValue": empty, "color": styles.fixed("transparent")}
     body["fieldConfig"] = {"defaults": nothing, "overrides": [styles.override("byName", amount.column, heat)]}
     body["options"] = styles.stat_options(18, named=True) | {

@@ -48,7 +48,10 @@ def by_value(colours: Mapping[str, str], words: Mapping[str, str] | None = None)
 
 
 def yes_no(yes: str, no: str) -> Json:
-    return by_value({"true": yes, "false": no}, {"true": "Yes", "false": "No"})
+    style = by_value({"true": yes, "false": no}, {"true": "Yes", "false": "No"})
+    # Grafana would colour a null as true.
+    unknown = {"type": "special", "options": {"match": "null", "result": {"color": TONE_COLOURS["unknown"]}}}
+    return style | {"mappings": [*style["mappings"], unknown]}
 
 
 def above_zero(colour: str) -> Json:

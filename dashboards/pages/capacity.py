@@ -66,7 +66,7 @@ def _cohorts() -> PanelRow:
         [
             Shown("name"),
             Shown("parent", 110),
-            Shown("cluster_queues", 80),
+            Shown("cluster_queues", 70, label="Queues"),
             c.PENDING,
             c.ADMITTED,
         ],

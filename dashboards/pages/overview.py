@@ -80,7 +80,7 @@ def _queues() -> PanelRow:
 def _problems() -> PanelRow:
     about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees those of its LocalQueues."
     problems = common.problems("Problems", about, Query("problems"), c.NAMESPACE, empty="No problems to show")
-    return PanelRow(10, [problems])
+    return PanelRow(11, [problems])
 
 
 def _sources() -> PanelRow:

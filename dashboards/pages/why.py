@@ -1,7 +1,5 @@
 """Why is my Job pending? All that is known about one Job, and a dry run of a new one."""
 
-from dataclasses import replace
-
 from dashboards import columns as c
 from dashboards import notices, styles, variables
 from dashboards.columns import Shown
@@ -65,7 +63,7 @@ def _next() -> PanelRow:
     return PanelRow(8, [_options("What would start it now?", Query("options", THE_JOB), width=14), jobs])
 
 
-def _story() -> list[PanelRow]:
+def _story() -> PanelRow:
     steps = table(
         "The trail",
         "Each step from the Job to its Pods. Every obstacle shows here, not only the first.",
@@ -82,37 +80,25 @@ def _story() -> list[PanelRow]:
         width=12,
         empty="Nothing is known to have happened",
     )
-    victims = _about(
-        "Whom would it preempt?",
-        "If Kueue tried it now. Jobs in namespaces that you may not see are only counted.",
-        [c.OUTCOME, Shown("would_preempt_count", 80, styles.above_zero(styles.HELD), label="Victims"), _VICTIMS],
-        12,
-    )
-    preempted = _about(
-        "Was it preempted?",
-        "Its last preemption.",
-        [Shown("preempted_at", 160), Shown("preempted_by"), Shown("preemption_cause")],
-        12,
-    )
-    return [PanelRow(11, [steps, timeline]), PanelRow(4, [victims, preempted])]
+    return PanelRow(12, [steps, timeline])
 
 
-def _quota() -> PanelRow:
+def _quota() -> list[PanelRow]:
     fit = table(
         "Does it fit?",
-        f"The request against each flavor of its ClusterQueue. {common.AMOUNTS}",
-        Query("fit", THE_JOB),
+        f"The request against each flavor of its ClusterQueue, any shortfall first. {common.AMOUNTS}",
+        Query("fit", THE_JOB, sort="-shortfall"),
         [
             *(Shown("pod_set", 85), c.FLAVOR.sized(105), c.RESOURCE.sized(130)),
-            Shown("verdict", 80),
+            Shown("verdict", 100),
             *(
                 c.amount("requested", width=80),
                 c.AVAILABLE,
                 c.amount("shortfall", styles.WAITING, 85),
             ),
-            *(replace(c.MAXIMUM, width=70, label="At most"), Shown("detail")),
+            *(c.MAXIMUM, c.DETAIL),
         ],
-        width=12,
+        width=24,
         empty="Shown for a Job that waits for admission to a ClusterQueue",
     )
     blockers = table(
@@ -134,7 +120,19 @@ def _quota() -> PanelRow:
         width=12,
         empty="No Jobs to show that hold its quota or are ahead of it",
     )
-    return PanelRow(8, [fit, blockers])
+    victims = _about(
+        "Whom would it preempt?",
+        "If Kueue tried it now. Jobs in namespaces that you may not see are only counted.",
+        [c.OUTCOME, Shown("would_preempt_count", 80, styles.above_zero(styles.HELD), label="Victims"), _VICTIMS],
+        5,
+    )
+    preempted = _about(
+        "Was it preempted?",
+        "Its last preemption.",
+        [Shown("preempted_at", 160), Shown("preempted_by"), Shown("preemption_cause")],
+        7,
+    )
+    return [PanelRow(9, [fit]), PanelRow(9, [blockers, victims, preempted])]
 
 
 def _dry_run() -> list[PanelRow]:
@@ -154,7 +152,7 @@ def _dry_run() -> list[PanelRow]:
     )
     query = Query("options", described, refused=refused)
     options = _options("What would start the new Job now?", query, c.LOCAL_QUEUE, width=24)
-    return [PanelRow(7, [queues], "Would a new Job start now?"), PanelRow(6, [options])]
+    return [PanelRow(8, [queues], "Would a new Job start now?"), PanelRow(6, [options])]
 
 
 def dashboard() -> Dashboard:
@@ -172,5 +170,5 @@ def dashboard() -> Dashboard:
             ),
             variables.text("priority_class", "New Job: priority class", "For the dry run: a WorkloadPriorityClass."),
         ],
-        [*_verdict(), _next(), *_story(), _quota(), *_dry_run()],
+        [*_verdict(), _next(), _story(), *_quota(), *_dry_run()],
     )

@@ -29,7 +29,7 @@ def _choices(pairs: tuple[str, ...]) -> dict[str, list[str]]:
 @click.argument("pages", nargs=-1, type=click.Choice([page.value for page in Page]))
 @click.option("--url", default="http://127.0.0.1:8080", help="A running kueue-board.")
 @click.option("--token", envvar="KUEUE_BOARD_TOKEN", show_envvar=True, help="Its bearer token, if it needs one.")
-@click.option("--prometheus", metavar="URL", help="A Prometheus that scrapes it. Without one, History is empty.")
+@click.option("--prometheus", metavar="URL", help="A Prometheus that scrapes it. Without one, its panels are empty.")
 @click.option("--hours", default=1.0, help="The time range of History and Usage.")
 @click.option("--var", "pairs", multiple=True, metavar="NAME=VALUE", help="Chooses a variable's value. Repeats.")
 @click.option("--width", default=1800, help="Of the pictures, in pixels.")
