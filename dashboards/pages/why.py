@@ -15,7 +15,7 @@ _EVENTS = 50
 _VICTIMS = Shown("would_preempt", label="Their names")
 
 
-def _about(title: str, about: str, shown: list[Shown], width: int, *, captioned: bool = False) -> Panel:
+def _about(title: str, about: str, shown: list[Shown], width: int, *, captioned: bool = True) -> Panel:
     return table(title, about, VERDICT, shown, width=width, empty=notices.UNREADABLE, captioned=captioned)
 
 
@@ -24,8 +24,8 @@ def _verdict() -> list[PanelRow]:
     place = [c.CLUSTER_POSITION, c.WAITED, *c.START_RANGE]
     timing = figures("Its place in the queue", common.RANGE, VERDICT, place, width=13, size=28)
     # Grafana 11.6 wraps only one column of a table, so each of the two sentences has its own.
-    summary = _about("In plain words", "Why it waits.", [Shown("summary")], 12)
-    action = _about("What to do", "The next step.", [Shown("action")], 12)
+    summary = _about("In plain words", "Why it waits.", [Shown("summary")], 12, captioned=False)
+    action = _about("What to do", "The next step.", [Shown("action")], 12, captioned=False)
     job = _about(
         "The Job",
         "Type a Job's name above, or click one in the list below or on another dashboard.",
@@ -34,7 +34,6 @@ def _verdict() -> list[PanelRow]:
             *(Shown("blocked_by", 160), Shown("eta_basis")),
         ],
         24,
-        captioned=True,
     )
     headline = PanelRow(4, [reason, timing, notices.freshness(VERDICT, width=4)])
     return [headline, PanelRow(5, [summary, action]), PanelRow(5, [job])]
@@ -76,7 +75,7 @@ def _story() -> PanelRow:
         f"What happened (the newest {_EVENTS})",
         "To the Job, whatever the time range. Until one is named, to all Jobs of the namespace.",
         Query("timeline", chosen("namespace", "job"), limit=_EVENTS, top=True),
-        [c.WHEN, c.JOB.sized(160), c.EVENT, c.DETAIL],
+        [c.WHEN, c.JOB.sized(185), c.EVENT, c.DETAIL],
         width=12,
         empty="Nothing is known to have happened",
     )

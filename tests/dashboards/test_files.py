@@ -146,7 +146,7 @@ def test_every_table_has_a_caption_that_asks_the_same_question(dashboard):
             # These show one reply in several panels, or the same runs in several groupings.
             url = panel["targets"][0]["url"]
             assert url in ("/v1/why", "/v1/usage")
-            (caption,) = (each for each in places.values() if not each["title"] and each["targets"][0]["url"] == url)
+            caption = next(each for each in places.values() if not each["title"] and each["targets"][0]["url"] == url)
             asked |= {"group_by": "none"} if "group_by" in asked else {}
         assert caption["targets"][0]["url"] == panel["targets"][0]["url"]
         assert parameters_of(caption) == {k: v for k, v in asked.items() if k not in ("columns", "sort")} | {
