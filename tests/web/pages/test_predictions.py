@@ -65,6 +65,8 @@ def test_what_if_shows_the_present_quota_then_the_effects_and_keeps_the_form_aft
     assert "more quota than its usable Nodes" in page(gpus, f"{start}&nominal_quota=99").text
     assert "No Job would start" in page(gpus, f"{start}&nominal_quota=9").text
     assert page(gpus, f"{start}&nominal_quota=16&sort=job").column("Effect") == ["starts"]
+    assert "No Job would start" in page(gpus, f"{start}&nominal_quota=8").text
+    assert "Did you mean urgent?" in page(gpus, "/what-if", cluster_queue="urgnet").text
     mistake = gpus.get("/what-if", cluster_queue="urgnet", nominal_quota="16")
     assert mistake.status_code == 400
     assert "Did you mean urgent?" in mistake.text

@@ -37,6 +37,7 @@ async def what_if_page(page_context: PageContext) -> Page:
         "values": values,
         "choices": choices,
         "effects": section_of("Jobs that it would affect", answer) if any(map(values.get, _NEW_VALUES)) else None,
+        "unknown": present.answer.unknown if present else (),
         "present": present if rows else None,
     }
     return Page("what-if", "What if a quota changed?", content, answer.error.status if answer.error else 200)
