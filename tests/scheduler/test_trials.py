@@ -1,9 +1,15 @@
 """Dry runs against what Kueue did when the same manifest was submitted."""
 
+import random
+from collections import Counter
+
 import pytest
 
 from kueue_board.forecast import Forecast
+from kueue_board.model.admission import Domain
 from kueue_board.model.steps import finish
+from kueue_board.scheduler.domains import Placement, kind_of_pod
+from kueue_board.scheduler.topology import PodCounts
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.catalog.dry_run import dry_runs
 from kueue_board.tables.declare import Query
@@ -51,3 +57,21 @@ def test_a_workload_that_kueue_takes_to_fit_is_told_why_nothing_is_preempted():
     (trial,) = (each for each in trials_of("preempt-rare") if "no longer fits" in each["message"])
     row = trial_scene("preempt-rare").one("dry-run", **dry_run_parameters(trial["manifest"]))
     assert "PreemptionOverBorrowing" in row["summary"]
+
+
+def test_counting_only_the_promising_leaves_agrees_with_counting_all():
+    scene, rng, compared = trial_scene("topology"), random.Random(1), Counter()
+    for name, shared in scene.state.rooms.items():
+        pod_sets = [each for info in scene.state.queues[f"{name}-q0"].infos for each in info.demand.pod_sets]
+        room = shared.copy()
+        for pod_set in rng.choices(pod_sets, k=6) if pod_sets and room.topology.leaves else ():
+            pod_set = pod_set._replace(pods=rng.choice([2, 4, 8]))
+            pods = PodCounts(room.topology, room.free, kind_of_pod(pod_set)).pods
+            level = room.topology.required_level(pod_set.spec)
+            expected = min(pod_set.pods, sum(pods[0]) if level is None else max(pods[level]))
+            room._counts.clear()
+            assert room.fitting(pod_set) == expected, name
+            compared[expected == pod_set.pods] += 1
+            somewhere = [Domain(rng.choice(room.topology.leaves), 1)]
+            room.add(Placement(name, pod_set.per_pod, room.topology.by_node, somewhere), rng.choice([1, -1]))
+    assert min(compared[True], compared[False]) > 20

@@ -234,6 +234,14 @@ class QueueMembers:
     def head(self) -> WorkloadInfo | None:
         return self._line[0] if self._line else None
 
+    @cached_property
+    def least(self) -> Mapping[str, int]:
+        """By resource, what even the smallest of its waiting Workloads needs."""
+        demands = [each.counted.demand for each in self.classes if each.counted.demand]
+        if not demands or any(pod_set.spec.min_pods for each in demands for pod_set in each.pod_sets):
+            return {}
+        return {name: min(each.totals.get(name, 0) for each in demands) for name in demands[0].totals}
+
     def in_line(self, info: WorkloadInfo) -> bool:
         return not (info.outcome or info.holds) and self._admits(info, info.kueue_message) is not False
 

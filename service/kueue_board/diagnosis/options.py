@@ -17,7 +17,8 @@ from ..scheduler.flavors import UndecidedError
 from ..scheduler.snapshot import Budget
 from .fit import FitRow
 from .placement import without_a_node
-from .prediction import Prediction, is_up_to_the_queue, is_up_to_the_scheduler, predict, predict_after_edit
+from .prediction import Prediction, predict, predict_after_edit
+from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
 from .state import ClusterState
 from .workload_info import WorkloadInfo, workload_info
 

@@ -1,18 +1,19 @@
 """What Kueue would do with one Workload now, found by playing the scheduler's cycles on a copy of its cohort tree."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from ..scheduler.cycle import Cycle, hopeful_queues, run_cycle
+from ..scheduler.cycle import Cycle, run_cycle
 from ..scheduler.evaluate import Decision
 from ..scheduler.flavors import UndecidedError
 from ..scheduler.ordering import Request
 from ..scheduler.preemption import Victim, may_preempt
 from ..scheduler.snapshot import Budget, CohortSnapshot
-from .findings import FROM_MESSAGE, TOO_LARGE, UNLESS_CONFIGURED, Finding
+from .findings import UNLESS_CONFIGURED, Finding
 from .reasons import Reason
+from .requeue import cycles_after_edit, is_up_to_the_scheduler
 from .state import ClusterState
 from .workload_info import WorkloadInfo
 
@@ -20,13 +21,6 @@ Outcome = Literal["starts", "preempts", "waits", "never", "unknown"]
 MOST_WORK = 20_000
 """For one answer, with its options."""
 _MOST_RETURNS = 3
-_UP_TO_THE_SCHEDULER = (
-    Reason.PENDING_EVALUATION,
-    Reason.WAITING_FOR_QUOTA,
-    Reason.WAITING_FOR_PREEMPTED_WORKLOADS,
-    Reason.TOPOLOGY_PLACEMENT_FAILED,
-)
-_UP_TO_THE_QUEUE = (Reason.BLOCKED_BY_HEAD, Reason.EXCEEDS_MAX_QUOTA)
 
 
 class Prediction(NamedTuple):
@@ -57,15 +51,6 @@ def predict(cluster: ClusterState, info: WorkloadInfo, findings: tuple[Finding, 
         return _play(cluster, snapshot.copy(budget), info)
     except UndecidedError:
         return Prediction("unknown", "budget")
-
-
-def is_up_to_the_scheduler(finding: Finding) -> bool:
-    return finding.reason in _UP_TO_THE_SCHEDULER and finding.cause not in (FROM_MESSAGE, TOO_LARGE)
-
-
-def is_up_to_the_queue(finding: Finding) -> bool:
-    """Other quota or policies of its ClusterQueue could end it."""
-    return is_up_to_the_scheduler(finding) or (finding.reason in _UP_TO_THE_QUEUE and finding.cause != FROM_MESSAGE)
 
 
 def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
@@ -103,46 +88,6 @@ def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: Wo
     if not info.submitted and (request := cluster.queues[info.cluster_queue].members.request(info)):
         snapshot.enqueue(request)
     return _follow(cluster, snapshot, info, cycles_after_edit(cluster, snapshot, [info.cluster_queue]))
-
-
-def cycles_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]) -> Iterator[Cycle]:
-    """After an edit Kueue tries every waiting Workload of the tree again. Only `edited` queues may find new victims.
-
-    Of equal Workloads only the first is queued, and the next when that one is admitted.
-    """
-    following: dict[Request, Iterator[WorkloadInfo]] = {}
-
-    def enqueue_next(infos: Iterator[WorkloadInfo]) -> None:
-        snapshot.budget.spend(3)
-        if (info := next(infos, None)) and (
-            request := (state := cluster.queues[info.cluster_queue]).members.request(info)
-        ):
-            request.valid = all(map(is_up_to_the_queue, state.verdicts[info]))
-            request.searches = request.queue in edited or info.kueue_message is None
-            following[request] = infos
-            snapshot.enqueue(request)
-
-    for name, spec in snapshot.tree.members.items():
-        state = cluster.queues[name]
-        if spec.strategy == "StrictFIFO":
-            enqueue_next(state.members.line())
-        else:
-            for alike in state.members.classes:
-                if all(map(is_up_to_the_queue, state.verdicts[alike.infos[0]])):
-                    enqueue_next(iter(alike.infos))
-    evicted = False
-    while True:
-        queues = hopeful_queues(snapshot, list(snapshot.pending))
-        if queues and (cycle := run_cycle(snapshot, cluster.view.now, queues)).changed:
-            evicted |= bool(cycle.preemptors)
-            for admitted in cycle.admitted:
-                enqueue_next(following.pop(admitted.request, iter(())))
-            yield cycle
-        elif evicted:
-            evicted = False
-            snapshot.requeue()
-        else:
-            return
 
 
 def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]) -> Prediction:

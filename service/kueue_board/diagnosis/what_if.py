@@ -10,10 +10,11 @@ from ..scheduler.snapshot import Budget, CohortSnapshot
 from .edited_state import EditedState
 from .findings import FROM_MESSAGE, UNLESS_CONFIGURED, Finding
 from .fit import FitRow, bottleneck
-from .prediction import cycles_after_edit, placement_is_open
+from .prediction import placement_is_open
 from .queue import QueueState
 from .reasons import Reason
 from .reconcile import fit_of
+from .requeue import cycles_after_edit
 from .state import ClusterState, TreeState
 from .workload_info import WorkloadInfo
 

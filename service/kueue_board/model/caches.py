@@ -70,9 +70,9 @@ def recent_values(most: int, most_characters: int) -> Callable[[_Value], _Value]
     return recent
 
 
-def make_room(cache: dict[Any, Any], key: object) -> None:
+def make_room(cache: dict[Any, Any], key: object, most: int = _MOST_ENTRIES) -> None:
     """Call it before adding a key. The first entry goes from a full cache, and all go for a large key."""
     if len(repr(key)) > _LONGEST_KEY:
         cache.clear()
-    elif len(cache) >= _MOST_ENTRIES:
+    elif len(cache) >= most:
         del cache[next(iter(cache))]

@@ -9,12 +9,14 @@ from heapq import merge
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from .evaluate import Decision, Mode, evaluate
+from .domains import Placement
+from .evaluate import Decision, Mode, evaluate, place
 from .fair_sharing import share_of
 from .ordering import Request
 from .preemption import may_preempt
 from .quota import Quantity, ResourceNode
 from .snapshot import Admitted, CandidateOrder, CohortSnapshot
+from .topology import Unplaced
 
 _MOST_TAKING_TURNS = 12
 """In a larger tree, heads that cannot start are set aside all at once, and not one in each cycle."""
@@ -47,6 +49,7 @@ def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | No
     cycle, moved_on = Cycle({}, [], [], [], False), False
     reserved: list[tuple[str, Quantity]] = []
     evicted: dict[Admitted, None] = {}
+    kept_room: list[Placement] = []
     while heads:
         request, decision = head = heads.pop(0)
         victims = [target.workload for target in decision.targets]
@@ -57,7 +60,7 @@ def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | No
                 cycle.reserving.append(head)
                 reserved.append((request.queue, usage))
                 snapshot.reserve(request.queue, usage)
-        elif not evicted.keys().isdisjoint(victims) or not _still_fits(snapshot, head, victims):
+        elif not evicted.keys().isdisjoint(victims) or (placements := _placed(snapshot, head, victims)) is None:
             cycle.skipped.append(head)
         elif victims:
             for victim in victims:
@@ -67,27 +70,32 @@ def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | No
             pending[request.queue].keep_at_head(request)
             reserved.append((request.queue, decision.usage))
             snapshot.reserve(request.queue, decision.usage)
+            kept_room += placements
+            snapshot.occupy(placements, 1)
         else:
             pending[request.queue].pop(request)
-            admitted = Admitted(
-                request, decision.usage, CandidateOrder(True, request.priority, -now, ""), decision.placements
-            )
+            admitted = Admitted(request, decision.usage, CandidateOrder(True, request.priority, -now, ""), placements)
             snapshot.add(admitted)
-            cycle.admitted[admitted] = decision
+            cycle.admitted[admitted] = decision._replace(placements=placements) if placements else decision
             if snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(heads) < _MOST_TAKING_TURNS:
                 heads = _in_order(snapshot, heads)  # Its Cohorts' shares have changed.
     for queue, usage in reserved:
         snapshot.reserve(queue, usage, -1)
+    snapshot.occupy(kept_room, -1)
     for victim in evicted:
         snapshot.enqueue(victim.request)
     return cycle._replace(changed=moved_on or bool(cycle.admitted or evicted))
 
 
-def _still_fits(snapshot: CohortSnapshot, head: Head, victims: list[Admitted]) -> bool:
+def _placed(snapshot: CohortSnapshot, head: Head, victims: list[Admitted]) -> tuple[Placement, ...] | None:
+    """Where its Pods go. None if an earlier head has taken its quota or its Nodes."""
+    decision = head.decision
+    assert decision.options
     with snapshot.without(victims):
-        fits = snapshot.fits(head.request.queue, head.decision.usage)
-    # An earlier head may have taken its Nodes. The next cycle places it afresh.
-    return fits and all(snapshot.rooms[each.flavor].has_room_for(each) for each in head.decision.placements)
+        if not snapshot.fits(head.request.queue, decision.usage):
+            return None
+        placed = place(snapshot, decision.options.to_place(decision.flavors, snapshot.rooms)) if snapshot.rooms else ()
+    return None if isinstance(placed, Unplaced) else placed
 
 
 def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
@@ -141,19 +149,24 @@ def _in_order(snapshot: CohortSnapshot, heads: list[Head]) -> list[Head]:
     return list(below(next(iter(by_node)).path[-1]))
 
 
+def takes_turns(snapshot: CohortSnapshot) -> bool:
+    """Whether the cycles that are spent on heads that cannot start are played too."""
+    return 1 < len(snapshot.tree.nodes) <= _MOST_TAKING_TURNS
+
+
 def hopeful_queues(snapshot: CohortSnapshot, queues: Iterable[str]) -> list[str]:
     """The queues that still matter to the next cycles; none if nothing could start. It spares most of the cycles."""
-    takes_turns = 1 < len(snapshot.tree.nodes) <= _MOST_TAKING_TURNS
+    in_turns = takes_turns(snapshot)
     hopeful, strict = [], []
     for name in queues:
         queue, preempts = snapshot.pending[name], may_preempt(snapshot, name)
-        enough = math.inf if takes_turns else snapshot.budget.spent + _MOST_WORK_AT_ONCE
+        enough = math.inf if in_turns else snapshot.budget.spent + _MOST_WORK_AT_ONCE
         for request in queue.in_turn():
             if snapshot.budget.spent > enough or evaluate(snapshot, request, preempts).mode >= Mode.PREEMPT:
                 hopeful.append(name)
                 break
             if queue.strict:
                 strict.append(name)
-            elif not takes_turns:
+            elif not in_turns:
                 queue.set_aside(request)
     return hopeful and hopeful + strict

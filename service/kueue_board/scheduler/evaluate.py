@@ -44,6 +44,7 @@ class Decision(NamedTuple):
     """The height in the tree of the Cohort that it would borrow from; 0 for none."""
     targets: tuple[Victim, ...] = ()
     placements: tuple[Placement, ...] = ()
+    """Set by the cycle that admits it."""
     unplaced: Unplaced | None = None
     """Set where the quota is free, and the topology has no room."""
     taken_to_fit: bool = False
@@ -96,8 +97,7 @@ def _assign(
     available = snapshot.available(request.queue)
     short = tuple(pair for pair, amount in usage.items() if amount > available(pair))
     to_place = options.to_place(tuple(flavors), snapshot.rooms) if snapshot.rooms else []
-    placed = () if short else place(snapshot, to_place)
-    unplaced = placed if isinstance(placed, Unplaced) else None
+    unplaced = None if short else _unplaced(snapshot, to_place)
     targets: tuple[Victim, ...] = ()
     taken_to_fit = (
         preempt and bool(short) and _taken_to_fit(snapshot, request, zip(options.steps, flavors, strict=True))
@@ -105,14 +105,13 @@ def _assign(
     if preempt and (short or unplaced) and not taken_to_fit:
         # Any Workload of the flavor may be in the way of a placement.
         contested = {*short, *(pair for name, step in to_place for pair in step.flavors[name])}
-        targets = _targets(snapshot, request, usage, contested, lambda: _can_place(snapshot, to_place))
+        targets = _targets(snapshot, request, usage, contested, lambda: not _unplaced(snapshot, to_place))
     mode = Mode.PREEMPT if targets else Mode.NO_CANDIDATES if short or unplaced else Mode.FIT
     borrowing = max(
         _borrowing(snapshot, request, {pair: usage[pair] for pair in usage if pair not in short}),
         _borrowing(snapshot, request, {pair: usage[pair] for pair in short}, targets),
     )
-    placements = () if isinstance(placed, Unplaced) else placed
-    decision = Decision(mode, options, tuple(flavors), usage, borrowing, targets, placements, unplaced, taken_to_fit)
+    decision = Decision(mode, options, tuple(flavors), usage, borrowing, targets, (), unplaced, taken_to_fit)
     return decision, tuple(resume)
 
 
@@ -143,22 +142,26 @@ def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tupl
     """Each pod set on top of the earlier ones."""
     placements: list[Placement] = []
     for flavor, step in steps:
-        room = snapshot.rooms[flavor]
-        snapshot.budget.spend(1 + len(room.topology.leaves) // 50 + room.work_to_count(step.pod_sets))
         snapshot.occupy(placements, 1)
         placed = snapshot.rooms[flavor].place([each for each in step.pod_sets if each.pods])
         snapshot.occupy(placements, -1)
+        snapshot.budget.spend(1 + snapshot.rooms[flavor].take_work())
         if isinstance(placed, Unplaced):
             return placed
         placements += placed
     return tuple(placements)
 
 
-def _can_place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> bool:
+def _unplaced(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> Unplaced | None:
     """As `place`, which is spared while some pod set does not fit even alone, and for a single one."""
-    alone = [snapshot.rooms[flavor].fitting(each) == each.pods for flavor, step in steps for each in step.pod_sets]
-    snapshot.budget.spend(2 * len(alone))
-    return all(alone) and (len(alone) < 2 or not isinstance(place(snapshot, steps), Unplaced))
+    for flavor, step in steps:
+        room = snapshot.rooms[flavor]
+        unplaced = room.refuses(step.pod_sets)
+        snapshot.budget.spend(2 * len(step.pod_sets) + room.take_work())
+        if unplaced:
+            return unplaced
+    placed = place(snapshot, steps) if sum(len(step.pod_sets) for _, step in steps) > 1 else None
+    return placed if isinstance(placed, Unplaced) else None
 
 
 def _targets(

@@ -3,11 +3,13 @@
 A leaf holds as many Pods as its scarcest resource allows, and a domain as many as its children, in whole slices.
 """
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import accumulate, pairwise, repeat
-from operator import floordiv, mul
+from itertools import accumulate, chain, filterfalse, islice, pairwise, repeat
+from operator import floordiv, itemgetter, mul
 from typing import NamedTuple
 
 from ..model.admission import Domain
@@ -15,6 +17,8 @@ from ..model.caches import make_room
 from ..model.nodes import NodeUsage
 from ..model.requests import Amounts, PodSetDemand
 from .domains import FlavorTopology, LeafAmounts, Placement, PodKind, in_service, is_usable, kind_of_pod
+
+_MOST_REMEMBERED = 512
 
 
 class Unplaced(NamedTuple):
@@ -74,6 +78,12 @@ class TopologyRoom:
     def __init__(self, topology: FlavorTopology, usage: Mapping[str, NodeUsage], placed: Sequence[Placement]) -> None:
         self.inputs = self.topology, self._usage, self._placed = topology, usage, placed
         self._counts: dict[PodKind, PodCounts] = {}
+        self._by_free: dict[str, tuple[list[int], list[int]]] = {}
+        """By resource, the leaves with the most free first, and how much that was. Copies share it."""
+        self._changed: set[int] = set()
+        """The leaves whose place in that order may be wrong."""
+        self._leaves_seen = 0
+        self._fitting: dict[tuple[PodKind, int | None, int], int] = {}
 
     @cached_property
     def free(self) -> LeafAmounts:
@@ -90,47 +100,93 @@ class TopologyRoom:
     def copy(self) -> "TopologyRoom":
         free, other = self.free, copy(self)
         other.free = {name: column[:] for name, column in free.items()}
+        other._changed, other._fitting = set(self._changed), {}
         other._counts = {pod: counts.copy() for pod, counts in [*self._counts.items()][-2:]}
         return other
 
     def add(self, placement: Placement, sign: int = 1) -> None:
+        self._fitting.clear()
+        for name in self.free.keys() - self._by_free.keys():
+            self._in_order(name)
         for leaf, pods in self.topology.leaves_of(placement):
+            self._changed.add(leaf)
             _take(self.free, leaf, {**placement.per_pod, "pods": 1}, sign * pods)
             for counts in self._counts.values():
                 counts.update(self.free, leaf)
 
-    def has_room_for(self, placement: Placement) -> bool:
-        needs = [(self.free[name], amount) for name, amount in (*placement.per_pod.items(), ("pods", 1)) if amount]
-        return all(free[leaf] >= n * pods for leaf, pods in self.topology.leaves_of(placement) for free, n in needs)
-
-    def work_to_count(self, pod_sets: Iterable[PodSetDemand]) -> int:
-        """In the units of a Budget, for those that are not counted yet."""
-        return sum(kind_of_pod(each) not in self._counts for each in pod_sets) * len(self.topology.leaves) // 4
+    def take_work(self) -> int:
+        """Since the last call, in the units of a Budget."""
+        seen, self._leaves_seen = self._leaves_seen, 0
+        return seen // 4
 
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
         pod = kind_of_pod(pod_set)
         if (known := self._counts.pop(pod, None)) is None:
             make_room(self._counts, pod)
             known = PodCounts(self.topology, self.free, pod)
+            self._leaves_seen += len(self.topology.leaves)
         self._counts[pod] = known
         return known
 
     def fitting(self, pod_set: PodSetDemand) -> int:
         """How many of its Pods the best domain holds, or without a required level all of them."""
-        pods, level = self.counts(pod_set).pods, self.topology.required_level(pod_set.spec)
-        return min(pod_set.pods, sum(pods[0]) if level is None else max(pods[level], default=0))
+        pod, level = kind_of_pod(pod_set), self.topology.required_level(pod_set.spec)
+        if pod in self._counts or pod.slices:
+            pods = self.counts(pod_set).pods
+            return min(pod_set.pods, sum(pods[0]) if level is None else max(pods[level], default=0))
+        if (key := (pod, level, pod_set.pods)) not in self._fitting:
+            make_room(self._fitting, key, _MOST_REMEMBERED)
+            before = self._leaves_seen
+            self._fitting[key] = self._count_up_to(pod_set.pods, pod, level)
+            if self._changed and self._leaves_seen - before > len(self.topology.leaves) // 8:
+                self.counts(pod_set)  # A victim search asks again and again, and these follow each change.
+        return self._fitting[key]
+
+    def _count_up_to(self, wanted: int, pod: PodKind, level: int | None) -> int:
+        """It looks only at leaves with enough of the scarcest resource, and so is quick both when full and empty."""
+        if any(name not in self.free for name, _ in pod.requests):
+            return 0
+        needs = [(self.free[name], amount) for name, amount in pod.requests]
+        accepting = self.topology.accepting(pod._replace(requests=()))
+        leaves, enough = min((self._leaves_with(*each) for each in pod.requests), key=itemgetter(1))
+        held: Counter[int] = Counter()
+        for leaf in chain(self._changed, filterfalse(self._changed.__contains__, islice(leaves, enough))):
+            self._leaves_seen += 1
+            if accepting[leaf]:
+                domain = 0 if level is None else self.topology.domain_of[level][leaf]
+                held[domain] += max(0, min(free[leaf] // amount for free, amount in needs))
+                if held[domain] >= wanted:
+                    return wanted
+        return max(held.values(), default=0)
+
+    def _leaves_with(self, resource: str, amount: int) -> tuple[list[int], int]:
+        """All leaves, of which the first so many had that much free."""
+        leaves, amounts = self._in_order(resource)
+        return leaves, bisect_left(amounts, True, key=lambda each: each < amount)
+
+    def _in_order(self, resource: str) -> tuple[list[int], list[int]]:
+        if resource not in self._by_free:
+            free = self.free[resource]
+            leaves = sorted(range(len(free)), key=free.__getitem__, reverse=True)
+            self._by_free[resource] = leaves, [free[leaf] for leaf in leaves]
+        return self._by_free[resource]
+
+    def refuses(self, pod_sets: Iterable[PodSetDemand]) -> Unplaced | None:
+        """The first that does not fit even alone."""
+        for each in pod_sets:
+            if (fitting := self.fitting(each)) < each.pods:
+                return Unplaced(self.topology.flavor.name, each.spec.name, each.pods, fitting)
+        return None
 
     def holds(self, group: Sequence[PodSetDemand]) -> bool:
         group = [each for each in group if each.pods]
-        alone = all(self.fitting(each) == each.pods for each in group)
-        return alone and (len(group) < 2 or not isinstance(self.place(group), Unplaced))
+        return not self.refuses(group) and (len(group) < 2 or not isinstance(self.place(group), Unplaced))
 
     def place(self, group: Sequence[PodSetDemand]) -> list[Placement] | Unplaced:
         """One pod set, or a leader with its workers, which share their required domain."""
         *leaders, workers = sorted(group, key=lambda each: each.pods)
-        for each in (workers, *leaders):
-            if (fitting := self.fitting(each)) < each.pods:
-                return Unplaced(self.topology.flavor.name, each.spec.name, each.pods, fitting)
+        if unplaced := self.refuses((workers, *leaders)):
+            return unplaced
         if not leaders:
             return [self._placement(workers, self._leaves_for(workers))]
         level, counts = self.topology.required_level(workers.spec), self.counts(workers)
@@ -153,6 +209,7 @@ class TopologyRoom:
     def _leaves_for(self, pod_set: PodSetDemand, domain: int | None = None) -> dict[int, int]:
         """Required and preferred take the tightest domain that holds all; unconstrained takes the fullest first."""
         topology, counts, request = self.topology, self.counts(pod_set), pod_set.spec.topology
+        self._leaves_seen += len(topology.leaves) // 12
         fullest_first = request is None or request.mode == "unconstrained"
         sliced = topology.levels.index(request.slices[0].level) if request and request.slices else len(counts.pods) - 1
         level = (
