@@ -8,8 +8,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
-import chardet
-
 from ...model.errors import BoardError
 
 MOST_BYTES = 2**30
@@ -71,6 +69,8 @@ def _unpack(data: bytes) -> bytes:
 
 
 def _decode(data: bytes) -> str:
+    import chardet  # Late, since only files need it.
+
     found = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise ContentError(f"it is not text but {found['mime_type']}; unpack an archive first (only gzip is read)")

@@ -119,7 +119,7 @@ class Reflector:
         try:
             await self._watch()
         except ApiError as error:
-            if error.status == 410 and not listed and self._status.state == "ok":
+            if error.status == 410 and not listed and self._status.state in ("ok", "absent"):
                 # Events have no bookmarks, so this is how a quiet watch of them ends. The rows were current just now.
                 self._resume_at = None
                 return self._backoff.next_pause()
