@@ -14,7 +14,9 @@ from ...model.fields import Json
 
 _DEEPEST = 100
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')
-_SLICE_SECONDS = 0.002
+_SLICE_SECONDS = 0.008
+_LOOP_PASSES = 32
+"""Other long work gives way for a number of passes of the loop, and would starve if each held a slice of ours."""
 
 Body = bytes | bytearray | msgspec.Raw
 Item = TypeVar("Item")
@@ -78,9 +80,10 @@ def _without_depths(body: bytes) -> bytes:
 
 async def paced(items: Iterable[Item]) -> AsyncIterator[Item]:
     """The items, with a pause for requests whenever the work on them has taken a few milliseconds."""
-    ends = time.perf_counter() + _SLICE_SECONDS
+    ends = time.process_time() + _SLICE_SECONDS
     for item in items:
         yield item
-        if time.perf_counter() >= ends:
-            await asyncio.sleep(0)
-            ends = time.perf_counter() + _SLICE_SECONDS
+        if time.process_time() >= ends:
+            for _ in range(_LOOP_PASSES):
+                await asyncio.sleep(0)
+            ends = time.process_time() + _SLICE_SECONDS
