@@ -3,10 +3,8 @@
 from dashboards import Json, styles
 from dashboards.layout import Panel
 from dashboards.queries import INFINITY, Query
-from kueue_board.tables.catalog import table_named
 
 UNREADABLE = "Could not be read: see Sources on the Overview"
-_CLOSED = "For administrators only. If you are one, it could not be read"
 # Grafana would show its own "No data" in place of an empty text.
 _BLANK = " "
 # In two lines of small type, on a laptop's screen.
@@ -15,7 +13,7 @@ _LETTERS_PER_COLUMN = 14
 
 def unanswered(query: Query) -> str:
     """What a failed request means. Infinity does not pass on the service's own words."""
-    return query.refused or (UNREADABLE if table_named(query.table).visible else _CLOSED)
+    return query.refused or UNREADABLE
 
 
 def caption(query: Query, width: int) -> Json:
@@ -51,8 +49,6 @@ def freshness(query: Query, *, width: int) -> Panel:
 
 
 def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> Json:
-    failure = unanswered(query)
-    colour = styles.TONE_COLOURS["unknown" if failure == _CLOSED else "blocked"]
     return {
         "type": "stat",
         "title": title,
@@ -61,7 +57,7 @@ def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> J
         "targets": [query.meta_target(*fields)],
         "fieldConfig": {
             # Every good reply has a `meta`, so no data can only mean a failed request.
-            "defaults": {"noValue": failure, "color": styles.fixed(colour)},
+            "defaults": {"noValue": unanswered(query), "color": styles.fixed(styles.NEEDS_A_PERSON)},
             "overrides": [styles.override("byName", name, properties) for name, properties in fields.items()],
         },
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from dashboards import Json
 from dashboards.declarations import declared
+from kueue_board.tables.catalog import table_named
 
 INFINITY = {"type": "yesoreyeram-infinity-datasource", "uid": "${datasource}"}
 PROMETHEUS = {"type": "prometheus", "uid": "${prometheus}"}
@@ -41,6 +42,8 @@ class Query:
         return self._target("A", "meta", {key: _META_TYPES[key] for key in keys}, {"limit": "0"})
 
     def _target(self, ref_id: str, root: str, types: dict[str, str], parameters: dict[str, str]) -> Json:
+        if table_named(self.table).visible is None:
+            parameters = parameters | {"if_closed": "warn"}
         pairs = [{"key": key, "value": value} for key, value in (self.filters | parameters).items()]
         return {
             "refId": ref_id,

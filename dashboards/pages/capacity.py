@@ -155,7 +155,7 @@ def _fair_share() -> PanelRow:
 
 def _what_if() -> list[PanelRow]:
     change = {name: f"${{what_if_{name}:csv}}" for name in (*_EDITED, *_NEW_VALUES)}
-    refused = "No answer. It is for administrators only, and needs a quota that exists and a quantity such as 64 or 2Ti"
+    refused = "No answer. It needs a quota that exists and a quantity such as 64 or 2Ti"
     jobs = table(
         "Jobs that it would affect: $what_if_resource in $what_if_flavor of $what_if_cluster_queue",
         "Set the What if fields above; a click on a Nominal quota chooses it. The worst effects first. "

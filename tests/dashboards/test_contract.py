@@ -282,13 +282,12 @@ def test_a_tenant_sees_only_its_namespace_and_is_told_which_panels_are_not_for_i
         namespace="vision",
     )
     with httpx.Client(base_url=service.url, headers={"Authorization": f"Bearer {tenant.token}"}, timeout=120) as client:
-        screens = [screen for _, screen in every_screen(client, failing=True)]
+        screens = [screen for _, screen in every_screen(client)]
     for screen in screens:
         for panel in screen.panels:
-            closed = TABLES[panel["targets"][0]["url"].removeprefix("/v1/")].visible is None
-            assert (screen.fields[panel["id"]] is None) == closed, panel["title"]
-            if closed and panel["title"]:
-                assert "administrators only" in screen.failure(panel["title"])
+            if panel["title"] and TABLES[panel["targets"][0]["url"].removeprefix("/v1/")].visible is None:
+                assert screen[panel["title"]] == {}
+                assert screen.caption(panel["title"])["warning"] == ["This is for administrators only."]
     tables = [fields for screen in screens for fields in screen.fields.values() if fields]
     named = {name for fields in tables for key in ("namespace", "blocker_namespace") for name in fields.get(key, [])}
     assert named - {None} == {"vision"}

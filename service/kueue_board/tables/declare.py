@@ -170,6 +170,7 @@ class Query:
     limit: int = 0
     offset: int = 0
     format: str = "json"
+    warn_if_closed: bool = False
 
     def named(self, name: str) -> frozenset[str] | None:
         """The names that a filter or an argument asks for. A table may use them to look at fewer items."""

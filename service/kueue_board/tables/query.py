@@ -25,6 +25,7 @@ COMMON = (
     Parameter("limit", f"At most this many rows: {DEFAULT_LIMIT:,} unless given, {MOST_ROWS:,} at most."),
     Parameter("offset", "Skip this many rows."),
     Parameter("format", "`json` or `csv`."),
+    Parameter("if_closed", "`warn` answers a tenant with no rows and `meta.warning`, where it would get a 403."),
 )
 _EVERYTHING = ("*", ".*", "$__all")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,10}")
@@ -60,6 +61,10 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
     output = plain.get("format", "json")
     if output not in FORMATS:
         raise BadQueryError(f"format cannot be {excerpt(output)}; choose from: {', '.join(FORMATS)}")
+    if plain.get("if_closed", "warn") != "warn":
+        raise BadQueryError(f"if_closed can only be warn, not {excerpt(plain['if_closed'])}")
+    if "if_closed" in plain and output != "json":
+        raise BadQueryError("if_closed needs the format json, which has a warning")
     orders = split_list("sort", [plain.get("sort", "")])
     shown = split_list("columns", [plain.get("columns", "")])
     return Query(
@@ -71,6 +76,7 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
         limit=whole_number("limit", plain.get("limit", str(DEFAULT_LIMIT)), 0, MOST_ROWS),
         offset=whole_number("offset", plain.get("offset", "0"), 0, MOST_OFFSET),
         format=output,
+        warn_if_closed="if_closed" in plain,
     )
 
 

@@ -144,7 +144,11 @@ def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matche
 
 def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None) -> Steps[Reply]:
     if not scoped.sees_all and table.visible is None:
-        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+        if not query.warn_if_closed:
+            raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+        note = "This is for administrators only."
+        nothing = {"total": 0, "returned": 0, "truncated": False, "as_of": format_time(scoped.now), "stale": False}
+        return Reply(nothing | {"warning": note}, query.columns, (), scoped, query.format, [note], (), ())
     health = assess(table, query, scoped)
     key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
     if matches is None or (selection := matches.get(key)) is None:
