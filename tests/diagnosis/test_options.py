@@ -222,3 +222,10 @@ def test_the_configuration_excludes_and_transforms_resources():
 )
 def test_the_story_of_a_preemption(namespace, job, said):
     assert said in gpus().why(job, namespace)["summary"]
+
+
+def test_more_quota_is_not_advised_where_the_nodes_are_full():
+    status = {"allocatable": {GPU: 8, "pods": 110}, "conditions": [{"type": "Ready", "status": "True"}]}
+    scene = busy(core("Node", "only", spec={}, status=status))
+    assert "could not hold its Pods" in scene.one("options", job="waits", change="quota")["detail"]
+    assert ("quota" in scene.why("waits")["action"], "quota" in busy().why("waits")["action"]) == (False, True)

@@ -73,12 +73,13 @@ def stuck_holders(job: Explanation) -> list[StuckHolder]:
     """Those that hold what it waits for, and have not been running for longer than is normal; the longest first."""
     if not job.info.cluster_queue:
         return []
+    # Few are stuck, and finding out who is in the way takes long in a large cohort.
+    if not job.cluster.not_running:
+        return []
     in_the_way = job.queue.holding if job.reason is Reason.BLOCKED_BY_HEAD else [each.info for each in holders(job)]
-    found = []
-    for info in in_the_way:
-        finding = info.outcome
-        if finding and (finding.reason.info.stage == "scheduling" or finding.reason is Reason.EVICTING):
-            found.append(
-                StuckHolder(info, overdue(finding, reason_since(job.cluster, info, finding), job.cluster.view.now) or 0)
-            )
+    found = [
+        StuckHolder(info, overdue(finding, reason_since(job.cluster, info, finding), job.cluster.view.now) or 0)
+        for info in in_the_way
+        if info in job.cluster.not_running and (finding := info.outcome)
+    ]
     return sorted((each for each in found if each.seconds), key=lambda each: -each.seconds)

@@ -16,7 +16,7 @@ from ..scheduler.evaluate import Mode, evaluate
 from ..scheduler.flavors import UndecidedError
 from ..scheduler.snapshot import Budget
 from .fit import FitRow
-from .placement import without_a_node
+from .placement import exceeds_nodes, without_a_node
 from .prediction import Prediction, predict, predict_after_edit
 from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
 from .state import ClusterState
@@ -26,6 +26,7 @@ Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_se
 _WAITS = Prediction("waits")
 _WORK_TO_DIAGNOSE = 60
 _MOST_RAISES = 12
+_MOST_WORK_ON_QUOTA = 6_000
 
 
 class Option(NamedTuple):
@@ -86,7 +87,10 @@ class OptionSearch:
     def _with_nodes(self, option: Option) -> Option:
         decision = option.prediction.decision
         assert decision and decision.options
-        return option._replace(has_nodes=not without_a_node(self._cluster.nodes, decision.options, decision.flavors))
+        lacking = without_a_node(self._cluster.nodes, decision.options, decision.flavors) or any(
+            exceeds_nodes(self._cluster, pair, decision.usage.get(pair, 0)) for pair in option.nominal
+        )
+        return option._replace(has_nodes=not lacking)
 
     def _submit(self, pod_sets: Iterable[PodSet] | None = None, **changes: Any) -> Prediction:
         cluster, old = self._cluster, self._info.workload
@@ -230,16 +234,25 @@ class OptionSearch:
             return
         nominal: dict[FlavorResource, int] = {}
         edited = snapshot
-        for _ in range(_MOST_RAISES):
-            available = edited.available(queue.name)
-            if not (lacking := {pair: n - available(pair) for pair, n in needs.items() if n > available(pair)}):
-                return
-            nominal |= {pair: nominal.get(pair, queue.quotas[pair].nominal or 0) + n for pair, n in lacking.items()}
-            quotas = {**queue.quotas, **{pair: queue.quotas[pair]._replace(nominal=n) for pair, n in nominal.items()}}
-            edited = snapshot.with_queue(queue._replace(quotas=quotas), self._budget)
-            if (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
-                texts = {pair.resource: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
-                value = ",".join(map("=".join, texts.items()) if len(texts) > 1 else texts.values())
-                yield Option("quota", value, prediction, nominal=nominal)
-                return
+        # In a large cohort the backlog borrows whatever is added, and the search would use up any budget.
+        budget = Budget(min(self._budget.most - self._budget.spent, _MOST_WORK_ON_QUOTA))
+        try:
+            for _ in range(_MOST_RAISES):
+                available = edited.available(queue.name)
+                if not (lacking := {pair: n - available(pair) for pair, n in needs.items() if n > available(pair)}):
+                    return
+                quotas = edited.tree.members[queue.name].quotas
+                nominal |= {pair: (quotas[pair].nominal or 0) + n for pair, n in lacking.items()}
+                quotas = {**quotas, **{pair: quotas[pair]._replace(nominal=n) for pair, n in nominal.items()}}
+                edited = snapshot.with_queue(queue._replace(quotas=quotas), budget)
+                if (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
+                    yield Option("quota", _quota_text(nominal), prediction, nominal=nominal)
+                    return
+        finally:
+            self._budget.spent += budget.spent
         raise UndecidedError
+
+
+def _quota_text(nominal: Mapping[FlavorResource, int]) -> str:
+    texts = {pair.resource: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
+    return ",".join(map("=".join, texts.items()) if len(texts) > 1 else texts.values())

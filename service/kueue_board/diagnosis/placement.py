@@ -139,6 +139,13 @@ def nominal_quota(cluster: ClusterState, pair: FlavorResource) -> int:
     return sum(each[pair].nominal or 0 for each in quotas if pair in each)
 
 
+def exceeds_nodes(cluster: ClusterState, pair: FlavorResource, more: int) -> bool:
+    """Whether that much more, with all that the queues have reserved, is more than the flavor's Nodes have."""
+    nodes = cluster.nodes.get(pair.flavor)
+    reserved = sum((each.reserved or {}).get(pair) or 0 for each in cluster.view.all(kinds.CLUSTER_QUEUES))
+    return bool(nodes and (allocatable := nodes.allocatable(pair.resource)) and reserved + more > allocatable)
+
+
 def oversold(cluster: ClusterState, info: WorkloadInfo) -> Iterator[Oversold]:
     """The quotas that it holds part of, and that promise more than the flavor's Nodes have."""
     asked = {name for each in (info.demand.pod_sets if info.demand else ()) for name in each.per_pod}

@@ -87,7 +87,7 @@ def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: Wo
     """In a snapshot with another version of its ClusterQueue, which it changes. Raises UndecidedError."""
     if not info.submitted and (request := cluster.queues[info.cluster_queue].members.request(info)):
         snapshot.enqueue(request)
-    return _follow(cluster, snapshot, info, cycles_after_edit(cluster, snapshot, [info.cluster_queue]))
+    return _follow(cluster, snapshot, info, filter(None, cycles_after_edit(cluster, snapshot, [info.cluster_queue])))
 
 
 def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]) -> Prediction:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator
 
-from ..scheduler.cycle import Cycle, run_cycle, takes_turns
+from ..scheduler.cycle import Cycle, cycle_in_steps, takes_turns
 from ..scheduler.preemption import may_preempt
 from ..scheduler.snapshot import CohortSnapshot
 from .findings import FROM_MESSAGE, TOO_LARGE, Finding
@@ -65,13 +65,15 @@ class _Backlog:
         return any(least.get(resource, 0) > amount for resource, amount in free.items())
 
 
-def cycles_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]) -> Iterator[Cycle]:
-    """Only the `edited` queues may find victims for Workloads that Kueue has tried. It changes the snapshot."""
+def cycles_after_edit(
+    cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]
+) -> Iterator[Cycle | None]:
+    """Only the `edited` queues may find victims for Workloads that Kueue has tried. None is a pause."""
     backlogs = {name: _Backlog(cluster.queues[name], snapshot, name in edited) for name in snapshot.tree.members}
     evicted = False
     while True:
         queues = [name for name, backlog in backlogs.items() if backlog.has_head()]
-        if queues and (cycle := run_cycle(snapshot, cluster.view.now, queues)).changed:
+        if queues and (cycle := (yield from cycle_in_steps(snapshot, cluster.view.now, queues))).changed:
             evicted |= bool(cycle.preemptors)
             yield cycle
         elif evicted:

@@ -1,6 +1,6 @@
 """A view with its analysis, and the builder that carries unchanged analysis from one view to the next."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -20,7 +20,7 @@ from .members import MemberInputs, QueueMembers, awaited_pods
 from .namespace import NamespaceState, inputs_of
 from .nodes import FlavorNodes, nodes_by_flavor
 from .queue import NextCycle, QueueState, next_cycle
-from .reasons import Reason
+from .reasons import NOT_RUNNING, Reason
 from .reconcile import Limits
 from .setup import Setup, setup_of
 from .totals import DEFAULT_GPU_RESOURCES
@@ -29,6 +29,7 @@ from .usage_order import usage_order
 from .workload_info import WorkloadInfo
 
 NewMembers = Callable[[MemberInputs], QueueMembers]
+_NOT_RUNNING = {*NOT_RUNNING, Reason.EVICTING}
 _NAMESPACED: tuple[kinds.Kind[Any], ...] = (
     kinds.WORKLOADS,
     kinds.LOCAL_QUEUES,
@@ -116,6 +117,12 @@ class ClusterState:
             if info.outcome and info.outcome.reason is Reason.EVICTING and (uid := info.workload.preemptor_uid):
                 found.setdefault(uid, []).append(info)
         return found
+
+    @cached_property
+    def not_running(self) -> Set[WorkloadInfo]:
+        """Those that hold quota while their Pods are still to start, or are being stopped."""
+        notable = chain.from_iterable(namespace.notable for namespace in self.namespaces.values())
+        return {info for info in notable if info.outcome and info.outcome.reason in _NOT_RUNNING}
 
     @cached_property
     def preemptors(self) -> Mapping[str, WorkloadInfo]:

@@ -20,7 +20,7 @@ from .workload_info import WorkloadInfo
 
 Effect = Literal["unknown", "preempted", "evicted", "never_starts", "blocked", "starts", "can_start"]
 """In the order of the table."""
-MOST_WORK = 100_000
+MOST_WORK = 150_000
 _Key = tuple[str, str]
 
 
@@ -139,6 +139,9 @@ def _played(
 def _play(cluster: ClusterState, snapshot: CohortSnapshot, edited: Collection[str]) -> Steps[dict[object, Affected]]:
     found: dict[object, Affected] = {}
     for cycle in cycles_after_edit(cluster, snapshot, edited):
+        yield
+        if cycle is None:
+            continue
         for head in cycle.preemptors:
             for victim, cause in head.decision.targets:
                 info, queue = victim.request.subject, victim.request.queue
@@ -155,5 +158,4 @@ def _play(cluster: ClusterState, snapshot: CohortSnapshot, edited: Collection[st
                 found[_key(info)] = Affected("starts", info, queue, flavors=flavors)
             elif _key(info) in found:
                 found[_key(info)] = found[_key(info)]._replace(restarts=True, flavors=flavors)
-        yield
     return found

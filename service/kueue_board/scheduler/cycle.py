@@ -9,6 +9,7 @@ from heapq import merge
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from ..model.steps import Steps, finish
 from .domains import Placement
 from .evaluate import Decision, Mode, evaluate, place
 from .fair_sharing import share_of
@@ -42,15 +43,24 @@ class Cycle(NamedTuple):
 
 def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Cycle:
     """It changes the snapshot. Victims go back to their queues."""
+    return finish(cycle_in_steps(snapshot, now, queues))
+
+
+def cycle_in_steps(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Steps[Cycle]:
     pending = snapshot.pending
     snapshot.budget.spend(sum(pending[name].inadmissible for name in queues or pending) // 128)
     firsts = (request for name in queues or pending for request in islice(pending[name].in_turn(), 1))
-    heads = _in_order(snapshot, [Head(request, evaluate(snapshot, request)) for request in firsts])
+    heads = []
+    for request in firsts:
+        heads.append(Head(request, evaluate(snapshot, request)))
+        yield
+    heads = _in_order(snapshot, heads)
     cycle, moved_on = Cycle({}, [], [], [], False), False
     reserved: list[tuple[str, Quantity]] = []
     evicted: dict[Admitted, None] = {}
     kept_room: list[Placement] = []
     while heads:
+        yield
         request, decision = head = heads.pop(0)
         victims = [target.workload for target in decision.targets]
         snapshot.budget.spend(1)

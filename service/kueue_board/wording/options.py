@@ -30,8 +30,11 @@ def _change(job: ScopedExplanation, option: Option) -> str:
             return _TOPOLOGIES.get(value, f"require the wider topology level {value}")
         case "policy":
             return f"set {value.replace('=', ': ')} on {job.queue_name}"
-    amounts = (f"{quantity(pair.resource, n)} in {flavor_names([pair.flavor])}" for pair, n in option.nominal.items())
-    return f"raise the nominal quota of {job.queue_name} to {listing(amounts)}"
+    by_flavor: dict[str, list[str]] = {}
+    for pair, amount in option.nominal.items():
+        by_flavor.setdefault(pair.flavor, []).append(quantity(pair.resource, amount))
+    amounts = (f"{listing(each)} in {flavor_names([flavor])}" for flavor, each in by_flavor.items())
+    return f"raise the nominal quota of {job.queue_name} to {', and '.join(amounts)}"
 
 
 def _phrase(job: ScopedExplanation, option: Option) -> str:
@@ -43,7 +46,7 @@ def option_detail(job: ScopedExplanation, option: Option) -> str:
     if option.value is None:
         return "Not tried to the end: that takes more work than one answer may."
     phrase = _phrase(job, option)
-    warning = "" if option.has_nodes else " Kueue would admit it, but no present Node could hold its Pods."
+    warning = "" if option.has_nodes else " Kueue would admit it, but the present Nodes could not hold its Pods."
     return f"{phrase[0].upper()}{phrase[1:]}.{warning}"
 
 

@@ -20,7 +20,7 @@ _LIMITS: Mapping[PreemptionLimit, str] = {
     "own_policy": "the queue has withinClusterQueue: Never",
     "own_priority": "nothing that runs in the queue has a lower priority",
     "reclaim_policy": "the queue has reclaimWithinCohort: Never",
-    "none_borrows": "no other queue of the cohort is borrowing",
+    "none_borrows": "no other queue of the cohort is borrowing what it lacks",
     "borrowers_priority": "nothing in the queues that borrow has a lower priority",
     "would_borrow": "it would have to borrow itself, and borrowWithinCohort is Never",
     "share": "it would have to borrow itself, and fair sharing does not allow enough victims",

@@ -107,7 +107,12 @@ def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
 
 def no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
     rejections = job.rejections
-    why = "; ".join(f"{each.flavor} {rejection_text(each)}" for each in rejections[:4])
+    by_cause: dict[str, list[str]] = {}
+    for each in rejections:
+        by_cause.setdefault(rejection_text(each), []).append(each.flavor)
+    why = "; ".join(
+        f"{'each of ' if len(names) > 1 else ''}{listing(names)} {cause}" for cause, names in [*by_cause.items()][:4]
+    )
     remedies = {
         "taint": "add the toleration",
         "affinity": "change the node selector or affinity",
@@ -148,8 +153,8 @@ def waiting_for_quota(job: ScopedExplanation, finding: Finding) -> Words:
         )
         return Words(
             f"The quota that it needs is idle, but Kueue keeps it for {job.mention(finding.other)}, which waits at the "
-            f"head of {queue} (StrictFIFO).",
-            "Wait until that Job has started. With reclaimWithinCohort: Any on that queue, Kueue would lend it.",
+            f"head of {queue} (StrictFIFO). Kueue does so unless that queue has reclaimWithinCohort: Any.",
+            "Wait until that Job has started.",
         )
     if row is None and finding.cause == FROM_MESSAGE:
         summary = f"At Kueue's last attempt there was not enough free quota.{job.said('Kueue', finding.quote)}"
