@@ -4,7 +4,6 @@ A pause is cheap, and the caller looks at the clock. So work yields after each i
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from heapq import merge
 from itertools import islice
 from time import perf_counter
 from typing import Any, TypeVar
@@ -47,12 +46,15 @@ def collect(items: Iterable[Item]) -> Steps[list[Item]]:
 
 
 def sorted_indexes(indexes: Sequence[int], keys: Sequence[Any], reverse: bool = False) -> Steps[list[int]]:
-    """A stable merge sort."""
-    runs = []
-    for start in range(0, len(indexes), _SORTED_AT_ONCE):
-        runs.append(sorted(indexes[start : start + _SORTED_AT_ONCE], key=keys.__getitem__, reverse=reverse))
-        yield
-    return runs[0] if len(runs) == 1 else (yield from collect(merge(*runs, key=keys.__getitem__, reverse=reverse)))
+    """A stable merge sort. Python's own merges two sorted runs in linear time."""
+    order, width = list(indexes), _SORTED_AT_ONCE
+    while True:
+        for start in range(0, len(order), width):
+            order[start : start + width] = sorted(order[start : start + width], key=keys.__getitem__, reverse=reverse)
+            yield
+        if width >= len(order):
+            return order
+        width *= 2
 
 
 def sorted_in_steps(items: Sequence[Item], key: Callable[[Item], Any]) -> Steps[list[Item]]:
