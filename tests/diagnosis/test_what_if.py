@@ -138,6 +138,17 @@ def test_a_cohorts_quota_reaches_its_queues():
     assert effects(scene, cohort("all", parent="top"), cohort("top", {"f": {"cpu": 2}})) == {"waits": "starts"}
 
 
+@pytest.mark.parametrize(("strategy", "effect"), [("BestEffortFIFO", "can_start"), ("StrictFIFO", "starts")])
+def test_kueue_does_not_requeue_the_cohort_that_a_queue_leaves(strategy, effect):
+    def borrower(**spec):
+        return cluster_queue("guest", {"f": {"cpu": 0}}, used={"f": {"cpu": 4}}, **spec)
+
+    own = queue(used={}, cohortName="all", queueingStrategy=strategy)
+    jobs = admitted("runs", {"cpu": 4}, queue="guest"), workload("waits", {"cpu": 2}, message=SHORT.format(2))
+    scene = Scene(own, borrower(cohortName="all"), flavor(), local_queue(), *jobs)
+    assert effects(scene, borrower()) == {"waits": effect}
+
+
 def test_a_job_that_would_start_anyway_is_not_an_effect():
     scene = Scene(queue(used={}), flavor(), local_queue(), workload("fresh", {"cpu": 1}))
     assert effects(scene, queue(9)) == {}

@@ -37,6 +37,8 @@ class EditedState(NamedTuple):
     cluster: ClusterState
     queues: Collection[str | None]
     """The ClusterQueues in which something may come out differently."""
+    requeued: Collection[str | None] = ()
+    """Those of them whose Workloads Kueue tries again at once: not those of a tree that a queue has left."""
 
 
 class _RequeuedMembers(QueueMembers):
@@ -58,7 +60,8 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
     if not changed:
         return EditedState(before, ())
     after = _with_records(view, changed)
-    queues = {name for each in (view, after) for name in _affected(each, changed)}
+    requeued = _affected(after, changed)
+    queues = requeued | _affected(view, changed)
     after = _with_records(after, list(_resumed(before, queues)))
     kept = replace(before, queues={name: state for name, state in before.queues.items() if name not in queues})
     builder = StateBuilder(
@@ -67,7 +70,7 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
         lambda inputs: _RequeuedMembers(inputs, before) if inputs.name in queues else QueueMembers(inputs),
     )
     yield from builder.steps(after)
-    return EditedState(builder.cluster, queues)
+    return EditedState(builder.cluster, queues, requeued)
 
 
 def _present(view: View, edit: Edit) -> Any:

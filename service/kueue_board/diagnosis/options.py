@@ -24,7 +24,7 @@ from .workload_info import WorkloadInfo, workload_info
 
 Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota", "policy"]
 _WAITS = Prediction("waits")
-_WORK_TO_DIAGNOSE = 60
+_WORK_TO_DIAGNOSE = 120
 _MOST_RAISES = 12
 _MOST_WORK_ON_QUOTA = 6_000
 
@@ -103,6 +103,8 @@ class OptionSearch:
         info = workload_info(new._replace(**changes), self._info.context)
         findings, snapshot = cluster.findings(info), cluster.snapshot(info.cluster_queue)
         request = cluster.queues[info.cluster_queue].members.request(info)
+        if any(each.cause == "budget" for each in findings):
+            raise UndecidedError
         if not (snapshot and request and all(map(is_up_to_the_scheduler, findings))):
             return _WAITS
         if evaluate(snapshot.copy(self._budget), request).mode < Mode.PREEMPT:  # It spares the cycles.

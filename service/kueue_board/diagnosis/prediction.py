@@ -61,7 +61,7 @@ def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -
     for name in snapshot.tree.nodes:
         state = cluster.queues[name]
         for other in state.contenders:
-            snapshot.budget.spend(2)
+            snapshot.budget.spend(3)
             findings = state.verdicts[other]
             if (
                 info.takes_the_place_of(other)

@@ -52,10 +52,20 @@ def effects(before: ClusterState, edited: EditedState) -> Steps[list[Affected]]:
         found.update(drained.items())
         try:
             played = yield from _played(before, after, tree, drained, budget)
-            found.update(played.items())
+            found.update(played.items() if tree.quota.keys() <= set(edited.requeued) else _unrequeued(after, played))
         except UndecidedError:
             found[tree] = Affected("unknown", None, next(iter(tree.quota)), "budget")
     return list(found.values())
+
+
+def _unrequeued(cluster: ClusterState, played: dict[object, Affected]) -> Iterator[tuple[object, Affected]]:
+    """Until the tree changes again, Kueue keeps trying only the heads of StrictFIFO queues."""
+    for key, each in played.items():
+        preemptor = each.preemptor and cluster.namespaces[each.preemptor.namespace].infos[each.preemptor.name]
+        if each.effect == "unknown" or cluster.queues[(preemptor or each).cluster_queue].strict:
+            yield key, each
+        elif each.effect == "starts":
+            yield key, each._replace(effect="can_start", cause="not_requeued")
 
 
 def _key(info: WorkloadInfo) -> _Key:

@@ -60,6 +60,8 @@ def effect_detail(affected: Affected) -> str:
             return f"After the change it can never start: {_obstacle(affected)}."
         case "blocked":
             return f"After the change it needs an administrator: {_obstacle(affected)}."
+        case "can_start" if affected.cause:
+            return f"It would get quota{where}, but only at the next change in its cohort, such as a Job that ends."
         case "can_start":
             return f"It would wait for its turn. Without the change, {_obstacle(affected)}."
     if affected.cause:

@@ -16,7 +16,7 @@ from .context import REFRESH, PageContext
 from .dry_run import dry_run_page
 from .objects import KINDS, object_page
 from .overview import overview_page
-from .render import ASSETS, Page, asset, error_page, render
+from .render import ASSETS, Page, asset, compile_templates, error_page, render
 from .search import search_page
 from .table import index_page, table_page
 from .what_if import what_if_page
@@ -68,6 +68,7 @@ async def _no_such_page(request: Request) -> Response:
 
 
 def routes(app_context: AppContext) -> list[BaseRoute]:
+    compile_templates()
     return [
         *(Route(f"/{name}", _endpoint(app_context, view)) for name, view in PAGES.items()),
         *(Route(f"/{name}", partial(asset, name)) for name in ASSETS),

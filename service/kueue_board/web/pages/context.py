@@ -91,7 +91,8 @@ class PageContext:
         self.stale |= meta["stale"]
         told = {*describe(reply.troubled, self._scoped), *(each.sentence for each in reply.unknown)}
         notes = [note for note in reply.notes if note not in told]
-        return Answer(table, asked, reply.rows(), meta, None, reply.troubled, reply.unknown, notes, self.sees_all)
+        rows = await self._app_context.in_turns(reply.rows_in_steps())
+        return Answer(table, asked, rows, meta, None, reply.troubled, reply.unknown, notes, self.sees_all)
 
     async def names(self, table: str) -> list[str]:
         """To suggest in a form."""

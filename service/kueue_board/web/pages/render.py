@@ -83,6 +83,12 @@ _templates.globals.update(href=href, bar_of=bar_of, cell_for=cell_for, asset=_as
 _templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".format)
 
 
+def compile_templates() -> None:
+    """Otherwise a page's first visitor would hold up every other request."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(
     request: Request, page: Page, page_context: PageContext | None = None, refresh: int | None = None
 ) -> Response:
