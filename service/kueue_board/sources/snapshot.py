@@ -20,7 +20,7 @@ from ..model.fields import Json
 from ..model.pending import QueueKey
 from ..model.store import Store, key_of
 from .kube.api import parse
-from .kube.decoding import Page
+from .kube.decoding import RawList
 from .kube.listing import Collection
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
 
@@ -79,7 +79,7 @@ class Recorder:
             whole = {**redacted(kept), "apiVersion": collection.api_version, "kind": collection.kind.name}
             self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
 
-    def see_reply(self, queue: QueueKey, reply: Page) -> None:
+    def see_reply(self, queue: QueueKey, reply: RawList) -> None:
         allowed = {queue.namespace} if queue.namespace else self._namespaces
         items = [parse(item) for item in reply.items or ()]
         own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item).namespace in allowed]

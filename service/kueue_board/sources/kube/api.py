@@ -15,7 +15,7 @@ from ...model.errors import BoardError, one_line
 from ...model.fields import Json
 from .access import Access
 from .credentials import Credentials
-from .decoding import Body, Page, decode, decode_page
+from .decoding import JsonBytes, RawList, decode, decode_page
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 65
@@ -59,7 +59,7 @@ def error_from(status: int, body: object, retry_after: str | None = None) -> Api
     return ApiError(cause, detail, status, seconds, str(details.get("kind") or ""))
 
 
-def parse(body: Body, schema: object = None) -> Json:
+def parse(body: JsonBytes, schema: object = None) -> Json:
     if (parsed := decode(body, schema)) is None:
         raise ApiError(_NOT_JSON, status=502)
     return parsed
@@ -121,7 +121,9 @@ class Api:
             self._compare_clocks(asked, response.headers.get("Date"))
             return parse(await response.read())
 
-    async def page(self, path: str, params: Params, accept: str | None = None, seconds: float = READ_SECONDS) -> Page:
+    async def page(
+        self, path: str, params: Params, accept: str | None = None, seconds: float = READ_SECONDS
+    ) -> RawList:
         body = bytearray()  # `read` would hold it twice.
         async with self._open(path, seconds, params, accept) as response:
             async for chunk in response.content.iter_any():

@@ -18,11 +18,11 @@ _SLICE_SECONDS = 0.008
 _LOOP_PASSES = 32
 """Other long work gives way for a number of passes of the loop, and would starve if each held a slice of ours."""
 
-Body = bytes | bytearray | msgspec.Raw
+JsonBytes = bytes | bytearray | msgspec.Raw
 Item = TypeVar("Item")
 
 
-class Page(msgspec.Struct, rename="camel"):
+class RawList(msgspec.Struct, rename="camel"):
     """A list, with its objects still as bytes."""
 
     api_version: str | None = None
@@ -35,10 +35,10 @@ def _decoder(schema: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(schema)
 
 
-def decode_page(body: bytes | bytearray) -> Page | None:
+def decode_page(body: bytes | bytearray) -> RawList | None:
     """None if it is not the JSON of a list."""
     try:
-        page: Page = _decoder(Page).decode(body)
+        page: RawList = _decoder(RawList).decode(body)
     except RecursionError:
         return decode_page(_without_depths(bytes(body)))
     except ValueError:
@@ -46,7 +46,7 @@ def decode_page(body: bytes | bytearray) -> Page | None:
     return page
 
 
-def decode(body: Body, schema: Any = None) -> Json | None:
+def decode(body: JsonBytes, schema: Any = None) -> Json | None:
     """An object, or None for anything else. Given a `schema`, fields that it does not name may be left out."""
     if schema:
         try:

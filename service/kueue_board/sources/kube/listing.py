@@ -10,7 +10,7 @@ import msgspec
 
 from ...model.kinds import Kind
 from .api import Api, ApiError
-from .decoding import Page
+from .decoding import RawList
 
 PAGE = 500
 _MOST_PAUSES = 5
@@ -58,7 +58,7 @@ async def pages(
     A `cached` list may lag a little, and costs an API server that can page from its cache a fifth as much.
     """
     first = _cached_page(api, collection) if cached else _page(api, collection, None)
-    coming: asyncio.Task[Page] | None = asyncio.create_task(first)
+    coming: asyncio.Task[RawList] | None = asyncio.create_task(first)
     try:
         while coming:
             page = await coming
@@ -73,7 +73,7 @@ async def pages(
             await asyncio.gather(coming, return_exceptions=True)
 
 
-async def _cached_page(api: Api, collection: Collection) -> Page:
+async def _cached_page(api: Api, collection: Collection) -> RawList:
     try:
         # Not version 0, for which the server ignores the limit and sends everything at once.
         return await _get(api, collection, {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"})
@@ -83,7 +83,7 @@ async def _cached_page(api: Api, collection: Collection) -> Page:
     return await _page(api, collection, None)
 
 
-async def _page(api: Api, collection: Collection, token: str | None) -> Page:
+async def _page(api: Api, collection: Collection, token: str | None) -> RawList:
     start = {"continue": token} if token else {}
     for _ in range(_MOST_PAUSES if token else 0):
         try:
@@ -96,7 +96,7 @@ async def _page(api: Api, collection: Collection, token: str | None) -> Page:
     return await _get(api, collection, start)
 
 
-async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Page:
+async def _get(api: Api, collection: Collection, start: dict[str, str]) -> RawList:
     params = {**collection.selectors, "limit": str(PAGE), **start}
     try:
         return await api.page(collection.path, params, collection.accept(as_list=True))
@@ -106,8 +106,8 @@ async def _get(api: Api, collection: Collection, start: dict[str, str]) -> Page:
     # The right to one object is often granted as `get` alone.
     try:
         item = await api.get(f"{collection.path}/{collection.name}")
-        return Page(metadata={}, items=[msgspec.Raw(msgspec.json.encode(item))])
+        return RawList(metadata={}, items=[msgspec.Raw(msgspec.json.encode(item))])
     except ApiError as error:
         if error.status != 404:
             raise
-    return Page(metadata={}, items=[])
+    return RawList(metadata={}, items=[])

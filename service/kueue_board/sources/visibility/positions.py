@@ -9,13 +9,13 @@ from ...model.errors import MalformedError
 from ...model.pending import PendingItem, Poll, QueueKey, read_pending, recount
 from ...model.store import Store
 from ..kube.api import Api, ApiError, parse
-from ..kube.decoding import Page, paced
+from ..kube.decoding import RawList, paced
 
 MOST_ITEMS = 100_000
 """Kueue's own cap."""
 _CALL_SECONDS = 30
 
-ReplyObserver = Callable[[QueueKey, Page], None]
+ReplyObserver = Callable[[QueueKey, RawList], None]
 
 
 class Listed(NamedTuple):
