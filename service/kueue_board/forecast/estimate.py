@@ -10,7 +10,7 @@ from ..model.workload import Workload
 
 WorkloadKey = tuple[str, str, int | None]
 
-_LOW, _HIGH = 0.1, 0.9
+_LOW, _HIGH, _MUCH_NARROWER = 0.1, 0.9, 0.75
 _EARLY_MARGIN, _LATE_MARGIN = 0.02, 0.08
 """These shares of the median widen the range, for what the simulation leaves out. Most of that delays a start."""
 
@@ -66,6 +66,10 @@ def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
     low, high = max(math.floor(_LOW * (samples + 1)) - 1, 0), min(math.ceil(_HIGH * (samples + 1)), samples) - 1
     if high >= len(ordered):
         return None
-    median = ordered[samples // 2]
+    # Where the starts have a long tail, another range holds as many of them and is much narrower.
+    median, span = ordered[samples // 2], high - low
+    first = min(range(len(ordered) - span), key=lambda rank: ordered[rank + span] - ordered[rank])
+    if ordered[first + span] - ordered[first] < _MUCH_NARROWER * (ordered[high] - ordered[low]):
+        low, high = first, first + span
     earliest, latest = ordered[low] - _EARLY_MARGIN * median, ordered[high] + _LATE_MARGIN * median
     return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))
