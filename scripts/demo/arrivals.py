@@ -54,7 +54,7 @@ _FAMILIES = (
 # How many hours ago each came. The manual and the tests know these by name.
 _NAMED = (
     (51, Submission("llm/main/pretrain-405b", "llm-pretraining", 16, 8, 72, "h100", "JobSet")),
-    (2.6, Submission("llm/main/finetune-8b", "llm-alignment", 1, 4, 4, "h100", "PyTorchJob", "low")),
+    (3.6, Submission("llm/main/finetune-8b", "llm-alignment", 1, 4, 4, "h100", "PyTorchJob", "low")),
     (1.7, Submission("speech/main/asr-large", "speech-recognition", 2, 8, 6, kind="JobSet", one_rack=True)),
     (27, Submission("vision/mian/segmenter", "vision-perception", 1, 4, 3)),
     (20, Submission("vision/main/video-gen", "vision-generative", 1, 8, 7, "h200", "PyTorchJob")),

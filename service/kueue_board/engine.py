@@ -20,6 +20,7 @@ _SLICE_SECONDS = 0.02
 _FORECAST_SLICE_SECONDS = 0.003
 _FIRST_FORECAST_SECONDS = 5
 """Work that runs unpaced, so that a small cluster has its estimates at once."""
+_LONGEST_LOADING_PAUSE = 20
 _SMALL_CLUSTER = 5_000
 _LOOP_PASSES = 64
 
@@ -67,7 +68,12 @@ class Engine:
             while True:
                 started = time.monotonic()
                 await self.publish(on_loaded)
-                await asyncio.sleep(max(0.05, PUBLISH_SECONDS - (time.monotonic() - started)))
+                took = time.monotonic() - started
+                await asyncio.sleep(max(0.05, PUBLISH_SECONDS - took))
+                # Each kind that arrives would cost a large cluster much of its analysis again.
+                for _ in range(0 if self.ready else min(int(took / PUBLISH_SECONDS) * 5, _LONGEST_LOADING_PAUSE)):
+                    if "loading" in _states(self._take_view()):
+                        await asyncio.sleep(1)
 
     async def publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
         try:
@@ -80,11 +86,9 @@ class Engine:
             await asyncio.sleep(5)
             return
         await _in_slices(self._forecaster.observe(self.cluster))
-        source_statuses = [
-            source_status for each in self.cluster.view.source_statuses.values() for source_status in each.values()
-        ]
-        if source_statuses and all(source_status.state != "loading" for source_status in source_statuses):
-            self.ready |= any(source_status.loaded for source_status in source_statuses)
+        if (states := _states(self.cluster.view)) and "loading" not in states:
+            statuses = self.cluster.view.source_statuses.values()
+            self.ready |= any(source_status.loaded for each in statuses for source_status in each.values())
             on_loaded(self.scoped(EVERYTHING))
         self._published.set()
 
@@ -119,6 +123,10 @@ async def make_way() -> None:
     """
     for _ in range(_LOOP_PASSES):
         await asyncio.sleep(0)
+
+
+def _states(view: View) -> set[str]:
+    return {source_status.state for each in view.source_statuses.values() for source_status in each.values()}
 
 
 def _one_slice(steps: Iterator[None], seconds: float) -> bool:

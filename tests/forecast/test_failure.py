@@ -77,3 +77,11 @@ def test_estimates_are_withheld_while_runs_cannot_be_noted(store, monkeypatch, c
     assert (engine.forecast.failed(), len(caplog.records)) == (["broken", "sound"], 1)
     engine.once()
     assert why(engine, "broken")[0]["eta_seconds"] == pytest.approx(600, rel=0.1)
+
+
+def test_a_failure_in_a_dry_runs_estimate_costs_only_that(store, monkeypatch, caplog):
+    scoped = Engine(lambda: store.view(NOW)).once()
+    monkeypatch.setattr("kueue_board.forecast.answers.window_of", lambda *_: 1 / 0)
+    [row] = ask(scoped, "dry-run", [("namespace", "sound"), ("requests", "cpu=1")]).rows()
+    assert (row["reason"], "failed" in row["eta_basis"]) == ("WaitingForQuota", True)
+    assert {record.exc_info[0] for record in caplog.records} == {ZeroDivisionError}

@@ -1,5 +1,6 @@
 """Answers from the last simulations. This runs for every row of a reply, so the common cases make nothing new."""
 
+import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from .scenario import obstacle, request_of
 _NOT_WAITING, _NOT_YET, _PARTIAL_VIEW = map(Estimate, (Basis.NOT_WAITING, Basis.NOT_YET, Basis.PARTIAL_VIEW))
 FAILED = Estimate(Basis.FAILED)
 _OBSTACLES: dict[Reason, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
+
+_log = logging.getLogger(__name__)
 
 
 class Forecast(NamedTuple):
@@ -50,7 +53,12 @@ class Forecast(NamedTuple):
             return _NOT_YET
         without, free_quota = queue_forecast.without, queue_forecast.free_quota
         if free_quota and without.made_at is not None:
-            if window := window_of(free_quota.starts(request), free_quota.samples, without.made_at):
+            try:
+                window = window_of(free_quota.starts(request), free_quota.samples, without.made_at)
+            except Exception:
+                _log.exception("The start estimate of a dry run failed.")
+                return FAILED
+            if window:
                 return _from_now_on(without._replace(basis=Basis.SIMULATED, window=window), cluster.view.now)
             if queue_forecast.cut_short:
                 return without._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..diagnosis.state import ClusterState, TreeState
 from ..history.history import History
 from ..model.steps import Steps
+from ..scheduler.cycle import takes_turns
 from .arrivals import streams_of
 from .estimate import Basis, Estimate, WorkloadKey, window_of
 from .evidence import gather
@@ -46,7 +47,8 @@ def forecast_tree(
     ceilings = (each.ceiling for quota in tree.quota.values() for each in quota.values())
     if not cluster.is_whole(tree) or None in ceilings:
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
-    work_per_sample = work // _SAMPLES[1]
+    # A small cohort's cycles are dear, and it takes the fewest samples anyway.
+    work_per_sample = work // _SAMPLES[0 if takes_turns(tree.snapshot) else 1]
     queues = yield from describe(cluster, tree, front=max(work_per_sample // (8 * len(tree.quota)), 20))
     holders = [holder.admitted for queue in queues for holder in queue.holders]
     requests = chain((each.request for each in holders), *(queue.line for queue in queues))

@@ -30,6 +30,8 @@ def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | N
         return f"No estimate: its start is further ahead than the simulation reaches.{others}"
     if basis is not Basis.OBSTACLE:
         return _WITHOUT.get(basis)
+    if obstacle is Reason.RESOURCE_NOT_COVERED:  # Kueue's configuration may leave the resource out.
+        return f"No estimate: its queue has no quota for a resource that it asks for ({obstacle})."
     if obstacle in NEVER_STARTS:
         return f"No estimate: it can never start as submitted ({obstacle})."
     if obstacle in NEEDS_A_PERSON:

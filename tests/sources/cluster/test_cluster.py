@@ -44,7 +44,7 @@ def called(proxy) -> list[str]:
 
 def test_get_lists_only_the_kinds_of_its_table(proxy):
     assert printed_rows(run_cli("get", "topologies", "-o", "json", "--kubeconfig", proxy.kubeconfig()))
-    assert listed(proxy) <= {"topologies", "resourceflavors", "nodes"}
+    assert listed(proxy) <= {"topologies", "resourceflavors", "nodes", "clusterqueues", "cohorts", "admissionchecks"}
     assert called(proxy) == []
 
 

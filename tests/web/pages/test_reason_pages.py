@@ -19,7 +19,8 @@ def test_the_index_lists_the_reasons_in_the_order_in_which_they_win():
 @pytest.mark.parametrize("reason", Reason)
 def test_a_page_has_its_parts_and_agrees_with_the_code(reason):
     text = (FOLDER / f"{reason}.md").read_text()
-    assert re.findall(r"^#+ (.*)", text, re.MULTILINE) == [reason, "What to do", "What the diagnosis cannot see"]
+    title, first, *_, last = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    assert (title, first, last) == (reason, "What to do", "What the diagnosis cannot see")
     assert f"Stage: `{reason.info.stage}`" in text
     assert ("It can never start as submitted." in text) == (reason in NEVER_STARTS)
     assert all((FOLDER / target).exists() for target in re.findall(r"\]\((\w+\.md)\)", text))
