@@ -1,3 +1,3 @@
 """kueue-board. Every Python name is private: the interface is HTTP and the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
