@@ -1,5 +1,6 @@
 """The route `/v1/<table>`, and its cache of replies."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from typing import NamedTuple
 from weakref import ref
@@ -12,11 +13,18 @@ from ..engine import Engine
 from ..forecast import Forecast
 from ..model.errors import one_line
 from ..model.steps import Steps
+from ..scope import Scope
 from ..tables.reply import CHUNK, Matches, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
 
 _CACHE_BYTES = 8 * 2**20
 _ENTRY_BYTES = 1024
+
+
+class RequestKey(NamedTuple):
+    scope: Scope
+    table: str
+    query_string: bytes
 
 
 class CachedReply(NamedTuple):
@@ -30,11 +38,11 @@ class ReplyCache:
     def __init__(self) -> None:
         self._cluster: ref[ClusterState] | None = None
         self._forecast: Forecast | None = None
-        self._replies: dict[object, CachedReply] = {}
+        self._replies: dict[RequestKey, CachedReply] = {}
         self._size = 0
         self.matches: Matches = {}
 
-    def get(self, engine: Engine, key: object) -> CachedReply | None:
+    def get(self, engine: Engine, key: RequestKey) -> CachedReply | None:
         # A cluster's state is replaced every second anyway; that of files never is.
         estimated = engine.cluster.view.from_files and self._forecast is not engine.forecast
         if self._cluster is None or self._cluster() is not engine.cluster or estimated:
@@ -42,35 +50,48 @@ class ReplyCache:
             self.matches = {}
         return self._replies.get(key)
 
-    def put(self, key: object, body: bytes, headers: dict[str, str], key_size: int) -> None:
-        size = len(body) + key_size + _ENTRY_BYTES
+    def put(self, key: RequestKey, reply: CachedReply) -> None:
+        size = len(reply.body) + len(key.query_string) + _ENTRY_BYTES
         if self._size + size <= _CACHE_BYTES:
-            self._replies[key] = CachedReply(body, headers)
+            self._replies[key] = reply
             self._size += size
 
 
 class TableRoute:
     def __init__(self, app_context: AppContext) -> None:
         self._app_context, self._cache = app_context, ReplyCache()
+        self._under_way: dict[RequestKey, asyncio.Future[CachedReply | None]] = {}
 
     async def respond(self, request: Request) -> Response:
         scope = (await self._app_context.scoped(request, named_namespaces(request))).scope
-        name, query_string = request.path_params["table"], request.scope["query_string"]
-        key = scope, name, query_string
-        if (cached := self._cache.get(self._app_context.engine, key)) is None:
+        key = RequestKey(scope, request.path_params["table"], request.scope["query_string"])
+        if (reply := await self._shared(key)) is None:
             await self._app_context.take_turn()
-            cached = self._cache.get(self._app_context.engine, key)
-        if cached:
-            return Response(cached.body, headers=cached.headers)
-        scoped, pairs = self._app_context.engine.scoped(scope), request.query_params.multi_items()
-        reply = await self._app_context.in_turns(ask_in_steps(scoped, name, pairs, self._cache.matches))
-        chunks, headers = _encode(reply, name)
-        if len(reply.items) > CHUNK:
-            return StreamingResponse(self._in_turns(chunks), headers=headers)
-        body = await self._app_context.in_turns(_joined(chunks))
-        if scoped.cluster is self._app_context.engine.cluster:
-            self._cache.put(key, body, headers, len(query_string))
-        return Response(body, headers=headers)
+            reply = await self._shared(key)
+        made = reply or await self._make(key, request.query_params.multi_items())
+        return Response(made.body, headers=made.headers) if isinstance(made, CachedReply) else made
+
+    async def _shared(self, key: RequestKey) -> CachedReply | None:
+        """That of an equal request, also one under way: under load the state changes before most replies are made."""
+        reply = self._cache.get(self._app_context.engine, key)
+        while reply is None and key in self._under_way:
+            reply = await asyncio.shield(self._under_way[key]) or self._cache.get(self._app_context.engine, key)
+        return reply
+
+    async def _make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
+        scoped, made = self._app_context.engine.scoped(key.scope), None
+        self._under_way[key] = asyncio.get_running_loop().create_future()
+        try:
+            reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs, self._cache.matches))
+            chunks, headers = _encode(reply, key.table)
+            if len(reply.items) > CHUNK:
+                return StreamingResponse(self._in_turns(chunks), headers=headers)
+            made = CachedReply(await self._app_context.in_turns(_joined(chunks)), headers)
+            if scoped.cluster is self._app_context.engine.cluster:
+                self._cache.put(key, made)
+            return made
+        finally:
+            self._under_way.pop(key).set_result(made)
 
     async def _in_turns(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         for chunk in chunks:
