@@ -82,6 +82,7 @@ def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
             # These keep what they work out, which must not outlive a change.
             assert ask(scoped, "summary", ()).rows()
             assert ask(scoped, "jobs", ()).rows()
+            assert ask(scoped, "capacity", ()).rows()
     fresh = StateBuilder().analyse(loaded(list(final.values())).view(NOW))
     assert tables_of(builder.analyse(store.view(NOW))) == tables_of(fresh)
 

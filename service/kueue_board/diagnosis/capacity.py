@@ -14,7 +14,7 @@ from ..scheduler.domains import is_usable
 from ..scheduler.flavors import FlavorStep
 from .multikueue import dispatches
 from .nodes import FlavorNodes
-from .queue import QueueState
+from .queue import FlavorDemand, QueueState
 from .reasons import Reason
 from .state import ClusterState
 
@@ -138,10 +138,9 @@ def flavors_by_node(flavors: Mapping[str, FlavorNodes]) -> set[frozenset[str]]:
     return set(map(frozenset, found.values()))
 
 
-def _count_demand(
-    state: QueueState, local: bool, pending: Counter[FlavorResource], wanted: Counter[FlavorResource]
-) -> Steps[None]:
+def _flavor_demand(state: QueueState) -> Steps[FlavorDemand]:
     """A Workload counts in every flavor that it may use; once it has quota, in those that it has."""
+    pending, wanted = demand = FlavorDemand(Counter(), Counter())
     for info in state.holding:
         if info.workload.waiting and not info.workload.duplicate:
             pending.update(info.usage)
@@ -150,9 +149,9 @@ def _count_demand(
     for batch in batches(state.members.classes):
         for alike in batch:
             count, finding = sum(not info.workload.duplicate for info in alike.infos), state.finding(alike.infos[0])
-            waits = local and finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
-            request = state.members.request(alike.infos[0])
-            for step in request.options.steps if request else ():
+            waits = finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
+            options = alike.options or ((request := state.members.request(alike.infos[0])) and request.options)
+            for step in options.steps if options else ():
                 _, amounts = sums.setdefault((id(step.flavors), waits), (step, [0] * len(step.amounts)))
                 for index, amount in enumerate(step.amounts):
                     amounts[index] += count * amount
@@ -162,6 +161,7 @@ def _count_demand(
             for pair, amount in zip(pairs, amounts, strict=True):
                 pending[pair] += amount
                 wanted[pair] += amount * waits
+    return demand
 
 
 def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
@@ -171,10 +171,13 @@ def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
     reserved: dict[FlavorResource, list[int | None]] = {}
     for state in cluster.queues.values():
         if state.queue:
-            local = not any(dispatches(view, name) for name in state.queue.checks)
-            yield from _count_demand(state, local, pending, wanted)
+            state.flavor_demand = state.flavor_demand or (yield from _flavor_demand(state))
+            pending.update(state.flavor_demand.pending)
+            if not any(dispatches(view, name) for name in state.queue.checks):
+                wanted.update(state.flavor_demand.waiting_for_room)
             for pair, status in state.quota.items():
                 reserved.setdefault(pair, []).append(status.reserved)
+            yield
     demand_known = view.knows(kinds.WORKLOADS) and view.knows(kinds.LOCAL_QUEUES)
     queues_known = cluster.setup.queues_known
     quota_known = queues_known and all(each.tree.complete or each.tree.cyclic for each in cluster.trees.values())

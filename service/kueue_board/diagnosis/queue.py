@@ -1,10 +1,11 @@
 """One ClusterQueue as it stands: its members, with what the scheduler says of them at the present usage."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import repeat
 from typing import NamedTuple
 
-from ..model.queues import ClusterQueue
+from ..model.queues import ClusterQueue, FlavorResource
 from ..model.steps import Steps, batches
 from ..scheduler.cycle import Head, kept_for, reservation
 from ..scheduler.evaluate import Mode, evaluate
@@ -37,6 +38,12 @@ def next_cycle(snapshot: CohortSnapshot, members: Iterable[QueueMembers]) -> Nex
     return NextCycle(snapshot, [h for h in heads if h.decision.mode is Mode.NO_CANDIDATES and reservation(snapshot, h)])
 
 
+class FlavorDemand(NamedTuple):
+    pending: Counter[FlavorResource]
+    waiting_for_room: Counter[FlavorResource]
+    """The part that waits only for quota, room or its turn."""
+
+
 class QueueState:
     def __init__(self, members: QueueMembers, queue: ClusterQueue | None, quota: QueueQuota, beyond: object) -> None:
         self.members, self.queue, self.quota = members, queue, quota
@@ -50,6 +57,8 @@ class QueueState:
         """Its Workloads, added up by the traits that they are commonly grouped by."""
         self.contenders: list[WorkloadInfo] = [members.head] if self.strict and members.head else []
         """Those that Kueue tries without waiting for a change: a StrictFIFO head, preemptors, and untried ones."""
+        self.flavor_demand: FlavorDemand | None = None
+        """Worked out when first asked for, and kept for as long as the verdicts are."""
 
     def fill(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
         """Each class is evaluated once, without a victim search. Where none comes out differently, nothing is new."""
@@ -57,6 +66,7 @@ class QueueState:
         yield from self._evaluate(cycle, previous)
         if previous and previous.members is self.members and previous._by_scheduler == self._by_scheduler:
             self.verdicts, self.tallies, self.contenders = previous.verdicts, previous.tallies, previous.contenders
+            self.flavor_demand = previous.flavor_demand
             return
         shared: dict[object, tuple[Finding, ...]] = {}
         for batch in batches(zip(classes, self._by_scheduler, strict=True), 2048):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from ...model import kinds
 from ...model.queues import AdmissionCheck, ClusterQueue, LocalQueue
@@ -99,7 +100,9 @@ class _References:
             own = (
                 infos[0].context.name for infos in self._cluster.queues[queue.name].members.inputs.by_namespace if infos
             )
-            if not any(matches(selector, self._labels[name]) for name in (*own, *self._labels) if name in self._labels):
+            if not any(
+                matches(selector, self._labels[name]) for name in chain(own, self._labels) if name in self._labels
+            ):
                 yield problem("warning", ProblemCode.NO_MATCHING_NAMESPACE, quote=", ".join(map(str, selector)))
 
     def of_check(self, check: AdmissionCheck) -> Iterator[Problem]:

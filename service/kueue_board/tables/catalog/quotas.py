@@ -1,9 +1,11 @@
 """`quotas`, `cohort-quotas` and `local-queue-usage`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from ...diagnosis.queue import QueueState
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource, LocalQueue
@@ -17,6 +19,18 @@ from .queues import cluster_queues, cohorts, is_active, root_of
 _UNKNOWN = QuotaStatus(*[None] * len(QuotaStatus._fields))
 
 
+@dataclass
+class _QueueWorkloads:
+    """Shared by a queue's rows, and counted only if a query needs it."""
+
+    state: QueueState
+    scoped: ScopedState
+
+    @cached_property
+    def counts(self) -> Counts:
+        return counts_in([self.state], self.scoped)
+
+
 class QuotaRow(NamedTuple):
     cluster_queue: str | None
     cohort: str | None
@@ -26,15 +40,15 @@ class QuotaRow(NamedTuple):
     local_queue: LocalQueue | None = None
     tree: CohortTree | None = None
     """For a Cohort's row."""
-    counts: Counts | None = None
+    workloads: _QueueWorkloads | None = None
     """For a ClusterQueue's row."""
 
 
 def _queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for queue, state in cluster_queues(scoped, query.named("cluster_queue")):
-        counts = counts_in([state], scoped)
+        workloads = _QueueWorkloads(state, scoped)
         yield from (
-            QuotaRow(queue.name, queue.cohort, *pair, each, counts=counts) for pair, each in state.quota.items()
+            QuotaRow(queue.name, queue.cohort, *pair, each, workloads=workloads) for pair, each in state.quota.items()
         )
 
 
@@ -97,7 +111,7 @@ def _max_reserved(row: QuotaRow, _: ScopedState) -> float | None:
 
 
 def _pending_demand(row: QuotaRow, _: ScopedState) -> float | None:
-    return demand_for(row.counts, row.resource) if row.counts else None
+    return demand_for(row.workloads.counts, row.resource) if row.workloads else None
 
 
 def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
