@@ -75,8 +75,18 @@ def test_each_gets_its_own_error_or_stream_and_more_tables_than_slots_are_all_an
     assert seen == [400, JOBS, *([job] for job in JOBS)] * 4
 
 
-@pytest.mark.parametrize("leaving", [0, 1], ids=["the first", "one that waits"])
-def test_a_caller_that_leaves_costs_the_others_nothing(made, leaving):
+def test_requests_that_wait_for_an_equal_one_neither_start_work_nor_take_a_slot(made, monkeypatch):
+    started, counted = [], api.ask_in_steps
+    monkeypatch.setattr(api, "ask_in_steps", lambda *arguments: started.append(arguments) or counted(*arguments))
+    paths = [f"/v1/jobs?job={job}" for job in JOBS] * 10
+    replies = while_changing(lambda http: asyncio.gather(*map(http.get, paths)))
+    assert list(map(jobs_in, replies)) == [[job] for job in JOBS] * 10
+    assert len(made) == len(JOBS)
+    assert len(started) <= 2 * len(JOBS)
+
+
+@pytest.mark.parametrize(("leaving", "times"), [(0, 2), (1, 1)], ids=["the first", "one that waits"])
+def test_the_others_are_answered_when_a_caller_leaves(made, leaving, times):
     async def scenario(http):
         calls = [asyncio.create_task(http.get("/v1/jobs")) for _ in range(3)]
         for _ in range(50):
@@ -86,4 +96,4 @@ def test_a_caller_that_leaves_costs_the_others_nothing(made, leaving):
         return await asyncio.gather(*calls)
 
     assert list(map(jobs_in, while_changing(scenario))) == [JOBS, JOBS]
-    assert made == ["jobs"]
+    assert made == ["jobs"] * times

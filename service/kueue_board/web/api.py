@@ -16,6 +16,7 @@ from ..model.steps import Steps
 from ..scope import Scope
 from ..tables.reply import CHUNK, Matches, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
+from .long_requests import restarting
 
 _CACHE_BYTES = 8 * 2**20
 _ENTRY_BYTES = 1024
@@ -65,33 +66,35 @@ class TableRoute:
     async def respond(self, request: Request) -> Response:
         scope = (await self._app_context.scoped(request, named_namespaces(request))).scope
         key = RequestKey(scope, request.path_params["table"], request.scope["query_string"])
-        if (reply := await self._shared(key)) is None:
-            await self._app_context.take_turn()
-            reply = await self._shared(key)
-        made = reply or await self._make(key, request.query_params.multi_items())
+        cached = self._cache.get(self._app_context.engine, key)
+        made = cached or await self._shared(key, request.query_params.multi_items())
         return Response(made.body, headers=made.headers) if isinstance(made, CachedReply) else made
 
-    async def _shared(self, key: RequestKey) -> CachedReply | None:
-        """That of an equal request, also one under way: under load the state changes before most replies are made."""
-        reply = self._cache.get(self._app_context.engine, key)
-        while reply is None and key in self._under_way:
-            reply = await asyncio.shield(self._under_way[key]) or self._cache.get(self._app_context.engine, key)
-        return reply
-
-    async def _make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
-        scoped, made = self._app_context.engine.scoped(key.scope), None
-        self._under_way[key] = asyncio.get_running_loop().create_future()
+    async def _shared(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
+        """Equal requests wait for the first, without a slot. Under load, most replies come too late for the cache."""
+        if first := self._under_way.get(key):
+            # An error or a stream cannot be shared.
+            return await asyncio.shield(first) or await self._make(key, pairs)
+        self._under_way[key], made = asyncio.get_running_loop().create_future(), None
         try:
-            reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs, self._cache.matches))
-            chunks, headers = _encode(reply, key.table)
-            if len(reply.items) > CHUNK:
-                return StreamingResponse(self._in_turns(chunks), headers=headers)
-            made = CachedReply(await self._app_context.in_turns(_joined(chunks)), headers)
-            if scoped.cluster is self._app_context.engine.cluster:
-                self._cache.put(key, made)
+            made = await restarting(lambda: self._make(key, pairs))
             return made
         finally:
-            self._under_way.pop(key).set_result(made)
+            self._under_way.pop(key).set_result(made if isinstance(made, CachedReply) else None)
+
+    async def _make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
+        await self._app_context.take_turn()
+        if made := self._cache.get(self._app_context.engine, key):
+            return made
+        scoped = self._app_context.engine.scoped(key.scope)
+        reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs, self._cache.matches))
+        chunks, headers = _encode(reply, key.table)
+        if len(reply.items) > CHUNK:
+            return StreamingResponse(self._in_turns(chunks), headers=headers)
+        made = CachedReply(await self._app_context.in_turns(_joined(chunks)), headers)
+        if scoped.cluster is self._app_context.engine.cluster:
+            self._cache.put(key, made)
+        return made
 
     async def _in_turns(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         for chunk in chunks:

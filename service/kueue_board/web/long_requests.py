@@ -5,15 +5,21 @@ it has one. So a waiting request holds nothing, and a short one never waits.
 """
 
 import asyncio
+import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from typing import NamedTuple, TypeVar
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+Result = TypeVar("Result")
+
 SLOTS = 6
 WAIT_SECONDS = 30
+"""From a request's arrival."""
 WAITING = "kueue_board.waiting"
 """In the scope of a request that has a slot: those that wait for one. The server then drops a stalled reader sooner."""
 _PIECE = 64 * 1024
@@ -24,13 +30,33 @@ class _NoSlotError(Exception):
     pass
 
 
-_request: ContextVar["tuple[LongRequests, Scope] | None"] = ContextVar("request", default=None)
+class _BusyError(Exception):
+    pass
+
+
+class _Request(NamedTuple):
+    slots: "LongRequests"
+    scope: Scope
+    deadline: float
+
+
+_request: ContextVar[_Request | None] = ContextVar("request", default=None)
 
 
 def claim_slot() -> None:
     """Mark the present request as long. It may be started over from here."""
     if request := _request.get():
-        request[0].claim(request[1])
+        request.slots.claim(request.scope)
+
+
+async def restarting(work: Callable[[], Awaitable[Result]]) -> Result:
+    """If the work claims a slot and none is free, wait for one and start it over."""
+    with suppress(_NoSlotError):
+        return await work()
+    request = _request.get()
+    assert request
+    await request.slots.wait_for_slot(request.scope, request.deadline)
+    return await work()
 
 
 class LongRequests:
@@ -56,28 +82,29 @@ class LongRequests:
                 more = start + _PIECE < len(body) or message.get("more_body", False)
                 await send({**message, "body": body[start : start + _PIECE], "more_body": more})
 
-        _request.set((self, scope))
+        _request.set(_Request(self, scope, time.monotonic() + WAIT_SECONDS))
         try:
-            with suppress(_NoSlotError):
-                return await self._app(scope, receive, send_in_pieces)
-            await self._wait_for_slot(scope)
-            await (self._app if WAITING in scope else _busy())(scope, receive, send_in_pieces)
+            await restarting(lambda: self._app(scope, receive, send_in_pieces))
+        except _BusyError:
+            await _busy()(scope, receive, send)
         finally:
             if scope.pop(WAITING, None) is not None:
                 self._release()
 
-    async def _wait_for_slot(self, scope: Scope) -> None:
+    async def wait_for_slot(self, scope: Scope, deadline: float) -> None:
         if self._free:
             self.claim(scope)
             return
         self._waiting.append(turn := asyncio.get_running_loop().create_future())
         try:
-            await asyncio.wait([turn], timeout=WAIT_SECONDS)
+            await asyncio.wait([turn], timeout=deadline - time.monotonic())
         finally:
             if turn.done():
                 scope[WAITING] = self._waiting
             else:
                 self._waiting.remove(turn)
+        if WAITING not in scope:
+            raise _BusyError
 
     def _release(self) -> None:
         if self._waiting:
