@@ -191,6 +191,11 @@ class QueueMembers:
         return Counted(growth_of(demand, running) if demand and running else demand, message)
 
     @cached_property
+    def pending_without_duplicates(self) -> list[WorkloadInfo]:
+        kept = [info for info in self.pending if not info.workload.duplicate]
+        return kept if len(kept) < len(self.pending) else self.pending
+
+    @cached_property
     def _running(self) -> Mapping[tuple[str, str], Demand | None]:
         return {(info.context.name, info.workload.name): info.demand for info in self.holding}
 

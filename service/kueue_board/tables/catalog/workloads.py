@@ -236,8 +236,8 @@ PENDING = Table(
     "The Workloads that are neither admitted nor finished, by ClusterQueue, position, priority and creation. "
     "A Job with concurrent admission has one row.",
     COLUMNS,
-    lambda scoped, query: (
-        info for queue in queues_asked(scoped, query) for info in queue.pending if not info.workload.duplicate
+    lambda scoped, query: chain.from_iterable(
+        queue.members.pending_without_duplicates for queue in queues_asked(scoped, query)
     ),
     NEEDS,
     USES,
