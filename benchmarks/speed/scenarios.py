@@ -219,9 +219,9 @@ def under_churn(home: Path, workloads: int) -> Iterator[Measurement]:
     """Without the unrelated Pods and Events, which take most of the time to load and never change."""
     world = Realistic(workloads, time.time(), unrelated=0)
     with Cluster(home / "churn", world.recording) as cluster, _loaded(home, cluster.kubeconfig) as (service, _):
-        before = cpu_seconds(service)
+        before, started = cpu_seconds(service), time.monotonic()
         seen = churn(world, cluster, service, _CHURN_SECONDS)
-        rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / _CHURN_SECONDS
+        rate, cores = seen.changes / _CHURN_SECONDS, (cpu_seconds(service) - before) / (time.monotonic() - started)
     result = f"median {percentile(seen.delays, 0.5):.2f} s; longest {max(seen.delays):.2f} s of {len(seen.delays)}"
     met = max(seen.delays) <= 1.5 and rate >= 0.95 * CHANGES_PER_SECOND
     yield Measurement(f"A change shows, among {rate:.0f} a second", result, "1.5 s", met)
