@@ -242,10 +242,17 @@ class QueueMembers:
     @cached_property
     def least(self) -> Mapping[str, int]:
         """By resource, what even the smallest of its waiting Workloads needs."""
-        demands = [each.counted.demand for each in self.classes if each.counted.demand]
-        if not demands or any(pod_set.spec.min_pods for each in demands for pod_set in each.pod_sets):
-            return {}
-        return {name: min(each.totals.get(name, 0) for each in demands) for name in demands[0].totals}
+        least: dict[str, int] | None = None
+        # In one pass, since it cannot pause and a queue may have 50,000 classes.
+        for demand in filter(None, (each.counted.demand for each in self.classes)):
+            for pod_set in demand.pod_sets:
+                if pod_set.spec.min_pods:
+                    return {}
+            least = dict(demand.totals) if least is None else least
+            for name, amount in least.items():
+                if (own := demand.totals.get(name, 0)) < amount:
+                    least[name] = own
+        return least or {}
 
     def in_line(self, info: WorkloadInfo) -> bool:
         return not (info.outcome or info.holds) and self._admits(info, info.kueue_message) is not False
