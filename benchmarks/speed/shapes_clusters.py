@@ -146,6 +146,13 @@ def selectors(size: int) -> Iterator[Json]:
     yield from _sweep(size)
 
 
+def history(size: int) -> Iterator[Json]:
+    """queues of one cohort, each with finished Workloads to estimate from"""
+    yield from _flavors()
+    for n in range(size):
+        yield from _team(f"t{n}", finished=3, cohortName="all")
+
+
 class ClusterShape(NamedTuple):
     objects: Callable[[int], Iterator[Json]]
     usual_size: int
