@@ -9,7 +9,7 @@ from collections import defaultdict
 
 import pytest
 
-from tests.support import recordings
+from tests.support import recordings, scenes
 from tests.support.cluster import Cluster
 from tests.support.service import Service
 
@@ -22,6 +22,21 @@ GO_SETTINGS = {"GOGC": "400"}
 def pytest_configure():
     # A run that is told to stop then still tears its servers down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+# Creation times must not depend on which tests ran before. A module's objects are oldest, then its fixtures'.
+def pytest_collectstart():
+    scenes.create_from(minute=0)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    scenes.create_from(minute=10)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call():
+    scenes.create_from(minute=20)
 
 
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.

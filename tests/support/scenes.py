@@ -19,6 +19,12 @@ NOW = "2026-01-01T01:00:00Z"
 _serial = itertools.count()
 
 
+def create_from(minute):
+    """Objects are created a second apart, from this minute of the hour before NOW."""
+    global _serial
+    _serial = itertools.count(60 * minute)
+
+
 class Scene:
     """`forbidden` names the kinds that the service may not read."""
 
