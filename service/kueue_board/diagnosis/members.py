@@ -63,7 +63,7 @@ class Alike(NamedTuple):
     findings: tuple[Finding, ...]
     counted: Counted
     options: FlavorOptions | None
-    """Only to keep them interned. In a queue of very many classes, most make theirs again when asked."""
+    """Holding them keeps them interned. In a queue of very many classes, most make theirs again when asked."""
     schedulable: bool
     """The rest of the diagnosis is the scheduler's."""
     behind: bool

@@ -102,8 +102,9 @@ class SampleCollector:
     def _walk(self, state: QueueState) -> Iterator[None]:
         starts: list[int] = []
         behind_head: Counter[Reason | None] = Counter()
-        for start in range(0, len(state.pending), _SLICE):
-            infos = [info for info in state.pending[start : start + _SLICE] if not info.workload.duplicate]
+        pending = state.members.pending_without_duplicates
+        for start in range(0, len(pending), _SLICE):
+            infos = pending[start : start + _SLICE]
             starts += [info.wait_started for info in infos if info.wait_started is not None]
             for findings in (state.verdicts.get(info, ()) for info in infos if state.strict):
                 if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
