@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .diagnosis.multikueue import groups_of, worker_names
 from .diagnosis.queue import QueueState
+from .diagnosis.redaction import without_node_details
 from .diagnosis.state import ClusterState
 from .diagnosis.workload_info import WorkloadInfo
 from .forecast import Estimate, Forecast
@@ -97,11 +98,12 @@ class ScopedState:
         return workload.namespace if workload and self.sees(workload.namespace) else None
 
     def quote(self, message: str | None) -> str | None:
-        """A controller's words, less what they say about Workloads and namespaces that the caller may not see."""
+        """Return a controller's message without the Nodes, Workloads and namespaces that the caller may not see."""
         if self.sees_all or not message:
             return message
         if message.startswith(_BAD_SELECTOR):
             return _BAD_SELECTOR
+        message = without_node_details(message)
         if "UID: " not in message:
             return message
         others = [self.cluster.preemptors.get(uid) for uid in _OTHER_WORKLOAD.findall(message)]

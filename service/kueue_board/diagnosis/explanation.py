@@ -17,7 +17,7 @@ from .fit import FitRow, bottleneck, nearest_assignment, rows_from_complaints
 from .lasting import reason_since
 from .namespace import Subject
 from .options import Option, OptionSearch
-from .placement import NoNode, Oversold, TopologyFit, oversold, topology_fit, without_a_node
+from .placement import NoNode, TopologyFit, placement_is_hidden, topology_fit, without_a_node
 from .prediction import MOST_WORK, Outcome, Prediction, predict
 from .preemption_limits import PreemptionLimit, preemption_limits
 from .queue import QueueState
@@ -97,7 +97,12 @@ class Explanation:
     @cached_property
     def prediction(self) -> Prediction | None:
         """None once it has quota, and for what has no Workload."""
-        return predict(self.cluster, self.info, self.findings, self.budget) if self.waits_for_quota else None
+        if not self.waits_for_quota:
+            return None
+        prediction = predict(self.cluster, self.info, self.findings, self.budget)
+        if placement_is_hidden(self.cluster.nodes, prediction.decision):
+            return Prediction("unknown", "topology", prediction.decision)
+        return prediction
 
     @property
     def outcome(self) -> Outcome | None:
@@ -110,6 +115,8 @@ class Explanation:
         unknown = self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND)
         if not unknown and any(finding.never_starts for finding in self.findings):
             return True
+        if self.subject.info and not self.info.submitted and self.placement_hidden:
+            return None
         return None if unknown or any(finding.cause == UNLESS_CONFIGURED for finding in self.findings) else False
 
     @cached_property
@@ -119,7 +126,8 @@ class Explanation:
             return []
         if self.outcome not in ("waits", "never") and self.reason is not Reason.RESOURCE_NOT_COVERED:
             return []
-        return OptionSearch(self.cluster, self.info, self.fit, self.budget).options()
+        found = OptionSearch(self.cluster, self.info, self.fit, self.budget).options()
+        return [option for option in found if not placement_is_hidden(self.cluster.nodes, option.prediction.decision)]
 
     @cached_property
     def _snapshot(self) -> CohortSnapshot | None:
@@ -180,8 +188,17 @@ class Explanation:
         )
 
     @property
-    def oversold(self) -> list[Oversold]:
-        return list(oversold(self.cluster, self.info))
+    def nodes_hidden(self) -> bool:
+        """Whether its Pods were not matched against the Nodes of a flavor that it would get."""
+        nodes = self.cluster.nodes
+        return self._assigned is not None and any(
+            nodes[name].hidden for name in self._assigned.flavors if name in nodes
+        )
+
+    @property
+    def placement_hidden(self) -> bool:
+        """Whether its admission depends on those Nodes."""
+        return placement_is_hidden(self.cluster.nodes, self._assigned)
 
     @property
     def preemption_limits(self) -> list[PreemptionLimit]:

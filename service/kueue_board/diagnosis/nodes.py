@@ -1,6 +1,7 @@
 """Each flavor's Nodes, and the room that is left in its topology."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 
 from ..model import kinds
@@ -27,6 +28,18 @@ class FlavorNodes:
         self.count = NodeCount(len(nodes), len(labelled), missing)
         self.usable = list(filter(is_usable, labelled))
         self.topology = FlavorTopology(flavor, levels, labelled) if levels and self.sized else None
+        self.hidden = False
+        """Pods must not be matched against the Nodes' labels and taints."""
+        self.placement_hidden = False
+        """It is hidden, and Kueue does match them, since the Topology ends at single Nodes."""
+        self._by_node = levels[-1:] == (HOSTNAME,)
+
+    def as_hidden(self) -> "FlavorNodes":
+        """Return a copy that is marked as hidden."""
+        hidden = copy(self)
+        hidden.hidden = True
+        hidden.placement_hidden = self._by_node
+        return hidden
 
     @cached_property
     def empty(self) -> TopologyRoom | None:

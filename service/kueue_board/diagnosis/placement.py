@@ -1,6 +1,6 @@
 """A Workload's Pods beside the Nodes: how many fit, and what is short."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..model import kinds
@@ -8,13 +8,16 @@ from ..model.quantity import is_extended
 from ..model.queues import FlavorResource
 from ..model.requests import PodSetDemand
 from ..scheduler.domains import accepts, in_service, kind_of_pod, nodes_of
-from ..scheduler.evaluate import place
+from ..scheduler.evaluate import Decision, place
 from ..scheduler.flavors import Assignment, FlavorOptions
 from ..scheduler.snapshot import CohortSnapshot
 from ..scheduler.topology import TopologyRoom, Unplaced
 from .nodes import FlavorNodes
 from .state import ClusterState
 from .workload_info import WorkloadInfo
+
+ObjectFilter = Callable[[str, str], bool]
+"""It takes an object's kind and name."""
 
 
 class DomainFigures(NamedTuple):
@@ -111,8 +114,9 @@ def without_a_node(nodes: Mapping[str, FlavorNodes], options: FlavorOptions, ass
             selected = nodes_of(flavor, selected)
         pod = kind_of_pod(pod_set)
         pod = pod._replace(tolerations=pod.tolerations + tuple(each for f in flavors for each in f.tolerations))
+        hidden = any(nodes[name].hidden for name in names)
         sizes = []
-        for node in (each for each in selected if accepts(in_service(each), pod, flavors[0])):
+        for node in (each for each in selected if hidden or accepts(in_service(each), pod, flavors[0])):
             if node.allocatable is None or all(
                 node.allocatable.get(name, 0) >= n for name, n in pod_set.per_pod.items()
             ):
@@ -126,16 +130,24 @@ def without_a_node(nodes: Mapping[str, FlavorNodes], options: FlavorOptions, ass
     return None
 
 
+def placement_is_hidden(nodes: Mapping[str, FlavorNodes], decision: Decision | None) -> bool:
+    """Return whether Kueue would have to place the Pods on Nodes that they must not be matched against."""
+    if not (decision and decision.options):
+        return False
+    hidden = [name for name in decision.flavors if name in nodes and nodes[name].placement_hidden]
+    return bool(hidden and decision.options.to_place(decision.flavors, hidden))
+
+
 class Oversold(NamedTuple):
     pair: FlavorResource
     nominal: int
     allocatable: int
 
 
-def nominal_quota(cluster: ClusterState, pair: FlavorResource) -> int:
-    """Of all ClusterQueues and Cohorts."""
-    quotas = [each.quotas for each in cluster.view.all(kinds.CLUSTER_QUEUES)]
-    quotas += [each.quotas for each in cluster.view.all(kinds.COHORTS)]
+def nominal_quota(cluster: ClusterState, pair: FlavorResource, counts: ObjectFilter) -> int:
+    """Return the sum over the ClusterQueues and Cohorts that count."""
+    quotas = [queue.quotas for queue in cluster.view.all(kinds.CLUSTER_QUEUES) if counts("ClusterQueue", queue.name)]
+    quotas += [cohort.quotas for cohort in cluster.view.all(kinds.COHORTS) if counts("Cohort", cohort.name)]
     return sum(each[pair].nominal or 0 for each in quotas if pair in each)
 
 
@@ -146,11 +158,11 @@ def exceeds_nodes(cluster: ClusterState, pair: FlavorResource, more: int) -> boo
     return bool(nodes and (allocatable := nodes.allocatable(pair.resource)) and reserved + more > allocatable)
 
 
-def oversold(cluster: ClusterState, info: WorkloadInfo) -> Iterator[Oversold]:
+def oversold(cluster: ClusterState, info: WorkloadInfo, counts: ObjectFilter) -> Iterator[Oversold]:
     """The quotas that it holds part of, and that promise more than the flavor's Nodes have."""
     asked = {name for each in (info.demand.pod_sets if info.demand else ()) for name in each.per_pod}
     for pair in sorted(info.usage, key=lambda each: not is_extended(each.resource)):
         nodes = cluster.nodes.get(pair.flavor)
         allocatable = nodes.allocatable(pair.resource) if nodes and pair.resource in asked else None
-        if allocatable is not None and (nominal := nominal_quota(cluster, pair)) > allocatable:
+        if allocatable is not None and (nominal := nominal_quota(cluster, pair, counts)) > allocatable:
             yield Oversold(pair, nominal, allocatable)

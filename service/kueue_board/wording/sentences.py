@@ -8,7 +8,7 @@ from . import queueing, quota, running, submission, topology
 from .causes import with_cause
 from .explanation import ScopedExplanation, Words
 from .lasting import with_time
-from .nodes import no_node
+from .nodes import hidden_nodes, no_node
 from .options import offers
 from .preemption import preempted
 
@@ -57,7 +57,7 @@ def words_for(job: ScopedExplanation, finding: Finding | None = None) -> Words:
 
 def summary_of(job: ScopedExplanation) -> str:
     warning = no_node(job) if job.outcome in ("starts", "preempts") or job.reason is Reason.WAITING_FOR_QUOTA else ""
-    return words_for(job).summary + warning + preempted(job)
+    return words_for(job).summary + warning + hidden_nodes(job) + preempted(job)
 
 
 def action_of(job: ScopedExplanation) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...diagnosis.dry_run import Submission, dry_run
 from ...diagnosis.findings import Finding
+from ...diagnosis.hidden_nodes import hide_probed_nodes
 from ...diagnosis.namespace import Subject
 from ...diagnosis.prediction import MOST_WORK
 from ...diagnosis.reasons import Reason
@@ -27,6 +28,8 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
     shape, priority = hypothetical.shape_from(arguments), hypothetical.priority_from(arguments)
     submission, name = Submission(shape, arguments.get("priority_class"), priority), arguments.get("namespace", "")
     context = cluster.namespace(name).context if name and scoped.sees(name) else None
+    if context and not scoped.sees_all:
+        cluster = hide_probed_nodes(cluster, shape, scoped.queues_behind(scoped.namespaces([name])))
     jobs, budget = [], Budget(MOST_WORK)
     for queue in sorted(query.named("local_queue") or context.routes) if context else ():
         info, findings = dry_run(cluster, cluster.namespace(name).context, queue, submission, budget)
@@ -39,6 +42,8 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
 
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
+    if job.outcome == "waits" and job.placement_hidden:
+        return False
     if job.reason is not Reason.PENDING_EVALUATION:
         return None if job.never_starts is None else False
     return None if job.outcome == "unknown" or (job.checks and job.outcome == "starts") else job.outcome == "starts"
@@ -51,7 +56,9 @@ def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
         return Estimate(Basis.OBSTACLE, obstacle=job.reason)
     if job.reason is Reason.PENDING_EVALUATION or job.outcome == "preempts":
         return Estimate(Basis.NOT_WAITING)
-    return scoped.forecast.dry_run(scoped.cluster, job.info)
+    if job.placement_hidden:
+        return Estimate(Basis.OBSTACLE, obstacle=Reason.UNKNOWN)
+    return scoped.forecast.dry_run(job.cluster, job.info)
 
 
 def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[Estimate]:
