@@ -9,7 +9,7 @@ from tests.history.following import Followed
 from tests.support import recordings
 from tests.support.checks import assert_check
 from tests.support.job_log import GPU, START, LoggedJob, LoggedRun, seeded_log, setup, workload_at
-from tests.support.scenes import Scene, admitted, cluster_queue, condition, core, pick, workload
+from tests.support.scenes import Scene, admitted, cluster_queue, cohort, condition, core, pick, workload
 
 SPANS = ((100, 200), (300, 400), (500, 600))
 VICTIM = LoggedJob("victim", "vision", "ada", 8, 10, [LoggedRun(*span, "a100") for span in SPANS])
@@ -138,6 +138,17 @@ def test_quota_edits_are_told_to_those_whose_queue_it_is():
         "ClusterQueue cq, nvidia.com/gpu in flavor a100: "
         "nominal quota from 1,000 to 16 and borrowing limit from none to 4."
     )
+
+
+def test_a_cohorts_quota_edits_are_told_only_in_the_tenants_flavors():
+    queue = cluster_queue("cq", {"a100": {GPU: 8}}, cohortName="all")
+    followed = Followed()
+    followed.apply(40, queue, cohort("all", {"a100": {GPU: 1}, "secret": {GPU: 1}}))
+    followed.apply(50, cohort("all", {"a100": {GPU: 2}, "secret": {GPU: 2}}))
+    assert "flavor secret" in str(followed.rows("timeline"))
+    own = str(followed.rows("timeline", tenant="vision"))
+    assert "Cohort all, nvidia.com/gpu in flavor a100" in own
+    assert "secret" not in own
 
 
 @pytest.mark.parametrize("most", [5, 900])

@@ -93,6 +93,13 @@ def _entries(logs: Sequence[WorkloadLog], asked: TimeRange, query: Query, past: 
                     yield TimelineEntry(each.time, each.kind, log, each, past)
 
 
+def _sees_change(change: QuotaChange, scoped: ScopedState) -> bool:
+    # A Cohort may also hold quota in flavors that only other queues offer.
+    if change.kind == "Cohort" and not scoped.sees_object("ResourceFlavor", change.flavor):
+        return False
+    return scoped.sees_object(change.kind, change.name)
+
+
 def _job_names(scoped: ScopedState, query: Query) -> frozenset[str] | None:
     """With those of the owners that `why` would answer for."""
     names, namespaces, cluster = query.named("job"), query.named("namespace"), scoped.cluster
@@ -110,7 +117,7 @@ def _select(scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]
     changes = (
         TimelineEntry(change.time, "quota_changed", _NO_LOG, change, past)
         for change in past.quota_changes
-        if not names and asked.start <= change.time < asked.end and scoped.sees_object(change.kind, change.name)
+        if not names and asked.start <= change.time < asked.end and _sees_change(change, scoped)
     )
     kept = keep_found(keep_matching(changes, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
     cut = False
