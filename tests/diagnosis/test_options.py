@@ -48,10 +48,10 @@ def test_fewer_pods_or_the_least_quota():
 
 def test_fewer_pods_must_fit_every_resource():
     queue = cluster_queue("cq", {"f": {GPU: 8, "cpu": 8}}, used={"f": {GPU: 5, "cpu": 6}})
-    jobs = admitted("runs", {GPU: 5, "cpu": 6}), workload("waits", pod_set({GPU: 1, "cpu": 2}, 4))
+    jobs = admitted("runs", {GPU: 5, "cpu": 6}), workload("waits", pod_set({GPU: 1, "cpu": 1}, 4))
     assert options(Scene(queue, flavor(), local_queue(), *jobs)) == {
-        ("pods", "1", "starts"),
-        ("quota", f"cpu=14,{GPU}=9", "starts"),
+        ("pods", "2", "starts"),
+        ("quota", f"cpu=10,{GPU}=9", "starts"),
     }
 
 
@@ -63,7 +63,8 @@ def test_only_a_queue_with_room_is_offered():
 
 def test_the_lowest_priority_class_that_preempts_and_a_tenant_learns_only_how_many():
     classes = [kueue("WorkloadPriorityClass", f"p{value}", value=value) for value in (10, 20, 30)]
-    scene = busy(*classes, preemption={"withinClusterQueue": "LowerPriority"})
+    earlier = workload("earlier", {GPU: 1}, active=False, priorityClassRef={"name": "p20"})
+    scene = busy(*classes, earlier, preemption={"withinClusterQueue": "LowerPriority"})
     question = {"job": "waits", "change": "priority_class"}
     assert pick(scene.one("options", **question), "value would_preempt") == ("p20", "other/runs")
     own = scene.one("options", tenant="team", **question)

@@ -4,7 +4,10 @@
 |---|---|
 | `expect` | Each column has that value, or one of a list |
 | `mentions`, `never_says` | The row's `summary`, `action` and `detail` contain, or lack, each text, in any case |
+| `at_most` | Each column has a value, and it is no greater |
 | `rows` | Exactly that many rows match |
+
+A case's input is the first of `folder/`, `snapshot.json.gz` and `objects.yaml` that it has.
 """
 
 import json
@@ -15,6 +18,8 @@ from tests.support.scenes import Scene
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
 CASE_NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+_INPUTS = ("folder", "snapshot.json.gz", "objects.yaml")
+_ABOUT_A_ROW = {"expect", "mentions", "never_says", "at_most"}
 
 
 def case_expectations(name: str) -> dict:
@@ -22,22 +27,27 @@ def case_expectations(name: str) -> dict:
 
 
 def case_objects(name: str) -> list[dict]:
-    """A fresh copy, which the caller may change."""
+    """A fresh copy of its `objects.yaml`, which the caller may change."""
     return json.loads(json.dumps(list(objects_in((CASES / name / "objects.yaml").read_text())), default=str))
 
 
+def case_input(name: str) -> Path:
+    paths = [CASES / name / form for form in _INPUTS]
+    return next(path for path in paths if path.exists())
+
+
 def case_scene(name: str, **options) -> Scene:
-    return Scene(*case_objects(name), **{"now": case_expectations(name)["now"], **options})
+    return Scene(files=[case_input(name)], **{"now": case_expectations(name)["now"], **options})
 
 
 def assert_check(scene: Scene, check: dict) -> None:
-    assert set(check) <= {"table", "params", "where", "expect", "mentions", "never_says", "rows"}, check
+    assert set(check) <= {"table", "params", "where", "rows", *_ABOUT_A_ROW}, check
     asked = f"{check['table']} {check['params']}"
     where = check.get("where", {})
     rows = [row for row in scene.rows(check["table"], **check["params"]) if where.items() <= row.items()]
     if "rows" in check:
         assert len(rows) == check["rows"], f"{asked}: {rows}"
-    if not check.keys() & {"expect", "mentions", "never_says"} and "rows" in check:
+    if not check.keys() & _ABOUT_A_ROW and "rows" in check:
         return
     assert rows, f"{asked}: no row has {where}"
     row = rows[0]
@@ -45,6 +55,9 @@ def assert_check(scene: Scene, check: dict) -> None:
     for column, wanted in check.get("expect", {}).items():
         allowed = wanted if isinstance(wanted, list) else [wanted]
         assert row[column] in allowed, f"{asked}: {column} is {row[column]!r}, not {wanted!r}. {said}"
+    for column, most in check.get("at_most", {}).items():
+        assert row[column] is not None, f"{asked}: {column} is null. {said}"
+        assert row[column] <= most, f"{asked}: {column} is {row[column]!r}, above {most!r}. {said}"
     for text in check.get("mentions", ()):
         assert text.lower() in said.lower(), f"{asked}: {text!r} is missing from: {said}"
     for text in check.get("never_says", ()):

@@ -9,7 +9,7 @@ from kueue_board.model.owner_kinds import OWNER_KINDS
 from kueue_board.model.store import Store
 from kueue_board.model.times import parse_time
 from kueue_board.scope import EVERYTHING, Scope, ScopedState
-from kueue_board.sources.files import load_documents
+from kueue_board.sources.files import load_documents, load_files
 from kueue_board.sources.files.documents import objects_in
 from kueue_board.tables.reply import ask
 from tests.support import recordings
@@ -26,11 +26,14 @@ def create_from(minute):
 
 
 class Scene:
-    """`forbidden` names the kinds that the service may not read."""
+    """`forbidden` names the kinds that the service may not read. `files` are read in place of `objects`."""
 
-    def __init__(self, *objects, now=NOW, forbidden=()):
+    def __init__(self, *objects, now=NOW, forbidden=(), files=()):
         self.store = Store(("user",), from_files=True)
-        load_documents(self.store, objects_in(json.dumps({"kind": "List", "items": objects})))
+        if files:
+            load_files(self.store, files)
+        else:
+            load_documents(self.store, objects_in(json.dumps({"kind": "List", "items": objects})))
         for kind in forbidden:
             self.store.replace(kind, "")
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")

@@ -134,6 +134,11 @@ class NamespaceState:
                     self.notable.append(info)
             yield
 
+    @cached_property
+    def priority_classes(self) -> set[str]:
+        """The priority classes that its Workloads name, finished ones included."""
+        return {workload.priority_class for workload in self.inputs.workloads.values() if workload.priority_class}
+
     def _job_of(self, workload: Workload) -> Job | None:
         job = self.inputs.jobs.get(workload.job or "") if workload.job_kind == "Job" else None
         return job if job and (job.uid == workload.job_uid or None in (job.uid, workload.job_uid)) else None

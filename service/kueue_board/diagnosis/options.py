@@ -1,17 +1,18 @@
 """Single changes that would start a waiting Workload now. Each is tried through the scheduler."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from ..model import kinds
 from ..model.pod_set import PodSet, TopologyRequest, shape_of
 from ..model.quantity import quantity_text
-from ..model.queues import ClusterQueue, FlavorResource
+from ..model.queues import ClusterQueue, FlavorResource, PriorityClass
 from ..model.selectors import Taint, Toleration, untolerated
 from ..model.workload import Workload
-from ..scheduler.domains import in_service
 from ..scheduler.evaluate import Mode, evaluate
 from ..scheduler.flavors import UndecidedError
 from ..scheduler.snapshot import Budget
@@ -39,6 +40,10 @@ class Option(NamedTuple):
     nominal: Mapping[FlavorResource, int] = {}
     """The quotas to raise, with their new amounts."""
     has_nodes: bool = True
+    annotated: tuple[PodSet, ...] = ()
+    """The pod sets whose topology annotation changes, as they are now."""
+    administrators_only: bool = False
+    """It is about a priority class that the namespace does not use, which is for an administrator to grant."""
 
     @property
     def who(self) -> str:
@@ -74,8 +79,10 @@ class OptionSearch:
                 for option in search:
                     if option.prediction.admitted:
                         found.append(self._with_nodes(option))
+                    elif option.value is None:
+                        found.append(option)
             except UndecidedError:
-                found.append(Option(change, None, Prediction("unknown", "budget")))
+                found.append(_undecided(change))
         return sorted(found, key=lambda each: (each.value is None, each.who != "user", len(each.prediction.victims)))
 
     def _starts_unchanged(self) -> bool:
@@ -109,16 +116,20 @@ class OptionSearch:
             return _WAITS
         if evaluate(snapshot.copy(self._budget), request).mode < Mode.PREEMPT:  # It spares the cycles.
             return _WAITS
-        prediction = predict(cluster, info, findings, self._budget)
+        prediction = predict(cluster, info, findings, self._budget, all_evictions=True)
         if prediction.cause == "budget":
             raise UndecidedError
         return prediction
 
     def _fewer_pods(self) -> Iterator[Option]:
-        """The most of its largest pod set that start, and the most that start without preempting."""
+        """The most of its largest pod set that start, and the most that start without preempting.
+
+        Below half of its Pods it would be another Job, unless its own minCount allows that.
+        """
         largest = max(self._pod_sets, key=lambda each: each.pods)
         step = max(1, largest.topology.slices[0].size) if largest.topology and largest.topology.slices else 1
-        counts = range((largest.pods - 1) // step * step, 0, -step)
+        fewest = min(math.ceil(largest.pods / 2), largest.min_pods or largest.pods)
+        counts = range((largest.pods - 1) // step * step, max(fewest, 1) - 1, -step)
 
         @cache
         def with_pods(pods: int) -> Prediction:
@@ -137,20 +148,16 @@ class OptionSearch:
                 return
 
     def _tolerations(self) -> Iterator[Option]:
-        """For the taints of a flavor, with those of its Nodes where Kueue places Pods on them."""
+        """Try the taints that each flavor declares. Any other taint of a Node is there to keep Pods off it."""
         sets: dict[tuple[Taint, ...], None] = {}
         for flavor in self._flavors:
-            nodes = self._state.members.inputs.nodes.get(flavor.name)
-            by_taints = {node.taints: node for node in (nodes.nodes if nodes else ())}
-            for on_node in ((), *(in_service(node).taints for node in by_taints.values())):
-                taints = dict.fromkeys(flavor.taints + on_node)
-                barring = (
-                    t
-                    for t in taints
-                    for each in self._pod_sets
-                    if untolerated([t], each.tolerations + flavor.tolerations)
-                )
-                sets[tuple(dict.fromkeys(barring))] = None
+            barring = (
+                taint
+                for taint in flavor.taints
+                for pod_set in self._pod_sets
+                if untolerated([taint], pod_set.tolerations + flavor.tolerations)
+            )
+            sets[tuple(dict.fromkeys(barring))] = None
         for barred in sorted(filter(None, sets), key=len):
             added = tuple(Toleration(each.key, "Equal", each.value, each.effect) for each in barred)
             changed = (each._replace(tolerations=each.tolerations + added) for each in self._pod_sets)
@@ -188,7 +195,8 @@ class OptionSearch:
                 each._replace(topology=new.get(each.topology, each.topology)) for each in self._pod_sets
             )
             if prediction.admitted:
-                yield Option("topology", value, prediction)
+                annotated = tuple(pod_set for pod_set in self._pod_sets if pod_set.topology in new)
+                yield Option("topology", value, prediction, annotated=annotated)
                 return
 
     def _local_queues(self) -> Iterator[Option]:
@@ -196,13 +204,32 @@ class OptionSearch:
             yield Option("local_queue", name, self._submit(local_queue=name))
 
     def _priority_classes(self) -> Iterator[Option]:
-        """The lowest that does it."""
-        classes = sorted(self._cluster.view.all(kinds.PRIORITY_CLASSES), key=lambda each: (each.value or 0, each.name))
-        for each in classes:
-            higher = (each.value or 0) > (self._info.workload.priority or 0)
-            if higher and (prediction := self._submit(priority=each.value)).admitted:
-                yield Option("priority_class", each.name, prediction)
-                return
+        """Find the lowest class that does it among those that the namespace uses, and any lower one among the rest."""
+        workload = self._info.workload
+        higher = [
+            priority_class
+            for priority_class in self._cluster.view.all(kinds.PRIORITY_CLASSES)
+            if (priority_class.value or 0) > (workload.priority or 0)
+        ]
+        higher.sort(key=lambda priority_class: (priority_class.value or 0, priority_class.name))
+        in_use = self._cluster.namespace(workload.namespace).priority_classes if higher else set()
+        used = self._first_class_that_starts([candidate for candidate in higher if candidate.name in in_use])
+        if used:
+            yield used
+            higher = list(takewhile(lambda candidate: candidate.name != used.value, higher))
+        try:
+            unused = self._first_class_that_starts([candidate for candidate in higher if candidate.name not in in_use])
+        except UndecidedError:
+            unused = _undecided("priority_class")
+        if unused:
+            yield unused._replace(administrators_only=True)
+
+    def _first_class_that_starts(self, classes: Sequence[PriorityClass]) -> Option | None:
+        for priority_class in classes:
+            prediction = self._submit(priority=priority_class.value)
+            if prediction.admitted:
+                return Option("priority_class", priority_class.name, prediction)
+        return None
 
     def _editable(self) -> ClusterQueue | None:
         return self._state.queue if all(map(is_up_to_the_queue, self._cluster.findings(self._info))) else None
@@ -255,6 +282,15 @@ class OptionSearch:
         raise UndecidedError
 
 
+def _undecided(change: Change) -> Option:
+    return Option(change, None, Prediction("unknown", "budget"))
+
+
 def _quota_text(nominal: Mapping[FlavorResource, int]) -> str:
-    texts = {pair.resource: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
-    return ",".join(map("=".join, texts.items()) if len(texts) > 1 else texts.values())
+    """Return the one amount, or `resource=amount` pairs; with `flavor:` before each if a resource is in several."""
+    amounts = {pair: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
+    if len(amounts) == 1:
+        return next(iter(amounts.values()))
+    if len({pair.resource for pair in amounts}) == len(amounts):
+        return ",".join(f"{pair.resource}={amount}" for pair, amount in amounts.items())
+    return ",".join(f"{pair.flavor}:{pair.resource}={amount}" for pair, amount in amounts.items())

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import tee
 from typing import Literal, NamedTuple
 
 from ..scheduler.cycle import Cycle, run_cycle
@@ -36,7 +37,15 @@ class Prediction(NamedTuple):
         return self.outcome in ("starts", "preempts")
 
 
-def predict(cluster: ClusterState, info: WorkloadInfo, findings: tuple[Finding, ...], budget: Budget) -> Prediction:
+def predict(
+    cluster: ClusterState,
+    info: WorkloadInfo,
+    findings: tuple[Finding, ...],
+    budget: Budget,
+    *,
+    all_evictions: bool = False,
+) -> Prediction:
+    """Return what Kueue would do with it. With `all_evictions`, the victims are all the running Workloads it costs."""
     if any(finding.never_starts for finding in findings):
         return Prediction("never")
     if findings[0].reason is Reason.UNKNOWN or findings[0].cause == UNLESS_CONFIGURED:
@@ -48,12 +57,12 @@ def predict(cluster: ClusterState, info: WorkloadInfo, findings: tuple[Finding, 
     if others or not snapshot:
         return Prediction("waits")
     try:
-        return _play(cluster, snapshot.copy(budget), info)
+        return _play(cluster, snapshot.copy(budget), info, all_evictions)
     except UndecidedError:
         return Prediction("unknown", "budget")
 
 
-def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
+def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, all_evictions: bool) -> Prediction:
     """Those that Kueue has set aside are left out: it requeues them only a second after an eviction."""
     own = cluster.queues[info.cluster_queue]
     request = own.members.request(info)
@@ -80,14 +89,73 @@ def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -
             yield cycle
         yield cycle
 
-    return _follow(cluster, snapshot, info, cycles())
+    follow = _follow_to_the_end if all_evictions else _follow
+    return follow(cluster, snapshot, info, cycles())
 
 
 def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo) -> Prediction:
-    """In a snapshot with another version of its ClusterQueue, which it changes. Raises UndecidedError."""
+    """Return what Kueue would do in a snapshot with an edited ClusterQueue, with all the evictions that follow.
+
+    It changes the snapshot, and raises UndecidedError when the budget ends.
+    """
     if not info.submitted and (request := cluster.queues[info.cluster_queue].members.request(info)):
         snapshot.enqueue(request)
-    return _follow(cluster, snapshot, info, filter(None, cycles_after_edit(cluster, snapshot, [info.cluster_queue])))
+    cycles = cycles_after_edit(cluster, snapshot, snapshot.tree.members)
+    return _follow_to_the_end(cluster, snapshot, info, filter(None, cycles))
+
+
+def _follow_to_the_end(
+    cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]
+) -> Prediction:
+    """Follow the cycles past its admission, and return as victims the running Workloads that anyone preempts."""
+    until_admission, from_the_start = tee(cycles)
+    prediction = _follow(cluster, snapshot, info, until_admission)
+    if not prediction.admitted or not any(may_preempt(snapshot, name) for name in snapshot.tree.members):
+        return prediction
+    if snapshot.admitted is None:
+        return Prediction("unknown", "unseen")
+    victims = _victims_by_workload(from_the_start)
+    if info in victims and not _holds_quota(snapshot, info):
+        return Prediction("waits", "overtaken")
+    running = {subject: victim for subject, victim in victims.items() if _was_running(victim)}
+    own = {victim.workload.request.subject for victim in prediction.victims}
+    if running.keys() - own:
+        for subject in _preempted_anyway(cluster, info, snapshot.budget) - own:
+            running.pop(subject, None)
+    outcome: Outcome = "preempts" if running else "starts"
+    return prediction._replace(outcome=outcome, victims=tuple(running.values()))
+
+
+def _victims_by_workload(cycles: Iterable[Cycle]) -> dict[WorkloadInfo, Victim]:
+    """Return each Workload's first preemption. Stop where Workloads keep taking the same room from each other."""
+    victims: dict[WorkloadInfo, Victim] = {}
+    times: Counter[WorkloadInfo] = Counter()
+    for cycle in cycles:
+        for head in cycle.preemptors:
+            for victim in head.decision.targets:
+                subject = victim.workload.request.subject
+                victims.setdefault(subject, victim)
+                times[subject] += 1
+                if times[subject] > _MOST_RETURNS:
+                    return victims
+    return victims
+
+
+def _holds_quota(snapshot: CohortSnapshot, info: WorkloadInfo) -> bool:
+    return any(held.request.subject is info for held in snapshot.candidates())
+
+
+def _was_running(victim: Victim) -> bool:
+    """Tell whether it holds quota in the cluster, not only in the played cycles, and is not being evicted already."""
+    return victim.workload.request.subject.outcome is not None and victim.workload.order.running
+
+
+def _preempted_anyway(cluster: ClusterState, info: WorkloadInfo, budget: Budget) -> set[WorkloadInfo]:
+    """Return the Workloads of its cohort tree that Kueue is about to preempt if nothing is changed."""
+    unchanged = cluster.snapshot(info.cluster_queue)
+    assert unchanged
+    cycles = cycles_after_edit(cluster, unchanged.copy(budget), ())
+    return set(_victims_by_workload(filter(None, cycles)))
 
 
 def _follow(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]) -> Prediction:

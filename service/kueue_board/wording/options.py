@@ -3,14 +3,26 @@
 from ..diagnosis.options import Option
 from .explanation import ScopedExplanation
 from .preemption import victims_text
+from .topology import UNCONSTRAINED, annotation_place
 from .units import counted, flavor_names, listing, quantity
 
 _MOST_OFFERED = 3
-_TOPOLOGIES = {
-    "preferred": "make its required topology a preferred one",
-    "none": "drop its topology annotation",
-    "unconstrained": "add the annotation kueue.x-k8s.io/podset-unconstrained-topology",
-}
+_MOST_VICTIMS_IN_ACTION = 5
+_REQUIRED = "kueue.x-k8s.io/podset-required-topology"
+_PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
+
+
+def _topology_change(job: ScopedExplanation, option: Option) -> str:
+    place = annotation_place(job, option.annotated)
+    match option.value:
+        case "none":
+            return f"drop the topology annotations from {place}"
+        case "unconstrained":
+            return f"add the annotation {UNCONSTRAINED} to {place}"
+        case "preferred":
+            levels = dict.fromkeys(f'"{pod_set.topology.level}"' for pod_set in option.annotated if pod_set.topology)
+            return f"replace the annotation {_REQUIRED} with {_PREFERRED}: {listing(levels, last='or')} on {place}"
+    return f'set the annotation {_REQUIRED}: "{option.value}" on {place}'
 
 
 def _change(job: ScopedExplanation, option: Option) -> str:
@@ -27,7 +39,7 @@ def _change(job: ScopedExplanation, option: Option) -> str:
         case "node_selector":
             return "drop its node affinity" if value == "affinity" else f"drop the node selector {value}"
         case "topology":
-            return _TOPOLOGIES.get(value, f"require the wider topology level {value}")
+            return _topology_change(job, option)
         case "policy":
             return f"set {value.replace('=', ': ')} on {job.queue_name}"
     by_flavor: dict[str, list[str]] = {}
@@ -37,23 +49,30 @@ def _change(job: ScopedExplanation, option: Option) -> str:
     return f"raise the nominal quota of {job.queue_name} to {', and '.join(amounts)}"
 
 
-def _phrase(job: ScopedExplanation, option: Option) -> str:
-    victims = f" (which preempts {victims_text(job, option.prediction)})" if option.prediction.victims else ""
-    return _change(job, option) + victims
+def _phrase(job: ScopedExplanation, option: Option, most_victims: int) -> str:
+    change = _change(job, option)
+    if not option.prediction.victims:
+        return change
+    return f"{change} (which preempts {victims_text(job, option.prediction, most_victims)})"
 
 
 def option_detail(job: ScopedExplanation, option: Option) -> str:
     if option.value is None:
         return "Not tried to the end: that takes more work than one answer may."
-    phrase = _phrase(job, option)
+    phrase = _phrase(job, option, len(option.prediction.victims))
     warning = "" if option.has_nodes else " Kueue would admit it, but the present Nodes could not hold its Pods."
+    if option.administrators_only:
+        warning += " No Workload of its namespace uses that class."
     return f"{phrase[0].upper()}{phrase[1:]}.{warning}"
 
 
 def offers(job: ScopedExplanation) -> str:
     """To follow the advice of its reason."""
+    advisable = [
+        option for option in job.options if option.value and option.has_nodes and not option.administrators_only
+    ]
     text = ""
     for who, opening in (("user", "To start now,"), ("administrator", "An administrator can start it now:")):
-        phrases = [_phrase(job, each) for each in job.options if each.who == who and each.value and each.has_nodes]
+        phrases = [_phrase(job, option, _MOST_VICTIMS_IN_ACTION) for option in advisable if option.who == who]
         text += f" {opening} {', or '.join(phrases[:_MOST_OFFERED])}." if phrases else ""
     return text

@@ -46,12 +46,12 @@ def victim_names(job: ScopedExplanation, prediction: Prediction | None) -> list[
     return [f"{each.namespace}/{name}" for each in victims_of(prediction) if (name := job.scoped.job_name(each))]
 
 
-def victims_text(job: ScopedExplanation, prediction: Prediction) -> str:
+def victims_text(job: ScopedExplanation, prediction: Prediction, most: int = 5) -> str:
     names, number = victim_names(job, prediction), len(victims_of(prediction))
     if len(names) == number:
-        return listing(names)
+        return listing(names, most)
     others = f"{counted(number - len(names), 'Workload')} of other namespaces"
-    return f"{listing(names)}, and {others}" if names else others
+    return f"{listing(names, most)}, and {others}" if names else others
 
 
 def preempting(job: ScopedExplanation, obstacle: str) -> Words | None:

@@ -83,8 +83,8 @@ def pods_unschedulable(job: ScopedExplanation, finding: Finding) -> Words:
         )
     return Words(
         summary + said,
-        "Correct its node selector, affinity, tolerations or Pod size. If those are right, the quota promises more "
-        "than the Nodes have, and an administrator must add Nodes or lower it.",
+        "Correct its node selector, affinity or Pod size. If those are right, the quota promises more than the Nodes "
+        "can take, and an administrator must look at the Nodes, add some or lower it.",
     )
 
 

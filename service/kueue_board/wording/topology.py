@@ -1,12 +1,28 @@
 """Wording for Pods that do not fit a topology."""
 
+from collections.abc import Sequence
+
 from ..diagnosis.findings import FROM_MESSAGE, TOO_LARGE, Finding
 from ..diagnosis.placement import TopologyFit
+from ..model.pod_set import PodSet
 from ..scheduler.domains import HOSTNAME
 from .explanation import ScopedExplanation, Words
 from .preemption import preempting, why_not_preempt
 from .queueing import NEVER
 from .units import counted, figure, flavor_names, listing, quantity
+
+UNCONSTRAINED = 'kueue.x-k8s.io/podset-unconstrained-topology: "true"'
+
+
+def annotation_place(job: ScopedExplanation, pod_sets: Sequence[PodSet] = ()) -> str:
+    """Say where a topology annotation goes, for these pod sets or else for all. Kueue ignores it on the Job itself."""
+    if job.subject.kind in ("Pod", "PodGroup"):
+        return "each of its Pods"
+    shape = job.info.workload.shape
+    total = len(shape.pod_sets) if shape else 1
+    if 0 < len(pod_sets) < total:
+        return f"the Pod template of {listing((pod_set.name for pod_set in pod_sets), most=total)}"
+    return "each of its Pod templates" if total > 1 else "its Pod template"
 
 
 def level_name(label: str) -> str:
@@ -61,6 +77,8 @@ def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words
     if finding.cause == TOO_LARGE:
         fit = job.placement_when_empty
         room = room_text(job, fit, empty=True) if fit and not fit.fits else "No topology of its queue is large enough."
+        if job.demand and job.demand.pods == 1:
+            return Words(f"{NEVER} {room}", "It needs a smaller Pod, or other Nodes.")
         return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
     if finding.cause == FROM_MESSAGE:
         return Words(f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}", wait)

@@ -35,7 +35,7 @@ def _options(scoped: ScopedState, query: Query) -> Steps[Selection[OptionRow]]:
     rows: list[OptionRow] = []
     for job in jobs:
         yield
-        rows += [OptionRow(job, option) for option in job.options]
+        rows += [OptionRow(job, option) for option in job.options if scoped.sees_all or not option.administrators_only]
     return Selection(rows)
 
 
@@ -53,7 +53,8 @@ TABLES = (
             _column.text(
                 "value",
                 "The number of Pods, the name, the taints, the selector to drop, the level, the new nominal quota or "
-                "the policy. Several quotas are `resource=amount` pairs. Null where the work budget ran out.",
+                "the policy. Several quotas are `resource=amount` pairs, or `flavor:resource=amount` where a "
+                "resource is raised in several flavors. Null where the work budget ran out.",
                 lambda r, _: r.option.value,
             ),
             _column.text("who", "Who can make the change: `user` or `administrator`.", lambda r, _: r.option.who),
