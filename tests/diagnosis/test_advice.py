@@ -82,6 +82,11 @@ def test_an_annotation_comes_with_its_value_and_its_place(level, pods, annotatio
     assert f"kueue.x-k8s.io/{annotation} on its Pod template" in racks(waits).why("waits")["action"]
 
 
+def test_the_remedy_for_a_flavor_that_needs_a_topology_is_the_whole_annotation():
+    reason_advice = case_scene("topology-annotation").why("next", "llm")["action"].partition("To start now")[0]
+    assert 'podset-unconstrained-topology: "true" to its Pod template' in reason_advice
+
+
 def test_an_annotation_names_the_pod_set_that_needs_it():
     waits = in_one_rack(3)
     waits["spec"]["podSets"].append(pod_set({GPU: 1}, name="launcher"))

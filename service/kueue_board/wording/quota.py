@@ -8,7 +8,7 @@ from .explanation import ScopedExplanation, Words
 from .nodes import submit
 from .preemption import preempting, why_not_preempt
 from .queueing import NEVER
-from .topology import placed_unseen
+from .topology import UNCONSTRAINED, annotation_place, placed_unseen
 from .units import counted, figure, flavor_names, listing, near_names, quantity
 
 _WAIT = "Wait for running Jobs to finish."
@@ -114,17 +114,18 @@ def no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
         f"{'each of ' if len(names) > 1 else ''}{listing(names)} {cause}" for cause, names in [*by_cause.items()][:4]
     )
     remedies = {
-        "taint": "add the toleration",
+        "taint": "tolerate the taint that the flavor declares",
         "affinity": "change the node selector or affinity",
-        "no_topology": "drop the topology annotation",
-        "only_topology": "add a topology annotation",
+        "no_topology": f"drop the topology annotations from {annotation_place(job)}",
+        "only_topology": f"add the annotation {UNCONSTRAINED} to {annotation_place(job)}",
         "level": "ask for a level that the Topology has",
     }
     change = listing(dict.fromkeys(remedies[each.cause] for each in rejections if each.cause in remedies), last="or")
+    change = change or "make its Pods suit a flavor's nodeLabels and nodeTaints"
     return Words(
         f"{NEVER} No flavor of {job.queue_name} suits its Pods{f': {why}' if why else ''}."
         f"{job.said('Kueue', finding.quote)}",
-        f"{(change or 'change its tolerations or affinity').capitalize()} and submit it again, or use another queue.",
+        f"{change[0].upper()}{change[1:]} and submit it again, or use another queue.",
     )
 
 
