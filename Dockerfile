@@ -4,10 +4,8 @@ FROM ${BASE} AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY service service
-# The Kubernetes client's generated APIs and models go unused, and their bytecode would add over 40 MB.
 RUN python -m venv --without-pip /opt/kueue-board \
-    && python -m pip --python /opt/kueue-board/bin/python install --no-cache-dir --no-compile --constraint constraints.txt . \
-    && python -m compileall -q -x '/kubernetes/.*/(api|models)/' /opt/kueue-board/lib
+    && python -m pip --python /opt/kueue-board/bin/python install --no-cache-dir --constraint constraints.txt .
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="kueue-board" \

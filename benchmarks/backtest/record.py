@@ -9,32 +9,26 @@ namespaces, so they go on at the same time. What they create stays behind, label
 import argparse
 import asyncio
 import json
-import ssl
 import time
 from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
 from typing import Any
 
 import httpx
-from kubernetes import client, config
 
 from benchmarks.backtest import manifests, recording
 from benchmarks.backtest.loads import SHAPES, Plan, make_plan
 from benchmarks.backtest.manifests import KUEUE, RUN_LABEL, Manifest
+from kueue_board.sources.kube.credentials import Credentials
 
 
-def connect(kubeconfig: str) -> httpx.AsyncClient:
-    settings = client.Configuration()
-    config.load_kube_config(kubeconfig, client_configuration=settings)
-    tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
-    if settings.cert_file:
-        tls.load_cert_chain(settings.cert_file, settings.key_file)
-    headers = {auth["key"]: auth["value"] for auth in settings.auth_settings().values()}
+async def connect(kubeconfig: str) -> httpx.AsyncClient:
+    access = await Credentials(kubeconfig).access()
     limits = httpx.Limits(max_connections=None)
     return httpx.AsyncClient(
-        base_url=settings.host,
-        verify=tls,
-        headers=headers,
+        base_url=access.server,
+        verify=access.tls,
+        headers=access.headers,
         limits=limits,
         timeout=httpx.Timeout(60, read=None),
         trust_env=False,
@@ -195,7 +189,7 @@ async def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("plans", nargs="+", type=parse_plan, metavar="SHAPE:SEED")
     args = parser.parse_args()
-    async with connect(args.kubeconfig) as api, asyncio.TaskGroup() as runs:
+    async with await connect(args.kubeconfig) as api, asyncio.TaskGroup() as runs:
         for plan in args.plans:
             runs.create_task(Run(api, plan).record(args.out, args.kueue_version))
             await asyncio.sleep(10)  # keeps the opening bursts apart

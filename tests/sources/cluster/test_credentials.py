@@ -4,11 +4,12 @@ import asyncio
 import base64
 import json
 import os
+import ssl
 import sys
+import tempfile
 import time
 
 import pytest
-import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
@@ -125,26 +126,121 @@ def test_a_kubeconfig_without_users_sends_no_credentials(context, cluster):
     assert (access.server, access.headers) == (cluster.url, [])
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The `kubernetes` package's use of aiohttp.
-def test_renewed_oidc_tokens_are_used_and_saved(cluster):
+def id_token(**claims) -> str:
+    """An unsigned JWT whose payload has the two characters in which base64url differs from base64."""
+    payload = base64.urlsafe_b64encode(json.dumps({"sub": "???>>>", **claims}).encode()).decode().rstrip("=")
+    assert {"-", "_"} <= set(payload)
+    return f"e30.{payload}.{SECRET}"
+
+
+def oidc_user(token: str | None, **settings) -> dict:
+    stored = {"id-token": token} if token else {}
+    return {"auth-provider": {"name": "oidc", "config": {"client-id": "board", **stored, **settings}}}
+
+
+def authorization_of(user: dict, folder) -> str | None:
+    (folder / "config").write_text(_config(user))
+    access = asyncio.run(Credentials(str(folder / "config")).access())
+    return dict(access.headers).get("Authorization")
+
+
+@pytest.mark.parametrize(
+    ("token", "cause"),
+    [(None, "has no id-token"), (id_token(exp=1), "has expired"), (id_token(exp=2**32), "refuses")],
+    ids=["missing", "expired", "refused"],
+)
+def test_an_oidc_issuer_is_never_contacted_and_the_kubeconfig_is_never_written(token, cause, cluster, tmp_path):
+    received = []
+
     async def issuer(request):
+        received.append((request.method, await request.text()))
         tokens = {"id_token": cluster.token, "refresh_token": "second"}
         return web.json_response(tokens if request.method == "POST" else {"token_endpoint": str(request.url)})
 
     async def log_in():
+        untrusted = Authority(tmp_path).client("issuer")
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(untrusted.cert, untrusted.key)
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", issuer)
-        async with Server(app) as server:
-            settings = {"client-id": "a", "client-secret": "b", "refresh-token": "first"}
-            provider = {"name": "oidc", "config": {**settings, "idp-issuer-url": str(server.make_url("/"))}}
-            config = cluster.write_kubeconfig({"auth-provider": provider}, **{"certificate-authority": authority})
+        server = Server(app)
+        await server.start_server(ssl=tls)
+        async with server:
+            settings = {"client-secret": SECRET, "refresh-token": SECRET, "idp-issuer-url": str(server.make_url("/"))}
+            config = cluster.write_kubeconfig(oidc_user(token, **settings))
+            written = config.read_bytes()
             async with Api(Credentials(str(config))) as api:
-                return await whoami(api), yaml.safe_load(config.read_text())
+                return await whoami(api), config.read_bytes() == written
 
-    authority = cluster.authority.cert.name
-    user, saved = asyncio.run(log_in())
-    assert (user, saved["users"][0]["user"]["auth-provider"]["config"]["refresh-token"]) == ("admin", "second")
-    assert saved["clusters"][0]["cluster"]["certificate-authority"] == authority
+    said, unchanged = asyncio.run(log_in())
+    assert received == []
+    assert unchanged
+    assert cause in said
+    assert "run kubectl first" in said
+    assert SECRET not in said
+
+
+@pytest.mark.parametrize("token", [id_token(exp=2**32), id_token(), "opaque"], ids=["valid", "no-expiry", "opaque"])
+def test_an_id_token_needs_no_client_secret_and_no_issuer(token, tmp_path):
+    assert authorization_of(oidc_user(token), tmp_path) == f"Bearer {token}"
+
+
+def test_an_id_token_is_used_to_its_last_second_and_then_read_again(tmp_path):
+    expires = int(time.time()) + 30
+    (tmp_path / "config").write_text(_config(oidc_user(id_token(exp=expires))))
+    assert asyncio.run(Credentials(str(tmp_path / "config")).access()).good_until == expires
+
+
+@pytest.mark.parametrize("stale", [id_token(exp=1), id_token(exp=2**32)], ids=["expired", "refused"])
+def test_an_id_token_that_kubectl_saves_is_taken_up(stale, cluster):
+    account = Account(cluster)
+    config = cluster.write_kubeconfig(oidc_user(stale))
+
+    async def renew(api):
+        assert "run kubectl first" in await whoami(api)
+        config.write_text(config.read_text().replace(stale, account.token))
+        await becomes(api, account.user)
+
+    session(config, renew)
+
+
+def test_the_gcp_provider_runs_its_command_and_saves_nothing(cluster, helper):
+    helper.does("print(json.dumps({'credential': {'access_token': sys.argv[2], 'token_expiry': '2999-01-01T00:00Z'}}))")
+    settings = {
+        "access-token": "stale",
+        "expiry": "2020-01-01T00:00:00.123456789Z",
+        "cmd-path": str(cluster.home / helper.entry["command"]),
+        "cmd-args": f"config {cluster.token}",
+    }
+    config = cluster.write_kubeconfig({"auth-provider": {"name": "gcp", "config": settings}})
+    written = config.read_bytes()
+    assert user_of(config) == "admin"
+    assert config.read_bytes() == written
+    helper.does("sys.exit('please log in again')")
+    assert "exited with 1: please log in again" in user_of(config)
+
+
+@pytest.mark.parametrize(
+    ("user", "expected"),
+    [
+        ({"username": "me", "password": "pass"}, "Basic bWU6cGFzcw=="),
+        ({"auth-provider": {"name": "gcp", "config": {"access-token": "stored"}}}, "Bearer stored"),
+        ({"auth-provider": {"name": "azure"}, "token": "static"}, "Bearer static"),
+        ({**oidc_user(id_token(exp=1)), "token": "static"}, "Bearer static"),
+    ],
+    ids=["password", "gcp", "token-beside-azure", "token-beside-oidc"],
+)
+def test_the_authorization_of_rarer_users(user, expected, tmp_path):
+    assert authorization_of(user, tmp_path) == expected
+
+
+def test_a_private_key_does_not_stay_in_a_temporary_file(tmp_path, monkeypatch):
+    pair = Authority(tmp_path).client("someone")
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    authorization_of({"client-certificate-data": encoded(pair.cert), "client-key-data": encoded(pair.key)}, tmp_path)
+    assert list(temporary.iterdir()) == []
 
 
 def test_client_certificates_as_relative_files_and_as_data(cluster):
@@ -167,6 +263,8 @@ def test_tls_is_verified_unless_the_kubeconfig_says_otherwise(cluster, tmp_path)
     assert unverified in with_cluster(**{"certificate-authority": None})
     assert unverified in with_cluster(**{"tls-server-name": "another.invalid"})
     assert with_cluster(**{"certificate-authority": None, "insecure-skip-tls-verify": True}) == "admin"
+    assert unverified in with_cluster(**{"certificate-authority": None, "insecure-skip-tls-verify": "false"})
+    assert with_cluster(server=f"{cluster.url}/") == "admin"
     assert with_cluster(server=f"127.0.0.1:{cluster.port}") == "admin"
 
 
@@ -365,6 +463,8 @@ MAY_PASS = {
     "authority is not a PEM certificate": _config(**{"certificate-authority-data": "bm9wZQ=="}),
     "missing-token: No such file or directory": _config({"tokenFile": "missing-token"}),
     "its token is not one line of text": _config({"token": f"{SECRET}\nmore"}),
+    "auth-provider azure is not supported": _config({"auth-provider": {"name": "azure", "config": {"a": SECRET}}}),
+    "gcp auth-provider has neither": _config({"auth-provider": {"name": "gcp"}}),
     "cannot be used": _config({"token": None, "client-key-data": SECRET}),
 }
 

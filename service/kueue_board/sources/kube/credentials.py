@@ -48,15 +48,18 @@ class Credentials:
             unusable = self._access is None or self._access is refused
             expired = self._access is not None and time.time() >= self._access.good_until
             if (unusable or expired) and time.monotonic() >= self._retry_at:
-                await self._renew(refused is not None)
+                await self._renew(refused)
             if self._failure and unusable:
                 raise self._failure.with_traceback(None)
             assert self._access is not None
             return self._access
 
-    async def _renew(self, refused: bool) -> None:
+    async def _renew(self, refused: Access | None) -> None:
         try:
-            self._access = await Kubeconfig(self._paths, self._context).log_in() if self._paths else _service_account()
+            if self._paths:
+                self._access = await Kubeconfig(self._paths, self._context).log_in(refused)
+            else:
+                self._access = _service_account()
             self._failure = None
         except BoardError as error:
             self._failure = error

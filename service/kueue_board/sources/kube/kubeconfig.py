@@ -1,7 +1,6 @@
-"""Kubeconfig files, merged as kubectl merges them. The `kubernetes` package reads the chosen cluster and user."""
+"""Kubeconfig files, merged and read as kubectl does it. They are never written."""
 
 import base64
-import copy
 import time
 import urllib.parse
 from collections.abc import Iterator, Sequence
@@ -9,14 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import aiohttp
 import yaml
 
 from ...model.errors import BoardError, one_line
 from .access import REREAD_SECONDS, Access, proxy_from_environment, tls_context
-from .plugin import run_plugin
+from .plugin import renewal_time, run_plugin
+from .providers import gcp_token, oidc_token
 
-_RENEW_EARLY_SECONDS = 10
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -25,6 +23,14 @@ class _Entry(NamedTuple):
 
     fields: dict[str, Any]
     file: Path
+
+
+class _Login(NamedTuple):
+    """What a user presents to the API server, and when to read it again."""
+
+    authorization: str | None
+    key_pair: bytes | None
+    good_until: float
 
 
 class Kubeconfig:
@@ -49,11 +55,9 @@ class Kubeconfig:
             self._impersonation = _impersonation_headers(self._user)
             if self._impersonation and "as" not in self._user:
                 raise self._wrong("as-uid, as-groups and as-user-extra need a user to impersonate (as)")
-            self._plugin = self._user.pop("exec", None)
+            self._plugin = self._user.get("exec")
             if self._plugin and not (self._plugin.get("command") and self._plugin.get("apiVersion")):
                 raise self._wrong("its exec plugin needs a command and an apiVersion")
-            if "tokenFile" in self._user:
-                self._user.pop("token", None)
 
     def _wrong(self, cause: object) -> BoardError:
         return BoardError(f"the kubeconfig {', '.join(map(str, self._paths))} cannot be used: {one_line(cause)}")
@@ -94,46 +98,81 @@ class Kubeconfig:
                 return server
         raise self._wrong("its cluster's server must look like https://host:6443")
 
-    async def log_in(self) -> Access:
-        """Read the files that the context names, and run its plugin."""
+    async def log_in(self, refused: Access | None = None) -> Access:
+        """Read the files that the context names, and run its plugin. The API server has just `refused` an Access."""
+        server = self._cluster["server"].rstrip("/")
         with self._naming_faults("a field of its cluster or user is missing or has the wrong type"):
-            found = await self._load()
-            authorization, good_until = found.api_key.get("BearerToken"), time.time() + REREAD_SECONDS
-            authority, key_pair = _contents(found.ssl_ca_cert), _contents(found.cert_file, found.key_file)
-            if not found.host.startswith("https"):
-                authorization = None  # Like kubectl, never in the clear.
-            elif self._plugin and not authorization:
-                folder = self._user_file.absolute().parent
-                issued = await run_plugin(self._plugin, folder, _exec_cluster(self._cluster, authority))
-                authorization, key_pair = issued.token and f"Bearer {issued.token}", issued.key_pair or key_pair
-                good_until = max(time.time() + 1, issued.expires - _RENEW_EARLY_SECONDS)
-            given = [("Authorization", authorization), *self._impersonation]
+            if urllib.parse.urlsplit(server).scheme == "https":
+                authority = _data_or_file(self._cluster, "certificate-authority")
+                login = await self._login(authority, refused)
+            else:
+                # Like kubectl, send no credentials in the clear.
+                authority = None
+                login = _Login(None, None, time.time() + REREAD_SECONDS)
+            given = [("Authorization", login.authorization), *self._impersonation]
             headers = [(name, value.strip()) for name, value in given if value]
         if not all(value.isprintable() for _, value in headers):
             raise self._wrong("its token is not one line of text, or a name to impersonate is not")
-        tls = tls_context(authority, key_pair, found.verify_ssl)
-        proxy = self._cluster.get("proxy-url") or proxy_from_environment(found.host)
-        return Access(found.host, headers, tls, good_until, proxy, found.tls_server_name)
+        # Compared as text, so that a quoted "false" does not count as true.
+        insecure = str(self._cluster.get("insecure-skip-tls-verify")).lower() == "true"
+        tls = tls_context(authority, login.key_pair, not insecure)
+        proxy = self._cluster.get("proxy-url") or proxy_from_environment(server)
+        return Access(server, headers, tls, login.good_until, proxy, self._cluster.get("tls-server-name"))
 
-    async def _load(self) -> Any:
-        """The `kubernetes` package's Configuration for our cluster and user."""
-        # Late, because the import takes a second and is not needed in a Pod or for files.
-        from kubernetes.aio import client, config
+    async def _login(self, authority: bytes | None, refused: Access | None) -> _Login:
+        """Take the first that the user has of a token or password, an auth-provider, and a plugin."""
+        key_pair = _key_pair(self._user)
+        reread_at = time.time() + REREAD_SECONDS
+        authorization = _static_authorization(self._user)
+        if authorization:
+            return _Login(authorization, key_pair, reread_at)
 
-        found, provider = client.Configuration(), copy.deepcopy(self._user.get("auth-provider"))
-        chosen = {
-            "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
-            "clusters": [{"name": "chosen", "cluster": self._cluster}],
-            "users": [{"name": "chosen", "user": self._user}],
-        }
-        try:
-            await config.load_kube_config_from_dict(chosen, "chosen", found)  # type: ignore[no-untyped-call]
-        except (config.ConfigException, aiohttp.ClientError, ValueError) as error:
-            raise self._wrong(error) from None
-        if self._user.get("auth-provider") != provider:
-            # It renewed its tokens in place. An OIDC refresh token may work only once, so kubectl needs the new one.
-            self._user_file.write_text(yaml.safe_dump(self._files[self._user_file]))
-        return found
+        provider = self._user.get("auth-provider", {})
+        provider_name = provider.get("name")
+        settings = provider.get("config") or {}
+        if provider_name == "oidc":
+            refused_authorization = dict(refused.headers).get("Authorization") if refused else None
+            token = oidc_token(settings, refused_authorization)
+            return _Login(f"Bearer {token.value}", key_pair, min(token.good_until, reread_at))
+        if provider_name == "gcp":
+            token = await gcp_token(settings)
+            return _Login(f"Bearer {token.value}", key_pair, token.good_until)
+
+        if self._plugin:
+            folder = self._user_file.absolute().parent
+            issued = await run_plugin(self._plugin, folder, _exec_cluster(self._cluster, authority))
+            authorization = f"Bearer {issued.token}" if issued.token else None
+            return _Login(authorization, issued.key_pair or key_pair, renewal_time(issued.expires))
+        if provider_name and not key_pair:
+            raise self._wrong(f"its auth-provider {provider_name} is not supported; use an exec plugin")
+        return _Login(None, key_pair, reread_at)
+
+
+def _static_authorization(user: dict[str, Any]) -> str | None:
+    """Return the Authorization header for the user's token file, token or password."""
+    token = Path(user["tokenFile"]).read_text().strip() if "tokenFile" in user else user.get("token")
+    if token:
+        return f"Bearer {token}"
+    if "username" in user and "password" in user:
+        pair = f"{user['username']}:{user['password']}"
+        return f"Basic {base64.b64encode(pair.encode()).decode()}"
+    return None
+
+
+def _key_pair(user: dict[str, Any]) -> bytes | None:
+    """Return the user's client certificate and its key, as PEM."""
+    parts = [_data_or_file(user, "client-certificate"), _data_or_file(user, "client-key")]
+    present = [part for part in parts if part is not None]
+    return b"\n".join(present) if present else None
+
+
+def _data_or_file(fields: dict[str, Any], name: str) -> bytes | None:
+    """Return the decoded field `NAME-data`, or else the contents of the file in the field `NAME`."""
+    if f"{name}-data" in fields:
+        return base64.b64decode(fields[f"{name}-data"])
+    if name in fields:
+        return Path(fields[name]).read_bytes()
+    return None
 
 
 def _impersonation_headers(user: dict[str, Any]) -> list[tuple[str, str]]:
@@ -152,7 +191,3 @@ def _exec_cluster(cluster: dict[str, Any], authority: bytes | None) -> dict[str,
     told["certificate-authority-data"] = base64.b64encode(authority or b"").decode()
     told["config"] = extensions.get("client.authentication.k8s.io/exec")
     return {key: value for key, value in told.items() if value}
-
-
-def _contents(*paths: str | None) -> bytes | None:
-    return b"\n".join(Path(path).read_bytes() for path in paths if path) if any(paths) else None

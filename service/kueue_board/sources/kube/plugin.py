@@ -1,13 +1,11 @@
-"""Running a kubeconfig's `exec` credential plugin.
-
-The `kubernetes` package's runner hides failures and login prompts, cannot be stopped, and lets certificates expire.
-"""
+"""Running a kubeconfig's `exec` credential plugin."""
 
 import asyncio
 import math
 import os
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +15,7 @@ import orjson
 from ...model.errors import BoardError, one_line
 
 PLUGIN_SECONDS = 120
+_RENEW_EARLY_SECONDS = 10
 _QUOTED_BYTES = 1000
 
 
@@ -34,6 +33,11 @@ class ExecCredential(NamedTuple):
     expires: float
 
 
+def renewal_time(expires: float) -> float:
+    """Return when to run a plugin again: just before its credentials expire, but not for every request."""
+    return max(time.time() + 1, expires - _RENEW_EARLY_SECONDS)
+
+
 async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[str, Any]) -> ExecCredential:
     """Run the plugin of a kubeconfig in `folder`. `cluster` is shown to plugins that ask for it."""
     command = plugin["command"]
@@ -41,18 +45,36 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
     spec = {"interactive": interactive, **({"cluster": cluster} if plugin.get("provideClusterInfo") else {})}
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
     variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
+    variables["KUBERNETES_EXEC_INFO"] = orjson.dumps(request).decode()
+    program = str(folder / command) if "/" in command else command
+    arguments = [program, *map(str, plugin.get("args") or ())]
+    output = await run_command(command, arguments, variables, interactive, plugin.get("installHint"))
+    try:
+        return _read_credential(output)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        # The output is not quoted, since it may hold a token.
+        raise PluginError(command, "printed no ExecCredential with a token or a certificate") from None
+
+
+async def run_command(
+    command: str,
+    arguments: Sequence[str],
+    variables: Mapping[str, str] | None = None,
+    interactive: bool = False,
+    install_hint: str | None = None,
+) -> bytes:
+    """Run a program that prints credentials, and return its output. `command` is its name in errors."""
     try:
         process = await asyncio.create_subprocess_exec(
-            str(folder / command) if "/" in command else command,
-            *map(str, plugin.get("args") or ()),
-            env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": orjson.dumps(request).decode()},
+            *arguments,
+            env={**os.environ, **(variables or {})},
             stdin=None if interactive else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             # On a terminal it may ask the user to log in.
             stderr=None if sys.stderr.isatty() else asyncio.subprocess.PIPE,
         )
     except OSError as error:
-        hint = f"; {one_line(plugin['installHint'])}" if plugin.get("installHint") else ""
+        hint = f"; {one_line(install_hint)}" if install_hint else ""
         raise PluginError(command, f"cannot be run: {error.strerror}{hint}") from None
     try:
         output, stderr = await asyncio.wait_for(process.communicate(), PLUGIN_SECONDS)
@@ -65,11 +87,7 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
     if process.returncode:
         said = one_line((stderr or b"")[-_QUOTED_BYTES:].decode(errors="replace"), _QUOTED_BYTES)
         raise PluginError(command, f"exited with {process.returncode}{f': {said}' if said else ''}")
-    try:
-        return _read_credential(output)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        # The output is not quoted, since it may hold a token.
-        raise PluginError(command, "printed no ExecCredential with a token or a certificate") from None
+    return output
 
 
 def _read_credential(output: bytes) -> ExecCredential:
