@@ -106,10 +106,13 @@ grafana:
   provisioner: sidecar
   datasource:
     enabled: true
-    # Provisioner sidecar: it replaces a data source of this name.
+    # Provisioner sidecar: Grafana updates a data source of this name in place, which needs the same uid.
     name: Kueue
     # The dashboards select this uid by default.
     uid: kueue
+    # Provisioner sidecar: delete the data source of this name each time that Grafana reads the file, which resets its
+    # permissions. Turn it on for one upgrade, to change the uid or to take over a data source that was made by hand.
+    recreate: false
     # Grafana's namespace. Defaults to the release's.
     namespace: ""
     labels:

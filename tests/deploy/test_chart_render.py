@@ -178,8 +178,19 @@ def test_prometheus_need_not_run_beside_the_service_monitor(prometheus, admitted
     assert [peer["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"] for peer in peers] == admitted
 
 
-def test_the_data_source_replaces_one_of_its_name_in_its_organisation_only():
-    manifests = render({"grafana.datasource.name": "Kueue $east", "grafana.datasource.orgId": 2})
+@pytest.mark.parametrize("settings", [{}, {"grafana.datasource.recreate": None}])
+def test_the_data_source_is_updated_in_place(settings):
+    """Grafana skips an update whose `version` is below the stored one, so a new token needs a file without any."""
+    (text,) = render(settings).one("Secret", "-datasource")["stringData"].values()
+    provisioning = yaml.safe_load(text)
+    assert provisioning.keys() == {"apiVersion", "datasources"}
+    assert "version" not in provisioning["datasources"][0]
+
+
+def test_recreate_deletes_the_data_source_of_its_name_in_its_organisation_only():
+    manifests = render(
+        {"grafana.datasource.recreate": True, "grafana.datasource.name": "Kueue $east", "grafana.datasource.orgId": 2}
+    )
     (text,) = manifests.one("Secret", "-datasource")["stringData"].values()
     assert yaml.safe_load(text)["deleteDatasources"] == [{"name": "Kueue $$east", "orgId": 2}]
 

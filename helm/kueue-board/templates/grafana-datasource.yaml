@@ -33,8 +33,11 @@
 {{- if $sidecar }}
 {{- $_ := set $datasource "name" (replace "$" "$$" $values.name) }}
 {{- $file := dict "apiVersion" 1 "datasources" (list (merge $datasource (pick $values "uid" "orgId"))) }}
-{{- /* Grafana fails to update a data source of this name that has another uid, as one made by hand does. */}}
-{{- $_ := set $file "deleteDatasources" (list (pick $datasource "name" "orgId")) -}}
+{{- /* The file sets no `version`, so Grafana updates the data source in place each time that it reads the file. */}}
+{{- /* That fails for one of this name with another uid. Deleting it first works, and resets its permissions. */}}
+{{- if $values.recreate }}
+{{- $_ := set $file "deleteDatasources" (list (pick $datasource "name" "orgId")) }}
+{{- end -}}
 apiVersion: v1
 kind: Secret
 {{ include "kueue-board.metadata" (dict "root" . "suffix" "datasource" "of" $values) }}
