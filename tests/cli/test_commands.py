@@ -1,16 +1,13 @@
 """`get`, `why` and `dry-run`, as a user runs them."""
 
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 import yaml
 
 from tests.support import recordings
 from tests.support.scenes import cluster_queue, flavor, local_queue, workload
-from tests.support.service import PROGRAM, SOURCE, run_cli
+from tests.support.service import on_a_terminal, run_cli
 
 ZOO = recordings.file_arguments("zoo-v0.19.2")
 
@@ -19,22 +16,6 @@ def output(*arguments, **options):
     done = run_cli(*arguments, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-def on_a_terminal(*arguments, columns=80):
-    ours, theirs = pty.openpty()
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", "PYTHONPATH": SOURCE}
-    environment["COLUMNS"] = str(columns)
-    with subprocess.Popen([*PROGRAM, *map(str, arguments)], stdout=theirs, stderr=theirs, env=environment):
-        os.close(theirs)
-        shown = b""
-        try:
-            while chunk := os.read(ours, 65536):
-                shown += chunk
-        except OSError:
-            pass  # Linux ends a terminal with an error.
-    os.close(ours)
-    return shown.decode()
 
 
 def test_get_aligns_its_columns():

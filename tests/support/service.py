@@ -1,5 +1,7 @@
 """kueue-board as users run it: a process of its own, with none of the developer's settings."""
 
+import os
+import pty
 import subprocess
 import sys
 import tempfile
@@ -12,7 +14,7 @@ from tests.support.kinds import ADD_ONS
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.waiting import eventually, eventually_equal
 
-__all__ = ["PROGRAM", "SOURCE", "Service", "eventually", "eventually_equal", "run_cli"]
+__all__ = ["PROGRAM", "SOURCE", "Service", "eventually", "eventually_equal", "on_a_terminal", "run_cli"]
 
 PROGRAM = (sys.executable, "-m", "kueue_board")
 SOURCE = str(Path(kueue_board.__file__).parents[1])
@@ -31,6 +33,25 @@ def run_cli(*arguments, env=None, program=PROGRAM, **options) -> subprocess.Comp
         command = [*map(str, program), *map(str, arguments)]
         options = {"cwd": home, "text": True, "timeout": 300, **options}
         return subprocess.run(command, env=variables, capture_output=True, **options)
+
+
+def on_a_terminal(*arguments, columns=80, program=PROGRAM, until: str | None = None) -> str:
+    """Return what a command sends to a pseudo-terminal. With `until`, it is stopped once it has shown that text."""
+    ours, theirs = pty.openpty()
+    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", "PYTHONPATH": SOURCE}
+    environment["COLUMNS"] = str(columns)
+    with subprocess.Popen([*program, *map(str, arguments)], stdout=theirs, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+                if until and until.encode() in shown:
+                    process.terminate()
+        except OSError:
+            pass  # Linux ends a terminal with an error.
+    os.close(ours)
+    return shown.decode()
 
 
 class Service:

@@ -11,6 +11,7 @@ import orjson
 from click.core import ParameterSource
 
 from ..model.errors import BoardError, excerpt, one_line
+from ..model.escapes import write_data
 from ..sources.kube.credentials import Credentials
 from ..tables.catalog import TABLES
 from ..wording.units import listing
@@ -69,13 +70,13 @@ def _given(parameters: Mapping[str, object]) -> list[tuple[str, str]]:
 
 def _print_body(client: Client, table: str, pairs: QueryPairs, output: str) -> None:
     body = client.body(table, [*pairs, ("format", output)])
-    sys.stdout.buffer.writelines(body.chunks)
+    write_data(sys.stdout.buffer, body.chunks)
     if output == "csv":
         terminal.print_notes(body.meta)
 
 
 def _print_json(reply: Mapping[str, Any]) -> None:
-    sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
+    write_data(sys.stdout.buffer, [orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE)])
 
 
 def _answer(client: Client, table: str, pairs: QueryPairs, show: Take, watch: bool) -> None:

@@ -16,6 +16,7 @@ from rich.text import Text
 from ..engine import Engine
 from ..model import kinds
 from ..model.errors import one_line
+from ..model.escapes import escape_controls
 from ..model.kinds import Kind
 from ..model.store import Store
 from ..model.view import View
@@ -33,9 +34,18 @@ Show = Callable[[str], None]
 _QUIET_SECONDS = 0.5
 
 
+class _EscapingFormatter(logging.Formatter):
+    """Escapes control characters, which tracebacks and libraries' messages may quote. Any log ends up on a terminal."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return escape_controls(super().format(record))
+
+
 def set_up_logging(level: str = "warning", timestamps: bool = False) -> None:
     layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    logging.basicConfig(level=logging.WARNING, format=layout, datefmt="%Y-%m-%dT%H:%M:%S%z")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_EscapingFormatter(layout, datefmt="%Y-%m-%dT%H:%M:%S%z"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
     # Only our own: the libraries' debug output could hold a token.
     logging.getLogger("kueue_board").setLevel(level.upper())
 
