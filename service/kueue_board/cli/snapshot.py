@@ -29,7 +29,8 @@ def snapshot(file: Path, **options: Any) -> None:
 
     FILE is JSON, packed if it ends in .gz; - is standard output. Environment values, commands, arguments,
     managedFields and the last-applied annotation are left out. Names, labels and other annotations stay.
-    Of Pods that Kueue does not manage, only the sums of their requests by Node are saved.
+    Of what Kueue does not manage, it saves no Events, of Jobs only their names and state, and of Pods only the sums
+    of their requests by Node.
     """
     set_up_logging()
     origin = Origin(**options)
@@ -55,4 +56,4 @@ def snapshot(file: Path, **options: Any) -> None:
         saved = recorder.write(out, store, now)
     if warning:
         click.echo(f"Warning: {one_line(warning, 2000)}", err=True)
-    click.echo(f"Saved {saved:,} objects to {file}.", err=True)
+    click.echo(f"Saved {saved:,} objects to {one_line(file, 2000)}.", err=True)

@@ -22,6 +22,15 @@ _TITLES = {
     "configuration": "Kueue's settings",
 }
 
+_NAMESPACE_PATHS = (("metadata", "name"), ("metadata", "labels"))
+_LIMIT_RANGE_PATHS = (("metadata", "name"), ("metadata", "namespace"), ("spec",))
+_EVENT_PATHS = (
+    *(("metadata", key) for key in ("name", "namespace", "creationTimestamp")),
+    *((key,) for key in ("type", "involvedObject", "reason", "message", "count", "series")),
+    ("lastTimestamp",),
+    ("eventTime",),
+)
+
 Record = TypeVar("Record")
 
 
@@ -63,8 +72,10 @@ FLAVORS = Kind("resourceflavors", "ResourceFlavor", KUEUE_GROUP, queues.read_fla
 TOPOLOGIES = Kind("topologies", "Topology", KUEUE_GROUP, queues.read_topology)
 ADMISSION_CHECKS = Kind("admissionchecks", "AdmissionCheck", KUEUE_GROUP, queues.read_admission_check)
 PRIORITY_CLASSES = Kind("workloadpriorityclasses", "WorkloadPriorityClass", KUEUE_GROUP, queues.read_priority_class)
-NAMESPACES = Kind("namespaces", "Namespace", "", core.read_labelled, metadata_only=True)
-LIMIT_RANGES = Kind("limitranges", "LimitRange", "", core.read_limit_range, namespaced=True)
+NAMESPACES = Kind("namespaces", "Namespace", "", core.read_labelled, metadata_only=True, saved_paths=_NAMESPACE_PATHS)
+LIMIT_RANGES = Kind(
+    "limitranges", "LimitRange", "", core.read_limit_range, namespaced=True, saved_paths=_LIMIT_RANGE_PATHS
+)
 JOBS = Kind("jobs", "Job", "batch", core.read_job, namespaced=True, schema=schemas.JOB)
 PODS: Kind[core.Pod] = Kind(
     "pods", "Pod", "", core.read_pod, namespaced=True, label_selector=core.POD_SET_LABEL, schema=schemas.POD
@@ -80,7 +91,9 @@ HELD_PODS: Kind[core.Pod] = Kind(
     label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
     schema=schemas.POD,
 )
-EVENTS: Kind[core.Event] = Kind("events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning")
+EVENTS: Kind[core.Event] = Kind(
+    "events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning", saved_paths=_EVENT_PATHS
+)
 EVICTION_EVENTS: Kind[core.Event] = Kind(
     "evictionevents",
     "Event",
@@ -89,6 +102,7 @@ EVICTION_EVENTS: Kind[core.Event] = Kind(
     namespaced=True,
     resource="events",
     field_selector="type=Normal,involvedObject.kind=Workload,reason!=QuotaReserved,reason!=Admitted",
+    saved_paths=_EVENT_PATHS,
 )
 NODES = Kind("nodes", "Node", "", nodes.read_node, saved_paths=nodes.SAVED_PATHS)
 BOUND_PODS: Kind[nodes.BoundPod] = Kind(

@@ -26,7 +26,8 @@ _TOPOLOGY_ANNOTATIONS = frozenset(
 SAVED_PATHS = (
     *(("metadata", key) for key in ("name", "labels")),
     *(("spec", key) for key in ("unschedulable", "taints")),
-    *(("status", key) for key in ("allocatable", "conditions")),
+    ("status", "allocatable"),
+    *(("status", "conditions", key) for key in ("type", "status")),
     # Every Node has this, so that one that has never reported is not taken for bare metadata.
     ("status", "nodeInfo", "kubeletVersion"),
 )

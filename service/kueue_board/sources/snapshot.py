@@ -2,10 +2,9 @@
 
 import gzip
 import io
-import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -16,51 +15,19 @@ from msgspec import Raw
 from .. import __version__
 from ..model import kinds
 from ..model.errors import BoardError
+from ..model.escapes import write_data
 from ..model.fields import Json
 from ..model.pending import QueueKey
 from ..model.store import Store, key_of
 from .kube.api import parse
 from .kube.decoding import RawList
 from .kube.listing import Collection
+from .snapshot_content import ManagedObjects, only, redacted
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
-
-_DEEPEST = 90
-"""Nothing that is read lies deeper, and one absurd object must not spoil the file."""
-_DROPPED_LISTS = ("managedFields", "command", "args")
-_NAMED_VALUES = ("env", "httpHeaders")
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-
-
-def redacted(value: Any, depth: int = 0) -> Any:
-    """A copy without environment values, commands and arguments, wherever a Pod template, probe or hook has them."""
-    if depth > _DEEPEST:
-        return None
-    if isinstance(value, list):
-        return [redacted(each, depth + 1) for each in value]
-    if not isinstance(value, dict):
-        return value
-    kept = {}
-    for key, inner in value.items():
-        if isinstance(inner, list) and key in _NAMED_VALUES:
-            kept[key] = [{"name": each.get("name")} for each in inner if isinstance(each, dict)]
-        elif key != _LAST_APPLIED and not (isinstance(inner, list) and key in _DROPPED_LISTS):
-            kept[key] = redacted(inner, depth + 1)
-    return kept
-
-
-def only(item: Json, paths: Sequence[tuple[str, ...]]) -> Json:
-    """The fields at these paths, and no others."""
-    kept = {}
-    for key, inner in item.items():
-        if (key,) in paths:
-            kept[key] = inner
-        elif isinstance(inner, dict) and (deeper := [path[1:] for path in paths if path[0] == key]):
-            kept[key] = only(inner, deeper)
-    return kept
 
 
 class Recorder:
-    """Spools objects to disk as they are listed. Those that the store ends up holding, or faults, are saved."""
+    """Spools objects to disk as they are listed. Only those that the store ends up holding, or faults, are saved."""
 
     def __init__(self, spool: IO[bytes], namespaces: frozenset[str] | None) -> None:
         self._spool, self._namespaces = spool, namespaces
@@ -90,17 +57,30 @@ class Recorder:
             {"apiVersion": reply.api_version, "kind": "PendingWorkloadsSummary", "metadata": metadata, "items": own}
         )
 
+    def _read(self, offset: int) -> Json:
+        self._spool.seek(offset)
+        item: Json = orjson.loads(self._spool.readline())
+        return item
+
+    def _saved_items(self, store: Store) -> Iterator[Json]:
+        # Whose an object is shows only once everything has been listed.
+        managed = ManagedObjects(store)
+        for key, offset in self._offsets.items():
+            part = managed.saved_part(*key, self._read(offset)) if store.has(*key) else None
+            if part:
+                yield part
+        yield from map(self._read, self._replies.values())
+
     def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:
         """Write the snapshot, and return how many objects it holds."""
-        offsets = [offset for key, offset in self._offsets.items() if store.has(*key)]
-        offsets += self._replies.values()
         header = orjson.dumps(write_header(store, now, __version__))
         out.write(b'{"apiVersion":"v1","kind":"List","%s":%s,"items":[' % (HEADER.encode(), header))
-        for index, offset in enumerate(offsets):
-            self._spool.seek(offset)
-            out.write((b",\n" if index else b"\n") + self._spool.readline().rstrip())
+        count = 0
+        for item in self._saved_items(store):
+            out.write((b",\n" if count else b"\n") + orjson.dumps(item))
+            count += 1
         out.write(b"\n]}\n")
-        return len(offsets)
+        return count
 
 
 def renumbered(items: list[Json]) -> list[Json]:
@@ -118,7 +98,10 @@ def renumbered(items: list[Json]) -> list[Json]:
 def safely_written(path: Path) -> Iterator[io.BufferedIOBase | IO[bytes]]:
     """A file to write, private to its owner, that replaces an existing one only when whole. `-` is standard output."""
     if str(path) == "-":
-        yield sys.stdout.buffer
+        with tempfile.TemporaryFile() as whole:
+            yield whole
+            whole.seek(0)
+            write_data(sys.stdout.buffer, whole)
         return
     special = path.exists() and not path.is_file()
     try:
@@ -132,7 +115,7 @@ def safely_written(path: Path) -> Iterator[io.BufferedIOBase | IO[bytes]]:
                 yield file
             if special:
                 with draft.open("rb") as written, target.open("wb") as device:
-                    shutil.copyfileobj(written, device)
+                    write_data(device, written)
             else:
                 draft.replace(target)
     except OSError as error:

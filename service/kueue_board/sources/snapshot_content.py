@@ -1,0 +1,113 @@
+"""What a snapshot keeps of each object. People attach snapshots to bug reports, so it keeps little of bystanders."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..model import kinds
+from ..model.core import PRIORITY_LABEL, Job
+from ..model.fields import Json
+from ..model.kinds import Kind
+from ..model.owner_kinds import OwnerObject
+from ..model.store import Store
+
+_DEEPEST = 90
+"""Nothing that is read lies deeper, and one absurd object must not spoil the file."""
+_DROPPED_LISTS = ("managedFields", "command", "args")
+_NAMED_VALUES = ("env", "httpHeaders")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_JOB_KINDS: tuple[Kind[Any], ...] = (kinds.JOBS, *kinds.OWNERS)
+_UNMANAGED_JOB_PATHS = (
+    ("apiVersion",),
+    ("kind",),
+    *(("metadata", key) for key in ("name", "namespace", "uid", "creationTimestamp", "ownerReferences")),
+    ("metadata", "labels", PRIORITY_LABEL),
+    *(("spec", key) for key in ("suspend", "managedBy", "activeDeadlineSeconds", "runPolicy", "rayClusterConfig")),
+    ("spec", "template", "spec", "priorityClassName"),
+    ("status",),
+)
+"""Enough for `why` to say that a Job of any kind has ended, or runs outside Kueue."""
+
+
+def redacted(value: Any, depth: int = 0) -> Any:
+    """A copy without environment values, commands and arguments, wherever a Pod template, probe or hook has them."""
+    if depth > _DEEPEST:
+        return None
+    if isinstance(value, list):
+        return [redacted(each, depth + 1) for each in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, inner in value.items():
+        if isinstance(inner, list) and key in _NAMED_VALUES:
+            kept[key] = [{"name": each.get("name")} for each in inner if isinstance(each, dict)]
+        elif key != _LAST_APPLIED and not (isinstance(inner, list) and key in _DROPPED_LISTS):
+            kept[key] = redacted(inner, depth + 1)
+    return kept
+
+
+def only(value: Any, paths: Sequence[tuple[str, ...]]) -> Any:
+    """Return a copy with the fields at these paths, and no others. A path through a list applies to each item."""
+    if isinstance(value, list):
+        return [only(item, paths) for item in value if isinstance(item, dict)]
+    kept = {}
+    for key, inner in value.items():
+        deeper = [path[1:] for path in paths if path[0] == key]
+        if () in deeper:
+            kept[key] = inner
+        elif deeper and isinstance(inner, dict | list):
+            kept[key] = only(inner, deeper)
+    return kept
+
+
+class _ObjectName(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+
+class ManagedObjects:
+    """The Jobs of any kind and the Pods that Kueue manages, or that look meant for it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._names: set[_ObjectName] = set()
+        for kind in (kinds.PODS, kinds.HELD_PODS):
+            self._names.update(_ObjectName(pod.namespace, "Pod", pod.name) for pod in store.all(kind))
+        listed = [item.as_workload() for item in store.all(kinds.VISIBILITY)]
+        for workload in (*store.all(kinds.WORKLOADS), *listed):
+            if workload.job and workload.job_kind:
+                self._names.add(_ObjectName(workload.namespace, workload.job_kind, workload.job))
+        self._add_jobs()
+
+    def _add_jobs(self) -> None:
+        """Add the Jobs that name a queue or a Workload or are suspended, and then all that managed Jobs have made."""
+        # By the parent's name alone, as the diagnosis finds them: a TrainJob's Jobs belong to a JobSet of its name.
+        children: dict[tuple[str, str], list[_ObjectName]] = defaultdict(list)
+        for kind in _JOB_KINDS:
+            jobs: Sequence[Job | OwnerObject] = self._store.all(kind)
+            for job in jobs:
+                name = _ObjectName(job.namespace, kind.name, job.name)
+                if job.local_queue or job.prebuilt_workload or job.suspended:
+                    self._names.add(name)
+                if job.parent and job.parent.kind != "CronJob":
+                    children[job.namespace, job.parent.name].append(name)
+        parents = list(self._names)
+        while parents:
+            parent = parents.pop()
+            made = children.pop((parent.namespace, parent.name), [])
+            self._names.update(made)
+            parents += made
+
+    def saved_part(self, kind: Kind[Any], namespace: str, name: str, item: Json) -> Json | None:
+        """Return what the answers need of an object, or None if they need nothing of it."""
+        record = self._store.of(kind, namespace).get(name)
+        if kind is kinds.EVENTS:
+            subject = item.get("involvedObject") or {}
+            about = _ObjectName(namespace, str(subject.get("kind")), str(subject.get("name")))
+            return item if about.kind == "Workload" or about in self._names else None
+        # A malformed Job has no record to tell whose it is. It stays whole, and so gives the same warning.
+        if isinstance(record, Job | OwnerObject) and _ObjectName(namespace, kind.name, name) not in self._names:
+            part: Json = only(item, _UNMANAGED_JOB_PATHS)
+            return part
+        return item
