@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import cycle
 
 from dashboards import Json
-from kueue_board.diagnosis.reasons import REASONS, Tone
+from kueue_board.diagnosis.reasons.codes import REASONS, Tone
 
 NEEDS_A_PERSON, HELD, WAITING, ON_ITS_WAY, FINE, PLAIN = "red", "orange", "yellow", "blue", "green", "text"
 BORROWING = "purple"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from kueue_board.diagnosis.reasons import REASONS, Reason
+from kueue_board.diagnosis.reasons.codes import REASONS, Reason
 
 TARGET = Path(__file__).resolve().parent.parent / "docs/reasons/README.md"
 _HEAD = """\

@@ -7,7 +7,7 @@ from dashboards.columns import Shown
 from dashboards.queries import INFINITY, Query
 from kueue_board.cli import terminal
 from kueue_board.cli.rows import RowPrinter
-from kueue_board.diagnosis.reasons import REASONS
+from kueue_board.diagnosis.reasons.codes import REASONS
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.declare import Columns, Link, Table
 from kueue_board.web.pages.cells import cell_for

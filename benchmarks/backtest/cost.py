@@ -11,7 +11,7 @@ from statistics import quantiles
 
 from benchmarks.backtest import synthetic
 from benchmarks.backtest.loads import FAMILIES, SIZES, Job, Plan, Queue, Shape
-from kueue_board.diagnosis.state import ClusterState
+from kueue_board.diagnosis.cache.cluster import ClusterState
 from kueue_board.forecast import Forecaster
 from tests.support.states import state_of
 

@@ -16,7 +16,7 @@ from benchmarks.backtest.manifests import GPU, KUEUE, Manifest
 from benchmarks.backtest.recording import to_instant
 from benchmarks.backtest.score import Outcome, outcomes_in
 from benchmarks.backtest.synthetic import EPOCH
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from tests.support.states import store_of
 
 HOUR = 3600

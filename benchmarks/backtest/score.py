@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.backtest.recording import to_seconds
-from kueue_board.diagnosis.queue import QueueState
-from kueue_board.diagnosis.state import ClusterState
+from kueue_board.diagnosis.cache.cluster import ClusterState
+from kueue_board.diagnosis.cache.cluster_queue import QueueState
 from kueue_board.forecast import Forecaster, Window
 from kueue_board.model import kinds
 from tests.support.states import state_of
@@ -48,7 +48,7 @@ def _admission_rate(state: QueueState, cluster: ClusterState) -> float:
     """Admissions a second, since the first one known. Jobs whose Workloads are gone count too."""
     admitted = {info.workload.job_uid: info.workload.since("Admitted") for info in state.infos}
     for job in cluster.view.all(kinds.JOBS):
-        route = cluster.namespace(job.namespace).context.routes.get(job.local_queue or "")
+        route = cluster.namespace(job.namespace).context.local_queues.get(job.local_queue or "")
         if job.ended and route and route.cluster_queue == state.name:
             admitted.setdefault(job.uid, job.started)
     times = [time for time in admitted.values() if time] or [cluster.view.now]

@@ -10,7 +10,7 @@ from dashboards.links import DataLink, Page
 from dashboards.pages import common
 from dashboards.panels import table
 from dashboards.queries import Query
-from kueue_board.diagnosis.reasons import REASONS
+from kueue_board.diagnosis.reasons.codes import REASONS
 
 TOP = 10
 STUCK = sorted(reason for reason, info in REASONS.items() if info.tone == "blocked")

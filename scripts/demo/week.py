@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-from kueue_board.diagnosis.state import ClusterState, StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.diagnosis.cache.cluster import ClusterState
 from kueue_board.model.store import Store
 from kueue_board.scheduler.cycle import run_cycle
 from kueue_board.scheduler.evaluate import Decision

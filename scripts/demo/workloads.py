@@ -31,7 +31,7 @@ def _complaints(snapshot: CohortSnapshot, request: Request, step: FlavorStep, ta
     for flavor, pairs in step.flavors.items():
         said = by_flavor[flavor] = []
         for pair, amount in zip(pairs, step.amounts, strict=True):
-            name, before, most = pair.resource, taken.get(pair.resource, 0), node.ceiling(pair)
+            name, before, most = pair.resource, taken.get(pair.resource, 0), node.potential_available(pair)
             if before + amount > most:
                 earlier, own, limit = (quantity_text(name, each) for each in (before, amount, most))
                 said[:] = [

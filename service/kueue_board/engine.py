@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from .diagnosis.state import ClusterState, StateBuilder
-from .diagnosis.totals import DEFAULT_GPU_RESOURCES
+from .diagnosis.cache.builder import StateBuilder
+from .diagnosis.cache.cluster import ClusterState
+from .diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from .forecast import Forecast, Forecaster
 from .history.past import PastRecorder
 from .model.view import View

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .diagnosis.multikueue import groups_of, worker_names
-from .diagnosis.queue import QueueState
-from .diagnosis.redaction import without_node_details
-from .diagnosis.state import ClusterState
-from .diagnosis.workload_info import WorkloadInfo
+from .diagnosis.cache.cluster import ClusterState
+from .diagnosis.cache.cluster_queue import QueueState
+from .diagnosis.cache.multikueue import groups_of, worker_names
+from .diagnosis.cache.workload import WorkloadInfo
+from .diagnosis.reasons.redaction import without_node_details
 from .forecast import Estimate, Forecast
 from .history.past import Past, PastRecorder
 from .model import kinds
@@ -63,7 +63,7 @@ class ScopedState:
     def queues_behind(self, namespaces: Iterable[str]) -> set[str | None]:
         names: set[str | None] = set()
         for namespace in map(self.cluster.namespaces.__getitem__, namespaces):
-            names.update(namespace.by_queue, (route.cluster_queue for route in namespace.context.routes.values()))
+            names.update(namespace.by_queue, (route.cluster_queue for route in namespace.context.local_queues.values()))
         return names
 
     @cached_property

@@ -9,7 +9,7 @@ import pytest
 from dashboards import JSON_FOLDER, styles
 from dashboards.generate import files
 from dashboards.queries import INFINITY, PROMETHEUS, Query
-from kueue_board.diagnosis.reasons import REASONS
+from kueue_board.diagnosis.reasons.codes import REASONS
 from tests.dashboards.reading import (
     DASHBOARDS,
     by_uid,

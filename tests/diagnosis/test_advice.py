@@ -144,7 +144,9 @@ def edited_queue(scene, recording, info, row):
 def test_an_administrators_option_does_what_what_if_says(name):
     recording = recordings.load(name)
     scene = Scene.of(recording)
-    waiting = [info for state in scene.state.namespaces.values() for info in state.infos.values() if not info.outcome]
+    waiting = [
+        info for state in scene.state.namespaces.values() for info in state.infos.values() if not info.after_quota
+    ]
     compared = 0
     # Each what-if analyses the cluster anew, so a long backlog is sampled.
     for info in waiting[:: 1 + len(waiting) // 64]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kueue_board.diagnosis.messages import FlavorComplaint, parse_message, quota_reason
+from kueue_board.diagnosis.reasons.message import FlavorComplaint, parse_message
 from tests.support import recordings
 from tests.support.properties import seeded
 
@@ -16,7 +16,7 @@ def test_kueues_real_messages_give_its_own_numbers_and_reasons():
         short = {f"{each.flavor} {each.resource}" for each in word.complaints if each.kind == "short"}
         large = {f"{each.flavor} {each.resource}" for each in word.complaints if each.kind == "exceeds"}
         assert (short, large) == (set(verdict["shortfall"]), set(verdict["max_available"]))
-        assert verdict["reason"] in (None, quota_reason(word)), verdict["message"]
+        assert verdict["reason"] in (None, word.quota_reason), verdict["message"]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,6 @@ def damaged_messages(draw):
 @given(damaged_messages() | st.text())
 def test_any_message_is_read_without_inventing_names(message):
     word = parse_message("Pending", message)
-    quota_reason(word)
+    assert word.complaints or word.quota_reason is None
     assert all(name in message for claim in word.complaints for name in (claim.flavor, claim.resource) if name)
     assert word.understood or not word.complaints

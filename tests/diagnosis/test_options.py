@@ -89,7 +89,7 @@ def test_a_toleration_or_a_selector_opens_another_flavor():
 
 
 def test_past_the_budget_an_option_is_unknown(monkeypatch):
-    monkeypatch.setattr("kueue_board.diagnosis.explanation.MOST_WORK", 100)
+    monkeypatch.setattr("kueue_board.diagnosis.why.explanation.MOST_WORK", 100)
     assert ("pods", None, "unknown") in options(busy())
 
 

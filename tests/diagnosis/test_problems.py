@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from kueue_board.diagnosis.problems import find_problems
-from kueue_board.diagnosis.problems.codes import ProblemCode
-from kueue_board.diagnosis.problems.spelling import SimilarNames
-from kueue_board.diagnosis.problems.validation import SETUP_KINDS
+from kueue_board.diagnosis.admin.problems import find_problems
+from kueue_board.diagnosis.admin.problems.codes import ProblemCode
+from kueue_board.diagnosis.admin.problems.spelling import SimilarNames
+from kueue_board.diagnosis.admin.problems.validation import SETUP_KINDS
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
 from tests.support.scenes import Scene, cluster_queue, cohort, condition, core, flavor, local_queue, multikueue, pick

@@ -137,3 +137,13 @@ def test_the_reason_follows_from_the_figures_even_when_overdrawn(tree, request):
         "PendingEvaluation" if request <= available else "WaitingForQuota" if request <= most else "ExceedsMaxQuota"
     )
     assert pick(scene.why("job"), "reason shortfall") == (expected, max(0, request - available) or None)
+
+
+def test_a_job_that_is_too_large_for_a_stopped_queue_never_starts_in_every_table():
+    stopped = cluster_queue("cq", {"f": {"cpu": 4}}, stopPolicy="Hold")
+    scene = Scene(flavor(), stopped, local_queue(), workload("large", {"cpu": 5}), workload("small", {"cpu": 1}))
+    expected = [("large", "ClusterQueueStopped", True), ("small", "ClusterQueueStopped", False)]
+    assert [pick(scene.why(job), "job reason never_starts") for job in ("large", "small")] == expected
+    assert [pick(row, "job reason never_starts") for row in scene.rows("pending-workloads")] == expected
+    assert scene.one("summary")["never_starting"] == 1
+    assert scene.one("cluster-queues")["never_starting"] == 1

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecaster
 from kueue_board.model.times import format_time
 from tests.support.states import store_of

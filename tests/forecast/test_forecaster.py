@@ -1,9 +1,9 @@
 import pytest
 
-from kueue_board.diagnosis.dry_run import Submission
-from kueue_board.diagnosis.dry_run import dry_run as diagnose_dry_run
-from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, Reason
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.diagnosis.reasons.codes import NEEDS_A_PERSON, Reason
+from kueue_board.diagnosis.why.dry_run import Submission
+from kueue_board.diagnosis.why.dry_run import dry_run as diagnose_dry_run
 from kueue_board.forecast import Basis, Forecaster
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish

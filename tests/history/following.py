@@ -2,7 +2,7 @@
 
 import json
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
 from kueue_board.history.past import PastRecorder
 from kueue_board.model import kinds

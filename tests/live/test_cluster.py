@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue_board.diagnosis.messages import parse_message
+from kueue_board.diagnosis.reasons.message import parse_message
 from kueue_board.model.quantity import parse_nanos
 from tests.support import tools
 from tests.support.service import Service, eventually
@@ -110,8 +110,8 @@ def test_every_message_is_understood_and_every_maximum_is_kueues(service):
         # Behind a StrictFIFO head, and once it is out of the line, a message is not kept current.
         if row["message"] and row["cluster_queue"] not in strict and row["position_in_cluster_queue"] is not None:
             for complaint in parse_message(None, row["message"]).complaints:
-                if complaint.ceiling is not None:
+                if complaint.potential_available is not None:
                     scale = 1000 if complaint.resource == "cpu" else 1
                     assert most[row["cluster_queue"], complaint.flavor, complaint.resource] == pytest.approx(
-                        complaint.ceiling / scale
+                        complaint.potential_available / scale
                     )

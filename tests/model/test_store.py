@@ -4,7 +4,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
 from kueue_board.model import kinds
 from kueue_board.model.store import MOST_EVENTS, Store, key_of

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
 from kueue_board.model.owner_kinds import OWNER_KINDS
 from kueue_board.model.store import Store

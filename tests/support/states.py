@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kueue_board.diagnosis.state import ClusterState, StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.diagnosis.cache.cluster import ClusterState
 from kueue_board.model import kinds
 from kueue_board.model.pending import read_summary
 from kueue_board.model.store import Store

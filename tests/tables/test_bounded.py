@@ -7,9 +7,10 @@ import tracemalloc
 import orjson
 import pytest
 
-from kueue_board.diagnosis import members, queue
-from kueue_board.diagnosis.members import QueueMembers
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache import cluster_queue as queue_cache
+from kueue_board.diagnosis.cache import members, ordering
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.diagnosis.cache.members import QueueMembers
 from kueue_board.model import steps
 from kueue_board.model.caches import recent_values
 from kueue_board.model.store import Store
@@ -127,7 +128,7 @@ def test_the_classes_of_a_long_queue_that_keep_no_options_are_diagnosed_as_the_o
 
 @pytest.mark.parametrize("priority", [-1, 0, 2, 4, 5])
 def test_a_dry_run_counts_those_ahead_in_a_line_of_many_blocks(monkeypatch, priority):
-    monkeypatch.setattr(members, "_BLOCK", 3)
+    monkeypatch.setattr(ordering, "_BLOCK_SIZE", 3)
     jobs = (workload(f"j{n}", {"cpu": 1}, priority=n % 5) for n in range(20))
     scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 1}}, used={"f": {"cpu": 1}}), local_queue(), *jobs)
     row = scene.one("dry-run", namespace="team", requests="cpu=1", priority_value=priority)
@@ -158,7 +159,10 @@ def test_a_change_works_out_only_the_requests_that_are_new(monkeypatch, strategy
     jobs = [workload(f"j{n}", {"cpu": n}) for n in range(1, 51)]
     scene, builder = Scene(flavor(), queue_with(90), local_queue(), *jobs), StateBuilder()
     changed(scene, builder)
-    diagnosed, evaluated = calls_of(monkeypatch, QueueMembers, "diagnose"), calls_of(monkeypatch, queue, "evaluate")
+    diagnosed, evaluated = (
+        calls_of(monkeypatch, QueueMembers, "diagnose"),
+        calls_of(monkeypatch, queue_cache, "evaluate"),
+    )
     for change, work in [
         (workload("urgent", {"cpu": 60}, priority=9), (1, 1)),
         (workload("j7", {"cpu": 7}, active=False), (1, 0)),

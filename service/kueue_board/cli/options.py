@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from ..diagnosis.totals import DEFAULT_GPU_RESOURCES
+from ..diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from ..model import config
 from ..model.errors import MalformedError, excerpt
 from ..model.store import ObjectKey

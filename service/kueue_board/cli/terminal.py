@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from ..diagnosis.reasons import NEVER_STARTS, Reason, Tone
+from ..diagnosis.reasons.codes import NEVER_STARTS, Reason, Tone
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
 from ..wording.cells import cell_text

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..diagnosis.reasons import Reason
-from ..diagnosis.state import ClusterState
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.cache.cluster import ClusterState
+from ..diagnosis.cache.workload import WorkloadInfo
+from ..diagnosis.reasons.codes import Reason
 from .estimate import Basis, Estimate, Window, window_of
 from .queue_forecast import QueueForecast
 from .scenario import obstacle, request_of
@@ -28,8 +28,8 @@ class Forecast(NamedTuple):
 
     def estimate(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         workload, queue = info.workload, info.cluster_queue
-        if info.outcome:
-            return _OBSTACLES[info.outcome.reason] if workload.waiting else _NOT_WAITING
+        if info.after_quota:
+            return _OBSTACLES[info.after_quota.reason] if workload.waiting else _NOT_WAITING
         if reason := obstacle(cluster, info):
             return _OBSTACLES[reason]
         if info.demand is None or queue not in cluster.tree_of:

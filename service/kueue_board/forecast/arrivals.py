@@ -13,8 +13,8 @@ from random import Random
 from statistics import median_low
 from typing import NamedTuple
 
-from ..diagnosis.state import ClusterState
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.cache.cluster import ClusterState
+from ..diagnosis.cache.workload import WorkloadInfo
 from ..history.runs import is_service, run_of_workload
 from ..model.steps import Steps, sorted_in_steps
 from ..scheduler.ordering import Request
@@ -59,7 +59,7 @@ def streams_of(cluster: ClusterState, queues: Sequence[Queue]) -> Steps[list[Str
         for info in () if state.members.faults else state.infos:
             first_end = min(first_end, info.workload.since("Finished") or now)
             matters = (info.workload.priority or 0) > floor and not is_service(info.workload, cluster.view)
-            if matters and (info.outcome or not obstacle(cluster, info)):
+            if matters and (info.after_quota or not obstacle(cluster, info)):
                 infos.append(info)
             yield
         infos = yield from sorted_in_steps(infos, lambda info: (_created(info), info.workload.name))

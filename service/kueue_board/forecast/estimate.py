@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..diagnosis.reasons import Reason
+from ..diagnosis.reasons.codes import Reason
 from ..model.workload import Workload
 
 WorkloadKey = tuple[str, str, int | None]

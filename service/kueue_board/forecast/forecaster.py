@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection
 from weakref import ref
 
-from ..diagnosis.state import ClusterState, TreeState
+from ..diagnosis.cache.cluster import ClusterState, TreeState
 from ..history.history import History
 from ..model.steps import Steps, finish
 from .answers import FAILED, Forecast

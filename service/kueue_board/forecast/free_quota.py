@@ -87,7 +87,7 @@ class FreeQuotaTimeline:
         @cache
         def fits(amounts: tuple[int, ...]) -> bool:
             offer = dict(zip(self._pairs, amounts, strict=False))
-            return any_assignment(steps, lambda pair: offer.get(pair, self._node.ceiling(pair))) is not None
+            return any_assignment(steps, lambda pair: offer.get(pair, self._node.potential_available(pair))) is not None
 
         if self._unsimulated is None or request.priority > self._unsimulated:
             samples = self._samples[min(level for level in self._samples if level >= request.priority)]

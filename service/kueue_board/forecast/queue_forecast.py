@@ -8,7 +8,7 @@ from itertools import chain
 from random import Random
 from typing import NamedTuple
 
-from ..diagnosis.state import ClusterState, TreeState
+from ..diagnosis.cache.cluster import ClusterState, TreeState
 from ..history.history import History
 from ..model.steps import Steps
 from ..scheduler.cycle import takes_turns
@@ -44,8 +44,8 @@ def forecast_tree(
 ) -> Steps[dict[str, QueueForecast]]:
     """By ClusterQueue. `work` bounds the cost, in the simulation's units. Dry runs are served in `wanted` queues."""
     now = cluster.view.now
-    ceilings = (each.ceiling for quota in tree.quota.values() for each in quota.values())
-    if not cluster.is_whole(tree) or None in ceilings:
+    ceilings = (each.potential_available for quota in tree.quota.values() for each in quota.values())
+    if not cluster.sees_all_of(tree) or None in ceilings:
         return dict.fromkeys(tree.quota, QueueForecast(Estimate(Basis.PARTIAL_VIEW, made_at=now)))
     # A small cohort's cycles are dear, and it takes the fewest samples anyway.
     work_per_sample = work // _SAMPLES[0 if takes_turns(tree.snapshot) else 1]
@@ -98,5 +98,7 @@ def forecast_tree(
 
 
 def _local_queues(cluster: ClusterState, tree: TreeState) -> set[tuple[str, str | None]]:
-    routes = ((name, *route) for name, state in cluster.namespaces.items() for route in state.context.routes.items())
+    routes = (
+        (name, *route) for name, state in cluster.namespaces.items() for route in state.context.local_queues.items()
+    )
     return {(namespace, name) for namespace, name, route in routes if route.cluster_queue in tree.quota}

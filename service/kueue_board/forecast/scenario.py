@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..diagnosis.findings import FROM_MESSAGE
-from ..diagnosis.queue import QueueState
-from ..diagnosis.reasons import Reason
-from ..diagnosis.state import ClusterState, TreeState
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.cache.cluster import ClusterState, TreeState
+from ..diagnosis.cache.cluster_queue import QueueState
+from ..diagnosis.cache.workload import WorkloadInfo
+from ..diagnosis.reasons.codes import Reason
 from ..history.runs import Traits, is_service, time_allowed, traits_of
 from ..model.steps import Steps
 from ..scheduler.ordering import Request
@@ -70,9 +69,9 @@ def obstacle(cluster: ClusterState, info: WorkloadInfo, placing: bool = True) ->
         tree = placing and no_room and not finding.quote and cluster.tree_of.get(info.cluster_queue or "")
         if tree and finding.flavor in rooms_of(cluster, tree):
             continue
-        if reason.info.ended_by != "queue" or (finding.cause == FROM_MESSAGE and reason is Reason.WAITING_FOR_QUOTA):
+        if reason.info.ended_by != "queue" or (finding.from_message and reason is Reason.WAITING_FOR_QUOTA):
             return reason
-        if info.holds and reason is Reason.BACKOFF and not info.workload.requeue_at:
+        if info.obstacles and reason is Reason.BACKOFF and not info.workload.requeue_at:
             return reason
     return None
 
@@ -109,7 +108,7 @@ def _add_waiting(queue: Queue, state: QueueState, cluster: ClusterState, front: 
     def foreseeable(info: WorkloadInfo) -> Request | None:
         return None if obstacle(cluster, info) else request_of(cluster, info, key_of(info.workload))
 
-    for info in state.members.line():
+    for info in state.members.line:
         if len(queue.line) >= front:
             queue.too_long = True
             return
@@ -119,7 +118,7 @@ def _add_waiting(queue: Queue, state: QueueState, cluster: ClusterState, front: 
             queue.blocked_at = info.workload.priority or 0
             return
         yield
-    for info in [info for info in state.pending if info.holds and info.workload.requeue_at][:front]:
+    for info in [info for info in state.pending if info.obstacles and info.workload.requeue_at][:front]:
         if request := foreseeable(info):
             queue.returning.append(Arrival(max((info.workload.requeue_at or 0) - cluster.view.now, 0), request))
         yield

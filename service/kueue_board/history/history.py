@@ -18,8 +18,7 @@ _LONGEST_GAP = 30
 
 
 def job_of(workload: Workload, view: View) -> Job | None:
-    job = view.of(kinds.JOBS, workload.namespace).get(workload.job or "") if workload.job_kind == "Job" else None
-    return job if job and job.uid == workload.job_uid else None
+    return workload.job_among(view.of(kinds.JOBS, workload.namespace))
 
 
 def _identity(workload: Workload) -> str:

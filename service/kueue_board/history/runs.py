@@ -109,7 +109,7 @@ def is_service(workload: Workload, view: View) -> bool:
 def run_of_workload(workload: Workload, job: Job | None, ended: int | None = None) -> Run | None:
     """`ended` is for a Workload that was seen to vanish while it ran."""
     started = workload.since("Admitted")
-    finished, evicted = workload.holding("Finished"), workload.holding("Evicted")
+    finished, evicted = workload.true_condition("Finished"), workload.true_condition("Evicted")
     if evicted and evicted.reason == _OUT_OF_TIME and evicted.since and workload.time_limit:
         return Run(traits_of(workload, job), evicted.since - workload.time_limit, evicted.since, cut_short=True)
     if started is None or workload.has_variants or workload.replaces:

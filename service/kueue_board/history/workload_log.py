@@ -202,9 +202,9 @@ def _from_conditions(workload: Workload) -> list[Transition]:
         found.append(Transition(reserved, "quota_reserved"))
     if (ready := workload.since("PodsReady")) is not None:
         found.append(Transition(ready, "pods_ready"))
-    if (evicted := workload.holding("Evicted")) and evicted.since is not None:
+    if (evicted := workload.true_condition("Evicted")) and evicted.since is not None:
         found.append(_eviction(evicted.since, evicted.reason, evicted.message))
-    if (finished := workload.holding("Finished")) and finished.since is not None:
+    if (finished := workload.true_condition("Finished")) and finished.since is not None:
         found.append(Transition(finished.since, "finished", finished.reason, finished.message))
     return found
 
@@ -220,7 +220,7 @@ def _with(recorded: tuple[Transition, ...], more: list[Transition]) -> tuple[Tra
 
 def _completed_evictions(workload: Workload) -> int:
     """Kueue counts an eviction when it begins, and the run goes on until the Pods are gone."""
-    under_way = workload.holding("Evicted") is not None and workload.holding("Admitted") is not None
+    under_way = workload.true_condition("Evicted") is not None and workload.true_condition("Admitted") is not None
     return max(0, (workload.evictions or 0) - under_way)
 
 

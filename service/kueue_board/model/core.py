@@ -63,6 +63,11 @@ class Reference(NamedTuple):
     uid: str | None
 
 
+def same_uid(uid: str | None, other: str | None) -> bool:
+    """Return whether two objects of one name are the same. A missing UID matches, since manifests have none."""
+    return not uid or not other or uid == other
+
+
 class Job(NamedTuple):
     namespace: str
     name: str

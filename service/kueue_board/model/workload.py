@@ -1,10 +1,11 @@
 """Kueue's Workload, in v1beta1 and v1beta2."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from .admission import Admission, read_admission
-from .core import SLICE_ANNOTATION
+from .core import SLICE_ANNOTATION, Job, same_uid
 from .fields import (
     Condition,
     Json,
@@ -114,13 +115,18 @@ class Workload(NamedTuple):
     def condition(self, condition_type: str) -> Condition | None:
         return find_condition(self.conditions, condition_type)
 
-    def holding(self, condition_type: str) -> Condition | None:
+    def true_condition(self, condition_type: str) -> Condition | None:
         """The condition, if it is True."""
         found = find_condition(self.conditions, condition_type)
         return found if found and found.status else None
 
+    def job_among(self, jobs: Mapping[str, Job]) -> Job | None:
+        """Return the batch Job that owns it, and not a newer one that has taken its name."""
+        job = jobs.get(self.job or "") if self.job_kind == "Job" else None
+        return job if job and same_uid(job.uid, self.job_uid) else None
+
     def since(self, condition_type: str) -> int | None:
-        found = self.holding(condition_type)
+        found = self.true_condition(condition_type)
         return found.since if found else None
 
     @property
@@ -128,12 +134,12 @@ class Workload(NamedTuple):
         return self.status in ("pending", "quota_reserved")
 
     @property
-    def holds_quota(self) -> bool:
+    def has_quota(self) -> bool:
         return self.status in ("quota_reserved", "admitted") and self.active and not self.has_variants
 
     @property
     def preemptor_uid(self) -> str | None:
-        evicted = self.holding("Evicted")
+        evicted = self.true_condition("Evicted")
         match = _PREEMPTOR.search(evicted.message or "") if evicted and evicted.reason == "Preempted" else None
         return match[1] if match else None
 
@@ -159,7 +165,7 @@ class Workload(NamedTuple):
         if evicted is None:
             return self.created
         if evicted.status:
-            still_running = self.holding("Admitted") is not None
+            still_running = self.true_condition("Admitted") is not None
             if not still_running:
                 return evicted.since or self.created
             # Its wait ended at its admission, so this eviction does not start it.
@@ -179,7 +185,7 @@ class Workload(NamedTuple):
     @property
     def queued_at(self) -> int:
         """The time by which Kueue orders Workloads of equal priority."""
-        evicted = self.holding("Evicted")
+        evicted = self.true_condition("Evicted")
         if evicted and evicted.reason in ("PodsReadyTimeout", "AdmissionCheck") and evicted.since:
             return evicted.since
         return self.created or 0

@@ -16,7 +16,7 @@ def most_reserved(tree: CohortTree, cohort: str, pair: FlavorResource) -> int:
         most = (inf if quota else 0) if tree.nodes.get(node.name) is node else drawn.get(node, 0)
         if quota and quota.borrowing_limit is not None:
             most = min(most, node.subtree[pair] + quota.borrowing_limit)
-        own = min(most, node.kept.get(pair, 0))
+        own = min(most, node.local_quota.get(pair, 0))
         kept_back += own
         drawn[node.ancestors[0]] = drawn.get(node.ancestors[0], 0) + most - own
-    return int(kept_back + min(drawn.get(top, 0), top.ceiling(pair)))
+    return int(kept_back + min(drawn.get(top, 0), top.potential_available(pair)))

@@ -226,7 +226,7 @@ def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResour
         return True
     while_borrowing = spec.preempts_while_borrowing or (snapshot.config.fair_sharing and spec.reclaims != "Never")
     below_root = bool(snapshot.usage.lender(node, pair, amount).ancestors)
-    return (while_borrowing or below_root) and amount <= node.ceiling(pair)
+    return (while_borrowing or below_root) and amount <= node.potential_available(pair)
 
 
 def _attempts(snapshot: CohortSnapshot, request: Request, usage: Quantity) -> Iterator[_Attempt]:

@@ -22,13 +22,13 @@ class QuotaStatus(NamedTuple):
     used: int | None
     borrowed: int | None
     available: int | None
-    ceiling: int | None
+    potential_available: int | None
 
 
 class ResourceNode:
     """A ClusterQueue or a Cohort."""
 
-    __slots__ = ("ancestors", "children", "height", "kept", "lendable", "name", "quotas", "subtree", "weight")
+    __slots__ = ("ancestors", "children", "height", "lendable", "local_quota", "name", "quotas", "subtree", "weight")
 
     def __init__(self, spec: ClusterQueue | Cohort, parent: "ResourceNode | None") -> None:
         self.name, self.quotas = spec.name, spec.quotas
@@ -39,7 +39,7 @@ class ResourceNode:
         self.height = 0
         self.subtree: dict[FlavorResource, int] = {}
         """Its own quota and what its children lend."""
-        self.kept: Counter[FlavorResource] = Counter()
+        self.local_quota: Counter[FlavorResource] = Counter()
         """The part of `subtree` that it does not lend."""
         self.lendable: dict[str, int] = defaultdict(int)
         """For a Cohort, its ceilings by resource."""
@@ -48,11 +48,11 @@ class ResourceNode:
     def path(self) -> tuple["ResourceNode", ...]:
         return self, *self.ancestors
 
-    def ceiling(self, pair: FlavorResource) -> int:
+    def potential_available(self, pair: FlavorResource) -> int:
         """The most that it could ever hold."""
         if not self.ancestors:
             return self.subtree.get(pair, 0)
-        most = self.ancestors[0].ceiling(pair) + self.kept.get(pair, 0)
+        most = self.ancestors[0].potential_available(pair) + self.local_quota.get(pair, 0)
         limit = self.quotas.get(pair, _NO_QUOTA).borrowing_limit
         return most if limit is None else min(most, self.subtree.get(pair, 0) + limit)
 
@@ -74,7 +74,7 @@ class TreeUsage:
             child, before = node, used.get(pair, 0)
             after = used[pair] = before + sign * amount
             for parent in node.ancestors:
-                kept = child.kept.get(pair)
+                kept = child.local_quota.get(pair)
                 change = max(after, kept) - max(before, kept) if kept else after - before
                 child, before = parent, self.used[parent].get(pair, 0)
                 after = self.used[parent][pair] = before + change
@@ -85,7 +85,7 @@ class TreeUsage:
 
     def unlent(self, node: ResourceNode, pair: FlavorResource) -> int:
         """The part of that which no other node can have."""
-        return max(0, node.kept.get(pair, 0) - self.used[node].get(pair, 0))
+        return max(0, node.local_quota.get(pair, 0) - self.used[node].get(pair, 0))
 
     def borrows(self, node: ResourceNode, pairs: Iterable[FlavorResource]) -> bool:
         used, subtree = self.used[node], node.subtree
@@ -99,7 +99,7 @@ class TreeUsage:
         used = self.used[node].get(pair, 0)
         if not node.ancestors:
             return node.subtree.get(pair, 0) - used
-        free, kept = self._balance(node.ancestors[0], pair), node.kept.get(pair, 0)
+        free, kept = self._balance(node.ancestors[0], pair), node.local_quota.get(pair, 0)
         if kept > used:
             free += kept - used
         limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
@@ -146,7 +146,7 @@ class CohortTree:
             _lend(node)
         for node in self.cohort_nodes.values():
             for pair in node.path[-1].subtree:
-                node.lendable[pair.resource] += node.ceiling(pair)
+                node.lendable[pair.resource] += node.potential_available(pair)
         self.unreadable = {pair for node in upwards for pair, quota in node.quotas.items() if not quota.readable}
         self.unknown = set(self.unreadable) if self.complete else {pair for node in upwards for pair in node.quotas}
         """Those of which it cannot be told how much is free."""
@@ -163,7 +163,7 @@ class CohortTree:
 
     def _reach(self, node: ResourceNode, pair: FlavorResource) -> tuple[int | None, int | None]:
         available = None if pair in self.unknown else self.usage.available(node, pair)
-        return available, node.ceiling(pair) if self.complete and pair not in self.unreadable else None
+        return available, node.potential_available(pair) if self.complete and pair not in self.unreadable else None
 
     def queue_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
         queue = self.members[name]
@@ -211,11 +211,11 @@ def _lend(node: ResourceNode) -> None:
     for parent in node.ancestors[:1]:
         parent.children.append(node)
         parent.height = max(parent.height, node.height + 1)
-        node.kept.update({pair: max(0, node.subtree[pair] - limit) for pair, limit in limited.items()})
+        node.local_quota.update({pair: max(0, node.subtree[pair] - limit) for pair, limit in limited.items()})
         lent = parent.subtree
         for pair, amount in node.subtree.items():
             lent[pair] = lent.get(pair, 0) + amount
-        for pair, amount in node.kept.items():
+        for pair, amount in node.local_quota.items():
             lent[pair] -= amount
 
 

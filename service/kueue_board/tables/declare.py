@@ -7,7 +7,7 @@ from itertools import repeat
 from operator import attrgetter
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast, get_args
 
-from ..diagnosis.reasons import REASONS, Tone
+from ..diagnosis.reasons.codes import REASONS, Tone
 from ..model.kinds import Kind
 from ..model.steps import Steps
 from ..scope import ScopedState

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from ..diagnosis.edited_state import EDITABLE, Edit
+from ..diagnosis.admin.edited_state import EDITABLE, Edit
 from ..model import kinds
 from ..model.errors import MalformedError, excerpt, one_line
 from ..model.fields import child, children, text

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..diagnosis.reasons import NOT_RUNNING, Reason
+from ..diagnosis.reasons.codes import NOT_RUNNING, Reason
 from ..model import kinds
 from ..model.view import View
 from ..scope import ScopedState

@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.cache.workload import WorkloadInfo
 from ..model.steps import Steps, batches, finish
 from ..model.times import format_time
 from ..scope import ScopedState

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from ..diagnosis.reasons import STAGES, Reason
+from ..diagnosis.reasons.codes import STAGES, Reason
 from ..model import kinds
 from ..model.errors import excerpt
 from ..scope import ScopedState

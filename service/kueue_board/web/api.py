@@ -8,7 +8,7 @@ from weakref import ref
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from ..diagnosis.state import ClusterState
+from ..diagnosis.cache.cluster import ClusterState
 from ..engine import Engine
 from ..forecast import Forecast
 from ..model.errors import one_line

@@ -1,8 +1,7 @@
 """The object behind a finding, where the finding's own sentence would blame the Job."""
 
-from ..diagnosis.causes import HOSTNAME, bounding_limit_ranges, coarse_topology, defaulted
-from ..diagnosis.findings import Finding
-from ..diagnosis.reasons import Reason
+from ..diagnosis.reasons.codes import Finding, Reason
+from ..diagnosis.why.causes import HOSTNAME, bounding_limit_ranges, coarse_topology, defaulted
 from .explanation import ScopedExplanation, Words
 from .units import listing
 

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from ..diagnosis.reasons import NEEDS_A_PERSON, NEVER_STARTS, Reason
+from ..diagnosis.reasons.codes import NEEDS_A_PERSON, NEVER_STARTS, Reason
 from ..forecast import Basis, Estimate
 from .units import counted
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..diagnosis.explanation import Explanation
+from ..diagnosis.why.explanation import Explanation
 from ..model.owner_kinds import OwnerObject
 from ..model.workload import Workload
 from ..scope import ScopedState

@@ -1,10 +1,9 @@
 """What is said once a passing state has lasted longer than normal: for how long, what is stuck, and who should look."""
 
-from ..diagnosis.causes import stuck_holders
-from ..diagnosis.findings import Finding
-from ..diagnosis.lasting import overdue, victims
-from ..diagnosis.reasons import Reason
-from ..diagnosis.workload_info import WorkloadInfo
+from ..diagnosis.cache.workload import WorkloadInfo
+from ..diagnosis.reasons.codes import Cause, Finding, Reason
+from ..diagnosis.why.causes import stuck_holders
+from ..diagnosis.why.since import overdue, victims
 from ..model import kinds
 from .explanation import ScopedExplanation, Words
 from .multikueue import dispatching
@@ -49,9 +48,9 @@ def _stuck(job: ScopedExplanation, finding: Finding, lasted: str) -> tuple[str, 
     """A sentence to add, and the advice if it changes."""
     plain = f"This has lasted {lasted}."
     match finding.reason:
-        case Reason.NOT_QUEUED if finding.cause == "":
+        case Reason.NOT_QUEUED if finding.cause is Cause.NO_WORKLOAD_YET:
             return plain, "An administrator should check that Kueue runs and manages this namespace, and read its log."
-        case Reason.GATED if finding.cause == "gate":
+        case Reason.GATED if finding.cause is Cause.ADMISSION_GATE:
             return plain, (
                 f"Ask an administrator whether the controller {finding.names[0]} is running, and what it waits for. "
                 "Kueue does not remove the annotation kueue.x-k8s.io/admission-gated-by."
@@ -75,13 +74,17 @@ def _stuck(job: ScopedExplanation, finding: Finding, lasted: str) -> tuple[str, 
         case Reason.PODS_NOT_CREATED:
             quota = "The quota of the missing Pods" if finding.pods.some else "Its quota"
             return f"{quota} has been unused for {lasted}.", _no_pods(job, finding)
-        case Reason.PODS_STARTING if finding.cause == "SchedulingGated":
+        case Reason.PODS_STARTING if finding.cause is Cause.POD_SCHEDULING_GATED:
             gates = finding.names[1:]
             kueues = gates and all(gate.startswith(f"{kinds.KUEUE_GROUP}/") for gate in gates)
             action = f"Kueue should have removed its gate from Pod {finding.names[0]}. {_KUEUE}"
             return plain, action if kueues else None
-        case Reason.PODS_STARTING if finding.cause not in WILL_NOT_HEAL:
-            cause = "whether its scheduler runs" if finding.cause == "unscheduled" else "its Node, volumes and network"
+        case Reason.PODS_STARTING if finding.stated not in WILL_NOT_HEAL:
+            cause = (
+                "whether its scheduler runs"
+                if finding.cause is Cause.POD_AWAITS_SCHEDULER
+                else "its Node, volumes and network"
+            )
             return f"Pod {finding.names[0]} has been in that state for {lasted}, which is longer than normal.", (
                 f"Read its events: kubectl describe pod {finding.names[0]} -n {job.subject.namespace}. Unless a large "
                 f"image or an init container explains it, an administrator should check {cause}."
@@ -111,9 +114,9 @@ def _evictee(job: ScopedExplanation, info: WorkloadInfo | None) -> str:
 
 
 def _check(job: ScopedExplanation, finding: Finding) -> str | None:
-    if finding.cause == "topology":
+    if finding.cause is Cause.PLACEMENT_DELAYED:
         return "An administrator should check that the Nodes have come up, with the labels of the Topology."
-    if finding.cause != "Pending":
+    if finding.stated != "Pending":
         return _KUEUE
     if dispatching(job, finding):
         return None
@@ -124,12 +127,12 @@ def _check(job: ScopedExplanation, finding: Finding) -> str | None:
 
 
 def _no_pods(job: ScopedExplanation, finding: Finding) -> str | None:
-    if finding.cause == "suspended":
+    if finding.cause is Cause.OWNER_STILL_SUSPENDED:
         return (
             f"Kueue should have resumed the {job.kind}. An administrator should read Kueue's log, and check that the "
             f"installed version of {job.kind} is one that this Kueue supports."
         )
-    if finding.cause == "refused":
+    if finding.cause is Cause.POD_CREATION_REFUSED:
         return None
     if job.info.workload.from_manager and job.info.workload.job_uid is None:
         return "An administrator should read Kueue's log on the manager, and check its connection and rights here."

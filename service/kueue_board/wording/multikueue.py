@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from ..diagnosis.findings import Finding
-from ..diagnosis.multikueue import Workers, dispatches, worker_names, workers_named
+from ..diagnosis.cache.multikueue import Workers, dispatches, worker_names, workers_named
+from ..diagnosis.reasons.codes import Finding
 from .explanation import ScopedExplanation, Words
 from .units import counted, listing
 
@@ -47,7 +47,7 @@ def on_worker(job: ScopedExplanation, finding: Finding) -> Words:
 def dispatching(job: ScopedExplanation, finding: Finding) -> Words | None:
     """For one that no worker has admitted. None if MultiKueue is not what it waits for."""
     view, check, offered = job.scoped.view, finding.names[0], job.info.workload.offered_to
-    if finding.cause != "Pending" or not (dispatches(view, check) or (offered and len(finding.names) == 1)):
+    if finding.stated != "Pending" or not (dispatches(view, check) or (offered and len(finding.names) == 1)):
         return None
     workers = workers_named(view, offered or worker_names(view, [check]))
     reserved = f"Quota is reserved in {job.queue_name}, and the admission check {check} waits for a worker cluster."

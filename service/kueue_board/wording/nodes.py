@@ -1,6 +1,6 @@
 """Wording for Pods that Kueue admits and that no Node holds."""
 
-from ..diagnosis import placement
+from ..diagnosis.why import placement
 from .explanation import ScopedExplanation
 from .units import figure, flavor_names, quantity
 

@@ -1,6 +1,6 @@
 """Wording for the changes that would start a Job now."""
 
-from ..diagnosis.options import Option
+from ..diagnosis.why.options import Option
 from .explanation import ScopedExplanation
 from .preemption import victims_text
 from .topology import UNCONSTRAINED, annotation_place

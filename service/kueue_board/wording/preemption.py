@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ..diagnosis.prediction import Prediction
-from ..diagnosis.preemption_limits import PreemptionLimit
+from ..diagnosis.why.prediction import Prediction
+from ..diagnosis.why.preemption_limits import PreemptionLimit
 from ..model.times import format_time
 from ..model.workload import Workload
 from .explanation import ScopedExplanation, Words

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import assert_never
 
-from ..diagnosis.problems.codes import Problem, ProblemCode, QuotaFact
+from ..diagnosis.admin.problems.codes import Problem, ProblemCode, QuotaFact
 from ..scope import ScopedState
 from .units import counted, figure, flavor_names, listing, quantity
 

@@ -1,7 +1,7 @@
 """Wording for what keeps a Workload from being considered at all."""
 
-from ..diagnosis.findings import FROM_MESSAGE, Finding
-from ..diagnosis.lasting import KUEUE_ACTS_WITHIN, retry_time
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
 from ..model import kinds
 from ..model.core import QUEUE_LABEL
 from ..model.times import format_time
@@ -22,7 +22,7 @@ def deactivated(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def local_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
-    workload, routes = job.info.workload, job.info.context.routes
+    workload, routes = job.info.workload, job.info.context.local_queues
     name = workload.local_queue
     choices = f" ({listing(sorted(routes), last='or')})" if routes else ""
     return Words(
@@ -34,7 +34,7 @@ def local_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
 
 
 def _stopped(what: str, finding: Finding) -> Words:
-    policy = "" if finding.cause == FROM_MESSAGE else f" (stopPolicy: {finding.cause})"
+    policy = "" if finding.from_message else f" (stopPolicy: {finding.stated})"
     return Words(
         f"{what} is stopped{policy} and admits nothing.",
         "Ask an administrator when its stopPolicy goes back to None, or use another queue.",
@@ -65,11 +65,11 @@ def cluster_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
 
 
 _INACTIVE = {
-    "FlavorNotFound": ("it lists the missing ResourceFlavor {}", "create the flavor or take it out of the queue"),
-    "TopologyNotFound": ("one of its flavors names the missing Topology {}", "create the Topology"),
-    "AdmissionCheckNotFound": ("it lists the missing AdmissionCheck {}", "create the check or take it out"),
-    "AdmissionCheckInactive": ("its AdmissionCheck {} is not active", "look at the check's controller"),
-    "CohortCycle": ("the parents of its Cohort {} form a cycle", "correct the Cohorts' parents"),
+    Cause.FLAVOR_NOT_FOUND: ("it lists the missing ResourceFlavor {}", "create the flavor or take it out of the queue"),
+    Cause.TOPOLOGY_NOT_FOUND: ("one of its flavors names the missing Topology {}", "create the Topology"),
+    Cause.ADMISSION_CHECK_NOT_FOUND: ("it lists the missing AdmissionCheck {}", "create the check or take it out"),
+    Cause.ADMISSION_CHECK_INACTIVE: ("its AdmissionCheck {} is not active", "look at the check's controller"),
+    Cause.COHORT_CYCLE: ("the parents of its Cohort {} form a cycle", "correct the Cohorts' parents"),
 }
 
 
@@ -81,7 +81,7 @@ def cluster_queue_inactive(job: ScopedExplanation, finding: Finding) -> Words:
     if fault := queue_fault(finding):
         remedy = _INACTIVE[finding.cause][1]
         cause = ""
-        if finding.cause == "AdmissionCheckInactive":
+        if finding.cause is Cause.ADMISSION_CHECK_INACTIVE:
             active = job.scoped.view.of(kinds.ADMISSION_CHECKS)[finding.names[0]].active
             if cause := worker_faults(job, finding.names):
                 remedy = "mend the connection to a worker cluster"
@@ -94,28 +94,28 @@ def cluster_queue_inactive(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def gated(job: ScopedExplanation, finding: Finding) -> Words:
-    if finding.cause == "gate":
+    if finding.cause is Cause.ADMISSION_GATE:
         return Words(
             f"It is held by the admission gate {finding.names[0]}, which belongs to the controller of that name.",
             "The gate's controller must remove the annotation kueue.x-k8s.io/admission-gated-by; ask its owner.",
         )
-    if finding.cause == "replacement":
+    if finding.cause is Cause.AWAITS_REPLACEMENT_PODS:
         return Words(
             f"Kueue holds it until its lost Pods are replaced.{job.said('Kueue', finding.quote)}",
             "Create the missing Pods of the group.",
         )
-    if finding.cause == "rejected":
+    if finding.cause is Cause.REJECTED_BY_CHECK:
         return Words(
             f"The admission check {finding.names[0]} has rejected it.{job.said('The check', finding.quote)}",
             "Kueue will deactivate it. Mend what the check names, and submit it again.",
         )
     kueue = job.said("Kueue", finding.quote)
-    if finding.cause == "claims":
+    if finding.cause is Cause.DEVICE_CLAIMS_UNRESOLVED:
         return Words(
             f"Kueue keeps it out of the queue until its device claims can be resolved.{kueue}",
             "Create the ResourceClaimTemplate if that is missing. DeviceClasses and devices are an administrator's.",
         )
-    if finding.cause == "preemption":
+    if finding.cause is Cause.PREEMPTION_GATE:
         keeper = "Kueue, for one variant at a time" if job.info.workload.variant_of else "the MultiKueue manager"
         return Words(
             f"It must preempt others to start, and a preemption gate forbids that for now.{kueue}",
@@ -131,13 +131,13 @@ def gated(job: ScopedExplanation, finding: Finding) -> Words:
 
 def backoff(job: ScopedExplanation, finding: Finding) -> Words:
     cause = {
-        "PodsReadyTimeout": "It was evicted because its Pods were not ready in time.",
-        "AdmissionCheck": "An admission check sent it back to try again.",
+        Cause.BACKOFF_AFTER_PODS_READY_TIMEOUT: "It was evicted because its Pods were not ready in time.",
+        Cause.BACKOFF_AFTER_CHECK: "An admission check sent it back to try again.",
     }.get(finding.cause, "It is backing off.")
     workload = job.info.workload
     # After the eviction the check is Pending again, and its message says what it was.
     checks = (each for each in workload.checks if each.name in finding.names or "Retry" in (each.message or ""))
-    if finding.cause == "AdmissionCheck" and (check := next(checks, None)):
+    if finding.cause is Cause.BACKOFF_AFTER_CHECK and (check := next(checks, None)):
         cause = f"The admission check {check.name} sent it back to try again (Retry)."
     until, now = retry_time(workload), job.scoped.now
     if until is None:
@@ -147,9 +147,9 @@ def backoff(job: ScopedExplanation, finding: Finding) -> Words:
     else:
         when = f"Kueue was due to queue it again at {format_time(until)}."
     action = "Wait."
-    if finding.cause == "PodsReadyTimeout":
+    if finding.cause is Cause.BACKOFF_AFTER_PODS_READY_TIMEOUT:
         action = "Wait, and meanwhile find out why its Pods did not become ready, or it will be evicted again."
-    elif finding.cause == "AdmissionCheck":
+    elif finding.cause is Cause.BACKOFF_AFTER_CHECK:
         action = "Wait for the next attempt. If the check keeps sending it back, show its words to an administrator."
     if (due := until or job.since) and now - due > KUEUE_ACTS_WITHIN:
         when += f" It is {duration(now - due)} overdue." if until else f" This has lasted {duration(now - due)}."
@@ -159,7 +159,7 @@ def backoff(job: ScopedExplanation, finding: Finding) -> Words:
 
 def namespace_not_allowed(job: ScopedExplanation, finding: Finding) -> Words:
     namespace = job.info.workload.namespace
-    if finding.cause == "no_selector":
+    if finding.cause is Cause.NO_NAMESPACE_SELECTOR:
         return Words(
             f"{NEVER} {_cluster_queue(job)} has no namespaceSelector, so it admits no namespace.",
             "An administrator must give it one; an empty one, {}, admits all.",
@@ -189,14 +189,14 @@ def _unmapped(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def invalid_request(job: ScopedExplanation, finding: Finding) -> Words:
-    if finding.cause == "fraction":
+    if finding.cause is Cause.FRACTIONAL_REQUEST:
         return Words(
             f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
             "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
         )
-    if finding.cause == "device_class":
+    if finding.cause is Cause.DEVICE_CLASS_NOT_MAPPED:
         return _unmapped(job, finding)
-    if finding.cause == "claims":
+    if finding.cause is Cause.DEVICE_CLAIMS_REFUSED:
         return Words(
             f"{NEVER} Kueue does not accept its device claims.{job.said('Kueue', finding.quote)}",
             "Change the claims as Kueue says. Its feature gates are an administrator's to turn on.",

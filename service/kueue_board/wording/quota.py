@@ -1,7 +1,7 @@
 """Wording for flavors, quota and the order of the line."""
 
-from ..diagnosis.findings import FROM_MESSAGE, RESERVED, UNLESS_CONFIGURED, Finding
-from ..diagnosis.fit import FitRow
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..diagnosis.reasons.fit import FitRow
 from ..model import kinds
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
@@ -53,12 +53,12 @@ def _needs(job: ScopedExplanation, row: FitRow) -> str:
 
 
 def _shortage(job: ScopedExplanation, row: FitRow) -> str:
-    if row.available is None or row.ceiling is None:
+    if row.available is None or row.potential_available is None:
         short = figure(row.resource, row.shortfall or 0)
         return f"{_needs(job, row)}; at Kueue's last attempt, {job.queue_name} was {short} short in {_flavor(row)}."
-    free, most = figure(row.resource, row.available), figure(row.resource, row.ceiling)
+    free, most = figure(row.resource, row.available), figure(row.resource, row.potential_available)
     figures = job.queue.quota.get(row.pair)
-    borrowing = ", counting what it may borrow" if figures and row.ceiling > (figures.nominal or 0) else ""
+    borrowing = ", counting what it may borrow" if figures and row.potential_available > (figures.nominal or 0) else ""
     sentence = f"{_needs(job, row)}; {job.queue_name} has {free} of {most} free in {_flavor(row)}{borrowing}."
     if figures and row.available < (figures.nominal or 0) - (figures.reserved or 0):
         sentence += " Other queues of the cohort have borrowed part of its own quota."
@@ -69,7 +69,7 @@ def _shortage(job: ScopedExplanation, row: FitRow) -> str:
 
 def place_in_line(job: ScopedExplanation) -> str:
     number = job.info.position
-    if number is None and not job.queue.whole:
+    if number is None and not job.queue.all_seen:
         return ""
     rule = "usage, priority" if job.queue.members.inputs.usage_order else "priority"
     basis = f"By {rule} and age, " if number is None and job.ahead else ""
@@ -84,7 +84,7 @@ def place_in_line(job: ScopedExplanation) -> str:
 def resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
     names = listing(finding.names or tuple(row.resource for row in job.fit if row.flavor is None))
     lack = f"{f'{_needs(job, job.short)}; ' if job.short else ''}{job.queue_name} has no quota for {names}."
-    if finding.cause == UNLESS_CONFIGURED:
+    if finding.cause is Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED:
         lack += " It cannot start, unless Kueue's configuration, which is not known here, leaves that out."
     else:
         lack = f"{NEVER} {lack}"
@@ -132,9 +132,9 @@ def no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
 def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
     action = "It needs a smaller request, a larger queue, or more quota from an administrator."
-    if row is None or row.ceiling is None:
+    if row is None or row.potential_available is None:
         return Words(f"{NEVER} It is larger than the queue.{job.said('Kueue', finding.quote)}", action)
-    most = figure(row.resource, row.ceiling)
+    most = figure(row.resource, row.potential_available)
     summary = f"{NEVER} {_needs(job, row)}; {job.queue_name} can never give more than {most} in {_flavor(row)}."
     rivals = [each for each in job.fit if each.resource == row.resource and not each.rejection]
     if any(each.flavor != row.flavor for each in rivals):
@@ -147,7 +147,7 @@ def exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
 
 def waiting_for_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
-    if finding.cause == RESERVED:
+    if finding.cause is Cause.QUOTA_RESERVED_FOR_HEAD:
         (name,) = finding.names
         queue = (
             f"ClusterQueue {name}" if job.scoped.sees_object("ClusterQueue", name) else "another queue of the cohort"
@@ -157,7 +157,7 @@ def waiting_for_quota(job: ScopedExplanation, finding: Finding) -> Words:
             f"head of {queue} (StrictFIFO). Kueue does so unless that queue has reclaimWithinCohort: Any.",
             "Wait until that Job has started.",
         )
-    if row is None and finding.cause == FROM_MESSAGE:
+    if row is None and finding.from_message:
         summary = f"At Kueue's last attempt there was not enough free quota.{job.said('Kueue', finding.quote)}"
         return Words(summary + place_in_line(job), _WAIT)
     shortage = _shortage(job, row) if row else "Its pod sets do not all fit in the flavors that Kueue gives them."
@@ -219,7 +219,7 @@ def pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
             f"{fits}{job.said('At its last attempt Kueue said', kueue_message.text)}",
             "Kueue tries it again at the next change in the queue or its cohort, such as a Job that ends.",
         )
-    told = job.info.told
+    told = job.info.condition
     last = job.said("Kueue last said", told.message if told and told.reason != finding.reason else None)
     return Words(
         fits + (last or " Kueue has not got to it yet."),

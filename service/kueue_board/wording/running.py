@@ -1,7 +1,7 @@
 """Wording for a Workload that has its quota."""
 
-from ..diagnosis.findings import Finding
-from ..diagnosis.lasting import retry_time
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..diagnosis.why.since import retry_time
 from ..model.times import format_time
 from .explanation import ScopedExplanation, Words
 from .multikueue import dispatching, on_worker
@@ -33,18 +33,18 @@ def _is(number: int) -> str:
 
 def unsatisfied_checks(job: ScopedExplanation, finding: Finding) -> Words:
     reserved = f"Quota is reserved in {job.queue_name}."
-    if finding.cause == "passed":
+    if finding.cause is Cause.CHECKS_PASSED:
         return Words(f"{reserved} No check is open, and Kueue has not marked it admitted yet.", "Wait a moment.")
-    if finding.cause == "topology":
+    if finding.cause is Cause.PLACEMENT_DELAYED:
         return Words(f"{reserved} Kueue has yet to place its Pods in the topology.", "Wait for the Nodes to come up.")
     first, *others = finding.names
     more = f" Also open: {listing(others)}." if others else ""
     if remote := dispatching(job, finding):
         return Words(remote.summary + more, remote.action)
-    summary = f"{reserved} The admission check {first} is {finding.cause}.{more}{job.said('The check', finding.quote)}"
-    if finding.cause == "Rejected":
+    summary = f"{reserved} The admission check {first} is {finding.stated}.{more}{job.said('The check', finding.quote)}"
+    if finding.stated == "Rejected":
         return Words(summary, "Kueue will deactivate it. Fix what the check names, and submit it again.")
-    if finding.cause == "Retry":
+    if finding.stated == "Retry":
         when = f" at {format_time(retry)}" if (retry := retry_time(job.info.workload)) else ""
         return Words(f"{summary} Kueue gives up the quota and queues it again{when}.", "Wait for the next attempt.")
     return Words(summary, f"Wait for the controller of {first}. If it lasts, ask an administrator.")
@@ -54,15 +54,15 @@ def pods_not_created(job: ScopedExplanation, finding: Finding) -> Words:
     made, wanted = finding.pods
     missing = max(1, wanted - made)
     summary = f"{_DONE}, but {_some_pods(missing, wanted)} {_is(missing)} missing."
-    if finding.cause == "refused":
+    if finding.cause is Cause.POD_CREATION_REFUSED:
         return Words(
             summary + job.said(f"The {job.kind} controller", finding.quote),
             "Fix what the controller names. A ResourceQuota or an admission policy is an administrator's to change.",
         )
-    if finding.cause == "suspended":
+    if finding.cause is Cause.OWNER_STILL_SUSPENDED:
         summary += f" The {job.kind} is still suspended."
     elif finding.names:
-        part = "Job" if finding.cause == "child_job" else "pod set"
+        part = "Job" if finding.cause is Cause.CHILD_JOB_WITHOUT_PODS else "pod set"
         summary += f" Others run, but there are none for the {part} {listing(finding.names)}."
     elif job.info.workload.job is None:
         summary += " The Workload has no owner that would make any."
@@ -93,12 +93,14 @@ def pods_starting(job: ScopedExplanation, finding: Finding) -> Words:
     pod, *gates = finding.names
     where = f"{pod} -n {job.subject.namespace}"
     held = f"held by the scheduling gate {listing(gates)}" if gates else "held by a scheduling gate"
-    state = {"unscheduled": "waiting for the scheduler", "SchedulingGated": held}.get(finding.cause, finding.cause)
+    state = {Cause.POD_AWAITS_SCHEDULER: "waiting for the scheduler", Cause.POD_SCHEDULING_GATED: held}.get(
+        finding.cause, finding.stated
+    )
     action = f"Wait. If it lasts, look closer: kubectl describe pod {where}"
-    if finding.cause in WILL_NOT_HEAL:
-        look = "logs --previous" if finding.cause == "CrashLoopBackOff" else "describe pod"
-        action = f"This will not pass by itself. {WILL_NOT_HEAL[finding.cause]}: kubectl {look} {where}"
-    elif finding.cause == "SchedulingGated":
+    if finding.stated in WILL_NOT_HEAL:
+        look = "logs --previous" if finding.stated == "CrashLoopBackOff" else "describe pod"
+        action = f"This will not pass by itself. {WILL_NOT_HEAL[finding.stated]}: kubectl {look} {where}"
+    elif finding.cause is Cause.POD_SCHEDULING_GATED:
         action = _gate_owner(gates)
     return Words(
         f"{_DONE}, but {_some_pods(starting, wanted)} {_is(starting)} not running yet"
@@ -133,29 +135,29 @@ def running(job: ScopedExplanation, finding: Finding) -> Words:
 def evicting(job: ScopedExplanation, finding: Finding) -> Words:
     after = "It then waits in the queue again." if job.info.workload.active else "It then stays deactivated."
     return Words(
-        f"It is being evicted ({finding.cause}), and holds its quota until its Pods have stopped."
+        f"It is being evicted ({finding.stated}), and holds its quota until its Pods have stopped."
         f"{job.said('Kueue', finding.quote)}",
         f"Wait for its Pods to stop. {after}",
     )
 
 
 def admitted(job: ScopedExplanation, finding: Finding) -> Words:
-    if finding.cause == "remote":
+    if finding.cause is Cause.RUNS_ON_WORKER_CLUSTER:
         return on_worker(job, finding)
-    if finding.cause == "empty":
+    if finding.cause is Cause.ASKS_FOR_NO_PODS:
         return Words("It is admitted, and asks for no Pods at present.", "Nothing to do.")
-    if finding.cause == "failed":
+    if finding.cause is Cause.PODS_FAILED:
         return Words(
             f"{_DONE}, but none of its Pods is running, and Pod {finding.names[0]} has failed.{job.own_status}",
             f"Find out why, or a replacement may fail too: kubectl logs {finding.names[0]} -n {job.subject.namespace}",
         )
-    if finding.cause == "terminating":
+    if finding.cause is Cause.PODS_TERMINATING:
         return Words(
             f"{_DONE}, but its only Pods are being deleted.{job.own_status}",
             f"If Pod {finding.names[0]} outlasts its grace period, an administrator should look at its finalizers and "
             "its Node.",
         )
-    if finding.cause == "ended":
+    if finding.cause is Cause.PODS_ENDED:
         return Words(
             f"{_DONE}. Its Pods have ended, and it is not marked finished yet.{job.own_status}", "Wait a moment."
         )
@@ -166,12 +168,12 @@ def admitted(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def finished(job: ScopedExplanation, finding: Finding) -> Words:
-    outcome = f" ({finding.cause})" if finding.cause else ""
+    outcome = f" ({finding.stated})" if finding.stated else ""
     cleaned = "" if job.subject.info else " It has no Workload any more."
     worker = job.subject.info and job.info.workload.remote_cluster
     where = f" in the worker cluster {worker}" if worker else ""
     summary = f"It has finished{outcome}{where}.{cleaned}{job.said('Its controller', finding.quote)}"
-    if finding.cause not in ("Failed", "FailedToStart", "OutOfSync") and not (
+    if finding.stated not in ("Failed", "FailedToStart", "OutOfSync") and not (
         job.owner and job.owner.outcome == "Failed"
     ):
         return Words(summary, "Nothing to do.")

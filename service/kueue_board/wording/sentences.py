@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from ..diagnosis.findings import Finding
-from ..diagnosis.reasons import Reason
+from ..diagnosis.reasons.codes import Finding, Reason
 from . import queueing, quota, running, submission, topology
 from .causes import with_cause
 from .explanation import ScopedExplanation, Words

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..diagnosis.findings import FROM_MESSAGE, TOO_LARGE, Finding
-from ..diagnosis.placement import TopologyFit
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..diagnosis.why.placement import TopologyFit
 from ..model.pod_set import PodSet
 from ..scheduler.domains import HOSTNAME
 from .explanation import ScopedExplanation, Words
@@ -74,16 +74,16 @@ def room_text(job: ScopedExplanation, fit: TopologyFit, empty: bool = False) -> 
 
 def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words:
     kueue, wait = job.said("Kueue", finding.quote), "Wait for running Jobs to free the Nodes."
-    if finding.cause == TOO_LARGE:
+    if finding.cause is Cause.TOPOLOGY_TOO_SMALL:
         fit = job.placement_when_empty
         room = room_text(job, fit, empty=True) if fit and not fit.fits else "No topology of its queue is large enough."
         if job.demand and job.demand.pods == 1:
             return Words(f"{NEVER} {room}", "It needs a smaller Pod, or other Nodes.")
         return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
-    if finding.cause == FROM_MESSAGE:
+    if finding.cause is Cause.PLACEMENT_REFUSED:
         return Words(f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}", wait)
     flavor, missing = finding.flavor, finding.nodes.missing
-    if finding.cause == "no_nodes":
+    if finding.cause is Cause.FLAVOR_HAS_NO_NODES:
         return Words(
             f"No Node has the labels of flavor {flavor}, so its topology is empty.{kueue}",
             "An administrator must add such Nodes or correct the flavor's nodeLabels.",
@@ -91,10 +91,14 @@ def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words
     room = room_text(job, job.placement) if job.placement else "Its Pods do not fit the topology now."
     if words := preempting(job, room):
         return words
-    if not finding.cause:
+    if finding.cause is Cause.TOPOLOGY_FULL:
         return Words(f"Its quota is free, but not the Nodes. {room}{why_not_preempt(job)}", wait)
     nodes, labels = counted(finding.nodes.selected - finding.nodes.usable, "Node"), listing(missing, last="or")
-    effect = "so its topology is empty" if finding.cause == "labels" else "and the others have no room for its Pods"
+    effect = (
+        "so its topology is empty"
+        if finding.cause is Cause.ALL_NODES_LACK_LEVELS
+        else "and the others have no room for its Pods"
+    )
     return Words(
         f"Kueue ignores {nodes} of flavor {flavor} for lack of the label {labels}, {effect}.{kueue}",
         f"An administrator must label the Nodes with {listing(missing)}.",

@@ -2,19 +2,12 @@
 
 from typing import NamedTuple
 
-from ..diagnosis.findings import Finding
-from ..diagnosis.reasons import NEEDS_A_PERSON, STEPS, Reason, Tone
+from ..diagnosis.reasons.codes import NEEDS_A_PERSON, STEPS, Reason, Tone
 from .explanation import ScopedExplanation
 from .sentences import words_for
 from .topology import in_topology, placed_unseen, room_text
 from .units import counted, flavor_names, listing
 
-_STEP_OF_UNKNOWN = {
-    "ambiguous": "Job",
-    **dict.fromkeys(("workloads", "variants", "not_requeued", "default_class"), "Workload"),
-    "localqueues": "LocalQueue",
-    **dict.fromkeys(("clusterqueues", "namespaces", "order", "usage_order"), "ClusterQueue"),
-}
 _HELD_BY_OTHERS = (Reason.BLOCKED_BY_HEAD, Reason.WAITING_FOR_QUOTA, Reason.TOPOLOGY_PLACEMENT_FAILED)
 """These only need a wait, but the trail marks the step at which the Job stands."""
 
@@ -28,12 +21,6 @@ class TrailStep(NamedTuple):
     detail: str
 
 
-def _step_of(finding: Finding) -> str:
-    if finding.reason is Reason.UNKNOWN:
-        return _STEP_OF_UNKNOWN.get(finding.cause, "Quota")
-    return finding.reason.info.step
-
-
 def _state_of(reason: Reason) -> Tone:
     return "blocked" if reason in _HELD_BY_OTHERS else "unknown" if reason is Reason.ADMITTED else reason.info.tone
 
@@ -42,7 +29,7 @@ def trail(job: ScopedExplanation) -> list[TrailStep]:
     steps: list[TrailStep] = []
     for step in STEPS:
         order = len(steps) + 1
-        if here := [finding for finding in job.findings if _step_of(finding) == step]:
+        if here := [finding for finding in job.findings if finding.cause.step == step]:
             detail = " ".join(words_for(job, finding).summary for finding in here)
             steps.append(TrailStep(job, order, step, _state_of(here[0].reason), here[0].reason, detail))
             if step == "Job":
@@ -54,7 +41,7 @@ def trail(job: ScopedExplanation) -> list[TrailStep]:
 
 
 def _has_topology(job: ScopedExplanation) -> bool:
-    admission = job.subject.info and job.info.outcome and job.info.workload.admission
+    admission = job.subject.info and job.info.after_quota and job.info.workload.admission
     return bool(admission and admission.placements) or in_topology(job)
 
 
@@ -67,7 +54,7 @@ def _without_workload(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
 def _clear(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
     """A step at which no obstacle was found."""
     info, queue = job.info, job.queue.queue
-    workload, past = info.workload, info.outcome is not None
+    workload, past = info.workload, info.after_quota is not None
     match step:
         case "Job":
             if workload.job is None:
@@ -101,7 +88,7 @@ def _clear(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
 
 def _quota(job: ScopedExplanation) -> tuple[Tone, str]:
     info = job.info
-    if info.outcome:
+    if info.after_quota:
         held = dict.fromkeys(f for each in (info.demand.pod_sets if info.demand else ()) for f in each.flavors.values())
         verb = "Was reserved" if info.workload.status == "finished" else "Reserved"
         return ("ok", f"{verb} in {flavor_names(held)}.") if held else ("ok", "It holds none.")
@@ -114,7 +101,7 @@ def _quota(job: ScopedExplanation) -> tuple[Tone, str]:
 
 
 def _topology(job: ScopedExplanation) -> tuple[Tone, str]:
-    if job.info.outcome:
+    if job.info.after_quota:
         return "ok", "Kueue has placed its Pods."
     if job.placement and not job.placement.fits:
         return "waiting", room_text(job, job.placement)

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-from ..diagnosis.findings import FROM_MESSAGE
-from ..diagnosis.reasons import Reason
-from ..diagnosis.what_if import Affected
+from ..diagnosis.admin.what_if import Affected
+from ..diagnosis.reasons.codes import Reason
 from .preemption import CAUSES
 from .units import figure, flavor_names, listing, quantity
 
@@ -27,18 +26,18 @@ _UNKNOWN = {
     "one answer may.",
     "unseen": "More Jobs may be affected in the cohort of {}: not all of its queues and Workloads can be read.",
     "topology": "It would have quota in {}, but what the topology's domains have free cannot be read.",
-    FROM_MESSAGE: "It would have quota in {}, but only Kueue can tell whether what holds it back now would end.",
+    "message": "It would have quota in {}, but only Kueue can tell whether what holds it back now would end.",
 }
 
 
 def _obstacle(affected: Affected) -> str:
     finding, short = affected.finding, affected.shortage
     assert finding
-    if short and short.requested is not None and short.ceiling is not None:
-        wanted, most = quantity(short.resource, short.requested), figure(short.resource, short.ceiling)
+    if short and short.requested is not None and short.potential_available is not None:
+        wanted, most = quantity(short.resource, short.requested), figure(short.resource, short.potential_available)
         return f"it asks for {wanted}, and {affected.cluster_queue} can have at most {most} in {short.flavor}"
     named = finding.reason in (Reason.RESOURCE_NOT_COVERED, Reason.CLUSTER_QUEUE_INACTIVE) and finding.names
-    names = f" ({finding.cause}: " if finding.reason is Reason.CLUSTER_QUEUE_INACTIVE else " ("
+    names = f" ({finding.stated}: " if finding.reason is Reason.CLUSTER_QUEUE_INACTIVE else " ("
     names += f"{listing(finding.names)})"
     return _OBSTACLES.get(finding.reason, "not all that decides it can be read") + (names if named else "")
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 import yaml
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
 from kueue_board.model.store import Store
 from kueue_board.model.times import format_time

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from starlette.datastructures import Headers
 
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.model import kinds
 from kueue_board.model.errors import BoardError, one_line
 from kueue_board.model.store import Store

@@ -6,7 +6,7 @@ from collections import defaultdict
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from kueue_board.diagnosis.totals import DEFAULT_GPU_RESOURCES
+from kueue_board.diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from kueue_board.engine import Engine
 from kueue_board.web.app import create_app
 from kueue_board.web.auth import Open

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from kueue_board.diagnosis.reasons import NEEDS_A_PERSON, NOT_RUNNING
-from kueue_board.diagnosis.state import StateBuilder
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.diagnosis.reasons.codes import NEEDS_A_PERSON, NOT_RUNNING
 from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
 from kueue_board.web.metrics import samples

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from kueue_board.diagnosis.reasons import Reason
+from kueue_board.diagnosis.reasons.codes import Reason
 from kueue_board.model import kinds
 from kueue_board.model.view import STATES
 from scripts import metrics_reference

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue_board.diagnosis.reasons import NEVER_STARTS, Reason
+from kueue_board.diagnosis.reasons.codes import NEVER_STARTS, Reason
 
 FOLDER = Path(__file__).parents[3] / "docs" / "reasons"
 

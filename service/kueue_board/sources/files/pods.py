@@ -36,7 +36,7 @@ class SavedPods:
         running |= {
             workload.namespace
             for workload in store.all(kinds.WORKLOADS)
-            if workload.holds_quota and workload.holding("PodsReady") and not workload.remote_cluster
+            if workload.has_quota and workload.true_condition("PodsReady") and not workload.remote_cluster
         }
         # Real Nodes run a network plugin and the like, which do not go through a queue.
         queued = {pod.namespace for pod in store.all(kinds.PODS)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from ...diagnosis.capacity import (
+from ...diagnosis.admin.capacity import (
     DomainCapacity,
     FlavorCapacity,
     NodeAmounts,
@@ -10,7 +10,7 @@ from ...diagnosis.capacity import (
     flavor_capacities,
     topology_pairs,
 )
-from ...diagnosis.totals import is_gpu
+from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.steps import Steps

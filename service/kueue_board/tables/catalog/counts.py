@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from ...diagnosis.queue import QueueState
-from ...diagnosis.tally import Tally, add_up
+from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.tally import Tally, add_up
 from ...model import kinds
 from ...model.quantity import base_units
 from ...scope import ScopedState
@@ -34,7 +34,7 @@ def counts_in(queues: Sequence[QueueState], scoped: ScopedState) -> Counts:
     counts = counts_of(visible_tallies(queues, scoped), scoped)
     if any(state.queue and (state.queue.kueue_pending or 0) > len(state.pending) for state in queues):
         untraced = (tally.sample for tally in visible_tallies([scoped.cluster.queues[None]], scoped) if tally.pending)
-        if any(info and not info.context.all_routes_known for info in untraced):
+        if any(info and not info.context.all_local_queues_known for info in untraced):
             return counts._replace(pending_known=False)
     return counts
 

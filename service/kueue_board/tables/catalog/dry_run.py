@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ...diagnosis.dry_run import Submission, dry_run
-from ...diagnosis.findings import Finding
-from ...diagnosis.hidden_nodes import hide_probed_nodes
-from ...diagnosis.namespace import Subject
-from ...diagnosis.prediction import MOST_WORK
-from ...diagnosis.reasons import Reason
+from ...diagnosis.cache.namespace import Subject
+from ...diagnosis.reasons.codes import Reason
+from ...diagnosis.reasons.job import no_local_queue_to_try
+from ...diagnosis.why.dry_run import Submission, dry_run
+from ...diagnosis.why.hidden_nodes import hide_probed_nodes
+from ...diagnosis.why.prediction import MOST_WORK
 from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.steps import Steps, sorted_in_steps
@@ -31,12 +31,11 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
     if context and not scoped.sees_all:
         cluster = hide_probed_nodes(cluster, shape, scoped.queues_behind(scoped.namespaces([name])))
     jobs, budget = [], Budget(MOST_WORK)
-    for queue in sorted(query.named("local_queue") or context.routes) if context else ():
+    for queue in sorted(query.named("local_queue") or context.local_queues) if context else ():
         info, findings = dry_run(cluster, cluster.namespace(name).context, queue, submission, budget)
         jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
         yield
-    unseen = context and not context.all_routes_known
-    finding = Finding(Reason.UNKNOWN, "localqueues") if unseen else Finding(Reason.NOT_FOUND, "queues")
+    finding = no_local_queue_to_try(context)
     jobs = yield from sorted_in_steps(jobs, lambda job: _merit(job, scoped))
     return Selection(jobs or [ScopedExplanation(cluster, Subject(name, None, None), (finding,), scoped)])
 
@@ -103,7 +102,7 @@ TABLES = (
             _column.number(
                 "ahead",
                 "How many waiting Workloads Kueue would put before it.",
-                lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.whole else None,
+                lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.all_seen else None,
             ),
             *estimate_columns(_estimates),
         ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...diagnosis.fair_share import FairShare, local_share, tree_shares
+from ...diagnosis.admin.fair_share import FairShare, local_share, tree_shares
 from ...model import kinds
 from ...model.quantity import base_units, is_bytes
 from ...model.steps import Steps

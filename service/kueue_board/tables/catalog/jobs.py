@@ -1,9 +1,9 @@
 """`jobs`: the names that `why` can answer for."""
 
-from ...diagnosis.explanation import stage_of
-from ...diagnosis.namespace import Subject
-from ...diagnosis.owners import subjects_in
-from ...diagnosis.reasons import Reason
+from ...diagnosis.cache.namespace import Subject
+from ...diagnosis.reasons.codes import Reason
+from ...diagnosis.why.explanation import stage_of
+from ...diagnosis.why.subject import subjects_in
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ..declare import REASON_TONES, Columns, InSteps, Query, Selection, Table

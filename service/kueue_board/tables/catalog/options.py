@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, get_args
 
-from ...diagnosis.options import Change, Option
+from ...diagnosis.why.options import Change, Option
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation

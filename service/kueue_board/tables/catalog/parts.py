@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NamedTuple
 
-from ...diagnosis.namespace import NamespaceState
-from ...diagnosis.reasons import Tone
-from ...diagnosis.workload_info import WorkloadInfo
+from ...diagnosis.cache.namespace import NamespaceState
+from ...diagnosis.cache.workload import WorkloadInfo
+from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
 from ...model.admission import Domain, TopologyAssignment
 from ...model.core import Event, Pod

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...diagnosis.multikueue import groups_of
-from ...diagnosis.problems import find_problems
-from ...diagnosis.problems.codes import Problem
-from ...diagnosis.problems.validation import SETUP_KINDS
+from ...diagnosis.admin.problems import find_problems
+from ...diagnosis.admin.problems.codes import Problem
+from ...diagnosis.admin.problems.validation import SETUP_KINDS
+from ...diagnosis.cache.multikueue import groups_of
 from ...model import kinds
 from ...model.steps import Steps
 from ...scope import ScopedState

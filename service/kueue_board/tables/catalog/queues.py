@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...diagnosis.owners import has_subjects
-from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import Reason
-from ...diagnosis.state import TreeState
-from ...diagnosis.tally import Tally
+from ...diagnosis.cache.cluster import TreeState
+from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.tally import Tally
+from ...diagnosis.reasons.codes import Reason
+from ...diagnosis.why.subject import has_subjects
 from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scheduler.quota import descendants
@@ -93,9 +93,11 @@ class NamespaceRow(NamedTuple):
 def _namespace_rows(scoped: ScopedState, query: Query) -> Iterator[NamespaceRow]:
     for name, tallies in _own_tallies(scoped, scoped.namespaces(query.named("name"))).items():
         context = scoped.cluster.namespaces[name].context
-        if tallies or context.routes or has_subjects(scoped.cluster, scoped.cluster.namespaces[name]):
+        if tallies or context.local_queues or has_subjects(scoped.cluster, scoped.cluster.namespaces[name]):
             yield NamespaceRow(
-                name, len(context.routes) if context.all_routes_known else None, counts_of(tallies, scoped, name)
+                name,
+                len(context.local_queues) if context.all_local_queues_known else None,
+                counts_of(tallies, scoped, name),
             )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ...diagnosis.queue import QueueState
+from ...diagnosis.cache.cluster_queue import QueueState
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource, LocalQueue
@@ -105,7 +105,7 @@ def _free_now(row: QuotaRow, scoped: ScopedState) -> float | None:
 
 
 def _max_reserved(row: QuotaRow, _: ScopedState) -> float | None:
-    if row.figures.ceiling is None or not (row.tree and row.cohort):
+    if row.figures.potential_available is None or not (row.tree and row.cohort):
         return None
     return base_units(row.resource, most_reserved(row.tree, row.cohort, FlavorResource(row.flavor, row.resource)))
 
@@ -157,7 +157,7 @@ def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
             "The quota within its reach now, with borrowing. Siblings' overlap: never add.",
             lambda f: f.available,
         ),
-        _amount("max_available", "The most that could ever be reserved.", lambda f: f.ceiling),
+        _amount("max_available", "The most that could ever be reserved.", lambda f: f.potential_available),
         _column.number(
             "utilization",
             "`reserved` over `nominal`; above 1 when borrowing, and null where `nominal` is 0.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...diagnosis.reasons import Tone
+from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
 from ...model.view import State
 from ...scope import ScopedState

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...diagnosis.tally import Tally
-from ...diagnosis.workload_info import WorkloadInfo
+from ...diagnosis.cache.tally import Tally
+from ...diagnosis.cache.workload import WorkloadInfo
+from ...diagnosis.reasons.codes import never_starts
 from ...model.steps import Steps, batches, collect, sorted_in_steps
 from ...scope import ScopedState
 from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone
@@ -44,7 +45,8 @@ def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadIn
             key = tuple(column.get(info, scoped) for column in group_by)
             if (tally := groups.get(key)) is None:
                 tally = groups[key] = Tally(info)
-            tally.count(info, scoped.cluster.findings(info)[0])
+            findings = scoped.cluster.findings(info)
+            tally.count(info, findings[0].reason, bool(never_starts(findings)))
         yield
     return list(groups.values())
 

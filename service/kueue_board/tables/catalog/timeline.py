@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...diagnosis.owners import resolve
-from ...diagnosis.reasons import Tone
+from ...diagnosis.reasons.codes import Tone
+from ...diagnosis.why.subject import resolve
 from ...history.past import JOINED_KINDS, Past, QuotaChange
 from ...history.workload_log import Transition, WorkloadLog
 from ...model import kinds

@@ -6,7 +6,7 @@ from math import ceil
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ...diagnosis.totals import ComputeTotals, totals_by_flavor, totals_of
+from ...diagnosis.cache.totals import ComputeTotals, totals_by_flavor, totals_of
 from ...history.past import JOINED_KINDS, known_until
 from ...history.workload_log import AdmittedRun, WorkloadLog
 from ...model import kinds

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ...diagnosis.fit import FitRow
-from ...diagnosis.prediction import Prediction
-from ...diagnosis.reasons import Tone
+from ...diagnosis.reasons.codes import Tone
+from ...diagnosis.reasons.fit import FitRow
+from ...diagnosis.why.prediction import Prediction
 from ...model.quantity import base_units
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
@@ -24,7 +24,7 @@ FIGURES = (
     amount_column("requested", "The request, with all pod sets that would share the flavor.", lambda r: r.requested),
     amount_column("available", "What the queue could reserve now, borrowing included.", lambda r: r.available),
     amount_column("shortfall", "How much more must come free.", lambda r: r.shortfall),
-    amount_column("max_available", "The most that the queue could ever reserve.", lambda r: r.ceiling),
+    amount_column("max_available", "The most that the queue could ever reserve.", lambda r: r.potential_available),
 )
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
-from ...diagnosis.edited_state import EditedState, edited_state
-from ...diagnosis.problems import find_problems
-from ...diagnosis.problems.codes import Problem, ProblemCode
-from ...diagnosis.reasons import Tone
-from ...diagnosis.what_if import Affected, Effect, effects
+from ...diagnosis.admin.edited_state import EditedState, edited_state
+from ...diagnosis.admin.problems import find_problems
+from ...diagnosis.admin.problems.codes import Problem, ProblemCode
+from ...diagnosis.admin.what_if import Affected, Effect, effects
+from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
 from ...model.steps import Steps
 from ...scope import ScopedState

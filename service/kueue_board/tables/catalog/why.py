@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Unpack, get_args
 
-from ...diagnosis.blockers import holders
-from ...diagnosis.findings import Finding
-from ...diagnosis.fit import FitRow
-from ...diagnosis.namespace import NamespaceState, Subject
-from ...diagnosis.owners import of_workload, resolve
-from ...diagnosis.reasons import STEPS, Reason, Tone
-from ...diagnosis.workload_info import WorkloadInfo
+from ...diagnosis.cache.namespace import NamespaceState, Subject
+from ...diagnosis.cache.workload import WorkloadInfo
+from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
+from ...diagnosis.reasons.fit import FitRow
+from ...diagnosis.reasons.job import name_in_several, name_not_found, workloads_unreadable
+from ...diagnosis.why.blockers import holders
+from ...diagnosis.why.subject import of_workload, resolve
 from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.kubectl_names import split_kind
@@ -47,33 +47,25 @@ def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
     found = [subject for subject in map(look_in, states) if subject]
     if len(found) == 1:
         subject = found[0]
-        return ScopedExplanation(
-            cluster, subject, cluster.findings(subject.info) if subject.info else (subject.finding or _UNSEEN,), scoped
-        )
+        findings = cluster.findings(subject.info) if subject.info else tuple(filter(None, [subject.finding]))
+        return ScopedExplanation(cluster, subject, findings, scoped)
     visible = list(
         filter(scoped.sees, asked or scoped.scope.namespaces or scoped.view.source_statuses[kinds.WORKLOADS])
     )
+    unreadable = next(filter(None, (workloads_unreadable(scoped.view, each) for each in visible if name)), None)
     if found:
-        finding = Finding(Reason.UNKNOWN, "ambiguous", tuple(subject.namespace for subject in found))
-    elif name and any(_workloads_unseen(scoped, each) for each in visible):
-        finding = _UNSEEN
+        finding = name_in_several(subject.namespace for subject in found)
+    elif unreadable:
+        finding = unreadable
     else:
         names = [info.workload.job or info.workload.name for state in states for info in state.infos.values()]
         names += [job for state in states for job in state.inputs.jobs]
         names += [owner.name for state in states for owner in state.owners.values()]
-        jobs_known = all(scoped.view.knows_optional(kinds.JOBS, each) for each in visible)
         others = (each for each in scoped.namespaces() if name and asked and each not in asked)
-        elsewhere = tuple(each for each in others if look_in(cluster.namespaces[each]))
-        finding = Finding(Reason.NOT_FOUND, "" if jobs_known else "jobs", tuple(names), elsewhere=elsewhere)
+        finding = name_not_found(
+            scoped.view, visible, names, (each for each in others if look_in(cluster.namespaces[each]))
+        )
     return ScopedExplanation(cluster, Subject(namespace, name or None, kind), (finding,), scoped)
-
-
-_UNSEEN = Finding(Reason.UNKNOWN, "workloads")
-
-
-def _workloads_unseen(scoped: ScopedState, namespace: str) -> bool:
-    view = scoped.view
-    return not view.knows(kinds.WORKLOADS, namespace) or view.skipped_any(kinds.WORKLOADS, namespace)
 
 
 def explanation_is_visible(job: ScopedExplanation, scoped: ScopedState) -> bool:
@@ -139,11 +131,11 @@ class Blocker(NamedTuple):
 
 def _found_in(job: ScopedExplanation, _: ScopedState) -> str | None:
     finding = job.findings[0]
-    return ", ".join(finding.names if finding.cause == "ambiguous" else finding.elsewhere) or None
+    return ", ".join(finding.names if finding.cause is Cause.NAME_IN_SEVERAL_NAMESPACES else finding.elsewhere) or None
 
 
 def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
-    if job.subject.info is None or job.info.outcome or not job.info.cluster_queue:
+    if job.subject.info is None or job.info.after_quota or not job.info.cluster_queue:
         return
     scoped = job.scoped
     others: Counter[FlavorResource] = Counter()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...diagnosis.multikueue import worker_names
+from ...diagnosis.cache.multikueue import worker_names
 from ...model import kinds
 from ...model.multikueue import WorkerCluster
 from ...scope import ScopedState
@@ -23,7 +23,7 @@ def _workers(scoped: ScopedState, _: Query) -> Iterator[WorkerLoad]:
     admitted: Counter[str | None] = Counter()
     offered: Counter[str] = Counter()
     for namespace in scoped.namespaces():
-        for info in scoped.cluster.namespaces[namespace].notable:
+        for info in scoped.cluster.namespaces[namespace].affecting_others:
             if info.workload.status == "admitted":
                 admitted[info.workload.remote_cluster] += 1
             elif info.workload.status == "quota_reserved":

@@ -6,11 +6,10 @@ from functools import partial
 from heapq import merge
 from itertools import chain
 
-from ...diagnosis.findings import UNLESS_CONFIGURED
-from ...diagnosis.lasting import reason_since
-from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import Reason, Tone
-from ...diagnosis.workload_info import WorkloadInfo
+from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.workload import WorkloadInfo
+from ...diagnosis.reasons.codes import Reason, Tone, never_starts
+from ...diagnosis.why.since import reason_since
 from ...model import kinds
 from ...model.workload import Preemption, Workload
 from ...scope import ScopedState
@@ -56,13 +55,13 @@ def cohort_of(queue: str | None, scoped: ScopedState) -> str | None:
 
 def _wait_seconds(info: WorkloadInfo, scoped: ScopedState) -> int | None:
     started, ended = info.wait_started, scoped.now
-    if info.outcome and not (workload := info.workload).waiting:
+    if info.after_quota and not (workload := info.workload).waiting:
         ended = workload.since("Admitted") or workload.since("Finished") or 0
     return (ended - started if ended > started else 0) if started and ended else None
 
 
 def _run_seconds(info: WorkloadInfo, scoped: ScopedState) -> int | None:
-    if info.outcome is None or (started := info.workload.since("Admitted")) is None:
+    if info.after_quota is None or (started := info.workload.since("Admitted")) is None:
         return None
     return max(0, (info.workload.since("Finished") or scoped.now) - started)
 
@@ -76,7 +75,7 @@ def _position_as_of(info: WorkloadInfo, scoped: ScopedState) -> int | None:
 
 
 def _evicted_reason(info: WorkloadInfo, _: ScopedState) -> str | None:
-    evicted = info.workload.evictions != 0 and info.workload.holding("Evicted")
+    evicted = info.workload.evictions != 0 and info.workload.true_condition("Evicted")
     return evicted.reason if evicted else None
 
 
@@ -91,8 +90,7 @@ def _preemptor(info: WorkloadInfo, scoped: ScopedState) -> Workload | None:
 
 
 def _never_starts(info: WorkloadInfo, scoped: ScopedState) -> bool | None:
-    finding = info.outcome or scoped.cluster.findings(info)[0]
-    return None if finding.reason is _UNKNOWN or finding.cause == UNLESS_CONFIGURED else finding.never_starts
+    return never_starts(scoped.cluster.findings(info))
 
 
 def _if_evicted(*columns: Column[WorkloadInfo]) -> Iterator[Column[WorkloadInfo]]:
@@ -105,7 +103,7 @@ def _if_evicted(*columns: Column[WorkloadInfo]) -> Iterator[Column[WorkloadInfo]
 
 
 def flavors_held(info: WorkloadInfo, _: ScopedState) -> str | None:
-    if info.outcome is None or info.demand is None:
+    if info.after_quota is None or info.demand is None:
         return None
     return ", ".join(sorted({flavor for each in info.demand.pod_sets for flavor in each.flavors.values()})) or None
 
@@ -159,9 +157,13 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     _column.time("position_as_of", "When the positions were read.", _position_as_of),
     stored("created", "time", "When the Workload was made.", "workload.created"),
     _column.time(
-        "admitted_at", "When it was last admitted.", lambda e, _: e.workload.since("Admitted") if e.outcome else None
+        "admitted_at",
+        "When it was last admitted.",
+        lambda e, _: e.workload.since("Admitted") if e.after_quota else None,
     ),
-    _column.time("finished_at", "When it finished.", lambda e, _: e.workload.since("Finished") if e.outcome else None),
+    _column.time(
+        "finished_at", "When it finished.", lambda e, _: e.workload.since("Finished") if e.after_quota else None
+    ),
     _column.number(
         "wait_seconds", "From creation or the last eviction, to admission or now.", _wait_seconds, "seconds"
     ),
@@ -187,12 +189,14 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     _column.text(
         "kueue_reason",
         "Kueue's own reason for the present status.",
-        lambda e, _: e.told and e.told.reason,
+        lambda e, _: e.condition and e.condition.reason,
     ),
     _column.text(
         "message",
         "Kueue's own message, word for word. It may be old.",
-        lambda e, scoped: e.told and (e.told.message if scoped.sees_all else scoped.quote(e.told.message)),
+        lambda e, scoped: (
+            e.condition and (e.condition.message if scoped.sees_all else scoped.quote(e.condition.message))
+        ),
     ),
     stored("evictions", "number", "How often it has been evicted.", "workload.evictions"),
     *_if_evicted(
@@ -216,7 +220,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
             lambda e, _: p.cause if (p := _preemption(e)) else None,
         ),
     ),
-    _column.flag("never_starts", "Its reason is one that no free quota would end.", _never_starts),
+    _column.flag("never_starts", "It cannot start as submitted, however much quota comes free.", _never_starts),
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )
 
@@ -252,7 +256,7 @@ ADMITTED = Table(
     lambda scoped, query: (
         info
         for queue in queues_asked(scoped, query)
-        for info in queue.holding
+        for info in queue.with_quota
         if info.workload.status == "admitted" and not info.workload.duplicate
     ),
     (kinds.WORKLOADS,),

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from starlette.datastructures import Headers
 
-from ...diagnosis.state import ClusterState
+from ...diagnosis.cache.cluster import ClusterState
 from ...model.errors import BoardError
 from ...scope import EVERYTHING, Scope
 from ...tables.errors import TableError

@@ -9,7 +9,7 @@ from weakref import ref
 
 from starlette.datastructures import Headers
 
-from ...diagnosis.state import ClusterState
+from ...diagnosis.cache.cluster import ClusterState
 from ...model import kinds
 from ...model.kinds import KUEUE_GROUP
 from ...model.pending import VISIBILITY_GROUP
@@ -46,7 +46,7 @@ class _Namespaces:
     def of(self, cluster: ClusterState) -> "_Namespaces":
         if self._cluster is None or self._cluster() is not cluster:
             self._cluster = ref(cluster)
-            queued = {name for name, state in cluster.namespaces.items() if state.context.routes or state.infos}
+            queued = {name for name, state in cluster.namespaces.items() if state.context.local_queues or state.infos}
             queued |= cluster.view.source_statuses[kinds.WORKLOADS].keys() - {EVERYWHERE}
             if queued != self.queued:
                 self.queued = frozenset(queued)

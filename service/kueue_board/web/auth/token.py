@@ -8,7 +8,7 @@ from pathlib import Path
 
 from starlette.datastructures import Headers
 
-from ...diagnosis.state import ClusterState
+from ...diagnosis.cache.cluster import ClusterState
 from ...model.errors import BoardError
 from ...scope import EVERYTHING, Scope
 from .base import AccessError, TokenReader

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
-from ...diagnosis.reasons import NOT_RUNNING, Reason
+from ...diagnosis.reasons.codes import NOT_RUNNING, Reason
 from ...model.quantity import base_units
 from ...scheduler.quota import QuotaStatus
 from .family import Declaration, MetricFamily, Sample
@@ -116,7 +116,7 @@ OF_CLUSTER_QUEUES: tuple[MetricFamily[QueueCount], ...] = (
         "What it could reserve now, with borrowing. The figures of a cohort's queues overlap: never add them.",
         lambda f: f.available,
     ),
-    _quota("max_available", "The most that it could ever reserve, with borrowing.", lambda f: f.ceiling),
+    _quota("max_available", "The most that it could ever reserve, with borrowing.", lambda f: f.potential_available),
     MetricFamily(
         Declaration("cluster_queue_active", _QUEUE, "1 if the ClusterQueue can admit Workloads, else 0."),
         lambda count: [((count.name,), count.active)],

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ...diagnosis.queue import QueueState
-from ...diagnosis.reasons import NEEDS_A_PERSON, Reason
-from ...diagnosis.tally import Tally, add_up
+from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.tally import Tally, add_up
+from ...diagnosis.reasons.codes import NEEDS_A_PERSON, Reason
 from ...model import kinds
 from ...model.pending import QueueKey
 from ...model.queues import ClusterQueue, FlavorResource
@@ -83,7 +83,7 @@ class SampleCollector:
         cluster = scoped.cluster
         places: dict[str | None, list[Place]] = {}
         for name, namespace in cluster.namespaces.items():
-            for local_queue, route in namespace.context.routes.items():
+            for local_queue, route in namespace.context.local_queues.items():
                 places.setdefault(route.cluster_queue, []).append((name, local_queue))
         covered = {resource for state in cluster.queues.values() for _, resource in state.quota}
         covered.update(COMMON_RESOURCES)
@@ -106,7 +106,7 @@ class SampleCollector:
         for start in range(0, len(pending), _SLICE):
             infos = pending[start : start + _SLICE]
             starts += [info.wait_started for info in infos if info.wait_started is not None]
-            for findings in (state.verdicts.get(info, ()) for info in infos if state.strict):
+            for findings in (state.findings.get(info, ()) for info in infos if state.strict):
                 if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
                     behind_head[findings[1].reason if len(findings) > 1 else None] += 1
             yield
@@ -120,7 +120,7 @@ def _by_place(state: QueueState, tallies: list[Tally], existing: list[Place]) ->
         if info := tally.sample:
             name = info.workload.local_queue or ""
             # Until the name has led to a ClusterQueue, it is only what a user typed.
-            real = state.name is not None or name in info.context.routes
+            real = state.name is not None or name in info.context.local_queues
             grouped.setdefault((info.context.name, name if real else ""), []).append(tally)
     return grouped
 
@@ -170,7 +170,7 @@ def _longest(waits: list[int | None]) -> int | None:
 
 
 def _count_queue(scoped: ScopedState, state: QueueState, walk: _Walk, counts: list[LocalCount]) -> QueueCount:
-    unused = state.queue is not None and state.whole and not counts
+    unused = state.queue is not None and state.all_seen and not counts
     pending_known = unused or any(count.pending is not None for count in counts)
     requests_known = unused or any(count.admitted is not None for count in counts)
     return QueueCount(

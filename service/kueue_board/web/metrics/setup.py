@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...diagnosis.capacity import FlavorCapacity, flavor_capacities
-from ...diagnosis.problems import find_problems
-from ...diagnosis.problems.codes import ProblemCode
-from ...diagnosis.state import ClusterState
-from ...diagnosis.totals import is_gpu
+from ...diagnosis.admin.capacity import FlavorCapacity, flavor_capacities
+from ...diagnosis.admin.problems import find_problems
+from ...diagnosis.admin.problems.codes import ProblemCode
+from ...diagnosis.cache.cluster import ClusterState
+from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.steps import Steps

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...diagnosis.reasons import Tone
+from ...diagnosis.reasons.codes import Tone
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from ...wording.cells import cell_text

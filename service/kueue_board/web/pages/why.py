@@ -1,6 +1,6 @@
 """Why a Job waits: the verdict, the trail, the fit and the blockers."""
 
-from ...diagnosis.reasons import Reason
+from ...diagnosis.reasons.codes import Reason
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from .cells import ESTIMATE_PARTS

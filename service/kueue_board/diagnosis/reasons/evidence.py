@@ -1,0 +1,172 @@
+"""What the rules may look at. The cache gathers it, and None always stands for what cannot be read."""
+
+from collections.abc import Container, Mapping
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ...model import kinds
+from ...model.config import KueueConfig
+from ...model.core import Limit
+from ...model.fields import Condition
+from ...model.nodes import Node
+from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, Topology
+from ...model.requests import Demand
+from ...model.view import View
+from ...scheduler.domains import HOSTNAME, FlavorTopology, is_usable
+from ...scheduler.flavors import FlavorOptions
+from ...scheduler.topology import TopologyRoom, empty_room
+from .codes import Finding, NodeCount
+from .message import KueueMessage
+
+NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class LocalQueueSettings(NamedTuple):
+    """The part of a LocalQueue that does not change with its counts."""
+
+    cluster_queue: str | None
+    stop_policy: str | None
+    inactive: Condition | None
+    """Its Active condition, if that is False."""
+
+
+@dataclass(frozen=True, slots=True)
+class NamespaceContext:
+    """What a namespace means for all of its Workloads."""
+
+    name: str
+    labels: Mapping[str, str] | None
+    limits: tuple[Limit, ...] | None
+    """Those of all its LimitRanges."""
+    local_queues: Mapping[str, LocalQueueSettings]
+    all_local_queues_known: bool
+    gpu_resources: tuple[str, ...]
+
+
+class Setup(NamedTuple):
+    """The cluster-wide objects that queues refer to."""
+
+    flavors: Mapping[str, Flavor] | None
+    topologies: Mapping[str, Topology] | None
+    checks: Mapping[str, AdmissionCheck] | None
+    queues_known: bool
+    config: KueueConfig | None
+    under_quota: frozenset[str]
+    """The resources that some ClusterQueue covers, and that Kueue therefore counts."""
+    room_known: bool
+    """Every Pod and placement on the Nodes can be seen. Otherwise a topology may have less room than it seems."""
+
+
+def setup_of(view: View) -> Setup:
+    def all_of(kind: kinds.Kind[kinds.Record]) -> Mapping[str, kinds.Record] | None:
+        return view.of(kind) if view.knows(kind) and not view.skipped_any(kind) else None
+
+    under_quota: set[str] = set()
+    for queue in view.all(kinds.CLUSTER_QUEUES):
+        for group in queue.groups:
+            under_quota.update(group.resources)
+    return Setup(
+        flavors=all_of(kinds.FLAVORS),
+        topologies=all_of(kinds.TOPOLOGIES),
+        checks=all_of(kinds.ADMISSION_CHECKS),
+        queues_known=all_of(kinds.CLUSTER_QUEUES) is not None,
+        config=view.config,
+        under_quota=frozenset(under_quota),
+        room_known=view.node_usage is not None and view.knows(kinds.WORKLOADS),
+    )
+
+
+class FlavorNodes:
+    """The Nodes that a flavor's labels select."""
+
+    def __init__(self, flavor: Flavor, topology: Topology | None, nodes: list[Node]) -> None:
+        self.inputs = (flavor, topology, nodes)
+        """The cache keeps it while these stay the same."""
+        self.flavor = flavor
+        self.nodes = nodes
+        self.sized = all(node.allocatable is not None for node in nodes)
+        """Whether it is known what each Node has."""
+        levels = topology.levels if topology else ()
+        labelled = [node for node in nodes if all(level in node.labels for level in levels)]
+        missing_levels = tuple(level for level in levels if any(level not in node.labels for node in nodes))
+        self.count = NodeCount(len(nodes), len(labelled), missing_levels)
+        self.usable = [node for node in labelled if is_usable(node)]
+        self.topology = FlavorTopology(flavor, levels, labelled) if levels and self.sized else None
+        self.hidden = False
+        """Pods must not be matched against the Nodes' labels and taints."""
+        self.placement_hidden = False
+        """It is hidden, and Kueue does match them, since the Topology ends at single Nodes."""
+        self._ends_at_hostname = levels[-1:] == (HOSTNAME,)
+
+    def as_hidden(self) -> "FlavorNodes":
+        """Return a copy that is marked as hidden."""
+        hidden = copy(self)
+        hidden.hidden = True
+        hidden.placement_hidden = self._ends_at_hostname
+        return hidden
+
+    @cached_property
+    def empty(self) -> TopologyRoom | None:
+        """The room in its topology if nothing ran there.
+
+        It is None where more Nodes must be expected: there are none, or some only lack a label.
+        """
+        if self.topology is None or not self.nodes or self.count.missing:
+            return None
+        return empty_room(self.topology)
+
+    def allocatable(self, resource: str) -> int | None:
+        """Return how much of a resource its usable Nodes have together."""
+        if not self.sized:
+            return None
+        return sum((node.allocatable or {}).get(resource, 0) for node in self.usable)
+
+
+class QueueEvidence(NamedTuple):
+    """What is known of a ClusterQueue, whichever Workload asks."""
+
+    name: str | None
+    spec: ClusterQueue | None
+    setup: Setup
+    faults: tuple[Finding, ...]
+    """Why it admits nothing."""
+    pods_ready_wait: Finding | None
+    """Set while Kueue admits nothing anywhere until some Pods are ready."""
+    preemptors: frozenset[str] | None
+    """The UIDs of its Workloads whose victims have not stopped yet."""
+
+
+class QuotaLimit(NamedTuple):
+    """The part of one quota that does not change with its usage."""
+
+    potential_available: int | None
+    """The most that the queue could ever reserve, borrowing included."""
+    usage_known: bool
+
+
+class QuotaEvidence(NamedTuple):
+    """What is known of one request to a ClusterQueue that can be read."""
+
+    queue: ClusterQueue
+    setup: Setup
+    demand: Demand
+    message: KueueMessage | None
+    options: FlavorOptions
+    limits: Mapping[FlavorResource, QuotaLimit]
+    nodes: Mapping[str, FlavorNodes]
+    """Of the queue's flavors that have a Topology."""
+    refused: Container[str | None]
+    """The resources for which Kueue has refused a Workload of this queue."""
+
+    @property
+    def quote(self) -> str | None:
+        """The text of Kueue's message."""
+        return self.message.text if self.message else None
+
+    def potential_available(self, pair: FlavorResource) -> int:
+        limit = self.limits.get(pair)
+        if limit is None:
+            return 0
+        return limit.potential_available or 0

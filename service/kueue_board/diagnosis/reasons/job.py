@@ -1,0 +1,184 @@
+"""The Job step: why a name leads to nothing, and why something that was submitted has no Workload."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ...model import kinds
+from ...model.core import Event, Job, Pod
+from ...model.owner_kinds import OWNER_KINDS, OwnerObject
+from ...model.pod_set import Shape
+from ...model.quantity import NANO, is_extended
+from ...model.selectors import matches
+from ...model.view import View
+from .codes import Cause, Finding, PodCount
+from .evidence import NAME_LABEL, NamespaceContext
+
+_FRAMEWORKS = {"Job": "batch/job", **{kind.name: f"{kind.group}/{kind.name.lower()}" for kind in OWNER_KINDS}}
+"""Each kind's name among Kueue's integrations."""
+
+
+class JobEvidence(NamedTuple):
+    """A Job, or another owner, that has no Workload, and what else its namespace shows."""
+
+    job: Job | OwnerObject
+    kind: str
+    context: NamespaceContext
+    warning: Event | None
+    """The newest Warning about it."""
+    kinds_with_workloads: Collection[str | None]
+    """The kinds for which Kueue has made a Workload in this namespace."""
+
+
+class DatedFinding(NamedTuple):
+    finding: Finding
+    since: int | None = None
+
+
+def name_not_found(
+    view: View, namespaces: Iterable[str], known_names: Iterable[str], elsewhere: Iterable[str]
+) -> Finding:
+    """Return the finding for a name that none of these namespaces has, and that the ones `elsewhere` do."""
+    jobs_known = all(view.knows_optional(kinds.JOBS, namespace) for namespace in namespaces)
+    cause = Cause.NAME_NOT_FOUND if jobs_known else Cause.NAME_NOT_FOUND_WITHOUT_JOBS
+    return Finding(cause, tuple(known_names), elsewhere=tuple(elsewhere))
+
+
+def name_in_several(namespaces: Iterable[str]) -> Finding:
+    return Finding(Cause.NAME_IN_SEVERAL_NAMESPACES, tuple(namespaces))
+
+
+def workloads_unreadable(view: View, namespace: str) -> Finding | None:
+    """Return a finding if the namespace may have Workloads that cannot be seen. Then a missing one proves nothing."""
+    if view.knows(kinds.WORKLOADS, namespace) and not view.skipped_any(kinds.WORKLOADS, namespace):
+        return None
+    return Finding(Cause.WORKLOADS_UNREADABLE)
+
+
+def job_without_workload(view: View, evidence: JobEvidence) -> DatedFinding:
+    """Return why a Job, or another owner, has no Workload."""
+    job = evidence.job
+    if isinstance(job, Job) and job.ended:
+        outcome = "Succeeded" if job.ended.type == "Complete" else "Failed"
+        return DatedFinding(Finding(Cause.FINISHED, quote=job.ended.message, stated=outcome), job.ended.since)
+    if isinstance(job, OwnerObject) and job.outcome:
+        return DatedFinding(Finding(Cause.FINISHED, quote=job.message, stated=job.outcome), job.since)
+    unreadable = workloads_unreadable(view, evidence.context.name)
+    if unreadable:
+        return DatedFinding(_not_in_files(view, job) or unreadable)
+    return DatedFinding(_not_queued(view, evidence), job.created)
+
+
+def _not_in_files(view: View, job: Job | OwnerObject) -> Finding | None:
+    """Files cannot show that there are no Workloads, but a LocalQueue that counts none can."""
+    queue = view.of(kinds.LOCAL_QUEUES, job.namespace).get(job.local_queue or "")
+    if queue is not None and queue.kueue_pending == 0 and job.suspended and view.unsaved(kinds.WORKLOADS):
+        return Finding(Cause.WORKLOAD_NOT_IN_FILES)
+    return None
+
+
+def _not_queued(view: View, evidence: JobEvidence) -> Finding:
+    """Return the first thing that keeps Kueue from making the Workload, from the surest to the vaguest."""
+    job = evidence.job
+    if not job.local_queue:
+        if job.parent and job.parent.kind != "CronJob":
+            return Finding(Cause.PARENT_NOT_QUEUED, owner=job.parent)
+        return Finding(Cause.NO_QUEUE_LABEL if job.suspended else Cause.RUNS_OUTSIDE_KUEUE)
+
+    unmanaged = _unmanaged(view, evidence)
+    if unmanaged:
+        return unmanaged
+    if job.prebuilt_workload:
+        return Finding(Cause.PREBUILT_WORKLOAD_MISSING, (job.prebuilt_workload,))
+    if job.priority_class and job.priority_class not in view.of(kinds.PRIORITY_CLASSES):
+        if view.lacks(kinds.PRIORITY_CLASSES, job.priority_class):
+            return Finding(Cause.PRIORITY_CLASS_MISSING, (job.priority_class,))
+        return Finding(Cause.PRIORITY_CLASS_MAY_BE_MISSING, (job.priority_class,))
+
+    warning = evidence.warning.message if evidence.warning else None
+    if isinstance(job, Job) and job.pod_priority_class and not job.priority_class:
+        return Finding(Cause.POD_PRIORITY_CLASS_MAY_BE_MISSING, (job.pod_priority_class,), warning)
+    if evidence.kind != "Job" and evidence.kind not in evidence.kinds_with_workloads:
+        cause = Cause.INTEGRATION_MAY_BE_DISABLED if view.config is None else Cause.INTEGRATION_NOT_RUNNING
+        return Finding(cause, (_FRAMEWORKS[evidence.kind],), warning)
+    return Finding(Cause.NO_WORKLOAD_YET, quote=warning)
+
+
+def _unmanaged(view: View, evidence: JobEvidence) -> Finding | None:
+    """Return a finding if Kueue's configuration leaves out the kind or the namespace."""
+    config = view.config
+    if config is None:
+        return None
+    framework = _FRAMEWORKS[evidence.kind]
+    if not any(name == framework or name.startswith(f"{evidence.kind}.") for name in config.integrations):
+        return Finding(Cause.INTEGRATION_DISABLED, (framework,))
+
+    # Before this gate, a queue label overrode the selector. A Workload in the namespace shows that it still does.
+    selector_decides = dict(config.feature_gates).get("ManagedJobsNamespaceSelectorAlwaysRespected", True)
+    context = evidence.context
+    if not selector_decides or evidence.kinds_with_workloads or not config.managed_namespaces or context.labels is None:
+        return None
+    if matches(config.managed_namespaces, {**context.labels, NAME_LABEL: context.name}):
+        return None
+    return Finding(Cause.NAMESPACE_NOT_MANAGED)
+
+
+def pod_group_without_workload(view: View, pods: Sequence[Pod]) -> DatedFinding:
+    """Return why a group of Pods has no Workload. Kueue makes one only when all of them exist."""
+    unreadable = workloads_unreadable(view, pods[0].namespace)
+    if unreadable:
+        return DatedFinding(unreadable)
+    if all(pod.ended for pod in pods):
+        failed = any(pod.phase == "Failed" for pod in pods)
+        return DatedFinding(Finding(Cause.FINISHED, stated="Failed" if failed else ""))
+    size = max(pod.group_size or 0 for pod in pods)
+    cause = Cause.POD_GROUP_INCOMPLETE if len(pods) < size else Cause.NO_WORKLOAD_YET
+    last_created = max(pod.created or 0 for pod in pods)
+    return DatedFinding(Finding(cause, pods=PodCount(len(pods), size)), last_created or None)
+
+
+def gated_pods_without_workload(view: View, pods: Sequence[Pod]) -> DatedFinding | None:
+    """Return a finding for Pods, oldest first, that wait behind Kueue's gate with no Workload to release them."""
+    if not pods or workloads_unreadable(view, pods[0].namespace):
+        return None
+    names = tuple(pod.name for pod in pods)
+    return DatedFinding(Finding(Cause.GATED_PODS_WITHOUT_WORKLOAD, names), pods[0].created)
+
+
+def pod_without_workload(view: View, pod: Pod) -> Finding:
+    if pod.ended:
+        return Finding(Cause.FINISHED, stated=pod.phase or "")
+    return workloads_unreadable(view, pod.namespace) or Finding(Cause.NO_WORKLOAD_YET)
+
+
+def no_local_queue_to_try(context: NamespaceContext | None) -> Finding:
+    """Return the finding of a dry run in a namespace where no LocalQueue is seen."""
+    if context and not context.all_local_queues_known:
+        return Finding(Cause.LOCAL_QUEUES_UNREADABLE)
+    return Finding(Cause.NO_LOCAL_QUEUE_TO_TRY)
+
+
+def refused_submission(view: View, shape: Shape, priority_class: str | None) -> Finding | None:
+    """Return what would keep the Job of a dry run from getting a Workload at all."""
+    if priority_class and priority_class not in view.of(kinds.PRIORITY_CLASSES):
+        if view.knows_optional(kinds.PRIORITY_CLASSES):
+            return Finding(Cause.PRIORITY_CLASS_MISSING, (priority_class,))
+        return Finding(Cause.PRIORITY_CLASSES_UNREADABLE)
+    fractions = _fractional_resources(shape)
+    if fractions:
+        return Finding(Cause.FRACTIONAL_REQUEST, fractions)
+    return None
+
+
+def _fractional_resources(shape: Shape) -> tuple[str, ...]:
+    """Return the extended resources of which a container asks for a fraction, which Kubernetes refuses."""
+    names = []
+    for pod_set in shape.pod_sets:
+        for container in pod_set.containers:
+            for name, nanos in (*container.requests, *container.limits):
+                if nanos and nanos % NANO and is_extended(name):
+                    names.append(name)
+    return tuple(dict.fromkeys(names))
+
+
+DEPENDS_ON_DEFAULT_CLASS = Finding(Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN)
+"""For a dry run that would come out differently if Kueue gave it the WorkloadPriorityClass named `default`."""

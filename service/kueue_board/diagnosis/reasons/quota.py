@@ -1,0 +1,182 @@
+"""The Quota step, where the scheduler's decision meets Kueue's message.
+
+The objects decide, since a message is often absent or old. It stands in where they cannot be read, and wins about what
+only Kueue can know.
+"""
+
+from collections.abc import Callable, Mapping
+
+from ...model.queues import FlavorResource
+from ...model.requests import Demand
+from ...model.workload import Workload
+from ...scheduler.cycle import Head
+from ...scheduler.evaluate import Decision, Mode
+from ...scheduler.flavors import FlavorOptions, UndecidedError, any_assignment
+from . import topology
+from .codes import Cause, Finding, Reason
+from .evidence import QuotaEvidence
+from .fit import FitRow, QueueQuota, fit_rows, rows_from_complaints
+from .message import KueueMessage
+
+_QUOTA_IN_USE = Finding(Cause.QUOTA_IN_USE)
+
+
+def whatever_is_free(evidence: QuotaEvidence) -> tuple[Finding, ...]:
+    """Return the findings that no amount of free quota would change. Without any, the scheduler decides."""
+    if evidence.demand.unreadable:
+        return (Finding(Cause.QUANTITY_UNREADABLE, tuple(sorted(evidence.demand.unreadable))),)
+    unsuitable = _unsuitable_flavors(evidence)
+    if unsuitable:
+        return unsuitable
+    finding = _by_kueues_figures(evidence) or _too_large(evidence)
+    return (finding,) if finding else ()
+
+
+def _unsuitable_flavors(evidence: QuotaEvidence) -> tuple[Finding, ...]:
+    """Return findings for resources that the queue does not cover, and for a pod set that no flavor suits."""
+    options = evidence.options.least
+    findings = []
+    uncovered = tuple(dict.fromkeys(request.resource for request in options.uncovered))
+    if uncovered:
+        # Kueue's configuration can exclude a resource that no queue covers, and then it stops nothing.
+        counted = any(name in evidence.refused or name in evidence.setup.under_quota for name in uncovered)
+        if counted or evidence.setup.config:
+            findings.append(Finding(Cause.RESOURCE_NOT_COVERED, uncovered))
+        else:
+            findings.append(Finding(Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED, uncovered))
+    if any(not step.flavors for step in options.steps):
+        findings.append(Finding(Cause.NO_MATCHING_FLAVOR))
+    return tuple(findings)
+
+
+def _by_kueues_figures(evidence: QuotaEvidence) -> Finding | None:
+    """Return a finding where Kueue knows more of the request or of the quota than can be read here."""
+    message = evidence.message
+    if message and message.quota_reason and _kueue_counts_more(evidence, message):
+        return message.as_finding(message.quota_reason)
+    if not _lacks_figures(evidence):
+        return None
+    reason = _proven_reason(evidence.options.least, message) if message else None
+    if message and reason:
+        return message.as_finding(reason)
+    return Finding(Cause.QUOTA_UNREADABLE, quote=evidence.quote)
+
+
+def _too_large(evidence: QuotaEvidence) -> Finding | None:
+    """Return a finding if no choice of flavors could hold the request, even in an idle cluster."""
+    try:
+        if any_assignment(evidence.options.least.steps, evidence.potential_available) is None:
+            return Finding(Cause.EXCEEDS_MAX_QUOTA)
+        return topology.too_small(evidence)
+    except UndecidedError:
+        return Finding(Cause.TOO_MANY_FLAVOR_CHOICES, quote=evidence.quote)
+
+
+def at_present_usage(
+    decision: Decision, evidence: QuotaEvidence, available: Callable[[FlavorResource], int]
+) -> tuple[Finding, ...]:
+    """Return the findings that follow from the scheduler's decision on what is free now, without preemption."""
+    if decision.unplaced:
+        return (topology.no_room(evidence, decision.unplaced.flavor),)
+    placement = topology.beyond_the_scheduler(evidence)
+    if decision.mode is not Mode.FIT:
+        if len(evidence.options.steps) > 1 and _all_quota_is_free(evidence, available):
+            # Some assignment fits, but Kueue picks for one pod set at a time. There is no quota to wait for.
+            return (Finding(Cause.FLAVOR_CHOICE_DOES_NOT_FIT, quote=evidence.quote),)
+        return (_QUOTA_IN_USE, *placement)
+    if placement:
+        return placement
+    if evidence.demand.unresolved:
+        return (Finding(Cause.REQUEST_UNRESOLVED, quote=evidence.quote),)
+    if evidence.setup.flavors is None:
+        return (Finding(Cause.FLAVORS_UNREADABLE),)
+    return ()
+
+
+def _all_quota_is_free(evidence: QuotaEvidence, available: Callable[[FlavorResource], int]) -> bool:
+    return all(available(pair) == limit.potential_available for pair, limit in evidence.limits.items())
+
+
+def reserved_for(head: Head) -> Finding:
+    """Return the finding for a Workload that fits, were it not for the quota that Kueue keeps for another's head."""
+    return Finding(Cause.QUOTA_RESERVED_FOR_HEAD, (head.request.queue,), other=head.request.subject.workload)
+
+
+def waiting_for_victims(
+    workload: Workload, message: KueueMessage, preemptors: frozenset[str] | None, behind_head: bool
+) -> Finding | None:
+    """Return a finding if the preemptions that Kueue's message tells of are still under way.
+
+    `preemptors` are those whose victims have not stopped yet. Where the victims cannot be seen it is None, and the
+    message is believed unless another Workload has become the head of a StrictFIFO queue.
+    """
+    if preemptors is None:
+        return None if behind_head else message.as_finding(Reason.WAITING_FOR_PREEMPTED_WORKLOADS)
+    if workload.uid in preemptors:
+        return Finding(Cause.WAITING_FOR_PREEMPTED_WORKLOADS, quote=message.text)
+    return None
+
+
+def free_by_resource(quota: QueueQuota) -> Mapping[str, int]:
+    """Return what is free over all flavors together, leaving out the resources of which that is unknown."""
+    free: dict[str, int] = {}
+    for pair, status in quota.items():
+        free[pair.resource] = free.get(pair.resource, 0) + (status.available or 0)
+    unknown = {pair.resource for pair, status in quota.items() if status.available is None}
+    return {resource: amount for resource, amount in free.items() if resource not in unknown}
+
+
+def still_short(findings: tuple[Finding, ...], demand: Demand | None, free: Mapping[str, int]) -> bool:
+    """Return whether a request that was short of quota plainly still is. That spares evaluating a backlog."""
+    if not findings or findings[0] is not _QUOTA_IN_USE or demand is None:
+        return False
+    if any(pod_set.spec.min_pods for pod_set in demand.pod_sets):
+        return False  # Partial admission may let it in with less.
+    return any(amount > free.get(resource, amount) for resource, amount in demand.totals.items())
+
+
+def fit_of(evidence: QuotaEvidence, quota: QueueQuota, decision: Decision | None) -> list[FitRow]:
+    """Return the figures behind these findings: Kueue's own where the findings rest on its message, else ours."""
+    message = evidence.message
+    if message and message.complaints and (_kueue_counts_more(evidence, message) or _lacks_figures(evidence)):
+        return rows_from_complaints(message.complaints, evidence.demand.totals)
+    if evidence.demand.unreadable:
+        return []
+    if decision is None:
+        return fit_rows(evidence.options.least, quota)
+    return fit_rows(decision.options or evidence.options.least, quota, decision.flavors)
+
+
+def _lacks_figures(evidence: QuotaEvidence) -> bool:
+    """Return whether the usage of some quota that the request could use is unknown."""
+    # Most pod sets share one mapping of flavors, which need be looked at only once.
+    choices = {id(step.flavors): step.flavors for step in evidence.options.steps}
+    for flavors in choices.values():
+        for pairs in flavors.values():
+            if any(pair in evidence.limits and not evidence.limits[pair].usage_known for pair in pairs):
+                return True
+    return False
+
+
+def _kueue_counts_more(evidence: QuotaEvidence, message: KueueMessage) -> bool:
+    """Return whether Kueue is short, in every flavor, of a resource that only its configuration can have added."""
+    if evidence.demand.source != "estimate" or message.outdated:
+        return False
+    complained_of = {complaint.resource for complaint in message.complaints}
+    for resource in complained_of - {None, "pods", *evidence.demand.totals}:
+        flavors = {name for group in evidence.queue.groups if resource in group.resources for name in group.flavors}
+        if message.flavors >= flavors:
+            return True
+    return False
+
+
+def _proven_reason(options: FlavorOptions, message: KueueMessage) -> Reason | None:
+    """Return the reason that a message proves. One that leaves flavors out does not prove "never"."""
+    reason = message.quota_reason
+    if reason is None:
+        return message.obstacle if message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED else None
+    named = message.flavors
+    names_every_flavor = any(named.issuperset(step.flavors) for step in options.steps)
+    if reason.info.never_starts and not names_every_flavor:
+        return None
+    return reason
