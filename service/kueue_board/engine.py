@@ -11,6 +11,7 @@ from .diagnosis.cache.cluster import ClusterState
 from .diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from .forecast import Forecast, Forecaster
 from .history.past import PastRecorder
+from .model.memo import Memo
 from .model.view import View
 from .scope import EVERYTHING, Scope, ScopedState
 
@@ -33,6 +34,7 @@ class Engine:
         self._take_view = take_view
         self._builder, self._forecaster = StateBuilder(gpu_resources), Forecaster()
         self._recorder = PastRecorder()
+        self._memo = Memo()
         self._published = asyncio.Event()
         self._unpaced_seconds = float(_FIRST_FORECAST_SECONDS)
         self.cluster: ClusterState = self._builder.analyse(take_view())
@@ -44,11 +46,16 @@ class Engine:
         return self._forecaster.forecast
 
     def scoped(self, scope: Scope) -> ScopedState:
-        return ScopedState(self.cluster, self._forecaster.forecast, scope, self._recorder.past)
+        return ScopedState(self.cluster, self._forecaster.forecast, scope, self._recorder.past, self._memo)
+
+    def _forget_results(self) -> None:
+        self._memo.close()
+        self._memo = Memo()
 
     def once(self, cluster_queues: Collection[str] | None = None) -> ScopedState:
         """For a command: with the estimates of these queues, or of all."""
         self._forecaster.complete(self.cluster, cluster_queues)
+        self._forget_results()
         return self.scoped(EVERYTHING)
 
     async def settle(self) -> None:
@@ -59,6 +66,7 @@ class Engine:
         while before is not self._forecaster.forecast:
             before = self._forecaster.forecast
             await _in_slices(self._forecaster.refresh(self.cluster))
+            self._forget_results()
             await asyncio.sleep(0)
         self.ready = True
 
@@ -81,9 +89,11 @@ class Engine:
             await _in_slices(self._builder.steps(self._take_view()))
             await _in_slices(self._recorder.observe(self._builder.cluster.view))
             self.cluster = self._builder.cluster
+            self._forget_results()
         except Exception:
             _log.exception("The analysis failed; the last rows are kept.")
             self.cluster = _marked_stale(self.cluster)
+            self._forget_results()
             await asyncio.sleep(5)
             return
         await _in_slices(self._forecaster.observe(self.cluster))

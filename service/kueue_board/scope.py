@@ -14,6 +14,7 @@ from .forecast import Estimate, Forecast
 from .history.past import Past, PastRecorder
 from .model import kinds
 from .model.kinds import Kind
+from .model.memo import Memo
 from .model.queues import ancestry
 from .model.steps import Steps
 from .model.workload import Workload
@@ -32,8 +33,17 @@ EVERYTHING = Scope(None)
 
 
 class ScopedState:
-    def __init__(self, cluster: ClusterState, forecast: Forecast, scope: Scope, past: Past | None = None) -> None:
+    def __init__(
+        self,
+        cluster: ClusterState,
+        forecast: Forecast,
+        scope: Scope,
+        past: Past | None = None,
+        memo: Memo | None = None,
+    ) -> None:
         self.cluster, self.view, self.forecast, self.scope = cluster, cluster.view, forecast, scope
+        self.memo = memo or Memo()
+        """Shared by all callers of this state. A result that depends on the caller must have `scope` in its key."""
         self._past = past
         self.now = cluster.view.now
         self.sees_all = scope.namespaces is None
