@@ -14,7 +14,7 @@ from ..forecast import Forecast
 from ..model.errors import one_line
 from ..model.steps import Steps
 from ..scope import Scope
-from ..tables.reply import CHUNK, Matches, Reply, ask_in_steps
+from ..tables.reply import CHUNK, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
 from .long_requests import restarting
 
@@ -41,14 +41,12 @@ class ReplyCache:
         self._forecast: Forecast | None = None
         self._replies: dict[RequestKey, CachedReply] = {}
         self._size = 0
-        self.matches: Matches = {}
 
     def get(self, engine: Engine, key: RequestKey) -> CachedReply | None:
         # A cluster's state is replaced every second anyway; that of files never is.
         estimated = engine.cluster.view.from_files and self._forecast is not engine.forecast
         if self._cluster is None or self._cluster() is not engine.cluster or estimated:
             self._cluster, self._forecast, self._replies, self._size = ref(engine.cluster), engine.forecast, {}, 0
-            self.matches = {}
         return self._replies.get(key)
 
     def put(self, key: RequestKey, reply: CachedReply) -> None:
@@ -87,7 +85,7 @@ class TableRoute:
         if made := self._cache.get(self._app_context.engine, key):
             return made
         scoped = self._app_context.engine.scoped(key.scope)
-        reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs, self._cache.matches))
+        reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs))
         chunks, headers = _encode(reply, key.table)
         if len(reply.items) > CHUNK:
             return StreamingResponse(self._in_turns(chunks), headers=headers)
