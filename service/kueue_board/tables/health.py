@@ -22,10 +22,10 @@ _WRONG_CLOCK_SECONDS = 30
 class Health(NamedTuple):
     as_of: int
     stale: bool
-    notes: Sequence[str]
-    """What is missing or old, a sentence each."""
     troubled: Sequence["Source"]
-    """The sources that the first of those are about."""
+    """The sources that are missing or old. `describe` puts them into words."""
+    other_notes: Sequence[str]
+    """What else is missing or old, a sentence each."""
 
 
 class Source(NamedTuple):
@@ -65,7 +65,6 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
         and not (source.unused_add_on and source.kind not in table.needs)
     ]
     notes = [
-        *describe(troubled, scoped),
         *file_notes(table, query, scoped),
         *_unwatched(table, namespaces, scoped),
         *fault_notes(relevant, scoped, namespaces),
@@ -88,7 +87,7 @@ def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
             if source.source_status.state != "ok" and source.source_status.last_success
         ]
     as_of = min((source_status.last_success or scoped.now for source_status in old), default=scoped.now)
-    return Health(as_of, bool(old), notes, troubled)
+    return Health(as_of, bool(old), troubled, notes)
 
 
 def _insist(needed: list[Source], scoped: ScopedState) -> None:

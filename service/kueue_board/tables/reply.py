@@ -18,7 +18,7 @@ from ..scope import ScopedState
 from .catalog import table_named
 from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
-from .health import Source, assess
+from .health import Source, assess, describe
 from .query import parse_query
 from .select import keep_found, keep_matching, sort
 from .unknown_values import UnknownValue, unknown_values
@@ -43,6 +43,8 @@ class Reply:
     """The sentences of `meta.warning`."""
     troubled: Sequence[Source]
     unknown: Sequence[UnknownValue]
+    other_notes: Sequence[str]
+    """The notes that are about neither a troubled source nor an unknown value."""
 
     def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
         values = column.values(items, self.scoped)
@@ -148,7 +150,7 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
             raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
         note = "This is for administrators only."
         nothing = {"total": 0, "returned": 0, "truncated": False, "as_of": format_time(scoped.now), "stale": False}
-        return Reply(nothing | {"warning": note}, query.columns, (), scoped, query.format, [note], (), ())
+        return Reply(nothing | {"warning": note}, query.columns, (), scoped, query.format, [note], (), (), [note])
     health = assess(table, query, scoped)
     key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
     if matches is None or (selection := matches.get(key)) is None:
@@ -156,10 +158,9 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
         if matches is not None and len(matches) < _MOST_MATCHES and _is_small(selection, query):
             matches[key] = selection
     unknown = unknown_values(query, scoped, len(selection.items))
-    kept, notes = (
-        selection.items,
-        [*health.notes, *selection.notes, *(each.sentence for each in unknown if each.mistyped)],
-    )
+    kept = selection.items
+    other_notes = [*health.other_notes, *selection.notes]
+    notes = [*describe(health.troubled, scoped), *other_notes, *(value.sentence for value in unknown if value.mistyped)]
     page = (yield from sort(kept, query, scoped))[query.offset : query.offset + query.limit] if query.limit else []
     meta = {
         "total": len(kept),
@@ -169,4 +170,4 @@ def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Match
         "stale": health.stale,
         "warning": " ".join(notes) or None,
     }
-    return Reply(meta, query.columns, page, scoped, query.format, notes, health.troubled, unknown)
+    return Reply(meta, query.columns, page, scoped, query.format, notes, health.troubled, unknown, other_notes)
