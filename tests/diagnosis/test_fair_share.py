@@ -65,3 +65,9 @@ def test_local_queues_are_ranked_by_their_usage():
     assert (pick(light, "namespace rank"), pick(heavy, "namespace rank")) == (("light", 1), ("heavy", 2))
     assert light["share"] < heavy["share"]
     assert f"{heavy['dominant_resource']}=" in heavy["consumed"]
+
+
+def test_a_tiny_weight_beside_a_huge_one_is_not_rounded_away():
+    queues = member("huge", 0, 0, weight="1e9"), member("tiny", 0, 0, weight="10n")
+    rows = Scene(flavor(), cohort("all", {"f": {GPU: 8}}), *queues).rows("fair-share")
+    assert {row["name"]: row["entitled"] for row in rows} == {"all": 8, "huge": 8, "tiny": 0}

@@ -4,8 +4,13 @@ import json
 
 import pytest
 
+from kueue_board.forecast import Forecast
 from kueue_board.model import kinds
+from kueue_board.scope import EVERYTHING, ScopedState
+from kueue_board.tables.catalog import problems
+from kueue_board.tables.catalog import what_if as what_if_table
 from kueue_board.tables.errors import BadQueryError, ForbiddenError
+from kueue_board.tables.reply import ask
 from tests.support.scenes import (
     Scene,
     admitted,
@@ -209,3 +214,20 @@ def test_only_the_problems_that_the_change_adds_are_listed():
     assert [row["code"] for row in scene.rows("problems")] == ["ClusterQueueMissing"]
     added = scene.rows("what-if-problems", objects=json.dumps([cluster_queue("cq", {"typo": {"cpu": 4}})]))
     assert [(row["code"], row["name"]) for row in added] == [("FlavorMissing", "cq")]
+
+
+def test_the_effects_and_the_added_problems_share_one_edit_and_one_scan_of_each_state(monkeypatch):
+    calls = []
+    for module, name in (
+        (what_if_table, "edited_state"),
+        (what_if_table, "find_problems"),
+        (problems, "find_problems"),
+    ):
+        work = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, work=work, name=name: calls.append(name) or work(*given))
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 1}}), local_queue(), workload("large", {"cpu": 2}))
+    scoped = ScopedState(scene.state, Forecast(), EVERYTHING)
+    change = [("cluster_queue", "cq"), ("nominal_quota", "2")]
+    assert [row["effect"] for row in ask(scoped, "what-if", change).rows()] == ["starts"]
+    assert ask(scoped, "what-if-problems", change).rows() == ask(scoped, "problems", []).rows() == []
+    assert calls == ["edited_state", "find_problems", "find_problems"]

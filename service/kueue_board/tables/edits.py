@@ -8,9 +8,9 @@ import orjson
 from ..diagnosis.admin.edited_state import EDITABLE, Edit
 from ..model import kinds
 from ..model.errors import MalformedError, excerpt, one_line
-from ..model.fields import child, children, text
+from ..model.fields import Json, child, children, text
 from ..model.quantity import parse_amount
-from ..model.queues import ClusterQueue, Cohort, LocalQueue
+from ..model.queues import ClusterQueue, Cohort, FlavorResource, LocalQueue
 from ..model.store import Store
 from ..model.view import EVERYWHERE, View
 from ..wording.units import did_you_mean, listing
@@ -31,44 +31,58 @@ PARAMETERS = (
 
 
 def edits_from(arguments: Mapping[str, str], view: View) -> Selection[Edit]:
-    """A dashboard asks before a value has been typed, so that is no error."""
+    """Return the edits that the parameters describe, with notes on what is left out."""
     if "objects" not in arguments:
         if arguments.keys().isdisjoint(_FIELDS):
+            # A dashboard asks before a value has been typed, so this is no error.
             return Selection([], [f"No change was given; give {listing(_FIELDS, last='or')}."])
-        edits, notes = [_quota_edit(arguments, view)], []
-    elif clash := sorted(arguments.keys() - {"objects"}):
-        raise BadQueryError(f"give either objects or {clash[0]}, not both")
-    else:
-        edits, others = _object_edits(arguments["objects"])
-        notes = [f"These kinds are not tried: {one_line(listing(others))}."] if others else []
-    return Selection(edits, [*notes, *(note for edit in edits for note in _moved(edit, view))])
+        return Selection([_quota_edit(arguments, view)])
+
+    other_parameters = sorted(arguments.keys() - {"objects"})
+    if other_parameters:
+        raise BadQueryError(f"give either objects or {other_parameters[0]}, not both")
+    edits, other_kinds = _object_edits(arguments["objects"])
+    notes = []
+    if other_kinds:
+        notes.append(f"These kinds are not tried: {one_line(listing(other_kinds))}.")
+    for edit in edits:
+        notes += _immutable_fields(edit, view)
+    return Selection(edits, notes)
 
 
 def _object_edits(given: str) -> tuple[list[Edit], Collection[str]]:
+    """Return an edit for each object of a JSON array, and the kinds among them that cannot be tried."""
     edits: list[Edit] = []
-    others: dict[str, None] = {}
+    other_kinds: dict[str, None] = {}
     try:
         for item in children({"objects": orjson.loads(given)}, "objects"):
-            if (kind := kinds.kind_of(item)) is None or kind not in EDITABLE:
-                others[text(item, "kind") or "(no kind)"] = None
-                continue
-            parsed = Store().parse(kind, {**item, "status": {}})
-            if parsed.fault:
-                raise MalformedError(f"the {kind.name} {excerpt(parsed.name)}: {parsed.fault.message}")
-            if kind is kinds.CLUSTER_QUEUES and not child(item, "spec"):
-                raise MalformedError(f"the ClusterQueue {excerpt(parsed.name)} has no spec; give the whole object")
-            edits.append(Edit(kind, parsed.namespace, parsed.record))
+            kind = kinds.kind_of(item)
+            if kind is not None and kind in EDITABLE:
+                edits.append(_object_edit(kind, item))
+            else:
+                other_kinds[text(item, "kind") or "(no kind)"] = None
     except orjson.JSONDecodeError as error:
         raise BadQueryError(f"objects is not JSON: {error}") from None
     except MalformedError as error:
         raise BadQueryError(str(error)) from None
     if not edits:
-        found = f", only {one_line(listing(others))}" if others else ""
-        raise BadQueryError(f"the change holds no {listing((kind.name for kind in EDITABLE), 9, 'or')}{found}")
-    return edits, others
+        editable = listing((kind.name for kind in EDITABLE), 9, "or")
+        instead = f", only {one_line(listing(other_kinds))}" if other_kinds else ""
+        raise BadQueryError(f"the change holds no {editable}{instead}")
+    return edits, other_kinds
+
+
+def _object_edit(kind: kinds.Kind[Any], item: Json) -> Edit:
+    parsed = Store().parse(kind, {**item, "status": {}})
+    if parsed.fault:
+        raise MalformedError(f"the {kind.name} {excerpt(parsed.name)}: {parsed.fault.message}")
+    if kind is kinds.CLUSTER_QUEUES and not child(item, "spec"):
+        raise MalformedError(f"the ClusterQueue {excerpt(parsed.name)} has no spec; give the whole object")
+    return Edit(kind, parsed.namespace, parsed.record)
 
 
 def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
+    """Return the ClusterQueue or Cohort with one of its quotas changed."""
     if ("cluster_queue" in arguments) == ("cohort" in arguments):
         raise BadQueryError("give either cluster_queue or cohort")
     kind: kinds.Kind[Any] = kinds.COHORTS if "cohort" in arguments else kinds.CLUSTER_QUEUES
@@ -77,34 +91,50 @@ def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
     if holder is None:
         lack = "does not exist" if view.lacks(kind, name) else "cannot be read"
         raise BadQueryError(f"the {kind.name} {excerpt(name)} {lack}.{did_you_mean(name, view.of(kind))}".rstrip("."))
-    pairs = list(holder.quotas)
-    for part in ("resource", "flavor"):
-        choices = list(dict.fromkeys(getattr(pair, part) for pair in pairs))
-        chosen = arguments.get(part, choices[0] if len(choices) == 1 else None)
-        if chosen not in choices:
-            fault = f"has no quota of the {part} {excerpt(chosen)}" if chosen else f"needs {part}="
-            advice = f"{fault}; choose from: {listing(choices, 20, 'or')}" if choices else "has no quota of its own"
-            raise BadQueryError(f"the {kind.name} {name} {advice}")
-        pairs = [pair for pair in pairs if getattr(pair, part) == chosen]
+
+    title = f"the {kind.name} {name}"
+    resource = _choose("resource", arguments, [pair.resource for pair in holder.quotas], title)
+    flavor = _choose("flavor", arguments, [pair.flavor for pair in holder.quotas if pair.resource == resource], title)
+    pair = FlavorResource(flavor, resource)
     amounts: dict[str, Any] = {
-        field: _amount(key, pairs[0].resource, arguments[key]) for key, field in _FIELDS.items() if key in arguments
+        field: _amount(parameter, resource, arguments[parameter])
+        for parameter, field in _FIELDS.items()
+        if parameter in arguments
     }
-    quotas = {**holder.quotas, pairs[0]: holder.quotas[pairs[0]]._replace(**amounts)}
+    quotas = {**holder.quotas, pair: holder.quotas[pair]._replace(**amounts)}
     return Edit(kind, EVERYWHERE, holder._replace(quotas=quotas))
 
 
-def _amount(key: str, resource: str, given: str) -> int | None:
-    if given.lower() == "none" and key != "nominal_quota":
+def _choose(parameter: str, arguments: Mapping[str, str], offered: list[str], title: str) -> str:
+    """Return the resource or the flavor that a parameter names. It may be left out where there is only one."""
+    choices = list(dict.fromkeys(offered))
+    if not choices:
+        raise BadQueryError(f"{title} has no quota of its own")
+    given = arguments.get(parameter)
+    if given is None and len(choices) == 1:
+        return choices[0]
+    if given is not None and given in choices:
+        return given
+    fault = f"has no quota of the {parameter} {excerpt(given)}" if given else f"needs {parameter}="
+    raise BadQueryError(f"{title} {fault}; choose from: {listing(choices, 20, 'or')}")
+
+
+def _amount(parameter: str, resource: str, given: str) -> int | None:
+    """Return the amount of a quota or a limit, which is None for no limit."""
+    if given.lower() == "none" and parameter != "nominal_quota":
         return None
     try:
-        if (amount := parse_amount(resource, given)) < 0:
-            raise MalformedError("it cannot be negative")
+        amount = parse_amount(resource, given)
     except MalformedError as error:
-        raise BadQueryError(f"{key}: {error}") from None
+        raise BadQueryError(f"{parameter}: {error}") from None
+    if amount < 0:
+        raise BadQueryError(f"{parameter}: it cannot be negative")
     return amount
 
 
-def _moved(edit: Edit, view: View) -> Iterator[str]:
-    record, old = edit.record, view.of(edit.kind, edit.namespace).get(edit.record.name)
-    if isinstance(record, LocalQueue) and old and old.cluster_queue != record.cluster_queue:
-        yield f"The LocalQueue {one_line(record.name)} must be deleted and created again to change its ClusterQueue."
+def _immutable_fields(edit: Edit, view: View) -> Iterator[str]:
+    """Yield a note if the edit changes something that the API server does not let be changed in place."""
+    new = edit.record
+    old = view.of(edit.kind, edit.namespace).get(new.name)
+    if isinstance(new, LocalQueue) and old and old.cluster_queue != new.cluster_queue:
+        yield f"The LocalQueue {one_line(new.name)} must be deleted and created again to change its ClusterQueue."

@@ -97,7 +97,7 @@ def test_queues_and_sources_are_the_tables(recorded):
 def test_a_queue_counted_in_slices_gives_the_same(monkeypatch):
     scene = Scene.of("zoo-v0.19.2")
     whole = scrape(scene)
-    monkeypatch.setattr(samples, "_SLICE", 2)
+    monkeypatch.setattr(samples, "_LARGEST_BATCH", 2)
     assert [s for s in scrape(scene).samples if "cluster_queue" in s.labels] == [
         s for s in whole.samples if "cluster_queue" in s.labels
     ]

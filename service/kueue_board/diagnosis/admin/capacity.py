@@ -38,6 +38,8 @@ class NodeAmounts(NamedTuple):
 
 
 class FlavorCapacity(NamedTuple):
+    """One resource of one flavor: what its Nodes have, its quota, and the demand for it. None is unknown."""
+
     pair: FlavorResource
     on_nodes: NodeAmounts
     unusable_nodes: int | None
@@ -46,16 +48,19 @@ class FlavorCapacity(NamedTuple):
     nominal: int | None
     reserved: int | None
     pending: int | None
-    wanted: int | None
+    waiting_for_room: int | None
     """The part of `pending` that waits only for quota, room or its turn, and would run in this cluster."""
 
     @property
     def idle_while_waiting(self) -> int | None:
-        free = self.on_nodes.free
-        return None if free is None or self.wanted is None else min(free, self.wanted)
+        if self.on_nodes.free is None or self.waiting_for_room is None:
+            return None
+        return min(self.on_nodes.free, self.waiting_for_room)
 
 
 class DomainCapacity(NamedTuple):
+    """One resource in one domain of a flavor's topology."""
+
     flavor: str
     level: str
     path: tuple[str, ...]
@@ -64,51 +69,95 @@ class DomainCapacity(NamedTuple):
     on_nodes: NodeAmounts
 
 
+def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
+    """Return the capacity of each flavor and resource that is under quota."""
+    view = cluster.view
+    nominal = _all_nominal_quotas(cluster)
+    demand = yield from _cluster_demand(cluster)
+    reserved = yield from _reserved(cluster)
+    demand_known = view.knows(kinds.WORKLOADS) and view.knows(kinds.LOCAL_QUEUES)
+    queues_known = cluster.setup.queues_known
+    quota_known = queues_known and all(state.tree.complete or state.tree.cyclic for state in cluster.trees.values())
+    overlaps = [flavors for flavors in flavors_by_node(cluster.nodes) if len(flavors) > 1]
+
+    capacities = []
+    for pair in nominal:
+        nodes = cluster.nodes.get(pair.flavor)
+        neighbours = {name for flavors in overlaps if pair.flavor in flavors for name in flavors} - {pair.flavor}
+        capacity = FlavorCapacity(
+            pair=pair,
+            on_nodes=_on_nodes(cluster, pair),
+            unusable_nodes=len(nodes.nodes) - len(nodes.usable) if nodes and nodes.sized else None,
+            shares_with=tuple(sorted(name for name in neighbours if (name, pair.resource) in nominal)),
+            nominal=nominal[pair] if quota_known else None,
+            reserved=_total(reserved.get(pair, ())) if queues_known else None,
+            pending=demand.pending[pair] if demand_known else None,
+            waiting_for_room=demand.waiting_for_room[pair] if demand_known else None,
+        )
+        capacities.append(capacity)
+        yield
+    return capacities
+
+
+def topology_pairs(cluster: ClusterState) -> list[FlavorResource]:
+    """Return the flavors and resources under quota whose flavor has a Topology and Nodes of known size."""
+    return [pair for pair in _all_nominal_quotas(cluster) if pair.flavor in cluster.rooms]
+
+
+def domain_capacities(cluster: ClusterState, pair: FlavorResource) -> Iterator[DomainCapacity]:
+    """Yield the capacity of every domain of the flavor's topology, level by level from the top."""
+    topology = cluster.rooms[pair.flavor].topology
+    by_leaf = _by_leaf(cluster, pair)
+    for index, level in enumerate(topology.levels):
+        for first, end in pairwise(topology.first_leaves[index]):
+            path = topology.leaves[first][: index + 1]
+            yield DomainCapacity(pair.flavor, level, path, pair.resource, _together(by_leaf[first:end]))
+
+
 def is_on_nodes(resource: str, config: KueueConfig | None) -> bool:
-    """False for a name that Kueue's configuration makes up, for devices or as a transformation's output."""
-    made_up = [name for _, name in config.device_classes] if config else []
-    made_up += [name for each in (config.transformations if config else ()) for name, _ in each.outputs]
+    """Return False for a name that Kueue's configuration makes up, for devices or as a transformation's output."""
+    if config is None:
+        return True
+    made_up = [name for _, name in config.device_classes]
+    made_up += [name for transformation in config.transformations for name, _ in transformation.outputs]
     return resource not in made_up
 
 
-def _free(node: Node, resource: str, usage: Mapping[str, NodeUsage]) -> int:
-    requested = usage[node.name].requested.get(resource, 0) if node.name in usage else 0
-    return max(0, (node.allocatable or {}).get(resource, 0) - requested)
+def nominal_quotas(holders: Iterable[ClusterQueue | Cohort]) -> dict[FlavorResource, int | None]:
+    """Return the sum of their nominal quotas, in order of flavor and resource."""
+    parts: dict[FlavorResource, list[int | None]] = {}
+    for holder in holders:
+        for pair, quota in holder.quotas.items():
+            parts.setdefault(pair, []).append(quota.nominal)
+    return {pair: _total(parts[pair]) for pair in sorted(parts)}
 
 
-def _amounts(cluster: ClusterState, nodes: list[Node], resource: str, unplaced: int | None = None) -> NodeAmounts:
-    """`unplaced` is what Kueue has not given away, to Pods that may not be bound yet."""
-    allocatable, usage = sum((node.allocatable or {}).get(resource, 0) for node in nodes), cluster.view.node_usage
-    if usage is None:
-        return NodeAmounts(len(nodes), allocatable)
-    each = [_free(node, resource, usage) for node in nodes]
-    free = sum(each) if unplaced is None else min(sum(each), max(0, unplaced))
-    return NodeAmounts(len(nodes), allocatable, free, min(free, max(each, default=0)))
+def _all_nominal_quotas(cluster: ClusterState) -> dict[FlavorResource, int | None]:
+    return nominal_quotas((*cluster.view.all(kinds.CLUSTER_QUEUES), *cluster.view.all(kinds.COHORTS)))
 
 
-def _by_leaf(cluster: ClusterState, pair: FlavorResource) -> list[NodeAmounts]:
-    room = cluster.rooms[pair.flavor]
-    usable = ([*filter(is_usable, nodes)] for nodes in room.topology.nodes)
-    if not is_on_nodes(pair.resource, cluster.view.config):
-        return [NodeAmounts(len(nodes)) for nodes in usable]
-    unplaced = room.free.get(pair.resource) or [0] * len(room.topology.leaves)
-    return [_amounts(cluster, nodes, pair.resource, left) for nodes, left in zip(usable, unplaced, strict=True)]
-
-
-def _together(parts: list[NodeAmounts]) -> NodeAmounts:
-    if len(parts) == 1:
-        return parts[0]
-    nodes, allocatable, free, largest = zip(*parts, strict=True)
-    return NodeAmounts(_total(nodes), _total(allocatable), _total(free), None if None in largest else max(largest))
+def flavors_by_node(flavors: Mapping[str, FlavorNodes]) -> set[frozenset[str]]:
+    """Return each set of flavors that some usable Node is in."""
+    by_node: dict[str, list[str]] = {}
+    for flavor, nodes in flavors.items():
+        for node in nodes.usable:
+            by_node.setdefault(node.name, []).append(flavor)
+    return {frozenset(names) for names in by_node.values()}
 
 
 def _total(amounts: Iterable[int | None]) -> int | None:
-    known = list(amounts)
-    return None if None in known else sum(filter(None, known))
+    """Return the sum, which is unknown if any part is."""
+    total = 0
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return total
 
 
 def _on_nodes(cluster: ClusterState, pair: FlavorResource) -> NodeAmounts:
-    if (nodes := cluster.nodes.get(pair.flavor)) is None or not nodes.sized:
+    nodes = cluster.nodes.get(pair.flavor)
+    if nodes is None or not nodes.sized:
         return NodeAmounts()
     if not is_on_nodes(pair.resource, cluster.view.config):
         return NodeAmounts(len(nodes.usable))
@@ -117,99 +166,113 @@ def _on_nodes(cluster: ClusterState, pair: FlavorResource) -> NodeAmounts:
     return _amounts(cluster, nodes.usable, pair.resource)
 
 
-def nominal_quotas(holders: Iterable[ClusterQueue | Cohort]) -> dict[FlavorResource, int | None]:
-    parts: dict[FlavorResource, list[int | None]] = {}
-    for holder in holders:
-        for pair, quota in holder.quotas.items():
-            parts.setdefault(pair, []).append(quota.nominal)
-    return {pair: _total(parts[pair]) for pair in sorted(parts)}
+def _by_leaf(cluster: ClusterState, pair: FlavorResource) -> list[NodeAmounts]:
+    """Return the amounts in each of the narrowest domains of the flavor's topology."""
+    room = cluster.rooms[pair.flavor]
+    usable_by_leaf = [[node for node in nodes if is_usable(node)] for nodes in room.topology.nodes]
+    if not is_on_nodes(pair.resource, cluster.view.config):
+        return [NodeAmounts(len(nodes)) for nodes in usable_by_leaf]
+    unassigned_by_leaf = room.free.get(pair.resource) or [0] * len(room.topology.leaves)
+    return [
+        _amounts(cluster, nodes, pair.resource, unassigned)
+        for nodes, unassigned in zip(usable_by_leaf, unassigned_by_leaf, strict=True)
+    ]
 
 
-def _under_quota(cluster: ClusterState) -> dict[FlavorResource, int | None]:
-    return nominal_quotas((*cluster.view.all(kinds.CLUSTER_QUEUES), *cluster.view.all(kinds.COHORTS)))
+def _amounts(cluster: ClusterState, nodes: list[Node], resource: str, unassigned: int | None = None) -> NodeAmounts:
+    """Return what some Nodes have, and have free.
+
+    In a topology, Kueue assigns room to Pods before they are bound, so no more than `unassigned` is free.
+    """
+    allocatable = sum((node.allocatable or {}).get(resource, 0) for node in nodes)
+    usage = cluster.view.node_usage
+    if usage is None:
+        return NodeAmounts(len(nodes), allocatable)
+    free_by_node = [_free(node, resource, usage) for node in nodes]
+    free = sum(free_by_node)
+    if unassigned is not None:
+        free = min(free, max(0, unassigned))
+    largest_free = min(free, max(free_by_node, default=0))
+    return NodeAmounts(len(nodes), allocatable, free, largest_free)
 
 
-def flavors_by_node(flavors: Mapping[str, FlavorNodes]) -> set[frozenset[str]]:
-    """Each set of flavors that some usable Node is in."""
-    found: dict[str, list[str]] = {}
-    for name, each in flavors.items():
-        for node in each.usable:
-            found.setdefault(node.name, []).append(name)
-    return set(map(frozenset, found.values()))
+def _free(node: Node, resource: str, usage: Mapping[str, NodeUsage]) -> int:
+    requested = usage[node.name].requested.get(resource, 0) if node.name in usage else 0
+    return max(0, (node.allocatable or {}).get(resource, 0) - requested)
 
 
-def _flavor_demand(state: QueueState) -> Steps[FlavorDemand]:
-    """A Workload counts in every flavor that it may use; once it has quota, in those that it has."""
-    pending, wanted = demand = FlavorDemand(Counter(), Counter())
+def _together(parts: list[NodeAmounts]) -> NodeAmounts:
+    if len(parts) == 1:
+        return parts[0]
+    nodes, allocatable, free, largest_free = zip(*parts, strict=True)
+    largest = None if None in largest_free else max(largest_free)
+    return NodeAmounts(_total(nodes), _total(allocatable), _total(free), largest)
+
+
+def _reserved(cluster: ClusterState) -> Steps[dict[FlavorResource, list[int | None]]]:
+    """Return what each ClusterQueue has reserved of each flavor and resource."""
+    reserved: dict[FlavorResource, list[int | None]] = {}
+    for state in cluster.queues.values():
+        for pair, status in state.quota.items():
+            reserved.setdefault(pair, []).append(status.reserved)
+        yield
+    return reserved
+
+
+def _cluster_demand(cluster: ClusterState) -> Steps[FlavorDemand]:
+    total = FlavorDemand(Counter(), Counter())
+    for state in cluster.queues.values():
+        if state.queue is None:
+            continue
+        if state.flavor_demand is None:
+            state.flavor_demand = yield from _queue_demand(state)
+        total.pending.update(state.flavor_demand.pending)
+        runs_elsewhere = any(dispatches(cluster.view, check) for check in state.queue.checks)
+        if not runs_elsewhere:
+            total.waiting_for_room.update(state.flavor_demand.waiting_for_room)
+        yield
+    return total
+
+
+class _StepSum(NamedTuple):
+    """The requests of all pod sets that may use the same flavors."""
+
+    step: FlavorStep
+    waits_for_room: bool
+    amounts: list[int]
+
+
+def _queue_demand(state: QueueState) -> Steps[FlavorDemand]:
+    """Return a queue's demand. A Workload counts in every flavor that it may use; with quota, in those that it has."""
+    demand = FlavorDemand(Counter(), Counter())
     for info in state.with_quota:
         if info.workload.waiting and not info.workload.duplicate:
-            pending.update(info.usage)
-    # Steps that may use the same flavors share one mapping, so their amounts are added up before they are spread.
-    sums: dict[tuple[int, bool], tuple[FlavorStep, list[int]]] = {}
-    for batch in batches(state.members.classes):
-        for alike in batch:
-            count, finding = sum(not info.workload.duplicate for info in alike.infos), state.finding(alike.infos[0])
-            waits = finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
-            options = alike.options or ((request := state.members.request(alike.infos[0])) and request.options)
-            for step in options.steps if options else ():
-                _, amounts = sums.setdefault((id(step.flavors), waits), (step, [0] * len(step.amounts)))
-                for index, amount in enumerate(step.amounts):
-                    amounts[index] += count * amount
-        yield
-    for (_, waits), (step, amounts) in sums.items():
+            demand.pending.update(info.usage)
+    for step, waits_for_room, amounts in (yield from _sums_by_flavor_choice(state)):
         for pairs in step.flavors.values():
             for pair, amount in zip(pairs, amounts, strict=True):
-                pending[pair] += amount
-                wanted[pair] += amount * waits
+                demand.pending[pair] += amount
+                if waits_for_room:
+                    demand.waiting_for_room[pair] += amount
     return demand
 
 
-def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
-    view, nominal = cluster.view, _under_quota(cluster)
-    pending: Counter[FlavorResource] = Counter()
-    wanted: Counter[FlavorResource] = Counter()
-    reserved: dict[FlavorResource, list[int | None]] = {}
-    for state in cluster.queues.values():
-        if state.queue:
-            state.flavor_demand = state.flavor_demand or (yield from _flavor_demand(state))
-            pending.update(state.flavor_demand.pending)
-            if not any(dispatches(view, name) for name in state.queue.checks):
-                wanted.update(state.flavor_demand.waiting_for_room)
-            for pair, status in state.quota.items():
-                reserved.setdefault(pair, []).append(status.reserved)
-            yield
-    demand_known = view.knows(kinds.WORKLOADS) and view.knows(kinds.LOCAL_QUEUES)
-    queues_known = cluster.setup.queues_known
-    quota_known = queues_known and all(each.tree.complete or each.tree.cyclic for each in cluster.trees.values())
-    overlaps = [each for each in flavors_by_node(cluster.nodes) if len(each) > 1]
-    found = []
-    for pair, quota in nominal.items():
-        nodes = cluster.nodes.get(pair.flavor)
-        others = {name for each in overlaps if pair.flavor in each for name in each} - {pair.flavor}
-        found.append(
-            FlavorCapacity(
-                pair,
-                _on_nodes(cluster, pair),
-                len(nodes.nodes) - len(nodes.usable) if nodes and nodes.sized else None,
-                tuple(sorted(name for name in others if (name, pair.resource) in nominal)),
-                quota if quota_known else None,
-                _total(reserved.get(pair, ())) if queues_known else None,
-                pending[pair] if demand_known else None,
-                wanted[pair] if demand_known else None,
-            )
-        )
+def _sums_by_flavor_choice(state: QueueState) -> Steps[Iterable[_StepSum]]:
+    """Add up the pending requests before they are spread over flavors, which is the costly part in a wide queue."""
+    sums: dict[tuple[int, bool], _StepSum] = {}
+    for batch in batches(state.members.classes):
+        for group in batch:
+            count = sum(not info.workload.duplicate for info in group.infos)
+            finding = state.finding(group.infos[0])
+            waits_for_room = finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
+            options = group.options or state.members.flavor_options(group.request)
+            for step in options.steps if options else ():
+                # Steps that may use the same flavors share one mapping.
+                key = id(step.flavors), waits_for_room
+                if key not in sums:
+                    sums[key] = _StepSum(step, waits_for_room, [0] * len(step.amounts))
+                amounts = sums[key].amounts
+                for index, amount in enumerate(step.amounts):
+                    amounts[index] += count * amount
         yield
-    return found
-
-
-def topology_pairs(cluster: ClusterState) -> list[FlavorResource]:
-    """Those under quota whose flavor has a Topology and Nodes of known size."""
-    return [pair for pair in _under_quota(cluster) if pair.flavor in cluster.rooms]
-
-
-def domain_capacities(cluster: ClusterState, pair: FlavorResource) -> Iterator[DomainCapacity]:
-    topology, leaves = cluster.rooms[pair.flavor].topology, _by_leaf(cluster, pair)
-    for depth, (level, firsts) in enumerate(zip(topology.levels, topology.first_leaves, strict=True), 1):
-        for first, end in pairwise(firsts):
-            path = topology.leaves[first][:depth]
-            yield DomainCapacity(pair.flavor, level, path, pair.resource, _together(leaves[first:end]))
+    return sums.values()

@@ -9,7 +9,6 @@ from ...model.kinds import Kind
 from ...model.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue
 from ...model.steps import Steps
 from ...model.view import View
-from ...model.workload import Workload
 from ...scheduler.quota import group_into_trees
 from ..cache.builder import StateBuilder
 from ..cache.cluster import ClusterState
@@ -25,10 +24,27 @@ EDITABLE: tuple[Kind[Any], ...] = (
     kinds.TOPOLOGIES,
     kinds.ADMISSION_CHECKS,
 )
-_STOPPED = ("ClusterQueueStopped", "LocalQueueStopped")
+_EVICTIONS_BY_STOP_POLICY = ("ClusterQueueStopped", "LocalQueueStopped")
+_EMPTY_QUEUE_STATUS: dict[str, Any] = {
+    "created": None,
+    "active": None,
+    "kueue_pending": None,
+    "kueue_admitted": None,
+    "reserved": {},
+    "used": {},
+}
+_EMPTY_STATUS: dict[type, dict[str, Any]] = {
+    ClusterQueue: {**_EMPTY_QUEUE_STATUS, "weighted_share": None},
+    LocalQueue: {**_EMPTY_QUEUE_STATUS, "consumed": None},
+    Cohort: {"weighted_share": None},
+    AdmissionCheck: {"active": None},
+}
+"""The fields of each record that applying an object does not set, as they are on a new object."""
 
 
 class Edit(NamedTuple):
+    """An object to apply."""
+
     kind: Kind[Any]
     namespace: str
     record: Any
@@ -43,98 +59,120 @@ class EditedState(NamedTuple):
 
 
 class _RequeuedMembers(QueueMembers):
-    """Kueue's messages are about the old set-up. What they proved about its configuration still holds."""
+    """The members of an edited queue. Kueue's messages are about the old set-up, so they are left out."""
 
     def __init__(self, inputs: MemberInputs, before: ClusterState) -> None:
         super().__init__(inputs)
         old = before.queues.get(inputs.name)
-        self._before = old.members if old and old.queue and not inputs.setup.config else None
+        self._old_members = None
+        if old and old.queue and inputs.setup.config is None:
+            self._old_members = old.members  # What the messages proved about Kueue's configuration still holds.
 
     def effective_request(self, info: WorkloadInfo) -> EffectiveRequest:
-        return EffectiveRequest(
-            (self._before.effective_request(info) if self._before else super().effective_request(info)).demand, None
-        )
+        if self._old_members:
+            return self._old_members.effective_request(info)._replace(message=None)
+        return super().effective_request(info)._replace(message=None)
 
 
 def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedState]:
+    """Return the state after the edits. Its `cluster` is `before` itself if they change nothing."""
     view = before.view
-    applied = (edit._replace(record=_with_status(edit.record, _present(view, edit))) for edit in edits)
-    changed = [_not_yet_accepted(edit) for edit in applied if edit.record != _present(view, edit)]
-    if not changed:
+    changes = list(_changes(view, edits))
+    if not changes:
         return EditedState(before, ())
-    after = _with_records(view, changed)
-    requeued = _affected(after, changed)
-    queues = requeued | _affected(view, changed)
-    after = _with_records(after, list(_resumed(before, queues)))
-    kept = replace(before, queues={name: state for name, state in before.queues.items() if name not in queues})
-    builder = StateBuilder(
-        before.gpu_resources,
-        kept,
-        lambda inputs: _RequeuedMembers(inputs, before) if inputs.name in queues else QueueMembers(inputs),
-    )
-    yield from builder.steps(after)
-    return EditedState(builder.cluster, queues, requeued)
+    edited_view = _with_records(view, changes)
+    requeued = _affected_queues(edited_view, changes)
+    affected = requeued | _affected_queues(view, changes)
+    edited_view = _with_records(edited_view, list(_resumed_workloads(before, affected)))
+
+    def new_members(inputs: MemberInputs) -> QueueMembers:
+        if inputs.name in affected:
+            return _RequeuedMembers(inputs, before)
+        return QueueMembers(inputs)
+
+    unaffected = {name: state for name, state in before.queues.items() if name not in affected}
+    builder = StateBuilder(before.gpu_resources, replace(before, queues=unaffected), new_members)
+    yield from builder.steps(edited_view)
+    return EditedState(builder.cluster, affected, requeued)
 
 
 def _present(view: View, edit: Edit) -> Any:
     return view.of(edit.kind, edit.namespace).get(edit.record.name)
 
 
-def _with_status(new: Any, old: Any) -> Any:
-    """Applying an object changes only its spec. A new queue holds nothing."""
-    if isinstance(new, ClusterQueue | LocalQueue):
-        status: dict[str, Any] = dict.fromkeys(("created", "active", "kueue_pending", "kueue_admitted"))
-        status |= {"reserved": {}, "used": {}, "weighted_share" if isinstance(new, ClusterQueue) else "consumed": None}
-        new = new._replace(**({name: getattr(old, name) for name in status} if old else status))
-    if isinstance(new, ClusterQueue) and old and (new.flavors, new.checks) != (old.flavors, old.checks):
-        return new._replace(active=None)
-    if isinstance(new, Cohort):
-        return new._replace(weighted_share=old and old.weighted_share)
-    return new._replace(active=old and old.active) if isinstance(new, AdmissionCheck) else new
+def _changes(view: View, edits: Collection[Edit]) -> Iterator[Edit]:
+    """Yield the edits that change anything, each with the status that its object would have."""
+    for edit in edits:
+        old = _present(view, edit)
+        new = _with_status_of(old, edit.record)
+        if new == old:
+            continue
+        if isinstance(new, ClusterQueue) and old and not _stays_inactive(old, new):
+            new = new._replace(active=None)
+        yield edit._replace(record=new)
 
 
-def _not_yet_accepted(edit: Edit) -> Edit:
-    """That Kueue found the old ClusterQueue in order says nothing of the new one."""
-    accepted = edit.kind is kinds.CLUSTER_QUEUES and edit.record.active and edit.record.active.status
-    return edit._replace(record=edit.record._replace(active=None)) if accepted else edit
+def _with_status_of(old: Any, new: Any) -> Any:
+    status = _EMPTY_STATUS.get(type(new), {})
+    if old:
+        status = {field: getattr(old, field) for field in status}
+    return new._replace(**status)
+
+
+def _stays_inactive(old: ClusterQueue, new: ClusterQueue) -> bool:
+    """Return whether Kueue's word on the old queue holds for the new one. That it was in order proves nothing."""
+    was_inactive = old.active is not None and not old.active.status
+    return was_inactive and new.flavors == old.flavors and new.checks == old.checks
 
 
 def _with_records(view: View, edits: Collection[Edit]) -> View:
-    records = {kind: dict(by_namespace) for kind, by_namespace in view.records.items()}
-    new: dict[tuple[Kind[Any], str], dict[str, Any]] = {}
+    """Return a copy of the view with the edits' records in it."""
+    new_records: dict[tuple[Kind[Any], str], dict[str, Any]] = {}
     for kind, namespace, record in edits:
-        new.setdefault((kind, namespace), {})[record.name] = record
-    for (kind, namespace), by_name in new.items():
+        new_records.setdefault((kind, namespace), {})[record.name] = record
+    records = {kind: dict(by_namespace) for kind, by_namespace in view.records.items()}
+    for (kind, namespace), by_name in new_records.items():
         records[kind][namespace] = {**view.of(kind, namespace), **by_name}
     replaced = {(kind, namespace, record.name) for kind, namespace, record in edits}
-    return replace(
-        view, records=records, faults={key: each for key, each in view.faults.items() if key not in replaced}
-    )
+    faults = {key: fault for key, fault in view.faults.items() if key not in replaced}
+    return replace(view, records=records, faults=faults)
 
 
-def _affected(view: View, edits: Collection[Edit]) -> set[str | None]:
-    """Each tree that holds or refers to an edited object."""
-    named = {(edit.kind, edit.record.name) for edit in edits}
-    named |= {(kinds.FLAVORS, f.name) for f in view.all(kinds.FLAVORS) if (kinds.TOPOLOGIES, f.topology) in named}
-    local = (_present(view, edit) for edit in edits if edit.kind is kinds.LOCAL_QUEUES)
-    found: set[str | None] = {each.cluster_queue if each else None for each in local}
-    named |= {(kinds.CLUSTER_QUEUES, name) for name in found}
-    for members, cohorts in group_into_trees(view.of(kinds.CLUSTER_QUEUES), view.of(kinds.COHORTS)).values():
-        parts: Mapping[Kind[Any], Collection[str]] = {
-            kinds.CLUSTER_QUEUES: [queue.name for queue in members],
+def _affected_queues(view: View, edits: Collection[Edit]) -> set[str | None]:
+    """Return the ClusterQueues of each tree that holds or refers to an edited object."""
+    edited = {(edit.kind, edit.record.name) for edit in edits}
+    for flavor in view.all(kinds.FLAVORS):
+        if (kinds.TOPOLOGIES, flavor.topology) in edited:
+            edited.add((kinds.FLAVORS, flavor.name))
+
+    affected: set[str | None] = set()
+    for edit in edits:
+        if edit.kind is kinds.LOCAL_QUEUES:
+            local_queue = _present(view, edit)
+            target = local_queue.cluster_queue if local_queue else None
+            affected.add(target)
+            edited.add((kinds.CLUSTER_QUEUES, target))
+
+    for queues, cohorts in group_into_trees(view.of(kinds.CLUSTER_QUEUES), view.of(kinds.COHORTS)).values():
+        referred_to: Mapping[Kind[Any], Collection[str]] = {
+            kinds.CLUSTER_QUEUES: [queue.name for queue in queues],
             kinds.COHORTS: cohorts,
-            kinds.FLAVORS: [name for queue in members for name in queue.flavors],
-            kinds.ADMISSION_CHECKS: [name for queue in members for name in queue.checks],
+            kinds.FLAVORS: [name for queue in queues for name in queue.flavors],
+            kinds.ADMISSION_CHECKS: [name for queue in queues for name in queue.checks],
         }
-        if any((kind, name) in named for kind, names in parts.items() for name in names):
-            found.update(queue.name for queue in members)
-    return found
+        if any((kind, name) in edited for kind, names in referred_to.items() for name in names):
+            affected.update(queue.name for queue in queues)
+    return affected
 
 
-def _resumed(before: ClusterState, queues: Collection[str | None]) -> Iterator[Edit]:
-    """Kueue requeues what a stopped queue had evicted as soon as the queue runs again."""
-    for info in (info for name in queues if name in before.queues for info in before.queues[name].pending):
-        workload: Workload = info.workload
-        if info.obstacles and (requeued := workload.condition("Requeued")) and requeued.reason in _STOPPED:
-            conditions = tuple(each for each in workload.conditions if each is not requeued)
-            yield Edit(kinds.WORKLOADS, workload.namespace, workload._replace(conditions=conditions))
+def _resumed_workloads(before: ClusterState, queues: Collection[str | None]) -> Iterator[Edit]:
+    """Yield as requeued the Workloads that a stop policy evicted, as Kueue does once their queue runs again."""
+    for name in queues:
+        if name not in before.queues:
+            continue
+        for info in before.queues[name].pending:
+            workload = info.workload
+            requeued = workload.condition("Requeued") if info.obstacles else None
+            if requeued and requeued.reason in _EVICTIONS_BY_STOP_POLICY:
+                conditions = tuple(condition for condition in workload.conditions if condition is not requeued)
+                yield Edit(kinds.WORKLOADS, workload.namespace, workload._replace(conditions=conditions))

@@ -1,7 +1,8 @@
 """Each Cohort's, ClusterQueue's and usage-ordered LocalQueue's share, and its rank among its siblings."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...model.config import KueueConfig
@@ -13,9 +14,11 @@ from ..cache.cluster import TreeState
 from ..cache.ordering import UsageOrder, weighted_usage
 from ..cache.totals import is_gpu
 
+_AmountsByNode = dict[ResourceNode, Counter[str]]
+
 
 class FairShare(NamedTuple):
-    """The amounts are of `resource`, over all flavors."""
+    """One row of `fair-share`. The amounts are of `resource`, over all flavors."""
 
     kind: str
     namespace: str | None
@@ -33,101 +36,128 @@ class FairShare(NamedTuple):
 
 
 def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[FairShare]]:
-    """From the root down. Without fair sharing the shares decide nothing, so they have no rank."""
+    """Return a row for each Cohort and ClusterQueue of a tree, from the root down."""
     tree = state.tree
     roots = [node for node in tree.cohort_nodes.values() if not node.ancestors]
-    known = tree.complete and not tree.unknown
     nodes = [node for root in roots for node in descendants(root)]
-    nominal, held = yield from _totals(tree, nodes)
+    known = tree.complete and not tree.unknown
+    nominal, held = yield from _nominal_and_held(tree, nodes)
     entitled = yield from _entitlements(nodes, nominal)
-    shares = {node: share_of(tree.usage, node) for node in nodes}
-    ranks = {}
-    for parent in nodes if known and state.snapshot.config.fair_sharing else ():
-        in_order = {share: rank for rank, share in enumerate(sorted({shares[each] for each in parent.children}), 1)}
-        ranks.update({each: in_order[shares[each]] for each in parent.children})
+    # Without fair sharing the shares decide nothing, so they have no rank.
+    ranks = _ranks(tree, nodes) if known and state.snapshot.config.fair_sharing else {}
+
     rows = []
     for node in nodes:
-        parts = borrowed_parts(tree.usage, node) if known else {}
-        dominant = max(sorted(parts), key=parts.__getitem__, default=None)
-        fullest = {
-            name: (is_gpu(name, gpu_resources), held[node].get(name, 0) / (n or 1))
-            for name, n in entitled[node].items()
-        }
-        resource = dominant or max(fullest, key=fullest.__getitem__, default=None)
-        amounts = [each[node].get(resource, 0) if known and resource else None for each in (nominal, entitled, held)]
+        borrowed = borrowed_parts(tree.usage, node) if known else {}
+        dominant = max(sorted(borrowed), key=borrowed.__getitem__, default=None)
+        resource = dominant or _most_telling_resource(held[node], entitled[node], gpu_resources)
         row = FairShare(
-            "ClusterQueue" if tree.nodes.get(node.name) is node else "Cohort",
-            None,
-            node.name,
-            node.ancestors[0].name if node.ancestors else None,
-            node.weight,
-            shares[node].weighted if known else None,
-            dominant,
-            ranks.get(node),
-            resource,
-            amounts[0],
-            amounts[1],
-            amounts[2],
+            kind="ClusterQueue" if tree.nodes.get(node.name) is node else "Cohort",
+            namespace=None,
+            name=node.name,
+            parent=node.ancestors[0].name if node.ancestors else None,
+            weight=node.weight,
+            share=share_of(tree.usage, node).weighted if known else None,
+            dominant_resource=dominant,
+            rank=ranks.get(node),
+            resource=resource,
         )
+        if known and resource:
+            row = row._replace(
+                nominal=nominal[node][resource], entitled=entitled[node][resource], held=held[node][resource]
+            )
         rows.append(row)
         yield
     return rows
 
 
-_ByResource = dict[ResourceNode, dict[str, int]]
+def _ranks(tree: CohortTree, nodes: Sequence[ResourceNode]) -> dict[ResourceNode, int]:
+    """Return each node's place among its siblings, from 1 for the lowest share. Equal shares have one place."""
+    ranks = {}
+    for parent in nodes:
+        shares = {child: share_of(tree.usage, child) for child in parent.children}
+        rank_of = {share: rank for rank, share in enumerate(sorted(set(shares.values())), 1)}
+        for child, share in shares.items():
+            ranks[child] = rank_of[share]
+    return ranks
 
 
-def _totals(tree: CohortTree, nodes: Sequence[ResourceNode]) -> Steps[tuple[_ByResource, _ByResource]]:
-    """The nominal quota and the reservations of each node, with all that is below it."""
-    nominal: _ByResource = {node: {} for node in nodes}
-    held: _ByResource = {node: {} for node in nodes}
+def _most_telling_resource(held: Counter[str], entitled: Counter[str], gpu_resources: tuple[str, ...]) -> str | None:
+    """Return the resource to show for a node that borrows nothing: GPUs before all else, and then the fullest."""
+
+    def weight(resource: str) -> tuple[bool, float]:
+        return is_gpu(resource, gpu_resources), held[resource] / (entitled[resource] or 1)
+
+    return max(entitled, key=weight, default=None)
+
+
+def _nominal_and_held(tree: CohortTree, nodes: Sequence[ResourceNode]) -> Steps[tuple[_AmountsByNode, _AmountsByNode]]:
+    """Return the nominal quota and the reservations of each node, with all that is below it."""
+    nominal: _AmountsByNode = {node: Counter() for node in nodes}
+    held: _AmountsByNode = {node: Counter() for node in nodes}
     for node in nodes:
-        quotas = {pair: quota.nominal or 0 for pair, quota in node.quotas.items()}
-        for totals, own in ((nominal, quotas), (held, {} if node.children else tree.usage.used[node])):
-            for each in node.path:
-                for pair, amount in own.items():
-                    totals[each][pair.resource] = totals[each].get(pair.resource, 0) + amount
+        own_usage = {} if node.children else tree.usage.used[node]
+        for ancestor in node.path:
+            for pair, quota in node.quotas.items():
+                nominal[ancestor][pair.resource] += quota.nominal or 0
+            for pair, amount in own_usage.items():
+                held[ancestor][pair.resource] += amount
         yield
     return nominal, held
 
 
-def _entitlements(nodes: Sequence[ResourceNode], nominal: _ByResource) -> Steps[_ByResource]:
-    """What each would hold if all wanted more: its own quota, and by weight a part of what its parent has besides."""
-    entitled = {node: dict(nominal[node]) for node in nodes}
-    ceilings = {node: Counter[str]() for node in nodes}
+def _entitlements(nodes: Sequence[ResourceNode], nominal: _AmountsByNode) -> Steps[_AmountsByNode]:
+    """Return what each node would hold if all wanted more: its own quota, and by weight some of its parent's rest."""
+    entitled = {node: nominal[node].copy() for node in nodes}
+    potential_available: _AmountsByNode = {node: Counter() for node in nodes}
     for node in nodes:
         for pair in node.subtree:
-            ceilings[node][pair.resource] += node.potential_available(pair)
+            potential_available[node][pair.resource] += node.potential_available(pair)
         yield
+
+    # Parents come before their children, so a parent's own entitlement is complete when it is divided.
     for parent in nodes:
         for resource, amount in entitled[parent].items():
             yield
-            room = {
-                each: ceilings[each][resource] - own
-                for each in parent.children
-                if (own := nominal[each].get(resource)) is not None and each.weight
+            spare = amount - sum(nominal[child][resource] for child in parent.children)
+            borrowable = {
+                child: potential_available[child][resource] - nominal[child][resource]
+                for child in parent.children
+                if resource in nominal[child] and child.weight
             }
-            spare = amount - sum(nominal[each].get(resource, 0) for each in parent.children)
-            weights = sum(each.weight for each in room)
-            # What a borrowing limit keeps from one goes to the others.
-            for each in sorted(room, key=lambda each: room[each] / each.weight):
-                part = max(0, min(room[each], round(spare * each.weight / weights)))
-                entitled[each][resource] += part
-                spare, weights = spare - part, weights - each.weight
+            for child, part in _divide_by_weight(spare, borrowable):
+                entitled[child][resource] += part
     return entitled
 
 
+def _divide_by_weight(amount: int, limits: Mapping[ResourceNode, int]) -> Iterator[tuple[ResourceNode, int]]:
+    """Yield each node's part of an amount. What its limit keeps from one goes to the others."""
+    most_limited_first = sorted(limits, key=lambda node: limits[node] / node.weight)
+    # Summed from the end: subtracting a large weight from the total could round the small ones away.
+    weights_left = list(accumulate(node.weight for node in reversed(most_limited_first)))
+    for node in most_limited_first:
+        fair_part = round(amount * node.weight / weights_left.pop())
+        part = max(0, min(limits[node], fair_part))
+        yield node, part
+        amount -= part
+
+
 def local_share(queue: LocalQueue, order: UsageOrder, config: KueueConfig | None) -> FairShare:
-    weights, consumed = dict(config.usage_weights) if config else {}, queue.consumed or {}
-    weighted = {name: amount * weights.get(name, 1) for name, amount in sorted(consumed.items()) if amount}
+    """Return the row of a LocalQueue under admission fair sharing."""
+    weights = dict(config.usage_weights) if config else {}
+    consumed = sorted((queue.consumed or {}).items())
+    weighted = {resource: amount * weights.get(resource, 1) for resource, amount in consumed if amount}
+    dominant = None
+    if config or len(weighted) == 1:  # Among several, it depends on the weights in Kueue's configuration.
+        dominant = max(weighted, key=weighted.__getitem__, default=None)
     return FairShare(
-        "LocalQueue",
-        queue.namespace,
-        queue.name,
-        queue.cluster_queue,
-        queue.weight,
-        weighted_usage(queue, config) if config else None,
-        max(weighted, key=weighted.__getitem__, default=None) if config or len(weighted) == 1 else None,
-        order.ranks[queue.namespace, queue.name] + 1 if order.certain else None,
+        kind="LocalQueue",
+        namespace=queue.namespace,
+        name=queue.name,
+        parent=queue.cluster_queue,
+        weight=queue.weight,
+        share=weighted_usage(queue, config) if config else None,
+        dominant_resource=dominant,
+        rank=order.ranks[queue.namespace, queue.name] + 1 if order.certain else None,
         consumed=queue.consumed,
     )

@@ -1,12 +1,13 @@
 """What a change to the set-up would do to the Workloads: the diagnosis and the scheduler's cycles, before and after."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from ...model.steps import Steps
 from ...model.workload import Workload
+from ...scheduler.cycle import Cycle
 from ...scheduler.flavors import UndecidedError
-from ...scheduler.snapshot import Budget, CohortSnapshot
+from ...scheduler.snapshot import Admitted, Budget, CohortSnapshot
 from ..cache.cluster import ClusterState, TreeState
 from ..cache.cluster_queue import QueueState
 from ..cache.workload import WorkloadInfo
@@ -20,10 +21,12 @@ from .edited_state import EditedState
 Effect = Literal["unknown", "preempted", "evicted", "never_starts", "blocked", "starts", "can_start"]
 """In the order of the table."""
 MOST_WORK = 150_000
-_Key = tuple[str, str]
+_WorkloadKey = tuple[str, str]
 
 
 class Affected(NamedTuple):
+    """What a change would do to one Workload."""
+
     effect: Effect
     info: WorkloadInfo | None
     """None for all the Workloads of a cohort tree."""
@@ -39,132 +42,208 @@ class Affected(NamedTuple):
     """It would be admitted again at once."""
 
 
+_Effects = dict[_WorkloadKey | TreeState, Affected]
+
+
+class _Obstacle(NamedTuple):
+    """Something in a Workload's way that waiting would not end."""
+
+    effect: Effect
+    finding: Finding
+
+
 def effects(before: ClusterState, edited: EditedState) -> Steps[list[Affected]]:
-    after, budget = edited.cluster, Budget(MOST_WORK)
-    names = sorted(name for name in edited.queues if name)
-    found: dict[object, Affected] = {}
+    """Return the Workloads that the edit would affect. A later phase overrides what an earlier one says of one."""
+    after = edited.cluster
+    found: _Effects = {}
+
+    # 1. Which pending Workloads gain or lose an obstacle?
     for name in edited.queues:
         if name in after.queues:
-            yield from _compare(before, after.queues[name], found)
+            yield from _compare_obstacles(before, after.queues[name], found)
+
+    budget = Budget(MOST_WORK)
+    names = sorted(name for name in edited.queues if name)
     for tree in dict.fromkeys(after.tree_of[name] for name in names if name in after.tree_of):
-        drained = {_key(each.info): each for name in tree.quota for each in _drained(after, name) if each.info}
-        found.update(drained.items())
+        # 2. Which running ones does a stop policy evict?
+        drained = _drained(after, tree)
+        found.update(drained)
+
+        # 3. What does the scheduler then do?
         try:
-            played = yield from _played(before, after, tree, drained, budget)
-            found.update(played.items() if tree.quota.keys() <= set(edited.requeued) else _unrequeued(after, played))
+            scheduled = yield from _scheduled(before, after, tree, drained, budget)
         except UndecidedError:
-            found[tree] = Affected("unknown", None, next(iter(tree.quota)), "budget")
+            found[tree] = _unknown_for(tree, "budget")
+            continue
+        if not tree.quota.keys() <= set(edited.requeued):
+            scheduled = _without_requeueing(after, scheduled)
+        found.update(scheduled)
     return list(found.values())
 
 
-def _unrequeued(cluster: ClusterState, played: dict[object, Affected]) -> Iterator[tuple[object, Affected]]:
-    """Until the tree changes again, Kueue keeps trying only the heads of StrictFIFO queues."""
-    for key, each in played.items():
-        preemptor = each.preemptor and cluster.namespaces[each.preemptor.namespace].infos[each.preemptor.name]
-        if each.effect == "unknown" or cluster.queues[(preemptor or each).cluster_queue].strict:
-            yield key, each
-        elif each.effect == "starts":
-            yield key, each._replace(effect="can_start", cause="not_requeued")
-
-
-def _key(info: WorkloadInfo) -> _Key:
+def _key(info: WorkloadInfo) -> _WorkloadKey:
     return info.workload.namespace, info.workload.name
 
 
-def _findings_before(before: ClusterState, info: WorkloadInfo) -> tuple[Finding, ...]:
-    return before.findings(before.namespaces[info.workload.namespace].infos[info.workload.name])
+def _info_in(cluster: ClusterState, workload: Workload) -> WorkloadInfo:
+    return cluster.namespaces[workload.namespace].infos[workload.name]
 
 
-def _obstacle(findings: tuple[Finding, ...]) -> tuple[Effect, Finding] | None:
-    """The worst of what waiting would not end."""
-    for each in findings:
-        if each.never_starts:
-            return "never_starts", each
-    for each in findings:
-        if each.uncertain:
-            return "unknown", each
-        if each.reason.info.needs_person:
-            return "blocked", each
+def _unknown_for(tree: TreeState, cause: str) -> Affected:
+    return Affected("unknown", None, next(iter(tree.quota)), cause)
+
+
+def _snapshot_of(cluster: ClusterState, tree: TreeState, budget: Budget) -> CohortSnapshot:
+    snapshot = cluster.snapshot(next(iter(tree.quota)))
+    assert snapshot
+    return snapshot.copy(budget)
+
+
+def _worst_obstacle(findings: tuple[Finding, ...]) -> _Obstacle | None:
+    for finding in findings:
+        if finding.never_starts:
+            return _Obstacle("never_starts", finding)
+    for finding in findings:
+        if finding.uncertain:
+            return _Obstacle("unknown", finding)
+        if finding.reason.info.needs_person:
+            return _Obstacle("blocked", finding)
     return None
 
 
-def _compare(before: ClusterState, queue: QueueState, found: dict[object, Affected]) -> Steps[None]:
-    for alike in queue.members.classes:
-        now = _obstacle(queue.findings[alike.infos[0]])
-        exceeds = now and now[1].reason is Reason.EXCEEDS_MAX_QUOTA
-        evidence = queue.members.evidence(alike.infos[0]) if exceeds else None
-        shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
-        for info in alike.infos:
-            was = _obstacle(_findings_before(before, info))
-            if now and (not was or was[0] != now[0]):
-                found[_key(info)] = Affected(now[0], info, queue.name, finding=now[1], shortage=shortage)
-            elif was and not now and was[0] != "unknown" and not was[1].from_message:
-                found[_key(info)] = Affected("can_start", info, queue.name, finding=was[1])
+def _compare_obstacles(before: ClusterState, queue: QueueState, found: _Effects) -> Steps[None]:
+    """Add the pending Workloads of an edited queue whose worst obstacle is another kind than before."""
+    for group in queue.members.classes:
+        new = _worst_obstacle(queue.findings[group.infos[0]])
+        shortage = None
+        if new and new.finding.reason is Reason.EXCEEDS_MAX_QUOTA:
+            evidence = queue.members.evidence(group.infos[0])
+            shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
+        for info in group.infos:
+            old = _worst_obstacle(before.findings(_info_in(before, info.workload)))
+            if new and (old is None or old.effect != new.effect):
+                found[_key(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
+            elif new is None and old and old.effect != "unknown" and not old.finding.from_message:
+                found[_key(info)] = Affected("can_start", info, queue.name, finding=old.finding)
             yield
 
 
-def _drained(cluster: ClusterState, name: str) -> Iterator[Affected]:
-    """HoldAndDrain evicts. Hold takes back only a reservation that has not led to admission."""
-    state = cluster.queues[name]
-    for info in state.with_quota:
-        route = info.context.local_queues.get(info.workload.local_queue or "")
-        policies = {"LocalQueue": route and route.stop_policy, "ClusterQueue": state.queue and state.queue.stop_policy}
-        ending = ("HoldAndDrain",) if info.workload.status == "admitted" else ("HoldAndDrain", "Hold")
-        if not info.workload.true_condition("Evicted"):
-            yield from [Affected("evicted", info, name, kind) for kind, each in policies.items() if each in ending][:1]
+def _drained(cluster: ClusterState, tree: TreeState) -> _Effects:
+    """Return the Workloads that would lose their quota because their queue is stopped."""
+    drained: _Effects = {}
+    for name in tree.quota:
+        queue = cluster.queues[name]
+        for info in queue.with_quota:
+            kind = _draining_kind(info, queue)
+            if kind and not info.workload.true_condition("Evicted"):
+                drained[_key(info)] = Affected("evicted", info, name, kind)
+    return drained
 
 
-def _played(
-    before: ClusterState, after: ClusterState, tree: TreeState, drained: Collection[_Key], budget: Budget
-) -> Steps[dict[object, Affected]]:
-    """Less what would happen without the change."""
-    whole = after.snapshot(next(iter(tree.quota)))
-    assert whole
-    snapshot = whole.copy(budget)
-    for held in (each for name in tree.quota for each in after.queues[name].members.admitted):
-        if _key(held.request.subject) not in drained:
-            continue
-        if held in (snapshot.admitted or {}).get(held.request.queue, ()):
-            snapshot.remove(held)
-        else:
-            snapshot.count(held, -1)
-    found = yield from _play(after, snapshot, tree.quota)
-    for old in dict.fromkeys(before.tree_of[name] for name in tree.quota if name in before.tree_of) if found else ():
-        unchanged = before.snapshot(next(iter(old.quota)))
-        assert unchanged
-        anyway = yield from _play(before, unchanged.copy(budget), ())
-        found = {key: each for key, each in found.items() if key not in anyway or anyway[key].effect != each.effect}
-    for key, each in list(found.items()):
-        was = _findings_before(before, each.info) if each.info and each.effect == "starts" else ()
-        if any(finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS for finding in was):
-            del found[key]
-        elif said := next((finding for finding in was if finding.from_message), None):
-            found[key] = each._replace(effect="unknown", cause="message", finding=said)
+def _draining_kind(info: WorkloadInfo, queue: QueueState) -> str | None:
+    """Return which of its queues takes its quota. HoldAndDrain evicts; Hold only takes back a mere reservation."""
+    draining = ("HoldAndDrain",) if info.workload.status == "admitted" else ("HoldAndDrain", "Hold")
+    local_queue = info.context.local_queues.get(info.workload.local_queue or "")
+    if local_queue and local_queue.stop_policy in draining:
+        return "LocalQueue"
+    if queue.queue and queue.queue.stop_policy in draining:
+        return "ClusterQueue"
+    return None
+
+
+def _scheduled(
+    before: ClusterState, after: ClusterState, tree: TreeState, drained: _Effects, budget: Budget
+) -> Steps[_Effects]:
+    """Return who starts and who is preempted in an edited tree, less what would happen without the change."""
+    snapshot = _snapshot_of(after, tree, budget)
+    for name in tree.quota:
+        for admitted in after.queues[name].members.admitted:
+            if _key(admitted.request.subject) in drained:
+                _release(snapshot, admitted)
+    found = yield from _play(after, snapshot, edited=tree.quota)
+
+    if found:
+        for old_tree in dict.fromkeys(before.tree_of[name] for name in tree.quota if name in before.tree_of):
+            anyway = yield from _play(before, _snapshot_of(before, old_tree, budget), edited=())
+            for key, affected in anyway.items():
+                if key in found and found[key].effect == affected.effect:
+                    del found[key]
+    found = _checked_against_kueue(before, found)
     if snapshot.admitted is None:
-        found[tree] = Affected("unknown", None, next(iter(tree.quota)), "unseen")
+        found[tree] = _unknown_for(tree, "unseen")
     return found
 
 
-def _play(cluster: ClusterState, snapshot: CohortSnapshot, edited: Collection[str]) -> Steps[dict[object, Affected]]:
-    found: dict[object, Affected] = {}
+def _release(snapshot: CohortSnapshot, admitted: Admitted) -> None:
+    """Free a Workload's quota. Those of a stopped ClusterQueue count in the usage, but are no candidates."""
+    candidates = (snapshot.admitted or {}).get(admitted.request.queue, ())
+    if admitted in candidates:
+        snapshot.remove(admitted)
+    else:
+        snapshot.count(admitted, -1)
+
+
+def _checked_against_kueue(before: ClusterState, found: _Effects) -> _Effects:
+    """Drop the starts that Kueue has under way already, and doubt those that only its message explains the wait of."""
+    checked: _Effects = {}
+    for key, affected in found.items():
+        findings: tuple[Finding, ...] = ()
+        if affected.info and affected.effect == "starts":
+            findings = before.findings(_info_in(before, affected.info.workload))
+        if any(finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS for finding in findings):
+            continue
+        from_message = next((finding for finding in findings if finding.from_message), None)
+        if from_message:
+            affected = affected._replace(effect="unknown", cause="message", finding=from_message)
+        checked[key] = affected
+    return checked
+
+
+def _without_requeueing(cluster: ClusterState, scheduled: _Effects) -> _Effects:
+    """Return the effects in a tree that Kueue does not requeue: it keeps trying only the heads of StrictFIFO queues."""
+    found: _Effects = {}
+    for key, affected in scheduled.items():
+        acting_queue = affected.cluster_queue
+        if affected.preemptor:
+            acting_queue = _info_in(cluster, affected.preemptor).cluster_queue
+        if affected.effect == "unknown" or cluster.queues[acting_queue].strict:
+            found[key] = affected
+        elif affected.effect == "starts":
+            found[key] = affected._replace(effect="can_start", cause="not_requeued")
+    return found
+
+
+def _play(cluster: ClusterState, snapshot: CohortSnapshot, edited: Collection[str]) -> Steps[_Effects]:
+    """Run the scheduler's cycles until nothing changes, and return where each Workload that moved has ended up."""
+    found: _Effects = {}
     for cycle in cycles_after_edit(cluster, snapshot, edited):
         yield
-        if cycle is None:
-            continue
-        for head in cycle.preemptors:
-            for victim, cause in head.decision.targets:
-                info, queue = victim.request.subject, victim.request.queue
-                if info.after_quota is None:  # It had only just started.
-                    del found[_key(info)]
-                elif victim.order.running:
-                    preemptor = head.request.subject.workload
-                    found[_key(info)] = Affected("preempted", info, queue, cause, preemptor=preemptor)
-        for admitted, decision in cycle.admitted.items():
-            info, queue, flavors = admitted.request.subject, admitted.request.queue, tuple(decision.flavors)
-            if info.after_quota is None and placement_is_open(cluster, decision):
-                found[_key(info)] = Affected("unknown", info, queue, "topology")
-            elif info.after_quota is None:
-                found[_key(info)] = Affected("starts", info, queue, flavors=flavors)
-            elif _key(info) in found:
-                found[_key(info)] = found[_key(info)]._replace(restarts=True, flavors=flavors)
+        if cycle is not None:
+            _note_preemptions(cycle, found)
+            _note_admissions(cluster, cycle, found)
     return found
+
+
+def _note_preemptions(cycle: Cycle, found: _Effects) -> None:
+    for head in cycle.preemptors:
+        preemptor = head.request.subject.workload
+        for victim, cause in head.decision.targets:
+            info = victim.request.subject
+            if info.after_quota is None:  # It had started only in an earlier one of these cycles.
+                del found[_key(info)]
+            elif victim.order.running:
+                found[_key(info)] = Affected("preempted", info, victim.request.queue, cause, preemptor=preemptor)
+
+
+def _note_admissions(cluster: ClusterState, cycle: Cycle, found: _Effects) -> None:
+    for admitted, decision in cycle.admitted.items():
+        info = admitted.request.subject
+        key = _key(info)
+        flavors = tuple(decision.flavors)
+        if info.after_quota:
+            if key in found:
+                found[key] = found[key]._replace(restarts=True, flavors=flavors)
+        elif placement_is_open(cluster, decision):
+            found[key] = Affected("unknown", info, admitted.request.queue, "topology")
+        else:
+            found[key] = Affected("starts", info, admitted.request.queue, flavors=flavors)

@@ -212,7 +212,8 @@ class QueueMembers:
         counted = [info for info in self.pending if not info.workload.duplicate]
         return counted if len(counted) < len(self.pending) else self.pending
 
-    def _flavor_options(self, request: EffectiveRequest) -> FlavorOptions | None:
+    def flavor_options(self, request: EffectiveRequest) -> FlavorOptions | None:
+        """Return the flavors that each pod set may use, or None where the queue or the request cannot be read."""
         if self.layout is None or request.demand is None:
             return None
         rejections = request.message.rejections if request.message else ()
@@ -222,7 +223,7 @@ class QueueMembers:
         """Return what the quota rules need, or None where the queue or the request cannot be read."""
         inputs = self.inputs
         request = self.effective_request(info)
-        options = self._flavor_options(request)
+        options = self.flavor_options(request)
         if inputs.queue is None or request.demand is None or options is None:
             return None
         return QuotaEvidence(
@@ -238,7 +239,7 @@ class QueueMembers:
 
     def request(self, info: WorkloadInfo) -> Request | None:
         """Return the Workload as the scheduler sees it, or None where the queue or the request cannot be read."""
-        options = self._flavor_options(self.effective_request(info))
+        options = self.flavor_options(self.effective_request(info))
         if self.inputs.queue is None or options is None:
             return None
         return Request(self.inputs.queue.name, options, self.line.order(info), info)

@@ -15,22 +15,26 @@ _INFINITE = 2**63 - 1
 
 
 def _shares(scoped: ScopedState, _: Query) -> Steps[Selection[FairShare]]:
-    cluster, rows, notes = scoped.cluster, [], []
+    cluster = scoped.cluster
+    config = scoped.view.config
+    notes = []
+    in_cohorts: list[FairShare] = []
     for tree in cluster.trees.values():
-        rows += yield from tree_shares(tree, cluster.gpu_resources)
+        in_cohorts += yield from tree_shares(tree, cluster.gpu_resources)
         yield
-    if rows and not any(tree.snapshot.config.fair_sharing for tree in cluster.trees.values()):
-        state = "is off" if scoped.view.config else "is not known to be on"
+    if in_cohorts and not any(tree.snapshot.config.fair_sharing for tree in cluster.trees.values()):
+        state = "is off" if config else "is not known to be on"
         notes.append(f"Fair sharing {state}, so Cohorts and ClusterQueues have no rank.")
-    local = [
-        local_share(queue, order, scoped.view.config)
-        for queue in scoped.view.all(kinds.LOCAL_QUEUES)
-        if (order := cluster.queues[queue.cluster_queue].members.inputs.usage_order)
-    ]
-    if local and not scoped.view.config:
+
+    local_queues = []
+    for queue in scoped.view.all(kinds.LOCAL_QUEUES):
+        order = cluster.queues[queue.cluster_queue].members.inputs.usage_order
+        if order:
+            local_queues.append(local_share(queue, order, config))
+    local_queues.sort(key=lambda row: (row.parent, row.rank or 0, row.namespace, row.name))
+    if local_queues and config is None:
         notes.append("Kueue's configuration cannot be read, so the LocalQueues' shares are unknown.")
-    local.sort(key=lambda row: (row.parent, row.rank or 0, row.namespace, row.name))
-    return Selection(rows + local, notes)
+    return Selection(in_cohorts + local_queues, notes)
 
 
 def _amount(name: str, description: str, amount: Callable[[FairShare], int | None]) -> Column[FairShare]:
@@ -38,8 +42,11 @@ def _amount(name: str, description: str, amount: Callable[[FairShare], int | Non
 
 
 def _consumed(row: FairShare, _: ScopedState) -> str | None:
-    amounts = sorted((row.consumed or {}).items())
-    return ", ".join(f"{name}={size(n) if is_bytes(name) else decimal(n)}" for name, n in amounts) or None
+    parts = []
+    for resource, amount in sorted((row.consumed or {}).items()):
+        figure = size(amount) if is_bytes(resource) else decimal(amount)
+        parts.append(f"{resource}={figure}")
+    return ", ".join(parts) or None
 
 
 _column = Columns[FairShare]()
@@ -47,33 +54,33 @@ FAIR_SHARE = Table(
     "fair-share",
     "One row for each Cohort, each ClusterQueue in a cohort, and each LocalQueue that is ordered by usage.",
     (
-        _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda r, _: r.kind),
-        _column.name("namespace", "A LocalQueue's namespace.", lambda r, _: r.namespace),
-        _column.name("name", "Its name.", lambda r, _: r.name),
-        _column.name("parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda r, _: r.parent),
-        _column.number("weight", "Its fair sharing weight.", lambda r, _: r.weight),
+        _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda row, _: row.kind),
+        _column.name("namespace", "A LocalQueue's namespace.", lambda row, _: row.namespace),
+        _column.name("name", "Its name.", lambda row, _: row.name),
+        _column.name("parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda row, _: row.parent),
+        _column.number("weight", "Its fair sharing weight.", lambda row, _: row.weight),
         _column.number(
             "share",
             "Thousandths of what its parent could lend that it borrows, divided by its weight; for a LocalQueue, its "
             f"weighted past usage. With the weight 0 it is {_INFINITE}, as in Kueue.",
-            lambda r, _: None if r.share is None else min(r.share, _INFINITE),
+            lambda row, _: None if row.share is None else min(row.share, _INFINITE),
         ),
-        _column.name("dominant_resource", "The resource that decides the share.", lambda r, _: r.dominant_resource),
+        _column.name("dominant_resource", "The resource that decides the share.", lambda row, _: row.dominant_resource),
         _column.number(
-            "rank", "1 is served first among its siblings. Equal shares have one rank.", lambda r, _: r.rank
+            "rank", "1 is served first among its siblings. Equal shares have one rank.", lambda row, _: row.rank
         ),
         _column.name(
             "resource",
             "What the next three columns count, over all flavors: the dominant resource, else GPUs, else the fullest.",
-            lambda r, _: r.resource,
+            lambda row, _: row.resource,
         ),
-        _amount("nominal", "Its own quota, with all that is below it.", lambda r: r.nominal),
+        _amount("nominal", "Its own quota, with all that is below it.", lambda row: row.nominal),
         _amount(
             "entitled",
             "What it would hold if all wanted more: `nominal`, and by weight a part of the quota of the Cohorts above.",
-            lambda r: r.entitled,
+            lambda row: row.entitled,
         ),
-        _amount("held", "What it has reserved.", lambda r: r.held),
+        _amount("held", "What it has reserved.", lambda row: row.held),
         _column.text("consumed", "A LocalQueue's past usage, as Kueue has decayed it.", _consumed),
     ),
     InSteps(_shares),

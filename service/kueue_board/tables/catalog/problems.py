@@ -1,44 +1,52 @@
 """`problems`: what is wrong with the set-up."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ...diagnosis.admin.problems import find_problems
 from ...diagnosis.admin.problems.codes import Problem
-from ...diagnosis.admin.problems.validation import SETUP_KINDS
 from ...diagnosis.cache.multikueue import groups_of
 from ...model import kinds
+from ...model.kinds import Kind
 from ...model.steps import Steps
+from ...model.view import View
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.units import listing
 from ..declare import Columns, InSteps, Query, Selection, Table
 
 
-def _unchecked(scoped: ScopedState) -> Iterator[str]:
-    """The kinds that others refer to, and of whose absence nothing else is said."""
-    view = scoped.view
-    queues, flavors = [*view.all(kinds.CLUSTER_QUEUES)], [*view.all(kinds.FLAVORS)]
-    referred_to = (
-        (kinds.FLAVORS, queues),
-        (kinds.TOPOLOGIES, any(each.topology for each in flavors)),
-        (kinds.ADMISSION_CHECKS, any(each.checks for each in queues)),
-        (kinds.WORKER_GROUPS, groups_of(view, view.of(kinds.ADMISSION_CHECKS))),
-        (kinds.WORKER_CLUSTERS, view.of(kinds.WORKER_GROUPS)),
-        (kinds.NAMESPACES, any(each.namespace_selector for each in queues)),
-        (kinds.NODES, queues),
-        (kinds.CONFIG, any(each.weight != 1 or each.orders_by_usage for each in queues)),
-    )
-    for kind, needed in referred_to:
+def problems_of(scoped: ScopedState) -> Steps[list[Problem]]:
+    """Return the problems of the whole cluster. The tables and the metrics share one scan of each state."""
+    return scoped.memo.get("problems", lambda: find_problems(scoped.cluster))
+
+
+def _unchecked_kinds(view: View) -> Iterator[str]:
+    """Yield the kinds that others refer to and that are not there to check against, where no other note says so."""
+    queues = list(view.all(kinds.CLUSTER_QUEUES))
+    referred_to: dict[Kind[Any], object] = {
+        kinds.FLAVORS: queues,
+        kinds.TOPOLOGIES: any(flavor.topology for flavor in view.all(kinds.FLAVORS)),
+        kinds.ADMISSION_CHECKS: any(queue.checks for queue in queues),
+        kinds.WORKER_GROUPS: groups_of(view, view.of(kinds.ADMISSION_CHECKS)),
+        kinds.WORKER_CLUSTERS: view.of(kinds.WORKER_GROUPS),
+        kinds.NAMESPACES: any(queue.namespace_selector for queue in queues),
+        kinds.NODES: queues,
+        kinds.CONFIG: any(queue.weight != 1 or queue.orders_by_usage for queue in queues),
+    }
+    for kind, needed in referred_to.items():
         status = view.source_status(kind)
         if needed and status and not status.loaded and (status.state == "absent" or kind.add_on):
             yield kind.title
 
 
 def _select(scoped: ScopedState, _: Query) -> Steps[Selection[Problem]]:
-    problems = yield from find_problems(scoped.cluster)
-    unchecked = listing(_unchecked(scoped), most=10) if scoped.sees_all else ""
+    problems = yield from problems_of(scoped)
+    unchecked = list(_unchecked_kinds(scoped.view))
+    if not unchecked or not scoped.sees_all:
+        return Selection(problems)
     cause = "are not in the files" if scoped.view.from_files else "cannot be read"
-    return Selection(problems, [f"{unchecked} {cause}, so what depends on them is not checked."] if unchecked else [])
+    return Selection(problems, [f"{listing(unchecked, most=10)} {cause}, so what depends on them is not checked."])
 
 
 _column = Columns[Problem]()
@@ -50,19 +58,29 @@ PROBLEMS = Table(
         _column.text(
             "severity",
             "`error` if a queue cannot work as it is; else `warning`.",
-            lambda p, _: p.severity,
+            lambda problem, _: problem.severity,
             tones={"error": "blocked", "warning": "waiting"},
         ),
-        _column.name("code", "The stable code of the problem.", lambda p, _: p.code.value),
-        _column.text("kind", "The kind of the object to change.", lambda p, _: p.kind),
-        _column.name("namespace", "Its namespace, for a LocalQueue.", lambda p, _: p.namespace or None),
-        _column.name("name", "Its name.", lambda p, _: p.name),
-        _column.text("summary", "What is wrong.", lambda p, scoped: word_problem(p, scoped)[0]),
-        _column.text("action", "What to do.", lambda p, scoped: word_problem(p, scoped)[1], brief=True),
+        _column.name("code", "The stable code of the problem.", lambda problem, _: problem.code.value),
+        _column.text("kind", "The kind of the object to change.", lambda problem, _: problem.kind),
+        _column.name("namespace", "Its namespace, for a LocalQueue.", lambda problem, _: problem.namespace or None),
+        _column.name("name", "Its name.", lambda problem, _: problem.name),
+        _column.text("summary", "What is wrong.", lambda problem, scoped: word_problem(problem, scoped)[0]),
+        _column.text("action", "What to do.", lambda problem, scoped: word_problem(problem, scoped)[1], brief=True),
     ),
     InSteps(_select),
     (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES),
-    (*SETUP_KINDS[2:], kinds.NAMESPACES, kinds.NODES, kinds.CONFIG),
+    (
+        kinds.COHORTS,
+        kinds.FLAVORS,
+        kinds.TOPOLOGIES,
+        kinds.ADMISSION_CHECKS,
+        kinds.WORKER_GROUPS,
+        kinds.WORKER_CLUSTERS,
+        kinds.NAMESPACES,
+        kinds.NODES,
+        kinds.CONFIG,
+    ),
     lambda problem, scoped: problem.kind == "LocalQueue" and scoped.sees(problem.namespace),
     brief="severity,code,kind,namespace,name,summary",
 )

@@ -15,41 +15,56 @@ from ...wording.problems import word_problem
 from ...wording.what_if import effect_detail
 from ..declare import Column, Columns, InSteps, Query, Selection, Table
 from ..edits import PARAMETERS, edits_from
-from .problems import PROBLEMS
+from .problems import PROBLEMS, problems_of
 from .workloads import USES, WORKLOADS
 
 _TONES: dict[str, Tone] = dict.fromkeys(get_args(Effect), "blocked")
 _TONES |= {"starts": "ok", "can_start": "waiting", "unknown": "unknown"}
+_MOST_REFUSALS = 3
 
 
 class _Tried(NamedTuple):
+    """A change, applied."""
+
     state: EditedState
-    added: list[Problem]
+    added_problems: list[Problem]
     notes: list[str]
 
 
+def _tried(scoped: ScopedState, query: Query) -> Steps[_Tried]:
+    """Return the change that the query describes, applied once for both tables."""
+    key = "what-if", tuple(sorted(query.arguments.items()))
+    return scoped.memo.get(key, lambda: _try(scoped, query))
+
+
 def _try(scoped: ScopedState, query: Query) -> Steps[_Tried]:
-    edits, notes = edits_from(query.arguments, scoped.view)
-    edited = yield from edited_state(scoped.cluster, edits)
+    edits = edits_from(query.arguments, scoped.view)
+    notes = list(edits.notes)
+    edited = yield from edited_state(scoped.cluster, edits.items)
     if edited.cluster is scoped.cluster:
-        return _Tried(edited, [], [*notes, *(["The change is the same as the present set-up."] if edits else [])])
-    known = {(each.key, each.names) for each in (yield from find_problems(scoped.cluster))}
-    added = [each for each in (yield from find_problems(edited.cluster)) if (each.key, each.names) not in known]
-    return _Tried(edited, added, [*notes])
+        if edits.items:
+            notes.append("The change is the same as the present set-up.")
+        return _Tried(edited, [], notes)
+    before = yield from problems_of(scoped)
+    after = yield from find_problems(edited.cluster)
+    known = {(problem.key, problem.names) for problem in before}
+    added = [problem for problem in after if (problem.key, problem.names) not in known]
+    return _Tried(edited, added, notes)
 
 
 def _added(scoped: ScopedState, query: Query) -> Steps[Selection[Problem]]:
-    tried = yield from _try(scoped, query)
-    return Selection(tried.added, tried.notes)
+    tried = yield from _tried(scoped, query)
+    return Selection(tried.added_problems, tried.notes)
 
 
 def _affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affected]]:
-    edited, added, notes = yield from _try(scoped, query)
-    notes += [word_problem(each, scoped)[0] for each in added if each.code is ProblemCode.INVALID_SPEC][:3]
+    tried = yield from _tried(scoped, query)
+    refusals = [problem for problem in tried.added_problems if problem.code is ProblemCode.INVALID_SPEC]
+    notes = tried.notes + [word_problem(problem, scoped)[0] for problem in refusals[:_MOST_REFUSALS]]
     by_effect: dict[Effect, list[Affected]] = {effect: [] for effect in get_args(Effect)}
-    for each in (yield from effects(scoped.cluster, edited)):
-        by_effect[each.effect].append(each)
-    return Selection([each for rows in by_effect.values() for each in rows], notes)
+    for affected in (yield from effects(scoped.cluster, tried.state)):
+        by_effect[affected.effect].append(affected)
+    return Selection([affected for rows in by_effect.values() for affected in rows], notes)
 
 
 def _of_workload(*names: str) -> list[Column[Affected]]:

@@ -14,6 +14,7 @@ _BEHIND_THE_FIGURES = tuple(kind for kind in kinds.WATCHED if kind.name != "Even
 
 
 def _is_stale(scoped: ScopedState) -> bool:
+    """Return whether something that the figures rest on was read once and can no longer be."""
     # Where Workloads cannot be read, the counts are the visibility API's.
     if not scoped.reads(kinds.WORKLOADS) and any(poll.error and poll.read_at for poll in scoped.view.polls.values()):
         return True
@@ -22,14 +23,27 @@ def _is_stale(scoped: ScopedState) -> bool:
 
 
 def _sources(scoped: ScopedState) -> list[SourceSummary]:
-    return [each for each in source_summaries(scoped) if not all(part.unused_add_on for part in each.parts)]
+    """Return the sources, without the kinds that are not installed and not missed."""
+    return [source for source in source_summaries(scoped) if not all(part.unused_add_on for part in source.parts)]
+
+
+def _age(source: SourceSummary, scoped: ScopedState) -> int | None:
+    if source.last_success is None:
+        return None
+    return max(0, scoped.now - source.last_success)
+
+
+def _restarts(source: SourceSummary, _: ScopedState) -> int | None:
+    if source.kind is kinds.VISIBILITY:
+        return None  # It is polled, not watched.
+    return sum(part.source_status.restarts for part in source.parts)
 
 
 def _by_source(
     declared: Declaration, figure: Callable[[SourceSummary, ScopedState], int | None]
 ) -> MetricFamily[ScopedState]:
     return MetricFamily(
-        declared, lambda scoped: [((each.kind.source,), figure(each, scoped)) for each in _sources(scoped)]
+        declared, lambda scoped: [((source.kind.source,), figure(source, scoped)) for source in _sources(scoped)]
     )
 
 
@@ -42,18 +56,16 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
     MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),
         lambda scoped: [
-            ((each.kind.source, state), each.state == state) for each in _sources(scoped) for state in STATES
+            ((source.kind.source, state), source.state == state) for source in _sources(scoped) for state in STATES
         ],
     ),
     _by_source(
         Declaration("source_age_seconds", ("source",), "The time since a source was last known to be current."),
-        lambda status, scoped: None if status.last_success is None else max(0, scoped.now - status.last_success),
+        _age,
     ),
     _by_source(Declaration("source_objects", ("source",), "The objects held from a source."), SourceSummary.objects),
     _by_source(
         Declaration("watch_restarts_total", ("source",), "Watches that failed and were begun again.", "counter"),
-        lambda status, _: (
-            None if status.kind is kinds.VISIBILITY else sum(p.source_status.restarts for p in status.parts)
-        ),
+        _restarts,
     ),
 )

@@ -31,35 +31,44 @@ class HeldSums(NamedTuple):
 
 
 def count_held(past: Past, view: View, by_user: bool) -> Steps[HeldSums]:
+    """Return what the open runs hold, with a 0 for the labels of those that have just ended."""
+    open_runs = yield from _count_open_runs(past, view.now, by_user)
+    by_queue: Counter[tuple[str, ...]] = Counter()
+    by_users: Counter[tuple[str, ...]] = Counter()
+    for batch in batches(open_runs.items()):
+        for (labels, demand), count in batch:
+            source = view.source_status(kinds.WORKLOADS, labels.namespace)
+            if source is None or source.state != "ok":
+                continue  # A stale replica would go on counting runs that have ended.
+            for pod_set in demand.pod_sets:
+                for resource in pod_set.flavors.keys() & pod_set.amounts.keys():
+                    held = count * pod_set.amounts[resource]
+                    flavor = pod_set.flavors[resource]
+                    by_queue[labels.cluster_queue, labels.namespace, labels.local_queue, flavor, resource] += held
+                    by_users[labels.cluster_queue, labels.namespace, labels.user, resource] += held
+        yield
+    return HeldSums(by_queue, by_users if by_user else {})
+
+
+def _count_open_runs(past: Past, now: int, by_user: bool) -> Steps[dict[tuple[HeldLabels, Demand], int]]:
     open_runs: dict[tuple[HeldLabels, Demand], int] = defaultdict(int)
     for batch in batches(past.logs.values(), 1024):
         for log in batch:
             for run in reversed(log.runs):
-                if run.ended is not None and view.now - run.ended > ZERO_SECONDS:
+                if run.ended is not None and now - run.ended > ZERO_SECONDS:
                     break
-                if demand := run.last_demand:
-                    user = (by_user and log.user) or ""
-                    by = HeldLabels(run.cluster_queue or "", log.namespace, log.local_queue or "", user)
-                    open_runs[by, demand] += run.ended is None
+                if run.last_demand:
+                    user = log.user if by_user else None
+                    labels = HeldLabels(run.cluster_queue or "", log.namespace, log.local_queue or "", user or "")
+                    open_runs[labels, run.last_demand] += run.ended is None
         yield
-    queues: Counter[tuple[str, ...]] = Counter()
-    users: Counter[tuple[str, ...]] = Counter()
-    for groups in batches(open_runs.items()):
-        for (by, demand), count in groups:
-            # A stale replica would go on counting runs that have ended.
-            if (status := view.source_status(kinds.WORKLOADS, by.namespace)) is None or status.state != "ok":
-                continue
-            for pod_set in demand.pod_sets:
-                for resource in pod_set.flavors.keys() & pod_set.amounts.keys():
-                    held, flavor = count * pod_set.amounts[resource], pod_set.flavors[resource]
-                    queues[by.cluster_queue, by.namespace, by.local_queue, flavor, resource] += held
-                    users[by.cluster_queue, by.namespace, by.user, resource] += held
-        yield
-    return HeldSums(queues, users if by_user else {})
+    return open_runs
 
 
 def _samples(sums: Mapping[tuple[str, ...], int]) -> Iterator[Sample]:
-    return ((labels, base_units(labels[-1], amount)) for labels, amount in sums.items())
+    for labels, amount in sums.items():
+        resource = labels[-1]
+        yield labels, base_units(resource, amount)
 
 
 OF_RUNS: tuple[MetricFamily[HeldSums], ...] = (

@@ -16,7 +16,7 @@ _QUEUE = ("cluster_queue",)
 def _by_reason(
     local: LocalCount, counts: Mapping[Reason, int] | None, always: Reason, among: Collection[Reason] | None = None
 ) -> Iterator[Sample]:
-    """One reason is always there, so that an empty queue adds up to 0 without a series for every reason."""
+    """Yield a sample for each reason that has a count, and for `always`, so that an empty queue adds up to 0."""
     if counts is not None:
         for reason, count in {always: 0, **counts}.items():
             if among is None or reason in among:
@@ -79,15 +79,17 @@ OF_LOCAL_QUEUES: tuple[MetricFamily[LocalCount], ...] = (
 
 def _by_wait(count: QueueCount) -> Iterator[Sample]:
     if count.waits:
-        yield from (((count.name, str(bound)), count.waits.at_most(bound)) for bound in WAIT_BOUNDS)
+        for bound in WAIT_BOUNDS:
+            yield (count.name, str(bound)), count.waits.at_most(bound)
         yield (count.name, "+Inf"), count.waits.total
 
 
 def _quota(name: str, meaning: str, amount: Callable[[QuotaStatus], int | None]) -> MetricFamily[QueueCount]:
-    return MetricFamily(
-        Declaration(f"quota_{name}", (*_QUEUE, "flavor", "resource"), meaning),
-        lambda count: [((count.name, *pair), base_units(pair[1], amount(f))) for pair, f in count.figures.items()],
-    )
+    def read(count: QueueCount) -> Iterator[Sample]:
+        for pair, status in count.quota.items():
+            yield (count.name, pair.flavor, pair.resource), base_units(pair.resource, amount(status))
+
+    return MetricFamily(Declaration(f"quota_{name}", (*_QUEUE, "flavor", "resource"), meaning), read)
 
 
 OF_CLUSTER_QUEUES: tuple[MetricFamily[QueueCount], ...] = (
@@ -109,14 +111,18 @@ OF_CLUSTER_QUEUES: tuple[MetricFamily[QueueCount], ...] = (
         ),
         lambda count: [((count.name,), count.blocked_that_fit)],
     ),
-    _quota("nominal", "The queue's own quota, in cores, bytes or a count.", lambda f: f.nominal),
-    _quota("reserved", "What its Workloads hold, borrowed quota included.", lambda f: f.reserved),
+    _quota("nominal", "The queue's own quota, in cores, bytes or a count.", lambda status: status.nominal),
+    _quota("reserved", "What its Workloads hold, borrowed quota included.", lambda status: status.reserved),
     _quota(
         "available",
         "What it could reserve now, with borrowing. The figures of a cohort's queues overlap: never add them.",
-        lambda f: f.available,
+        lambda status: status.available,
     ),
-    _quota("max_available", "The most that it could ever reserve, with borrowing.", lambda f: f.potential_available),
+    _quota(
+        "max_available",
+        "The most that it could ever reserve, with borrowing.",
+        lambda status: status.potential_available,
+    ),
     MetricFamily(
         Declaration("cluster_queue_active", _QUEUE, "1 if the ClusterQueue can admit Workloads, else 0."),
         lambda count: [((count.name,), count.active)],

@@ -2,8 +2,8 @@
 
 from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ from ...diagnosis.reasons.codes import NEEDS_A_PERSON, Reason
 from ...model import kinds
 from ...model.pending import QueueKey
 from ...model.queues import ClusterQueue, FlavorResource
+from ...model.steps import Steps, batches
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
 from ...tables.catalog.counts import Counts, demand_for
@@ -21,13 +22,15 @@ from ...tables.catalog.queues import is_active
 
 COMMON_RESOURCES = ("cpu", "memory", "nvidia.com/gpu", "amd.com/gpu")
 """Named even where no ClusterQueue can be seen to cover them."""
-_SLICE = 2000
+_LARGEST_BATCH = 2048
 
 Place = tuple[str, str]
 """A namespace and a LocalQueue."""
 
 
 class LocalCount(NamedTuple):
+    """The figures of one LocalQueue."""
+
     labels: tuple[str, str, str]
     """ClusterQueue, namespace and LocalQueue."""
     pending: Mapping[Reason, int] | None
@@ -39,145 +42,164 @@ class LocalCount(NamedTuple):
     demand: Mapping[str, float | None]
 
 
-class QueueCount(NamedTuple):
-    name: str
-    queue: ClusterQueue | None
-    active: bool | None
-    figures: Mapping[FlavorResource, QuotaStatus]
-    waits: "Waits | None"
-    blocked_that_fit: int | None
-
-
 class Waits(NamedTuple):
+    """The distribution of a queue's present waits."""
+
     now: int
     starts: "array[int]"
     """In order. A Workload without a creation time is not among them."""
     total: int
 
     def at_most(self, seconds: int) -> int:
+        """Return how many Workloads have waited no longer than this."""
         return len(self.starts) - bisect_left(self.starts, self.now - seconds)
+
+
+class QueueCount(NamedTuple):
+    """The figures of one ClusterQueue."""
+
+    name: str
+    queue: ClusterQueue | None
+    active: bool | None
+    quota: Mapping[FlavorResource, QuotaStatus]
+    waits: Waits | None
+    blocked_that_fit: int | None
 
 
 @dataclass(slots=True)
 class QueueSamples:
-    """It does not refer to the cluster's state, which a slow scraper would otherwise keep in memory."""
+    """The figures of all queues. They do not refer to the state, which a slow scraper would keep in memory."""
 
     queues: list[QueueCount] = field(default_factory=list)
     local_queues: list[LocalCount] = field(default_factory=list)
 
 
-class _Walk(NamedTuple):
-    """All that takes a walk over a queue's Workloads."""
+class _Scan(NamedTuple):
+    """The figures that take a look at each of a queue's pending Workloads."""
 
     wait_starts: "array[int]"
     blocked_that_fit: int | None
 
 
 class SampleCollector:
-    """Keeps what it has walked for as long as a queue does not change."""
+    """Counts the queues for each scrape, and scans a queue's Workloads again only if it has changed."""
 
     def __init__(self) -> None:
-        self._walks: WeakKeyDictionary[QueueState, _Walk] = WeakKeyDictionary()
+        self._scans: WeakKeyDictionary[QueueState, _Scan] = WeakKeyDictionary()
 
-    def fill(self, samples: QueueSamples, scoped: ScopedState) -> Iterator[None]:
+    def fill(self, samples: QueueSamples, scoped: ScopedState) -> Steps[None]:
         cluster = scoped.cluster
         places: dict[str | None, list[Place]] = {}
-        for name, namespace in cluster.namespaces.items():
-            for local_queue, route in namespace.context.local_queues.items():
-                places.setdefault(route.cluster_queue, []).append((name, local_queue))
-        covered = {resource for state in cluster.queues.values() for _, resource in state.quota}
+        for namespace in cluster.namespaces.values():
+            for name, local_queue in namespace.context.local_queues.items():
+                places.setdefault(local_queue.cluster_queue, []).append((namespace.context.name, name))
+        covered = {pair.resource for state in cluster.queues.values() for pair in state.quota}
         covered.update(COMMON_RESOURCES)
+
         for state in cluster.queues.values():
-            if state not in self._walks:
-                yield from self._walk(state)
-            walk = self._walks[state]
+            if state not in self._scans:
+                self._scans[state] = yield from _scan(state)
             counts = []
-            for place, tallies in _by_place(state, state.tallies, places.get(state.name, [])).items():
+            for place, tallies in _tallies_by_place(state, places.get(state.name, [])).items():
                 counts.append(_count_local(scoped, state, place, tallies, covered))
                 yield
             samples.local_queues += counts
-            samples.queues.append(_count_queue(scoped, state, walk, counts))
+            samples.queues.append(_count_queue(scoped, state, self._scans[state], counts))
             yield
 
-    def _walk(self, state: QueueState) -> Iterator[None]:
-        starts: list[int] = []
-        behind_head: Counter[Reason | None] = Counter()
-        pending = state.members.pending_without_duplicates
-        for start in range(0, len(pending), _SLICE):
-            infos = pending[start : start + _SLICE]
-            starts += [info.wait_started for info in infos if info.wait_started is not None]
-            for findings in (state.findings.get(info, ()) for info in infos if state.strict):
-                if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
-                    behind_head[findings[1].reason if len(findings) > 1 else None] += 1
-            yield
-        fitting = behind_head[None] or (None if behind_head[Reason.UNKNOWN] else 0)
-        self._walks[state] = _Walk(array("q", sorted(starts)), fitting if state.strict else None)
+
+def _scan(state: QueueState) -> Steps[_Scan]:
+    wait_starts: list[int] = []
+    fitting = 0
+    perhaps_fitting = 0
+    for infos in batches(state.members.pending_without_duplicates, _LARGEST_BATCH):
+        wait_starts += [info.wait_started for info in infos if info.wait_started is not None]
+        for info in infos if state.strict else ():
+            findings = state.findings.get(info)
+            if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
+                if len(findings) == 1:
+                    fitting += 1
+                elif findings[1].reason is Reason.UNKNOWN:
+                    perhaps_fitting += 1
+        yield
+    known = state.strict and (fitting or not perhaps_fitting)
+    return _Scan(array("q", sorted(wait_starts)), fitting if known else None)
 
 
-def _by_place(state: QueueState, tallies: list[Tally], existing: list[Place]) -> dict[Place, list[Tally]]:
+def _tallies_by_place(state: QueueState, existing: list[Place]) -> dict[Place, list[Tally]]:
     grouped: dict[Place, list[Tally]] = {place: [] for place in existing}
-    for tally in tallies:
-        if info := tally.sample:
-            name = info.workload.local_queue or ""
-            # Until the name has led to a ClusterQueue, it is only what a user typed.
-            real = state.name is not None or name in info.context.local_queues
-            grouped.setdefault((info.context.name, name if real else ""), []).append(tally)
+    for tally in state.tallies:
+        if tally.sample is None:
+            continue
+        context = tally.sample.context
+        name = tally.sample.workload.local_queue or ""
+        if state.name is None and name not in context.local_queues:
+            name = ""  # Until it has led to a ClusterQueue, the name is only what a user typed.
+        grouped.setdefault((context.name, name), []).append(tally)
     return grouped
 
 
 def _count_local(
     scoped: ScopedState, state: QueueState, place: Place, tallies: list[Tally], covered: set[str]
 ) -> LocalCount:
-    namespace = place[0]
+    namespace, local_queue = place
     pending_known, admitted_known = scoped.can_count(namespace)
-    if not admitted_known:
-        pending_known = pending_known and (bool(tallies) or _was_polled(scoped, state.name, place))
-    pending: dict[Reason, int] = defaultdict(int)
-    admitted: dict[Reason, int] = defaultdict(int)
+    if not admitted_known and not tallies and not _was_polled(scoped, state.name, place):
+        pending_known = False
+
+    pending: Counter[Reason] = Counter()
+    admitted: Counter[Reason] = Counter()
     never_starting: Counter[Reason] = Counter()
     startable = []
     for tally in tallies:
-        if tally.sample and (tally.pending or tally.admitted):
-            reason = state.finding(tally.sample).reason
-            (pending if tally.pending else admitted)[reason] += tally.pending or tally.admitted
-            if tally.never_starting:
-                never_starting[reason] += tally.never_starting
-            elif tally.pending and reason not in NEEDS_A_PERSON:
-                startable.append(tally.oldest_wait(scoped.now))
+        if tally.sample is None:
+            continue
+        reason = state.finding(tally.sample).reason
+        if tally.pending:
+            pending[reason] += tally.pending
+        elif tally.admitted:
+            admitted[reason] += tally.admitted
+        if tally.never_starting:
+            never_starting[reason] += tally.never_starting
+        elif tally.pending and reason not in NEEDS_A_PERSON:
+            startable.append(tally)
+
     total = add_up(tallies)
     counts = Counts(total, pending_known, admitted_known)
-    resources = {resource for _, resource in state.quota}
-    resources.update(name for name in total.demand if name in covered and name != "pods")
+    resources = {pair.resource for pair in state.quota}
+    resources.update(resource for resource in total.demand if resource in covered and resource != "pods")
     return LocalCount(
-        (state.name or "", *place),
-        pending if pending_known else None,
-        never_starting,
-        admitted if admitted_known else None,
-        scoped.reads(kinds.PODS, namespace),
-        _longest([total.oldest_wait(scoped.now)] if total.pending else []) if pending_known else None,
-        _longest(startable) if pending_known else None,
-        {resource: demand_for(counts, resource) for resource in sorted(resources)},
+        labels=(state.name or "", namespace, local_queue),
+        pending=pending if pending_known else None,
+        never_starting=never_starting,
+        admitted=admitted if admitted_known else None,
+        pods_known=scoped.reads(kinds.PODS, namespace),
+        oldest_wait=_longest_wait(total, scoped.now) if pending_known else None,
+        oldest_startable_wait=_longest_wait(add_up(startable), scoped.now) if pending_known else None,
+        demand={resource: demand_for(counts, resource) for resource in sorted(resources)},
     )
 
 
 def _was_polled(scoped: ScopedState, cluster_queue: str | None, place: Place) -> bool:
-    polls = map(scoped.view.polls.get, (QueueKey("", cluster_queue or ""), QueueKey(*place)))
+    """Return whether the visibility API has listed the LocalQueue, or its ClusterQueue."""
+    polls = [scoped.view.polls.get(key) for key in (QueueKey("", cluster_queue or ""), QueueKey(*place))]
     return any(poll and poll.read_at is not None for poll in polls)
 
 
-def _longest(waits: list[int | None]) -> int | None:
-    return max((wait for wait in waits if wait is not None), default=None) if waits else 0
+def _longest_wait(tally: Tally, now: int) -> int | None:
+    return tally.oldest_wait(now) if tally.pending else 0
 
 
-def _count_queue(scoped: ScopedState, state: QueueState, walk: _Walk, counts: list[LocalCount]) -> QueueCount:
+def _count_queue(scoped: ScopedState, state: QueueState, scan: _Scan, counts: list[LocalCount]) -> QueueCount:
     unused = state.queue is not None and state.all_seen and not counts
     pending_known = unused or any(count.pending is not None for count in counts)
     requests_known = unused or any(count.admitted is not None for count in counts)
+    pending = sum(tally.pending for tally in state.tallies)
     return QueueCount(
-        state.name or "",
-        state.queue,
-        is_active(state),
-        state.quota,
-        Waits(scoped.now, walk.wait_starts, sum(tally.pending for tally in state.tallies)) if pending_known else None,
-        walk.blocked_that_fit if requests_known else None,
+        name=state.name or "",
+        queue=state.queue,
+        active=is_active(state),
+        quota=state.quota,
+        waits=Waits(scoped.now, scan.wait_starts, pending) if pending_known else None,
+        blocked_that_fit=scan.blocked_that_fit if requests_known else None,
     )

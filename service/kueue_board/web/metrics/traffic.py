@@ -16,7 +16,7 @@ _NO_REPLY = 499
 
 
 def _route(scope: Scope) -> str:
-    """The pattern that matched, and never the caller's own path."""
+    """Return the pattern that matched, and never the caller's own path."""
     pattern: str = getattr(scope.get("route"), "path", "other")
     if pattern == "/v1/{table}":
         table = scope["path_params"]["table"]
@@ -25,13 +25,14 @@ def _route(scope: Scope) -> str:
 
 
 def measured(app: ASGIApp, registry: CollectorRegistry) -> ASGIApp:
-    """The same application, with its requests counted and timed in the registry."""
+    """Return the same application, with its requests counted and timed in the registry."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
     requests = Counter(REQUESTS.name, REQUESTS.help, REQUESTS.labels, registry=registry)
     duration = Histogram(DURATION.name, DURATION.help, DURATION.labels, registry=registry, buckets=DURATION_BOUNDS)
 
     async def measure(scope: Scope, receive: Receive, send: Send) -> None:
-        code, started = _NO_REPLY, perf_counter()
+        code = _NO_REPLY
+        started = perf_counter()
 
         async def noting_code(message: Message) -> None:
             nonlocal code
@@ -41,7 +42,8 @@ def measured(app: ASGIApp, registry: CollectorRegistry) -> ASGIApp:
         try:
             await app(scope, receive, noting_code)
         finally:
-            requests.labels(route := _route(scope), code).inc()
+            route = _route(scope)
+            requests.labels(route, code).inc()
             duration.labels(route).observe(perf_counter() - started)
 
     return measure

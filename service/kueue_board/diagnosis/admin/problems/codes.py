@@ -41,6 +41,8 @@ class ProblemCode(StrEnum):
 
 
 class QuotaFact(NamedTuple):
+    """A quota or a limit that a problem is about."""
+
     pair: FlavorResource
     amount: int
     """The quota or the limit."""
@@ -49,6 +51,8 @@ class QuotaFact(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """A fault, reported on the object that should be changed."""
+
     severity: Severity
     code: ProblemCode
     kind: str
@@ -67,7 +71,7 @@ class Problem(NamedTuple):
 
     @property
     def key(self) -> tuple[str, ...]:
-        """The same while the fault is, though its figures change."""
+        """What identifies the fault while its figures change, and sorts errors first."""
         return self.severity, self.code, self.kind, self.namespace, self.name, self.cause
 
 

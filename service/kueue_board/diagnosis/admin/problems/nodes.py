@@ -20,76 +20,99 @@ QuotaByFlavor = Mapping[str, Counter[str]]
 def node_problems(cluster: ClusterState) -> ProblemBatches:
     if not cluster.nodes:
         return
-    quota = _local_quota(cluster)
+    quota = _quota_for_present_nodes(cluster)
     flavors = {name: nodes for name, nodes in cluster.nodes.items() if name in quota}
-    groups = flavors_by_node(flavors)
-    # For each flavor, those that have all of its Nodes.
-    around = {
-        name: frozenset.intersection(*(each for each in groups if name in each))
-        for name, nodes in flavors.items()
-        if nodes.usable
-    }
     oversold: set[str] = set()
     for name, nodes in flavors.items():
-        found = list(_of_flavor(cluster, nodes, quota[name]))
-        oversold.update(each.name for each in found if each.quotas)
-        yield found
-    for name, outer in around.items():
-        within = sorted(other for other in around if name in around[other])
-        # Of flavors with the same Nodes, the first stands for all.
-        if len(within) > 1 and name == min(outer.intersection(within)) and oversold.isdisjoint(within):
-            together = sum((quota[other] for other in within), Counter[str]())
-            if excess := _excess(cluster, flavors[name], together):
-                code = ProblemCode.QUOTA_EXCEEDS_SHARED_NODES
-                yield [Problem("warning", code, "ResourceFlavor", name, names=tuple(within), quotas=excess)]
+        problems = list(_of_flavor(cluster, nodes, quota[name]))
+        if any(problem.code is ProblemCode.QUOTA_EXCEEDS_NODES for problem in problems):
+            oversold.add(name)
+        yield problems
+    for name, sharing in _flavors_on_the_same_nodes(flavors):
+        if oversold.isdisjoint(sharing):
+            yield _of_shared_nodes(cluster, flavors[name], sharing, quota)
 
 
-def _local_quota(cluster: ClusterState) -> QuotaByFlavor:
-    """Without that whose Nodes an admission check brings, or finds in another cluster."""
-    quota: dict[str, Counter[str]] = defaultdict(Counter)
+def _quota_for_present_nodes(cluster: ClusterState) -> QuotaByFlavor:
+    """Return each flavor's nominal quota, without that whose Nodes an admission check brings or finds elsewhere."""
+    by_flavor: dict[str, Counter[str]] = defaultdict(Counter)
     for state in cluster.queues.values():
-        if state.queue and (layout := state.members.layout):
-            for pair, each in state.queue.quotas.items():
-                if pair.flavor not in layout.delayed:
-                    quota[pair.flavor][pair.resource] += each.nominal or 0
+        layout = state.members.layout
+        if state.queue is None or layout is None:
+            continue
+        for pair, quota in state.queue.quotas.items():
+            if pair.flavor not in layout.delayed:
+                by_flavor[pair.flavor][pair.resource] += quota.nominal or 0
     for pair, nominal in nominal_quotas(cluster.view.all(kinds.COHORTS)).items():
-        if pair.flavor in quota:
-            quota[pair.flavor][pair.resource] += nominal or 0
-    return dict(quota)
+        if pair.flavor in by_flavor:
+            by_flavor[pair.flavor][pair.resource] += nominal or 0
+    return dict(by_flavor)
 
 
 def _of_flavor(cluster: ClusterState, nodes: FlavorNodes, quota: Counter[str]) -> Iterator[Problem]:
     problem = partial(Problem, "warning", kind="ResourceFlavor", name=nodes.flavor.name)
     if not nodes.nodes:
         if not cluster.view.skipped_any(kinds.NODES):
-            labels = tuple(map("=".join, nodes.flavor.node_labels))
+            labels = tuple(f"{key}={value}" for key, value in nodes.flavor.node_labels)
             yield problem(ProblemCode.FLAVOR_HAS_NO_NODES, names=labels, similar=_other_values(nodes, cluster.view))
         return
-    if missing := nodes.count.missing:
+    missing = nodes.count.missing
+    if missing:
         lacking = sorted(node.name for node in nodes.nodes if any(label not in node.labels for label in missing))
         yield problem(ProblemCode.NODES_LACK_TOPOLOGY_LABEL, names=missing, nodes=tuple(lacking))
-    if nodes.count.usable and (excess := _excess(cluster, nodes, quota)):
+    excess = _excess(cluster, nodes, quota) if nodes.count.usable else ()
+    if excess:
         unusable = sorted({node.name for node in nodes.nodes} - {node.name for node in nodes.usable})
         yield problem(ProblemCode.QUOTA_EXCEEDS_NODES, quotas=excess, nodes=tuple(unusable))
 
 
+def _flavors_on_the_same_nodes(flavors: Mapping[str, FlavorNodes]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each flavor whose Nodes include all those of another, with every flavor that lies within it."""
+    groups = flavors_by_node(flavors)
+    enclosing = {
+        name: frozenset.intersection(*(group for group in groups if name in group))
+        for name, nodes in flavors.items()
+        if nodes.usable
+    }
+    for name in enclosing:
+        within = sorted(other for other in enclosing if name in enclosing[other])
+        with_the_same_nodes = enclosing[name].intersection(within)
+        if len(within) > 1 and name == min(with_the_same_nodes):
+            yield name, within
+
+
+def _of_shared_nodes(
+    cluster: ClusterState, nodes: FlavorNodes, sharing: list[str], quota: QuotaByFlavor
+) -> Iterator[Problem]:
+    together = sum((quota[name] for name in sharing), Counter[str]())
+    excess = _excess(cluster, nodes, together)
+    if excess:
+        code = ProblemCode.QUOTA_EXCEEDS_SHARED_NODES
+        yield Problem("warning", code, "ResourceFlavor", nodes.flavor.name, names=tuple(sharing), quotas=excess)
+
+
 def _other_values(nodes: FlavorNodes, view: View) -> tuple[str, ...]:
-    """What Nodes have in place of each label that none has."""
-    found = []
+    """Return what Nodes have in place of each of the flavor's labels that none has; another letter case first."""
+    labels = []
     for key, wanted in nodes.flavor.node_labels:
         values = {node.labels[key] for node in view.all(kinds.NODES) if key in node.labels}
         if wanted not in values:
-            found += [f"{key}={value}" for value in sorted(values, key=lambda v: (v.lower() != wanted.lower(), v))]
-    return tuple(found)
+            in_order = sorted(values, key=lambda value: (value.lower() != wanted.lower(), value))
+            labels += [f"{key}={value}" for value in in_order]
+    return tuple(labels)
 
 
 def _excess(cluster: ClusterState, nodes: FlavorNodes, quota: Counter[str]) -> tuple[QuotaFact, ...]:
-    view, found = cluster.view, []
+    """Return the quotas that are larger than what the Nodes have, those of extended resources first."""
+    view = cluster.view
+    if view.skipped_any(kinds.NODES):
+        return ()
+    facts = []
     for resource in sorted(quota, key=lambda name: (not is_extended(name), name)):
         allocatable = nodes.allocatable(resource) if is_on_nodes(resource, view.config) else None
-        if allocatable is None or quota[resource] <= allocatable or view.skipped_any(kinds.NODES):
+        if allocatable is None or quota[resource] <= allocatable:
             continue
         # Without Kueue's configuration, a name that the Nodes lack may be one that it makes up.
         if allocatable or view.config or not is_extended(resource) or is_gpu(resource, cluster.gpu_resources):
-            found.append(QuotaFact(FlavorResource(nodes.flavor.name, resource), quota[resource], allocatable))
-    return tuple(found)
+            facts.append(QuotaFact(FlavorResource(nodes.flavor.name, resource), quota[resource], allocatable))
+    return tuple(facts)

@@ -17,88 +17,108 @@ _MOST_LENDERS = 5
 
 def quota_problems(cluster: ClusterState) -> ProblemBatches:
     view = cluster.view
-    lone = list(_lone_cohorts(cluster))
-    yield lone
+    lone_cohorts = list(_lone_cohorts(cluster))
+    yield lone_cohorts
     # What else is wrong in such a cohort follows from its name.
-    misspelt = {problem.names[0] for problem in lone}
-    routed = {local.cluster_queue for local in view.all(kinds.LOCAL_QUEUES)} if view.knows(kinds.LOCAL_QUEUES) else None
+    misspelt = {problem.names[0] for problem in lone_cohorts}
+    with_local_queues = None
+    if view.knows(kinds.LOCAL_QUEUES):
+        with_local_queues = {local_queue.cluster_queue for local_queue in view.all(kinds.LOCAL_QUEUES)}
+
     for state in cluster.trees.values():
         tree = state.tree
         yield _disabled_settings(state, view)
         if tree.cyclic:
             yield [_cycle(tree)]
         elif tree.complete and cluster.setup.queues_known and misspelt.isdisjoint(tree.cohorts):
-            borrowers = _borrowers(tree.nodes.values())
-            for name, node in tree.nodes.items():
-                yield _no_quota(name, state, view)
-                # A limit without a cohort is refused before it comes to have no effect.
-                if node.ancestors or tree.members[name].active:
-                    yield _limits("ClusterQueue", node, tree, borrowers, [node])
-            for node in tree.cohort_nodes.values():
-                below = [each for each in descendants(node) if tree.nodes.get(each.name) is each]
-                yield _limits("Cohort", node, tree, borrowers, below) if node.ancestors else ()
-                yield _unusable(node, tree, below, view)
-            yield _not_reclaimable(tree, borrowers, routed)
+            yield from _of_tree(state, view, with_local_queues)
+
+
+def _of_tree(state: TreeState, view: View, with_local_queues: set[str | None] | None) -> ProblemBatches:
+    tree = state.tree
+    borrowers = _borrowers(tree.nodes.values())
+    for name, node in tree.nodes.items():
+        yield _no_quota(name, state, view)
+        # A limit without a cohort is refused before it comes to have no effect.
+        if node.ancestors or tree.members[name].active:
+            yield _idle_limits("ClusterQueue", node, tree, borrowers, [node])
+    for cohort in tree.cohort_nodes.values():
+        queues_below = [node for node in descendants(cohort) if tree.nodes.get(node.name) is node]
+        if cohort.ancestors:
+            yield _idle_limits("Cohort", cohort, tree, borrowers, queues_below)
+        yield _unusable(cohort, tree, queues_below, view)
+    yield _not_reclaimable(tree, borrowers, with_local_queues)
 
 
 def _lone_cohorts(cluster: ClusterState) -> Iterator[Problem]:
-    view, cohorts = cluster.view, cluster.view.of(kinds.COHORTS)
+    """Yield the only members of cohorts that have no object, and a name much like another cohort's."""
+    view = cluster.view
     if not cluster.setup.queues_known or not view.knows_optional(kinds.COHORTS) or view.skipped_any(kinds.COHORTS):
         return
-    members = [("ClusterQueue", each.name, each.cohort) for each in view.all(kinds.CLUSTER_QUEUES) if each.cohort]
-    members += [("Cohort", each.name, each.parent) for each in cohorts.values() if each.parent]
-    sizes = Counter(cohort for _, _, cohort in members)
+    cohorts = view.of(kinds.COHORTS)
+    members = [("ClusterQueue", queue.name, queue.cohort) for queue in view.all(kinds.CLUSTER_QUEUES) if queue.cohort]
+    members += [("Cohort", cohort.name, cohort.parent) for cohort in cohorts.values() if cohort.parent]
+    sizes = Counter(parent for _, _, parent in members)
     names = SimilarNames({*sizes, *cohorts})
-    for kind, name, cohort in members:
-        if sizes[cohort] == 1 and cohort not in cohorts:
-            similar = tuple(each for each in names.to(cohort) if (kind, name) != ("Cohort", each))
+    for kind, name, parent in members:
+        if sizes[parent] == 1 and parent not in cohorts:
+            similar = tuple(other for other in names.to(parent) if kind != "Cohort" or other != name)
             if similar:
-                yield Problem("warning", ProblemCode.LONE_COHORT, kind, name, names=(cohort,), similar=similar)
+                yield Problem("warning", ProblemCode.LONE_COHORT, kind, name, names=(parent,), similar=similar)
 
 
 def _cycle(tree: CohortTree) -> Problem:
-    inside = ancestry(min(tree.cohorts), tree.cohorts)[0][-1]
-    circle = ancestry(min(ancestry(inside, tree.cohorts)[0]), tree.cohorts)[0]
-    return Problem("error", ProblemCode.COHORT_CYCLE, "Cohort", circle[0], names=tuple(circle))
+    """Return the problem of a tree whose parents form a cycle, which it lists from the first name on."""
+    towards_the_cycle, _ = ancestry(min(tree.cohorts), tree.cohorts)
+    in_the_cycle, _ = ancestry(towards_the_cycle[-1], tree.cohorts)
+    from_the_first, _ = ancestry(min(in_the_cycle), tree.cohorts)
+    return Problem("error", ProblemCode.COHORT_CYCLE, "Cohort", from_the_first[0], names=tuple(from_the_first))
 
 
 def _disabled_settings(state: TreeState, view: View) -> Iterator[Problem]:
+    """Yield the objects that set something which Kueue's configuration does not turn on."""
     if view.config is None:
         return
-    tree, config, code = state.tree, state.snapshot.config, ProblemCode.SETTING_NOT_ENABLED
+    tree = state.tree
+    config = state.snapshot.config
     for kind, nodes in (("ClusterQueue", tree.nodes), ("Cohort", tree.cohort_nodes)):
         for name, node in nodes.items():
             if node.weight != 1 and node.ancestors and not config.fair_sharing:
-                yield Problem("warning", code, kind, name, cause="fair_sharing")
-    for queue in tree.members.values():
+                yield Problem("warning", ProblemCode.SETTING_NOT_ENABLED, kind, name, cause="fair_sharing")
+    for name, queue in tree.members.items():
         if queue.orders_by_usage and not config.admission_fair_sharing:
-            yield Problem("warning", code, "ClusterQueue", queue.name, cause="admission_fair_sharing")
+            code = ProblemCode.SETTING_NOT_ENABLED
+            yield Problem("warning", code, "ClusterQueue", name, cause="admission_fair_sharing")
 
 
 def _no_quota(name: str, state: TreeState, view: View) -> Iterator[Problem]:
     quota = state.quota[name]
-    lets_through = not quota and view.config is not None and view.config.ignores_undeclared
-    if all(each.potential_available == 0 for each in quota.values()) and not lets_through:
+    admits_without_quota = not quota and view.config is not None and view.config.ignores_undeclared
+    if not admits_without_quota and all(status.potential_available == 0 for status in quota.values()):
         yield Problem("warning", ProblemCode.NO_QUOTA, "ClusterQueue", name)
 
 
 def _borrowers(queues: Iterable[ResourceNode]) -> Counter[FlavorResource]:
-    """How many of them may borrow each."""
-    return Counter(pair for node in queues for pair, quota in node.quotas.items() if quota.borrowing_limit != 0)
+    """Return how many of the queues may borrow each flavor and resource."""
+    return Counter(pair for queue in queues for pair, quota in queue.quotas.items() if quota.borrowing_limit != 0)
 
 
-def _limits(
+def _idle_limits(
     kind: str, node: ResourceNode, tree: CohortTree, borrowers: Counter[FlavorResource], inside: list[ResourceNode]
 ) -> Iterator[Problem]:
-    borrowing, lending, own_borrowers = [], [], _borrowers(inside)
+    """Yield borrowing limits above all that could be lent, and lending limits where nobody outside may borrow."""
+    borrowers_inside = _borrowers(inside)
+    borrowing = []
+    lending = []
     for pair, quota in node.quotas.items():
         if pair in tree.unreadable:
             continue
-        own = node.subtree[pair]
-        lendable = node.ancestors[0].potential_available(pair) + node.local_quota[pair] - own if node.ancestors else 0
+        lendable = 0
+        if node.ancestors:
+            lendable = node.ancestors[0].potential_available(pair) - _shared_quota(node, pair)
         if quota.borrowing_limit and quota.borrowing_limit > lendable >= 0:
             borrowing.append(QuotaFact(pair, quota.borrowing_limit, lendable))
-        if quota.lending_limit and borrowers[pair] == own_borrowers[pair]:
+        if quota.lending_limit and borrowers[pair] == borrowers_inside[pair]:
             lending.append(QuotaFact(pair, quota.lending_limit))
     if borrowing:
         yield Problem("warning", ProblemCode.BORROWING_LIMIT_HAS_NO_EFFECT, kind, node.name, quotas=tuple(borrowing))
@@ -106,34 +126,42 @@ def _limits(
         yield Problem("warning", ProblemCode.LENDING_LIMIT_HAS_NO_EFFECT, kind, node.name, quotas=tuple(lending))
 
 
+def _shared_quota(node: ResourceNode, pair: FlavorResource) -> int:
+    """Return how much of its quota a node lets the rest of the tree borrow."""
+    return node.subtree[pair] - node.local_quota[pair]
+
+
 def _unusable(cohort: ResourceNode, tree: CohortTree, below: list[ResourceNode], view: View) -> Iterator[Problem]:
-    unusable = tuple(
-        QuotaFact(pair, quota.nominal)
-        for pair, quota in cohort.quotas.items()
-        if quota.nominal
-        and not view.lacks(kinds.FLAVORS, pair.flavor)
-        and not any(pair in each.quotas for each in (below if quota.lending_limit == 0 else tree.nodes.values()))
-    )
+    """Yield a Cohort's quotas that no ClusterQueue within reach lists."""
+    unusable = []
+    for pair, quota in cohort.quotas.items():
+        if not quota.nominal or view.lacks(kinds.FLAVORS, pair.flavor):
+            continue
+        within_reach = below if quota.lending_limit == 0 else tree.nodes.values()
+        if not any(pair in queue.quotas for queue in within_reach):
+            unusable.append(QuotaFact(pair, quota.nominal))
     if unusable:
-        yield Problem("warning", ProblemCode.QUOTA_UNUSABLE, "Cohort", cohort.name, quotas=unusable)
+        yield Problem("warning", ProblemCode.QUOTA_UNUSABLE, "Cohort", cohort.name, quotas=tuple(unusable))
 
 
 def _not_reclaimable(
-    tree: CohortTree, borrowers: Counter[FlavorResource], routed: set[str | None] | None
+    tree: CohortTree, borrowers: Counter[FlavorResource], with_local_queues: set[str | None] | None
 ) -> Iterator[Problem]:
+    """Yield the queues whose quota others may borrow, and that may not take it back."""
+
     def lent(queue: ClusterQueue) -> Iterator[QuotaFact]:
-        node = tree.nodes[queue.name]
         for pair, quota in queue.quotas.items():
-            amount = node.subtree[pair] - node.local_quota[pair]
-            if amount and borrowers[pair] > (quota.borrowing_limit != 0):
+            amount = _shared_quota(tree.nodes[queue.name], pair)
+            other_borrowers = borrowers[pair] - (quota.borrowing_limit != 0)
+            if amount and other_borrowers > 0:
                 yield QuotaFact(pair, amount)
 
-    # A queue that no LocalQueue leads to is there only to lend.
-    lenders = [
-        name
-        for name, queue in tree.members.items()
-        if queue.cohort and queue.reclaims == "Never" and (routed is None or name in routed) and any(lent(queue))
-    ]
+    lenders = []
+    for name, queue in tree.members.items():
+        only_lends = with_local_queues is not None and name not in with_local_queues
+        if queue.cohort and queue.reclaims == "Never" and not only_lends and any(lent(queue)):
+            lenders.append(name)
+
     code = ProblemCode.QUOTA_NOT_RECLAIMABLE
     if len(lenders) > _MOST_LENDERS:
         root = tree.nodes[min(lenders)].ancestors[-1]

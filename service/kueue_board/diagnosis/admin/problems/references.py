@@ -13,20 +13,21 @@ from ...cache.cluster import ClusterState
 from ...cache.cluster_queue import QueueState
 from ...cache.multikueue import dispatches, groups_of, workers_named
 from ...reasons.cluster_queue import admits_namespace
-from ...reasons.codes import Cause, Reason
+from ...reasons.codes import Cause
 from ...reasons.evidence import NAME_LABEL
 from .codes import Problem, ProblemBatches, ProblemCode, Severity
 from .spelling import SimilarNames
 
 
 def reference_problems(cluster: ClusterState) -> ProblemBatches:
-    view, rules = cluster.view, _References(cluster)
-    for local in view.all(kinds.LOCAL_QUEUES):
-        yield rules.of_local_queue(local)
+    view = cluster.view
+    rules = _ReferenceRules(cluster)
+    for local_queue in view.all(kinds.LOCAL_QUEUES):
+        yield rules.of_local_queue(local_queue)
     for state in cluster.queues.values():
         if state.queue:
             yield rules.of_cluster_queue(state.queue, state)
-            yield rules.of_selector(state.queue)
+            yield rules.of_selector(state.queue, state)
     for check in view.all(kinds.ADMISSION_CHECKS):
         yield rules.of_check(check)
     yield rules.of_flavors()
@@ -37,45 +38,55 @@ def _severity(stops_a_queue: bool) -> Severity:
     return "error" if stops_a_queue else "warning"
 
 
-class _References:
+class _ReferenceRules:
+    """The rules, with the indexes that they share. LocalQueues must be looked at before ClusterQueues' selectors."""
+
     def __init__(self, cluster: ClusterState) -> None:
+        view = cluster.view
         self._cluster = cluster
-        view = self._view = cluster.view
+        self._view = view
         self._similar = {kind: SimilarNames(view.of(kind)) for kind in kinds.WATCHED}
-        queues = list(view.all(kinds.CLUSTER_QUEUES))
-        self._used_checks = {name for queue in queues for name in queue.checks}
-        faults = (fault for state in cluster.queues.values() for fault in state.members.faults)
-        self._inactive_checks = {name for f in faults if f.cause is Cause.ADMISSION_CHECK_INACTIVE for name in f.names}
-        # A manager leaves topology to its workers.
-        placing = (queue for queue in queues if not any(dispatches(view, name) for name in queue.checks))
-        self._placed_flavors = {name for queue in placing for name in queue.flavors}
-        self._refusing: set[str] = set()
+        self._namespace_labels = _labels_of_all_namespaces(view)
+        self._reported_selectors: set[str] = set()
         """The ClusterQueues whose selector has been reported on a LocalQueue."""
-        namespaces = view.of(kinds.NAMESPACES)
-        # Files may hold a few Namespaces, but a list of all has this one.
-        whole = "kube-system" in namespaces and not view.skipped_any(kinds.NAMESPACES)
-        self._labels = {name: {**each.labels, NAME_LABEL: name} for name, each in namespaces.items()} if whole else None
+        self._used_checks: set[str] = set()
+        self._placed_flavors: set[str] = set()
+        """Those in which this cluster's Kueue places Pods. A MultiKueue manager leaves that to its workers."""
+        for queue in view.all(kinds.CLUSTER_QUEUES):
+            self._used_checks.update(queue.checks)
+            if not any(dispatches(view, check) for check in queue.checks):
+                self._placed_flavors.update(queue.flavors)
+        self._inactive_checks: set[str] = set()
+        for state in cluster.queues.values():
+            for fault in state.members.faults:
+                if fault.cause is Cause.ADMISSION_CHECK_INACTIVE:
+                    self._inactive_checks.update(fault.names)
 
     def _missing(self, kind: kinds.Kind[kinds.Record], problem: Problem, *names: str) -> Iterator[Problem]:
-        if missing := tuple(name for name in dict.fromkeys(names) if self._view.lacks(kind, name)):
+        """Yield the problem, with the names and what may have been meant, if any of the objects does not exist."""
+        missing = tuple(name for name in dict.fromkeys(names) if self._view.lacks(kind, name))
+        if missing:
             yield problem._replace(names=missing, similar=self._similar[kind].to(*missing))
 
-    def of_local_queue(self, local: LocalQueue) -> Iterator[Problem]:
-        problem = partial(Problem, kind="LocalQueue", name=local.name, namespace=local.namespace)
-        missing, target = problem("error", ProblemCode.CLUSTER_QUEUE_MISSING), local.cluster_queue
-        if local.stop_policy:
-            yield problem("warning", ProblemCode.QUEUE_STOPPED, names=(local.stop_policy,))
+    def of_local_queue(self, local_queue: LocalQueue) -> Iterator[Problem]:
+        problem = partial(Problem, kind="LocalQueue", name=local_queue.name, namespace=local_queue.namespace)
+        if local_queue.stop_policy:
+            yield problem("warning", ProblemCode.QUEUE_STOPPED, names=(local_queue.stop_policy,))
+
+        missing = problem("error", ProblemCode.CLUSTER_QUEUE_MISSING)
+        target = local_queue.cluster_queue
         if not target:
             yield missing
-        elif queue := self._view.of(kinds.CLUSTER_QUEUES).get(target):
-            context = self._cluster.namespace(local.namespace).context
+            return
+        queue = self._view.of(kinds.CLUSTER_QUEUES).get(target)
+        if queue:
+            context = self._cluster.namespace(local_queue.namespace).context
             if queue.namespace_selector and admits_namespace(queue, context) is False:
-                self._refusing.add(target)
-                selector = ", ".join(map(str, queue.namespace_selector))
-                yield problem("error", ProblemCode.NAMESPACE_NOT_ALLOWED, names=(target,), quote=selector)
+                self._reported_selectors.add(target)
+                yield problem("error", ProblemCode.NAMESPACE_NOT_ALLOWED, names=(target,), quote=_selector_text(queue))
         elif self._view.knows(kinds.CLUSTER_QUEUES):
             yield from self._missing(kinds.CLUSTER_QUEUES, missing, target)
-        elif local.active and local.active.reason == "ClusterQueueDoesNotExist":
+        elif local_queue.active and local_queue.active.reason == "ClusterQueueDoesNotExist":
             yield missing._replace(names=(target,))
 
     def of_cluster_queue(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
@@ -85,36 +96,41 @@ class _References:
         yield from self._missing(kinds.FLAVORS, problem("error", ProblemCode.FLAVOR_MISSING), *queue.flavors)
         missing_check = problem("error", ProblemCode.ADMISSION_CHECK_MISSING)
         yield from self._missing(kinds.ADMISSION_CHECKS, missing_check, *queue.checks)
-        if (conflict := _conflict(queue, self._view)) and not (queue.active and queue.active.status):
+
+        conflict = _conflict_of_checks(queue, self._view)
+        accepted = queue.active is not None and queue.active.status
+        if conflict and not accepted:
             yield problem("error", ProblemCode.ADMISSION_CHECKS_CONFLICT, cause=conflict, names=queue.checks)
         elif not state.members.inputs.cyclic:
             for fault in state.members.faults:
-                if fault.reason is Reason.CLUSTER_QUEUE_INACTIVE and fault.quote:
+                if fault.cause is Cause.CLUSTER_QUEUE_INACTIVE and fault.quote:
                     yield problem("error", ProblemCode.CLUSTER_QUEUE_INACTIVE, quote=fault.quote)
 
-    def of_selector(self, queue: ClusterQueue) -> Iterator[Problem]:
-        problem, selector = partial(Problem, kind="ClusterQueue", name=queue.name), queue.namespace_selector
+    def of_selector(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
+        selector = queue.namespace_selector
         if selector is None:
-            yield problem("error", ProblemCode.NO_NAMESPACE_SELECTOR)
-        elif self._labels and queue.name not in self._refusing:
-            # Those of its own Workloads go first: one of them nearly always matches.
-            own = (
-                infos[0].context.name for infos in self._cluster.queues[queue.name].members.inputs.by_namespace if infos
-            )
-            if not any(
-                matches(selector, self._labels[name]) for name in chain(own, self._labels) if name in self._labels
-            ):
-                yield problem("warning", ProblemCode.NO_MATCHING_NAMESPACE, quote=", ".join(map(str, selector)))
+            yield Problem("error", ProblemCode.NO_NAMESPACE_SELECTOR, "ClusterQueue", queue.name)
+            return
+        labels = self._namespace_labels
+        if not labels or queue.name in self._reported_selectors:
+            return
+        # The namespaces of its own Workloads go first: one of them nearly always matches.
+        own = (infos[0].context.name for infos in state.members.inputs.by_namespace if infos)
+        if not any(matches(selector, labels[name]) for name in chain(own, labels) if name in labels):
+            code = ProblemCode.NO_MATCHING_NAMESPACE
+            yield Problem("warning", code, "ClusterQueue", queue.name, quote=_selector_text(queue))
 
     def of_check(self, check: AdmissionCheck) -> Iterator[Problem]:
         problem = partial(Problem, _severity(check.name in self._used_checks), kind="AdmissionCheck", name=check.name)
-        no_group = problem(ProblemCode.MULTIKUEUE_CONFIG_MISSING)
-        if missing := [*self._missing(kinds.WORKER_GROUPS, no_group, *groups_of(self._view, [check.name]))]:
+        configs = groups_of(self._view, [check.name])
+        missing = list(self._missing(kinds.WORKER_GROUPS, problem(ProblemCode.MULTIKUEUE_CONFIG_MISSING), *configs))
+        if missing:
             yield from missing
         elif check.active and not check.active.status:
             yield problem(ProblemCode.ADMISSION_CHECK_INACTIVE, quote=check.active.message or check.active.reason)
         elif check.name in self._inactive_checks:
-            yield problem(ProblemCode.ADMISSION_CHECK_INACTIVE, names=tuple(filter(None, [check.controller])))
+            controllers = (check.controller,) if check.controller else ()
+            yield problem(ProblemCode.ADMISSION_CHECK_INACTIVE, names=controllers)
 
     def of_flavors(self) -> Iterator[Problem]:
         for flavor in self._view.all(kinds.FLAVORS):
@@ -127,25 +143,42 @@ class _References:
             yield from self._missing(kinds.FLAVORS, problem, *(pair.flavor for pair in cohort.quotas))
 
     def of_workers(self) -> Iterator[Problem]:
-        used = groups_of(self._view, self._used_checks)
-        for group in self._view.all(kinds.WORKER_GROUPS):
-            severity = _severity(group.name in used and not workers_named(self._view, group.clusters).usable)
-            problem = Problem(severity, ProblemCode.WORKER_CLUSTER_MISSING, "MultiKueueConfig", group.name)
-            yield from self._missing(kinds.WORKER_CLUSTERS, problem, *group.clusters)
+        used_configs = groups_of(self._view, self._used_checks)
+        for config in self._view.all(kinds.WORKER_GROUPS):
+            stops_a_queue = config.name in used_configs and not workers_named(self._view, config.clusters).usable
+            code = ProblemCode.WORKER_CLUSTER_MISSING
+            problem = Problem(_severity(stops_a_queue), code, "MultiKueueConfig", config.name)
+            yield from self._missing(kinds.WORKER_CLUSTERS, problem, *config.clusters)
         for worker in self._view.all(kinds.WORKER_CLUSTERS):
             if worker.broken and worker.active:
-                said = worker.active.message or worker.active.reason
-                yield Problem(
-                    "warning", ProblemCode.WORKER_CLUSTER_INACTIVE, "MultiKueueCluster", worker.name, quote=said
-                )
+                quote = worker.active.message or worker.active.reason
+                code = ProblemCode.WORKER_CLUSTER_INACTIVE
+                yield Problem("warning", code, "MultiKueueCluster", worker.name, quote=quote)
 
 
-def _conflict(queue: ClusterQueue, view: View) -> str | None:
-    checks = view.of(kinds.ADMISSION_CHECKS)
+def _selector_text(queue: ClusterQueue) -> str:
+    return ", ".join(str(requirement) for requirement in queue.namespace_selector or ())
+
+
+def _labels_of_all_namespaces(view: View) -> dict[str, dict[str, str]] | None:
+    """Return each namespace's labels, or None unless every namespace can be seen."""
+    namespaces = view.of(kinds.NAMESPACES)
+    # Files may hold a few Namespaces, but a list of all has this one.
+    if "kube-system" not in namespaces or view.skipped_any(kinds.NAMESPACES):
+        return None
+    return {name: {**namespace.labels, NAME_LABEL: name} for name, namespace in namespaces.items()}
+
+
+def _conflict_of_checks(queue: ClusterQueue, view: View) -> str | None:
+    """Return how the queue breaks Kueue's rule that a MultiKueue check is the only one of its sort, on all flavors."""
     dispatching = [name for name in dict.fromkeys(queue.checks) if dispatches(view, name)]
-    if len(dispatching) != 1:
-        return "several" if dispatching else None
+    if not dispatching:
+        return None
+    if len(dispatching) > 1:
+        return "several"
     if set(queue.check_flavors.get(dispatching[0], queue.flavors)) != set(queue.flavors):
         return "per_flavor"
-    provisions = any(checks[name].controller == PROVISIONING for name in queue.checks if name in checks)
-    return "provisioning" if provisions else None
+    checks = view.of(kinds.ADMISSION_CHECKS)
+    if any(checks[name].controller == PROVISIONING for name in queue.checks if name in checks):
+        return "provisioning"
+    return None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ....model import kinds
-from ....model.queues import ClusterQueue, Cohort
+from ....model.queues import ClusterQueue, Cohort, Flavor, Quota, Topology
 from ....scheduler.domains import HOSTNAME
 from ...cache.cluster import ClusterState
 from .codes import Problem, ProblemBatches, ProblemCode
@@ -19,8 +19,8 @@ SETUP_KINDS = (
     kinds.WORKER_GROUPS,
     kinds.WORKER_CLUSTERS,
 )
-BrokenRules = Iterable[tuple[str, Iterable[str]]]
-"""Each rule with the names that break it."""
+BrokenRules = Iterator[tuple[str, Iterable[str]]]
+"""Each rule with the names that break it, of which there may be none."""
 
 
 def validation_problems(cluster: ClusterState) -> ProblemBatches:
@@ -30,47 +30,76 @@ def validation_problems(cluster: ClusterState) -> ProblemBatches:
         for (kind, namespace, name), fault in view.faults.items()
         if kind in SETUP_KINDS
     )
-    # One that Kueue has given a status was accepted, perhaps by a release with fewer rules.
     for queue in view.all(kinds.CLUSTER_QUEUES):
-        yield () if queue.active else _invalid("ClusterQueue", queue.name, _queue_rules(queue))
+        # One that Kueue has given a status was accepted, perhaps by a release with fewer rules.
+        if queue.active is None:
+            yield _invalid("ClusterQueue", queue.name, _queue_rules(queue))
     for cohort in view.all(kinds.COHORTS):
-        yield _invalid("Cohort", cohort.name, [("limit_without_parent", () if cohort.parent else _limited(cohort))])
+        yield _invalid("Cohort", cohort.name, _cohort_rules(cohort))
     for flavor in view.all(kinds.FLAVORS):
-        if flavor.topology and not flavor.node_labels:
-            yield _invalid("ResourceFlavor", flavor.name, [("topology_without_labels", [flavor.topology])])
+        yield _invalid("ResourceFlavor", flavor.name, _flavor_rules(flavor))
     for topology in view.all(kinds.TOPOLOGIES):
-        rules = ("repeated", _repeated(topology.levels)), ("hostname_not_last", {HOSTNAME} & {*topology.levels[:-1]})
-        yield _invalid("Topology", topology.name, rules)
+        yield _invalid("Topology", topology.name, _topology_rules(topology))
 
 
 def _invalid(kind: str, name: str, rules: BrokenRules) -> Iterator[Problem]:
-    for cause, breaking in rules:
-        if names := tuple(dict.fromkeys(breaking)):
-            yield Problem("error", ProblemCode.INVALID_SPEC, kind, name, cause=cause, names=names)
+    for rule, breaking in rules:
+        names = tuple(dict.fromkeys(breaking))
+        if names:
+            yield Problem("error", ProblemCode.INVALID_SPEC, kind, name, cause=rule, names=names)
 
 
-def _limited(holder: ClusterQueue | Cohort) -> list[str]:
-    quotas = holder.quotas.items()
-    return [pair.resource for pair, quota in quotas if (quota.borrowing_limit, quota.lending_limit) != (None, None)]
+def _queue_rules(queue: ClusterQueue) -> BrokenRules:
+    if not queue.cohort:
+        yield "limit_without_cohort", _resources_with_limits(queue)
+    yield "lends_too_much", [pair.resource for pair, quota in queue.quotas.items() if _lends_too_much(quota)]
+
+    repeated = _repeated(queue.flavors) + _repeated(name for group in queue.groups for name in group.resources)
+    yield "repeated", repeated
+    if not repeated:
+        yield "resources_differ", _flavors_with_other_resources(queue)
+
+    flavors_of_checks = [name for flavors in queue.check_flavors.values() for name in flavors]
+    yield "check_flavors", [name for name in flavors_of_checks if name not in queue.flavors]
+    if queue.preempts_while_borrowing and queue.reclaims == "Never":
+        yield "borrows_without_reclaim", [queue.name]
+
+
+def _cohort_rules(cohort: Cohort) -> BrokenRules:
+    if not cohort.parent:
+        yield "limit_without_parent", _resources_with_limits(cohort)
+
+
+def _flavor_rules(flavor: Flavor) -> BrokenRules:
+    if flavor.topology and not flavor.node_labels:
+        yield "topology_without_labels", [flavor.topology]
+
+
+def _topology_rules(topology: Topology) -> BrokenRules:
+    yield "repeated", _repeated(topology.levels)
+    if HOSTNAME in topology.levels[:-1]:
+        yield "hostname_not_last", [HOSTNAME]
+
+
+def _lends_too_much(quota: Quota) -> bool:
+    return quota.readable and (quota.lending_limit or 0) > (quota.nominal or 0)
+
+
+def _resources_with_limits(holder: ClusterQueue | Cohort) -> list[str]:
+    return [
+        pair.resource
+        for pair, quota in holder.quotas.items()
+        if quota.borrowing_limit is not None or quota.lending_limit is not None
+    ]
+
+
+def _flavors_with_other_resources(queue: ClusterQueue) -> list[str]:
+    """Return the flavors that do not list exactly their group's coveredResources, in that order."""
+    listed: dict[str, list[str]] = {}
+    for flavor, resource in queue.quotas:
+        listed.setdefault(flavor, []).append(resource)
+    return [flavor for group in queue.groups for flavor in group.flavors if listed.get(flavor) != list(group.resources)]
 
 
 def _repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
-
-
-def _queue_rules(queue: ClusterQueue) -> BrokenRules:
-    yield "limit_without_cohort", () if queue.cohort else _limited(queue)
-    quotas = [(pair, quota) for pair, quota in queue.quotas.items() if quota.readable]
-    yield "lends_too_much", (pair.resource for pair, q in quotas if (q.lending_limit or 0) > (q.nominal or 0))
-    repeated = _repeated(queue.flavors) + _repeated(name for group in queue.groups for name in group.resources)
-    yield "repeated", repeated
-    listed: dict[str, tuple[str, ...]] = {}
-    for flavor, resource in queue.quotas:
-        listed[flavor] = (*listed.get(flavor, ()), resource)
-    differing = (name for group in queue.groups for name in group.flavors if listed.get(name) != group.resources)
-    yield "resources_differ", () if repeated else differing
-    yield "check_flavors", (name for on in queue.check_flavors.values() for name in on if name not in queue.flavors)
-    yield (
-        "borrows_without_reclaim",
-        [queue.name] if queue.preempts_while_borrowing and queue.reclaims == "Never" else (),
-    )
