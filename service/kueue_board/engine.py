@@ -1,9 +1,13 @@
-"""One cluster's state and forecast. For a server they are kept current in short slices between requests."""
+"""One cluster's state and forecast.
+
+A command works them out once. A server keeps them current, in short slices between requests: it publishes a new state
+every second, and a second task brings the forecast up to date on a share of one core.
+"""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from .diagnosis.cache.builder import StateBuilder
@@ -12,31 +16,36 @@ from .diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from .forecast import Forecast, Forecaster
 from .history.past import PastRecorder
 from .model.memo import Memo
-from .model.view import View
+from .model.pacing import finish_paced, let_others_run
+from .model.steps import Steps
+from .model.view import SourceStatus, View
 from .scope import EVERYTHING, Scope, ScopedState
 
 PUBLISH_SECONDS = 1.0
 FORECAST_SHARE = 0.15
 """The part of one core that start estimates may use."""
-_SLICE_SECONDS = 0.02
-_FORECAST_SLICE_SECONDS = 0.003
-_FIRST_FORECAST_SECONDS = 5
-"""Work that runs unpaced, so that a small cluster has its estimates at once."""
-_LONGEST_LOADING_PAUSE = 20
-_SMALL_CLUSTER = 5_000
-_LOOP_PASSES = 64
+_SHORTEST_REST_SECONDS = 0.05
+_RETRY_SECONDS = 5
+_FIRST_FORECAST_SECONDS = 5.0
+"""Work that runs without rests, so that a small cluster has its estimates at once."""
+_LOADING_WAIT_FACTOR = 5
+_LONGEST_LOADING_WAIT_SECONDS = 20
+_SMALL_CLUSTER_WORKLOADS = 5_000
 
 _log = logging.getLogger(__name__)
 
 
 class Engine:
+    """Turns views of the store into the state and the forecast that tables read."""
+
     def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
         self._take_view = take_view
-        self._builder, self._forecaster = StateBuilder(gpu_resources), Forecaster()
+        self._builder = StateBuilder(gpu_resources)
+        self._forecaster = Forecaster()
         self._recorder = PastRecorder()
         self._memo = Memo()
         self._published = asyncio.Event()
-        self._unpaced_seconds = float(_FIRST_FORECAST_SECONDS)
+        self._forecast_share = _ShareOfCore()
         self.cluster: ClusterState = self._builder.analyse(take_view())
         self.ready = False
         """Every source has been tried and one has answered. It stays true through later outages."""
@@ -46,120 +55,137 @@ class Engine:
         return self._forecaster.forecast
 
     def scoped(self, scope: Scope) -> ScopedState:
-        return ScopedState(self.cluster, self._forecaster.forecast, scope, self._recorder.past, self._memo)
-
-    def _forget_results(self) -> None:
-        self._memo.close()
-        self._memo = Memo()
+        """Return the present state, as a caller with this scope may see it."""
+        return ScopedState(self.cluster, self.forecast, scope, self._recorder.past, self._memo)
 
     def once(self, cluster_queues: Collection[str] | None = None) -> ScopedState:
-        """For a command: with the estimates of these queues, or of all."""
+        """Return the state for a command, with the estimates of these ClusterQueues, or of all."""
         self._forecaster.complete(self.cluster, cluster_queues)
         self._forget_results()
         return self.scoped(EVERYTHING)
 
     async def settle(self) -> None:
-        """For a view that will never change: make every estimate once, and be ready then."""
-        await _in_slices(self._recorder.observe(self.cluster.view))
-        await _in_slices(self._forecaster.observe(self.cluster))
-        before = None
-        while before is not self._forecaster.forecast:
-            before = self._forecaster.forecast
-            await _in_slices(self._forecaster.refresh(self.cluster))
+        """Make every estimate once, and then be ready. This is for a view that will never change."""
+        await finish_paced(self._recorder.observe(self.cluster.view))
+        await finish_paced(self._forecaster.observe(self.cluster))
+        previous = None
+        while self.forecast is not previous:
+            previous = self.forecast
+            await finish_paced(self._forecaster.refresh(self.cluster))
             self._forget_results()
             await asyncio.sleep(0)
         self.ready = True
 
     async def run(self, on_loaded: Callable[[ScopedState], None]) -> None:
-        """`on_loaded` is told of each state in which no source is still loading."""
+        """Follow the cluster until cancelled. `on_loaded` is given each state in which no source is still loading."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_forecasting())
             while True:
                 started = time.monotonic()
                 await self.publish(on_loaded)
-                took = time.monotonic() - started
-                await asyncio.sleep(max(0.05, PUBLISH_SECONDS - took))
-                # Each kind that arrives would cost a large cluster much of its analysis again.
-                for _ in range(0 if self.ready else min(int(took / PUBLISH_SECONDS) * 5, _LONGEST_LOADING_PAUSE)):
-                    if "loading" in _states(self._take_view()):
-                        await asyncio.sleep(1)
+                publish_seconds = time.monotonic() - started
+                await asyncio.sleep(max(_SHORTEST_REST_SECONDS, PUBLISH_SECONDS - publish_seconds))
+                if not self.ready:
+                    await self._wait_while_loading(publish_seconds)
 
     async def publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
+        """Analyse a new view, and make it the present state. If that fails, the last state is marked as stale."""
         try:
-            await _in_slices(self._builder.steps(self._take_view()))
-            await _in_slices(self._recorder.observe(self._builder.cluster.view))
-            self.cluster = self._builder.cluster
-            self._forget_results()
+            await finish_paced(self._builder.steps(self._take_view()))
+            await finish_paced(self._recorder.observe(self._builder.cluster.view))
         except Exception:
             _log.exception("The analysis failed; the last rows are kept.")
-            self.cluster = _marked_stale(self.cluster)
-            self._forget_results()
-            await asyncio.sleep(5)
+            self._replace_cluster(_marked_stale(self.cluster))
+            await asyncio.sleep(_RETRY_SECONDS)
             return
-        await _in_slices(self._forecaster.observe(self.cluster))
-        if (states := _states(self.cluster.view)) and "loading" not in states:
-            statuses = self.cluster.view.source_statuses.values()
-            self.ready |= any(source_status.loaded for each in statuses for source_status in each.values())
+        self._replace_cluster(self._builder.cluster)
+        await finish_paced(self._forecaster.observe(self.cluster))
+
+        statuses = _source_statuses(self.cluster.view)
+        if statuses and not _any_loading(statuses):
+            if any(status.loaded for status in statuses):
+                self.ready = True
             on_loaded(self.scoped(EVERYTHING))
         self._published.set()
 
+    def _replace_cluster(self, cluster: ClusterState) -> None:
+        self.cluster = cluster
+        self._forget_results()
+
+    def _forget_results(self) -> None:
+        self._memo.close()
+        self._memo = Memo()
+
+    async def _wait_while_loading(self, publish_seconds: float) -> None:
+        """Put off the next analysis while sources are loading, for longer if the last analysis was slow.
+
+        Each kind that arrives would cost a large cluster much of its analysis again.
+        """
+        periods_taken = int(publish_seconds / PUBLISH_SECONDS)
+        most_seconds = min(periods_taken * _LOADING_WAIT_FACTOR, _LONGEST_LOADING_WAIT_SECONDS)
+        for _ in range(most_seconds):
+            if not _any_loading(_source_statuses(self._take_view())):
+                return
+            await asyncio.sleep(1)
+
     async def _keep_forecasting(self) -> None:
+        """After each new state, refresh the forecast until nothing in it is due."""
         while True:
             await self._published.wait()
             self._published.clear()
-            small = sum(len(state.infos) for state in self.cluster.namespaces.values()) <= _SMALL_CLUSTER
-            while self.ready:
-                before = self._forecaster.forecast
-                await self._in_paced_slices(self._forecaster.refresh(self.cluster), may_hurry=small)
-                if self._forecaster.forecast is before:
-                    break
-
-    async def _in_paced_slices(self, steps: Iterator[None], may_hurry: bool) -> None:
-        """Rest after every slice, the last one too, so that the work keeps to its share of a core."""
-        unfinished = True
-        while unfinished:
-            started = time.perf_counter()
-            unfinished = _one_slice(steps, _FORECAST_SLICE_SECONDS)
-            spent = time.perf_counter() - started
-            self._unpaced_seconds -= spent
-            hurry = may_hurry and self._unpaced_seconds > 0
-            await (make_way() if hurry else asyncio.sleep(spent * (1 / FORECAST_SHARE - 1)))
+            workloads = sum(len(namespace.infos) for namespace in self.cluster.namespaces.values())
+            may_hurry = workloads <= _SMALL_CLUSTER_WORKLOADS
+            previous = None
+            while self.ready and self.forecast is not previous:
+                previous = self.forecast
+                await self._forecast_share.finish(self._forecaster.refresh(self.cluster), may_hurry)
 
 
-async def make_way() -> None:
-    """Call it after slow work.
+class _ShareOfCore:
+    """Keeps work to `FORECAST_SHARE` of a core, by resting after each slice in proportion to its length."""
 
-    A pass of the loop accepts one connection and moves each request on by one step. With slow work in every pass, a
-    probe behind a hundred new connections would wait for seconds.
-    """
-    for _ in range(_LOOP_PASSES):
-        await asyncio.sleep(0)
+    def __init__(self) -> None:
+        self._worked_seconds = 0.0
+
+    async def finish(self, steps: Steps[object], may_hurry: bool) -> None:
+        """Do the work. With `may_hurry`, there are no rests in the first seconds that were ever worked."""
+        slice_started = time.perf_counter()
+
+        async def rest() -> None:
+            nonlocal slice_started
+            slice_seconds = time.perf_counter() - slice_started
+            self._worked_seconds += slice_seconds
+            if may_hurry and self._worked_seconds < _FIRST_FORECAST_SECONDS:
+                await let_others_run()
+            else:
+                await asyncio.sleep(slice_seconds / FORECAST_SHARE - slice_seconds)
+            slice_started = time.perf_counter()
+
+        await finish_paced(steps, rest)
+        # Otherwise many pieces of work, each shorter than a slice, would take the whole core.
+        await rest()
 
 
-def _states(view: View) -> set[str]:
-    return {source_status.state for each in view.source_statuses.values() for source_status in each.values()}
+def _source_statuses(view: View) -> list[SourceStatus]:
+    return [status for by_namespace in view.source_statuses.values() for status in by_namespace.values()]
 
 
-def _one_slice(steps: Iterator[None], seconds: float) -> bool:
-    """Work for about this long. Returns whether work is left."""
-    ends = time.perf_counter() + seconds
-    return any(time.perf_counter() >= ends for _ in steps)
-
-
-async def _in_slices(steps: Iterator[None]) -> None:
-    while _one_slice(steps, _SLICE_SECONDS):
-        await make_way()
+def _any_loading(statuses: Collection[SourceStatus]) -> bool:
+    return any(status.state == "loading" for status in statuses)
 
 
 def _marked_stale(cluster: ClusterState) -> ClusterState:
-    message = "kueue-board failed to analyse them; see its log"
-    source_statuses = {
-        kind: {
-            namespace: source_status._replace(
-                state="stale" if source_status.loaded else "unavailable", message=message, detail=None
-            )
-            for namespace, source_status in each.items()
-        }
-        for kind, each in cluster.view.source_statuses.items()
-    }
-    return replace(cluster, view=replace(cluster.view, source_statuses=source_statuses))
+    """Return the state with every source marked as failing, so that its rows do not pass for current ones."""
+    source_statuses = {}
+    for kind, by_namespace in cluster.view.source_statuses.items():
+        source_statuses[kind] = {namespace: _as_failed(status) for namespace, status in by_namespace.items()}
+    view = replace(cluster.view, source_statuses=source_statuses)
+    return replace(cluster, view=view)
+
+
+def _as_failed(status: SourceStatus) -> SourceStatus:
+    return status._replace(
+        state="stale" if status.loaded else "unavailable",
+        message="kueue-board failed to analyse them; see its log",
+        detail=None,
+    )

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from kueue_board.engine import Engine
+from kueue_board.model import pacing
 from kueue_board.web import api, context, long_requests
 from kueue_board.web.app import create_app
 from kueue_board.web.auth import Open
@@ -27,7 +28,7 @@ def made(monkeypatch):
         return reply
 
     monkeypatch.setattr(api, "ask_in_steps", counted)
-    monkeypatch.setattr(context, "_SLICE_SECONDS", 0)
+    monkeypatch.setattr(pacing, "SLICE_SECONDS", 0)
     monkeypatch.setattr(long_requests, "SLOTS", 2)
     return tables
 

@@ -1,6 +1,7 @@
-"""Long work as a generator that pauses every few milliseconds, so that its caller can do something else.
+"""Long work as a generator that yields every few milliseconds, so that its caller can do something else.
 
-A pause is cheap, and the caller looks at the clock. So work yields after each item whose cost depends on the cluster.
+To yield is cheap, and the caller looks at the clock (see `pacing`). So work yields after each item whose cost depends
+on the cluster.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -14,11 +15,12 @@ Steps = Generator[None, None, Result]
 
 _BATCH_SECONDS = 0.008
 _FASTEST_GROWTH = 16
+"""A batch is at most this many times the size of the one before."""
 _SORTED_AT_ONCE = 16_384
 
 
 def finish(steps: Steps[Result]) -> Result:
-    """Do all of the work at once."""
+    """Do all of the work at once, and return its result."""
     while True:
         try:
             next(steps)
@@ -28,29 +30,43 @@ def finish(steps: Steps[Result]) -> Result:
 
 
 def batches(items: Iterable[Item], most: int = 256, first: int = 1) -> Iterator[list[Item]]:
-    """Each is sized to take a few milliseconds, by the time that making and using the last one took."""
-    rest, size, started = iter(items), first, perf_counter()
-    while batch := list(islice(rest, size)):
+    """Yield the items in lists that each take a few milliseconds to make and use.
+
+    The first list has `first` items. Each later one is sized by the time that the last took, up to `most` items.
+    """
+    remaining = iter(items)
+    size = first
+    while True:
+        started = perf_counter()
+        batch = list(islice(remaining, size))
+        if not batch:
+            return
         yield batch
-        took = max(perf_counter() - started, _BATCH_SECONDS / _FASTEST_GROWTH)
-        size, started = max(1, min(most, int(size * _BATCH_SECONDS / took))), perf_counter()
+        seconds = max(perf_counter() - started, _BATCH_SECONDS / _FASTEST_GROWTH)
+        ideal_size = int(size * _BATCH_SECONDS / seconds)
+        size = max(1, min(most, ideal_size))
 
 
 def collect(items: Iterable[Item]) -> Steps[list[Item]]:
-    """The list of an iterator that takes long."""
-    found: list[Item] = []
+    """Return the items of a slow iterator as a list."""
+    collected: list[Item] = []
     for batch in batches(items, 4096):
-        found += batch
+        collected += batch
         yield
-    return found
+    return collected
 
 
 def sorted_indexes(indexes: Sequence[int], keys: Sequence[Any], reverse: bool = False) -> Steps[list[int]]:
-    """A stable merge sort. Python's own merges two sorted runs in linear time."""
-    order, width = list(indexes), _SORTED_AT_ONCE
+    """Return the indexes in the order of their keys. The sort is stable.
+
+    It is a merge sort: each round sorts runs of twice the width, and Python merges two sorted halves in linear time.
+    """
+    order = list(indexes)
+    width = _SORTED_AT_ONCE
     while True:
         for start in range(0, len(order), width):
-            order[start : start + width] = sorted(order[start : start + width], key=keys.__getitem__, reverse=reverse)
+            run = slice(start, start + width)
+            order[run] = sorted(order[run], key=keys.__getitem__, reverse=reverse)
             yield
         if width >= len(order):
             return order
@@ -58,5 +74,7 @@ def sorted_indexes(indexes: Sequence[int], keys: Sequence[Any], reverse: bool = 
 
 
 def sorted_in_steps(items: Sequence[Item], key: Callable[[Item], Any]) -> Steps[list[Item]]:
+    """Return what `sorted` would."""
     keys = yield from collect(map(key, items))
-    return list(map(items.__getitem__, (yield from sorted_indexes(range(len(items)), keys))))
+    order = yield from sorted_indexes(range(len(items)), keys)
+    return [items[index] for index in order]

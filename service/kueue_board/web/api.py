@@ -1,7 +1,7 @@
-"""The route `/v1/<table>`, and its cache of replies."""
+"""The route `/v1/<table>`. Equal requests share one reply, both while it is being made and afterwards."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import ref
 
@@ -12,6 +12,7 @@ from ..diagnosis.cache.cluster import ClusterState
 from ..engine import Engine
 from ..forecast import Forecast
 from ..model.errors import one_line
+from ..model.pacing import paced
 from ..model.steps import Steps
 from ..scope import Scope
 from ..tables.reply import CHUNK, Reply, ask_in_steps
@@ -19,16 +20,21 @@ from .context import AppContext, named_namespaces
 from .long_requests import restarting
 
 _CACHE_BYTES = 8 * 2**20
-_ENTRY_BYTES = 1024
+_ENTRY_OVERHEAD_BYTES = 1024
+_LONGEST_WARNING_HEADER = 2000
 
 
 class RequestKey(NamedTuple):
+    """What two requests must have in common to get the same reply."""
+
     scope: Scope
     table: str
     query_string: bytes
 
 
 class CachedReply(NamedTuple):
+    """A reply that is short enough to be held whole."""
+
     body: bytes
     headers: dict[str, str]
 
@@ -43,84 +49,116 @@ class ReplyCache:
         self._size = 0
 
     def get(self, engine: Engine, key: RequestKey) -> CachedReply | None:
-        # A cluster's state is replaced every second anyway; that of files never is.
-        estimated = engine.cluster.view.from_files and self._forecast is not engine.forecast
-        if self._cluster is None or self._cluster() is not engine.cluster or estimated:
-            self._cluster, self._forecast, self._replies, self._size = ref(engine.cluster), engine.forecast, {}, 0
+        """Return the kept reply, if any. All are dropped first if the engine has moved on."""
+        if self._is_outdated(engine):
+            self._cluster = ref(engine.cluster)
+            self._forecast = engine.forecast
+            self._replies = {}
+            self._size = 0
         return self._replies.get(key)
 
     def put(self, key: RequestKey, reply: CachedReply) -> None:
-        size = len(reply.body) + len(key.query_string) + _ENTRY_BYTES
+        """Keep a reply, if there is room for it."""
+        size = len(reply.body) + len(key.query_string) + _ENTRY_OVERHEAD_BYTES
         if self._size + size <= _CACHE_BYTES:
             self._replies[key] = reply
             self._size += size
 
+    def _is_outdated(self, engine: Engine) -> bool:
+        if self._cluster is None or self._cluster() is not engine.cluster:
+            return True
+        # A cluster's state is replaced every second anyway; that of files never is.
+        return engine.cluster.view.from_files and self._forecast is not engine.forecast
+
 
 class TableRoute:
+    """Answers from the cache, else with the reply to an equal request that is under way, else with a new one."""
+
     def __init__(self, app_context: AppContext) -> None:
-        self._app_context, self._cache = app_context, ReplyCache()
+        self._app_context = app_context
+        self._engine = app_context.engine
+        self._cache = ReplyCache()
         self._under_way: dict[RequestKey, asyncio.Future[CachedReply | None]] = {}
+        """The result is None for an error or a stream, which cannot be shared."""
 
     async def respond(self, request: Request) -> Response:
-        scope = (await self._app_context.scoped(request, named_namespaces(request))).scope
+        scope = await self._scope_of(request)
         key = RequestKey(scope, request.path_params["table"], request.scope["query_string"])
-        cached = self._cache.get(self._app_context.engine, key)
-        made = cached or await self._shared(key, request.query_params.multi_items())
-        return Response(made.body, headers=made.headers) if isinstance(made, CachedReply) else made
+        cached = self._cache.get(self._engine, key)
+        reply = cached or await self._share_or_make(key, request.query_params.multi_items())
+        if isinstance(reply, CachedReply):
+            return Response(reply.body, headers=reply.headers)
+        return reply
 
-    async def _shared(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
-        """Equal requests wait for the first, without a slot. Under load, most replies come too late for the cache."""
-        if first := self._under_way.get(key):
-            # An error or a stream cannot be shared.
-            return await asyncio.shield(first) or await self._make(key, pairs)
-        self._under_way[key], made = asyncio.get_running_loop().create_future(), None
+    async def _scope_of(self, request: Request) -> Scope:
+        """Return the caller's scope alone, so that a request which waits does not keep an old state in memory."""
+        scoped = await self._app_context.scoped(request, named_namespaces(request))
+        return scoped.scope
+
+    async def _share_or_make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
+        """Wait for an equal request's reply, without a slot, or else make one for others to wait for.
+
+        Under load, most replies come too late for the cache.
+        """
+        if key in self._under_way:
+            shared = await asyncio.shield(self._under_way[key])
+            return shared or await self._make(key, pairs)
+
+        self._under_way[key] = asyncio.get_running_loop().create_future()
+        shared = None
         try:
-            made = await restarting(lambda: self._make(key, pairs))
-            return made
+            reply = await restarting(lambda: self._make(key, pairs))
+            if isinstance(reply, CachedReply):
+                shared = reply
+            return reply
         finally:
-            self._under_way.pop(key).set_result(made if isinstance(made, CachedReply) else None)
+            self._under_way.pop(key).set_result(shared)
 
     async def _make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
+        """Work out a reply. One of many rows is streamed, and any other is cached."""
         await self._app_context.take_turn()
-        if made := self._cache.get(self._app_context.engine, key):
-            return made
-        scoped = self._app_context.engine.scoped(key.scope)
-        reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs))
-        chunks, headers = _encode(reply, key.table)
-        if len(reply.items) > CHUNK:
-            return StreamingResponse(self._in_turns(chunks), headers=headers)
-        made = CachedReply(await self._app_context.in_turns(_joined(chunks)), headers)
-        if scoped.cluster is self._app_context.engine.cluster:
-            self._cache.put(key, made)
-        return made
+        cached = self._cache.get(self._engine, key)
+        if cached:
+            return cached
 
-    async def _in_turns(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-        for chunk in chunks:
-            yield chunk
-            await self._app_context.take_turn()
+        scoped = self._engine.scoped(key.scope)
+        reply = await self._app_context.in_turns(ask_in_steps(scoped, key.table, pairs))
+        if reply.format == "json":
+            chunks = reply.json()
+            headers = {"Content-Type": "application/json"}
+        else:
+            chunks = reply.csv()
+            headers = _csv_headers(reply, key.table)
+        if len(reply.items) > CHUNK:
+            return StreamingResponse(paced(chunks, self._app_context.take_turn), headers=headers)
+
+        body = await self._app_context.in_turns(_joined(chunks))
+        whole = CachedReply(body, headers)
+        if scoped.cluster is self._engine.cluster:
+            self._cache.put(key, whole)
+        return whole
 
 
 def _joined(chunks: Iterator[bytes]) -> Steps[bytes]:
-    held = []
+    collected = []
     for chunk in chunks:
-        held.append(chunk)
+        collected.append(chunk)
         yield
-    return b"".join(held)
+    return b"".join(collected)
 
 
-def _encode(reply: Reply, name: str) -> tuple[Iterator[bytes], dict[str, str]]:
-    if reply.format == "json":
-        return reply.json(), {"Content-Type": "application/json"}
-    # CSV has no place for `meta`, and a cut or stale table must not pass for a whole one.
+def _csv_headers(reply: Reply, table: str) -> dict[str, str]:
+    """Return headers that carry `meta`. CSV has no place for it, and a cut or stale table must not pass for whole."""
     meta = reply.meta
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
-        "Content-Disposition": f'attachment; filename="{name}.csv"',
+        "Content-Disposition": f'attachment; filename="{table}.csv"',
         "X-Total-Count": str(meta["total"]),
         "X-Truncated": str(meta["truncated"]).lower(),
         "X-As-Of": meta["as_of"],
         "X-Stale": str(meta["stale"]).lower(),
     }
     if meta["warning"]:
-        headers["X-Warning"] = one_line(meta["warning"], 2000).encode("ascii", "replace").decode()
-    return reply.csv(), headers
+        warning = one_line(meta["warning"], _LONGEST_WARNING_HEADER)
+        headers["X-Warning"] = warning.encode("ascii", "replace").decode()
+    return headers

@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from starlette.requests import Request
 
-from ..engine import Engine, make_way
+from ..engine import Engine
+from ..model.pacing import finish_paced, let_others_run
 from ..model.steps import Result, Steps
 from ..scope import ScopedState
 from ..tables.errors import BadQueryError
@@ -16,46 +17,47 @@ from .long_requests import claim_slot
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
-_SLICE_SECONDS = 0.01
+_SLOW_TURN_SECONDS = 0.005
 
 
 class AppContext:
+    """The one object that every route is given."""
+
     def __init__(self, engine: Engine, authority: Authority) -> None:
-        self.engine, self.authority = engine, authority
+        self.engine = engine
+        self.authority = authority
         self._turn = asyncio.Lock()
-        self._last_turn = 0.0
+        self._last_turn_at = 0.0
 
     async def scoped(self, request: Request, namespaces: Collection[str] | None = None) -> ScopedState:
-        """What the caller may see. Naming the `namespaces` of interest may spare a review of all the others."""
+        """Return what the caller may see. Naming the `namespaces` of interest may spare a review of all the others."""
         scope = await self.authority.scope(request.headers, self.engine.cluster, namespaces)
         return self.engine.scoped(scope)
 
     async def take_turn(self) -> None:
-        """Let one waiting request through at a time, so that probes get in between."""
-        crowded = self._turn.locked()
+        """Wait behind the other requests. One is let through at a time, so that probes get in between."""
+        had_to_wait = self._turn.locked()
         async with self._turn:
-            after_slow_work = crowded and time.monotonic() - self._last_turn > 0.005
-            await (make_way() if after_slow_work else asyncio.sleep(0))
-            self._last_turn = time.monotonic()
+            last_turn_was_slow = time.monotonic() - self._last_turn_at > _SLOW_TURN_SECONDS
+            if had_to_wait and last_turn_was_slow:
+                await let_others_run()
+            else:
+                await asyncio.sleep(0)
+            self._last_turn_at = time.monotonic()
 
     async def in_turns(self, steps: Steps[Result]) -> Result:
-        """Finish long work, and let other requests through as it goes."""
-        ends = time.perf_counter() + _SLICE_SECONDS
-        while True:
-            try:
-                next(steps)
-            except StopIteration as stop:
-                result: Result = stop.value
-                return result
-            if time.perf_counter() >= ends:
-                claim_slot()
-                await make_way()
-                await self.take_turn()
-                ends = time.perf_counter() + _SLICE_SECONDS
+        """Do a request's work, and let other requests through after each slice of it."""
+        return await finish_paced(steps, self._pause_long_request)
+
+    async def _pause_long_request(self) -> None:
+        claim_slot()
+        await let_others_run()
+        await self.take_turn()
 
 
 def named_namespaces(request: Request) -> list[str] | None:
+    """Return the namespaces in a request's `namespace=`, or None if it names none."""
     try:
         return split_list("namespace", request.query_params.getlist("namespace")) or None
     except BadQueryError:
-        return None  # Said again when the query is read, once the caller is known.
+        return None  # It is raised again when the query is read, once the caller is known.

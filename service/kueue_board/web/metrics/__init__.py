@@ -1,13 +1,13 @@
 """`/metrics`. A large cluster has tens of thousands of series, so a scrape is counted and sent in short slices."""
 
 from collections.abc import AsyncIterator, Iterator
-from itertools import chain
-from time import perf_counter
+from dataclasses import dataclass, field
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from ...model.pacing import paced
 from ...model.steps import Steps
 from ...scope import EVERYTHING, ScopedState
 from ..context import AppContext
@@ -19,14 +19,34 @@ from .samples import QueueSamples, SampleCollector
 from .setup import OF_THE_SETUP, SetupSamples, sample_setup
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_SLICE_SECONDS = 0.005
+_CHUNK_BYTES = 64 * 1024
+
+
+@dataclass
+class _ClusterSamples:
+    """What a scrape has counted of the cluster. An empty list gives families without series."""
+
+    queues: QueueSamples = field(default_factory=QueueSamples)
+    held: list[HeldSums] = field(default_factory=list)
+    setup: list[SetupSamples] = field(default_factory=list)
+
+    def text(self) -> Iterator[bytes]:
+        for local_queue_family in OF_LOCAL_QUEUES:
+            yield from local_queue_family.text(self.queues.local_queues)
+        for cluster_queue_family in OF_CLUSTER_QUEUES:
+            yield from cluster_queue_family.text(self.queues.queues)
+        for runs_family in OF_RUNS:
+            yield from runs_family.text(self.held)
+        for setup_family in OF_THE_SETUP:
+            yield from setup_family.text(self.setup)
 
 
 class Metrics:
     """The route. The large families have a writer of their own; the small ones are in the `registry`."""
 
     def __init__(self, app_context: AppContext, by_user: bool = False) -> None:
-        self._app_context, self._collector = app_context, SampleCollector()
+        self._app_context = app_context
+        self._collector = SampleCollector()
         self._by_user = by_user
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
@@ -36,41 +56,34 @@ class Metrics:
         claim_slot()
         engine = self._app_context.engine
         pieces = self._pieces(engine.scoped(EVERYTHING), engine.ready)
-        return StreamingResponse(self._in_slices(pieces), media_type=_CONTENT_TYPE)
+        return StreamingResponse(self._chunks(pieces), media_type=_CONTENT_TYPE)
 
     def _pieces(self, scoped: ScopedState, ready: bool) -> Iterator[bytes]:
-        """The text of a scrape. An empty piece is a chance to pause."""
-        samples = QueueSamples()
-        held: list[HeldSums] = []
-        setup: list[SetupSamples] = []
+        """Yield the text of a scrape. An empty piece is a chance to pause."""
         health = [text for family in OF_THE_SERVICE for text in family.text([scoped])]
+        samples = _ClusterSamples()
         # Half loaded, it would count Workloads under other labels than its peers do, and sums would double.
         if ready:
-            yield from (b"" for _ in chain(self._collector.fill(samples, scoped), self._count_held(held, scoped)))
-            yield from (b"" for _ in sample_setup(setup, scoped.cluster))
-        del scoped
+            for _ in self._count(samples, scoped):
+                yield b""
+        del scoped  # A slow reader must not keep an old state in memory.
         yield from health
         yield generate_latest(self.registry)
-        for of_local in OF_LOCAL_QUEUES:
-            yield from of_local.text(samples.local_queues)
-        for of_cluster in OF_CLUSTER_QUEUES:
-            yield from of_cluster.text(samples.queues)
-        for of_runs in OF_RUNS:
-            yield from of_runs.text(held)
-        for of_setup in OF_THE_SETUP:
-            yield from of_setup.text(setup)
+        yield from samples.text()
 
-    def _count_held(self, held: list[HeldSums], scoped: ScopedState) -> Steps[None]:
+    def _count(self, samples: _ClusterSamples, scoped: ScopedState) -> Steps[None]:
+        yield from self._collector.fill(samples.queues, scoped)
         past = yield from scoped.past()
-        held.append((yield from count_held(past, scoped.view, self._by_user)))
+        held = yield from count_held(past, scoped.view, self._by_user)
+        samples.held.append(held)
+        yield from sample_setup(samples.setup, scoped.cluster)
 
-    async def _in_slices(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-        held, started = [], perf_counter()
-        for piece in pieces:
-            held.append(piece)
-            if perf_counter() - started >= _SLICE_SECONDS:
-                if body := b"".join(held):
-                    yield body
-                await self._app_context.take_turn()
-                held, started = [], perf_counter()
-        yield b"".join(held)
+    async def _chunks(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+        """Join the pieces into chunks that are worth compressing and sending, and take turns with other requests."""
+        chunk = bytearray()
+        async for piece in paced(pieces, self._app_context.take_turn):
+            chunk += piece
+            if len(chunk) >= _CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+        yield bytes(chunk)
