@@ -10,6 +10,7 @@ UNKNOWN = "-"
 
 
 def cell_text(row: Mapping[str, Any], name: str, unit: str | None) -> str:
+    """Return the value of a row's column as text, in the column's unit."""
     value = row[name]
     if value is None:
         return UNKNOWN
@@ -21,4 +22,6 @@ def cell_text(row: Mapping[str, Any], name: str, unit: str | None) -> str:
         return size(value) if value else "0"
     if unit == "seconds":
         return duration(value)
-    return f"{value:.0%}" if unit == "ratio" else decimal(value)
+    if unit == "ratio":
+        return f"{value:.0%}"
+    return decimal(value)

@@ -7,8 +7,8 @@ from ..diagnosis.reasons.codes import NEEDS_A_PERSON, NEVER_STARTS, Reason
 from ..forecast import Basis, Estimate
 from .units import counted
 
-_RANGE_UNITS = ((86_400, "days"), (3_600, "h"), (60, "min"), (1, "s"))
-_WITHOUT = {
+_SECONDS_IN = {"days": 86_400, "h": 3_600, "min": 60, "s": 1}
+_NO_ESTIMATE = {
     Basis.PARTIAL_VIEW: "No estimate: some queues or Workloads that share its quota cannot be read.",
     Basis.NO_HISTORY: "No estimate: too few finished runs to learn from.",
     Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads or Pods whose end cannot be predicted.",
@@ -18,6 +18,7 @@ _WITHOUT = {
 
 
 def basis_text(estimate: Estimate) -> str | None:
+    """Return what an estimate rests on, or why there is none. Rows with the same basis share one string."""
     return _basis_text(estimate.basis, estimate.runs, estimate.front, estimate.obstacle)
 
 
@@ -26,10 +27,14 @@ def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | N
     if basis is Basis.SIMULATED:
         return f"Simulated from {counted(runs, 'finished run')}."
     if basis is Basis.BEYOND_FRONT:
-        others = f" It covers {counted(front, 'Workload')} of this queue." if front else ""
-        return f"No estimate: its start is further ahead than the simulation reaches.{others}"
-    if basis is not Basis.OBSTACLE:
-        return _WITHOUT.get(basis)
+        coverage = f" It covers {counted(front, 'Workload')} of this queue." if front else ""
+        return f"No estimate: its start is further ahead than the simulation reaches.{coverage}"
+    if basis is Basis.OBSTACLE:
+        return _obstacle_text(obstacle)
+    return _NO_ESTIMATE.get(basis)
+
+
+def _obstacle_text(obstacle: Reason | None) -> str:
     if obstacle is Reason.RESOURCE_NOT_COVERED:  # Kueue's configuration may leave the resource out.
         return f"No estimate: its queue has no quota for a resource that it asks for ({obstacle})."
     if obstacle in NEVER_STARTS:
@@ -37,16 +42,27 @@ def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | N
     if obstacle in NEEDS_A_PERSON:
         return f"No estimate: a person must act first ({obstacle})."
     if obstacle is Reason.WAITING_FOR_QUOTA:
-        return _WITHOUT[Basis.PARTIAL_VIEW]
+        return _NO_ESTIMATE[Basis.PARTIAL_VIEW]
     if obstacle is Reason.UNKNOWN:
         return "No estimate: the reason for its wait is not known."
     return f"No estimate: it waits for something other than quota ({obstacle})."
 
 
 def range_text(low: float, high: float) -> str:
-    """`in 2 to 9 min`, rounded outwards. An estimate is only ever shown as a range."""
+    """Return a range of seconds as `in 2 to 9 min`, rounded outwards. An estimate is only ever shown as a range."""
     if high <= 0:
         return "any moment now"
-    span, unit = next((span, unit) for span, unit in _RANGE_UNITS if high >= 2 * span or span == 1)
-    near, far = math.floor(low / span), math.ceil(high / span)
-    return f"in {near} to {max(far, near + 1)} {unit}" if near > 0 else f"within {far} {unit}"
+    unit = _range_unit(high)
+    earliest = math.floor(low / _SECONDS_IN[unit])
+    latest = math.ceil(high / _SECONDS_IN[unit])
+    if earliest <= 0:
+        return f"within {latest} {unit}"
+    return f"in {earliest} to {max(latest, earliest + 1)} {unit}"
+
+
+def _range_unit(seconds: float) -> str:
+    """Return the largest unit of which there are at least two in that time."""
+    for unit, unit_seconds in _SECONDS_IN.items():
+        if seconds >= 2 * unit_seconds:
+            return unit
+    return "s"

@@ -5,60 +5,64 @@ from collections.abc import Iterable
 from ..diagnosis.cache.multikueue import Workers, dispatches, worker_names, workers_named
 from ..diagnosis.reasons.codes import Finding
 from .explanation import ScopedExplanation, Words
-from .units import counted, listing
+from .units import listing
 
-_MEND = "An administrator must fix the worker's connection; the worker-clusters table has each one's state."
+MEND_CONNECTION = "An administrator must fix the worker's connection; the worker-clusters table has each one's state."
+_MOST_WORKERS_QUOTED = 3
 
 
-def ask_there(job: ScopedExplanation, worker: str | None) -> str:
+def why_command(job: ScopedExplanation, worker: str | None) -> str:
+    """Return the command that asks a worker cluster about the Job."""
     name = job.subject.name or job.info.workload.name
     return f"kueue-board why {name} -n {job.subject.namespace} --context {worker or 'WORKER'}"
 
 
-def _faults(job: ScopedExplanation, workers: Workers) -> str:
-    broken = (
-        job.said(f"The worker {each.name} is not active", each.active and (each.active.message or each.active.reason))
-        or f" The worker {each.name} is not active."
-        for each in workers.broken[:3]
-    )
-    missing = f" There is no MultiKueueCluster {listing(workers.missing, last='or')}." if workers.missing else ""
-    return "".join(broken) + missing
+def inactive_worker_note(job: ScopedExplanation, worker: str) -> str:
+    """Return a note if this worker cluster is inactive or missing."""
+    return _faults_note(job, workers_named(job.scoped.view, [worker]))
 
 
-def worker_faults(job: ScopedExplanation, checks: Iterable[str]) -> str:
-    """To append to a sentence about these AdmissionChecks."""
+def worker_faults_note(job: ScopedExplanation, checks: Iterable[str]) -> str:
+    """Return a note of the inactive and missing worker clusters of these AdmissionChecks."""
     view = job.scoped.view
-    return _faults(job, workers_named(view, worker_names(view, checks)))
+    return _faults_note(job, workers_named(view, worker_names(view, checks)))
 
 
-def on_worker(job: ScopedExplanation, finding: Finding) -> Words:
-    worker = job.info.workload.remote_cluster
-    ready = (
-        f" The Job reports {finding.pods.some} of {counted(finding.pods.of, 'Pod')} ready." if finding.pods.of else ""
-    )
-    summary = f"It is admitted, and its Pods are in {f'the worker cluster {worker}' if worker else 'another cluster'}."
-    if fault := _faults(job, workers_named(job.scoped.view, [worker] if worker else [])):
-        return Words(f"{summary}{fault} So what the manager knows of it may be old.", _MEND)
-    return Words(
-        summary + ready + job.own_status, f"For its Pods, ask with the worker's context: {ask_there(job, worker)}"
-    )
+def _faults_note(job: ScopedExplanation, workers: Workers) -> str:
+    note = ""
+    for worker in workers.broken[:_MOST_WORKERS_QUOTED]:
+        inactive = f"The worker {worker.name} is not active"
+        condition = worker.active
+        quote = job.said(inactive, condition.message or condition.reason) if condition else ""
+        note += quote or f" {inactive}."
+    if workers.missing:
+        note += f" There is no MultiKueueCluster {listing(workers.missing, last='or')}."
+    return note
 
 
-def dispatching(job: ScopedExplanation, finding: Finding) -> Words | None:
-    """For one that no worker has admitted. None if MultiKueue is not what it waits for."""
-    view, check, offered = job.scoped.view, finding.names[0], job.info.workload.offered_to
-    if finding.stated != "Pending" or not (dispatches(view, check) or (offered and len(finding.names) == 1)):
+def awaits_worker(job: ScopedExplanation, finding: Finding) -> Words | None:
+    """Word an open check that waits for a worker cluster, or return None if MultiKueue is not what it waits for."""
+    view = job.scoped.view
+    check = finding.names[0]
+    offered_to = job.info.workload.offered_to
+    if finding.stated != "Pending":
         return None
-    workers = workers_named(view, offered or worker_names(view, [check]))
-    reserved = f"Quota is reserved in {job.queue_name}, and the admission check {check} waits for a worker cluster."
-    notes = _faults(job, workers) + job.said("The check", finding.quote)
-    if not workers.usable:
-        broken = workers.broken or workers.missing
-        return Words(f"{reserved} No worker can take it.{notes}", _MEND) if broken else None
-    names = listing(workers.usable)
-    where = f"It was offered to {names}, and none has admitted it" if offered else f"The workers are {names}"
-    return Words(
-        f"{reserved} {where}. Their queues may be full, or they may lack its namespace or LocalQueue; the manager "
-        f"cannot tell.{notes}",
-        f"Ask each worker, with its context: {ask_there(job, workers.usable[0])}",
-    )
+    # Where AdmissionChecks cannot be read, the only open check of an offered Workload must be MultiKueue's.
+    is_multikueue_check = dispatches(view, check) or (bool(offered_to) and len(finding.names) == 1)
+    if not is_multikueue_check:
+        return None
+
+    workers = workers_named(view, offered_to or worker_names(view, [check]))
+    waits = f"Quota is reserved in {job.queue_name}, and the admission check {check} waits for a worker cluster."
+    notes = _faults_note(job, workers) + job.said("The check", finding.quote)
+    if workers.usable:
+        names = listing(workers.usable)
+        where = f"It was offered to {names}, and none has admitted it" if offered_to else f"The workers are {names}"
+        return Words(
+            f"{waits} {where}. Their queues may be full, or they may lack its namespace or LocalQueue; the manager "
+            f"cannot tell.{notes}",
+            f"Ask each worker, with its context: {why_command(job, workers.usable[0])}",
+        )
+    if workers.broken or workers.missing:
+        return Words(f"{waits} No worker can take it.{notes}", MEND_CONNECTION)
+    return None

@@ -1,17 +1,18 @@
-"""Wording for Pods that do not fit a topology."""
+"""The Topology step: sentences for Pods that do not fit the domains of a topology."""
 
 from collections.abc import Sequence
 
 from ..diagnosis.reasons.codes import Cause, Finding
-from ..diagnosis.why.placement import TopologyFit
+from ..diagnosis.why.placement import DomainFigures, TopologyFit
 from ..model.pod_set import PodSet
 from ..scheduler.domains import HOSTNAME
 from .explanation import ScopedExplanation, Words
-from .preemption import preempting, why_not_preempt
-from .queueing import NEVER
+from .phrases import NEVER, Sentence, kueue_quote
+from .preemption import no_preemption_note, would_preempt
 from .units import counted, figure, flavor_names, listing, quantity
 
 UNCONSTRAINED = 'kueue.x-k8s.io/podset-unconstrained-topology: "true"'
+_WAIT_FOR_NODES = "Wait for running Jobs to free the Nodes."
 
 
 def annotation_place(job: ScopedExplanation, pod_sets: Sequence[PodSet] = ()) -> str:
@@ -21,85 +22,159 @@ def annotation_place(job: ScopedExplanation, pod_sets: Sequence[PodSet] = ()) ->
     shape = job.info.workload.shape
     total = len(shape.pod_sets) if shape else 1
     if 0 < len(pod_sets) < total:
-        return f"the Pod template of {listing((pod_set.name for pod_set in pod_sets), most=total)}"
+        names = [pod_set.name for pod_set in pod_sets]
+        return f"the Pod template of {listing(names, most=total)}"
     return "each of its Pod templates" if total > 1 else "its Pod template"
 
 
-def level_name(label: str) -> str:
-    """`rack` for example.com/topology-rack."""
-    return "Node" if label == HOSTNAME else label.rpartition("/")[2].rpartition("topology-")[2]
+def uses_topology(job: ScopedExplanation) -> bool:
+    """Return whether a flavor that the Job would get has a Topology."""
+    flavors = job.evidence.options.layout.flavors if job.evidence else {}
+    return any(flavors[name].topology for name in job.chosen_flavors if name in flavors)
 
 
-def in_topology(job: ScopedExplanation) -> bool:
-    offered = job.evidence.options.layout.flavors if job.evidence else {}
-    return any(offered[name].topology for name in job.chosen_flavors if name in offered)
-
-
-def placed_unseen(job: ScopedExplanation) -> bool:
-    return in_topology(job) and not (job.placement and job.cluster.setup.room_known)
+def placement_unknown(job: ScopedExplanation) -> bool:
+    """Return whether its Pods must fit a topology whose free room cannot be read."""
+    return uses_topology(job) and not (job.placement and job.cluster.setup.room_known)
 
 
 def room_text(job: ScopedExplanation, fit: TopologyFit, empty: bool = False) -> str:
-    """`No rack has room for its 2 Pods. The emptiest rack has 14 of 16 GPUs free, but no Node has 8.`"""
-    levels, pod_set, flavor = fit.room.topology.levels, fit.pod_set, flavor_names([fit.flavor])
-    several = job.demand is not None and len(job.demand.pod_sets) > 1
-    pods = (
-        f"the {counted(pod_set.pods, 'Pod')} of {pod_set.spec.name}"
-        if several
-        else f"its {counted(pod_set.pods, 'Pod')}"
-    )
-    for layer in pod_set.spec.topology.slices[:1] if pod_set.spec.topology else ():
-        pods += f", in slices of {layer.size} that each share a {level_name(layer.level)}"
-    if not (figures := fit.figures()):
-        return f"No Node of {flavor} meets the node selector, affinity and tolerations of {pods}."
-    resource, leaf = figures.resource, level_name(levels[-1])
-    level = None if fit.level is None else level_name(levels[fit.level])
-    one = pod_set.per_pod.get(resource, 1)
-    some = f"only {fit.fitting:,}" if fit.fitting else "none"
-    if empty and figures.largest_free < one:
-        largest = figure(resource, figures.largest_free)
-        return f"A Pod asks for {quantity(resource, one)}, and the largest {leaf} of {flavor} has {largest}."
+    """Return why a pod set does not fit the topology now, or with `empty`, why it would not even with nothing running.
+
+    For example: `No rack has room for its 2 Pods. The emptiest rack has 14 of 16 GPUs free, but no Node has 8.`
+    """
+    pods = _pods_to_place(job, fit)
+    figures = fit.figures()
+    if not figures:
+        return f"No Node of {flavor_names([fit.flavor])} meets the node selector, affinity and tolerations of {pods}."
     if empty:
-        holder = f"the largest {level} of {flavor}" if level else flavor
-        return f"Even when empty, {holder} has {quantity(resource, figures.free)} and holds {some} of {pods}."
+        return _room_when_empty(fit, figures, pods)
+    return _room_now(fit, figures, pods)
+
+
+def _pods_to_place(job: ScopedExplanation, fit: TopologyFit) -> str:
+    """Return `its 8 Pods`, or `the 8 Pods of worker, in slices of 2 that each share a rack`."""
+    spec = fit.pod_set.spec
+    pods = counted(fit.pod_set.pods, "Pod")
+    has_several_pod_sets = job.demand is not None and len(job.demand.pod_sets) > 1
+    text = f"the {pods} of {spec.name}" if has_several_pod_sets else f"its {pods}"
+    if spec.topology and spec.topology.slices:
+        layer = spec.topology.slices[0]
+        text += f", in slices of {layer.size} that each share a {_level_name(layer.level)}"
+    return text
+
+
+def _room_when_empty(fit: TopologyFit, figures: DomainFigures, pods: str) -> str:
+    resource = figures.resource
+    flavor = flavor_names([fit.flavor])
+    per_pod = fit.pod_set.per_pod.get(resource, 1)
+    if figures.largest_free < per_pod:
+        request = quantity(resource, per_pod)
+        largest = figure(resource, figures.largest_free)
+        return f"A Pod asks for {request}, and the largest {_lowest_level(fit)} of {flavor} has {largest}."
+
+    level = _requested_level(fit)
+    domain = f"the largest {level} of {flavor}" if level else flavor
+    fitting = f"only {fit.fitting:,}" if fit.fitting else "none"
+    return f"Even when empty, {domain} has {quantity(resource, figures.free)} and holds {fitting} of {pods}."
+
+
+def _room_now(fit: TopologyFit, figures: DomainFigures, pods: str) -> str:
+    resource = figures.resource
+    flavor = flavor_names([fit.flavor])
+    per_pod = fit.pod_set.per_pod.get(resource, 1)
+    level = _requested_level(fit)
+
     free = f"{figure(resource, figures.free)} of {quantity(resource, figures.allocatable)} free"
-    if figures.largest_free < one <= figures.free:
-        free += f", but no {leaf} {'in it ' if level else ''}has {figure(resource, one)}"
+    if figures.largest_free < per_pod <= figures.free:
+        in_it = " in it" if level else ""
+        free += f", but no {_lowest_level(fit)}{in_it} has {figure(resource, per_pod)}"
     elif fit.fitting:
         free += f", which is room for {fit.fitting:,}"
+
     if level:
         return f"No {level} of {flavor} has room for {pods}. The emptiest {level} has {free}."
     return f"The Nodes of {flavor} have no room for {pods}. They have {free}."
 
 
-def topology_placement_failed(job: ScopedExplanation, finding: Finding) -> Words:
-    kueue, wait = job.said("Kueue", finding.quote), "Wait for running Jobs to free the Nodes."
-    if finding.cause is Cause.TOPOLOGY_TOO_SMALL:
-        fit = job.placement_when_empty
-        room = room_text(job, fit, empty=True) if fit and not fit.fits else "No topology of its queue is large enough."
-        if job.demand and job.demand.pods == 1:
-            return Words(f"{NEVER} {room}", "It needs a smaller Pod, or other Nodes.")
-        return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
-    if finding.cause is Cause.PLACEMENT_REFUSED:
-        return Words(f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue}", wait)
-    flavor, missing = finding.flavor, finding.nodes.missing
-    if finding.cause is Cause.FLAVOR_HAS_NO_NODES:
-        return Words(
-            f"No Node has the labels of flavor {flavor}, so its topology is empty.{kueue}",
-            "An administrator must add such Nodes or correct the flavor's nodeLabels.",
-        )
-    room = room_text(job, job.placement) if job.placement else "Its Pods do not fit the topology now."
-    if words := preempting(job, room):
-        return words
-    if finding.cause is Cause.TOPOLOGY_FULL:
-        return Words(f"Its quota is free, but not the Nodes. {room}{why_not_preempt(job)}", wait)
-    nodes, labels = counted(finding.nodes.selected - finding.nodes.usable, "Node"), listing(missing, last="or")
-    effect = (
-        "so its topology is empty"
-        if finding.cause is Cause.ALL_NODES_LACK_LEVELS
-        else "and the others have no room for its Pods"
-    )
+def _requested_level(fit: TopologyFit) -> str | None:
+    if fit.level is None:
+        return None
+    return _level_name(fit.room.topology.levels[fit.level])
+
+
+def _lowest_level(fit: TopologyFit) -> str:
+    return _level_name(fit.room.topology.levels[-1])
+
+
+def _level_name(label: str) -> str:
+    """Return a level's short name: `rack` for example.com/topology-rack."""
+    if label == HOSTNAME:
+        return "Node"
+    without_prefix = label.split("/")[-1]
+    return without_prefix.split("topology-")[-1]
+
+
+def _present_room(job: ScopedExplanation) -> str:
+    return room_text(job, job.placement) if job.placement else "Its Pods do not fit the topology now."
+
+
+def _topology_full(job: ScopedExplanation, _: Finding) -> Words:
+    room = _present_room(job)
+    preemption = would_preempt(job, room)
+    if preemption:
+        return preemption
+    return Words(f"Its quota is free, but not the Nodes. {room}{no_preemption_note(job)}", _WAIT_FOR_NODES)
+
+
+def _topology_too_small(job: ScopedExplanation, _: Finding) -> Words:
+    fit = job.placement_when_empty
+    room = room_text(job, fit, empty=True) if fit and not fit.fits else "No topology of its queue is large enough."
+    if job.demand and job.demand.pods == 1:
+        return Words(f"{NEVER} {room}", "It needs a smaller Pod, or other Nodes.")
+    return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
+
+
+def _flavor_has_no_nodes(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        f"Kueue ignores {nodes} of flavor {flavor} for lack of the label {labels}, {effect}.{kueue}",
-        f"An administrator must label the Nodes with {listing(missing)}.",
+        f"No Node has the labels of flavor {finding.flavor}, so its topology is empty.{kueue_quote(job, finding)}",
+        "An administrator must add such Nodes or correct the flavor's nodeLabels.",
     )
+
+
+def _all_nodes_lack_levels(job: ScopedExplanation, finding: Finding) -> Words:
+    return _nodes_lack_levels(job, finding, effect="so its topology is empty")
+
+
+def _some_nodes_lack_levels(job: ScopedExplanation, finding: Finding) -> Words:
+    return _nodes_lack_levels(job, finding, effect="and the others have no room for its Pods")
+
+
+def _nodes_lack_levels(job: ScopedExplanation, finding: Finding, effect: str) -> Words:
+    preemption = would_preempt(job, _present_room(job))
+    if preemption:
+        return preemption
+    ignored = counted(finding.nodes.selected - finding.nodes.usable, "Node")
+    labels = finding.nodes.missing
+    return Words(
+        f"Kueue ignores {ignored} of flavor {finding.flavor} for lack of the label {listing(labels, last='or')}, "
+        f"{effect}.{kueue_quote(job, finding)}",
+        f"An administrator must label the Nodes with {listing(labels)}.",
+    )
+
+
+def _placement_refused(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"Its Pods do not fit the topology that they ask for, whatever quota is free.{kueue_quote(job, finding)}",
+        _WAIT_FOR_NODES,
+    )
+
+
+SENTENCES: dict[Cause, Sentence] = {
+    Cause.TOPOLOGY_FULL: _topology_full,
+    Cause.TOPOLOGY_TOO_SMALL: _topology_too_small,
+    Cause.FLAVOR_HAS_NO_NODES: _flavor_has_no_nodes,
+    Cause.ALL_NODES_LACK_LEVELS: _all_nodes_lack_levels,
+    Cause.SOME_NODES_LACK_LEVELS: _some_nodes_lack_levels,
+    Cause.PLACEMENT_REFUSED: _placement_refused,
+}

@@ -1,11 +1,12 @@
 """The way from a Job to its running Pods, step by step, with every obstacle at the step where it stands."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ..diagnosis.reasons.codes import NEEDS_A_PERSON, STEPS, Reason, Tone
+from ..diagnosis.reasons.codes import STEPS, Reason, Step, Tone
 from .explanation import ScopedExplanation
 from .sentences import words_for
-from .topology import in_topology, placed_unseen, room_text
+from .topology import placement_unknown, room_text, uses_topology
 from .units import counted, flavor_names, listing
 
 _HELD_BY_OTHERS = (Reason.BLOCKED_BY_HEAD, Reason.WAITING_FOR_QUOTA, Reason.TOPOLOGY_PLACEMENT_FAILED)
@@ -13,6 +14,8 @@ _HELD_BY_OTHERS = (Reason.BLOCKED_BY_HEAD, Reason.WAITING_FOR_QUOTA, Reason.TOPO
 
 
 class TrailStep(NamedTuple):
+    """One row of `why-steps`."""
+
     job: ScopedExplanation
     order: int
     step: str
@@ -21,88 +24,155 @@ class TrailStep(NamedTuple):
     detail: str
 
 
-def _state_of(reason: Reason) -> Tone:
-    return "blocked" if reason in _HELD_BY_OTHERS else "unknown" if reason is Reason.ADMITTED else reason.info.tone
+class _Status(NamedTuple):
+    """How the Job stands at one step."""
+
+    state: Tone
+    detail: str
+    reason: Reason | None = None
 
 
 def trail(job: ScopedExplanation) -> list[TrailStep]:
+    """Return the steps that apply to the Job. If the Job itself is not found, that step is the only one."""
     steps: list[TrailStep] = []
     for step in STEPS:
+        status = _status_at(job, step)
+        if status is None:
+            continue
         order = len(steps) + 1
-        if here := [finding for finding in job.findings if finding.cause.step == step]:
-            detail = " ".join(words_for(job, finding).summary for finding in here)
-            steps.append(TrailStep(job, order, step, _state_of(here[0].reason), here[0].reason, detail))
-            if step == "Job":
-                break
-        elif step != "Topology" or _has_topology(job):
-            state, detail = _clear(job, step) if job.subject.info else _without_workload(job, step)
-            steps.append(TrailStep(job, order, step, state, None, detail))
+        steps.append(TrailStep(job, order, step, state=status.state, reason=status.reason, detail=status.detail))
+        if step == "Job" and status.reason:
+            break
     return steps
 
 
+def _status_at(job: ScopedExplanation, step: Step) -> _Status | None:
+    """Return how the Job stands at a step, or None if the step does not apply to it."""
+    findings = [finding for finding in job.findings if finding.cause.step == step]
+    if findings:
+        reason = findings[0].reason
+        detail = " ".join(words_for(job, finding).summary for finding in findings)
+        return _Status(_state_of(reason), detail, reason)
+    if step == "Topology" and not _has_topology(job):
+        return None
+    if not job.subject.info:
+        return _without_workload(job, step)
+    return _WITHOUT_FINDING[step](job)
+
+
+def _state_of(reason: Reason) -> Tone:
+    if reason in _HELD_BY_OTHERS:
+        return "blocked"
+    if reason is Reason.ADMITTED:
+        return "unknown"  # Its Pods are not known to run.
+    return reason.info.tone
+
+
 def _has_topology(job: ScopedExplanation) -> bool:
-    admission = job.subject.info and job.info.after_quota and job.info.workload.admission
-    return bool(admission and admission.placements) or in_topology(job)
+    if job.subject.info and job.info.after_quota:
+        admission = job.info.workload.admission
+        if admission and admission.placements:
+            return True
+    return uses_topology(job)
 
 
-def _without_workload(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
+def _without_workload(job: ScopedExplanation, step: Step) -> _Status:
     if step == "Job":
-        return "ok", f"{job.kind} {job.subject.name} exists."
-    return "unknown", "Its Workload is gone." if job.reason is Reason.FINISHED else "Not reached."
+        return _Status("ok", f"{job.kind} {job.subject.name} exists.")
+    if job.reason is Reason.FINISHED:
+        return _Status("unknown", "Its Workload is gone.")
+    return _Status("unknown", "Not reached.")
 
 
-def _clear(job: ScopedExplanation, step: str) -> tuple[Tone, str]:
-    """A step at which no obstacle was found."""
-    info, queue = job.info, job.queue.queue
-    workload, past = info.workload, info.after_quota is not None
-    match step:
-        case "Job":
-            if workload.job is None:
-                return "ok", "The Workload has no owner."
-            several = f", with {job.subject.workloads} Workloads" if job.subject.workloads > 1 else ""
-            return "ok", f"{job.kind} {job.subject.name}{several}."
-        case "Workload":
-            pods = f", {counted(info.totals.pods, 'Pod')}" if info.totals.pods is not None else ""
-            return "ok", f"{workload.name}: priority {workload.priority}{pods}."
-        case "LocalQueue":
-            if past or info.cluster_queue:
-                return "ok", f"{workload.local_queue} leads to {job.queue_name}."
-            return "unknown", f"{workload.local_queue} cannot be read."
-        case "ClusterQueue":
-            if queue:
-                return "ok", f"{queue.name}: {queue.strategy}{f', in cohort {queue.cohort}' if queue.cohort else ''}."
-            return ("ok", f"{job.queue_name}.") if past else ("unknown", "The ClusterQueue is not known.")
-        case "Quota":
-            return _quota(job)
-        case "Topology":
-            return _topology(job)
-        case "Checks":
-            names = [check.name for check in workload.checks] or job.checks
-            if not names:
-                return ("ok", "No admission checks.") if past or queue else ("unknown", "The checks are not known.")
-            return ("ok", f"Passed: {listing(names)}.") if past else ("waiting", f"After quota: {listing(names)}.")
-    if any(finding.reason in NEEDS_A_PERSON or finding.never_starts for finding in job.findings):
-        return "waiting", "They start once the above is mended."
-    return "waiting", "They start after admission."
+def _job(job: ScopedExplanation) -> _Status:
+    if job.info.workload.job is None:
+        return _Status("ok", "The Workload has no owner.")
+    workloads = f", with {job.subject.workloads} Workloads" if job.subject.workloads > 1 else ""
+    return _Status("ok", f"{job.kind} {job.subject.name}{workloads}.")
 
 
-def _quota(job: ScopedExplanation) -> tuple[Tone, str]:
-    info = job.info
-    if info.after_quota:
-        held = dict.fromkeys(f for each in (info.demand.pod_sets if info.demand else ()) for f in each.flavors.values())
-        verb = "Was reserved" if info.workload.status == "finished" else "Reserved"
-        return ("ok", f"{verb} in {flavor_names(held)}.") if held else ("ok", "It holds none.")
-    if job.evidence is None:
-        return "unknown", "The quota cannot be compared with the request."
-    if job.short:
-        return "waiting", "It is also short of free quota."
-    flavors = flavor_names(job.chosen_flavors)
-    return "ok", f"It fits in the free quota{f' of {flavors}' if flavors else ''}."
+def _workload(job: ScopedExplanation) -> _Status:
+    workload = job.info.workload
+    pod_count = job.info.totals.pods
+    pods = "" if pod_count is None else f", {counted(pod_count, 'Pod')}"
+    return _Status("ok", f"{workload.name}: priority {workload.priority}{pods}.")
 
 
-def _topology(job: ScopedExplanation) -> tuple[Tone, str]:
+def _local_queue(job: ScopedExplanation) -> _Status:
+    name = job.info.workload.local_queue
+    if job.info.cluster_queue:
+        return _Status("ok", f"LocalQueue {name} feeds ClusterQueue {job.info.cluster_queue}.")
     if job.info.after_quota:
-        return "ok", "Kueue has placed its Pods."
+        return _Status("ok", f"LocalQueue {name} feeds its ClusterQueue.")
+    return _Status("unknown", f"{name} cannot be read.")
+
+
+def _cluster_queue(job: ScopedExplanation) -> _Status:
+    queue = job.queue.queue
+    if queue:
+        cohort = f", in cohort {queue.cohort}" if queue.cohort else ""
+        return _Status("ok", f"{queue.name}: {queue.strategy}{cohort}.")
+    if job.info.after_quota:
+        return _Status("ok", f"{job.queue_name}.")
+    return _Status("unknown", "The ClusterQueue is not known.")
+
+
+def _quota(job: ScopedExplanation) -> _Status:
+    if job.info.after_quota:
+        return _reserved_quota(job)
+    if job.evidence is None:
+        return _Status("unknown", "The quota cannot be compared with the request.")
+    if job.short:
+        return _Status("waiting", "It is also short of free quota.")
+    flavors = job.chosen_flavors
+    of_flavors = f" of {flavor_names(flavors)}" if flavors else ""
+    return _Status("ok", f"It fits in the free quota{of_flavors}.")
+
+
+def _reserved_quota(job: ScopedExplanation) -> _Status:
+    pod_sets = job.info.demand.pod_sets if job.info.demand else ()
+    flavors = dict.fromkeys(flavor for pod_set in pod_sets for flavor in pod_set.flavors.values())
+    if not flavors:
+        return _Status("ok", "It holds none.")
+    reserved = "Was reserved" if job.info.workload.status == "finished" else "Reserved"
+    return _Status("ok", f"{reserved} in {flavor_names(flavors)}.")
+
+
+def _topology(job: ScopedExplanation) -> _Status:
+    if job.info.after_quota:
+        return _Status("ok", "Kueue has placed its Pods.")
     if job.placement and not job.placement.fits:
-        return "waiting", room_text(job, job.placement)
-    return ("unknown", "Only Kueue can tell whether its Pods fit.") if placed_unseen(job) else ("ok", "Its Pods fit.")
+        return _Status("waiting", room_text(job, job.placement))
+    if placement_unknown(job):
+        return _Status("unknown", "Only Kueue can tell whether its Pods fit.")
+    return _Status("ok", "Its Pods fit.")
+
+
+def _checks(job: ScopedExplanation) -> _Status:
+    names = [check.name for check in job.info.workload.checks] or job.checks
+    if names and job.info.after_quota:
+        return _Status("ok", f"Passed: {listing(names)}.")
+    if names:
+        return _Status("waiting", f"After quota: {listing(names)}.")
+    if job.info.after_quota or job.queue.queue:
+        return _Status("ok", "No admission checks.")
+    return _Status("unknown", "The checks are not known.")
+
+
+def _pods(job: ScopedExplanation) -> _Status:
+    if any(finding.reason.info.needs_person or finding.never_starts for finding in job.findings):
+        return _Status("waiting", "They start once the above is mended.")
+    return _Status("waiting", "They start after admission.")
+
+
+_WITHOUT_FINDING: dict[Step, Callable[[ScopedExplanation], _Status]] = {
+    "Job": _job,
+    "Workload": _workload,
+    "LocalQueue": _local_queue,
+    "ClusterQueue": _cluster_queue,
+    "Quota": _quota,
+    "Topology": _topology,
+    "Checks": _checks,
+    "Pods": _pods,
+}
+"""What is said of a step at which no obstacle was found."""

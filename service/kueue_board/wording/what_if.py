@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..diagnosis.admin.what_if import Affected
 from ..diagnosis.reasons.codes import Reason
-from .preemption import CAUSES
+from .preemption import PREEMPTION_REASONS
 from .units import figure, flavor_names, listing, quantity
 
 _OBSTACLES: Mapping[Reason, str] = {
@@ -21,38 +21,22 @@ _OBSTACLES: Mapping[Reason, str] = {
     Reason.EXCEEDS_MAX_QUOTA: "it asks for more than its ClusterQueue can ever have",
     Reason.TOPOLOGY_PLACEMENT_FAILED: "no topology domain is large enough for it",
 }
-_UNKNOWN = {
-    "budget": "Which Jobs would start or be preempted in the cohort of {} is not known: that takes more work than "
+_UNKNOWN_EFFECTS = {
+    "budget": "Which Jobs would start or be preempted in the cohort of {queue} is not known: that takes more work than "
     "one answer may.",
-    "unseen": "More Jobs may be affected in the cohort of {}: not all of its queues and Workloads can be read.",
-    "topology": "It would have quota in {}, but what the topology's domains have free cannot be read.",
-    "message": "It would have quota in {}, but only Kueue can tell whether what holds it back now would end.",
+    "unseen": "More Jobs may be affected in the cohort of {queue}: not all of its queues and Workloads can be read.",
+    "topology": "It would have quota in {queue}, but what the topology's domains have free cannot be read.",
+    "message": "It would have quota in {queue}, but only Kueue can tell whether what holds it back now would end.",
 }
 
 
-def _obstacle(affected: Affected) -> str:
-    finding, short = affected.finding, affected.shortage
-    assert finding
-    if short and short.requested is not None and short.potential_available is not None:
-        wanted, most = quantity(short.resource, short.requested), figure(short.resource, short.potential_available)
-        return f"it asks for {wanted}, and {affected.cluster_queue} can have at most {most} in {short.flavor}"
-    named = finding.reason in (Reason.RESOURCE_NOT_COVERED, Reason.CLUSTER_QUEUE_INACTIVE) and finding.names
-    names = f" ({finding.stated}: " if finding.reason is Reason.CLUSTER_QUEUE_INACTIVE else " ("
-    names += f"{listing(finding.names)})"
-    return _OBSTACLES.get(finding.reason, "not all that decides it can be read") + (names if named else "")
-
-
 def effect_detail(affected: Affected) -> str:
-    flavors = flavor_names(sorted(set(affected.flavors)))
-    where = f" in {flavors}" if affected.flavors else ""
+    """Return a sentence for what the change would do to one Job."""
     match affected.effect:
         case "starts":
-            return f"It would get quota{where} at once."
+            return f"It would get quota{_in_flavors(affected)} at once."
         case "preempted":
-            assert affected.preemptor
-            by = f"{affected.preemptor.namespace}/{affected.preemptor.job or affected.preemptor.name}"
-            then = f" It would start again at once{where}." if affected.restarts else ""
-            return f"It would be preempted by {by}, {CAUSES[affected.cause]}.{then}"
+            return _preempted(affected)
         case "evicted":
             return f"It would lose its quota, since its {affected.cause} would be stopped."
         case "never_starts":
@@ -60,9 +44,46 @@ def effect_detail(affected: Affected) -> str:
         case "blocked":
             return f"After the change it needs an administrator: {_obstacle(affected)}."
         case "can_start" if affected.cause:
-            return f"It would get quota{where}, but only at the next change in its cohort, such as a Job that ends."
+            return (
+                f"It would get quota{_in_flavors(affected)}, but only at the next change in its cohort, such as a Job "
+                "that ends."
+            )
         case "can_start":
             return f"It would wait for its turn. Without the change, {_obstacle(affected)}."
-    if affected.cause:
-        return _UNKNOWN[affected.cause].format(affected.cluster_queue)
-    return f"Whether it can start after the change is not known: {_obstacle(affected)}."
+        case "unknown" if affected.cause:
+            return _UNKNOWN_EFFECTS[affected.cause].format(queue=affected.cluster_queue)
+        case "unknown":
+            return f"Whether it can start after the change is not known: {_obstacle(affected)}."
+
+
+def _in_flavors(affected: Affected) -> str:
+    flavors = sorted(set(affected.flavors))
+    return f" in {flavor_names(flavors)}" if flavors else ""
+
+
+def _preempted(affected: Affected) -> str:
+    preemptor = affected.preemptor
+    assert preemptor
+    name = f"{preemptor.namespace}/{preemptor.job or preemptor.name}"
+    text = f"It would be preempted by {name}, {PREEMPTION_REASONS[affected.cause]}."
+    if affected.restarts:
+        text += f" It would start again at once{_in_flavors(affected)}."
+    return text
+
+
+def _obstacle(affected: Affected) -> str:
+    """Return a clause that says what keeps the Job from starting."""
+    shortage = affected.shortage
+    if shortage and shortage.requested is not None and shortage.potential_available is not None:
+        request = quantity(shortage.resource, shortage.requested)
+        most = figure(shortage.resource, shortage.potential_available)
+        return f"it asks for {request}, and {affected.cluster_queue} can have at most {most} in {shortage.flavor}"
+
+    finding = affected.finding
+    assert finding
+    obstacle = _OBSTACLES.get(finding.reason, "not all that decides it can be read")
+    if finding.names and finding.reason is Reason.RESOURCE_NOT_COVERED:
+        return f"{obstacle} ({listing(finding.names)})"
+    if finding.names and finding.reason is Reason.CLUSTER_QUEUE_INACTIVE:
+        return f"{obstacle} ({finding.stated}: {listing(finding.names)})"
+    return obstacle

@@ -1,0 +1,259 @@
+"""The Job step: sentences for a name that is not found, and for something submitted that has no Workload."""
+
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..model import kinds
+from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
+from .explanation import ScopedExplanation, Words
+from .phrases import NEVER, Sentence, choices
+from .units import counted, did_you_mean, listing
+from .unreadable import kind_unreadable
+
+
+def _name_not_found(job: ScopedExplanation, finding: Finding) -> Words:
+    unsaved = [kind.title for kind in (kinds.JOBS, kinds.PODS) if job.scoped.view.unsaved(kind)]
+    caveat = f" The files hold no {listing(unsaved, last='or')}, so it may be one of those." if unsaved else ""
+    return _not_found(job, finding, caveat)
+
+
+def _name_not_found_without_jobs(job: ScopedExplanation, finding: Finding) -> Words:
+    return _not_found(job, finding, caveat=" Jobs cannot be read here, so it may exist without a Workload.")
+
+
+def _not_found(job: ScopedExplanation, finding: Finding, caveat: str) -> Words:
+    """Word an unknown name. The caveat says why it may exist even so, and is left out if another namespace has it."""
+    subject = job.subject
+    if not subject.name:
+        return Words("No Job was named.", "Give its namespace and its name.")
+
+    nothing = f"No {subject.kind}" if subject.kind else "Nothing"
+    where = f" in namespace {subject.namespace}" if subject.namespace else ""
+    summary = f"{nothing} named {subject.name} is known{where}."
+    if subject.kind and subject.name in finding.names:
+        summary += " Another kind has that name."
+    else:
+        summary += did_you_mean(subject.name, finding.names)
+
+    if finding.elsewhere:
+        return Words(f"{summary} That name exists in {listing(finding.elsewhere)}.", "Ask again with that namespace.")
+    return Words(summary + caveat, "Check the name and the namespace. A finished Job may have been deleted.")
+
+
+def _no_local_queue_to_try(job: ScopedExplanation, _: Finding) -> Words:
+    namespace = job.subject.namespace
+    summary = f"No LocalQueue is known in namespace {namespace}." if namespace else "No namespace was named."
+    return Words(summary, "Give a namespace that has a LocalQueue, or ask an administrator for one.")
+
+
+def _name_in_several_namespaces(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(f"{job.subject.name} exists in several namespaces: {listing(finding.names)}.", "Give its namespace.")
+
+
+def _no_workload_yet(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"It names a queue, but Kueue has made no Workload for it.{job.own_status}{_warning_note(job, finding)}",
+        "If this lasts more than a moment, ask an administrator whether Kueue is running and manages this namespace.",
+    )
+
+
+def _warning_note(job: ScopedExplanation, finding: Finding) -> str:
+    return job.said("The last warning", finding.quote)
+
+
+def _no_queue_label(job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        "It is suspended and names no queue, so Kueue will never start it.",
+        f"Submit it again with {_queue_label(job)}.",
+    )
+
+
+def _runs_outside_kueue(job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        "It names no queue, so it runs outside Kueue, which is not holding it back.",
+        "If it is stuck, look at its Pods with kubectl describe. "
+        f"To queue it: submit it again with {_queue_label(job)}.",
+    )
+
+
+def _queue_label(job: ScopedExplanation) -> str:
+    local_queues = job.scoped.cluster.namespace(job.subject.namespace).context.local_queues
+    return f"the label {QUEUE_LABEL} set to a LocalQueue{choices(local_queues)}"
+
+
+def _parent_not_queued(_: ScopedExplanation, finding: Finding) -> Words:
+    parent = finding.owner
+    assert parent is not None
+    return Words(
+        f"It belongs to {parent.kind} {parent.name}, which has no Workload.",
+        f"Check that {parent.kind} {parent.name} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue "
+        f"manages the kind {parent.kind}.",
+    )
+
+
+def _priority_class_missing(job: ScopedExplanation, finding: Finding) -> Words:
+    (name,) = finding.names
+    suggestion = did_you_mean(name, job.scoped.view.of(kinds.PRIORITY_CLASSES))
+    return Words(
+        f"It names the WorkloadPriorityClass {name}, which does not exist, so Kueue makes no Workload for it."
+        f"{suggestion}",
+        f"Correct its label {PRIORITY_LABEL}, or ask an administrator to create the class.",
+    )
+
+
+def _priority_class_may_be_missing(job: ScopedExplanation, finding: Finding) -> Words:
+    return _class_may_be_missing(job, finding, kind="WorkloadPriorityClass")
+
+
+def _pod_priority_class_may_be_missing(job: ScopedExplanation, finding: Finding) -> Words:
+    return _class_may_be_missing(job, finding, kind="PriorityClass")
+
+
+def _class_may_be_missing(job: ScopedExplanation, finding: Finding, kind: str) -> Words:
+    (name,) = finding.names
+    return Words(
+        f"Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be seen here."
+        f"{_warning_note(job, finding)}",
+        f"Check with kubectl get {kind.lower()} {name}. If it exists, ask an administrator for Kueue's log.",
+    )
+
+
+def _prebuilt_workload_missing(_: ScopedExplanation, finding: Finding) -> Words:
+    (name,) = finding.names
+    return Words(
+        f"It waits for the prebuilt Workload {name}, which does not exist.",
+        "Create that Workload, or submit the Job without kueue.x-k8s.io/prebuilt-workload-name.",
+    )
+
+
+def _integration_disabled(job: ScopedExplanation, finding: Finding) -> Words:
+    (framework,) = finding.names
+    return Words(
+        f"Kueue makes no Workload for this {job.kind}: {framework} is not among its integrations.",
+        f"An administrator must add {framework} to integrations.frameworks in Kueue's configuration and restart it.",
+    )
+
+
+_RESTART_KUEUE = "read Kueue's log, and restart Kueue if it started before that integration or its CRD was there"
+
+
+def _integration_may_be_disabled(job: ScopedExplanation, finding: Finding) -> Words:
+    (framework,) = finding.names
+    return Words(
+        f"{_no_workload_for_kind(job)}{job.own_status}{_warning_note(job, finding)}",
+        f"An administrator should check that {framework} is in integrations.frameworks of Kueue's configuration, "
+        f"{_RESTART_KUEUE}.",
+    )
+
+
+def _integration_not_running(job: ScopedExplanation, finding: Finding) -> Words:
+    (framework,) = finding.names
+    return Words(
+        f"{_no_workload_for_kind(job)} Its configuration lists {framework}."
+        f"{job.own_status}{_warning_note(job, finding)}",
+        f"An administrator should {_RESTART_KUEUE}.",
+    )
+
+
+def _no_workload_for_kind(job: ScopedExplanation) -> str:
+    return (
+        f"The {job.kind} exists and names a queue, but Kueue has made no Workload for it, nor for any other "
+        f"{job.kind} here."
+    )
+
+
+def _namespace_not_managed(job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        f"Kueue does not manage namespace {job.subject.namespace}, which its managedJobsNamespaceSelector leaves out, "
+        "so it makes no Workload there.",
+        "Submit it in a managed namespace, or ask an administrator to label this one or widen the selector.",
+    )
+
+
+def _workload_not_in_files(job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        "The files hold no Workload for it, and its LocalQueue counts none as pending. Either Workloads were not "
+        "saved, or Kueue has made none, as in a namespace that it does not manage.",
+        f"Run kubectl get workloads -n {job.subject.namespace}. If it has none, ask an administrator whether Kueue is "
+        "running and its managedJobsNamespaceSelector takes in this namespace.",
+    )
+
+
+def _gated_pods_without_workload(job: ScopedExplanation, finding: Finding) -> Words:
+    summary = (
+        f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists. "
+        "Quota is not the cause."
+    )
+    if job.subject.workloads:
+        summary += f" It has {counted(job.subject.workloads, 'Workload')} for other Pods."
+    return Words(
+        summary, f"Kueue should have made that Workload. An administrator should read Kueue's log for this {job.kind}."
+    )
+
+
+def _pod_group_incomplete(_: ScopedExplanation, finding: Finding) -> Words:
+    created, size = finding.pods
+    return Words(
+        f"Only {created} of the group's {size} Pods exist, and Kueue queues a group when it is whole.",
+        f"Create the other {size - created}, or correct kueue.x-k8s.io/pod-group-total-count.",
+    )
+
+
+def _fractional_request(_: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
+        "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
+    )
+
+
+def _workloads_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
+    return kind_unreadable(
+        job,
+        finding,
+        kinds.WORKLOADS,
+        if_unreadable="Workloads cannot be read, so its request and Kueue's message are not known.",
+        if_unsaved="The files hold no Workloads, so its request and Kueue's message are not known.",
+    )
+
+
+def _priority_classes_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
+    return kind_unreadable(
+        job,
+        finding,
+        kinds.PRIORITY_CLASSES,
+        if_unreadable="WorkloadPriorityClasses cannot be read, so its priority is not known.",
+        if_unsaved="The files hold no WorkloadPriorityClasses, so its priority is not known.",
+    )
+
+
+def _default_priority_class_unknown(_job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        "It depends on whether Kueue gives it the WorkloadPriorityClass named default, as it does with the feature "
+        "gate WorkloadPriorityClassDefaulting.",
+        "Name its priority class.",
+    )
+
+
+SENTENCES: dict[Cause, Sentence] = {
+    Cause.NAME_NOT_FOUND: _name_not_found,
+    Cause.NAME_NOT_FOUND_WITHOUT_JOBS: _name_not_found_without_jobs,
+    Cause.NO_LOCAL_QUEUE_TO_TRY: _no_local_queue_to_try,
+    Cause.NAME_IN_SEVERAL_NAMESPACES: _name_in_several_namespaces,
+    Cause.NO_WORKLOAD_YET: _no_workload_yet,
+    Cause.NO_QUEUE_LABEL: _no_queue_label,
+    Cause.RUNS_OUTSIDE_KUEUE: _runs_outside_kueue,
+    Cause.PARENT_NOT_QUEUED: _parent_not_queued,
+    Cause.PRIORITY_CLASS_MISSING: _priority_class_missing,
+    Cause.PRIORITY_CLASS_MAY_BE_MISSING: _priority_class_may_be_missing,
+    Cause.POD_PRIORITY_CLASS_MAY_BE_MISSING: _pod_priority_class_may_be_missing,
+    Cause.PREBUILT_WORKLOAD_MISSING: _prebuilt_workload_missing,
+    Cause.INTEGRATION_DISABLED: _integration_disabled,
+    Cause.INTEGRATION_MAY_BE_DISABLED: _integration_may_be_disabled,
+    Cause.INTEGRATION_NOT_RUNNING: _integration_not_running,
+    Cause.NAMESPACE_NOT_MANAGED: _namespace_not_managed,
+    Cause.WORKLOAD_NOT_IN_FILES: _workload_not_in_files,
+    Cause.GATED_PODS_WITHOUT_WORKLOAD: _gated_pods_without_workload,
+    Cause.POD_GROUP_INCOMPLETE: _pod_group_incomplete,
+    Cause.FRACTIONAL_REQUEST: _fractional_request,
+    Cause.WORKLOADS_UNREADABLE: _workloads_unreadable,
+    Cause.PRIORITY_CLASSES_UNREADABLE: _priority_classes_unreadable,
+    Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN: _default_priority_class_unknown,
+}

@@ -1,0 +1,65 @@
+"""Wording for an answer that lacks evidence. The remedy is either a right to read, or more objects in the files."""
+
+from typing import Any
+
+from ..diagnosis.reasons.codes import Finding
+from ..model import kinds
+from ..model.view import View
+from .explanation import ScopedExplanation, Words
+from .phrases import last_kueue_quote, position_note
+
+
+def kind_unreadable(
+    job: ScopedExplanation, finding: Finding, kind: kinds.Kind[Any], *, if_unreadable: str, if_unsaved: str
+) -> Words:
+    """Word the lack of one kind, with the summary that suits: it cannot be read, or the files leave it out."""
+    if job.scoped.view.unsaved(kind):
+        return _unsaved(job, finding, kind, if_unsaved)
+    return _unreadable(job, finding, if_unreadable)
+
+
+def cohort_unreadable(job: ScopedExplanation, finding: Finding, summary: str) -> Words:
+    """Word the lack of facts about other queues and their Workloads, which several kinds contribute to."""
+    candidates: list[kinds.Kind[Any]] = [kinds.COHORTS, kinds.WORKLOADS, kinds.LOCAL_QUEUES]
+    for kind in candidates:
+        if job.scoped.view.unsaved(kind):
+            return _unsaved(job, finding, kind, summary)
+    return _unreadable(job, finding, summary)
+
+
+def _unsaved(job: ScopedExplanation, finding: Finding, kind: kinds.Kind[Any], summary: str) -> Words:
+    if kind is kinds.WORKLOADS and job.subject.job:
+        summary += " Either they were not saved, or Kueue made none, as in a namespace that it does not manage."
+    all_namespaces = " -A" if kind.namespaced else ""
+    return Words(
+        summary + _notes_from_kueue(job, finding),
+        f"Add the {kind.title} to the files: kubectl get {kind.plural}{all_namespaces} -o yaml. "
+        "kueue-board snapshot saves all that is needed.",
+    )
+
+
+def _unreadable(job: ScopedExplanation, finding: Finding, summary: str) -> Words:
+    summary += _notes_from_kueue(job, finding)
+    if not _lacks_rights(job.scoped.view):
+        return Words(summary, "Save the whole cluster with kueue-board snapshot, and ask again.")
+    return Words(
+        summary,
+        "The status table says what cannot be read. An administrator can grant the right, or may run a "
+        "kueue-board service that has it.",
+    )
+
+
+def _notes_from_kueue(job: ScopedExplanation, finding: Finding) -> str:
+    """Return what is known even so: the position that Kueue lists, and its last message."""
+    quote = last_kueue_quote(job, finding)
+    if job.subject.info is None or job.info.position is None:
+        return quote
+    return position_note(job) + quote
+
+
+def _lacks_rights(view: View) -> bool:
+    """Return whether a right would help: on a live cluster, or where whoever saved the files was refused."""
+    if not view.from_files:
+        return True
+    statuses = (status for by_namespace in view.source_statuses.values() for status in by_namespace.values())
+    return any(status.state == "forbidden" for status in statuses)

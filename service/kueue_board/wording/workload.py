@@ -1,0 +1,206 @@
+"""The Workload and LocalQueue steps: sentences for what keeps a Workload out of its queue."""
+
+from ..diagnosis.reasons.codes import Cause, Finding
+from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
+from ..model.core import QUEUE_LABEL
+from ..model.times import format_time
+from .explanation import ScopedExplanation, Words
+from .phrases import NEVER, SHOW_AN_ADMINISTRATOR, Sentence, choices, kueue_quote, last_kueue_quote, stopped_queue
+from .units import did_you_mean, duration, figure, listing, quantity
+
+_BROKEN_BOUNDS = {
+    "limit": "above its own limit",
+    "max": "above the LimitRange's maximum",
+    "min": "below the LimitRange's minimum",
+}
+
+
+def _deactivated(job: ScopedExplanation, finding: Finding) -> Words:
+    workload = job.info.workload
+    patch = """--type=merge -p '{"spec":{"active":true}}'"""
+    return Words(
+        f"Its Workload is deactivated (spec.active is false), so Kueue skips it.{kueue_quote(job, finding)}",
+        f"Whoever may edit it can put it back: kubectl patch workload {workload.name} -n {workload.namespace} {patch}",
+    )
+
+
+def _local_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
+    workload = job.info.workload
+    existing = job.info.context.local_queues
+    action = (
+        f"Set the label {QUEUE_LABEL} to a queue that exists{choices(existing)}, or ask an administrator to create "
+        "the queue."
+    )
+    if not workload.local_queue:
+        return Words("It names no LocalQueue.", action)
+    suggestion = did_you_mean(workload.local_queue, existing)
+    return Words(
+        f"There is no LocalQueue {workload.local_queue} in namespace {workload.namespace}.{suggestion}", action
+    )
+
+
+def _local_queue_stopped(job: ScopedExplanation, finding: Finding) -> Words:
+    return stopped_queue(f"LocalQueue {job.info.workload.local_queue}", finding)
+
+
+def _admission_gate(_: ScopedExplanation, finding: Finding) -> Words:
+    (gate,) = finding.names
+    return Words(
+        f"It is held by the admission gate {gate}, which belongs to the controller of that name.",
+        "The gate's controller must remove the annotation kueue.x-k8s.io/admission-gated-by; ask its owner.",
+    )
+
+
+def _preemption_gate(job: ScopedExplanation, finding: Finding) -> Words:
+    controller = "Kueue, for one variant at a time" if job.info.workload.variant_of else "the MultiKueue manager"
+    return Words(
+        f"It must preempt others to start, and a preemption gate forbids that for now.{kueue_quote(job, finding)}",
+        f"The gate is opened by {controller}. If it stays closed, ask an administrator.",
+    )
+
+
+def _on_hold(job: ScopedExplanation, finding: Finding) -> Words:
+    quote = kueue_quote(job, finding)
+    if job.subject.kind == "StatefulSet":
+        return Words(f"It is on hold, because the StatefulSet has no replicas.{quote}", "Scale it up to queue it.")
+    return Words(
+        f"Kueue has put it on hold because of the {job.kind}'s own state.{job.own_status or quote}",
+        f"Nobody else will release it. Read its status, and correct what that names: {job.kubectl('describe')}",
+    )
+
+
+def _awaits_replacement_pods(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"Kueue holds it until its lost Pods are replaced.{kueue_quote(job, finding)}",
+        "Create the missing Pods of the group.",
+    )
+
+
+def _rejected_by_check(job: ScopedExplanation, finding: Finding) -> Words:
+    (check,) = finding.names
+    return Words(
+        f"The admission check {check} has rejected it.{job.said('The check', finding.quote)}",
+        "Kueue will deactivate it. Mend what the check names, and submit it again.",
+    )
+
+
+def _device_claims_unresolved(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"Kueue keeps it out of the queue until its device claims can be resolved.{kueue_quote(job, finding)}",
+        "Create the ResourceClaimTemplate if that is missing. DeviceClasses and devices are an administrator's.",
+    )
+
+
+def _backoff(job: ScopedExplanation, finding: Finding) -> Words:
+    return _backing_off(job, finding, why="It is backing off.", action="Wait.")
+
+
+def _backoff_after_check(job: ScopedExplanation, finding: Finding) -> Words:
+    why = "An admission check sent it back to try again."
+    for check in job.info.workload.checks:
+        # After the eviction the check is Pending again, and its message says what it was.
+        if check.name in finding.names or "Retry" in (check.message or ""):
+            why = f"The admission check {check.name} sent it back to try again (Retry)."
+            break
+    action = "Wait for the next attempt. If the check keeps sending it back, show its words to an administrator."
+    return _backing_off(job, finding, why, action)
+
+
+def _backoff_after_pods_ready_timeout(job: ScopedExplanation, finding: Finding) -> Words:
+    return _backing_off(
+        job,
+        finding,
+        why="It was evicted because its Pods were not ready in time.",
+        action="Wait, and meanwhile find out why its Pods did not become ready, or it will be evicted again.",
+    )
+
+
+def _backing_off(job: ScopedExplanation, finding: Finding, why: str, action: str) -> Words:
+    """Word a backoff with the time of its end. Once Kueue is late, the action is to check on Kueue."""
+    now = job.scoped.now
+    retry_at = retry_time(job.info.workload)
+    summary = f"{why} {_requeue_time(retry_at, now)}"
+
+    due = retry_at or job.since
+    if due and now - due > KUEUE_ACTS_WITHIN:
+        delay = duration(now - due)
+        summary += f" It is {delay} overdue." if retry_at else f" This has lasted {delay}."
+        action = "An administrator should check that Kueue, and the controller of any check, are running."
+
+    speaker = "The check" if finding.names else "Kueue"
+    return Words(summary + job.said(speaker, finding.quote), action)
+
+
+def _requeue_time(retry_at: int | None, now: float) -> str:
+    if retry_at is None:
+        return "Kueue has not queued it again yet."
+    if retry_at > now:
+        return f"Kueue queues it again at {format_time(retry_at)}, in {duration(retry_at - now)}."
+    return f"Kueue was due to queue it again at {format_time(retry_at)}."
+
+
+def _request_out_of_bounds(job: ScopedExplanation, finding: Finding) -> Words:
+    action = "Submit it again with a request within the bounds. An administrator can change a LimitRange."
+    violation = job.demand.violation if job.demand else None
+    if violation is None:
+        return Words(f"{NEVER} Its request is not allowed.{kueue_quote(job, finding)}", action)
+
+    requester = "Pod" if violation.scope == "Pod" else "container"
+    request = quantity(violation.resource, violation.value)
+    bound = f"{_BROKEN_BOUNDS[violation.rule]} of {figure(violation.resource, violation.bound)}"
+    return Words(f"{NEVER} A {requester} of pod set {violation.pod_set} asks for {request}, {bound}.", action)
+
+
+def _device_class_not_mapped(job: ScopedExplanation, finding: Finding) -> Words:
+    config = job.scoped.view.config
+    mapped = dict(config.device_classes) if config else {}
+    names = listing(finding.names)
+    summary = f"{NEVER} Kueue refuses its device claim, because DeviceClass {names} is not mapped to a resource."
+    if config and all(name in mapped for name in finding.names):
+        return Words(
+            f"{summary} Kueue's configuration maps it by now, but Kueue reads that only when it starts.",
+            "An administrator must restart Kueue.",
+        )
+    if mapped:
+        summary += f" Mapped are {listing(mapped)}."
+    return Words(
+        summary,
+        f"An administrator must add {names} to resources.deviceClassMappings in Kueue's configuration, give the "
+        "ClusterQueue quota for that resource, and restart Kueue.",
+    )
+
+
+def _device_claims_refused(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"{NEVER} Kueue does not accept its device claims.{kueue_quote(job, finding)}",
+        "Change the claims as Kueue says. Its feature gates are an administrator's to turn on.",
+    )
+
+
+def _not_requeued(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(f"Kueue has not put it back in the queue.{last_kueue_quote(job, finding)}", SHOW_AN_ADMINISTRATOR)
+
+
+def _queues_as_variants(_job: ScopedExplanation, _: Finding) -> Words:
+    return Words("It queues as one variant for each flavor.", "Ask about the Job, or about a variant.")
+
+
+SENTENCES: dict[Cause, Sentence] = {
+    Cause.DEACTIVATED: _deactivated,
+    Cause.LOCAL_QUEUE_MISSING: _local_queue_missing,
+    Cause.LOCAL_QUEUE_STOPPED: _local_queue_stopped,
+    Cause.ADMISSION_GATE: _admission_gate,
+    Cause.PREEMPTION_GATE: _preemption_gate,
+    Cause.ON_HOLD: _on_hold,
+    Cause.AWAITS_REPLACEMENT_PODS: _awaits_replacement_pods,
+    Cause.REJECTED_BY_CHECK: _rejected_by_check,
+    Cause.DEVICE_CLAIMS_UNRESOLVED: _device_claims_unresolved,
+    Cause.BACKOFF: _backoff,
+    Cause.BACKOFF_AFTER_CHECK: _backoff_after_check,
+    Cause.BACKOFF_AFTER_PODS_READY_TIMEOUT: _backoff_after_pods_ready_timeout,
+    Cause.REQUEST_OUT_OF_BOUNDS: _request_out_of_bounds,
+    Cause.DEVICE_CLASS_NOT_MAPPED: _device_class_not_mapped,
+    Cause.DEVICE_CLAIMS_REFUSED: _device_claims_refused,
+    Cause.NOT_REQUEUED: _not_requeued,
+    Cause.QUEUES_AS_VARIANTS: _queues_as_variants,
+}
