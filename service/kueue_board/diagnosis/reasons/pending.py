@@ -71,7 +71,7 @@ def _only_kueue_knows(pending: PendingEvidence, queue: QueueEvidence) -> Finding
     if message.obstacle is Reason.WAITING_FOR_PODS_READY:
         return queue.pods_ready_wait
     if not message.understood:
-        return message.as_finding(Reason.UNKNOWN)
+        return Finding(Cause.MESSAGE_NOT_UNDERSTOOD, quote=message.text, from_message=True)
     return None
 
 

@@ -64,7 +64,7 @@ def beyond_the_scheduler(evidence: QuotaEvidence) -> tuple[Finding, ...]:
     for flavor in flavors:
         if evidence.nodes[flavor].count.missing:
             return (no_room(evidence, flavor, quote),)
-    return (refusal.as_finding(Reason.TOPOLOGY_PLACEMENT_FAILED),)
+    return (Finding(Cause.PLACEMENT_REFUSED, quote=refusal.text, from_message=True),)
 
 
 def _has_no_usable_nodes(evidence: QuotaEvidence, flavor: str, refused: bool) -> bool:
