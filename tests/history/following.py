@@ -7,7 +7,7 @@ from kueue_board.forecast import Forecast
 from kueue_board.history.past import PastRecorder
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
-from kueue_board.model.store import Store, key_of
+from kueue_board.model.store import Store
 from kueue_board.scope import EVERYTHING, Scope, ScopedState
 from kueue_board.tables.reply import ask
 from tests.support.job_log import START, setup, workload_at
@@ -37,7 +37,7 @@ class Followed:
         for item in objects:
             self.store.apply(kinds.kind_of(item), json.loads(json.dumps(item)))
         for item in deleted:
-            self.store.remove(kind := kinds.kind_of(item), *key_of(kind, item))
+            self.store.delete(kinds.kind_of(item), item)
         self._look(now)
 
     def play(self, jobs, until, kept_for=60):

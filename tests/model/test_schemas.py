@@ -43,7 +43,7 @@ def spied(value, schema, unnamed: set):
 
 @pytest.mark.parametrize("kind", WITH_SCHEMA, ids=lambda kind: kind.source)
 def test_a_schema_names_every_field_that_is_read(kind, objects, monkeypatch):
-    monkeypatch.setattr(pod_set, "_recent", Forgetful())
+    monkeypatch.setattr(pod_set, "_recent_shapes", Forgetful())
     store, unnamed = Store(("user",)), set()
     items = [item for item in objects if item["kind"] == kind.name]
     assert items

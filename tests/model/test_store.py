@@ -72,7 +72,7 @@ def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
     for deleted, item, published in events:
         kind = kinds.kind_of(item)
         if deleted:
-            store.remove(kind, *key_of(kind, item))
+            store.delete(kind, item)
             final.pop(identity(item), None)
         else:
             store.apply(kind, item)
@@ -91,7 +91,7 @@ def test_a_view_does_not_change_with_the_store():
     store = loaded([workload("a", {"cpu": 1})])
     before = store.view(NOW)
     store.apply(kinds.WORKLOADS, workload("b", {"cpu": 1}))
-    store.remove(kinds.WORKLOADS, "team", "wl-a")
+    store.delete(kinds.WORKLOADS, workload("a", {"cpu": 1}))
     assert [list(view.of(kinds.WORKLOADS, "team")) for view in (before, store.view(NOW))] == [["wl-a"], ["wl-b"]]
 
 
@@ -129,7 +129,7 @@ def test_a_list_of_one_namespace_replaces_only_its_records_faults_and_counts():
     before = store.view(NOW)
     store.touched.clear()
     relist(store, kinds.WORKLOADS, [of("a", name, queueName="new") for name in "xy"], "a")
-    store.remove(kinds.WORKLOADS, "a", "wl-y")
+    store.delete(kinds.WORKLOADS, of("a", "y"))
     after = store.view(NOW)
     assert (list(before.of(kinds.WORKLOADS, "a")), list(after.of(kinds.WORKLOADS, "a"))) == (["wl-old"], ["wl-x"])
     assert after.of(kinds.WORKLOADS, "b") is before.of(kinds.WORKLOADS, "b")

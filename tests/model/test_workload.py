@@ -168,7 +168,7 @@ def test_slices_are_read_from_fields_or_annotations(request_, annotations, layer
     pod_set["topologyRequest"] = request_
     pod_set["template"]["metadata"] = {"annotations": {f"kueue.x-k8s.io/podset-{k}": v for k, v in annotations.items()}}
     topology = record_of(made).shape.pod_sets[0].topology
-    assert (topology.slices, topology.slice_level) == ((("rack", 4), ("host", 2))[:layers], "rack")
+    assert topology.slices == (("rack", 4), ("host", 2))[:layers]
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from .fields import (
 )
 
 _MOST_DOMAINS = 200_000
+"""A few bytes of a packed assignment can stand for any number of domains, so their number is bounded."""
 
 
 class Domain(NamedTuple):
@@ -31,6 +32,8 @@ class Domain(NamedTuple):
 
 
 class PodSetAssignment(NamedTuple):
+    """The quota that one pod set was granted."""
+
     pod_set: str
     pods: int | None
     flavors: Labels
@@ -39,55 +42,88 @@ class PodSetAssignment(NamedTuple):
 
 
 class TopologyAssignment(NamedTuple):
+    """The topology domains in which one pod set's Pods were placed."""
+
     pod_set: str
     levels: tuple[str, ...]
     domains: tuple[Domain, ...]
 
 
 class Admission(NamedTuple):
+    """A Workload's `status.admission`."""
+
     cluster_queue: str
     assignments: tuple[PodSetAssignment, ...]
     placements: tuple[TopologyAssignment, ...]
     awaits_topology: bool
+    """Kueue has put off the placement of some pod set, as it does until Nodes are provisioned."""
 
 
 def read_admission(admission: Json, reading: Reading) -> Admission | None:
+    """Read a Workload's `status.admission`, or return None if it is empty."""
     if not admission:
         return None
-    assignments, placements, awaits_topology = [], [], False
+
+    assignments = []
+    placements = []
+    awaits_topology = False
     for item in children(admission, "podSetAssignments"):
-        name = text(item, "name") or "main"
+        pod_set = text(item, "name") or "main"
         usage = reading.quantities(item, "resourceUsage")
-        assignments.append(PodSetAssignment(name, count(item, "count"), labels(item, "flavors"), usage))
-        if topology := child(item, "topologyAssignment"):
-            placements.append(TopologyAssignment(name, words(topology, "levels"), tuple(_read_domains(topology))))
-        awaits_topology |= item.get("delayedTopologyRequest") == "Pending"
-    queue = share(required(admission, "clusterQueue"))
-    return share(Admission(queue, share(tuple(assignments)), tuple(placements), awaits_topology))
+        pods = count(item, "count")
+        flavors = labels(item, "flavors")
+        assignments.append(PodSetAssignment(pod_set, pods, flavors, usage))
+
+        topology = child(item, "topologyAssignment")
+        if topology:
+            levels = words(topology, "levels")
+            domains = tuple(_read_domains(topology))
+            placements.append(TopologyAssignment(pod_set, levels, domains))
+        if item.get("delayedTopologyRequest") == "Pending":
+            awaits_topology = True
+
+    cluster_queue = share(required(admission, "clusterQueue"))
+    return share(Admission(cluster_queue, share(tuple(assignments)), tuple(placements), awaits_topology))
 
 
 def _read_domains(topology: Json) -> Iterator[Domain]:
+    """Yield the domains of a topology assignment. v1beta1 lists them, and v1beta2 packs them into slices."""
     for domain in children(topology, "domains"):
         yield Domain(words(domain, "values"), count(domain, "count"))
-    # v1beta2 packs the domains into slices, column by column.
-    remaining = _MOST_DOMAINS
+
+    packed_domains = 0
     for packed in children(topology, "slices"):
-        size = count(packed, "domainCount") or 0
-        if (remaining := remaining - size) < 0:
+        domain_count = count(packed, "domainCount") or 0
+        packed_domains += domain_count
+        if packed_domains > _MOST_DOMAINS:
             raise MalformedError(f"topologyAssignment has more than {_MOST_DOMAINS:,} domains")
-        columns = [_unpack_values(level, size) for level in children(packed, "valuesPerLevel")]
-        counts = child(packed, "podCounts")
-        pods: list[int | None] = [as_integer("podCounts", each) for each in counts.get("individual") or ()]
-        pods = pods or [count(counts, "universal")] * size
-        if len(pods) != size or any(len(column) != size for column in columns):
-            raise MalformedError("a topologyAssignment slice does not have domainCount values")
-        for index in range(size):
-            yield Domain(tuple(column[index] for column in columns), pods[index])
+        yield from _unpack_slice(packed, domain_count)
 
 
-def _unpack_values(level: Json, size: int) -> list[str]:
+def _unpack_slice(packed: Json, domain_count: int) -> Iterator[Domain]:
+    """Yield the domains of a slice, which has a column of label values for each level, and one of Pod counts."""
+    columns = [_unpack_values(level, domain_count) for level in children(packed, "valuesPerLevel")]
+    pod_counts = _unpack_pod_counts(child(packed, "podCounts"), domain_count)
+    if len(pod_counts) != domain_count or any(len(column) != domain_count for column in columns):
+        raise MalformedError("a topologyAssignment slice does not have domainCount values")
+    for index, pods in enumerate(pod_counts):
+        values = tuple(column[index] for column in columns)
+        yield Domain(values, pods)
+
+
+def _unpack_values(level: Json, domain_count: int) -> list[str]:
+    """Return each domain's label value at one level."""
     individual = child(level, "individual")
     if not individual:
-        return [text(level, "universal") or ""] * size
-    prefix, suffix = text(individual, "prefix") or "", text(individual, "suffix") or ""
+        return [text(level, "universal") or ""] * domain_count
+    prefix = text(individual, "prefix") or ""
+    suffix = text(individual, "suffix") or ""
     return [share(f"{prefix}{root}{suffix}") for root in words(individual, "roots")]
+
+
+def _unpack_pod_counts(pod_counts: Json, domain_count: int) -> list[int | None]:
+    """Return the number of Pods in each domain."""
+    individual = pod_counts.get("individual")
+    if not individual:
+        return [count(pod_counts, "universal")] * domain_count
+    return [as_integer("podCounts", pods) for pods in individual]

@@ -10,19 +10,25 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Value = TypeVar("_Value", bound=Hashable)
 
 _LONGEST_TEXT = 64
-_MOST_ENTRIES, _LONGEST_KEY = 32, 4_096
+_MOST_ENTRIES = 32
+_LONGEST_KEY = 4_096
 
 
 def interned(function: _Function) -> _Function:
-    """Equal arguments give the same object for as long as anything else refers to it. It keeps nothing alive."""
+    """Make a function return the same object for equal arguments, for as long as anything else refers to it.
+
+    Results are held weakly, so the cache keeps nothing alive.
+    """
     results: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
     @wraps(function)
     def shared(*arguments: Hashable) -> Any:
-        if (result := results.get(arguments)) is None:
-            result = function(*arguments)
-            if result is not arguments[0]:  # Its own key would keep it alive.
-                results[arguments] = result
+        result = results.get(arguments)
+        if result is not None:
+            return result
+        result = function(*arguments)
+        if result is not arguments[0]:  # Its own key would keep it alive.
+            results[arguments] = result
         return result
 
     return cast("_Function", shared)
@@ -30,36 +36,57 @@ def interned(function: _Function) -> _Function:
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class WithMemo:
-    """It compares by identity, which makes it a cheap key, and has room for one `memoized` function's first result."""
+    """A base for shared values, with room for the first result of one `memoized` function.
 
-    memo: tuple[Any, ...] = field(default=(), init=False, repr=False)
+    It compares by identity, which makes it a cheap key.
+    """
+
+    memo_arguments: tuple[Hashable, ...] | None = field(default=None, init=False, repr=False)
+    memo_result: Any = field(default=None, init=False, repr=False)
 
 
 def memoized(function: _Function) -> _Function:
-    """As `interned`, in a third of the memory, for a first argument whose other arguments seldom differ."""
-    others = interned(function)
+    """Make a function keep its first result on its first argument, a `WithMemo`. Other results are `interned`.
+
+    Where the other arguments seldom differ, this takes a third of the memory that `interned` alone does.
+    """
+    interned_function = interned(function)
 
     @wraps(function)
-    def shared(owner: WithMemo, *rest: Hashable) -> Any:
-        if not owner.memo:
-            object.__setattr__(owner, "memo", (function(owner, *rest), *rest))
-        return owner.memo[0] if owner.memo[1:] == rest else others(owner, *rest)
+    def shared(owner: WithMemo, *arguments: Hashable) -> Any:
+        if owner.memo_arguments is None:
+            object.__setattr__(owner, "memo_result", function(owner, *arguments))
+            object.__setattr__(owner, "memo_arguments", arguments)
+        if owner.memo_arguments == arguments:
+            return owner.memo_result
+        return interned_function(owner, *arguments)
 
     return cast("_Function", shared)
 
 
 def cached_if_short(function: _Function) -> _Function:
-    """For a function whose first argument is text."""
-    cached = lru_cache(maxsize=8192)(function)
-    return cast("_Function", lambda text, *rest: (cached if len(text) <= _LONGEST_TEXT else function)(text, *rest))
+    """Cache a function whose first argument is text, except in the calls where that text is long."""
+    cached_function = lru_cache(maxsize=8192)(function)
+
+    @wraps(function)
+    def call(text: str, *arguments: Hashable) -> Any:
+        if len(text) <= _LONGEST_TEXT:
+            return cached_function(text, *arguments)
+        return function(text, *arguments)
+
+    return cast("_Function", call)
 
 
 def recent_values(most: int, most_characters: int) -> Callable[[_Value], _Value]:
-    """A function that returns an equal value that it was given lately. It starts afresh once they may be too large."""
+    """Return a function that swaps a value for an equal one that it was given lately.
+
+    It remembers up to `most` values, and forgets them all once it has taken in `most_characters`.
+    """
     characters = 0
 
     @lru_cache(maxsize=most, typed=True)
     def recent(value: Any) -> Any:
+        # This runs only for a value that is not in the cache.
         nonlocal characters
         characters += len(value if type(value) is str else repr(value))
         if characters > most_characters:
@@ -71,8 +98,12 @@ def recent_values(most: int, most_characters: int) -> Callable[[_Value], _Value]
 
 
 def make_room(cache: dict[Any, Any], key: object, most: int = _MOST_ENTRIES) -> None:
-    """Call it before adding a key. The first entry goes from a full cache, and all go for a large key."""
+    """Make room in a cache for a key that is about to be added.
+
+    A full cache loses its oldest entry. A large key empties the cache, so that it never holds two of those.
+    """
     if len(repr(key)) > _LONGEST_KEY:
         cache.clear()
     elif len(cache) >= most:
-        del cache[next(iter(cache))]
+        oldest_key = next(iter(cache))
+        del cache[oldest_key]

@@ -1,6 +1,7 @@
 """Kueue's own configuration, which it keeps as YAML in a ConfigMap."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import yaml
@@ -15,8 +16,10 @@ DEFAULT_NAMESPACE = "kueue-system"
 DEFAULT_NAME = "kueue-manager-config"
 SAVED_PATHS = (("metadata", "namespace"), ("metadata", "name"), ("data", CONFIG_KEY))
 _GROUP = "config.kueue.x-k8s.io"
-_TRANSFORMATION_GATE = "ConfigurableResourceTransformations"
-_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
+_V1BETA1 = f"{_GROUP}/v1beta1"
+_V1BETA2 = f"{_GROUP}/v1beta2"
+_DEFAULT_FRAMEWORKS = ("batch/job",)
+_DEFAULT_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 
 
 class Transformation(NamedTuple):
@@ -28,13 +31,14 @@ class Transformation(NamedTuple):
     replaces: bool = False
     """The input itself is not counted."""
     multiply_by: str | None = None
+    """A resource by whose request the input is multiplied first."""
 
 
 class KueueConfig(NamedTuple):
     """The settings that change what Kueue's scheduler does, with Kueue's defaults. Pairs are sorted by name."""
 
     fair_sharing: bool = False
-    preemption_strategies: tuple[str, ...] = _STRATEGIES
+    preemption_strategies: tuple[str, ...] = _DEFAULT_STRATEGIES
     admission_fair_sharing: bool = False
     usage_weights: tuple[tuple[str, float], ...] = ()
     """What a resource counts for in a LocalQueue's usage. One that is not named counts 1."""
@@ -44,101 +48,139 @@ class KueueConfig(NamedTuple):
     """A resource that a ClusterQueue does not cover is let through."""
     device_classes: tuple[tuple[str, str], ...] = ()
     """Each DeviceClass with the resource that its devices count as."""
-    integrations: tuple[str, ...] = ("batch/job",)
+    integrations: tuple[str, ...] = _DEFAULT_FRAMEWORKS
     """The frameworks, then the external ones."""
-    manages_unlabelled_jobs: bool = False
     managed_namespaces: Selector | None = None
     feature_gates: tuple[tuple[str, bool], ...] = ()
     """Only those that the configuration sets. Kueue's command line can set them too."""
 
 
 class ConfigMap(NamedTuple):
+    """The ConfigMap that holds Kueue's configuration."""
+
     name: str
     config: KueueConfig
 
 
 def holds_config(item: Json) -> bool:
-    """Whether a ConfigMap is Kueue's. Other controllers use the same key."""
-    data, meta = item.get("data"), item.get("metadata")
+    """Return whether a ConfigMap is Kueue's. The key alone does not tell, since other controllers use it too."""
+    meta = item.get("metadata")
     if isinstance(meta, dict) and meta.get("name") == DEFAULT_NAME:
         return True
-    return isinstance(data, dict) and isinstance(content := data.get(CONFIG_KEY), str) and _GROUP in content
+    data = item.get("data")
+    if not isinstance(data, dict):
+        return False
+    content = data.get(CONFIG_KEY)
+    return isinstance(content, str) and _GROUP in content
 
 
 def read_config_map(item: Json, _: Reading) -> ConfigMap:
+    content = required(child(item, "data"), CONFIG_KEY)
     try:
-        document = yaml.safe_load(required(child(item, "data"), CONFIG_KEY))
+        document = yaml.safe_load(content)
     except yaml.YAMLError as error:
         raise MalformedError(f"{CONFIG_KEY} is not YAML: {one_line(error, 120)}") from None
     if not isinstance(document, dict) or document.get("kind") != "Configuration":
         raise MalformedError(f"{CONFIG_KEY} is not a Configuration of Kueue")
-    return ConfigMap(required(child(item, "metadata"), "name"), _read_config(document))
+    name = required(child(item, "metadata"), "name")
+    return ConfigMap(name, _read_config(document))
 
 
 def _read_config(document: Json) -> KueueConfig:
+    """Read a Configuration. A setting whose feature gate is switched off has no effect."""
     version = required(document, "apiVersion")
-    if version not in (f"{_GROUP}/v1beta1", f"{_GROUP}/v1beta2"):
+    if version not in (_V1BETA1, _V1BETA2):
         raise MalformedError(f"this release cannot read a Configuration of {excerpt(version)}")
-    fair, resources = child(document, "fairSharing"), child(document, "resources")
-    integrations = child(document, "integrations")
-    switches = child(document, "featureGates")
-    gates = {str(name): bool(flag(switches, name)) for name in switches}
-    weights = child(child(document, "admissionFairSharing"), "resourceWeights")
-    transformations = children(resources, "transformations") if gates.get(_TRANSFORMATION_GATE, True) else ()
+
+    fair_sharing = child(document, "fairSharing")
+    resources = child(document, "resources")
+    gates = _read_feature_gates(document)
+    has_admission_fair_sharing = document.get("admissionFairSharing") is not None
+    ignores_undeclared = text(resources, "quotaCheckStrategy") == "IgnoreUndeclared"
+
+    transformations: tuple[Transformation, ...] = ()
+    if gates.get("ConfigurableResourceTransformations", True):
+        transformations = tuple(_read_transformation(item) for item in children(resources, "transformations"))
+
     return KueueConfig(
-        # In v1beta2 the section itself is the switch.
-        fair_sharing=bool(flag(fair, "enable")) if version.endswith("1") else document.get("fairSharing") is not None,
-        preemption_strategies=words(fair, "preemptionStrategies") or _STRATEGIES,
-        admission_fair_sharing=(
-            document.get("admissionFairSharing") is not None and gates.get("AdmissionFairSharing", True)
-        ),
-        usage_weights=tuple(sorted((str(name), _weight(name, value)) for name, value in weights.items())),
+        fair_sharing=_enables_fair_sharing(document, version),
+        preemption_strategies=words(fair_sharing, "preemptionStrategies") or _DEFAULT_STRATEGIES,
+        admission_fair_sharing=has_admission_fair_sharing and gates.get("AdmissionFairSharing", True),
+        usage_weights=_read_usage_weights(document),
         excluded_prefixes=words(resources, "excludeResourcePrefixes"),
-        transformations=tuple(map(_read_transformation, transformations)),
-        ignores_undeclared=(
-            text(resources, "quotaCheckStrategy") == "IgnoreUndeclared" and gates.get("QuotaCheckStrategy", True)
-        ),
-        device_classes=tuple(
-            sorted(
-                (name, required(mapping, "name"))
-                for mapping in children(resources, "deviceClassMappings")
-                for name in words(mapping, "deviceClassNames")
-            )
-        ),
-        integrations=(words(integrations, "frameworks") or ("batch/job",)) + words(integrations, "externalFrameworks"),
-        manages_unlabelled_jobs=bool(flag(document, "manageJobsWithoutQueueName")),
-        managed_namespaces=_managed_namespaces(document),
+        transformations=transformations,
+        ignores_undeclared=ignores_undeclared and gates.get("QuotaCheckStrategy", True),
+        device_classes=_read_device_classes(resources),
+        integrations=_read_integrations(document),
+        managed_namespaces=_read_managed_namespaces(document),
         feature_gates=tuple(sorted(gates.items())),
     )
 
 
-def _managed_namespaces(document: Json) -> Selector:
+def _read_feature_gates(document: Json) -> dict[str, bool]:
+    gates = child(document, "featureGates")
+    return {str(name): bool(flag(gates, name)) for name in gates}
+
+
+def _enables_fair_sharing(document: Json, version: str) -> bool:
+    """Return whether fair sharing is on. v1beta1 has a switch for it, and in v1beta2 the section is the switch."""
+    if version == _V1BETA1:
+        return bool(flag(child(document, "fairSharing"), "enable"))
+    return document.get("fairSharing") is not None
+
+
+def _read_device_classes(resources: Json) -> tuple[tuple[str, str], ...]:
+    pairs = []
+    for mapping in children(resources, "deviceClassMappings"):
+        for device_class in words(mapping, "deviceClassNames"):
+            pairs.append((device_class, required(mapping, "name")))
+    return tuple(sorted(pairs))
+
+
+def _read_integrations(document: Json) -> tuple[str, ...]:
+    integrations = child(document, "integrations")
+    frameworks = words(integrations, "frameworks") or _DEFAULT_FRAMEWORKS
+    return frameworks + words(integrations, "externalFrameworks")
+
+
+def _read_managed_namespaces(document: Json) -> Selector:
+    """Return the selector of the namespaces that Kueue manages: by default, all but kube-system and its own."""
     if document.get("managedJobsNamespaceSelector") is not None:
         return read_selector(child(document, "managedJobsNamespaceSelector"))
-    own = text(document, "namespace") or DEFAULT_NAMESPACE
-    return (Requirement("kubernetes.io/metadata.name", "NotIn", ("kube-system", own)),)
+    kueue_namespace = text(document, "namespace") or DEFAULT_NAMESPACE
+    return (Requirement("kubernetes.io/metadata.name", "NotIn", ("kube-system", kueue_namespace)),)
 
 
-def _weight(name: str, value: object) -> float:
-    # YAML 1.1 takes 1e-9 for text, and Kueue for a number.
-    try:
-        weight = float(value) if isinstance(value, str | int | float) else math.nan
-    except ValueError:
-        weight = math.nan
-    if not 0 <= weight < math.inf:
-        raise MalformedError(f"the weight of {excerpt(name)} must be a number that is not negative")
-    return weight
+def _read_usage_weights(document: Json) -> tuple[tuple[str, float], ...]:
+    weights = child(child(document, "admissionFairSharing"), "resourceWeights")
+    pairs = [(str(resource), _parse_weight(resource, value)) for resource, value in weights.items()]
+    return tuple(sorted(pairs))
+
+
+def _parse_weight(resource: str, value: object) -> float:
+    # Text is accepted because YAML 1.1 takes 1e-9 for text, and Kueue for a number.
+    if isinstance(value, str | int | float):
+        with suppress(ValueError):
+            weight = float(value)
+            if 0 <= weight < math.inf:
+                return weight
+    raise MalformedError(f"the weight of {excerpt(resource)} must be a number that is not negative")
 
 
 def _read_transformation(item: Json) -> Transformation:
     outputs = child(item, "outputs")
+    input_resource = required(item, "input")
+    factors = [(str(resource), _parse_factor(required(outputs, resource))) for resource in outputs]
     return Transformation(
-        required(item, "input"),
-        tuple(sorted((str(name), _factor(required(outputs, name))) for name in outputs)),
-        text(item, "strategy") == "Replace",
-        text(item, "multiplyBy"),
+        input=input_resource,
+        outputs=tuple(sorted(factors)),
+        replaces=text(item, "strategy") == "Replace",
+        multiply_by=text(item, "multiplyBy"),
     )
 
 
-def _factor(quantity: str) -> int:
-    return -parse_nanos(quantity[1:]) if quantity.startswith("-") else parse_nanos(quantity)
+def _parse_factor(quantity: str) -> int:
+    """Return a factor in nanos. Unlike a request, it may be negative."""
+    if quantity.startswith("-"):
+        return -parse_nanos(quantity.removeprefix("-"))
+    return parse_nanos(quantity)

@@ -1,6 +1,6 @@
 """The objects of Kubernetes itself that explain a wait."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .fields import (
@@ -31,11 +31,13 @@ ADMISSION_GATE = "kueue.x-k8s.io/admission"
 MANAGED_LABEL = "kueue.x-k8s.io/managed"
 SLICE_ANNOTATION = "kueue.x-k8s.io/workload-slice-name"
 _GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
+_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"
+_PREBUILT_WORKLOAD_KEY = "kueue.x-k8s.io/prebuilt-workload-name"
 _LONGEST_EVENT = 1024
 
 
-class Labelled(NamedTuple):
-    """A Namespace."""
+class Namespace(NamedTuple):
+    """A Namespace, of which only the labels matter."""
 
     name: str
     labels: Mapping[str, str]
@@ -52,12 +54,16 @@ class Limit(NamedTuple):
 
 
 class LimitRange(NamedTuple):
+    """The defaults and bounds that a namespace sets for requests."""
+
     namespace: str
     name: str
     limits: tuple[Limit, ...]
 
 
 class Reference(NamedTuple):
+    """Another object in the same namespace: an owner, or the subject of an Event."""
+
     kind: str
     name: str
     uid: str | None
@@ -69,6 +75,8 @@ def same_uid(uid: str | None, other: str | None) -> bool:
 
 
 class Job(NamedTuple):
+    """A batch Job. Its last four fields count its Pods."""
+
     namespace: str
     name: str
     uid: str | None
@@ -85,8 +93,10 @@ class Job(NamedTuple):
     shape: Shape | None
     """Only for a Job that names a queue."""
     deadline: int | None
+    """Its `activeDeadlineSeconds`."""
     started: int | None
     ended: Condition | None
+    """Its Complete or Failed condition, once one is true."""
     active: int
     ready: int | None
     succeeded: int
@@ -94,6 +104,8 @@ class Job(NamedTuple):
 
 
 class Pod(NamedTuple):
+    """A Pod that Kueue manages, or that belongs to a Workload."""
+
     namespace: str
     name: str
     uid: str | None
@@ -102,6 +114,7 @@ class Pod(NamedTuple):
     deployment: str | None
     workload: str | None
     group: str | None
+    """The name of its Pod group."""
     group_size: int | None
     local_queue: str | None
     pod_set: str | None
@@ -111,6 +124,7 @@ class Pod(NamedTuple):
     terminating: bool
     restarts: int
     unscheduled: Condition | None
+    """Its PodScheduled condition, while that is false."""
     waiting_reason: str | None
     waiting_message: str | None
     since: int | None = None
@@ -124,6 +138,8 @@ class Pod(NamedTuple):
 
 
 class Event(NamedTuple):
+    """A Warning about any object, or Kueue's report of an eviction."""
+
     namespace: str
     name: str
     subject: Reference
@@ -133,70 +149,89 @@ class Event(NamedTuple):
     repeats: int
 
 
-def read_labelled(item: Json, _: Reading) -> Labelled:
+def read_namespace(item: Json, _: Reading) -> Namespace:
     meta = child(item, "metadata")
-    return Labelled(share(required(meta, "name")), dict(labels(meta, "labels")))
+    name = share(required(meta, "name"))
+    return Namespace(name, dict(labels(meta, "labels")))
 
 
 def read_limit_range(item: Json, reading: Reading) -> LimitRange:
     meta = child(item, "metadata")
-    limits = tuple(
-        Limit(
-            type=required(limit, "type"),
-            default=reading.quantities(limit, "default"),
-            default_request=reading.quantities(limit, "defaultRequest"),
-            min=reading.quantities(limit, "min"),
-            max=reading.quantities(limit, "max"),
-        )
-        for limit in children(child(item, "spec"), "limits")
+    spec = child(item, "spec")
+    limits = tuple(_read_limit(limit, reading) for limit in children(spec, "limits"))
+    return LimitRange(namespace=word(meta, "namespace") or "default", name=required(meta, "name"), limits=limits)
+
+
+def _read_limit(limit: Json, reading: Reading) -> Limit:
+    return Limit(
+        type=required(limit, "type"),
+        default=reading.quantities(limit, "default"),
+        default_request=reading.quantities(limit, "defaultRequest"),
+        min=reading.quantities(limit, "min"),
+        max=reading.quantities(limit, "max"),
     )
-    return LimitRange(word(meta, "namespace") or "default", required(meta, "name"), limits)
 
 
 def _read_reference(reference: Json) -> Reference:
-    return Reference(share(required(reference, "kind")), required(reference, "name"), text(reference, "uid"))
+    kind = share(required(reference, "kind"))
+    return Reference(kind, required(reference, "name"), text(reference, "uid"))
+
+
+def controlling_reference(references: Sequence[Json]) -> Json | None:
+    """Return the owner reference that is marked as the controller, else the first, else None."""
+    for reference in references:
+        if reference.get("controller"):
+            return reference
+    return references[0] if references else None
 
 
 def read_parent(meta: Json) -> Reference | None:
-    references = children(meta, "ownerReferences")
-    owner = next((each for each in references if each.get("controller")), references[0] if references else None)
+    """Return the owner of the object with this metadata. Of several, it is the controller."""
+    owner = controlling_reference(children(meta, "ownerReferences"))
     return share(_read_reference(owner)) if owner else None
 
 
 def prebuilt_workload(meta: Json) -> str | None:
-    key = "kueue.x-k8s.io/prebuilt-workload-name"
-    return text(child(meta, "annotations"), key) or text(child(meta, "labels"), key)
+    """Return the name of the existing Workload that a Job is told to use, by annotation or by label."""
+    annotated = text(child(meta, "annotations"), _PREBUILT_WORKLOAD_KEY)
+    return annotated or text(child(meta, "labels"), _PREBUILT_WORKLOAD_KEY)
 
 
 def job_pod_set(spec: Json) -> Json:
-    """The pod set that Kueue makes of a batch Job's spec."""
-    parallelism, completions = count(spec, "parallelism"), count(spec, "completions")
+    """Return the pod set that Kueue makes of a batch Job's spec."""
+    parallelism = count(spec, "parallelism")
+    completions = count(spec, "completions")
     pods = 1 if parallelism is None else parallelism
-    return {"count": pods if completions is None else min(pods, completions), "template": spec.get("template")}
+    if completions is not None:
+        pods = min(pods, completions)
+    return {"count": pods, "template": spec.get("template")}
 
 
 def read_job(item: Json, reading: Reading) -> Job:
-    meta, spec, status = child(item, "metadata"), child(item, "spec"), child(item, "status")
-    own_labels, template = child(meta, "labels"), child(spec, "template")
-    queue = word(own_labels, QUEUE_LABEL) or word(child(meta, "annotations"), QUEUE_LABEL)
-    ends = (each for each in conditions(status) if each.status and each.type in ("Complete", "Failed"))
+    meta = child(item, "metadata")
+    spec = child(item, "spec")
+    status = child(item, "status")
+    job_labels = child(meta, "labels")
+    template = child(spec, "template")
+    local_queue = word(job_labels, QUEUE_LABEL) or word(child(meta, "annotations"), QUEUE_LABEL)
+    ended = _terminal_condition(status)
     return Job(
         namespace=word(meta, "namespace") or "default",
         name=required(meta, "name"),
         uid=text(meta, "uid"),
         created=instant(meta, "creationTimestamp"),
         parent=read_parent(meta),
-        local_queue=queue,
-        priority_class=word(own_labels, PRIORITY_LABEL),
+        local_queue=local_queue,
+        priority_class=word(job_labels, PRIORITY_LABEL),
         pod_priority_class=word(child(template, "spec"), "priorityClassName"),
         prebuilt_workload=prebuilt_workload(meta),
         user=reading.user(meta, child(template, "metadata")),
         suspended=bool(flag(spec, "suspend")),
         remote=text(spec, "managedBy") not in (None, "kubernetes.io/job-controller"),
-        shape=read_shape([job_pod_set(spec)], reading) if queue else None,
+        shape=read_shape([job_pod_set(spec)], reading) if local_queue else None,
         deadline=integer(spec, "activeDeadlineSeconds"),
         started=instant(status, "startTime"),
-        ended=next(ends, None),
+        ended=ended,
         active=count(status, "active") or 0,
         ready=count(status, "ready"),
         succeeded=count(status, "succeeded") or 0,
@@ -204,49 +239,97 @@ def read_job(item: Json, reading: Reading) -> Job:
     )
 
 
+def _terminal_condition(job_status: Json) -> Condition | None:
+    for condition in conditions(job_status):
+        if condition.status and condition.type in ("Complete", "Failed"):
+            return condition
+    return None
+
+
 def read_pod(item: Json, _: Reading) -> Pod | None:
-    meta, status = child(item, "metadata"), child(item, "status")
-    own_labels, annotations = child(meta, "labels"), child(meta, "annotations")
-    if POD_SET_LABEL not in own_labels and MANAGED_LABEL not in own_labels:
+    """Read a Pod, or return None if it has nothing to do with Kueue."""
+    meta = child(item, "metadata")
+    status = child(item, "status")
+    pod_labels = child(meta, "labels")
+    annotations = child(meta, "annotations")
+    if POD_SET_LABEL not in pod_labels and MANAGED_LABEL not in pod_labels:
         return None
-    found = conditions(status)
-    scheduled, ready = find_condition(found, "PodScheduled"), find_condition(found, "Ready")
-    containers = [*children(status, "initContainerStatuses"), *children(status, "containerStatuses")]
-    waits = [wait for each in containers if (wait := child(child(each, "state"), "waiting"))]
-    # One container's trouble makes the others report PodInitializing.
-    waiting = min(waits, key=lambda wait: wait.get("reason") == "PodInitializing", default={})
-    parent, template_hash = read_parent(meta), text(own_labels, "pod-template-hash")
-    from_deployment = parent and parent.kind == "ReplicaSet" and template_hash
-    if leader_worker_set := word(own_labels, "leaderworkerset.sigs.k8s.io/name"):
-        # In place of the StatefulSet between them, which is not read.
-        parent = share(Reference("LeaderWorkerSet", leader_worker_set, None))
-    size = text(annotations, "kueue.x-k8s.io/pod-group-total-count") or ""
+    spec = child(item, "spec")
+
+    pod_conditions = conditions(status)
+    scheduled = find_condition(pod_conditions, "PodScheduled")
+    ready = find_condition(pod_conditions, "Ready")
+    last_change = ready or scheduled
+
+    container_statuses = [*children(status, "initContainerStatuses"), *children(status, "containerStatuses")]
+    waiting = _waiting_state(container_statuses)
+    parent = _read_pod_parent(meta, pod_labels)
+    gates = tuple(required(gate, "name") for gate in children(spec, "schedulingGates"))
+
     return Pod(
         namespace=word(meta, "namespace") or "default",
         name=required(meta, "name"),
         uid=text(meta, "uid"),
         created=instant(meta, "creationTimestamp"),
         parent=parent,
-        deployment=share(parent.name.removesuffix(f"-{template_hash}")) if parent and from_deployment else None,
+        deployment=_deployment_name(parent, pod_labels),
         workload=word(annotations, SLICE_ANNOTATION) or word(annotations, "kueue.x-k8s.io/workload"),
-        group=word(own_labels, _GROUP_KEY) or word(annotations, _GROUP_KEY),
-        group_size=int(size) if size.isdecimal() and len(size) < 10 else None,
-        local_queue=word(own_labels, QUEUE_LABEL),
-        pod_set=word(own_labels, POD_SET_LABEL),
-        node=word(child(item, "spec"), "nodeName"),
+        group=word(pod_labels, _GROUP_KEY) or word(annotations, _GROUP_KEY),
+        group_size=_group_size(annotations),
+        local_queue=word(pod_labels, QUEUE_LABEL),
+        pod_set=word(pod_labels, POD_SET_LABEL),
+        node=word(spec, "nodeName"),
         phase=word(status, "phase"),
-        ready=bool(ready and ready.status),
+        ready=ready is not None and ready.status is True,
         terminating=meta.get("deletionTimestamp") is not None,
-        restarts=sum(count(each, "restartCount") or 0 for each in containers),
+        restarts=sum(count(container, "restartCount") or 0 for container in container_statuses),
         unscheduled=scheduled if scheduled and scheduled.status is False else None,
         waiting_reason=word(waiting, "reason"),
         waiting_message=word(waiting, "message"),
-        since=changed.since if (changed := ready or scheduled) else None,
-        gates=share(tuple(required(gate, "name") for gate in children(child(item, "spec"), "schedulingGates"))),
+        since=last_change.since if last_change else None,
+        gates=share(gates),
     )
 
 
+def _waiting_state(container_statuses: Sequence[Json]) -> Json:
+    """Return the `waiting` state that best says why a Pod's containers wait. It is empty if none does."""
+    states = []
+    for container in container_statuses:
+        waiting = child(child(container, "state"), "waiting")
+        if waiting:
+            states.append(waiting)
+    # One container's trouble makes the others report PodInitializing.
+    for waiting in states:
+        if waiting.get("reason") != "PodInitializing":
+            return waiting
+    return states[0] if states else {}
+
+
+def _read_pod_parent(meta: Json, pod_labels: Json) -> Reference | None:
+    """Return a Pod's owner. A LeaderWorkerSet stands in for the StatefulSet between them, which is not read."""
+    parent = read_parent(meta)
+    leader_worker_set = word(pod_labels, "leaderworkerset.sigs.k8s.io/name")
+    if leader_worker_set:
+        return share(Reference("LeaderWorkerSet", leader_worker_set, None))
+    return parent
+
+
+def _deployment_name(parent: Reference | None, pod_labels: Json) -> str | None:
+    """Return the name of a Pod's Deployment, which is that of its ReplicaSet without the template's hash."""
+    template_hash = text(pod_labels, "pod-template-hash")
+    if parent is None or parent.kind != "ReplicaSet" or not template_hash:
+        return None
+    return share(parent.name.removesuffix(f"-{template_hash}"))
+
+
+def _group_size(annotations: Json) -> int | None:
+    """Return the number of Pods that a Pod's group should have, or None if the annotation is no such number."""
+    digits = text(annotations, _GROUP_SIZE_ANNOTATION) or ""
+    return int(digits) if digits.isdecimal() and len(digits) < 10 else None
+
+
 def event_time(item: Json) -> int | None:
+    """Return when an Event last happened. Which field says so depends on its API and on what reported it."""
     return (
         instant(child(item, "series"), "lastObservedTime")
         or instant(item, "lastTimestamp")
@@ -257,20 +340,29 @@ def event_time(item: Json) -> int | None:
 
 
 def read_event(item: Json, _: Reading) -> Event | None:
-    """A Warning Event of `v1` or `events.k8s.io/v1`."""
-    return _read_event(item) if item.get("type") == "Warning" else None
+    """Read an Event, or return None if it is not a Warning."""
+    if item.get("type") != "Warning":
+        return None
+    return _read_event(item)
 
 
 def read_eviction_event(item: Json, _: Reading) -> Event | None:
-    """Kueue reports evictions in Normal Events. Newer releases report a preemption twice, and one is enough."""
+    """Read the Normal Event in which Kueue reports a Workload's eviction, or return None for any other."""
     reason = str(item.get("reason"))
-    wanted = reason == "Preempted" or (reason.startswith("EvictedDueTo") and reason != "EvictedDueToPreempted")
-    event = _read_event(item) if wanted else None
-    return event if event and event.subject.kind == "Workload" else None
+    if reason == "EvictedDueToPreempted":
+        return None  # Newer releases report a preemption twice, and the Preempted Event is enough.
+    if reason != "Preempted" and not reason.startswith("EvictedDueTo"):
+        return None
+    event = _read_event(item)
+    if event is None or event.subject.kind != "Workload":
+        return None
+    return event
 
 
 def _read_event(item: Json) -> Event | None:
-    meta, subject = child(item, "metadata"), child(item, "involvedObject") or child(item, "regarding")
+    """Read an Event of `v1` or `events.k8s.io/v1`, or return None if it names no object."""
+    meta = child(item, "metadata")
+    subject = child(item, "involvedObject") or child(item, "regarding")
     if not subject.get("kind") or not subject.get("name"):
         return None
     message = text(item, "message") or text(item, "note")

@@ -1,4 +1,4 @@
-"""The root of our exceptions."""
+"""The root of our exceptions, and safe ways to put somebody else's text in their messages."""
 
 
 class BoardError(Exception):
@@ -11,11 +11,17 @@ class MalformedError(BoardError):
 
 def excerpt(value: object, limit: int = 60) -> str:
     """Quote somebody's text for an error message: short, and on one line."""
-    shown = repr(value)
-    return shown if len(shown) <= limit else shown[: limit - 1] + "…"
+    return _shorten(repr(value), limit)
 
 
 def one_line(cause: object, limit: int = 300) -> str:
-    """Somebody's message, safe for a log or a terminal."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in str(cause)[: limit * 4]).split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Return somebody's message as one short line that is safe for a log or a terminal."""
+    beginning = str(cause)[: limit * 4]  # It leaves room for white space, and bounds the work.
+    printable = "".join(character if character.isprintable() else " " for character in beginning)
+    return _shorten(" ".join(printable.split()), limit)
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"

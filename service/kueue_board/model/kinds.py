@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import config, core, nodes, queues, schemas
+from . import bound_pods, config, core, nodes, queues, schemas
 from .fields import Json, Reading
 from .multikueue import read_worker_cluster, read_worker_group
 from .owner_kinds import OWNER_KINDS, OwnerObject
 from .pending import VISIBILITY_GROUP, PendingItem
-from .workload import Workload, read_workload
+from .workload import Workload
+from .workload_reader import read_workload
 
 KUEUE_GROUP = "kueue.x-k8s.io"
 VERSIONS = ("v1beta2", "v1beta1", "v1alpha1")
@@ -25,8 +26,15 @@ _TITLES = {
 _NAMESPACE_PATHS = (("metadata", "name"), ("metadata", "labels"))
 _LIMIT_RANGE_PATHS = (("metadata", "name"), ("metadata", "namespace"), ("spec",))
 _EVENT_PATHS = (
-    *(("metadata", key) for key in ("name", "namespace", "creationTimestamp")),
-    *((key,) for key in ("type", "involvedObject", "reason", "message", "count", "series")),
+    ("metadata", "name"),
+    ("metadata", "namespace"),
+    ("metadata", "creationTimestamp"),
+    ("type",),
+    ("involvedObject",),
+    ("reason",),
+    ("message",),
+    ("count",),
+    ("series",),
     ("lastTimestamp",),
     ("eventTime",),
 )
@@ -36,13 +44,18 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True, eq=False)
 class Kind(Generic[Record]):
+    """One source of records: which objects to ask for, and how to read each. Pods and Events have several."""
+
     source: str
+    """Its name in the status table and in snapshots."""
     name: str
+    """The objects' `kind`."""
     group: str
     read: Callable[[Json, Reading], Record | None]
     """Returns None for an object that is of no interest."""
     namespaced: bool = False
     resource: str = ""
+    """The API resource, where that is not `source`."""
     label_selector: str | None = None
     field_selector: str | None = None
     metadata_only: bool = False
@@ -55,10 +68,12 @@ class Kind(Generic[Record]):
 
     @property
     def plural(self) -> str:
+        """Return the API resource, as in a URL."""
         return self.resource or self.source
 
     @property
     def title(self) -> str:
+        """Return what a sentence calls these objects."""
         return _TITLES.get(self.source, f"{self.name}s")
 
 
@@ -72,7 +87,7 @@ FLAVORS = Kind("resourceflavors", "ResourceFlavor", KUEUE_GROUP, queues.read_fla
 TOPOLOGIES = Kind("topologies", "Topology", KUEUE_GROUP, queues.read_topology)
 ADMISSION_CHECKS = Kind("admissionchecks", "AdmissionCheck", KUEUE_GROUP, queues.read_admission_check)
 PRIORITY_CLASSES = Kind("workloadpriorityclasses", "WorkloadPriorityClass", KUEUE_GROUP, queues.read_priority_class)
-NAMESPACES = Kind("namespaces", "Namespace", "", core.read_labelled, metadata_only=True, saved_paths=_NAMESPACE_PATHS)
+NAMESPACES = Kind("namespaces", "Namespace", "", core.read_namespace, metadata_only=True, saved_paths=_NAMESPACE_PATHS)
 LIMIT_RANGES = Kind(
     "limitranges", "LimitRange", "", core.read_limit_range, namespaced=True, saved_paths=_LIMIT_RANGE_PATHS
 )
@@ -105,11 +120,11 @@ EVICTION_EVENTS: Kind[core.Event] = Kind(
     saved_paths=_EVENT_PATHS,
 )
 NODES = Kind("nodes", "Node", "", nodes.read_node, saved_paths=nodes.SAVED_PATHS)
-BOUND_PODS: Kind[nodes.BoundPod] = Kind(
+BOUND_PODS: Kind[bound_pods.BoundPod] = Kind(
     "boundpods",
     "Pod",
     "",
-    nodes.read_bound_pod,
+    bound_pods.read_bound_pod,
     namespaced=True,
     resource="pods",
     field_selector="spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
@@ -129,12 +144,22 @@ CONFIG = Kind(
 """One ConfigMap, which bears on the whole cluster whatever namespace it is in."""
 WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
 WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
-# Their specs hold commands, environments and whole objects in too many forms to take out one by one.
+# A snapshot keeps only what is read of these: their specs hold commands, environments and whole objects,
+# in too many forms to take out one by one.
 OWNERS: tuple[Kind[OwnerObject], ...] = tuple(
-    Kind(f"{it.name.lower()}s", it.name, it.group, it.read, namespaced=True, add_on=True, saved_paths=it.paths)
-    for it in OWNER_KINDS
+    Kind(
+        source=f"{owner.name.lower()}s",
+        name=owner.name,
+        group=owner.group,
+        read=owner.read,
+        namespaced=True,
+        add_on=True,
+        saved_paths=owner.paths,
+    )
+    for owner in OWNER_KINDS
 )
 VISIBILITY: Kind[PendingItem] = Kind("visibility", "Position", VISIBILITY_GROUP, lambda *_: None, namespaced=True)
+"""Positions in queues. They are polled and not watched, and `pending.py` reads them."""
 
 WATCHED: tuple[Kind[Any], ...] = (
     WORKLOADS,
@@ -161,21 +186,36 @@ OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
 """They make predictions surer. An answer that lacks one says so itself."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
-_BY_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, EVICTION_EVENTS)}
-_BY_NAME["events.k8s.io", "Event"] = EVENTS
+_BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, EVICTION_EVENTS)}
+_BY_GROUP_AND_NAME["events.k8s.io", "Event"] = EVENTS
 
 
 def kind_of(item: Json) -> Kind[Any] | None:
-    """The kind of a saved object. Other groups have kinds of the same names, such as Volcano's Job."""
-    name, api_version = str(item.get("kind")), item.get("apiVersion")
+    """Return the kind of a saved object, or None if it is not one that is read."""
+    name = str(item.get("kind"))
+    api_version = item.get("apiVersion")
     if name == CONFIG.name and api_version in (None, "v1"):
         return CONFIG if config.holds_config(item) else None
-    if api_version is None:
-        kind = next((each for each in WATCHED if each.name == name), None)
-    else:
-        kind = _BY_NAME.get((str(api_version).rpartition("/")[0], name))
+
+    kind = _watched_kind(name, api_version)
     if kind is EVENTS and item.get("type") == "Normal":
         return EVICTION_EVENTS
-    if kind is PODS and isinstance(meta := item.get("metadata"), dict) and isinstance(meta.get("labels"), dict):
-        return PODS if core.POD_SET_LABEL in meta["labels"] else HELD_PODS
+    if kind is PODS and _has_labels_but_no_pod_set(item):
+        return HELD_PODS
     return kind
+
+
+def _watched_kind(name: str, api_version: object) -> Kind[Any] | None:
+    """Return the watched kind of a name. The group counts if given, since Volcano, for one, has a Job too."""
+    if api_version is None:
+        return next((kind for kind in WATCHED if kind.name == name), None)
+    group, _, _ = str(api_version).rpartition("/")
+    return _BY_GROUP_AND_NAME.get((group, name))
+
+
+def _has_labels_but_no_pod_set(pod: Json) -> bool:
+    meta = pod.get("metadata")
+    if not isinstance(meta, dict):
+        return False
+    labels = meta.get("labels")
+    return isinstance(labels, dict) and core.POD_SET_LABEL not in labels

@@ -13,6 +13,7 @@ class WorkerCluster(NamedTuple):
 
     @property
     def broken(self) -> bool:
+        """Return whether Kueue says that it cannot reach the worker."""
         return self.active is not None and self.active.status is False
 
 
@@ -24,9 +25,13 @@ class WorkerGroup(NamedTuple):
 
 
 def read_worker_cluster(item: Json, _: Reading) -> WorkerCluster:
-    active = find_condition(conditions(child(item, "status")), "Active")
-    return WorkerCluster(required(child(item, "metadata"), "name"), active)
+    meta = child(item, "metadata")
+    status = child(item, "status")
+    active = find_condition(conditions(status), "Active")
+    return WorkerCluster(name=required(meta, "name"), active=active)
 
 
 def read_worker_group(item: Json, _: Reading) -> WorkerGroup:
-    return WorkerGroup(required(child(item, "metadata"), "name"), words(child(item, "spec"), "clusters"))
+    meta = child(item, "metadata")
+    spec = child(item, "spec")
+    return WorkerGroup(name=required(meta, "name"), clusters=words(spec, "clusters"))

@@ -6,7 +6,7 @@ from .core import PRIORITY_LABEL, QUEUE_LABEL, Reference, prebuilt_workload, rea
 from .fields import Condition, Json, Reading, child, conditions, flag, instant, required, share, text, word
 
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
-_ENDS = {"Complete": "Succeeded", "Completed": "Succeeded", "Succeeded": "Succeeded", "Failed": "Failed"}
+_OUTCOMES = {"Complete": "Succeeded", "Completed": "Succeeded", "Succeeded": "Succeeded", "Failed": "Failed"}
 _LONGEST_MESSAGE = 512
 
 
@@ -30,11 +30,12 @@ class OwnerObject(NamedTuple):
     """Its controller's word for how it stands, such as `Initializing`."""
     message: str | None
     since: int | None
+    """When its main condition last changed."""
 
     @property
     def outcome(self) -> str | None:
-        """`Succeeded` or `Failed`, once it has ended."""
-        return _ENDS.get(self.state or "")
+        """Return `Succeeded` or `Failed` once it has ended, and else None."""
+        return _OUTCOMES.get(self.state or "")
 
     @property
     def running(self) -> bool:
@@ -42,33 +43,50 @@ class OwnerObject(NamedTuple):
 
     @property
     def unsettled(self) -> bool:
-        """Its status says something other than that it runs."""
+        """Return whether its status says something other than that it runs, or is about to."""
         return self.state is not None and not self.running and self.state not in ("Created", "not Suspended")
 
 
 class OwnerKind(NamedTuple):
+    """A kind of owner, and where its objects keep the fields that differ from kind to kind."""
+
     name: str
     group: str
-    policy: tuple[str, ...] = ("spec",)
+    policy_path: tuple[str, ...] = ("spec",)
     """The path to `suspend` and `managedBy`."""
     state_field: str = "state"
     """The field of the status that holds its state. Without it, the conditions do."""
 
     @property
     def paths(self) -> tuple[tuple[str, ...], ...]:
-        """All that `read` looks at."""
-        status = (("status", key) for key in ("conditions", self.state_field, "message", "reason"))
-        return ("metadata",), (*self.policy, "suspend"), (*self.policy, "managedBy"), *status
+        """Return the paths of all the fields that `read` looks at."""
+        return (
+            ("metadata",),
+            (*self.policy_path, "suspend"),
+            (*self.policy_path, "managedBy"),
+            ("status", "conditions"),
+            ("status", self.state_field),
+            ("status", "message"),
+            ("status", "reason"),
+        )
 
     def read(self, item: Json, reading: Reading) -> OwnerObject:
-        meta, status, policy = child(item, "metadata"), child(item, "status"), item
-        for key in self.policy:
+        meta = child(item, "metadata")
+        status = child(item, "status")
+        policy = item
+        for key in self.policy_path:
             policy = child(policy, key)
-        own_labels = child(meta, "labels")
-        # Of conditions with the same time, the last was written last.
-        told = max(reversed(conditions(status)), key=_telling, default=None)
-        state = word(status, self.state_field) or (told and (told.type if told.status else f"not {told.type}"))
-        message = text(status, "message") or text(status, "reason") or (told and (told.message or told.reason))
+        owner_labels = child(meta, "labels")
+
+        # The status' own fields come first, and a condition says what they do not.
+        condition = _main_condition(status)
+        state = word(status, self.state_field)
+        if condition and not state:
+            state = condition.type if condition.status else f"not {condition.type}"
+        message = text(status, "message") or text(status, "reason")
+        if condition and not message:
+            message = condition.message or condition.reason
+
         return OwnerObject(
             kind=self.name,
             namespace=word(meta, "namespace") or "default",
@@ -76,22 +94,28 @@ class OwnerKind(NamedTuple):
             uid=text(meta, "uid"),
             created=instant(meta, "creationTimestamp"),
             parent=read_parent(meta),
-            local_queue=word(own_labels, QUEUE_LABEL),
-            priority_class=word(own_labels, PRIORITY_LABEL),
+            local_queue=word(owner_labels, QUEUE_LABEL),
+            priority_class=word(owner_labels, PRIORITY_LABEL),
             prebuilt_workload=prebuilt_workload(meta),
             user=reading.user(meta),
             suspended=bool(flag(policy, "suspend")),
             remote=text(policy, "managedBy") == MULTIKUEUE,
             state=share(state),
             message=share(message[:_LONGEST_MESSAGE]) if message else None,
-            since=told.since if told else None,
+            since=condition.since if condition else None,
         )
 
 
-def _telling(condition: Condition) -> tuple[bool, bool, int]:
-    """An end says most, then the newest that holds."""
-    holds = bool(condition.status)
-    return holds and condition.type in _ENDS, holds, condition.since or 0
+def _main_condition(status: Json) -> Condition | None:
+    """Return the condition that says how an owner stands: an end, else the newest true one, else the newest."""
+    # `max` takes the first of equals, and of conditions with the same time the last was written last.
+    return max(reversed(conditions(status)), key=_precedence, default=None)
+
+
+def _precedence(condition: Condition) -> tuple[bool, bool, int]:
+    is_true = condition.status is True
+    is_end = is_true and condition.type in _OUTCOMES
+    return is_end, is_true, condition.since or 0
 
 
 _RUN_POLICY = ("spec", "runPolicy")
@@ -105,7 +129,7 @@ OWNER_KINDS = (
     OwnerKind("PyTorchJob", "kubeflow.org", _RUN_POLICY),
     OwnerKind("RayCluster", "ray.io"),
     OwnerKind("RayJob", "ray.io", state_field="jobDeploymentStatus"),
-    OwnerKind("RayService", "ray.io", ("spec", "rayClusterConfig"), "serviceStatus"),
+    OwnerKind("RayService", "ray.io", ("spec", "rayClusterConfig"), state_field="serviceStatus"),
     OwnerKind("TFJob", "kubeflow.org", _RUN_POLICY),
     OwnerKind("TrainJob", "trainer.kubeflow.org"),
     OwnerKind("XGBoostJob", "kubeflow.org", _RUN_POLICY),

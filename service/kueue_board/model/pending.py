@@ -1,11 +1,12 @@
-"""Replies of Kueue's visibility API."""
+"""Replies of Kueue's visibility API, which lists each queue's pending Workloads in order."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .fields import Json, child, children, count, instant, integer, required, word
-from .workload import Workload, read_owner
+from .workload import Workload
+from .workload_reader import read_owner
 
 VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
 
@@ -17,11 +18,14 @@ class QueueKey(NamedTuple):
     name: str
 
     def path(self, version: str) -> str:
+        """Return the URL path at which the visibility API lists the queue's pending Workloads."""
         queue = f"namespaces/{self.namespace}/localqueues" if self.namespace else "clusterqueues"
         return f"/apis/{VISIBILITY_GROUP}/{version}/{queue}/{self.name}/pendingworkloads"
 
     def __str__(self) -> str:
-        return f"LocalQueue {self.namespace}/{self.name}" if self.namespace else f"ClusterQueue {self.name}"
+        if self.namespace:
+            return f"LocalQueue {self.namespace}/{self.name}"
+        return f"ClusterQueue {self.name}"
 
 
 class Poll(NamedTuple):
@@ -50,6 +54,7 @@ class PendingItem(NamedTuple):
     """None for a saved reply, which does not name its queue."""
 
     def as_workload(self) -> Workload:
+        """Return a Workload with the little that is known here, for where Workloads cannot be read."""
         return Workload(
             namespace=self.namespace,
             name=self.name,
@@ -62,6 +67,7 @@ class PendingItem(NamedTuple):
 
 
 def read_pending(item: Json, listed_by: QueueKey | None) -> PendingItem:
+    """Read one item of a PendingWorkloadsSummary."""
     meta = child(item, "metadata")
     owner = read_owner(meta)
     return PendingItem(
@@ -79,19 +85,25 @@ def read_pending(item: Json, listed_by: QueueKey | None) -> PendingItem:
 
 
 def read_summary(summary: Json, listed_by: QueueKey | None) -> Iterable[PendingItem]:
+    """Read the items of a PendingWorkloadsSummary, one at a time."""
     return (read_pending(item, listed_by) for item in children(summary, "items"))
 
 
 def recount(items: Iterable[PendingItem]) -> Iterator[PendingItem]:
-    """Count LocalQueue positions afresh: most releases count same-named queues of different namespaces as one.
+    """Yield a ClusterQueue's items in order, with their positions in their LocalQueues counted afresh.
 
-    Where Kueue has more ahead than even that explains, the list lacks its front and the position is unknown.
+    Most releases of Kueue count LocalQueues of one name in different namespaces as one. Where Kueue has more ahead
+    than even that explains, the list lacks its front and the position is unknown.
     """
-    own: Counter[tuple[str, str | None]] = Counter()
-    same_named: Counter[str | None] = Counter()
-    for item in sorted(items, key=lambda each: each.position or 0):
-        queue = (item.namespace, item.local_queue)
-        position = own[queue] if (item.local_position or 0) <= same_named[item.local_queue] else None
-        yield item if position == item.local_position else item._replace(local_position=position)
-        own[queue] += 1
-        same_named[item.local_queue] += 1
+    ahead_in_queue: Counter[tuple[str, str | None]] = Counter()
+    ahead_in_queues_named: Counter[str | None] = Counter()
+    for item in sorted(items, key=lambda item: item.position or 0):
+        local_queue = (item.namespace, item.local_queue)
+        front_is_missing = (item.local_position or 0) > ahead_in_queues_named[item.local_queue]
+        local_position = None if front_is_missing else ahead_in_queue[local_queue]
+        if local_position == item.local_position:
+            yield item
+        else:
+            yield item._replace(local_position=local_position)
+        ahead_in_queue[local_queue] += 1
+        ahead_in_queues_named[item.local_queue] += 1

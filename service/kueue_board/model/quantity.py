@@ -4,6 +4,7 @@ Two integer scales are used. *Nanos* (billionths) are what Kubernetes adds up in
 Kueue counts: millicores for `cpu` and whole units for everything else, rounded up.
 """
 
+import math
 import re
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ from .caches import cached_if_short
 from .errors import MalformedError, excerpt
 
 NANO = 10**9
+_NANOS_PER_MILLICORE = NANO // 1000
 _LARGEST = (2**63 - 1) * NANO
 _EXACT_IN_JSON = 2**53
 _SUFFIXES = {
@@ -20,14 +22,15 @@ _SUFFIXES = {
     **{f"{suffix}i": Fraction(1024**power) for power, suffix in enumerate("KMGTPE", 1)},
 }
 _QUANTITY = re.compile(
-    r"([+-]?(?:[0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64}))(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE])?)"
+    r"([+-]?(?:[0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64}))"  # A number,
+    r"(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE])?)"  # then an exponent, a suffix or neither.
 )
 _SIZE = re.compile(r"([0-9]{1,16}(?:\.[0-9]{1,16})?) *([KMGTP])i?B?", re.IGNORECASE | re.ASCII)
 """A size as people write it, such as 16GB."""
 
 
 def parse_nanos(value: object) -> int:
-    """Read a quantity. None that Kueue counts may be negative."""
+    """Return a quantity in nanos. A negative one is an error, since Kueue counts none."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise MalformedError(f"{excerpt(value)} is not a quantity")
     return _parse(str(value))
@@ -37,22 +40,33 @@ def parse_nanos(value: object) -> int:
 def _parse(text: str) -> int:
     match = _QUANTITY.fullmatch(text.strip())
     if match is None:
-        size = _SIZE.fullmatch(text.strip())
-        offer = f"; did you mean {size[1]}{size[2].upper()}i?" if size else ""
-        raise MalformedError(f"{excerpt(text)} is not a quantity{offer}")
+        raise MalformedError(f"{excerpt(text)} is not a quantity{_suggestion(text)}")
     number, exponent, suffix = match.groups()
-    exact = Fraction(number) * (Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix or ""]) * NANO
-    if exact < 0:
+    multiplier = Fraction(10) ** int(exponent) if exponent else _SUFFIXES[suffix or ""]
+    nanos = Fraction(number) * multiplier * NANO
+    if nanos < 0:
         raise MalformedError(f"{excerpt(text)} is a negative quantity")
-    return min(-(-exact.numerator // exact.denominator), _LARGEST)
+    return min(math.ceil(nanos), _LARGEST)
+
+
+def _suggestion(text: str) -> str:
+    """Return the end of an error message that offers `16Gi` for `16GB`. It is empty if the text is no size."""
+    size = _SIZE.fullmatch(text.strip())
+    if size is None:
+        return ""
+    number, prefix = size.groups()
+    return f"; did you mean {number}{prefix.upper()}i?"
 
 
 def to_amount(resource: str, nanos: int) -> int:
-    return -(-nanos // (NANO // 1000 if resource == "cpu" else NANO))
+    """Return nanos as an amount, rounded up."""
+    nanos_per_unit = _NANOS_PER_MILLICORE if resource == "cpu" else NANO
+    return (nanos + nanos_per_unit - 1) // nanos_per_unit
 
 
 def to_nanos(resource: str, amount: int) -> int:
-    return amount * (NANO // 1000 if resource == "cpu" else NANO)
+    nanos_per_unit = _NANOS_PER_MILLICORE if resource == "cpu" else NANO
+    return amount * nanos_per_unit
 
 
 def parse_amount(resource: str, value: object) -> int:
@@ -60,7 +74,7 @@ def parse_amount(resource: str, value: object) -> int:
 
 
 def base_units(resource: str, amount: int | None) -> float | None:
-    """Cores, bytes or a count, as a number that JSON carries."""
+    """Return an amount as cores, bytes or a count, in a number that JSON carries."""
     if amount is None:
         return None
     if resource == "cpu":
@@ -75,14 +89,18 @@ def is_bytes(resource: str) -> bool:
 
 
 def is_extended(resource: str) -> bool:
+    """Return whether Kubernetes takes this for an extended resource, such as `nvidia.com/gpu`."""
     domain, slash, _ = resource.partition("/")
     return bool(slash) and domain != "kubernetes.io" and not domain.endswith(".kubernetes.io")
 
 
 def quantity_text(resource: str, amount: int) -> str:
-    """As a manifest would have it."""
+    """Return an amount as a manifest would have it, such as `500m` or `16Gi`."""
     if resource == "cpu":
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
-    suffixes = ("Ti", "Gi", "Mi", "Ki") if is_bytes(resource) and amount else ()
-    suffix = next((each for each in suffixes if amount % _SUFFIXES[each] == 0), "")
-    return f"{amount // _SUFFIXES[suffix]}{suffix}"
+    if is_bytes(resource) and amount:
+        for suffix in ("Ti", "Gi", "Mi", "Ki"):
+            multiple, remainder = divmod(amount, _SUFFIXES[suffix])
+            if not remainder:
+                return f"{multiple}{suffix}"
+    return str(amount)

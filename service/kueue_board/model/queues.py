@@ -1,6 +1,6 @@
 """Kueue's configuration objects: queues, Cohorts, flavors, topologies, checks and priority classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .fields import (
@@ -22,11 +22,13 @@ from .fields import (
     word,
     words,
 )
-from .quantity import to_amount
+from .quantity import NANO, to_amount
 from .selectors import Selector, Taint, Toleration, read_selector, read_taints, read_tolerations
 
 
 class FlavorResource(NamedTuple):
+    """One resource of one flavor, which is what a quota is for."""
+
     flavor: str
     resource: str
 
@@ -35,18 +37,25 @@ Usage = Mapping[FlavorResource, int | None]
 
 
 class Quota(NamedTuple):
+    """The quota for one flavor and resource, in amounts. A limit of None is no limit."""
+
     nominal: int | None
     borrowing_limit: int | None = None
     lending_limit: int | None = None
     readable: bool = True
+    """All three values could be read."""
 
 
 class ResourceGroup(NamedTuple):
+    """Resources that a pod set must take from one flavor, and the flavors in the order that they are tried."""
+
     resources: tuple[str, ...]
     flavors: tuple[str, ...]
 
 
 class ClusterQueue(NamedTuple):
+    """A ClusterQueue's spec, with Kueue's defaults filled in, and its status."""
+
     name: str
     created: int | None
     cohort: str | None
@@ -66,13 +75,17 @@ class ClusterQueue(NamedTuple):
     prefers_preemption: bool
     """It prefers a flavor where it preempts to one where it borrows."""
     preempts_within: str
+    """Its `withinClusterQueue` policy."""
     reclaims: str
+    """Its `reclaimWithinCohort` policy."""
     preempts_while_borrowing: bool
     max_priority_threshold: int | None
     """The highest priority that it preempts while it borrows."""
     weight: float | None
     orders_by_usage: bool
+    """It asks for admission fair sharing."""
     older_api: bool
+    """It was read as v1beta1, where some fields have other names."""
     active: Condition | None
     reserved: Usage | None
     """None until Kueue has written a status."""
@@ -87,6 +100,8 @@ class ClusterQueue(NamedTuple):
 
 
 class Cohort(NamedTuple):
+    """A Cohort. The defaults are those of one that queues name, but that has no object."""
+
     name: str
     parent: str | None = None
     quotas: Mapping[FlavorResource, Quota] = {}
@@ -95,6 +110,8 @@ class Cohort(NamedTuple):
 
 
 class LocalQueue(NamedTuple):
+    """A LocalQueue's spec and status."""
+
     namespace: str
     name: str
     created: int | None
@@ -111,6 +128,8 @@ class LocalQueue(NamedTuple):
 
 
 class Flavor(NamedTuple):
+    """A ResourceFlavor."""
+
     name: str
     node_labels: Labels
     taints: tuple[Taint, ...]
@@ -119,11 +138,15 @@ class Flavor(NamedTuple):
 
 
 class Topology(NamedTuple):
+    """A Topology: the Node label of each level, the widest first."""
+
     name: str
     levels: tuple[str, ...]
 
 
 class AdmissionCheck(NamedTuple):
+    """An AdmissionCheck. Its `parameters` are written as `Kind/name`."""
+
     name: str
     controller: str | None
     parameters: str | None
@@ -131,172 +154,241 @@ class AdmissionCheck(NamedTuple):
 
 
 class PriorityClass(NamedTuple):
+    """A WorkloadPriorityClass."""
+
     name: str
     value: int | None
     description: str | None
 
 
-def ancestry(cohort: str | None, cohorts: Mapping[str, Cohort]) -> tuple[list[str], bool]:
-    """A Cohort and those above it, and whether they form a cycle."""
-    names: dict[str, None] = {}
-    while cohort and cohort not in names:
-        names[cohort] = None
+class Ancestry(NamedTuple):
+    """A Cohort and those above it, the nearest first."""
+
+    names: list[str]
+    cyclic: bool
+
+
+def ancestry(cohort: str | None, cohorts: Mapping[str, Cohort]) -> Ancestry:
+    """Return a Cohort and those above it, and whether their parents form a cycle."""
+    visited: dict[str, None] = {}  # A set that keeps its order.
+    while cohort and cohort not in visited:
+        visited[cohort] = None
         cohort = cohorts[cohort].parent if cohort in cohorts else None
-    return list(names), cohort is not None
-
-
-def _name(item: Json) -> str:
-    return share(required(child(item, "metadata"), "name"))
-
-
-def _active(item: Json) -> Condition | None:
-    generation = integer(child(item, "metadata"), "generation")
-    return find_condition(conditions(child(item, "status"), generation), "Active")
-
-
-def _amount(resource: str, holder: Json, key: str, reading: Reading) -> int | None:
-    nanos = None if holder.get(key) is None else reading.nanos(f"{key} of {resource}", holder[key])
-    return None if nanos is None else to_amount(resource, nanos)
-
-
-def _read_quotas(spec: Json, reading: Reading) -> dict[FlavorResource, Quota]:
-    quotas = {}
-    for group in children(spec, "resourceGroups"):
-        for flavor in children(group, "flavors"):
-            for entry in children(flavor, "resources"):
-                resource, faults = required(entry, "name"), len(reading.faults)
-                nominal, borrowing, lending = (
-                    _amount(resource, entry, key, reading) for key in ("nominalQuota", "borrowingLimit", "lendingLimit")
-                )
-                readable = nominal is not None and len(reading.faults) == faults
-                quotas[share(FlavorResource(required(flavor, "name"), resource))] = Quota(
-                    nominal, borrowing, lending, readable
-                )
-    return quotas
-
-
-def _read_usage(status: Json, reading: Reading, *keys: str) -> Usage | None:
-    if not status:
-        return None
-    usage = {}
-    for key in keys:
-        for flavor in children(status, key):
-            for entry in children(flavor, "resources"):
-                resource = required(entry, "name")
-                total = 0 if entry.get("total") is None else _amount(resource, entry, "total", reading)
-                usage[share(FlavorResource(required(flavor, "name"), resource))] = total
-    return usage
-
-
-def _weight(spec: Json, reading: Reading) -> float | None:
-    weight = child(spec, "fairSharing").get("weight")
-    nanos = 10**9 if weight is None else reading.nanos("fairSharing.weight", weight)
-    return None if nanos is None else nanos / 10**9
-
-
-def _stop_policy(spec: Json) -> str | None:
-    policy = word(spec, "stopPolicy")
-    return None if policy == "None" else policy
-
-
-def _kueue_count(status: Json, key: str) -> int | None:
-    return (count(status, key) or 0) if status else None
+    return Ancestry(list(visited), cyclic=cohort is not None)
 
 
 def read_cluster_queue(item: Json, reading: Reading) -> ClusterQueue:
-    spec, status = child(item, "spec"), child(item, "status")
-    groups = tuple(
-        ResourceGroup(words(group, "coveredResources"), tuple(required(f, "name") for f in children(group, "flavors")))
-        for group in children(spec, "resourceGroups")
-    )
+    spec = child(item, "spec")
+    status = child(item, "status")
+    groups = tuple(_read_resource_group(group) for group in children(spec, "resourceGroups"))
     strategy_checks = children(child(spec, "admissionChecksStrategy"), "admissionChecks")
     preemption = child(spec, "preemption")
-    fungibility, borrowing = child(spec, "flavorFungibility"), child(preemption, "borrowWithinCohort")
-    selects = spec.get("namespaceSelector") is not None
+    fungibility = child(spec, "flavorFungibility")
+    borrow_within_cohort = child(preemption, "borrowWithinCohort")
     return ClusterQueue(
-        name=_name(item),
+        name=_read_name(item),
         created=instant(child(item, "metadata"), "creationTimestamp"),
         cohort=word(spec, "cohortName") or word(spec, "cohort"),
         groups=share(groups),
         quotas=_read_quotas(spec, reading),
         strategy=word(spec, "queueingStrategy") or "BestEffortFIFO",
-        stop_policy=_stop_policy(spec),
-        namespace_selector=read_selector(child(spec, "namespaceSelector")) if selects else None,
+        stop_policy=_read_stop_policy(spec),
+        namespace_selector=_read_namespace_selector(spec),
         checks=words(spec, "admissionChecks") + tuple(required(check, "name") for check in strategy_checks),
-        check_flavors={required(each, "name"): on for each in strategy_checks if (on := words(each, "onFlavors"))},
+        check_flavors=_read_check_flavors(strategy_checks),
         avoids_borrowing=text(fungibility, "whenCanBorrow") == "TryNextFlavor",
         avoids_preemption=text(fungibility, "whenCanPreempt") in (None, "TryNextFlavor"),
         prefers_preemption=text(fungibility, "preference") == "PreemptionOverBorrowing",
-        preempts_while_borrowing=text(borrowing, "policy") not in (None, "Never"),
-        max_priority_threshold=integer(borrowing, "maxPriorityThreshold"),
+        preempts_while_borrowing=text(borrow_within_cohort, "policy") not in (None, "Never"),
+        max_priority_threshold=integer(borrow_within_cohort, "maxPriorityThreshold"),
         preempts_within=word(preemption, "withinClusterQueue") or "Never",
         reclaims=word(preemption, "reclaimWithinCohort") or "Never",
-        weight=_weight(spec, reading),
+        weight=_read_weight(spec, reading),
         orders_by_usage=text(child(spec, "admissionScope"), "admissionMode") == "UsageBasedAdmissionFairSharing",
         older_api=(text(item, "apiVersion") or "").endswith("/v1beta1"),
-        active=_active(item),
+        active=_read_active(item),
         reserved=_read_usage(status, reading, "flavorsReservation"),
         used=_read_usage(status, reading, "flavorsUsage"),
-        kueue_pending=_kueue_count(status, "pendingWorkloads"),
-        kueue_admitted=_kueue_count(status, "admittedWorkloads"),
+        kueue_pending=_read_workload_count(status, "pendingWorkloads"),
+        kueue_admitted=_read_workload_count(status, "admittedWorkloads"),
         weighted_share=integer(child(status, "fairSharing"), "weightedShare"),
     )
 
 
 def read_cohort(item: Json, reading: Reading) -> Cohort:
     spec = child(item, "spec")
+    status = child(item, "status")
     return Cohort(
-        name=_name(item),
+        name=_read_name(item),
         parent=word(spec, "parentName") or word(spec, "parent"),
         quotas=_read_quotas(spec, reading),
-        weight=_weight(spec, reading),
-        weighted_share=integer(child(child(item, "status"), "fairSharing"), "weightedShare"),
+        weight=_read_weight(spec, reading),
+        weighted_share=integer(child(status, "fairSharing"), "weightedShare"),
     )
 
 
 def read_local_queue(item: Json, reading: Reading) -> LocalQueue:
-    meta, spec, status = child(item, "metadata"), child(item, "spec"), child(item, "status")
+    meta = child(item, "metadata")
+    spec = child(item, "spec")
+    status = child(item, "status")
     return LocalQueue(
         namespace=word(meta, "namespace") or "default",
-        name=_name(item),
+        name=_read_name(item),
         created=instant(meta, "creationTimestamp"),
         cluster_queue=word(spec, "clusterQueue"),
-        stop_policy=_stop_policy(spec),
-        active=_active(item),
+        stop_policy=_read_stop_policy(spec),
+        active=_read_active(item),
         reserved=_read_usage(status, reading, "flavorsReservation"),
         used=_read_usage(status, reading, "flavorUsage", "flavorsUsage"),
-        kueue_pending=_kueue_count(status, "pendingWorkloads"),
-        kueue_admitted=_kueue_count(status, "admittedWorkloads"),
-        weight=_weight(spec, reading),
-        consumed=_consumed(status, reading),
+        kueue_pending=_read_workload_count(status, "pendingWorkloads"),
+        kueue_admitted=_read_workload_count(status, "admittedWorkloads"),
+        weight=_read_weight(spec, reading),
+        consumed=_read_consumed(status, reading),
     )
-
-
-def _consumed(status: Json, reading: Reading) -> dict[str, float] | None:
-    usage = child(child(status, "fairSharing"), "admissionFairSharingStatus")
-    consumed = {
-        name: nanos / 10**9 for name, nanos in reading.quantities(usage, "consumedResources") if nanos is not None
-    }
-    return consumed if usage and len(consumed) == len(child(usage, "consumedResources")) else None
 
 
 def read_flavor(item: Json, _: Reading) -> Flavor:
     spec = child(item, "spec")
-    taints = read_taints(spec, "nodeTaints")
-    return Flavor(_name(item), labels(spec, "nodeLabels"), taints, read_tolerations(spec), word(spec, "topologyName"))
+    return Flavor(
+        name=_read_name(item),
+        node_labels=labels(spec, "nodeLabels"),
+        taints=read_taints(spec, "nodeTaints"),
+        tolerations=read_tolerations(spec),
+        topology=word(spec, "topologyName"),
+    )
 
 
 def read_topology(item: Json, _: Reading) -> Topology:
     levels = children(child(item, "spec"), "levels")
-    return Topology(_name(item), tuple(required(level, "nodeLabel") for level in levels))
+    return Topology(name=_read_name(item), levels=tuple(required(level, "nodeLabel") for level in levels))
 
 
 def read_admission_check(item: Json, _: Reading) -> AdmissionCheck:
     spec = child(item, "spec")
     parameters = child(spec, "parameters")
     reference = f"{text(parameters, 'kind')}/{text(parameters, 'name')}" if parameters else None
-    return AdmissionCheck(_name(item), text(spec, "controllerName"), reference, _active(item))
+    return AdmissionCheck(
+        name=_read_name(item),
+        controller=text(spec, "controllerName"),
+        parameters=reference,
+        active=_read_active(item),
+    )
 
 
 def read_priority_class(item: Json, _: Reading) -> PriorityClass:
-    return PriorityClass(_name(item), integer(item, "value"), text(item, "description"))
+    return PriorityClass(name=_read_name(item), value=integer(item, "value"), description=text(item, "description"))
+
+
+def _read_name(item: Json) -> str:
+    return share(required(child(item, "metadata"), "name"))
+
+
+def _read_active(item: Json) -> Condition | None:
+    generation = integer(child(item, "metadata"), "generation")
+    status = child(item, "status")
+    return find_condition(conditions(status, generation), "Active")
+
+
+def _read_resource_group(group: Json) -> ResourceGroup:
+    resources = words(group, "coveredResources")
+    flavors = tuple(required(flavor, "name") for flavor in children(group, "flavors"))
+    return ResourceGroup(resources, flavors)
+
+
+def _read_namespace_selector(spec: Json) -> Selector | None:
+    """Return the selector, or None if there is none. An empty one matches every namespace, and a missing one none."""
+    if spec.get("namespaceSelector") is None:
+        return None
+    return read_selector(child(spec, "namespaceSelector"))
+
+
+def _read_check_flavors(strategy_checks: Sequence[Json]) -> dict[str, tuple[str, ...]]:
+    check_flavors = {}
+    for check in strategy_checks:
+        flavors = words(check, "onFlavors")
+        if flavors:
+            check_flavors[required(check, "name")] = flavors
+    return check_flavors
+
+
+def _flavor_resources(flavors: Sequence[Json]) -> Iterator[tuple[FlavorResource, Json]]:
+    """Yield each entry in the `resources` of each flavor, as both quotas and usage list them."""
+    for flavor in flavors:
+        for entry in children(flavor, "resources"):
+            resource = required(entry, "name")
+            flavor_resource = FlavorResource(required(flavor, "name"), resource)
+            yield share(flavor_resource), entry
+
+
+def _read_amount(resource: str, entry: Json, key: str, reading: Reading) -> int | None:
+    """Return a quantity of a resource as an amount, or None if it is missing or cannot be read."""
+    quantity = entry.get(key)
+    if quantity is None:
+        return None
+    nanos = reading.nanos(f"{key} of {resource}", quantity)
+    return None if nanos is None else to_amount(resource, nanos)
+
+
+def _read_quotas(spec: Json, reading: Reading) -> dict[FlavorResource, Quota]:
+    quotas = {}
+    for group in children(spec, "resourceGroups"):
+        for flavor_resource, entry in _flavor_resources(children(group, "flavors")):
+            quotas[flavor_resource] = _read_quota(flavor_resource.resource, entry, reading)
+    return quotas
+
+
+def _read_quota(resource: str, entry: Json, reading: Reading) -> Quota:
+    faults_before = len(reading.faults)
+    nominal = _read_amount(resource, entry, "nominalQuota", reading)
+    borrowing_limit = _read_amount(resource, entry, "borrowingLimit", reading)
+    lending_limit = _read_amount(resource, entry, "lendingLimit", reading)
+    readable = nominal is not None and len(reading.faults) == faults_before
+    return Quota(nominal, borrowing_limit, lending_limit, readable)
+
+
+def _read_usage(status: Json, reading: Reading, *keys: str) -> Usage | None:
+    """Return the usage in a status, or None if there is no status. `keys` are its names in the API's versions."""
+    if not status:
+        return None
+    usage: dict[FlavorResource, int | None] = {}
+    for key in keys:
+        for flavor_resource, entry in _flavor_resources(children(status, key)):
+            if entry.get("total") is None:
+                usage[flavor_resource] = 0
+            else:
+                usage[flavor_resource] = _read_amount(flavor_resource.resource, entry, "total", reading)
+    return usage
+
+
+def _read_weight(spec: Json, reading: Reading) -> float | None:
+    """Return the fair sharing weight, which is 1 by default, or None if it cannot be read."""
+    weight = child(spec, "fairSharing").get("weight")
+    if weight is None:
+        return 1.0
+    nanos = reading.nanos("fairSharing.weight", weight)
+    return None if nanos is None else nanos / NANO
+
+
+def _read_stop_policy(spec: Json) -> str | None:
+    policy = word(spec, "stopPolicy")
+    return None if policy == "None" else policy
+
+
+def _read_workload_count(status: Json, key: str) -> int | None:
+    """Return one of Kueue's counts, or None if there is no status. A status leaves out a count of 0."""
+    if not status:
+        return None
+    return count(status, key) or 0
+
+
+def _read_consumed(status: Json, reading: Reading) -> dict[str, float] | None:
+    """Return a LocalQueue's past usage in base units, or None if Kueue keeps none or some of it cannot be read."""
+    fair_sharing_status = child(child(status, "fairSharing"), "admissionFairSharingStatus")
+    if not fair_sharing_status:
+        return None
+    consumed = {}
+    for resource, nanos in reading.quantities(fair_sharing_status, "consumedResources"):
+        if nanos is None:
+            return None
+        consumed[resource] = nanos / NANO
+    return consumed

@@ -1,6 +1,9 @@
-"""What a Workload asks for in total, worked out as Kueue does."""
+"""What a Workload asks for in total, worked out as Kueue does.
 
-from collections.abc import Iterable, Mapping, Sequence
+It starts as an estimate from the spec. Where Kueue has recorded or admitted a total, that takes its place.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -9,11 +12,14 @@ from .caches import WithMemo, interned, memoized
 from .config import KueueConfig, Transformation
 from .core import Limit
 from .fields import Quantities
+from .pod_request import add_to, limit_type, pod_nanos, readable, round_to_amounts, with_defaults
 from .pod_set import Container, PodSet, Shape
 from .quantity import NANO, to_amount, to_nanos
 from .workload import Workload
 
 RequestSource = Literal["admission", "kueue", "estimate"]
+ViolatedRule = Literal["limit", "max", "min"]
+"""A container's own limit, or a LimitRange's maximum or minimum."""
 Amounts = Mapping[str, int]
 _NO_RESOURCES: frozenset[str] = frozenset()
 
@@ -21,8 +27,9 @@ _NO_RESOURCES: frozenset[str] = frozenset()
 class Violation(NamedTuple):
     """A request that Kueue refuses outright. The values are amounts."""
 
-    rule: Literal["limit", "max", "min"]
+    rule: ViolatedRule
     scope: str
+    """`Container` or `Pod`."""
     pod_set: str
     resource: str
     value: int
@@ -30,6 +37,8 @@ class Violation(NamedTuple):
 
 
 class PodSetDemand(NamedTuple):
+    """What one pod set asks for. `amounts` is for all its `pods` together."""
+
     spec: PodSet
     pods: int
     amounts: Amounts
@@ -39,7 +48,10 @@ class PodSetDemand(NamedTuple):
     """What one Pod asks of a Node, by its spec and the LimitRanges: Kueue's exclusions and transformations aside."""
 
     def resized(self, pods: int) -> "PodSetDemand":
-        amounts = {name: amount // self.pods * pods if self.pods else 0 for name, amount in self.amounts.items()}
+        """Return the request for another number of the same Pods."""
+        if not self.pods:
+            return self._replace(pods=pods, amounts=dict.fromkeys(self.amounts, 0))
+        amounts = {resource: amount // self.pods * pods for resource, amount in self.amounts.items()}
         return self._replace(pods=pods, amounts=amounts)
 
 
@@ -50,6 +62,7 @@ class Demand(WithMemo):
     source: RequestSource
     pod_sets: tuple[PodSetDemand, ...]
     unreadable: frozenset[str] = frozenset()
+    """Resources with a quantity that could not be read, whose totals are unknown."""
     unresolved: bool = False
     """Kueue may count more than is known here: device claims, or resources that it transforms."""
     violation: Violation | None = None
@@ -61,203 +74,274 @@ class Demand(WithMemo):
     pods: int = field(init=False)
 
     def __post_init__(self) -> None:
-        totals: dict[str, int] = {}
-        for pod_set in self.pod_sets:
-            _add(totals, pod_set.amounts)
-        # Where no two Workloads are alike, each copy and each empty set costs megabytes.
-        object.__setattr__(self, "totals", self.pod_sets[0].amounts if len(self.pod_sets) == 1 else totals)
-        for name in ("unreadable", "dropped", "added"):
-            object.__setattr__(self, name, getattr(self, name) or _NO_RESOURCES)
+        object.__setattr__(self, "totals", _totals(self.pod_sets))
         object.__setattr__(self, "pods", sum(pod_set.pods for pod_set in self.pod_sets))
+        # Where no two Workloads are alike, empty sets of their own cost megabytes.
+        for field_name in ("unreadable", "dropped", "added"):
+            if not getattr(self, field_name):
+                object.__setattr__(self, field_name, _NO_RESOURCES)
 
     def total(self, resource: str) -> int | None:
-        return None if resource in self.unreadable else self.totals.get(resource, 0)
+        """Return the amount of a resource, or None if it could not be read."""
+        if resource in self.unreadable:
+            return None
+        return self.totals.get(resource, 0)
+
+
+def _totals(pod_sets: tuple[PodSetDemand, ...]) -> Amounts:
+    if len(pod_sets) == 1:
+        return pod_sets[0].amounts  # A copy for each Workload would cost megabytes.
+    totals: dict[str, int] = {}
+    for pod_set in pod_sets:
+        add_to(totals, pod_set.amounts)
+    return totals
 
 
 def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | None:
-    """The request as admitted, else as Kueue recorded it, else from the spec and the namespace's `limits`."""
+    """Return a Workload's request: as admitted, else as Kueue recorded it, else from its spec and the `limits`.
+
+    It is None where the spec is unknown.
+    """
     if workload.shape is None:
         return None
     # A finished Workload has given everything back; what it had is of more interest.
     reclaimable = () if workload.status == "finished" else workload.reclaimable
     estimated = estimate(workload.shape, limits, reclaimable)
+
     if workload.admission and workload.admission.assignments and workload.status != "pending":
-        return _admitted(estimated, workload.admission.assignments)
-    if workload.recorded:
-        recorded = _recorded(estimated, workload.recorded)
-        attempt = workload.condition("QuotaReserved")
-        edited = attempt is not None and attempt.outdated and not (recorded.dropped or recorded.added)
-        if not edited or recorded.totals == estimated.totals:
-            return recorded
-    return estimated
+        return _as_admitted(estimated, workload.admission.assignments)
+    if not workload.recorded:
+        return estimated
+
+    recorded = _as_recorded(estimated, workload.recorded)
+    last_attempt = workload.condition("QuotaReserved")
+    edited_since = last_attempt is not None and last_attempt.outdated
+    # After an edit the spec is newer, but it cannot stand in where Kueue counts other resources than it names.
+    same_resources = not recorded.dropped and not recorded.added
+    if edited_since and same_resources and recorded.totals != estimated.totals:
+        return estimated
+    return recorded
 
 
 @memoized
 def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[str, int], ...] = ()) -> Demand:
+    """Return the request of pod sets by their specs and the namespace's `limits`, less the `reclaimable` Pods."""
+    reclaimable_pods = dict(reclaimable)
     pod_sets = []
-    violations: list[Violation] = []
     unreadable: set[str] = set()
+    violation = None
     for spec in shape.pod_sets:
-        containers = [_with_defaults(container, limits) for container in spec.containers]
-        for values in (spec.overhead, *(container.requests for container in containers)):
-            unreadable.update(name for name, value in values if value is None)
-        per_pod = _pod_request(containers, spec.overhead)
-        violations += _violations(spec.name, containers, per_pod, limits)
-        pods = max(0, spec.pods - dict(reclaimable).get(spec.name, 0))
-        one = _rounded(per_pod)
-        amounts = one if pods == 1 else {name: amount * pods for name, amount in one.items()}
-        pod_sets.append(PodSetDemand(spec, pods, amounts, per_pod=one))
-    claims = any(spec.claims for spec in shape.pod_sets)
-    return Demand("estimate", tuple(pod_sets), frozenset(unreadable), claims, violations[0] if violations else None)
+        containers = [with_defaults(container, limits) for container in spec.containers]
+        unreadable.update(_unreadable(spec.overhead))
+        for container in containers:
+            unreadable.update(_unreadable(container.requests))
+
+        nanos = pod_nanos(containers, spec.overhead)
+        if violation is None:
+            violation = _first_violation(spec.name, containers, nanos, limits)
+
+        per_pod = round_to_amounts(nanos)
+        pods = max(0, spec.pods - reclaimable_pods.get(spec.name, 0))
+        amounts = per_pod if pods == 1 else _multiplied(per_pod, pods)  # One Pod needs no second mapping.
+        pod_sets.append(PodSetDemand(spec, pods, amounts, per_pod=per_pod))
+
+    return Demand(
+        source="estimate",
+        pod_sets=tuple(pod_sets),
+        unreadable=frozenset(unreadable),
+        unresolved=any(spec.claims for spec in shape.pod_sets),
+        violation=violation,
+    )
+
+
+def _multiplied(per_pod: Amounts, pods: int) -> Amounts:
+    return {resource: amount * pods for resource, amount in per_pod.items()}
+
+
+def _unreadable(quantities: Quantities) -> list[str]:
+    """Return the resources whose quantities could not be read."""
+    return [resource for resource, nanos in quantities if nanos is None]
+
+
+def _first_violation(
+    pod_set: str, containers: list[Container], per_pod: Mapping[str, int], limits: tuple[Limit, ...]
+) -> Violation | None:
+    """Return the first request that is above its own limit, or else outside a LimitRange. `per_pod` is in nanos."""
+    for container in containers:
+        if container.limits:
+            requests = readable(container.requests)
+            violation = _check_bounds("limit", limit_type(container), pod_set, requests, container.limits)
+            if violation:
+                return violation
+
+    for limit in limits:
+        for values in _values_bounded_by(limit, containers, per_pod):
+            above = _check_bounds("max", limit.type, pod_set, values, limit.max)
+            violation = above or _check_bounds("min", limit.type, pod_set, values, limit.min)
+            if violation:
+                return violation
+    return None
+
+
+def _values_bounded_by(
+    limit: Limit, containers: list[Container], per_pod: Mapping[str, int]
+) -> Iterator[Mapping[str, int]]:
+    """Yield the resource lists that must lie between the minimum and the maximum of a LimitRange's item."""
+    if limit.type == "Pod":
+        yield per_pod
+    elif limit.type == "Container":
+        for container in containers:
+            if container.role != "pod":
+                yield readable(container.requests)
+                yield readable(container.limits)
+
+
+def _check_bounds(
+    rule: ViolatedRule, scope: str, pod_set: str, values: Mapping[str, int], bounds: Quantities
+) -> Violation | None:
+    """Return a violation for the first of the `values` that is beyond its bound. Both are in nanos."""
+    for resource, bound in bounds:
+        value = values.get(resource)
+        if value is None or bound is None:
+            continue
+        is_beyond = value < bound if rule == "min" else value > bound
+        if is_beyond:
+            return Violation(
+                rule=rule,
+                scope=scope,
+                pod_set=pod_set,
+                resource=resource,
+                value=to_amount(resource, value),
+                bound=to_amount(resource, bound),
+            )
+    return None
 
 
 @interned
 def configured(demand: Demand, config: KueueConfig) -> Demand:
-    """An estimate after Kueue's exclusions and transformations. What Kueue recorded or admitted has had them."""
+    """Return an estimate after Kueue's exclusions and transformations.
+
+    What Kueue recorded or admitted has had them, and is returned as it is.
+    """
     if demand.source != "estimate":
         return demand
     rules = {rule.input: rule for rule in config.transformations}
-    pod_sets = []
-    for each in demand.pod_sets:
-        kept = {
-            name: to_nanos(name, amount)
-            for name, amount in each.per_pod.items()
-            if not name.startswith(config.excluded_prefixes)
-        }
-        counted = _rounded(_transformed(kept, rules))
-        pod_sets.append(each._replace(amounts={name: amount * each.pods for name, amount in counted.items()}))
-    unreadable = {name for name in demand.unreadable if not name.startswith(config.excluded_prefixes)}
-    affected = [rule for rule in rules.values() if rule.input in unreadable or rule.multiply_by in unreadable]
-    unreadable -= {rule.input for rule in affected if rule.replaces}
-    unreadable |= {name for rule in affected for name, _ in rule.outputs}
-    if tuple(pod_sets) == demand.pod_sets and unreadable == demand.unreadable:
-        return replace(demand)  # The argument itself would not be interned.
-    asked = {name: amount for each in demand.pod_sets for name, amount in each.per_pod.items()}
-    names = {name for each in pod_sets for name in each.amounts}
+    pod_sets = tuple(_configured_pod_set(pod_set, config.excluded_prefixes, rules) for pod_set in demand.pod_sets)
+    unreadable = _configured_unreadable(demand.unreadable, config.excluded_prefixes, rules)
+    if pod_sets == demand.pod_sets and unreadable == demand.unreadable:
+        return replace(demand)  # A copy, since the argument itself would not be interned.
+
+    in_spec = {resource for pod_set in demand.pod_sets for resource in pod_set.per_pod}
+    counted = {resource for pod_set in pod_sets for resource in pod_set.amounts}
     return replace(
         demand,
-        pod_sets=tuple(pod_sets),
-        unreadable=frozenset(unreadable),
-        dropped=frozenset(name for name in asked.keys() - names if demand.totals.get(name)),
-        added=frozenset(names - asked.keys()),
+        pod_sets=pod_sets,
+        unreadable=unreadable,
+        dropped=frozenset(resource for resource in in_spec - counted if demand.totals.get(resource)),
+        added=frozenset(counted - in_spec),
     )
 
 
+def _configured_pod_set(
+    pod_set: PodSetDemand, excluded_prefixes: tuple[str, ...], rules: Mapping[str, Transformation]
+) -> PodSetDemand:
+    included = {}
+    for resource, amount in pod_set.per_pod.items():
+        if not resource.startswith(excluded_prefixes):
+            included[resource] = to_nanos(resource, amount)
+    counted_per_pod = round_to_amounts(_transformed(included, rules))
+    return pod_set._replace(amounts=_multiplied(counted_per_pod, pod_set.pods))
+
+
+def _configured_unreadable(
+    unreadable: frozenset[str], excluded_prefixes: tuple[str, ...], rules: Mapping[str, Transformation]
+) -> frozenset[str]:
+    """Return the resources whose totals are unknown once those in `unreadable` are excluded or transformed."""
+    included = {resource for resource in unreadable if not resource.startswith(excluded_prefixes)}
+    affected_rules = [rule for rule in rules.values() if rule.input in included or rule.multiply_by in included]
+    replaced = {rule.input for rule in affected_rules if rule.replaces}
+    outputs = {resource for rule in affected_rules for resource, _ in rule.outputs}
+    return frozenset((included - replaced) | outputs)
+
+
 def _transformed(requests: Mapping[str, int], rules: Mapping[str, Transformation]) -> dict[str, int]:
-    """In nanos. Outputs may cancel each other, but never reduce what the Pod asks for itself."""
+    """Return one Pod's requests after the transformations, in nanos."""
+    counted = {}
+    # Each product is of three values in nanos: the input, its multiplier and the output's factor.
     products: dict[str, int] = {}
-    for rule in (rules[name] for name in requests if name in rules):
-        scaled = requests[rule.input] * requests.get(rule.multiply_by or "", NANO)
-        _add(products, {name: scaled * factor for name, factor in rule.outputs})
-    retained = {name: nanos for name, nanos in requests.items() if name not in rules or not rules[name].replaces}
-    return _add(retained, {name: max(0, -(-product // NANO**2)) for name, product in products.items()})
+    for resource, nanos in requests.items():
+        rule = rules.get(resource)
+        if rule is None or not rule.replaces:
+            counted[resource] = nanos
+        if rule is not None:
+            multiplier = requests.get(rule.multiply_by or "", NANO)
+            add_to(products, {output: nanos * multiplier * factor for output, factor in rule.outputs})
 
-
-def pod_request(containers: Iterable[Container], overhead: Quantities) -> Amounts:
-    """What a Pod that exists asks of its Node."""
-    return _rounded(_pod_request([_with_defaults(container, ()) for container in containers], overhead))
-
-
-def _rounded(nanos: Mapping[str, int]) -> dict[str, int]:
-    return {name: to_amount(name, value) for name, value in sorted(nanos.items())}
-
-
-@interned
-def _recorded(estimated: Demand, recorded: tuple[tuple[str, Quantities], ...]) -> Demand:
-    by_name = dict(recorded)
-    if any(each.spec.name not in by_name for each in estimated.pod_sets):
-        return estimated
-    pod_sets = [each._replace(amounts=_amounts(by_name[each.spec.name])) for each in estimated.pod_sets]
-    return _from_kueue("kueue", estimated, pod_sets, by_name.values())
+    for output, product in products.items():
+        nanos = (product + NANO**2 - 1) // NANO**2  # Rounded up.
+        # Outputs may cancel each other, but never reduce what the Pod asks for itself.
+        counted[output] = counted.get(output, 0) + max(0, nanos)
+    return counted
 
 
 @interned
-def _admitted(estimated: Demand, assignments: tuple[PodSetAssignment, ...]) -> Demand:
-    by_name = {assignment.pod_set: assignment for assignment in assignments}
+def _as_recorded(estimated: Demand, recorded: tuple[tuple[str, Quantities], ...]) -> Demand:
+    """Return the request with the totals that Kueue recorded, or the estimate if some pod set has none."""
+    totals_by_pod_set = dict(recorded)
     pod_sets = []
-    for wanted in estimated.pod_sets:
-        assignment = by_name.get(wanted.spec.name)
-        if assignment is None or (not assignment.usage and any(wanted.amounts.values()) and assignment.flavors):
+    for pod_set in estimated.pod_sets:
+        totals = totals_by_pod_set.get(pod_set.spec.name)
+        if totals is None:
             return estimated
-        pods = wanted.spec.pods if assignment.pods is None else assignment.pods
-        held = PodSetDemand(wanted.spec, pods, _amounts(assignment.usage), dict(assignment.flavors), wanted.per_pod)
-        # Kueue never rewrites the usage, and scales it as Pods finish.
-        pod_sets.append(held.resized(wanted.pods) if wanted.pods < pods else held)
-    return _from_kueue("admission", estimated, pod_sets, (assignment.usage for assignment in assignments))
+        pod_sets.append(pod_set._replace(amounts=_kueue_amounts(totals)))
+    return _from_kueue("kueue", estimated, pod_sets, totals_by_pod_set.values())
+
+
+@interned
+def _as_admitted(estimated: Demand, assignments: tuple[PodSetAssignment, ...]) -> Demand:
+    """Return the request with the usage and flavors of its admission, or the estimate if some usage is missing."""
+    assignments_by_pod_set = {assignment.pod_set: assignment for assignment in assignments}
+    pod_sets = []
+    for requested in estimated.pod_sets:
+        assignment = assignments_by_pod_set.get(requested.spec.name)
+        if assignment is None:
+            return estimated
+        if assignment.flavors and not assignment.usage and any(requested.amounts.values()):
+            return estimated
+
+        pods = requested.spec.pods if assignment.pods is None else assignment.pods
+        amounts = _kueue_amounts(assignment.usage)
+        admitted = PodSetDemand(requested.spec, pods, amounts, dict(assignment.flavors), requested.per_pod)
+        if requested.pods < pods:
+            # Kueue never rewrites the usage, and scales it as Pods finish.
+            admitted = admitted.resized(requested.pods)
+        pod_sets.append(admitted)
+    return _from_kueue("admission", estimated, pod_sets, [assignment.usage for assignment in assignments])
 
 
 def _from_kueue(
-    source: RequestSource, estimated: Demand, pod_sets: list[PodSetDemand], raw: Iterable[Quantities]
+    source: RequestSource, estimated: Demand, pod_sets: list[PodSetDemand], kueue_totals: Iterable[Quantities]
 ) -> Demand:
-    unreadable = frozenset(name for values in raw for name, value in values if value is None)
-    counted = {name for pod_set in pod_sets for name in pod_set.amounts} | unreadable
-    asked = {name for name, amount in estimated.totals.items() if amount}
-    added = frozenset() if estimated.unresolved else frozenset(counted - estimated.totals.keys())
-    return Demand(source, tuple(pod_sets), unreadable, False, estimated.violation, frozenset(asked - counted), added)
+    """Return the request of pod sets whose amounts are Kueue's, noting where its resources differ from the spec's."""
+    unreadable = frozenset(resource for totals in kueue_totals for resource in _unreadable(totals))
+    counted = {resource for pod_set in pod_sets for resource in pod_set.amounts} | unreadable
+    requested = {resource for resource, amount in estimated.totals.items() if amount}
+    # Device claims account for resources that the spec does not name.
+    added = _NO_RESOURCES if estimated.unresolved else frozenset(counted - estimated.totals.keys())
+    return Demand(
+        source=source,
+        pod_sets=tuple(pod_sets),
+        unreadable=unreadable,
+        violation=estimated.violation,
+        dropped=frozenset(requested - counted),
+        added=added,
+    )
 
 
-def _amounts(values: Quantities) -> dict[str, int]:
-    """The readable amounts, without `pods`, which some releases record and which is counted apart."""
-    return {name: to_amount(name, nanos) for name, nanos in values if nanos is not None and name != "pods"}
-
-
-def _readable(values: Quantities) -> dict[str, int]:
-    return {name: nanos for name, nanos in values if nanos is not None}
-
-
-def _add(total: dict[str, int], more: Amounts) -> dict[str, int]:
-    for name, value in more.items():
-        total[name] = total.get(name, 0) + value
-    return total
-
-
-def _with_defaults(container: Container, limits: tuple[Limit, ...]) -> Container:
-    """The container with defaults filled in. A LimitRange's default request comes before its own limit."""
-    own_requests, own_limits = dict(container.requests), dict(container.limits)
-    for limit in limits:
-        if limit.type == ("Pod" if container.role == "pod" else "Container"):
-            own_limits = dict(limit.default) | own_limits
-            own_requests = dict(limit.default_request) | own_requests
-    return Container(container.role, tuple((own_limits | own_requests).items()), tuple(own_limits.items()))
-
-
-def _pod_request(containers: list[Container], overhead: Quantities) -> dict[str, int]:
-    running: dict[str, int] = {}
-    starting: dict[str, int] = {}
-    pod_level: dict[str, int] = {}
-    # Init containers come first, so `running` holds just the sidecars that were declared before each.
-    for container in containers:
-        requests = _readable(container.requests)
-        if container.role == "init":
-            for name, nanos in _add(requests, running).items():
-                starting[name] = max(starting.get(name, 0), nanos)
-        elif container.role == "pod":
-            pod_level = {n: v for n, v in requests.items() if n in ("cpu", "memory") or n.startswith("hugepages-")}
-        else:
-            _add(running, requests)
-    total = {name: max(running.get(name, 0), starting.get(name, 0)) for name in running | starting}
-    return _add(total | pod_level, _readable(overhead))
-
-
-def _violations(
-    pod_set: str, containers: list[Container], per_pod: Amounts, limits: tuple[Limit, ...]
-) -> list[Violation]:
-    def check(rule: Literal["limit", "max", "min"], scope: str, values: Amounts, bounds: Quantities) -> None:
-        for name, bound in _readable(bounds).items():
-            if name in values and (values[name] < bound if rule == "min" else values[name] > bound):
-                found.append(
-                    Violation(rule, scope, pod_set, name, to_amount(name, values[name]), to_amount(name, bound))
-                )
-
-    found: list[Violation] = []
-    for container in containers:
-        check(
-            "limit", "Pod" if container.role == "pod" else "Container", _readable(container.requests), container.limits
-        )
-    own = [_readable(values) for each in containers if each.role != "pod" for values in (each.requests, each.limits)]
-    bounded: dict[str, Sequence[Amounts]] = {"Container": own, "Pod": [per_pod]}
-    for limit in limits:
-        for values in bounded.get(limit.type, ()):
-            check("max", limit.type, values, limit.max)
-            check("min", limit.type, values, limit.min)
-    return found
+def _kueue_amounts(quantities: Quantities) -> dict[str, int]:
+    """Return the readable amounts, without `pods`, which some releases record and which is counted apart."""
+    amounts = {}
+    for resource, nanos in quantities:
+        if nanos is not None and resource != "pods":
+            amounts[resource] = to_amount(resource, nanos)
+    return amounts

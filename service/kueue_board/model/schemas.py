@@ -7,17 +7,19 @@ from typing import Any, TypedDict
 
 
 def _fields(names: str = "", **nested: Any) -> Any:
-    return TypedDict("Fields", dict.fromkeys(names.split(), Any) | nested, total=False)  # type: ignore[operator]
+    """Return the schema of a mapping. The fields in `names` are kept whole, and the `nested` ones by their schemas."""
+    types = dict.fromkeys(names.split(), Any) | nested
+    return TypedDict("Fields", types, total=False)  # type: ignore[operator]
 
 
-def _each(fields: Any) -> Any:
+def _list_of(fields: Any) -> Any:
     return list[fields]
 
 
 _METADATA = _fields(
     "name namespace uid generation creationTimestamp deletionTimestamp labels annotations ownerReferences"
 )
-_CONTAINERS = _each(_fields("resources restartPolicy"))
+_CONTAINERS = _list_of(_fields("resources restartPolicy"))
 _POD_SPEC = _fields(
     "resources overhead resourceClaims nodeSelector affinity tolerations priorityClassName nodeName schedulingGates",
     containers=_CONTAINERS,
@@ -30,7 +32,7 @@ WORKLOAD = _fields(
     metadata=_METADATA,
     spec=_fields(
         "queueName priority priorityClassRef priorityClassName active maximumExecutionTimeSeconds",
-        podSets=_each(_fields("name count minCount topologyRequest", template=_TEMPLATE)),
+        podSets=_list_of(_fields("name count minCount topologyRequest", template=_TEMPLATE)),
     ),
 )
 JOB = _fields(

@@ -12,18 +12,23 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 def _compare(operator: str, left: str | None, right: str) -> bool:
+    """Apply `Gt` or `Lt`. Text that is not an integer is neither greater nor less."""
     if left is None or not _INTEGER.fullmatch(left) or not _INTEGER.fullmatch(right):
         return False
-    return int(left) > int(right) if operator == "Gt" else int(left) < int(right)
+    if operator == "Gt":
+        return int(left) > int(right)
+    return int(left) < int(right)
 
 
 class Requirement(NamedTuple):
+    """What a selector or a node affinity asks of one label."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()
 
-    def matches(self, present: Mapping[str, str]) -> bool:
-        value = present.get(self.key)
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
         match self.operator:
             case "In":
                 return value in self.values
@@ -38,8 +43,10 @@ class Requirement(NamedTuple):
     def __str__(self) -> str:
         if self.operator == "In" and len(self.values) == 1:
             return f"{self.key}={self.values[0]}"
-        if self.operator in ("Exists", "DoesNotExist"):
-            return self.key if self.operator == "Exists" else f"!{self.key}"
+        if self.operator == "Exists":
+            return self.key
+        if self.operator == "DoesNotExist":
+            return f"!{self.key}"
         return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
 
 
@@ -47,16 +54,22 @@ Selector = tuple[Requirement, ...]
 """Requirements that must all be met, so an empty selector matches everything."""
 
 
-def matches(selector: Iterable[Requirement], present: Mapping[str, str]) -> bool:
-    return all(requirement.matches(present) for requirement in selector)
+def matches(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
+    return all(requirement.matches(labels) for requirement in selector)
 
 
 def read_equalities(parent: Json, key: str) -> Selector:
-    pairs = child(parent, key)
-    return tuple(sorted([Requirement(str(name), "In", (text(pairs, name) or "",)) for name in pairs]))
+    """Read a mapping of labels, such as a `nodeSelector`, as a selector that asks for each of them."""
+    labels = child(parent, key)
+    requirements = []
+    for name in labels:
+        value = text(labels, name) or ""
+        requirements.append(Requirement(str(name), "In", (value,)))
+    return tuple(sorted(requirements))
 
 
 def read_selector(selector: Json) -> Selector:
+    """Read a label selector, or one term of a node affinity."""
     expressions = []
     for item in children(selector, "matchExpressions"):
         operator = required(item, "operator")
@@ -69,16 +82,27 @@ def read_selector(selector: Json) -> Selector:
 def unmet_affinity(
     node_selector: Selector, terms: tuple[Selector, ...], node_labels: Mapping[str, str], keys: Collection[str]
 ) -> Requirement | None:
-    """A requirement that keeps a Pod off nodes with these labels. Like Kueue, it considers only `keys`."""
+    """Return a requirement that keeps a Pod off Nodes with these labels, or None if there is none.
 
-    def unmet(selector: Selector) -> Requirement | None:
-        return next((each for each in selector if each.key in keys and not each.matches(node_labels)), None)
+    The Pod needs all of its `node_selector`, and one of its affinity's `terms`. Like Kueue, this looks only at `keys`.
+    """
+    unmet = _first_unmet(node_selector, node_labels, keys)
+    if unmet or not terms:
+        return unmet
+    unmet_by_term = [_first_unmet(term, node_labels, keys) for term in terms]
+    return unmet_by_term[0] if all(unmet_by_term) else None
 
-    failures = [unmet(term) for term in terms]
-    return unmet(node_selector) or (failures[0] if failures and all(failures) else None)
+
+def _first_unmet(selector: Selector, labels: Mapping[str, str], keys: Collection[str]) -> Requirement | None:
+    for requirement in selector:
+        if requirement.key in keys and not requirement.matches(labels):
+            return requirement
+    return None
 
 
 class Taint(NamedTuple):
+    """A taint of a Node or a ResourceFlavor."""
+
     key: str
     value: str
     effect: str
@@ -88,6 +112,8 @@ class Taint(NamedTuple):
 
 
 class Toleration(NamedTuple):
+    """A toleration of a Pod or a ResourceFlavor. An empty key or effect matches any."""
+
     key: str
     operator: str
     value: str
@@ -98,20 +124,41 @@ class Toleration(NamedTuple):
             return False
         if self.operator in ("Gt", "Lt"):
             return _compare(self.operator, taint.value, self.value)
-        return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)
+        if self.operator in ("", "Equal"):
+            return self.value == taint.value
+        return self.operator == "Exists"
 
 
 def read_taints(parent: Json, key: str) -> tuple[Taint, ...]:
-    return tuple(Taint(*(text(item, field) or "" for field in Taint._fields)) for item in children(parent, key))
+    return tuple(map(_read_taint, children(parent, key)))
+
+
+def _read_taint(item: Json) -> Taint:
+    return Taint(
+        key=text(item, "key") or "",
+        value=text(item, "value") or "",
+        effect=text(item, "effect") or "",
+    )
 
 
 def read_tolerations(parent: Json) -> tuple[Toleration, ...]:
-    items = children(parent, "tolerations")
-    return tuple(Toleration(*(text(item, field) or "" for field in Toleration._fields)) for item in items)
+    return tuple(map(_read_toleration, children(parent, "tolerations")))
+
+
+def _read_toleration(item: Json) -> Toleration:
+    return Toleration(
+        key=text(item, "key") or "",
+        operator=text(item, "operator") or "",
+        value=text(item, "value") or "",
+        effect=text(item, "effect") or "",
+    )
 
 
 def untolerated(taints: Iterable[Taint], tolerations: Collection[Toleration]) -> Taint | None:
+    """Return the first taint that keeps out a Pod with these tolerations, or None if none does."""
     for taint in taints:
-        if taint.effect in ("NoSchedule", "NoExecute") and not any(each.tolerates(taint) for each in tolerations):
+        if taint.effect not in ("NoSchedule", "NoExecute"):
+            continue
+        if not any(toleration.tolerates(taint) for toleration in tolerations):
             return taint
     return None

@@ -1,4 +1,4 @@
-"""An immutable copy of the store."""
+"""An immutable copy of the store, which also tells an object that does not exist from one that could not be read."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +14,9 @@ State = Literal["ok", "loading", "stale", "forbidden", "unavailable", "absent"]
 STATES: tuple[State, ...] = ("ok", "loading", "stale", "forbidden", "unavailable", "absent")
 EVERYWHERE = ""
 """In place of a namespace: all of them, or none for a cluster-scoped kind."""
+
+FaultKey = tuple[Kind[Any], str, str]
+"""An object's kind, namespace and name."""
 
 _NOTHING: Mapping[str, Any] = {}
 
@@ -37,7 +40,7 @@ class SourceStatus(NamedTuple):
 
     @property
     def withheld(self) -> bool:
-        """Nothing is failing: the kind is not installed, or the right is not granted."""
+        """Return whether the kind is not installed or the right is not granted, so that nothing is failing."""
         return self.state in ("absent", "forbidden")
 
 
@@ -58,9 +61,10 @@ class View:
 
     now: int
     records: Mapping[Kind[Any], Mapping[str, Mapping[str, Any]]]
+    """By kind, namespace and name."""
     source_statuses: Mapping[Kind[Any], Mapping[str, SourceStatus]]
     polls: Mapping[QueueKey, Poll]
-    faults: Mapping[tuple[Kind[Any], str, str], Fault]
+    faults: Mapping[FaultKey, Fault]
     from_files: bool
     node_usage: Mapping[str, NodeUsage] | None = None
     """By Node, for those with Pods; None while unknown. It stays the same mapping until a sum changes."""
@@ -69,51 +73,61 @@ class View:
 
     @cached_property
     def config(self) -> KueueConfig | None:
-        """None where it is unknown. Of several in files that differ, only the one of the usual name is believed."""
-        found = self.of(CONFIG)
-        configs = {found[DEFAULT_NAME].config} if DEFAULT_NAME in found else {each.config for each in found.values()}
+        """Return Kueue's configuration, or None where it is unknown.
+
+        Of several in files that differ, only the one of the usual name is believed.
+        """
+        config_maps = self.of(CONFIG)
+        if DEFAULT_NAME in config_maps:
+            return config_maps[DEFAULT_NAME].config
+        configs = {config_map.config for config_map in config_maps.values()}
         return configs.pop() if len(configs) == 1 else None
 
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
-        """Records by name."""
+        """Return the records of a kind in one namespace, by name."""
         return cast(Mapping[str, Record], self.records[kind].get(namespace, _NOTHING))
 
     def namespaces(self, kind: Kind[Any]) -> Iterator[str]:
+        """Yield the namespaces that have records of a kind."""
         return iter(self.records[kind])
 
     def all(self, kind: Kind[Record]) -> Iterator[Record]:
+        """Yield the records of a kind in every namespace."""
         for records in self.records[kind].values():
             yield from records.values()
 
     def source_status(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> SourceStatus | None:
+        """Return how a kind is read in a namespace, on its own or with all the others. It is None if it is not read."""
         source_statuses = self.source_statuses[kind]
         return source_statuses.get(namespace) or source_statuses.get(EVERYWHERE)
 
     def knows(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
-        """Whether an object that is not here does not exist."""
+        """Return whether a kind was listed whole, so that an object that is not here does not exist."""
         source_status = self.source_status(kind, namespace)
         return source_status is not None and source_status.loaded
 
     def knows_optional(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
-        """As `knows`, for a kind that many clusters have none of, so that files without one are no surprise."""
+        """Return whether a kind was listed whole or is absent. It is for kinds that many clusters have none of."""
         source_status = self.source_status(kind, namespace)
         return source_status is not None and (source_status.loaded or source_status.state == "absent")
 
     def unsaved(self, kind: Kind[Any]) -> bool:
+        """Return whether the files hold none of a kind, and do not tell whether the cluster had any."""
         return any(source_status.unsaved for source_status in self.source_statuses[kind].values())
 
     @property
     def idle(self) -> bool:
-        """The files are queue manifests without status, so it is known that nothing runs or waits."""
+        """Return whether the files are queue manifests without status, so that nothing runs or waits."""
         return self.unsaved(WORKLOADS) and self.knows(WORKLOADS)
 
     def lacks(self, kind: Kind[Any], name: str, namespace: str = EVERYWHERE) -> bool:
-        """Whether the object is known not to exist."""
-        missing = name not in self.of(kind, namespace) and (kind, namespace, name) not in self.faults
-        return missing and self.knows(kind, namespace)
+        """Return whether an object is known not to exist."""
+        if name in self.of(kind, namespace) or (kind, namespace, name) in self.faults:
+            return False
+        return self.knows(kind, namespace)
 
     def skipped_any(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> bool:
-        """Whether a malformed object was left out."""
+        """Return whether a malformed object of a kind was left out of a namespace."""
         return (kind, namespace) in self._skipped
 
     @cached_property
@@ -122,18 +136,21 @@ class View:
 
     @cached_property
     def unread_polls(self) -> Mapping[QueueKey, Poll]:
-        """The queues whose last call failed, or whose first is still to come."""
-        return {key: poll for key, poll in self.polls.items() if poll.error or poll.read_at is None}
+        """Return the polls of the queues whose last call failed, or whose first is still to come."""
+        return {queue: poll for queue, poll in self.polls.items() if poll.error or poll.read_at is None}
 
     def holds_the_same_as(self, other: "View") -> bool:
-        """Whether they differ only in the clock, the times of reading and the sources' messages."""
+        """Return whether two views differ only in the clock, the times of reading and the sources' messages."""
+        return (
+            self.node_usage is other.node_usage
+            and self.records == other.records
+            and self.faults == other.faults
+            and self._source_states() == other._source_states()
+        )
 
-        def states(view: View) -> list[object]:
-            return [
-                (kind, name, source_status.state, source_status.loaded)
-                for kind, source_statuses in view.source_statuses.items()
-                for name, source_status in source_statuses.items()
-            ]
-
-        same = self.node_usage is other.node_usage and self.records == other.records and self.faults == other.faults
-        return same and states(self) == states(other)
+    def _source_states(self) -> list[tuple[Kind[Any], str, State, bool]]:
+        states = []
+        for kind, source_statuses in self.source_statuses.items():
+            for namespace, source_status in source_statuses.items():
+                states.append((kind, namespace, source_status.state, source_status.loaded))
+        return states
