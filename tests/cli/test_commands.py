@@ -162,7 +162,7 @@ def test_a_file_on_the_command_line_outranks_an_exported_url():
 
 
 def test_the_port_variable_that_kubernetes_sets_is_ignored(monkeypatch):
-    from kueue_board.cli.serve import serve
+    from kueue_board.cli.commands.serve import serve
 
     for value, port in (("tcp://10.0.0.1:80", 8080), ("9000", 9000)):
         monkeypatch.setenv("KUEUE_BOARD_PORT", value)

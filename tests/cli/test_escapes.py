@@ -95,7 +95,7 @@ def test_a_warning_and_an_error_are_inert(tmp_path):
 
 def test_a_logged_traceback_is_inert():
     script = (
-        "import logging, sys; from kueue_board.cli.loading import set_up_logging; set_up_logging(); "
+        "import logging, sys; from kueue_board.cli.process import set_up_logging; set_up_logging(); "
         "logging.getLogger('library').error('%s', sys.argv[1], exc_info=ValueError(sys.argv[1]))"
     )
     shown = on_a_terminal(MESSAGE, program=(sys.executable, "-c", script))

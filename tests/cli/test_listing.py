@@ -4,7 +4,8 @@ from functools import cache
 
 import pytest
 
-from kueue_board.cli.clients import Local, kinds_for, reply_of
+from kueue_board.cli.clients import reply_of
+from kueue_board.cli.clients.local import Local, kinds_for
 from kueue_board.cli.options import Origin
 from kueue_board.model import kinds
 from kueue_board.tables.catalog import TABLES

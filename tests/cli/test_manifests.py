@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from kueue_board.cli.clients import Local
+from kueue_board.cli.clients.local import Local
 from kueue_board.cli.manifest import dry_run_reply, read_manifests
 from kueue_board.cli.options import Origin
 from kueue_board.model.fields import Reading

@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from kueue_board.cli.clients import Remote, reply_of
+from kueue_board.cli.clients import reply_of
+from kueue_board.cli.clients.remote import Remote
 from kueue_board.model.errors import BoardError
 from tests.support.processes import free_port
 

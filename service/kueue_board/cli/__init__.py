@@ -1,4 +1,7 @@
-"""The command line, which wires the parts together."""
+"""The command line, which wires the parts together.
+
+`commands/` declares each command, and `clients/` gets it its tables. `output`, `rows`, `watch` and `terminal` print.
+"""
 
 import io
 import os
@@ -9,19 +12,16 @@ import click
 
 from .. import __version__
 from ..model.errors import BoardError, one_line
-from .ask import dry_run, get, why
-from .check import check
 from .collector import limit_pauses
-from .names import COMPLETION_VARIABLE, completion
-from .serve import demo, serve
-from .snapshot import snapshot
-from .what_if import what_if
+from .commands import COMMANDS
+from .commands.completion import COMPLETION_VARIABLE
+
+_LONGEST_ERROR = 2000
+_INTERRUPTED = 130
+"""The exit code that shells give to a program which SIGINT ended."""
 
 
-@click.group(
-    commands=[serve, demo, get, why, dry_run, check, what_if, snapshot, completion],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="kueue-board")
 def program() -> None:
     """What is waiting in Kueue, in what order, why, and for how long.
@@ -31,24 +31,31 @@ def program() -> None:
 
 
 def main() -> None:
+    """Run the command that the arguments name, and exit. A failure is reported in one line."""
     limit_pauses()
     name = "kubectl board" if Path(sys.argv[0]).stem == "kubectl-board" else "kueue-board"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a letter of somebody's message.
     try:
-        status = program(prog_name=name, complete_var=COMPLETION_VARIABLE, standalone_mode=False)
+        exit_code = program(prog_name=name, complete_var=COMPLETION_VARIABLE, standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        status = error.exit_code
-    except (BoardError, click.ClickException) as error:
-        message = error.format_message() if isinstance(error, click.ClickException) else error
-        click.echo(f"{name}: {one_line(message, 2000)}", err=True)
-        status = getattr(error, "exit_code", 1)
+        exit_code = error.exit_code
+    except click.ClickException as error:
+        _print_error(name, error.format_message())
+        exit_code = error.exit_code
+    except BoardError as error:
+        _print_error(name, str(error))
+        exit_code = 1
     except click.Abort:
-        status = 130
+        exit_code = _INTERRUPTED
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough.
+        # The reader, such as `head`, has seen enough. Python's last flush must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
-    sys.exit(status)
+        exit_code = 0
+    sys.exit(exit_code)
+
+
+def _print_error(program_name: str, message: str) -> None:
+    click.echo(f"{program_name}: {one_line(message, _LONGEST_ERROR)}", err=True)

@@ -5,30 +5,33 @@ import time
 
 _LONGEST_PAUSE = 0.015
 _THAW_SECONDS = 24 * 3600
+_OLDEST_GENERATION = 2
 
 
 class _Freezer:
-    """After a slow full collection, the survivors are left out of later ones.
+    """A callback of the collector that leaves the survivors of a slow full collection out of later ones.
 
-    Records hold no cycles, so they are still freed. Cycles that were in use at the time are, once a day.
+    Records hold no cycles, so they are still freed. Cycles that were in use at the time are freed once a day.
     """
 
     def __init__(self) -> None:
-        self._started, self._thawed = 0.0, time.monotonic()
+        self._started_at = 0.0
+        self._thawed_at = time.monotonic()
 
     def __call__(self, phase: str, details: dict[str, int]) -> None:
-        if details["generation"] < 2:
+        if details["generation"] < _OLDEST_GENERATION:
             return
         if phase == "start":
-            self._started = time.thread_time()
-        elif time.monotonic() - self._thawed > _THAW_SECONDS:
-            self._thawed = time.monotonic()
+            self._started_at = time.thread_time()
+        elif time.monotonic() - self._thawed_at > _THAW_SECONDS:
+            self._thawed_at = time.monotonic()
             gc.unfreeze()
-        elif time.thread_time() - self._started > _LONGEST_PAUSE:
+        elif time.thread_time() - self._started_at > _LONGEST_PAUSE:
             gc.freeze()
 
 
 def limit_pauses() -> None:
+    """Make full collections frequent and small, for the rest of the process."""
     gc.freeze()
     gc.set_threshold(20_000, 0, 1)
     gc.callbacks.append(_Freezer())

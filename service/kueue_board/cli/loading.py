@@ -1,13 +1,14 @@
-"""Filling a store for a command, with progress on a terminal."""
+"""Filling a store from files or from a cluster, with progress on a terminal."""
 
 import asyncio
-import logging
 import math
 import sys
 import time
-from collections.abc import Callable, Collection, Coroutine, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -16,132 +17,170 @@ from rich.text import Text
 from ..engine import Engine
 from ..model import kinds
 from ..model.errors import one_line
-from ..model.escapes import escape_controls
 from ..model.kinds import Kind
-from ..model.store import Store
+from ..model.store import ObjectKey, Store
 from ..model.view import View
 from ..scope import ScopedState
-from ..sources.cluster import Cluster
+from ..sources.cluster import Cluster, OptionalSources
+from ..sources.demo import load_demo
 from ..sources.files import load_files
 from ..sources.kube.api import Api
 from ..sources.kube.credentials import Credentials
 from ..sources.kube.reflector import Observer
+from ..sources.snapshot import Recorder
 from ..tables.declare import Query
 from .options import Origin
+from .process import run
 
-Result = TypeVar("Result")
-Show = Callable[[str], None]
+ShowProgress = Callable[[str], None]
 _QUIET_SECONDS = 0.5
-
-
-class _EscapingFormatter(logging.Formatter):
-    """Escapes control characters, which tracebacks and libraries' messages may quote. Any log ends up on a terminal."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        return escape_controls(super().format(record))
-
-
-def set_up_logging(level: str = "warning", timestamps: bool = False) -> None:
-    layout = "%(asctime)s %(levelname)s %(message)s" if timestamps else "%(message)s"
-    handler = logging.StreamHandler()
-    handler.setFormatter(_EscapingFormatter(layout, datefmt="%Y-%m-%dT%H:%M:%S%z"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    # Only our own: the libraries' debug output could hold a token.
-    logging.getLogger("kueue_board").setLevel(level.upper())
-
-
-def run(main: Coroutine[Any, Any, Result]) -> Result:
-    if sys.platform == "win32":
-        return asyncio.run(main)
-    import uvloop
-
-    return uvloop.run(main)
+_PROGRESS_WIDTH = 78
 
 
 @contextmanager
-def progress_line() -> Iterator[Show]:
-    """One line on a terminal's standard error that is rewritten, and wiped at the end. A short load shows nothing."""
+def progress_line() -> Iterator[ShowProgress]:
+    """Yield a function that rewrites one line on a terminal's standard error.
+
+    The line is wiped at the end, and a short load shows none.
+    """
     live = Live(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+    show_from = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
 
     def show(text: str) -> None:
-        if time.monotonic() >= due:
-            live.update(Text(one_line(text, 78)))
+        if time.monotonic() >= show_from:
+            live.update(Text(one_line(text, _PROGRESS_WIDTH)))
             live.start(refresh=True)
 
     try:
         yield show
     finally:
-        due = math.inf
+        show_from = math.inf  # A service keeps the function, and calls it whenever it lists again.
         live.stop()
 
 
-def counting(show: Show) -> Observer:
-    counts: dict[str, int] = {}
+def page_counter(show: ShowProgress) -> Observer:
+    """Return an observer of list pages that shows how many objects of the kind have been read."""
+    counts: Counter[str] = Counter()
 
     def observe(collection: Any, items: list[Any]) -> None:
         title = collection.kind.title
-        counts[title] = counts.get(title, 0) + len(items)
+        counts[title] += len(items)
         show(f"Reading {title}: {counts[title]:,}")
 
     return observe
 
 
+def optional_sources(origin: Origin) -> OptionalSources:
+    config_map = ObjectKey(origin.kueue_namespace, origin.kueue_config_map)
+    return OptionalSources(origin.node_capacity, config_map)
+
+
 def view_of_files(origin: Origin) -> View:
+    """Read the files. The clock is `--now`, else the time that the files give, else the present."""
     store = Store(origin.user_label, from_files=True)
     with progress_line() as show:
-        loaded = load_files(
-            store, origin.from_file, origin.namespaces, lambda path, part: show(f"Reading {path.name}: {part:.0%}")
-        )
-    return store.view(next(now for now in (origin.now, loaded.now, int(time.time())) if now is not None))
+
+        def show_fraction(path: Path, fraction: float) -> None:
+            show(f"Reading {path.name}: {fraction:.0%}")
+
+        loaded = load_files(store, origin.from_file, origin.namespaces, show_fraction)
+    if origin.now is not None:
+        return store.view(origin.now)
+    if loaded.now is not None:
+        return store.view(loaded.now)
+    return store.view(int(time.time()))
+
+
+def view_of_demo() -> View:
+    """Read the generated cluster, with its times shifted to the present."""
+    store = Store(Origin.user_label, from_files=True)
+    now = int(time.time())
+    load_demo(store, now)
+    return store.view(now)
 
 
 def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection[Kind[Any]], query: Query) -> View:
     """List just these kinds, and just what bears on the namespaces or queues that the query names."""
-    store, focus = Store(origin.user_label), query.named("namespace")
+    store = Store(origin.user_label)
+    asked_namespaces = query.named("namespace")
+    namespaced = kinds.WORKLOADS in wanted or kinds.LOCAL_QUEUES in wanted
 
-    async def load(show: Show) -> None:
+    async def load(show: ShowProgress) -> None:
         async with Api(credentials) as api:
             cluster = Cluster(
                 api,
                 store,
                 origin.namespaces,
-                counting(show),
-                lambda queue, _: show(f"Reading {queue}"),
-                origin.optional,
+                observer=page_counter(show),
+                reply_observer=lambda queue, _reply: show(f"Reading {queue}"),
+                optional=optional_sources(origin),
             )
-            namespaced = kinds.WORKLOADS in wanted or kinds.LOCAL_QUEUES in wanted
-            await (
-                cluster.load_around(wanted, focus)
-                if focus and namespaced and not origin.namespaces
-                else cluster.load(wanted, query.named("cluster_queue"))
-            )
+            if asked_namespaces and namespaced and not origin.namespaces:
+                await cluster.load_around(wanted, asked_namespaces)
+            else:
+                await cluster.load(wanted, query.named("cluster_queue"))
 
     with progress_line() as show:
         run(load(show))
     return store.view(int(time.time()))
 
 
-def follow_cluster(
-    origin: Origin, credentials: Credentials, focus: Collection[str] | None, on_loaded: Callable[[ScopedState], None]
-) -> None:
-    """Until interrupted. One who may not list the LocalQueues of every namespace follows those in `focus`."""
+def record_cluster(origin: Origin, credentials: Credentials, recorder: Recorder) -> Store:
+    """List every kind, and pass each reply to the recorder too."""
+    store = Store()
 
-    async def follow() -> None:
+    async def load(count_page: Observer) -> None:
+        def observe(collection: Any, items: list[Any]) -> None:
+            count_page(collection, items)
+            recorder.see_page(collection, items)
+
         async with Api(credentials) as api:
-            namespaces: Collection[str] | None = origin.namespaces
-            if focus and not namespaces:
-                probe = Store()
-                await Cluster(api, probe).load([kinds.LOCAL_QUEUES])
-                namespaces = None if probe.knows(kinds.LOCAL_QUEUES) else focus
-            store = Store(origin.user_label)
-            following = asyncio.create_task(Cluster(api, store, namespaces, optional=origin.optional).follow())
-            try:
-                await Engine(lambda: store.view(int(time.time())), origin.gpu_resources).run(on_loaded)
-            except ExceptionGroup as group:
-                raise group.exceptions[0] from None
-            finally:
-                following.cancel()
-                await asyncio.wait([following])
+            cluster = Cluster(
+                api,
+                store,
+                origin.namespaces,
+                observer=observe,
+                reply_observer=recorder.see_reply,
+                optional=optional_sources(origin),
+            )
+            await cluster.load(kinds.ALL)
 
-    run(follow())
+    with progress_line() as show:
+        run(load(page_counter(show)))
+    return store
+
+
+async def follow_cluster(
+    origin: Origin,
+    credentials: Credentials,
+    asked_namespaces: Collection[str] | None,
+    on_loaded: Callable[[ScopedState], None],
+) -> None:
+    """Watch the cluster until cancelled, and call `on_loaded` with each new state."""
+    async with Api(credentials) as api:
+        namespaces = await _namespaces_to_follow(api, origin, asked_namespaces)
+        store = Store(origin.user_label)
+        cluster = Cluster(api, store, namespaces, optional=optional_sources(origin))
+        following = asyncio.create_task(cluster.follow())
+        try:
+            engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
+            await engine.run(on_loaded)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            following.cancel()
+            await asyncio.wait([following])
+
+
+async def _namespaces_to_follow(
+    api: Api, origin: Origin, asked_namespaces: Collection[str] | None
+) -> Collection[str] | None:
+    """Return the namespaces to watch, or None for all.
+
+    One who may not list the LocalQueues of every namespace follows only those that the question names.
+    """
+    if origin.namespaces or not asked_namespaces:
+        return origin.namespaces
+    probe = Store()
+    await Cluster(api, probe).load([kinds.LOCAL_QUEUES])
+    return None if probe.knows(kinds.LOCAL_QUEUES) else asked_namespaces

@@ -4,47 +4,100 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import click
 
-from ..diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
-from ..model import config
 from ..model.errors import MalformedError, excerpt
-from ..model.store import ObjectKey
 from ..model.times import parse_time
-from ..sources.cluster import NodeCapacity, OptionalSources
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+NodeCapacity = Literal["auto", "always", "never"]
+
+TOKEN_VARIABLE = "KUEUE_BOARD_TOKEN"
+PATH_OR_DASH = click.Path(path_type=Path, allow_dash=True)
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Where the objects come from, and how they are read.
+
+    The defaults repeat those of the sources and the analysis, so that `--help` needs neither. A test compares them.
+    """
+
+    kubeconfig: str | None = None
+    context: str | None = None
+    namespaces: frozenset[str] | None = None
+    from_file: tuple[Path, ...] = ()
+    now: int | None = None
+    user_label: tuple[str, ...] = ("user",)
+    gpu_resources: tuple[str, ...] = ("*/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe")
+    node_capacity: NodeCapacity = "auto"
+    kueue_namespace: str = "kueue-system"
+    kueue_config_map: str = "kueue-manager-config"
+
+    def __post_init__(self) -> None:
+        if self.now is not None and not self.from_file:
+            raise click.UsageError("--now is only for --from-file: a cluster is read at the present time")
+
+
 class _Option(click.Option):
+    """An option that ignores KUEUE_BOARD_PORT=tcp://…, which Kubernetes sets beside a Service of our name."""
+
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
         value = super().resolve_envvar_value(ctx)
-        # Kubernetes sets KUEUE_BOARD_PORT=tcp://… in every Pod beside a Service of our name.
-        return None if value and self.name == "port" and value.startswith("tcp://") else value
+        if self.name == "port" and value and value.startswith("tcp://"):
+            return None
+        return value
 
 
 def option(*names: str, **settings: Any) -> Callable[[Command], Command]:
-    flag = next(name for name in names if name.startswith("--"))
-    variable = f"KUEUE_BOARD_{flag[2:].upper().replace('-', '_')}"
-    return click.option(*names, cls=_Option, envvar=variable, **settings)
+    """Declare a flag as `click.option` does, with the variable that is named after it."""
+    long_name = next(name for name in names if name.startswith("--"))
+    suffix = long_name.removeprefix("--").upper().replace("-", "_")
+    return click.option(*names, cls=_Option, envvar=f"KUEUE_BOARD_{suffix}", **settings)
+
+
+def output_option(*formats: str) -> Callable[[Command], Command]:
+    """Declare `-o`. The first format is the default."""
+    return option("-o", "--output", type=click.Choice(formats), default=formats[0], show_default=True)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Return one decorator that declares all these flags, in this order."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def given(**flags: str | None) -> dict[str, str]:
+    """Return the flags that have a value, as parameters of a table."""
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def comma_list(_context: click.Context, _parameter: click.Parameter, value: str | None) -> tuple[str, ...]:
-    return tuple(each for each in map(str.strip, (value or "").split(",")) if each)
+    """Split a flag's value at its commas, and drop spaces and empty items."""
+    items = (item.strip() for item in (value or "").split(","))
+    return tuple(item for item in items if item)
 
 
 def _namespaces(context: click.Context, parameter: click.Parameter, value: str | None) -> frozenset[str] | None:
     names = comma_list(context, parameter, value)
-    if wrong := next((name for name in names if not _NAMESPACE.fullmatch(name)), None):
-        raise click.BadParameter(f"{excerpt(wrong)} is not the name of a namespace")
+    for name in names:
+        if not _NAMESPACE.fullmatch(name):
+            raise click.BadParameter(f"{excerpt(name)} is not the name of a namespace")
     return frozenset(names) or None
 
 
 def _name_of(kind: str, pattern: re.Pattern[str]) -> Callable[[click.Context, click.Parameter, str], str]:
+    """Return a callback that refuses a value which cannot be the name of an object of this kind."""
+
     def check(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
         if not pattern.fullmatch(value):
             raise click.BadParameter(f"{excerpt(value)} is not the name of a {kind}")
@@ -54,43 +107,12 @@ def _name_of(kind: str, pattern: re.Pattern[str]) -> Callable[[click.Context, cl
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
+    if not value:
+        return None
     try:
-        return parse_time(value) if value else None
+        return parse_time(value)
     except MalformedError as error:
         raise click.BadParameter(str(error)) from None
-
-
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where the objects come from, and how they are read."""
-
-    kubeconfig: str | None = None
-    context: str | None = None
-    namespaces: frozenset[str] | None = None
-    from_file: tuple[Path, ...] = ()
-    now: int | None = None
-    user_label: tuple[str, ...] = ("user",)
-    gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES
-    node_capacity: NodeCapacity = "auto"
-    kueue_namespace: str = config.DEFAULT_NAMESPACE
-    kueue_config_map: str = config.DEFAULT_NAME
-
-    @property
-    def optional(self) -> OptionalSources:
-        return OptionalSources(self.node_capacity, ObjectKey(self.kueue_namespace, self.kueue_config_map))
-
-    def __post_init__(self) -> None:
-        if self.now is not None and not self.from_file:
-            raise click.UsageError("--now is only for --from-file: a cluster is read at the present time")
 
 
 cluster_options: Callable[[Any], Any] = together(
@@ -125,7 +147,7 @@ origin_options: Callable[[Any], Any] = together(
     cluster_options,
     option(
         "--from-file",
-        type=click.Path(path_type=Path, allow_dash=True),
+        type=PATH_OR_DASH,
         multiple=True,
         help="Read saved objects, a folder of them, or - for standard input. It repeats.",
     ),
@@ -141,9 +163,18 @@ origin_options: Callable[[Any], Any] = together(
     option(
         "--gpu-resources",
         metavar="A,B",
-        default=",".join(DEFAULT_GPU_RESOURCES),
+        default=",".join(Origin.gpu_resources),
         show_default=True,
         callback=comma_list,
         help="The resources that the gpu column adds up; * matches anything.",
     ),
+)
+client_options: Callable[[Any], Any] = together(
+    origin_options,
+    option("--url", help=f"Ask a running service, with the token in {TOKEN_VARIABLE}."),
+    option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
+)
+all_namespaces_and_watch: Callable[[Any], Any] = together(
+    option("-A", "--all-namespaces", is_flag=True, help="Every namespace, whatever -n or the context says."),
+    option("-w", "--watch", is_flag=True, help="Keep running, and print what changes."),
 )

@@ -12,77 +12,118 @@ from ..tables.declare import label_of
 from ..wording.cells import UNKNOWN, cell_text
 
 ReplyRow = Mapping[str, Any]
+_Line = dict[str, str]
+"""The texts of one printed line, by column."""
+
 LONGEST_CELL = 2_000
 _GAP = "  "
-_LEAST_PROSE = 24
-_FIRST_TO_GO = ("priority", "cluster_queue", "stage", "borrowed", "pod_set_requested")
-_LAST_TO_GO = ("position_in_cluster_queue", "wait_seconds", "resource", "held")
-_OF_THE_WORKLOAD = ("workload", "local_queue", "cluster_queue")
-_AS_KUBECTL = {
+_ELLIPSIS = "..."
+_WORD_BOUNDARY = re.compile(r"\W+|(?<=[a-z])(?=[A-Z])")
+_LEAST_PROSE_WIDTH = 24
+_LEADING_COLUMNS_KEPT = 2
+_DROPPED_FIRST = ("priority", "cluster_queue", "stage", "borrowed", "pod_set_requested")
+_DROPPED_LAST = ("position_in_cluster_queue", "wait_seconds", "resource", "held")
+_WORKLOAD_COLUMNS = ("workload", "local_queue", "cluster_queue")
+_KUBECTL_COLUMNS = {
     "pods": "namespace,pod,phase,ready,reason,restarts,node",
     "events": "namespace,job,last_seen,reason,message",
 }
-"""Their pages have room for all columns."""
+"""These tables declare no brief columns, since their pages have room for all."""
 
 
-def brief_columns(name: str) -> str:
-    """Empty for all. The parts of a Job are told apart by its name."""
-    if (table := TABLES.get(name)) is None:
+def brief_columns(table_name: str) -> str:
+    """Return the columns that `-o table` shows, separated by commas. An empty string means all."""
+    table = TABLES.get(table_name)
+    if table is None:
         return ""
-    if table.brief or not table.by_name.keys() >= {"job", *_OF_THE_WORKLOAD}:
+    lists_parts_of_jobs = all(name in table.by_name for name in ("job", *_WORKLOAD_COLUMNS))
+    if table.brief or not lists_parts_of_jobs:
         return table.brief
-    return _AS_KUBECTL.get(name) or ",".join(column for column in table.by_name if column not in _OF_THE_WORKLOAD)
+    if table_name in _KUBECTL_COLUMNS:
+        return _KUBECTL_COLUMNS[table_name]
+    # The Job's name is enough to tell whose part a row is.
+    return ",".join(name for name in table.by_name if name not in _WORKLOAD_COLUMNS)
 
 
 class RowPrinter:
-    """The first rows settle the columns, and later ones line up with them. `fit` keeps to a terminal's width."""
+    """Prints rows in columns. The first rows settle the widths, and later ones line up with them.
+
+    With `fit`, it keeps to the width of a terminal. A newer service may send columns that are not declared here.
+    """
 
     def __init__(self, table: str, fit: bool = False) -> None:
         self._declared = TABLES[table].by_name if table in TABLES else {}
-        self._room = shutil.get_terminal_size().columns if fit and sys.stdout.isatty() else None
+        self._terminal_width = shutil.get_terminal_size().columns if fit and sys.stdout.isatty() else None
         self._widths: dict[str, int] = {}
         self.left_out: list[str] = []
         """The headings of the columns that had values and no room."""
 
     def print(self, rows: Sequence[ReplyRow], remark: str = "") -> None:
+        """Print the rows, each followed by the remark. The first ones get the headings above them."""
         lines = [{name: self._cell(row, name) for name in row} for row in rows]
         if lines and not self._widths:
-            lines.insert(0, {name: self._heading(name) for name in rows[0]})
-            self._widths = {name: max(len(line[name]) for line in lines) for name in rows[0]}
-            if self._room:
-                self._fit(self._room, [name for name in rows[0] if all(line[name] == UNKNOWN for line in lines[1:])])
+            headings = {name: self._heading(name) for name in rows[0]}
+            self._settle_widths(headings, lines)
+            lines.insert(0, headings)
         for line in lines:
-            cells = (self._aligned(name, line[name], width) for name, width in self._widths.items())
-            sys.stdout.write(_GAP.join((*cells, remark)).rstrip() + "\n")
+            cells = [self._aligned(name, line[name], width) for name, width in self._widths.items()]
+            sys.stdout.write(_GAP.join([*cells, remark]).rstrip() + "\n")
 
     def _heading(self, name: str) -> str:
-        label = self._declared[name].label if name in self._declared else label_of(name)
-        return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", label).upper()
+        column = self._declared.get(name)
+        label = column.label if column else label_of(name)
+        return _WORD_BOUNDARY.sub("_", label).upper()
 
     def _cell(self, row: ReplyRow, name: str) -> str:
-        unit = self._declared[name].unit if name in self._declared else None
+        column = self._declared.get(name)
+        unit = column.unit if column else None
         return one_line(cell_text(row, name, unit), LONGEST_CELL)
 
     def _aligned(self, name: str, cell: str, width: int) -> str:
+        """Pad a cell to its column's width. Prose that is too long for a terminal is cut."""
         column = self._declared.get(name)
-        if self._room and column and column.prose and len(cell) > width:
-            return f"{cell[: width - 3]}..."
-        return cell.rjust(width) if column and column.type == "number" else cell.ljust(width)
+        if column is None:
+            return cell.ljust(width)
+        if self._terminal_width and column.prose and len(cell) > width:
+            return cell[: width - len(_ELLIPSIS)] + _ELLIPSIS
+        return cell.rjust(width) if column.type == "number" else cell.ljust(width)
 
-    def _fit(self, room: int, empty: Sequence[str]) -> None:
-        """Prose is cut first. Then empty columns go, and then others; the first two and the codes stay."""
-        widths, columns = self._widths, [self._declared[name] for name in self._widths if name in self._declared]
-        prose = {each.name: widths[each.name] for each in columns if each.prose}
-        widths.update({name: min(width, _LEAST_PROSE) for name, width in prose.items()})
+    def _settle_widths(self, headings: _Line, lines: Sequence[_Line]) -> None:
+        for name, heading in headings.items():
+            longest_cell = max(len(line[name]) for line in lines)
+            self._widths[name] = max(len(heading), longest_cell)
+        if self._terminal_width:
+            empty = [name for name in headings if all(line[name] == UNKNOWN for line in lines)]
+            self._fit(self._terminal_width, empty)
 
-        def spare() -> int:
-            return room - sum(widths.values()) - len(_GAP) * (len(widths) - 1)
+    def _fit(self, terminal_width: int, empty: Sequence[str]) -> None:
+        """Narrow the table to the terminal: cut prose, drop columns, then give prose the room that is left."""
+        full_prose_widths = {
+            name: width for name, width in self._widths.items() if name in self._declared and self._declared[name].prose
+        }
+        for name, width in full_prose_widths.items():
+            self._widths[name] = min(width, _LEAST_PROSE_WIDTH)
 
-        optional = [each for each in columns[:1:-1] if not (each.prose or each.tones)]
-        optional.sort(key=lambda each: (each.name not in _FIRST_TO_GO, each.name in _LAST_TO_GO))
-        for name in dict.fromkeys((*empty, *(each.name for each in optional))):
-            if spare() < 0:
-                del widths[name]
-                self.left_out += [] if name in empty else [self._heading(name)]
-        for name in prose.keys() & widths.keys():
-            widths[name] = min(prose[name], widths[name] + max(0, spare()))
+        droppable = [name for name in self._droppable() if name not in empty]
+        for name in (*empty, *droppable):
+            if self._table_width() <= terminal_width:
+                break
+            del self._widths[name]
+            if name not in empty:
+                self.left_out.append(self._heading(name))
+
+        for name, full_width in full_prose_widths.items():
+            if name in self._widths:
+                spare = max(0, terminal_width - self._table_width())
+                self._widths[name] = min(full_width, self._widths[name] + spare)
+
+    def _droppable(self) -> list[str]:
+        """Return the columns that may be left out, the first to go first. The leading ones, prose and codes stay."""
+        columns = [self._declared[name] for name in self._widths if name in self._declared]
+        from_the_right = reversed(columns[_LEADING_COLUMNS_KEPT:])
+        names = [column.name for column in from_the_right if not (column.prose or column.tones)]
+        return sorted(names, key=lambda name: (name not in _DROPPED_FIRST, name in _DROPPED_LAST))
+
+    def _table_width(self) -> int:
+        gaps = len(self._widths) - 1
+        return sum(self._widths.values()) + gaps * len(_GAP)

@@ -1,10 +1,9 @@
-"""Verdicts for a terminal. Every value is printed as text, never as markup or escape codes."""
+"""Verdicts, dry runs and problems for a terminal. Every value is printed as text, never as markup or escape codes."""
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -18,109 +17,156 @@ from ..wording.units import counted
 from .rows import LONGEST_CELL, ReplyRow
 
 STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "red", "unknown": "dim"}
-
-
-def _console() -> Console:
-    # Prose stays readable on a wide terminal, and a pipe gets 80 columns.
-    console = Console(highlight=False, markup=False, emoji=False)
-    console.width = min(console.width, 100) if console.is_terminal else 80
-    return console
-
-
-def _plain(value: object, style: str = "") -> Text:
-    return Text(one_line(value, LONGEST_CELL), style)
-
-
-def _coded(table: str, row: ReplyRow, name: str, weight: str = "") -> Text:
-    """A code in the colour of its tone. A newer service may send one that has none here."""
-    tone = TABLES[table].by_name[name].tones.get(row[name], "unknown")
-    return _plain(row[name].replace("_", " "), f"{weight} {STYLES[tone]}")
-
-
-def print_notes(meta: ReplyRow) -> None:
-    if meta.get("truncated"):
-        print(f"More rows follow, of {meta['total']:,} in all; see --limit.", file=sys.stderr)
-    if meta.get("warning"):
-        print(f"Warning: {one_line(meta['warning'], LONGEST_CELL)}", file=sys.stderr)
-
-
-def _grid(*headings: str) -> Table:
-    grid = Table(box=None, pad_edge=False, show_header=any(headings), header_style="dim")
-    for heading in headings:
-        grid.add_column(heading.strip(), overflow="fold", justify="right" if heading.startswith(" ") else "left")
-    return grid
-
-
-def _show(console: Console, *parts: Any) -> None:
-    """Without the spaces that pad each line to the full width."""
-    with console.capture() as capture:
-        for part in parts:
-            console.print(part)
-    sys.stdout.writelines(line.rstrip() + "\n" for line in capture.get().splitlines())
-
-
-def _advice(row: ReplyRow) -> Table:
-    advice = _grid("", "")
-    if row.get("eta_low_seconds") is not None:
-        start = f"{range_text(row['eta_low_seconds'], row['eta_high_seconds'])} (80% range). {row['eta_basis']}"
-        advice.add_row(Text("Start", "bold"), _plain(start[0].upper() + start[1:]))
-    elif row.get("eta_basis") and row["reason"] not in NEVER_STARTS:  # The summary says that, and how certain it is.
-        advice.add_row(Text("Start", "bold"), _plain(row["eta_basis"]))
-    advice.add_row(Text("Next", "bold"), _plain(row["action"]))
-    return advice
+_WIDEST_PROSE = 100
+_PIPE_WIDTH = 80
+_BLANK_LINE = ""
+_FIT_AMOUNTS = {"requested": "NEEDS", "available": "FREE", "max_available": "MAX"}
+"""The headings, by column of the `fit` table."""
 
 
 def print_why(row: ReplyRow, steps: Sequence[ReplyRow], fit: Sequence[ReplyRow]) -> None:
-    name = f"{row['job_kind'] or ''} {'/'.join(filter(None, (row['namespace'], row['job'] or row['workload'])))}:"
-    parts: list[Any] = [Text.assemble(_plain(name, "bold"), " ", _coded("why", row, "reason", "bold"))]
-    parts += ["", _plain(row["summary"]), "", _advice(row)]
+    """Print a Job's verdict and what to do, then its steps and its fit in each flavor."""
+    name = _qualified(row["namespace"], row["job"] or row["workload"])
+    title = _plain(f"{row['job_kind'] or ''} {name}:", "bold")
+    heading = Text.assemble(title, " ", _coded("why", row, "reason", "bold"))
+    parts: list[RenderableType] = [heading, _BLANK_LINE, _plain(row["summary"]), _BLANK_LINE, _advice(row)]
     if len(steps) > 1:
-        trail = _grid("", "", "")
-        trail.columns[0].no_wrap = trail.columns[1].no_wrap = True
-        for step in steps:
-            detail = f"{step['reason']}: see above." if row["summary"].startswith(step["detail"]) else step["detail"]
-            trail.add_row(_coded("why-steps", step, "state"), _plain(step["step"]), _plain(detail))
-        parts += ["", trail]
+        parts += [_BLANK_LINE, _steps_table(steps, row["summary"])]
     if fit:
-        details = dict.fromkeys(each["detail"] for each in fit if each["detail"])
-        parts += ["", _fit_table(fit), *(_plain(f"{detail}.") for detail in details)]
-    _show(_console(), *parts)
-
-
-def _fit_table(fit: Sequence[ReplyRow]) -> Table:
-    names = ["pod_set", "flavor", "resource"] if len({row["pod_set"] for row in fit}) > 1 else ["flavor", "resource"]
-    table = _grid(*(name.upper().replace("_", " ") for name in names), " NEEDS", " FREE", " MAX", "VERDICT")
-    for row in fit:
-        amounts = (_plain(cell_text(row, name, "base units")) for name in ("requested", "available", "max_available"))
-        table.add_row(*(_plain(row[name] or "-") for name in names), *amounts, _coded("fit", row, "verdict"))
-    return table
+        parts += [_BLANK_LINE, _fit_table(fit)]
+        distinct_details = dict.fromkeys(fit_row["detail"] for fit_row in fit if fit_row["detail"])
+        parts += [_plain(f"{detail}.") for detail in distinct_details]
+    _print(parts)
 
 
 def print_problems(rows: Sequence[ReplyRow], complete: bool) -> None:
-    parts: list[Any] = []
+    """Print each problem and its remedy, then their number. `complete` says that everything could be checked."""
+    parts: list[RenderableType] = []
     for row in rows:
-        name = "/".join(filter(None, (row["namespace"], row["name"])))
-        heading = _plain(f"{row['code']}: {row['kind']} {name}", "bold")
-        parts += [Text.assemble(_coded("problems", row, "severity", "bold"), " ", heading)]
-        parts += [Padding(_plain(row[column]), (0, 0, 0, 2)) for column in ("summary", "action")] + [""]
+        name = _qualified(row["namespace"], row["name"])
+        title = _plain(f"{row['code']}: {row['kind']} {name}", "bold")
+        heading = Text.assemble(_coded("problems", row, "severity", "bold"), " ", title)
+        parts += [heading, _indented(_plain(row["summary"])), _indented(_plain(row["action"])), _BLANK_LINE]
+
     errors = sum(row["severity"] == "error" for row in rows)
-    found = f"{counted(errors, 'error')} and {counted(len(rows) - errors, 'warning')}" if rows else "No problems"
-    _show(_console(), *parts, Text(f"{found}{'' if complete else ' in what could be checked'}."))
+    warnings = len(rows) - errors
+    total = f"{counted(errors, 'error')} and {counted(warnings, 'warning')}" if rows else "No problems"
+    caveat = "" if complete else " in what could be checked"
+    parts.append(Text(f"{total}{caveat}."))
+    _print(parts)
 
 
 def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
-    """Where the rows are of `several` Jobs, each says of which."""
-    parts: list[Any] = []
+    """Print the verdict for each LocalQueue. Where the rows are of `several` Jobs, each says of which."""
+    parts: list[RenderableType] = []
     for row in rows:
-        if row.get("outcome") == "preempts":
-            verdict = Text("starts by preempting", "bold green")
-        elif row["reason"] == Reason.PENDING_EVALUATION and row["starts_now"] is not False:
-            verdict = Text("starts now" if row["starts_now"] else "quota is free now", "bold green")
-        else:
-            verdict = _coded("why", row, "reason", "bold")
-        name = "/".join(filter(None, (row["namespace"], row["local_queue"])))
+        name = _qualified(row["namespace"], row["local_queue"])
         if several:
-            name = " ".join(filter(None, (row["job_kind"], row["job"], "in", name)))
-        parts += [Text.assemble(_plain(f"{name}:", "bold"), " ", verdict)]
-        parts += [Padding(part, (0, 0, 0, 2)) for part in (_plain(row["summary"]), _advice(row))] + [""]
-    _show(_console(), *parts[:-1])
+            words = (row["job_kind"], row["job"], "in", name)
+            name = " ".join(word for word in words if word)
+        heading = Text.assemble(_plain(f"{name}:", "bold"), " ", _dry_run_verdict(row))
+        if parts:
+            parts.append(_BLANK_LINE)
+        parts += [heading, _indented(_plain(row["summary"])), _indented(_advice(row))]
+    _print(parts)
+
+
+def _dry_run_verdict(row: ReplyRow) -> Text:
+    if row.get("outcome") == "preempts":
+        return Text("starts by preempting", "bold green")
+    if row["reason"] != Reason.PENDING_EVALUATION or row["starts_now"] is False:
+        return _coded("why", row, "reason", "bold")
+    if row["starts_now"] is None:
+        return Text("quota is free now", "bold green")
+    return Text("starts now", "bold green")
+
+
+def _advice(row: ReplyRow) -> Table:
+    """Return the lines that say when the Job may start, and what to do next."""
+    table = _borderless_table()
+    table.add_column(overflow="fold")
+    table.add_column(overflow="fold")
+    start = _start_text(row)
+    if start:
+        table.add_row(Text("Start", "bold"), _plain(start))
+    table.add_row(Text("Next", "bold"), _plain(row["action"]))
+    return table
+
+
+def _start_text(row: ReplyRow) -> str | None:
+    """Return the start estimate, or why there is none."""
+    if row.get("eta_low_seconds") is not None:
+        start = f"{range_text(row['eta_low_seconds'], row['eta_high_seconds'])} (80% range). {row['eta_basis']}"
+        return start[0].upper() + start[1:]
+    if row["reason"] in NEVER_STARTS:
+        return None  # The summary says that, and how certain it is.
+    return row.get("eta_basis")
+
+
+def _steps_table(steps: Sequence[ReplyRow], summary: str) -> Table:
+    table = _borderless_table()
+    table.add_column(overflow="fold", no_wrap=True)
+    table.add_column(overflow="fold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for step in steps:
+        detail = step["detail"]
+        if summary.startswith(detail):
+            detail = f"{step['reason']}: see above."
+        table.add_row(_coded("why-steps", step, "state"), _plain(step["step"]), _plain(detail))
+    return table
+
+
+def _fit_table(fit: Sequence[ReplyRow]) -> Table:
+    name_columns = ["flavor", "resource"]
+    pod_sets = {row["pod_set"] for row in fit}
+    if len(pod_sets) > 1:
+        name_columns.insert(0, "pod_set")
+
+    table = _borderless_table(show_header=True)
+    for column in name_columns:
+        table.add_column(column.upper().replace("_", " "), overflow="fold")
+    for heading in _FIT_AMOUNTS.values():
+        table.add_column(heading, overflow="fold", justify="right")
+    table.add_column("VERDICT", overflow="fold")
+
+    for row in fit:
+        names = [_plain(row[column] or "-") for column in name_columns]
+        amounts = [_plain(cell_text(row, column, "base units")) for column in _FIT_AMOUNTS]
+        table.add_row(*names, *amounts, _coded("fit", row, "verdict"))
+    return table
+
+
+def _borderless_table(show_header: bool = False) -> Table:
+    return Table(box=None, pad_edge=False, show_header=show_header, header_style="dim")
+
+
+def _qualified(namespace: str | None, name: str | None) -> str:
+    """Return `namespace/name`, or whichever of the two there is."""
+    return "/".join(part for part in (namespace, name) if part)
+
+
+def _plain(value: object, style: str = "") -> Text:
+    """Return the value as one line of text without control characters."""
+    return Text(one_line(value, LONGEST_CELL), style)
+
+
+def _coded(table: str, row: ReplyRow, column: str, weight: str = "") -> Text:
+    """Return a code in the colour of its tone. A newer service may send one that has none here."""
+    code = row[column]
+    tone = TABLES[table].by_name[column].tones.get(code, "unknown")
+    return _plain(code.replace("_", " "), f"{weight} {STYLES[tone]}")
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2))
+
+
+def _print(parts: Sequence[RenderableType]) -> None:
+    """Print the parts one below the other, without the spaces with which rich pads each line to the full width."""
+    console = Console(highlight=False, markup=False, emoji=False)
+    console.width = min(console.width, _WIDEST_PROSE) if console.is_terminal else _PIPE_WIDTH
+    with console.capture() as capture:
+        for part in parts:
+            console.print(part)
+    for line in capture.get().splitlines():
+        sys.stdout.write(line.rstrip() + "\n")

@@ -1,59 +1,72 @@
 """`-w`: what has changed since the last answer. The passing of time alone is no change."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 from ..tables.catalog import TABLES
-from .clients import ESTIMATE_COLUMNS
+from .clients import ESTIMATE_COLUMNS, JsonReply, OnReply
 from .rows import ReplyRow, RowPrinter
 
-Key = tuple[object, ...]
-_VERDICT = ("workload", "reason", "outcome", "position_in_cluster_queue", "blocked_by")
+_Values = tuple[object, ...]
+_VERDICT_COLUMNS = ("workload", "reason", "outcome", "position_in_cluster_queue", "blocked_by")
+"""Only these count in the `why` table, whose sentences mention times."""
 
 
-@cache
-def _moving(table: str) -> set[str]:
-    columns = TABLES[table].columns if table in TABLES else ()
-    timed = {each.name for each in columns if each.unit == "seconds" or each.name.startswith(ESTIMATE_COLUMNS)}
-    return timed | {"last_success"}
+def on_change(table: str, show: OnReply) -> OnReply:
+    """Return a function that calls `show` for the first reply, and for each that differs from the one before."""
+    last_content: object = None
 
-
-def _settled(table: str, row: ReplyRow) -> Key:
-    moving = _moving(table)
-    return tuple(value for name, value in row.items() if name not in moving)
-
-
-def on_change(table: str, show: Callable[[dict[str, Any]], None]) -> Callable[[dict[str, Any]], None]:
-    """`show` is called for the first reply, and for each that differs from the one before."""
-    last: object = None
-
-    def take(reply: dict[str, Any]) -> None:
-        nonlocal last
-        rows = reply["rows"]
-        state = [tuple(map(row.get, _VERDICT)) if table == "why" else _settled(table, row) for row in rows]
-        if (state, reply["meta"]["warning"]) != last:
-            last = state, reply["meta"]["warning"]
+    def on_reply(reply: JsonReply) -> None:
+        nonlocal last_content
+        if table == "why":
+            rows = [_values(row, _VERDICT_COLUMNS) for row in reply["rows"]]
+        else:
+            rows = [_stable_values(table, row) for row in reply["rows"]]
+        content = (rows, reply["meta"]["warning"])
+        if content != last_content:
+            last_content = content
             show(reply)
             sys.stdout.flush()
 
-    return take
+    return on_reply
 
 
 class ChangedRows:
     """Prints rows that are new or have changed, and once more those that have left the table."""
 
     def __init__(self, table: str, printer: RowPrinter) -> None:
-        self._table, self._printer = table, printer
-        self._names = [column.name for column in TABLES[table].columns if column.searched] if table in TABLES else []
-        self._shown: dict[Key, ReplyRow] = {}
-
-    def _name(self, row: ReplyRow) -> Key:
-        return tuple(map(row.get, self._names))
+        self._table = table
+        self._printer = printer
+        columns = TABLES[table].columns if table in TABLES else ()
+        self._name_columns = [column.name for column in columns if column.searched]
+        self._shown: dict[_Values, ReplyRow] = {}
+        """The last reply's rows, by their stable values."""
 
     def print(self, rows: Sequence[ReplyRow]) -> None:
-        now, names = {_settled(self._table, row): row for row in rows}, set(map(self._name, rows))
-        self._printer.print([row for row in self._shown.values() if self._name(row) not in names], "(gone)")
-        self._printer.print([row for row in rows if _settled(self._table, row) not in self._shown])
-        self._shown = now
+        present_names = {_values(row, self._name_columns) for row in rows}
+        gone = [row for row in self._shown.values() if _values(row, self._name_columns) not in present_names]
+        changed = [row for row in rows if _stable_values(self._table, row) not in self._shown]
+        self._printer.print(gone, remark="(gone)")
+        self._printer.print(changed)
+        self._shown = {_stable_values(self._table, row): row for row in rows}
+
+
+def _values(row: ReplyRow, columns: Sequence[str]) -> _Values:
+    return tuple(row.get(name) for name in columns)
+
+
+def _stable_values(table: str, row: ReplyRow) -> _Values:
+    """Return the row's values, but for those that change with the clock."""
+    clock_columns = _clock_columns(table)
+    return tuple(value for name, value in row.items() if name not in clock_columns)
+
+
+@cache
+def _clock_columns(table: str) -> set[str]:
+    names = {"last_success"}
+    columns = TABLES[table].columns if table in TABLES else ()
+    for column in columns:
+        if column.unit == "seconds" or column.name.startswith(ESTIMATE_COLUMNS):
+            names.add(column.name)
+    return names

@@ -1,12 +1,11 @@
 """`--auth none`, and what guards every mode."""
 
 import json
-import sys
 
 import click
 import pytest
 
-from kueue_board.cli.serve import serve as serve_command
+from kueue_board.cli.commands.serve import serve as serve_command
 from tests.support import recordings
 from tests.support.service import run_cli
 
@@ -34,7 +33,7 @@ def service(module_serve):
     ],
 )
 def test_flags_that_would_leave_it_open_by_mistake_are_refused(monkeypatch, flags, reason):
-    monkeypatch.setattr(sys.modules["kueue_board.cli.serve"], "listen", lambda *_: pytest.fail("it went on to listen"))
+    monkeypatch.setattr("kueue_board.cli.service.listen", lambda *_: pytest.fail("it went on to listen"))
     with pytest.raises(click.UsageError, match=reason):
         serve_command.main([*FILES, *flags], standalone_mode=False)
 

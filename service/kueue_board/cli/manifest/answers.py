@@ -2,75 +2,125 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
 
 import orjson
 
 from ...model.core import QUEUE_LABEL
 from ...model.errors import BoardError
 from ...tables.hypothetical import MOST_PODS
-from ..clients import Client, reply_of
+from ..clients import Client, JsonReply, reply_of
 from ..rows import ReplyRow
 from .reader import Manifest
 
 _DEFAULT_QUEUE = "default"
+_HOW_TO_NAME_A_QUEUE = {
+    "Workload": "set spec.queueName",
+    "CronJob": f"give its jobTemplate the label {QUEUE_LABEL}",
+}
 
 
-def dry_run_reply(client: Client, manifests: Sequence[Manifest], notes: Sequence[str]) -> dict[str, Any]:
+def dry_run_reply(client: Client, manifests: Sequence[Manifest], notes: Sequence[str]) -> JsonReply:
+    """Ask the `dry-run` table about each manifest, of at least one, and join the replies. The notes become warnings."""
     rows: list[ReplyRow] = []
     warnings = list(notes)
     for manifest in manifests:
-        if manifest.pod_priority_class and not manifest.parameters.keys() & {"priority_class", "priority_value"}:
-            manifest, said = _with_priority(client, manifest)
-            warnings.append(said)
+        has_priority = "priority_class" in manifest.parameters or "priority_value" in manifest.parameters
+        if manifest.pod_priority_class and not has_priority:
+            manifest, assumption = _with_priority(client, manifest, manifest.pod_priority_class)
+            warnings.append(assumption)
         reply = reply_of(client, "dry-run", list(manifest.parameters.items()))
         warnings.append(reply["meta"]["warning"])
-        for row in reply["rows"] if "local_queue" in manifest.parameters else _unlabelled(manifest, reply["rows"]):
-            summary = row["summary"] + (_replicas(client, manifest, row) if manifest.replicas > 1 else "")
-            rows.append({**row, "job": manifest.name, "job_kind": manifest.kind, "summary": summary})
+        rows += _rows_for(client, manifest, reply["rows"])
     if len(manifests) > 1:
         warnings.append("Each Job is tried alone; those that share quota may not all start together.")
-    warning = " ".join(dict.fromkeys(filter(None, warnings))) or None
-    return {"meta": {**reply["meta"], "total": len(rows), "returned": len(rows), "warning": warning}, "rows": rows}
+
+    distinct_warnings = dict.fromkeys(warning for warning in warnings if warning)
+    meta = {**reply["meta"], "total": len(rows), "returned": len(rows), "warning": " ".join(distinct_warnings) or None}
+    return {"meta": meta, "rows": rows}
 
 
-def _with_priority(client: Client, manifest: Manifest) -> tuple[Manifest, str]:
-    """PriorityClasses are not read, but the Workloads that name one show its value."""
-    name = manifest.pod_priority_class or ""
-    asked = {"namespace": manifest.parameters["namespace"], "priority_class": name, "sort": "-created", "limit": "1"}
-    with suppress(BoardError):  # A dry run needs no right to read Workloads.
-        for row in reply_of(client, "workloads", list(asked.items()))["rows"]:
-            known = manifest._replace(parameters={**manifest.parameters, "priority_value": str(row["priority"] or 0)})
-            return known, f"The PriorityClass {name} is taken to be {row['priority'] or 0}, as in other Workloads."
-    return manifest, f"The PriorityClass {name} is not read; priority 0 is assumed. Give it with -f too."
+def _with_priority(client: Client, manifest: Manifest, class_name: str) -> tuple[Manifest, str]:
+    """Return the manifest with the value of its PriorityClass if that can be found, and a sentence on what is assumed.
+
+    PriorityClasses are not read, but the Workloads that name one show its value.
+    """
+    parameters = {
+        "namespace": manifest.parameters["namespace"],
+        "priority_class": class_name,
+        "sort": "-created",
+        "limit": "1",
+    }
+    try:
+        workloads = reply_of(client, "workloads", list(parameters.items()))["rows"]
+    except BoardError:
+        workloads = []  # A dry run needs no right to read Workloads.
+    if not workloads:
+        return manifest, f"The PriorityClass {class_name} is not read; priority 0 is assumed. Give it with -f too."
+    value = workloads[0]["priority"] or 0
+    with_value = manifest._replace(parameters={**manifest.parameters, "priority_value": str(value)})
+    return with_value, f"The PriorityClass {class_name} is taken to be {value}, as in other Workloads."
 
 
-def _unlabelled(manifest: Manifest, rows: Sequence[ReplyRow]) -> list[ReplyRow]:
-    """Kueue puts a Job, but never a bare Workload, in the queue named `default` where its namespace has one."""
+def _rows_for(client: Client, manifest: Manifest, rows: Sequence[ReplyRow]) -> list[ReplyRow]:
+    """Return the table's rows with what only the manifest tells: its name, its replicas, and that it names no queue."""
+    if "local_queue" not in manifest.parameters:
+        rows = _without_queue_name(manifest, rows)
+    named: list[ReplyRow] = []
+    for row in rows:
+        summary = row["summary"]
+        if manifest.replicas > 1:
+            summary += f" {_about_replicas(client, manifest, row)}"
+        named.append({**row, "job": manifest.name, "job_kind": manifest.kind, "summary": summary})
+    return named
+
+
+def _without_queue_name(manifest: Manifest, rows: Sequence[ReplyRow]) -> list[ReplyRow]:
+    """Return the row of the queue named `default`, or else all rows, each with how to name its queue.
+
+    Kueue puts a Job, but never a bare Workload, in that queue where its namespace has one.
+    """
     for row in rows:
         if row["local_queue"] == _DEFAULT_QUEUE and manifest.kind != "Workload":
-            said = f"It names no queue, so Kueue puts it in the LocalQueue named {_DEFAULT_QUEUE}."
-            return [{**row, "summary": f"{said} {row['summary']}"}]
-    place = {"Workload": "set spec.queueName", "CronJob": f"give its jobTemplate the label {QUEUE_LABEL}"}
-    first = f"It names no queue, so first {place.get(manifest.kind, f'add the label {QUEUE_LABEL}')}"
-    return [
-        {**row, "action": f"{first}: {row['local_queue']}. {row['action']}"} if row["local_queue"] else row
-        for row in rows
-    ]
+            defaulted = f"It names no queue, so Kueue puts it in the LocalQueue named {_DEFAULT_QUEUE}."
+            return [{**row, "summary": f"{defaulted} {row['summary']}"}]
+
+    how = _HOW_TO_NAME_A_QUEUE.get(manifest.kind, f"add the label {QUEUE_LABEL}")
+    advised: list[ReplyRow] = []
+    for row in rows:
+        if row["local_queue"]:
+            row = {**row, "action": f"It names no queue, so first {how}: {row['local_queue']}. {row['action']}"}
+        advised.append(row)
+    return advised
 
 
-def _replicas(client: Client, manifest: Manifest, row: ReplyRow) -> str:
-    """As many as fit in one Workload also fit one by one. More may, since each can get another flavor."""
-    said = f" This is for the first of its {manifest.replicas:,} replicas, which Kueue queues one by one."
+def _about_replicas(client: Client, manifest: Manifest, row: ReplyRow) -> str:
+    """Return the sentences that say that the row is for one replica, and for how many there is room."""
+    one_by_one = f"This is for the first of its {manifest.replicas:,} replicas, which Kueue queues one by one."
     if row["outcome"] != "starts":
-        return said
+        return one_by_one
+    fitting = _replicas_that_fit(client, manifest, row["local_queue"])
+    how_many = "all" if fitting == manifest.replicas else f"at least {fitting:,}"
+    return f"{one_by_one} There is room for {how_many} of them."
+
+
+def _replicas_that_fit(client: Client, manifest: Manifest, local_queue: str) -> int:
+    """Return how many replicas would start as one Workload, given that one would.
+
+    As many also fit one by one. More may, since each can get another flavor.
+    """
     pod_sets = orjson.loads(manifest.parameters["pod_sets"])
 
     def too_many(replicas: int) -> bool:
-        together = orjson.dumps([{**each, "count": each["count"] * replicas} for each in pod_sets]).decode()
-        asked = {**manifest.parameters, "local_queue": row["local_queue"], "pod_sets": together, "columns": "outcome"}
-        return bool(reply_of(client, "dry-run", list(asked.items()))["rows"][0]["outcome"] != "starts")
+        multiplied = [{**pod_set, "count": pod_set["count"] * replicas} for pod_set in pod_sets]
+        parameters = {
+            **manifest.parameters,
+            "local_queue": local_queue,
+            "pod_sets": orjson.dumps(multiplied).decode(),
+            "columns": "outcome",
+        }
+        reply = reply_of(client, "dry-run", list(parameters.items()))
+        outcome: str = reply["rows"][0]["outcome"]
+        return outcome != "starts"
 
-    fitting = 1 + bisect_left(range(2, min(manifest.replicas, MOST_PODS) + 1), True, key=too_many)
-    return f"{said} There is room for {'all' if fitting == manifest.replicas else f'at least {fitting:,}'} of them."
+    larger_counts = range(2, min(manifest.replicas, MOST_PODS) + 1)
+    return 1 + bisect_left(larger_counts, True, key=too_many)

@@ -6,23 +6,18 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from . import terminal
-from .ask import Asker, client_options, print_table
-from .clients import reply_of
-from .options import option
+from ..options import PATH_OR_DASH, client_options, option, output_option
 
 
 @click.command()
 @option(
     "-f",
     "--filename",
-    type=click.Path(path_type=Path, allow_dash=True),
+    type=PATH_OR_DASH,
     multiple=True,
     help="Check these manifests, a folder of them, or - for standard input, and no cluster. It repeats.",
 )
-@option(
-    "-o", "--output", type=click.Choice(["text", "table", "wide", "json", "csv"]), default="text", show_default=True
-)
+@output_option("text", "table", "wide", "json", "csv")
 @client_options
 def check(filename: tuple[Path, ...], output: str, **options: Any) -> None:
     """Print what is wrong with Kueue's set-up. Exit with 1 if any of it is an error.
@@ -31,18 +26,26 @@ def check(filename: tuple[Path, ...], output: str, **options: Any) -> None:
       kueue-board check
       kustomize build queues | kueue-board check -f -
     """
+    from .. import terminal
+    from ..clients import reply_of
+    from ..clients.target import Target
+    from ..output import print_notes, print_table
+
     context = click.get_current_context()
     if filename and context.get_parameter_source("url") is ParameterSource.ENVIRONMENT:
         options["url"] = None
     if filename and options["url"]:
         raise click.UsageError("give either --url or -f, not both")
-    client = Asker(options | {"from_file": options["from_file"] + filename}).client()
+    options["from_file"] += filename
+    client = Target(**options).client()
+
     if output == "text":
         reply = reply_of(client, "problems", [])
         terminal.print_problems(reply["rows"], complete=not reply["meta"]["warning"])
-        terminal.print_notes(reply["meta"])
+        print_notes(reply["meta"])
     else:
         print_table(client, "problems", [], output)
+        # Errors come first, so one row decides the exit code.
         reply = reply_of(client, "problems", [("limit", "1")])
-    # Errors come first.
-    context.exit(1 if any(row["severity"] == "error" for row in reply["rows"]) else 0)
+    has_error = any(row["severity"] == "error" for row in reply["rows"])
+    context.exit(1 if has_error else 0)

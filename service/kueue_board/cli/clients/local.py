@@ -1,0 +1,116 @@
+"""Tables worked out in this process, from files or from as little of a cluster as the question needs."""
+
+import time
+from functools import cached_property
+from typing import Any
+
+from ...engine import Engine
+from ...model import kinds
+from ...model.store import Store
+from ...model.view import View
+from ...scope import EVERYTHING, ScopedState
+from ...sources.kube.credentials import Credentials
+from ...tables.catalog import table_named
+from ...tables.catalog.workloads import USES
+from ...tables.declare import Query
+from ...tables.query import parse_query
+from ...tables.reply import ask
+from ..loading import follow_cluster, view_of_cluster, view_of_files
+from ..options import Origin
+from ..process import run
+from . import ESTIMATE_COLUMNS, Body, OnReply, QueryPairs, reply_of
+
+_DIAGNOSED_COUNTS = {"never_starting", "admitted_not_running"}
+"""The columns that count Workloads by their reasons, and so need all that a reason rests on."""
+_SETUP_KINDS: set[kinds.Kind[Any]] = {
+    kinds.CLUSTER_QUEUES,
+    kinds.COHORTS,
+    kinds.FLAVORS,
+    kinds.TOPOLOGIES,
+    kinds.ADMISSION_CHECKS,
+}
+"""They are listed with any other kind, since they are few and refer to one another."""
+
+
+class Local:
+    """A client that reads a cluster or files. The first question about a namespace decides what is read for it."""
+
+    def __init__(self, origin: Origin, credentials: Credentials | None) -> None:
+        self._origin = origin
+        self._credentials = credentials
+        self._states: dict[frozenset[str] | None, ScopedState] = {}
+        """By the namespaces that were asked about; None is all."""
+
+    def body(self, table: str, pairs: QueryPairs) -> Body:
+        query = parse_query(table_named(table), pairs)
+        namespaces = query.named("namespace")
+        if namespaces not in self._states:
+            self._states[namespaces] = self._analyse(table, query)
+        reply = ask(self._states[namespaces], table, pairs)
+        chunks = reply.csv() if reply.format == "csv" else reply.json()
+        return Body(chunks, reply.meta)
+
+    def watch(self, table: str, pairs: QueryPairs, on_reply: OnReply) -> None:
+        """Follow the cluster with watches, as the service does, so that it is listed only once."""
+        query = parse_query(table_named(table), pairs)
+        namespaces = query.named("namespace")
+
+        def on_loaded(scoped: ScopedState) -> None:
+            self._states[namespaces] = scoped
+            on_reply(reply_of(self, table, pairs))
+
+        run(follow_cluster(self._origin, self._cluster_credentials(), namespaces, on_loaded))
+
+    def _analyse(self, table: str, query: Query) -> ScopedState:
+        """Read what the query needs and return its state, with start estimates only if it uses them."""
+        view = self._view_of_files if self._origin.from_file else self._view_of_cluster(table, query)
+        engine = Engine(lambda: view, self._origin.gpu_resources)
+        scoped = engine.scoped(EVERYTHING)
+        if any(name.startswith(ESTIMATE_COLUMNS) for name in _columns_used(query)):
+            return engine.once(_cluster_queues_asked(scoped, query))
+        return scoped
+
+    @cached_property
+    def _view_of_files(self) -> View:
+        return view_of_files(self._origin)
+
+    def _view_of_cluster(self, table: str, query: Query) -> View:
+        wanted = kinds_for(table, query)
+        if not wanted:
+            return Store().view(int(time.time()))
+        return view_of_cluster(self._origin, self._cluster_credentials(), wanted, query)
+
+    def _cluster_credentials(self) -> Credentials:
+        return self._credentials or Credentials(self._origin.kubeconfig, self._origin.context)
+
+
+def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
+    """Return the kinds that must be listed for the answer to equal the service's, which has read everything."""
+    table = table_named(table_name)
+    wanted = set(kinds.ALL) if table_name == "status" else {*table.needs, *table.uses}
+    if kinds.WORKLOADS in wanted:
+        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
+    # Pods and Events are traced to their Workloads through the owners.
+    if _columns_used(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
+        wanted.update(USES)
+    if kinds.WORKLOADS in wanted and kinds.NODES in wanted:
+        wanted.add(kinds.BOUND_PODS)
+    if wanted:
+        wanted |= _SETUP_KINDS
+    return wanted
+
+
+def _columns_used(query: Query) -> set[str]:
+    """Return the names of the columns that the query shows, filters by or sorts by."""
+    sorted_by = [column for column, _descending in query.sort]
+    return {column.name for column in (*query.columns, *query.filters, *sorted_by)}
+
+
+def _cluster_queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:
+    """Return the ClusterQueues that the query's rows can be in, or None for all."""
+    namespaces = query.named("namespace")
+    if namespaces is not None:
+        cluster_queues = scoped.queues_behind(scoped.namespaces(namespaces))
+        return {name for name in cluster_queues if name}
+    named = query.named("cluster_queue")
+    return None if named is None else set(named)

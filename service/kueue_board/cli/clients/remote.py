@@ -1,0 +1,97 @@
+"""Tables from a running service, for `--url`."""
+
+import os
+import ssl
+import time
+import urllib.parse
+from http import HTTPStatus
+
+import aiohttp
+import orjson
+
+from ...model.errors import BoardError, one_line
+from ...sources.kube.access import proxy_from_environment
+from ...sources.kube.api import network_cause
+from ..options import TOKEN_VARIABLE
+from ..process import run
+from . import Body, OnReply, QueryPairs, reply_of
+
+_POLL_SECONDS = 2
+_TIMEOUT = aiohttp.ClientTimeout(connect=60, sock_read=60)
+_LONGEST_HEADER = 2**16
+"""A CSV reply has its whole warning in a header."""
+_LONGEST_ERROR = 1500
+
+
+class Remote:
+    """A client of the HTTP API."""
+
+    def __init__(self, url: str, ca_file: str | None = None) -> None:
+        _check_url(url)
+        self._url = url.rstrip("/")
+        self._headers = _authorization()
+        try:
+            self._tls = ssl.create_default_context(cafile=ca_file)
+        except OSError as error:
+            raise BoardError(f"{ca_file} is not a readable PEM certificate: {error.strerror}") from None
+
+    def body(self, table: str, pairs: QueryPairs) -> Body:
+        try:
+            return run(self._get(table, pairs))
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise BoardError(f"{self._url} cannot be reached: {network_cause(error)}") from None
+
+    def watch(self, table: str, pairs: QueryPairs, on_reply: OnReply) -> None:
+        while True:
+            on_reply(reply_of(self, table, pairs))
+            time.sleep(_POLL_SECONDS)
+
+    async def _get(self, table: str, pairs: QueryPairs) -> Body:
+        url = f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}"
+        proxy = proxy_from_environment(url)
+        async with aiohttp.ClientSession(timeout=_TIMEOUT, max_field_size=_LONGEST_HEADER) as session:
+            # A redirect would carry the token to wherever it points.
+            response = await session.get(url, headers=self._headers, ssl=self._tls, proxy=proxy, allow_redirects=False)
+            content = await response.read()
+        if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise BoardError(self._refusal(response.status, content))
+        if response.content_type == "text/csv":
+            meta = {
+                "warning": response.headers.get("X-Warning"),
+                "truncated": response.headers.get("X-Truncated") == "true",
+                "total": int(response.headers.get("X-Total-Count") or 0),
+            }
+            return Body(iter([content]), meta)
+        if not content.startswith(b'{"meta":'):
+            raise BoardError(f"{self._url} did not answer as kueue-board does")
+        return Body(iter([content]), {})
+
+    def _refusal(self, status: int, content: bytes) -> str:
+        """Return the message for a reply that is no table, with the service's own words if it has any."""
+        try:
+            cause = orjson.loads(content)["error"]
+        except (orjson.JSONDecodeError, KeyError, TypeError):
+            cause = "its reply is not one of kueue-board's"
+        hint = f"; set {TOKEN_VARIABLE}" if status == HTTPStatus.UNAUTHORIZED else ""
+        return f"{self._url} answered {status}: {one_line(cause, _LONGEST_ERROR)}{hint}"
+
+
+def _check_url(url: str) -> None:
+    """Refuse a URL that is not plain HTTP or HTTPS. The message does not quote it, since it may hold a password."""
+    not_a_url = BoardError("--url must look like https://kueue-board.example.com")
+    try:
+        parts = urllib.parse.urlsplit(url)
+    except ValueError:
+        raise not_a_url from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise not_a_url
+    if parts.username or parts.password or parts.query:
+        raise BoardError(f"--url takes no credentials and no query; put the token in {TOKEN_VARIABLE}")
+
+
+def _authorization() -> dict[str, str]:
+    """Return the header for the token in the environment, if there is one."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise BoardError(f"{TOKEN_VARIABLE} must be one line of ASCII text")
+    return {"Authorization": f"Bearer {token}"} if token else {}

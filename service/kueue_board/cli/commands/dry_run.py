@@ -1,0 +1,78 @@
+"""`dry-run`: whether a Job would start now. The Job is described by manifests, or by flags."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..options import PATH_OR_DASH, client_options, given, option, output_option
+
+
+@click.command("dry-run")
+@option(
+    "-f",
+    "--filename",
+    type=PATH_OR_DASH,
+    multiple=True,
+    help="Manifests of Jobs of any kind, or - for standard input. It repeats.",
+)
+@option("-n", "--namespace", metavar="NAME", help="Default: the manifest's, else the context's.")
+@option(
+    "-q",
+    "--local-queue",
+    metavar="A,B",
+    help="Default: the manifest's, else the one named default, else all; * is all.",
+)
+@option("--pods", metavar="N", help="Without a manifest: how many Pods. Default: 1.")
+@option("--requests", metavar="cpu=1,memory=1Gi", help="Without a manifest: what each Pod asks for.")
+@option("--node-selector", metavar="KEY=VALUE", help="Without a manifest: the Pods' node selector.")
+@option("--tolerations", metavar="KEY=VALUE:EFFECT", help="Without a manifest: the taints that they tolerate.")
+@option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
+@output_option("text", "json")
+@client_options
+def dry_run(
+    filename: tuple[Path, ...],
+    namespace: str | None,
+    local_queue: str | None,
+    pods: str | None,
+    requests: str | None,
+    node_selector: str | None,
+    tolerations: str | None,
+    priority_class: str | None,
+    output: str,
+    **options: Any,
+) -> None:
+    """Say whether a Job would start now, and if not, why and roughly when. Nothing is created."""
+    from .. import terminal
+    from ..clients import reply_of
+    from ..clients.target import Target
+    from ..manifest import dry_run_reply, read_manifests
+    from ..output import print_json, print_notes
+
+    shape = given(pods=pods, requests=requests, node_selector=node_selector, tolerations=tolerations)
+    if bool(filename) == bool(shape):
+        raise click.UsageError("give either a manifest with -f, or --requests and --pods")
+    if requests is not None and not requests.strip():
+        raise click.UsageError("--requests is empty; give what each Pod asks for, such as cpu=1")
+    manifests, notes = read_manifests(filename) if filename else ([], [])
+    target = Target(**options)
+
+    # A flag outranks the manifest, which outranks the context. The kubeconfig is read only if it is needed.
+    flags = given(namespace=namespace or None, local_queue=local_queue, priority_class=priority_class)
+    all_name_a_namespace = bool(manifests) and all("namespace" in manifest.parameters for manifest in manifests)
+    defaults = {}
+    if not namespace and not all_name_a_namespace:
+        defaults["namespace"] = target.context_namespace() or "default"
+
+    if manifests:
+        questions = [manifest._replace(parameters=defaults | manifest.parameters | flags) for manifest in manifests]
+        reply = dry_run_reply(target.client(), questions, notes)
+    else:
+        parameters = defaults | shape | flags
+        reply = reply_of(target.client(), "dry-run", list(parameters.items()))
+
+    if output == "json":
+        print_json(reply)
+    else:
+        terminal.print_dry_run(reply["rows"], several=len(manifests) + len(notes) > 1)
+        print_notes(reply["meta"])

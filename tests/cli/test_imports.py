@@ -1,0 +1,46 @@
+"""A command imports only what it needs, so that it starts quickly."""
+
+from typing import get_args
+
+import pytest
+
+from kueue_board.cli import options
+from kueue_board.cli.loading import optional_sources
+from kueue_board.diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
+from kueue_board.sources.cluster import NodeCapacity, OptionalSources
+from tests.support.processes import free_port
+from tests.support.service import run_cli
+
+SERVICE = {"kueue_board.engine", "kueue_board.sources.cluster", "kueue_board.web", "starlette", "uvicorn", "jinja2"}
+
+
+def imported_by(*arguments):
+    log = run_cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    return {line.split("|")[-1].strip() for line in log.splitlines() if line.startswith("import time:")}
+
+
+@pytest.mark.parametrize("flag", ["--version", "--help"])
+def test_the_version_and_the_help_need_little_more_than_click(flag):
+    imported = imported_by(flag)
+    assert "click" in imported
+    assert not imported & {
+        *SERVICE,
+        "kueue_board.tables",
+        "kueue_board.diagnosis",
+        "aiohttp",
+        "asyncio",
+        "rich",
+        "yaml",
+    }
+
+
+def test_asking_a_service_imports_no_service():
+    imported = imported_by("get", "workloads", "--url", f"http://127.0.0.1:{free_port()}")
+    assert "kueue_board.cli.clients.remote" in imported
+    assert not imported & {*SERVICE, "rich"}
+
+
+def test_the_flags_defaults_are_those_of_the_service():
+    assert options.Origin().gpu_resources == DEFAULT_GPU_RESOURCES
+    assert optional_sources(options.Origin()) == OptionalSources()
+    assert get_args(options.NodeCapacity) == get_args(NodeCapacity)
