@@ -15,27 +15,33 @@ class Shown:
     style: Json = field(default_factory=dict)
     link: DataLink | None = None
     label: str | None = None
-    """Both in place of the declared ones."""
+    """The link and the label replace those that the table declares."""
 
     def styled(self, style: Json) -> "Shown":
+        """Return a copy with these properties added to its style."""
         return replace(self, style=self.style | style)
 
     def sized(self, width: int | None) -> "Shown":
+        """Return a copy with this width."""
         return replace(self, width=width)
 
 
 def amount(column: str, colour: str | None = None, width: int = 100) -> Shown:
-    """A number; with a colour, one that stands out unless it is zero."""
+    """Return a column of numbers. With a colour, a number stands out unless it is zero."""
     return Shown(column, width, styles.above_zero(colour) if colour else {})
 
 
 def bar(column: str, colour: str, *, own_scale: bool = True, label: str | None = None) -> Shown:
-    """Without its own scale, a full bar is the largest number in any column, so that bars can be compared."""
+    """Return a column of numbers that are drawn as bars.
+
+    Without its own scale, a full bar is the largest number in any column, so that bars can be compared.
+    """
     scale = {"color": styles.fixed(colour), "min": 0, "fieldMinMax": own_scale, "custom.minWidth": 130}
     return Shown(column, None, styles.GAUGE | scale, label=label)
 
 
 def limit(column: str) -> Shown:
+    """Return a column of limits, in which a null means that there is none."""
     return Shown(column, 120, {"noValue": "no limit"})
 
 

@@ -1,11 +1,12 @@
 """What the service's table declarations say about a column, in Infinity's and Grafana's terms."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from dashboards import Json, styles
 from dashboards.links import DataLink, link_for
 from kueue_board.tables.catalog import table_named
-from kueue_board.tables.declare import label_of
+from kueue_board.tables.declare import Column, label_of
 
 _INFINITY_TYPES = {"string": "string", "number": "number", "boolean": "boolean", "time": "timestamp"}
 # Grafana has one unit for a column. Where cores and bytes share one, SI prefixes read as Kubernetes' do: 500 m, 4 G.
@@ -21,6 +22,8 @@ _GRAFANA_UNITS = {
 
 @dataclass(frozen=True)
 class Declared:
+    """How a column is parsed and shown, unless a panel says otherwise."""
+
     infinity_type: str
     grafana_unit: str | None
     description: str
@@ -29,18 +32,38 @@ class Declared:
     style: Json
 
 
-def declared(table: str, name: str) -> Declared:
-    columns = table_named(table).by_name
-    if name not in columns:
-        raise LookupError(f"a dashboard shows {name!r}, but {table} declares only: {', '.join(columns)}")
-    column = columns[name]
-    # Left to itself, Grafana adds milliseconds to times that lie close together.
-    unit = {"number": _GRAFANA_UNITS[column.unit], "time": "dateTimeAsIso"}.get(column.type)
+def declared(table_name: str, name: str) -> Declared:
+    """Return what a table declares about a column. Raise if it has none of that name."""
+    table = table_named(table_name)
+    if name not in table.by_name:
+        raise LookupError(f"a dashboard shows {name!r}, but {table_name} declares only: {', '.join(table.by_name)}")
+    column = table.by_name[name]
     # A panel mixes names of several kinds, so "Name" alone would not say of what.
     label = label_of(column.link.to) if name == "name" and column.link else column.label
+    return Declared(
+        infinity_type=_INFINITY_TYPES[column.type],
+        grafana_unit=_grafana_unit(column),
+        description=column.description,
+        label=label,
+        link=link_for(table, column),
+        style=_style(column),
+    )
+
+
+def _grafana_unit(column: Column[Any]) -> str | None:
+    if column.type == "number":
+        return _GRAFANA_UNITS[column.unit]
+    if column.type == "time":
+        # Left to itself, Grafana adds milliseconds to times that lie close together.
+        return "dateTimeAsIso"
+    return None
+
+
+def _style(column: Column[Any]) -> Json:
+    """Return the properties that colour a code by its tone, or that wrap prose."""
+    if not column.tones:
+        return styles.WRAPPED if column.prose else {}
     colours = {value: styles.TONE_COLOURS[tone] for value, tone in column.tones.items()}
-    style = styles.WRAPPED if column.prose else {}
-    if colours:
-        style = styles.yes_no(colours[True], colours[False]) if column.type == "boolean" else styles.by_value(colours)
-    link = link_for(table_named(table), column)
-    return Declared(_INFINITY_TYPES[column.type], unit, column.description, label, link, style)
+    if column.type == "boolean":
+        return styles.yes_no(colours[True], colours[False])
+    return styles.by_value(colours)

@@ -6,6 +6,9 @@ from dashboards.pages import capacity, cluster_queue, history, local_queue, over
 
 
 def files() -> dict[str, str]:
-    pages = (overview, cluster_queue, local_queue, why, capacity, usage, history)
-    dashboards = [module.dashboard() for module in pages]
-    return {f"{each.page}.json": json.dumps(each.to_json(), indent=1, ensure_ascii=False) + "\n" for each in dashboards}
+    """Return each dashboard's JSON, by the name of its file."""
+    texts = {}
+    for module in (overview, cluster_queue, local_queue, why, capacity, usage, history):
+        dashboard = module.dashboard()
+        texts[f"{dashboard.page}.json"] = json.dumps(dashboard.to_json(), indent=1, ensure_ascii=False) + "\n"
+    return texts

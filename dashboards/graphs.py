@@ -15,6 +15,8 @@ DASHED = {"custom.lineStyle": {"fill": "dash", "dash": [10, 10]}, "custom.fillOp
 
 @dataclass(frozen=True)
 class Series:
+    """A PromQL expression, with the legend and the style of its lines."""
+
     expression: str
     legend: str
     style: Json = field(default_factory=dict)
@@ -32,10 +34,19 @@ def graph(
     colours: Mapping[str, str] | None = None,
     link: tuple[Page, str] | None = None,
 ) -> Panel:
-    """`colours` go by legend text. `link` is a dashboard and the label that sets its variable of that name."""
-    refs = list(zip(ascii_uppercase, series, strict=False))
-    styles = [("byFrameRefID", ref, one.style) for ref, one in refs if one.style]
-    styles += [("byName", name, {"color": fixed(colour)}) for name, colour in (colours or {}).items()]
+    """Return a graph over time.
+
+    `colours` go by legend text. `link` is a dashboard, and the label that sets its variable of that name.
+    """
+    targets = []
+    overrides = []
+    for ref_id, line in zip(ascii_uppercase, series, strict=False):
+        targets.append(_target(ref_id, line) | {"range": True})
+        if line.style:
+            overrides.append(override("byFrameRefID", ref_id, line.style))
+    for legend, colour in (colours or {}).items():
+        overrides.append(override("byName", legend, {"color": fixed(colour)}))
+
     defaults: Json = {
         "unit": unit,
         "min": 0,
@@ -58,11 +69,8 @@ def graph(
         "title": title,
         "description": description,
         "datasource": PROMETHEUS,
-        "targets": [
-            {"refId": ref, "datasource": PROMETHEUS, "expr": one.expression, "legendFormat": one.legend, "range": True}
-            for ref, one in refs
-        ],
-        "fieldConfig": {"defaults": defaults, "overrides": [override(*style) for style in styles]},
+        "targets": targets,
+        "fieldConfig": {"defaults": defaults, "overrides": overrides},
         "options": {
             "legend": {"showLegend": True, "displayMode": "list", "placement": "bottom", "calcs": []},
             "tooltip": {"mode": "multi", "sort": "desc"},
@@ -72,8 +80,7 @@ def graph(
 
 
 def bars(title: str, description: str, series: Series, *, width: int, colour: str, empty: str) -> Panel:
-    """One bar for each series of an instant query, in the query's order."""
-    query = {"refId": "A", "datasource": PROMETHEUS, "expr": series.expression, "legendFormat": series.legend}
+    """Return a panel with one bar for each series of an instant query, in the query's order."""
     body = {
         "type": "bargauge",
         "title": title,
@@ -82,7 +89,7 @@ def bars(title: str, description: str, series: Series, *, width: int, colour: st
         # These set $__interval, the step of a subquery.
         "interval": "1m",
         "maxDataPoints": 2000,
-        "targets": [query | {"instant": True, "range": False}],
+        "targets": [_target("A", series) | {"instant": True, "range": False}],
         "fieldConfig": {
             "defaults": {"unit": "short", "min": 0, "noValue": empty, "color": fixed(colour)},
             "overrides": [],
@@ -101,3 +108,7 @@ def bars(title: str, description: str, series: Series, *, width: int, colour: st
         },
     }
     return Panel(body, width)
+
+
+def _target(ref_id: str, series: Series) -> Json:
+    return {"refId": ref_id, "datasource": PROMETHEUS, "expr": series.expression, "legendFormat": series.legend}

@@ -33,6 +33,8 @@ class PanelRow:
 
 @dataclass(frozen=True)
 class Dashboard:
+    """All that one dashboard's file holds."""
+
     page: Page
     description: str
     variables: Sequence[Json]
@@ -61,24 +63,27 @@ class Dashboard:
 
 
 def _lay_out(rows: Sequence[PanelRow]) -> list[Json]:
+    """Return the panels, each with an id and a place on the grid. Those of a collapsed row go inside its heading."""
     ids = count(1)
 
-    def at(panel: Json, x: int, y: int, width: int, height: int) -> Json:
+    def place(panel: Json, *, x: int, y: int, width: int, height: int) -> Json:
         return {"id": next(ids), **panel, "gridPos": {"x": x, "y": y, "w": width, "h": height}}
 
-    placed: list[Json] = []
+    top_level: list[Json] = []
     y = 0
     for row in rows:
-        hidden: list[Json] = []
+        collapsed: list[Json] = []
         if row.heading:
-            heading = {"type": "row", "title": row.heading, "collapsed": row.collapsed, "panels": hidden}
-            placed.append(at(heading, 0, y, GRID_WIDTH, 1))
+            heading = {"type": "row", "title": row.heading, "collapsed": row.collapsed, "panels": collapsed}
+            top_level.append(place(heading, x=0, y=y, width=GRID_WIDTH, height=1))
             y += 1
-        x, into = 0, hidden if row.collapsed else placed
+        destination = collapsed if row.collapsed else top_level
+        x = 0
         for panel in row.panels:
-            into.append(at(panel.body, x, y, panel.width, row.height - (1 if panel.caption else 0)))
+            body_height = row.height - 1 if panel.caption else row.height
+            destination.append(place(panel.body, x=x, y=y, width=panel.width, height=body_height))
             if panel.caption:
-                into.append(at(panel.caption, x, y + row.height - 1, panel.width, 1))
+                destination.append(place(panel.caption, x=x, y=y + body_height, width=panel.width, height=1))
             x += panel.width
         y += row.height
-    return placed
+    return top_level

@@ -12,12 +12,12 @@ _LETTERS_PER_COLUMN = 14
 
 
 def unanswered(query: Query) -> str:
-    """What a failed request means. Infinity does not pass on the service's own words."""
+    """Return what to say when the query fails. Infinity does not pass on the service's own words."""
     return query.refused or UNREADABLE
 
 
 def caption(query: Query, width: int) -> Json:
-    """One line under a table, blank while all is well."""
+    """Return the line under a table, which is blank while all is well."""
     fields: dict[str, Json] = {"warning": {"noValue": _BLANK, "color": styles.fixed(styles.HELD)}}
     if not query.top:
         fields["total"] = {
@@ -26,14 +26,15 @@ def caption(query: Query, width: int) -> Json:
             "color": styles.fixed(styles.HELD),
             "mappings": [styles.in_place_of(0, query.limit, _BLANK)],
         }
-    room = width * _LETTERS_PER_COLUMN // len(fields)
-    too_long = {"pattern": rf"([\s\S]{{{room}}})[\s\S]+", "result": {"text": "$1…"}}
+    most_letters = width * _LETTERS_PER_COLUMN // len(fields)
+    too_long = {"pattern": rf"([\s\S]{{{most_letters}}})[\s\S]+", "result": {"text": "$1…"}}
     fields["warning"]["mappings"] = [{"type": "regex", "options": too_long}]
     about = "Says when the table above is cut, stale or incomplete, or could not be read."
     return _on_meta("", about, query, fields) | {"transparent": True, "options": styles.stat_options(12, named=False)}
 
 
 def freshness(query: Query, *, width: int) -> Panel:
+    """Return a panel that says whether the query's answer is fresh and complete."""
     whole = {"type": "special", "options": {"match": "null", "result": {"text": "Complete", "color": styles.FINE}}}
     partial = {"type": "regex", "options": {"pattern": r"[\s\S]+", "result": {"text": "Partial", "color": styles.HELD}}}
     age = styles.by_value({"false": styles.FINE, "true": styles.NEEDS_A_PERSON}, {"false": "Fresh", "true": "Stale"})
@@ -49,6 +50,7 @@ def freshness(query: Query, *, width: int) -> Panel:
 
 
 def _on_meta(title: str, about: str, query: Query, fields: dict[str, Json]) -> Json:
+    """Return a panel that shows these fields of a reply's `meta`, each with its properties."""
     return {
         "type": "stat",
         "title": title,

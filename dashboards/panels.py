@@ -9,7 +9,8 @@ from dashboards.layout import Panel
 from dashboards.notices import caption, unanswered
 from dashboards.queries import INFINITY, Query
 
-_PIXELS_PER_LETTER, _CELL_PADDING = 8, 15
+_PIXELS_PER_LETTER = 8
+_CELL_PADDING = 15
 
 
 def table(
@@ -23,28 +24,26 @@ def table(
     only_positive: str | None = None,
     captioned: bool = True,
 ) -> Panel:
-    """`only_positive` names a column; rows where it is not above zero are dropped in the browser.
+    """Return a table of the query's rows.
 
-    A table needs no caption where another on the dashboard would say the same.
+    `only_positive` names a column; rows where it is not above zero are dropped in the browser. A table needs no
+    caption where another on the dashboard would say the same.
     """
-    shown = [each.column for each in columns]
-    links = (each.link or declared(query.table, each.column).link for each in columns)
-    linked = [
-        name
-        for column, link in zip(shown, links, strict=True)
-        if link
-        for name in link.variables.values()
-        if name and name != column
-    ]
-    hidden = [name for name in dict.fromkeys(linked) if name not in shown]
-    cells = {each.column: _cell(query, each) for each in columns}
-    cells.update({name: dict(styles.HIDDEN) for name in hidden})
+    shown_names = [shown.column for shown in columns]
+    linked = _read_by_links(query, columns)
+    hidden = [name for name in linked if name not in shown_names]
+
+    cells = {shown.column: _cell(query, shown) for shown in columns}
+    for name in hidden:
+        cells[name] = dict(styles.HIDDEN)
     for name in linked:
         # A link gets another column's text as it is displayed, so a null there must display as nothing.
         cells[name]["noValue"] = ""
     # Grafana 11.6 fits a row's height to its last wrapped column only, so there the others do not wrap.
-    for cell in [cell for cell in cells.values() if cell.get("custom.wrapText")][:-1]:
+    wrapped = [cell for cell in cells.values() if cell.get("custom.wrapText")]
+    for cell in wrapped[:-1]:
         cell.update(styles.WRAPPED_FROM_12)
+
     overrides = [styles.override("byName", name, cell) for name, cell in cells.items()]
     custom = {"align": "auto", "cellOptions": {"type": "auto"}, "minWidth": 90}
     body = _body("table", title, about, query, columns, hidden)
@@ -58,8 +57,8 @@ def table(
 
 
 def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, width: int, size: int = 32) -> Panel:
-    """The values of a query's only row, side by side."""
-    overrides = [styles.override("byName", each.column, _figure(query, each)) for each in columns]
+    """Return a panel with the values of a query's only row, side by side."""
+    overrides = [styles.override("byName", shown.column, _figure(query, shown)) for shown in columns]
     body = _body("stat", title, about, query, columns, [])
     body["fieldConfig"] = {
         "defaults": {"noValue": unanswered(query), **styles.steps(styles.PLAIN)},
@@ -70,12 +69,12 @@ def figures(title: str, about: str, query: Query, columns: Sequence[Shown], *, w
 
 
 def tiles(title: str, about: str, query: Query, name: str, amount: Shown, *, width: int, empty: str) -> Panel:
-    """One tile for each row, in the colour of its amount."""
+    """Return a panel with one tile for each row, in the colour of its amount."""
     body = _body("stat", title, about, query, [Shown(name), amount], [])
     # A field with a display name would give it to every tile, in place of the row's name.
-    heat = {"noValue": "–", "unit": declared(query.table, amount.column).grafana_unit, **amount.style}
+    tile = {"noValue": "–", "unit": declared(query.table, amount.column).grafana_unit, **amount.style}
     nothing = {"noValue": empty, "color": styles.fixed("transparent")}
-    body["fieldConfig"] = {"defaults": nothing, "overrides": [styles.override("byName", amount.column, heat)]}
+    body["fieldConfig"] = {"defaults": nothing, "overrides": [styles.override("byName", amount.column, tile)]}
     body["options"] = styles.stat_options(18, named=True) | {
         "reduceOptions": {"values": True, "calcs": [], "fields": "", "limit": query.limit},
         "orientation": "auto",
@@ -85,10 +84,26 @@ def tiles(title: str, about: str, query: Query, name: str, amount: Shown, *, wid
     return Panel(body, width, caption(query, width))
 
 
+def _read_by_links(query: Query, columns: Sequence[Shown]) -> list[str]:
+    """Return the columns whose values the links of other columns pass on, each once."""
+    names = []
+    for shown in columns:
+        link = shown.link or declared(query.table, shown.column).link
+        if link is None:
+            continue
+        for name in link.variables.values():
+            if name and name != shown.column and name not in names:
+                names.append(name)
+    return names
+
+
 def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Shown], hidden: list[str]) -> Json:
-    names = [each.column for each in columns] + hidden
-    declarations = ((each, declared(query.table, each.column)) for each in columns)
-    glossary = [f"- **{each.label or column.label}**: {column.description}" for each, column in declarations]
+    """Return what all these panels have: the query, the columns' order, and a description that explains each."""
+    names = [shown.column for shown in columns] + hidden
+    glossary = []
+    for shown in columns:
+        column = declared(query.table, shown.column)
+        glossary.append(f"- **{shown.label or column.label}**: {column.description}")
     # Infinity returns the fields in alphabetical order.
     order = {"id": "organize", "options": {"indexByName": {name: index for index, name in enumerate(names)}}}
     return {
@@ -102,19 +117,24 @@ def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Sho
 
 
 def _cell(query: Query, shown: Shown) -> Json:
+    """Return a column's properties in a table: the declared ones, overridden by the panel's."""
     column = declared(query.table, shown.column)
     label = shown.label or column.label
     # Grafana has one setting for "no rows" and for "null", so each column takes back the second meaning.
     properties: Json = {"displayName": label, "noValue": "–"}
     if column.grafana_unit:
         properties["unit"] = column.grafana_unit
-    if link := shown.link or column.link:
+    link = shown.link or column.link
+    if link:
         properties["links"] = [link.to_json(shown.column)]
     if shown.width:
         properties["custom.width"] = max(shown.width, _PIXELS_PER_LETTER * len(label) + _CELL_PADDING)
     style = column.style | shown.style
-    return properties | (styles.COLOURED if "thresholds" in style else {}) | style
+    if "thresholds" in style:
+        properties |= styles.COLOURED
+    return properties | style
 
 
 def _figure(query: Query, shown: Shown) -> Json:
+    """Return a column's properties without those that only a table understands."""
     return {name: value for name, value in _cell(query, shown).items() if not name.startswith("custom.")}

@@ -14,7 +14,7 @@ _META_TYPES = {"total": "number", "stale": "boolean", "warning": "string"}
 
 
 def chosen(*variables: str) -> dict[str, str]:
-    """Filters that pass each variable as the parameter of the same name."""
+    """Return filters that pass each variable as the parameter of the same name."""
     return {name: f"${{{name}:csv}}" for name in variables}
 
 
@@ -32,17 +32,21 @@ class Query:
     """Where a filter is typed in: what to say when the service refuses it."""
 
     def target(self, columns: Sequence[str], ref_id: str = "A") -> Json:
+        """Return the Infinity query for these columns of the rows."""
         # Infinity sends the whole reply on to the browser, so ask for no more than is shown.
         parameters = {"columns": ",".join(columns), "limit": str(self.limit)}
+        if self.sort:
+            parameters["sort"] = self.sort
         types = {name: declared(self.table, name).infinity_type for name in columns}
-        return self._target(ref_id, "rows", types, parameters | ({"sort": self.sort} if self.sort else {}))
+        return self._target(ref_id, "rows", types, parameters)
 
     def meta_target(self, *keys: str) -> Json:
-        """Asks how many rows match and whether they can be trusted, without the rows."""
+        """Return the Infinity query for these keys of `meta`: how many rows match, and whether to trust them."""
         return self._target("A", "meta", {key: _META_TYPES[key] for key in keys}, {"limit": "0"})
 
     def _target(self, ref_id: str, root: str, types: dict[str, str], parameters: dict[str, str]) -> Json:
-        if table_named(self.table).visible is None:
+        administrators_only = table_named(self.table).visible is None
+        if administrators_only:
             parameters = parameters | {"if_closed": "warn"}
         pairs = [{"key": key, "value": value} for key, value in (self.filters | parameters).items()]
         return {

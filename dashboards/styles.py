@@ -9,20 +9,26 @@ from itertools import cycle
 from dashboards import Json
 from kueue_board.diagnosis.reasons.codes import REASONS, Tone
 
-NEEDS_A_PERSON, HELD, WAITING, ON_ITS_WAY, FINE, PLAIN = "red", "orange", "yellow", "blue", "green", "text"
+NEEDS_A_PERSON = "red"
+HELD = "orange"
+WAITING = "yellow"
+ON_ITS_WAY = "blue"
+FINE = "green"
+PLAIN = "text"
 BORROWING = "purple"
 
 TONE_COLOURS: Mapping[Tone, str] = {"ok": FINE, "waiting": WAITING, "blocked": NEEDS_A_PERSON, "unknown": "#8e8e9e"}
 
 
 def reason_shades() -> dict[str, str]:
-    """Each reason in a shade of its tone's colour, so that neighbours in a stacked graph can be told apart."""
+    """Return a shade of its tone's colour for each reason, so that neighbours in a stacked graph differ."""
     shades = {tone: cycle(("", "super-light-", "dark-", "light-", "semi-dark-")) for tone in TONE_COLOURS}
     shades["unknown"] = cycle([""])  # Grafana has no shades of grey.
     return {reason: next(shades[info.tone]) + TONE_COLOURS[info.tone] for reason, info in REASONS.items()}
 
 
 def override(matcher: str, option: str, properties: Json) -> Json:
+    """Return an override that gives these properties to the fields that the matcher and its option select."""
     return {
         "matcher": {"id": matcher, "options": option},
         "properties": [{"id": name, "value": value} for name, value in properties.items()],
@@ -34,20 +40,23 @@ def fixed(colour: str) -> Json:
 
 
 def steps(base: str, *rest: tuple[float, str]) -> Json:
-    """Colours a number: `base`, and from each value upwards its colour."""
-    ladder = [{"value": value, "color": colour} for value, colour in [(None, base), *rest]]
-    return {"color": {"mode": "thresholds"}, "thresholds": {"mode": "absolute", "steps": ladder}}
+    """Return a style that colours a number: `base`, and from each value upwards its colour."""
+    thresholds = [{"value": value, "color": colour} for value, colour in [(None, base), *rest]]
+    return {"color": {"mode": "thresholds"}, "thresholds": {"mode": "absolute", "steps": thresholds}}
 
 
 def by_value(colours: Mapping[str, str], words: Mapping[str, str] | None = None) -> Json:
-    """Colours a string or boolean by its value, and shows `words` in its place."""
-    options = {
-        value: {"color": colour} | ({"text": words[value]} if words else {}) for value, colour in colours.items()
-    }
+    """Return a style that colours a string or boolean by its value, and shows `words` in its place."""
+    options = {}
+    for value, colour in colours.items():
+        options[value] = {"color": colour}
+        if words:
+            options[value]["text"] = words[value]
     return steps(PLAIN) | {"mappings": [{"type": "value", "options": options}]}
 
 
 def yes_no(yes: str, no: str) -> Json:
+    """Return a style that shows a boolean as Yes or No, in these colours."""
     style = by_value({"true": yes, "false": no}, {"true": "Yes", "false": "No"})
     # Grafana would colour a null as true.
     unknown = {"type": "special", "options": {"match": "null", "result": {"color": TONE_COLOURS["unknown"]}}}
@@ -55,15 +64,17 @@ def yes_no(yes: str, no: str) -> Json:
 
 
 def above_zero(colour: str) -> Json:
+    """Return a style that colours a number unless it is zero."""
     return steps(PLAIN, (1e-9, colour))
 
 
 def in_place_of(least: float, most: float | None, text: str) -> Json:
-    """A mapping that shows `text` for the numbers in a range."""
+    """Return a mapping that shows `text` for the numbers in a range."""
     return {"type": "range", "options": {"from": least, "to": most, "result": {"text": text}}}
 
 
 def stat_options(size: int, *, named: bool) -> Json:
+    """Return the options of a stat panel with type of this size. `named` puts each value under its name."""
     return {
         "reduceOptions": {"values": False, "calcs": ["last"], "fields": "/.*/"},
         "orientation": "vertical",

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from dashboards import Json, styles, variables
-from dashboards import columns as c
+from dashboards import Json, columns, styles, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, Panel, PanelRow
 from dashboards.links import DataLink, Page
@@ -23,14 +22,18 @@ _TRY = DataLink("Choose it for the what-if", Page.CAPACITY, {f"what_if_{name}": 
 def _nodes() -> list[PanelRow]:
     unusable = Shown("unusable_nodes", 80, styles.above_zero(styles.HELD), label="Unusable")
     counts = [Shown("nodes", 65), unusable, Shown("shares_nodes_with", 150)]
-    gpus = common.nodes("GPUs", chosen("flavor"), [c.RESERVED, *counts], width=24)
+    gpus = common.nodes("GPUs", chosen("flavor"), [columns.RESERVED, *counts], width=24)
     racks = table(
         f"GPUs by rack and other domains (the first {TOP})",
         "The widest level first. A Job that requires a level must fit in one of its domains, and each Pod on one Node.",
         Query("domains", _GPUS, sort="depth,flavor,parent,domain", limit=TOP, top=True),
         [
-            *(c.FLAVOR, Shown("parent", 110, label="In"), Shown("domain", 110)),
-            *(c.bar("free", styles.FINE, own_scale=False), c.amount("allocatable"), Shown("largest_free", 100)),
+            columns.FLAVOR,
+            Shown("parent", 110, label="In"),
+            Shown("domain", 110),
+            columns.bar("free", styles.FINE, own_scale=False),
+            columns.amount("allocatable"),
+            Shown("largest_free", 100),
         ],
         width=11,
         empty="No domains to show. They need a flavor with a Topology.",
@@ -52,7 +55,14 @@ def _other_resources() -> Panel:
         "Other resources on the Nodes",
         f"What each flavor's Nodes have, beside its quota. {common.AMOUNTS}",
         Query("capacity", chosen("flavor", "resource") | {"is_gpu": "false"}),
-        [c.FLAVOR, c.RESOURCE, *map(c.amount, ("allocatable", "free", "largest_free")), c.NOMINAL],
+        [
+            columns.FLAVOR,
+            columns.RESOURCE,
+            columns.amount("allocatable"),
+            columns.amount("free"),
+            columns.amount("largest_free"),
+            columns.NOMINAL,
+        ],
         width=12,
         empty="No other resources to show",
     )
@@ -67,8 +77,8 @@ def _cohorts() -> PanelRow:
             Shown("name"),
             Shown("parent", 110),
             Shown("cluster_queues", 70, label="Queues"),
-            c.PENDING,
-            c.ADMITTED,
+            columns.PENDING,
+            columns.ADMITTED,
         ],
         width=8,
         empty="No Cohorts to show. A ClusterQueue outside a cohort neither borrows nor lends.",
@@ -76,18 +86,28 @@ def _cohorts() -> PanelRow:
     quotas = common.quotas(
         "Quota by Cohort",
         Query("cohort-quotas", CHOSEN, sort=common.FULLEST),
-        [c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.AVAILABLE],
+        [
+            columns.COHORT,
+            columns.FLAVOR,
+            columns.RESOURCE.sized(170),
+            columns.UTILIZATION,
+            columns.RESERVED,
+            columns.NOMINAL,
+            columns.BORROWED,
+            columns.AVAILABLE,
+        ],
         width=16,
     )
     return PanelRow(9, [cohorts, quotas], "Quota")
 
 
 def _sharing(title: str, about: str, amount: Shown, cap: Shown, sort: str, empty: str) -> Panel:
+    """Return a table of the quotas whose `amount`, borrowed or lent, is above zero, beside its limit `cap`."""
     return table(
         f"{title} (the {TOP} largest)",
         f"{about} Choose a Resource to compare like with like. {common.AMOUNTS}",
         Query("quotas", CHOSEN, sort=sort, limit=TOP, top=True),
-        [c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE, amount, c.NOMINAL, cap],
+        [columns.CLUSTER_QUEUE, columns.COHORT, columns.FLAVOR, columns.RESOURCE, amount, columns.NOMINAL, cap],
         width=12,
         empty=empty,
         only_positive=amount.column,
@@ -95,20 +115,19 @@ def _sharing(title: str, about: str, amount: Shown, cap: Shown, sort: str, empty
 
 
 def _queues() -> list[PanelRow]:
-    borrowing_limit, lending_limit = c.limit("borrowing_limit"), c.limit("lending_limit")
     borrowers = _sharing(
         "Who borrows",
         "Queues that hold more than their own quota.",
-        c.BORROWED,
-        borrowing_limit,
+        columns.BORROWED,
+        columns.limit("borrowing_limit"),
         "-borrowed_share,-borrowed",
         "No borrowers to show",
     )
     lenders = _sharing(
         "Who lends",
         "Queues that cannot have all of their own quota now.",
-        c.LENT,
-        lending_limit,
+        columns.LENT,
+        columns.limit("lending_limit"),
         "-lent",
         "No lenders to show",
     )
@@ -116,9 +135,18 @@ def _queues() -> list[PanelRow]:
         "Quota by ClusterQueue",
         Query("quotas", CHOSEN, sort=common.FULLEST, limit=500),
         [
-            *(c.CLUSTER_QUEUE, c.COHORT, c.FLAVOR, c.RESOURCE.sized(170), c.UTILIZATION, c.RESERVED),
-            replace(c.NOMINAL, link=_TRY),
-            *(c.BORROWED, c.LENT, c.FREE_NOW, c.MAXIMUM, c.DEMAND),
+            columns.CLUSTER_QUEUE,
+            columns.COHORT,
+            columns.FLAVOR,
+            columns.RESOURCE.sized(170),
+            columns.UTILIZATION,
+            columns.RESERVED,
+            replace(columns.NOMINAL, link=_TRY),
+            columns.BORROWED,
+            columns.LENT,
+            columns.FREE_NOW,
+            columns.MAXIMUM,
+            columns.DEMAND,
         ],
         width=24,
     )
@@ -127,17 +155,25 @@ def _queues() -> list[PanelRow]:
 
 def _fair_share() -> PanelRow:
     # For the weight 0, Kueue's share is 2^63 - 1.
-    share = c.bar("share", styles.BORROWING).styled(
+    share = columns.bar("share", styles.BORROWING).styled(
         {"unit": "short", "mappings": [styles.in_place_of(9e18, None, "∞")]}
     )
-    rank, weight = Shown("rank", 60), Shown("weight", 70)
+    rank = Shown("rank", 60)
+    weight = Shown("weight", 70)
     queues = table(
         "Cohorts and ClusterQueues",
         f"Among siblings, the lowest share is admitted first, and the highest is preempted first. {common.AMOUNTS}",
         Query("fair-share", {"kind": "Cohort,ClusterQueue", "parent": CHOSEN["cohort"]}, sort="parent,rank"),
         [
-            *(Shown("parent", 110), Shown("name", 130), rank, weight, share),
-            *(c.RESOURCE.sized(130), c.NOMINAL, c.amount("entitled", width=80), c.amount("held", width=70)),
+            Shown("parent", 110),
+            Shown("name", 130),
+            rank,
+            weight,
+            share,
+            columns.RESOURCE.sized(130),
+            columns.NOMINAL,
+            columns.amount("entitled", width=80),
+            columns.amount("held", width=70),
         ],
         width=14,
         empty="No Cohorts to show",
@@ -146,7 +182,14 @@ def _fair_share() -> PanelRow:
         "LocalQueues that are ordered by usage",
         "In each such ClusterQueue, the LocalQueue that has used the least is served first.",
         Query("fair-share", {"kind": "LocalQueue"}),
-        [Shown("parent", 115, label="ClusterQueue"), c.NAMESPACE.sized(110), Shown("name", 100), rank, weight, share],
+        [
+            Shown("parent", 115, label="ClusterQueue"),
+            columns.NAMESPACE.sized(110),
+            Shown("name", 100),
+            rank,
+            weight,
+            share,
+        ],
         width=10,
         empty="No LocalQueues to show. Only the admission mode UsageBasedAdmissionFairSharing orders them.",
     )
@@ -161,7 +204,15 @@ def _what_if() -> list[PanelRow]:
         "Set the What if fields above; a click on a Nominal quota chooses it. The worst effects first. "
         "Nothing is changed.",
         Query("what-if", change, refused=refused),
-        [Shown("effect", 110), c.JOB.sized(220), c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, Shown("gpu", 55), c.DETAIL],
+        [
+            Shown("effect", 110),
+            columns.JOB.sized(220),
+            columns.NAMESPACE,
+            columns.USER,
+            columns.CLUSTER_QUEUE,
+            Shown("gpu", 55),
+            columns.DETAIL,
+        ],
         width=24,
         empty="No affected Jobs to show",
     )
@@ -194,8 +245,12 @@ def _hardware() -> list[PanelRow]:
         "The kinds of Node that quota is given in.",
         Query("resource-flavors", {"name": CHOSEN["flavor"]}),
         [
-            *(Shown("name", 120), Shown("cluster_queues", 80), Shown("nodes", 70)),
-            *(Shown("node_labels"), Shown("taints", 160), Shown("topology", 100)),
+            Shown("name", 120),
+            Shown("cluster_queues", 80),
+            Shown("nodes", 70),
+            Shown("node_labels"),
+            Shown("taints", 160),
+            Shown("topology", 100),
         ],
         width=12,
         empty="No ResourceFlavors to show",
@@ -217,7 +272,13 @@ def _hardware() -> list[PanelRow]:
         "MultiKueue workers",
         "The clusters that this one sends Workloads to.",
         Query("worker-clusters", sort="active,name"),
-        [Shown("name", 140), c.ACTIVE, c.ADMITTED, c.amount("offered", styles.WAITING, 75), Shown("message")],
+        [
+            Shown("name", 140),
+            columns.ACTIVE,
+            columns.ADMITTED,
+            columns.amount("offered", styles.WAITING, 75),
+            Shown("message"),
+        ],
         width=12,
         empty="No workers to show. Only a MultiKueue manager has them.",
     )

@@ -1,7 +1,6 @@
 """ClusterQueue: an administrator's view of one, several or all ClusterQueues."""
 
-from dashboards import columns as c
-from dashboards import variables
+from dashboards import columns, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
@@ -19,11 +18,11 @@ def _state() -> PanelRow:
         Query("cluster-queues", {"name": CHOSEN["cluster_queue"]}, sort="-pending"),
         [
             Shown("name"),
-            c.COHORT,
+            columns.COHORT,
             Shown("strategy", 130),
-            c.ACTIVE,
-            c.PENDING,
-            c.ADMITTED,
+            columns.ACTIVE,
+            columns.PENDING,
+            columns.ADMITTED,
         ],
         width=10,
         empty="No ClusterQueues to show",
@@ -31,7 +30,17 @@ def _state() -> PanelRow:
     quotas = common.quotas(
         "Quota",
         Query("quotas", CHOSEN, sort=common.FULLEST),
-        [c.CLUSTER_QUEUE, c.FLAVOR, c.RESOURCE, c.UTILIZATION, c.RESERVED, c.NOMINAL, c.BORROWED, c.FREE_NOW, c.DEMAND],
+        [
+            columns.CLUSTER_QUEUE,
+            columns.FLAVOR,
+            columns.RESOURCE,
+            columns.UTILIZATION,
+            columns.RESERVED,
+            columns.NOMINAL,
+            columns.BORROWED,
+            columns.FREE_NOW,
+            columns.DEMAND,
+        ],
         width=14,
     )
     return PanelRow(8, [queues, quotas])
@@ -43,8 +52,17 @@ def _teams() -> PanelRow:
         "Who submits to the chosen ClusterQueues.",
         Query("local-queues", CHOSEN, sort="-pending"),
         [
-            *(c.NAMESPACE.sized(None), Shown("name"), c.CLUSTER_QUEUE.sized(None), c.ACTIVE),
-            *(c.PENDING, c.LONGEST_WAIT, c.NEVER_STARTING, c.PENDING_CPU, c.PENDING_GPU, c.ADMITTED, c.ADMITTED_GPU),
+            columns.NAMESPACE.sized(None),
+            Shown("name"),
+            columns.CLUSTER_QUEUE.sized(None),
+            columns.ACTIVE,
+            columns.PENDING,
+            columns.LONGEST_WAIT,
+            columns.NEVER_STARTING,
+            columns.PENDING_CPU,
+            columns.PENDING_GPU,
+            columns.ADMITTED,
+            columns.ADMITTED_GPU,
         ],
         width=24,
         empty="No LocalQueues to show",
@@ -64,10 +82,12 @@ def dashboard() -> Dashboard:
         [
             common.headline(CHOSEN),
             common.pending(
-                CHOSEN, [c.CLUSTER_QUEUE, c.CLUSTER_POSITION, c.JOB, c.NAMESPACE], [c.LOCAL_QUEUE, c.LOCAL_POSITION]
+                CHOSEN,
+                [columns.CLUSTER_QUEUE, columns.CLUSTER_POSITION, columns.JOB, columns.NAMESPACE],
+                [columns.LOCAL_QUEUE, columns.LOCAL_POSITION],
             ),
             _state(),
-            common.admitted(CHOSEN, [c.NAMESPACE, c.CLUSTER_QUEUE]),
+            common.admitted(CHOSEN, [columns.NAMESPACE, columns.CLUSTER_QUEUE]),
             _teams(),
         ],
     )

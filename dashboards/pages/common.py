@@ -1,7 +1,6 @@
 """Panels that several dashboards show, each under its own filters."""
 
-from dashboards import Json, notices, styles, variables
-from dashboards import columns as c
+from dashboards import Json, columns, notices, styles, variables
 from dashboards.columns import Shown
 from dashboards.layout import Panel, PanelRow
 from dashboards.panels import figures, table
@@ -17,17 +16,22 @@ AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half 
 
 
 def headline(filters: dict[str, str]) -> PanelRow:
+    """Return the top row: how much waits, how much is admitted, and whether that is fresh."""
     query = Query("summary", filters, limit=1)
-    shown = (c.PENDING, c.LONGEST_WAIT, c.NEVER_STARTING, c.PENDING_CPU, c.PENDING_GPU)
+    shown = (columns.PENDING, columns.LONGEST_WAIT, columns.NEVER_STARTING, columns.PENDING_CPU, columns.PENDING_GPU)
     waiting = figures("Waiting", "Workloads that are neither admitted nor finished.", query, shown, width=12)
     running = figures(
-        "Admitted", "Workloads that Kueue has let in.", query, (c.ADMITTED, c.NOT_RUNNING, c.ADMITTED_GPU), width=8
+        "Admitted",
+        "Workloads that Kueue has let in.",
+        query,
+        (columns.ADMITTED, columns.NOT_RUNNING, columns.ADMITTED_GPU),
+        width=8,
     )
     return PanelRow(4, [waiting, running, notices.freshness(query, width=4)])
 
 
 def narrowing() -> list[Json]:
-    """The variables that `pending` and `admitted` take besides the queue's."""
+    """Return the variables that `pending` and `admitted` take besides the queue's."""
     return [
         variables.names("reason", "Reason", Query("summary", WAITING | {"group_by": "reason"}), "reason"),
         variables.names("user", "User", Query("summary", _UNFINISHED | {"group_by": "user"}), "user"),
@@ -36,8 +40,18 @@ def narrowing() -> list[Json]:
 
 
 def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]) -> PanelRow:
-    shown = [*leading, c.USER, c.REASON, c.WAITED, *c.START_RANGE, c.PRIORITY, *c.REQUEST, *trailing]
-    shown += [c.CREATED, c.WORKLOAD]
+    """Return the table of pending Workloads, with the dashboard's own columns before and after the shared ones."""
+    shown = [
+        *leading,
+        columns.USER,
+        columns.REASON,
+        columns.WAITED,
+        *columns.START_RANGE,
+        columns.PRIORITY,
+        *columns.REQUEST,
+        *trailing,
+    ]
+    shown += [columns.CREATED, columns.WORKLOAD]
     panel = table(
         "Pending Workloads",
         f"In Kueue's order. Requests are totals over all Pods. {CLICK}",
@@ -50,11 +64,22 @@ def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]
 
 
 def admitted(filters: dict[str, str], place: list[Shown]) -> PanelRow:
+    """Return the table of admitted Workloads. `place` has the columns that say where each is."""
     panel = table(
         "Admitted Workloads",
         "Who holds quota now, the longest-running first. Click a Job to see its Pods' state.",
         Query("workloads", filters | chosen("user", "search") | {"status": "admitted"}, sort="-run_seconds"),
-        [c.JOB, *place, c.USER, c.REASON, c.RAN, c.WAITED, c.PRIORITY, *c.REQUEST, Shown("flavors")],
+        [
+            columns.JOB,
+            *place,
+            columns.USER,
+            columns.REASON,
+            columns.RAN,
+            columns.WAITED,
+            columns.PRIORITY,
+            *columns.REQUEST,
+            Shown("flavors"),
+        ],
         width=24,
         empty="No admitted Workloads to show",
     )
@@ -62,17 +87,17 @@ def admitted(filters: dict[str, str], place: list[Shown]) -> PanelRow:
 
 
 def nodes(title: str, filters: dict[str, str], more: list[Shown], *, width: int) -> Panel:
-    """GPUs only, so that all the bars have one scale."""
+    """Return the table of each flavor's Nodes. It has only GPUs, so that all the bars have one scale."""
     bars = (
-        c.bar("allocatable", styles.TONE_COLOURS["unknown"], own_scale=False, label="On usable Nodes"),
-        c.bar("free", styles.FINE, own_scale=False),
-        c.bar("idle_while_waiting", styles.HELD, own_scale=False, label="Free while Jobs wait"),
+        columns.bar("allocatable", styles.TONE_COLOURS["unknown"], own_scale=False, label="On usable Nodes"),
+        columns.bar("free", styles.FINE, own_scale=False),
+        columns.bar("idle_while_waiting", styles.HELD, own_scale=False, label="Free while Jobs wait"),
     )
     return table(
         title,
         "What each flavor's Nodes have, beside its quota. Nodes that match several flavors count in each.",
         Query("capacity", filters | {"is_gpu": "true"}, sort="-idle_while_waiting,-allocatable"),
-        [c.FLAVOR, *bars, Shown("largest_free", 100), Shown("nominal", 70, label="Quota"), c.DEMAND, *more],
+        [columns.FLAVOR, *bars, Shown("largest_free", 100), Shown("nominal", 70, label="Quota"), columns.DEMAND, *more],
         width=width,
         empty="No flavors with GPUs to show",
     )

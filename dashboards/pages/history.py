@@ -13,37 +13,39 @@ TEAM_LABELS = f"cluster_queue, namespace, {EXPORTED}, local_queue"
 QUEUE_LINK = (Page.CLUSTER_QUEUE, "cluster_queue")
 WHOLE_QUEUES = "It covers whole ClusterQueues, whichever namespace is chosen."
 _NAMESPACE = rf'^(?:.*\b{EXPORTED}|.*\bnamespace)="([^"]+)"'
-_OUTVOTED = "kueue_board_stale == 1 and on (cluster) kueue_board_stale == 0"
-"""Stale replicas of a cluster that also has a current one. They would add what is over to what is."""
+_SUPERSEDED = "kueue_board_stale == 1 and on (cluster) kueue_board_stale == 0"
+"""Stale replicas of a cluster that also has a current one. Their old series would be added to the current ones."""
 
 
 def _selector(metric: str, *filters: str) -> str:
+    """Return the PromQL selector of a metric, narrowed by the cluster and by the variables named in `filters`."""
     matchers = ", ".join(f'{name}=~"${name}"' for name in ("cluster", *filters))
     return f"kueue_board_{metric}{{{matchers}}}"
 
 
-def _once(metric: str, labels: str, *filters: str) -> str:
-    """Every replica exports the same figures, so take one of each series before adding up."""
+def _deduplicated(metric: str, labels: str, *filters: str) -> str:
+    """Return PromQL for one of each series of a metric. Every replica exports them, so a sum would count them twice."""
     series = _selector(metric, *filters)
     if "namespace" in filters:
-        honored, overridden = series.replace("}", f', {EXPORTED}=""}}'), series.replace("namespace=", f"{EXPORTED}=")
+        honored = series.replace("}", f', {EXPORTED}=""}}')
+        overridden = series.replace("namespace=", f"{EXPORTED}=")
         series = f"({honored} or {overridden})"
-    return f"max by (cluster, {labels}) ({series} unless on (cluster, instance) ({_OUTVOTED}))"
+    return f"max by (cluster, {labels}) ({series} unless on (cluster, instance) ({_SUPERSEDED}))"
 
 
 def _by_reason(metric: str) -> Series:
-    return Series(f"sum by (reason) ({_once(metric, f'{TEAM_LABELS}, reason', *TEAM)})", "{{reason}}")
+    return Series(f"sum by (reason) ({_deduplicated(metric, f'{TEAM_LABELS}, reason', *TEAM)})", "{{reason}}")
 
 
 def _pending_by(label: str) -> Series:
-    pending = _once("pending_workloads", f"{TEAM_LABELS}, reason", *TEAM)
+    pending = _deduplicated("pending_workloads", f"{TEAM_LABELS}, reason", *TEAM)
     if label == "namespace":
         pending = f'label_replace({pending}, "namespace", "$1", "{EXPORTED}", "(.+)")'
     return Series(f"sum by ({label}) ({pending})", f"{{{{{label}}}}}")
 
 
 def _quota(metric: str) -> str:
-    return _once(metric, "cluster_queue, flavor, resource", *QUEUE, "resource")
+    return _deduplicated(metric, "cluster_queue, flavor, resource", *QUEUE, "resource")
 
 
 def _backlog() -> list[PanelRow]:
@@ -88,8 +90,8 @@ def _backlog() -> list[PanelRow]:
 
 
 def _waits() -> PanelRow:
-    buckets = f"sum by (le) ({_once('pending_workloads_by_wait', 'cluster_queue, le', *QUEUE)})"
-    longest = _once("pending_oldest_wait_seconds", "cluster_queue", *TEAM)
+    buckets = f"sum by (le) ({_deduplicated('pending_workloads_by_wait', 'cluster_queue, le', *QUEUE)})"
+    longest = _deduplicated("pending_oldest_wait_seconds", "cluster_queue", *TEAM)
     oldest = graph(
         "Longest wait by ClusterQueue",
         "How long the oldest pending Workload had waited. A line that only climbs is a Workload being passed over.",
@@ -113,7 +115,7 @@ def _waits() -> PanelRow:
 
 
 def _demand() -> PanelRow:
-    demand = _once("pending_demand", f"{TEAM_LABELS}, resource", *QUEUE, "resource")
+    demand = _deduplicated("pending_demand", f"{TEAM_LABELS}, resource", *QUEUE, "resource")
     against_quota = graph(
         "Demand against quota: $resource",
         f"Quota in use and what pending Workloads ask for on top of it, in cores, bytes or devices. {WHOLE_QUEUES}",
@@ -127,7 +129,8 @@ def _demand() -> PanelRow:
         stacked=True,
         colours={"Reserved": styles.FINE, "Pending": styles.WAITING, "Nominal quota": styles.PLAIN},
     )
-    reserved, nominal = (f"sum by (cluster_queue) ({_quota(name)})" for name in ("quota_reserved", "quota_nominal"))
+    reserved = f"sum by (cluster_queue) ({_quota('quota_reserved')})"
+    nominal = f"sum by (cluster_queue) ({_quota('quota_nominal')})"
     use = graph(
         "Quota use by ClusterQueue: $resource",
         f"Reserved quota as a share of nominal quota. Above 100% the queue borrows. {WHOLE_QUEUES}",
@@ -144,7 +147,11 @@ def _set_up() -> PanelRow:
     idle = graph(
         "GPUs that were free while Jobs waited",
         f"Nodes that match several flavors count in each. {whole}",
-        [Series(f"sum by (flavor) ({_once('flavor_gpus_idle_while_waiting', 'flavor, resource')})", "{{flavor}}")],
+        [
+            Series(
+                f"sum by (flavor) ({_deduplicated('flavor_gpus_idle_while_waiting', 'flavor, resource')})", "{{flavor}}"
+            )
+        ],
         width=12,
         link=(Page.CAPACITY, "flavor"),
         empty="Nothing was recorded. It needs the Nodes and their Pods.",
@@ -152,7 +159,7 @@ def _set_up() -> PanelRow:
     problems = graph(
         "Problems",
         f"Faults in the set-up, which the Overview lists. {whole}",
-        [Series(f"sum by (severity) ({_once('problems', 'severity, code')})", "{{severity}}")],
+        [Series(f"sum by (severity) ({_deduplicated('problems', 'severity, code')})", "{{severity}}")],
         width=12,
         stacked=True,
         colours={"error": styles.NEEDS_A_PERSON, "warning": styles.WAITING},

@@ -1,7 +1,6 @@
 """LocalQueue: a team's view of its own Jobs."""
 
-from dashboards import columns as c
-from dashboards import variables
+from dashboards import columns, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import Page
@@ -18,7 +17,7 @@ def _state() -> PanelRow:
         "LocalQueues",
         "The chosen queues, the longest first.",
         Query("local-queues", NAMESPACES | {"name": CHOSEN["local_queue"]}, sort="-pending"),
-        [c.NAMESPACE, Shown("name"), c.CLUSTER_QUEUE, c.ACTIVE, c.PENDING, c.ADMITTED],
+        [columns.NAMESPACE, Shown("name"), columns.CLUSTER_QUEUE, columns.ACTIVE, columns.PENDING, columns.ADMITTED],
         width=10,
         empty="No LocalQueues to show",
     )
@@ -27,15 +26,15 @@ def _state() -> PanelRow:
         f"What each LocalQueue holds, and what its ClusterQueue could still give. {common.AMOUNTS}",
         Query("local-queue-usage", CHOSEN, sort="-utilization,-reserved"),
         [
-            c.NAMESPACE,
-            c.LOCAL_QUEUE,
-            c.FLAVOR,
-            c.RESOURCE,
-            c.UTILIZATION,
-            c.RESERVED,
-            c.NOMINAL,
-            c.FREE_NOW,
-            c.MAXIMUM,
+            columns.NAMESPACE,
+            columns.LOCAL_QUEUE,
+            columns.FLAVOR,
+            columns.RESOURCE,
+            columns.UTILIZATION,
+            columns.RESERVED,
+            columns.NOMINAL,
+            columns.FREE_NOW,
+            columns.MAXIMUM,
         ],
         width=14,
         empty="No quotas to show",
@@ -48,7 +47,7 @@ def _not_queued() -> PanelRow:
         "Jobs that are in no queue",
         "Kueue has made no Workload for these, in the chosen namespaces. Click one to see why.",
         Query("jobs", NAMESPACES | chosen("user", "search") | {"reason": "NotQueued"}, sort="-created", limit=100),
-        [c.JOB, c.NAMESPACE, c.LOCAL_QUEUE, c.USER, c.REASON, c.CREATED],
+        [columns.JOB, columns.NAMESPACE, columns.LOCAL_QUEUE, columns.USER, columns.REASON, columns.CREATED],
         width=24,
         empty="No Jobs without a Workload to show",
     )
@@ -68,10 +67,12 @@ def dashboard() -> Dashboard:
         [
             common.headline(CHOSEN),
             common.pending(
-                CHOSEN, [c.NAMESPACE, c.LOCAL_QUEUE, c.LOCAL_POSITION, c.JOB], [c.CLUSTER_QUEUE, c.CLUSTER_POSITION]
+                CHOSEN,
+                [columns.NAMESPACE, columns.LOCAL_QUEUE, columns.LOCAL_POSITION, columns.JOB],
+                [columns.CLUSTER_QUEUE, columns.CLUSTER_POSITION],
             ),
             _state(),
-            common.admitted(CHOSEN, [c.NAMESPACE, c.LOCAL_QUEUE]),
+            common.admitted(CHOSEN, [columns.NAMESPACE, columns.LOCAL_QUEUE]),
             _not_queued(),
         ],
     )

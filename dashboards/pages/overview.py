@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from dashboards import columns as c
-from dashboards import styles, variables
+from dashboards import columns, styles, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, PanelRow
 from dashboards.links import DataLink, Page
@@ -17,12 +16,12 @@ STUCK = sorted(reason for reason, info in REASONS.items() if info.tone == "block
 
 
 def _waiting() -> PanelRow:
-    reason = replace(c.REASON, link=DataLink("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
+    reason = replace(columns.REASON, link=DataLink("List these Workloads", Page.CLUSTER_QUEUE, {"reason": "reason"}))
     reasons = table(
         "Why Workloads wait",
         "Pending Workloads by reason. Red is blocked; yellow waits its turn.",
         Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
-        [reason, c.bar("pending", styles.ON_ITS_WAY), c.LONGEST_WAIT],
+        [reason, columns.bar("pending", styles.ON_ITS_WAY), columns.LONGEST_WAIT],
         width=8,
         empty="No pending Workloads to show",
     )
@@ -34,7 +33,7 @@ def _jobs() -> PanelRow:
         "Stuck Jobs",
         "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
         Query("jobs", {"reason": ",".join(STUCK)}, sort="created", limit=100),
-        [c.JOB, c.NAMESPACE, c.REASON],
+        [columns.JOB, columns.NAMESPACE, columns.REASON],
         width=8,
         empty="No stuck Jobs to show",
     )
@@ -42,7 +41,16 @@ def _jobs() -> PanelRow:
         f"{TOP} longest waits",
         common.CLICK,
         Query("pending-workloads", sort="-wait_seconds", limit=TOP, top=True),
-        [c.JOB, c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, c.REASON, Shown("gpu", 55), c.WAITED, *c.START_RANGE],
+        [
+            columns.JOB,
+            columns.NAMESPACE,
+            columns.USER,
+            columns.CLUSTER_QUEUE,
+            columns.REASON,
+            Shown("gpu", 55),
+            columns.WAITED,
+            *columns.START_RANGE,
+        ],
         width=16,
         empty="No pending Workloads to show",
     )
@@ -54,7 +62,7 @@ def _queues() -> PanelRow:
         f"{TOP} longest queues",
         "The ClusterQueues with the most pending Workloads.",
         Query("cluster-queues", sort="-pending,-admitted", limit=TOP, top=True),
-        [Shown("name"), c.COHORT, c.PENDING, c.ADMITTED, c.LONGEST_WAIT],
+        [Shown("name"), columns.COHORT, columns.PENDING, columns.ADMITTED, columns.LONGEST_WAIT],
         width=8,
         empty="No ClusterQueues to show",
     )
@@ -62,15 +70,15 @@ def _queues() -> PanelRow:
         f"{TOP} fullest quotas",
         Query("quotas", sort=common.FULLEST, limit=TOP, top=True),
         [
-            c.CLUSTER_QUEUE,
-            c.FLAVOR,
-            c.RESOURCE.sized(170),
-            c.UTILIZATION,
-            c.RESERVED,
-            c.NOMINAL,
-            c.BORROWED,
-            c.LENT,
-            c.FREE_NOW,
+            columns.CLUSTER_QUEUE,
+            columns.FLAVOR,
+            columns.RESOURCE.sized(170),
+            columns.UTILIZATION,
+            columns.RESERVED,
+            columns.NOMINAL,
+            columns.BORROWED,
+            columns.LENT,
+            columns.FREE_NOW,
         ],
         width=16,
     )
@@ -79,7 +87,7 @@ def _queues() -> PanelRow:
 
 def _problems() -> PanelRow:
     about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees those of its LocalQueues."
-    problems = common.problems("Problems", about, Query("problems"), c.NAMESPACE, empty="No problems to show")
+    problems = common.problems("Problems", about, Query("problems"), columns.NAMESPACE, empty="No problems to show")
     return PanelRow(11, [problems])
 
 

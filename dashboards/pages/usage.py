@@ -1,7 +1,6 @@
 """Usage: who used what in the chosen range, what preemption cost, and how long they waited."""
 
-from dashboards import columns as c
-from dashboards import notices, styles, variables
+from dashboards import columns, notices, styles, variables
 from dashboards.columns import Shown
 from dashboards.graphs import Series, bars, graph
 from dashboards.layout import GRID_WIDTH, Dashboard, Panel, PanelRow
@@ -14,17 +13,23 @@ CHOSEN = chosen("namespace", "cluster_queue") | {"from": "${__from}", "to": "${_
 TOP = 100
 _LABELS = f"cluster, {TEAM_LABELS}, flavor"
 _MATCHERS = 'cluster=~"$cluster", cluster_queue=~"$cluster_queue", resource="$resource"'
-GPU_HOURS = c.bar("gpu_hours", styles.FINE).styled(styles.HOURS)
-CPU_HOURS = c.bar("cpu_hours", styles.ON_ITS_WAY).styled(styles.HOURS)
+_NOTHING_HELD = "Prometheus has no samples of this resource being held in this time range"
+GPU_HOURS = columns.bar("gpu_hours", styles.FINE).styled(styles.HOURS)
+CPU_HOURS = columns.bar("cpu_hours", styles.ON_ITS_WAY).styled(styles.HOURS)
 LOST = Shown("preempted_gpu_hours", 110, styles.above_zero(styles.HELD) | styles.HOURS, label="Of them preempted")
-RUNS = c.amount("runs", width=70)
-WAITS = (Shown("wait_p50_seconds", 105, styles.WAIT), Shown("wait_p95_seconds", 90, styles.WAIT))
+RUNS = columns.amount("runs", width=70)
+MEDIAN_WAIT = Shown("wait_p50_seconds", 105, styles.WAIT)
+P95_WAIT = Shown("wait_p95_seconds", 90, styles.WAIT)
+WAITS = (MEDIAN_WAIT, P95_WAIT)
 
 
 def _totals() -> list[PanelRow]:
     query = Query("usage", CHOSEN | {"group_by": "none"}, limit=1, top=True)
     used = [Shown("gpu_hours", style=styles.HOURS), Shown("cpu_hours", style=styles.HOURS), RUNS]
-    lost = [c.amount("preempted_gpu_hours", styles.HELD).styled(styles.HOURS), c.amount("preemptions", styles.HELD)]
+    lost = [
+        columns.amount("preempted_gpu_hours", styles.HELD).styled(styles.HOURS),
+        columns.amount("preemptions", styles.HELD),
+    ]
     totals = [
         figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
         figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
@@ -34,6 +39,7 @@ def _totals() -> list[PanelRow]:
 
 
 def _by(title: str, group_by: str, shown: list[Shown], *, width: int = 12) -> Panel:
+    """Return a table of the `usage` rows of one grouping."""
     return table(
         f"{title} (the top {TOP})",
         "The most GPU-hours first. The line under the totals says since when the figures are complete.",
@@ -46,11 +52,11 @@ def _by(title: str, group_by: str, shown: list[Shown], *, width: int = 12) -> Pa
 
 
 def _tables() -> list[PanelRow]:
-    teams = _by("By namespace", "namespace", [c.NAMESPACE, GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=14)
+    teams = _by("By namespace", "namespace", [columns.NAMESPACE, GPU_HOURS, LOST, CPU_HOURS, RUNS, *WAITS], width=14)
     users = _by("By user", "user", [Shown("user", 160, {"noValue": "(not named)"}), GPU_HOURS, LOST, RUNS], width=10)
-    queues = _by("By ClusterQueue", "cluster_queue", [c.CLUSTER_QUEUE, GPU_HOURS, WAITS[1]], width=8)
-    local = _by("By LocalQueue", "local_queue", [c.NAMESPACE, c.LOCAL_QUEUE, GPU_HOURS], width=8)
-    flavors = _by("By flavor", "flavor", [c.FLAVOR, GPU_HOURS, WAITS[1]], width=8)
+    queues = _by("By ClusterQueue", "cluster_queue", [columns.CLUSTER_QUEUE, GPU_HOURS, P95_WAIT], width=8)
+    local = _by("By LocalQueue", "local_queue", [columns.NAMESPACE, columns.LOCAL_QUEUE, GPU_HOURS], width=8)
+    flavors = _by("By flavor", "flavor", [columns.FLAVOR, GPU_HOURS, P95_WAIT], width=8)
     return [PanelRow(10, [teams, users]), PanelRow(9, [queues, local, flavors])]
 
 
@@ -59,7 +65,15 @@ def _timeline() -> PanelRow:
         f"Preemptions, evictions and changes of quota (the newest {TOP})",
         "In the time range. Click a Job to see where it stands now.",
         Query("timeline", CHOSEN | {"event": "preempted,evicted,quota_changed"}, limit=TOP, top=True),
-        [c.WHEN, c.EVENT, c.JOB.sized(200), c.NAMESPACE, c.USER, c.CLUSTER_QUEUE, c.DETAIL],
+        [
+            columns.WHEN,
+            columns.EVENT,
+            columns.JOB.sized(200),
+            columns.NAMESPACE,
+            columns.USER,
+            columns.CLUSTER_QUEUE,
+            columns.DETAIL,
+        ],
         width=24,
         empty="None is known in this time range",
     )
@@ -67,16 +81,32 @@ def _timeline() -> PanelRow:
 
 
 def _held(label: str) -> str:
-    """Replicas count once, and the last samples stand in while none is scraped."""
+    """Return PromQL for what Workloads held, by a label.
+
+    Replicas count once, and the last samples stand in while none is scraped.
+    """
     selectors = (f'namespace=~"$namespace", {EXPORTED}=""', f'{EXPORTED}=~"$namespace", {EXPORTED}!=""')
-    series = [f"kueue_board_held_resources{{{_MATCHERS}, {each}}}" for each in selectors]
-    choices = [*series, *(f"last_over_time({each}[5m])" for each in series)]
-    once = " or ".join(f"max by ({_LABELS}) ({each})" for each in choices)
-    return f'sum by ({label}) (label_replace({once}, "namespace", "$1", "{EXPORTED}", "(.+)"))'
+    current = [f"kueue_board_held_resources{{{_MATCHERS}, {selector}}}" for selector in selectors]
+    recent = [f"last_over_time({series}[5m])" for series in current]
+    deduplicated = " or ".join(f"max by ({_LABELS}) ({series})" for series in (*current, *recent))
+    return f'sum by ({label}) (label_replace({deduplicated}, "namespace", "$1", "{EXPORTED}", "(.+)"))'
+
+
+def _held_graph(title: str, label: str, page: Page, *, width: int) -> Panel:
+    """Return a graph of what was held, with a band for each value of the label that links to `page`."""
+    return graph(
+        f"{title}: $resource",
+        "What admitted Workloads held. The area is the hours used.",
+        [Series(_held(label), f"{{{{{label}}}}}")],
+        width=width,
+        unit="sishort",
+        stacked=True,
+        link=(page, label),
+        empty=_NOTHING_HELD,
+    )
 
 
 def _over_time() -> PanelRow:
-    nothing = "Prometheus has no samples of this resource being held in this time range"
     hours = f"sum_over_time(({_held('namespace')})[$__range:$__interval]) * $__interval_ms / 3600000"
     totals = bars(
         "Hours of $resource by namespace (the top 10)",
@@ -84,25 +114,11 @@ def _over_time() -> PanelRow:
         Series(f"sort_desc(topk(10, {hours}))", "{{namespace}}"),
         width=7,
         colour=styles.FINE,
-        empty=nothing,
+        empty=_NOTHING_HELD,
     )
-    graphs = [
-        graph(
-            f"{title}: $resource",
-            "What admitted Workloads held. The area is the hours used.",
-            [Series(_held(label), f"{{{{{label}}}}}")],
-            width=width,
-            unit="sishort",
-            stacked=True,
-            link=(page, label),
-            empty=nothing,
-        )
-        for title, label, page, width in (
-            ("Held by namespace", "namespace", Page.LOCAL_QUEUE, 10),
-            ("Held by flavor", "flavor", Page.CAPACITY, 7),
-        )
-    ]
-    return PanelRow(9, [totals, *graphs], "Over time, from Prometheus")
+    by_namespace = _held_graph("Held by namespace", "namespace", Page.LOCAL_QUEUE, width=10)
+    by_flavor = _held_graph("Held by flavor", "flavor", Page.CAPACITY, width=7)
+    return PanelRow(9, [totals, by_namespace, by_flavor], "Over time, from Prometheus")
 
 
 def dashboard() -> Dashboard:

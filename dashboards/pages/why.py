@@ -1,7 +1,6 @@
 """Why is my Job pending? All that is known about one Job, and a dry run of a new one."""
 
-from dashboards import columns as c
-from dashboards import notices, styles, variables
+from dashboards import columns, notices, styles, variables
 from dashboards.columns import Shown
 from dashboards.layout import Dashboard, Panel, PanelRow
 from dashboards.links import Page
@@ -16,12 +15,15 @@ _VICTIMS = Shown("would_preempt", label="Their names")
 
 
 def _about(title: str, about: str, shown: list[Shown], width: int, *, captioned: bool = True) -> Panel:
+    """Return a table of some columns of the Job's verdict."""
     return table(title, about, VERDICT, shown, width=width, empty=notices.UNREADABLE, captioned=captioned)
 
 
 def _verdict() -> list[PanelRow]:
-    reason = figures("Verdict", "The first thing that stands in the Job's way.", VERDICT, [c.REASON], width=7, size=28)
-    place = [c.CLUSTER_POSITION, c.WAITED, *c.START_RANGE]
+    reason = figures(
+        "Verdict", "The first thing that stands in the Job's way.", VERDICT, [columns.REASON], width=7, size=28
+    )
+    place = [columns.CLUSTER_POSITION, columns.WAITED, *columns.START_RANGE]
     timing = figures("Its place in the queue", common.RANGE, VERDICT, place, width=13, size=28)
     # Grafana 11.6 wraps only one column of a table, so each of the two sentences has its own.
     summary = _about("In plain words", "Why it waits.", [Shown("summary")], 12, captioned=False)
@@ -30,8 +32,15 @@ def _verdict() -> list[PanelRow]:
         "The Job",
         "Type a Job's name above, or click one in the list below or on another dashboard.",
         [
-            *(c.JOB.sized(220), c.JOB_KIND, c.LOCAL_QUEUE, c.CLUSTER_QUEUE, c.PRIORITY, Shown("pods", 60), *c.REQUEST),
-            *(Shown("blocked_by", 160), Shown("eta_basis")),
+            columns.JOB.sized(220),
+            columns.JOB_KIND,
+            columns.LOCAL_QUEUE,
+            columns.CLUSTER_QUEUE,
+            columns.PRIORITY,
+            Shown("pods", 60),
+            *columns.REQUEST,
+            Shown("blocked_by", 160),
+            Shown("eta_basis"),
         ],
         24,
     )
@@ -44,7 +53,7 @@ def _options(title: str, query: Query, *leading: Shown, width: int) -> Panel:
         title,
         "Each single change that would start it now, the smallest first. Each was tried through Kueue's rules.",
         query,
-        [*leading, Shown("who", 115), Shown("change", 120), c.OUTCOME, c.DETAIL],
+        [*leading, Shown("who", 115), Shown("change", 120), columns.OUTCOME, columns.DETAIL],
         width=width,
         empty="No single change to show that would start it now",
     )
@@ -55,7 +64,7 @@ def _next() -> PanelRow:
         "Waiting Jobs in $namespace",
         "Those that are not yet running, the newest first. Click one.",
         Query("jobs", chosen("namespace") | {"stage": "submission,admission,checks,scheduling"}, sort="-created"),
-        [c.JOB, c.USER, c.REASON, c.WAITED],
+        [columns.JOB, columns.USER, columns.REASON, columns.WAITED],
         width=10,
         empty="No waiting Jobs to show in this namespace",
     )
@@ -67,7 +76,7 @@ def _story() -> PanelRow:
         "The trail",
         "Each step from the Job to its Pods. Every obstacle shows here, not only the first.",
         Query("why-steps", THE_JOB),
-        [Shown("step", 120), Shown("state", 80), c.DETAIL],
+        [Shown("step", 120), Shown("state", 80), columns.DETAIL],
         width=12,
         empty="Type a Job's name above, or click one",
     )
@@ -75,7 +84,7 @@ def _story() -> PanelRow:
         f"What happened (the newest {_EVENTS})",
         "To the Job, whatever the time range. Until one is named, to all Jobs of the namespace.",
         Query("timeline", chosen("namespace", "job"), limit=_EVENTS, top=True),
-        [c.WHEN, c.JOB.sized(185), c.EVENT, c.DETAIL],
+        [columns.WHEN, columns.JOB.sized(185), columns.EVENT, columns.DETAIL],
         width=12,
         empty="Nothing is known to have happened",
     )
@@ -88,14 +97,15 @@ def _quota() -> list[PanelRow]:
         f"The request against each flavor of its ClusterQueue, any shortfall first. {common.AMOUNTS}",
         Query("fit", THE_JOB, sort="-shortfall"),
         [
-            *(Shown("pod_set", 85), c.FLAVOR.sized(105), c.RESOURCE.sized(130)),
+            Shown("pod_set", 85),
+            columns.FLAVOR.sized(105),
+            columns.RESOURCE.sized(130),
             Shown("verdict", 100),
-            *(
-                c.amount("requested", width=80),
-                c.AVAILABLE,
-                c.amount("shortfall", styles.WAITING, 85),
-            ),
-            *(c.MAXIMUM, c.DETAIL),
+            columns.amount("requested", width=80),
+            columns.AVAILABLE,
+            columns.amount("shortfall", styles.WAITING, 85),
+            columns.MAXIMUM,
+            columns.DETAIL,
         ],
         width=24,
         empty="Shown for a Job that waits for admission to a ClusterQueue",
@@ -105,16 +115,14 @@ def _quota() -> list[PanelRow]:
         f"Jobs that hold the quota that it needs, or are ahead of it. {common.AMOUNTS}",
         Query("blockers", THE_JOB),
         [
-            Shown("blocker", None, c.JOB.style | {"noValue": "other namespaces"}),
+            Shown("blocker", None, columns.JOB.style | {"noValue": "other namespaces"}),
             Shown("blocker_namespace", 105, label="Namespace"),
             Shown("relation", 80),
-            *(
-                Shown("count", 55),
-                c.PRIORITY,
-                c.amount("held", width=75),
-                c.RESOURCE,
-                c.RAN.sized(90),
-            ),
+            Shown("count", 55),
+            columns.PRIORITY,
+            columns.amount("held", width=75),
+            columns.RESOURCE,
+            columns.RAN.sized(90),
         ],
         width=12,
         empty="No Jobs to show that hold its quota or are ahead of it",
@@ -122,7 +130,7 @@ def _quota() -> list[PanelRow]:
     victims = _about(
         "Whom would it preempt?",
         "If Kueue tried it now. Jobs in namespaces that you may not see are only counted.",
-        [c.OUTCOME, Shown("would_preempt_count", 80, styles.above_zero(styles.HELD), label="Victims"), _VICTIMS],
+        [columns.OUTCOME, Shown("would_preempt_count", 80, styles.above_zero(styles.HELD), label="Victims"), _VICTIMS],
         5,
     )
     preempted = _about(
@@ -143,14 +151,20 @@ def _dry_run() -> list[PanelRow]:
         f"Set the New Job fields above. One row for each queue, the best first. Nothing is created. {common.RANGE}",
         Query("dry-run", described, refused=refused),
         [
-            *(c.LOCAL_QUEUE, c.CLUSTER_QUEUE, Shown("starts_now", 100, answer), c.OUTCOME, c.REASON),
-            *(*c.START_RANGE, Shown("eta_basis", 340), Shown("summary")),
+            columns.LOCAL_QUEUE,
+            columns.CLUSTER_QUEUE,
+            Shown("starts_now", 100, answer),
+            columns.OUTCOME,
+            columns.REASON,
+            *columns.START_RANGE,
+            Shown("eta_basis", 340),
+            Shown("summary"),
         ],
         width=24,
         empty="No answer",
     )
     query = Query("options", described, refused=refused)
-    options = _options("What would start the new Job now?", query, c.LOCAL_QUEUE, width=24)
+    options = _options("What would start the new Job now?", query, columns.LOCAL_QUEUE, width=24)
     return [PanelRow(8, [queues], "Would a new Job start now?"), PanelRow(6, [options])]
 
 

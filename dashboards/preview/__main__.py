@@ -16,6 +16,7 @@ from tests.support.infinity import ContractError, QueryFailedError
 
 
 def _choices(pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    """Return the values that `--var` chooses for each variable."""
     choices = defaultdict(list)
     for pair in pairs:
         name, equals, value = pair.partition("=")
@@ -47,10 +48,9 @@ def main(
     """Draws the named dashboards, or all of them, with data from a running service."""
     choices = _choices(pairs)
     out.mkdir(parents=True, exist_ok=True)
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
     with (
-        httpx.Client(
-            base_url=url, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=30
-        ) as service,
+        httpx.Client(base_url=url, headers=headers, timeout=30) as service,
         httpx.Client(base_url=prometheus, timeout=30) if prometheus else nullcontext() as metrics,
         camera(width) as shoot,
     ):

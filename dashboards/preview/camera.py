@@ -25,23 +25,27 @@ _BROWSER_FLAGS = ("headless", "disable-gpu", "hide-scrollbars", "disable-backgro
 
 
 class _QuietFiles(SimpleHTTPRequestHandler):
+    """Serves files without logging each request."""
+
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
 def _program(name: str) -> str:
-    if path := shutil.which(name):
-        return path
-    raise click.ClickException(f"the preview needs {name} on the PATH")
+    path = shutil.which(name)
+    if path is None:
+        raise click.ClickException(f"the preview needs {name} on the PATH")
+    return path
 
 
 def _bundle(site: Path) -> None:
+    """Build the preview page in the folder `site`."""
     if not _MODULES.is_dir():
         raise click.ClickException(f"the preview's packages are missing: run `npm install` in {_HERE}")
     options = ["--bundle", "--log-level=error", "--loader:.ttf=dataurl", "--define:global=window"]
     alias = "--alias:react-router-dom-v5-compat=react-router-dom"
     esbuild = [_MODULES / ".bin/esbuild", "page.jsx", f"--outdir={site}", alias, *options]
-    subprocess.run(list(map(str, esbuild)), cwd=_HERE, check=True)
+    subprocess.run([str(argument) for argument in esbuild], cwd=_HERE, check=True)
     shutil.copy(_HERE / "index.html", site)
     (site / "public").mkdir()
     (site / "public/build").symlink_to(_MODULES / "@grafana/ui/dist/public")
@@ -60,7 +64,7 @@ def _browser() -> webdriver.Chrome:
 
 @contextmanager
 def camera(width: int) -> Iterator[Callable[[Json, Path], None]]:
-    """Yields a function that draws a board, as `frames.collect` returns it, into a PNG file."""
+    """Yield a function that draws a board, as `frames.collect` returns it, into a PNG file."""
     with ExitStack() as stack:
         site = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         _bundle(site)

@@ -21,9 +21,13 @@ def collect(
     choices: Mapping[str, Sequence[str]],
     seconds: float,
 ) -> Json:
+    """Return the dashboard with each panel's data frames or error, over the last `seconds`."""
     end = time.time()
-    viewer = Viewer(dashboard, service, choices, (end - seconds, end))
-    panels = [each for panel in dashboard["panels"] for each in (panel, *panel.get("panels", ()))]
+    start = end - seconds
+    viewer = Viewer(dashboard, service, choices, (start, end))
+    panels = []
+    for panel in dashboard["panels"]:
+        panels += [panel, *panel.get("panels", ())]  # A collapsed row holds its panels.
     frames: dict[int, list[Json]] = {panel["id"]: [] for panel in panels}
     errors: dict[int, str] = {}
     for panel in panels:
@@ -33,14 +37,15 @@ def collect(
                     fields = [asdict(field) for field in viewer.run(target)]
                     frames[panel["id"]].append({"refId": target["refId"], "fields": fields})
                 elif prometheus:
-                    frames[panel["id"]] += _series(prometheus, target, viewer, end - seconds, end)
+                    frames[panel["id"]] += _series(prometheus, target, viewer, start, end)
             except QueryFailedError as error:
                 errors[panel["id"]] = str(error)
-    span = [(end - seconds) * 1000, end * 1000]
+    span = [start * 1000, end * 1000]
     return {"dashboard": dashboard, "values": viewer.values, "frames": frames, "errors": errors, "range": span}
 
 
 def _series(prometheus: httpx.Client, target: Json, viewer: Viewer, start: float, end: float) -> list[Json]:
+    """Run a PromQL target, and return a data frame for each series."""
     query = {"query": viewer.interpolate(target["expr"])}
     if target.get("instant"):
         reply = prometheus.post("/api/v1/query", data=query | {"time": end})
@@ -53,10 +58,11 @@ def _series(prometheus: httpx.Client, target: Json, viewer: Viewer, start: float
 
 
 def _frame(target: Json, series: Json) -> Json:
+    """Return one series of Prometheus' reply as a Grafana data frame."""
     labels = series["metric"]
-    legend = re.sub(r"\{\{(\w+)\}\}", lambda name: labels.get(name[1], ""), target["legendFormat"])
+    legend = re.sub(r"\{\{(\w+)\}\}", lambda placeholder: labels.get(placeholder[1], ""), target["legendFormat"])
     samples = series.get("values") or [series["value"]]
-    times = [at * 1000 for at, _ in samples]
+    times = [seconds * 1000 for seconds, _ in samples]
     values = [None if value == "NaN" else float(value) for _, value in samples]
     config = {"displayNameFromDS": legend}
     return {
