@@ -76,7 +76,7 @@ class Metrics:
         past = yield from scoped.past()
         held = yield from count_held(past, scoped.view, self._by_user)
         samples.held.append(held)
-        yield from sample_setup(samples.setup, scoped.cluster)
+        samples.setup = yield from sample_setup(scoped)
 
     async def _chunks(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
         """Join the pieces into chunks that are worth compressing and sending, and take turns with other requests."""

@@ -1,18 +1,19 @@
 """The metrics of the `problems` and `capacity` tables."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...diagnosis.admin.capacity import FlavorCapacity, flavor_capacities
-from ...diagnosis.admin.problems import find_problems
+from ...diagnosis.admin.capacity import FlavorCapacity
 from ...diagnosis.admin.problems.codes import ProblemCode
-from ...diagnosis.cache.cluster import ClusterState
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.steps import Steps
-from .family import Declaration, MetricFamily
+from ...scope import ScopedState
+from ...tables.catalog.capacity import capacities_of
+from ...tables.catalog.problems import problems_of
+from .family import Declaration, MetricFamily, Sample
 
 ALWAYS_COUNTED = (("error", ProblemCode.CLUSTER_QUEUE_MISSING), ("warning", ProblemCode.QUEUE_STOPPED))
 """So that a sound cluster adds up to 0 for each severity."""
@@ -24,24 +25,27 @@ class SetupSamples(NamedTuple):
     gpu_resources: tuple[str, ...]
 
 
-def sample_setup(into: list[SetupSamples], cluster: ClusterState) -> Steps[None]:
-    if cluster.view.knows(kinds.CLUSTER_QUEUES):
-        problems: Counter[tuple[str, str]] = Counter(dict.fromkeys(ALWAYS_COUNTED, 0))
-        problems.update((each.severity, each.code) for each in (yield from find_problems(cluster)))
-        into.append(SetupSamples(problems, (yield from flavor_capacities(cluster)), cluster.gpu_resources))
+def sample_setup(scoped: ScopedState) -> Steps[list[SetupSamples]]:
+    """Return the samples, of which there are none where ClusterQueues cannot be read."""
+    if not scoped.view.knows(kinds.CLUSTER_QUEUES):
+        return []
+    problems = yield from problems_of(scoped)
+    capacities = yield from capacities_of(scoped)
+    counts: Counter[tuple[str, str]] = Counter(dict.fromkeys(ALWAYS_COUNTED, 0))
+    counts.update((problem.severity, problem.code) for problem in problems)
+    return [SetupSamples(counts, capacities, scoped.cluster.gpu_resources)]
 
 
 def _by_flavor(
     name: str, help_text: str, amount: Callable[[FlavorCapacity], int | None], only_gpus: bool = False
 ) -> MetricFamily[SetupSamples]:
-    return MetricFamily(
-        Declaration(name, ("flavor", "resource"), help_text),
-        lambda samples: [
-            (each.pair, base_units(each.pair.resource, amount(each)))
-            for each in samples.capacities
-            if not only_gpus or is_gpu(each.pair.resource, samples.gpu_resources)
-        ],
-    )
+    def read(samples: SetupSamples) -> Iterator[Sample]:
+        for capacity in samples.capacities:
+            resource = capacity.pair.resource
+            if not only_gpus or is_gpu(resource, samples.gpu_resources):
+                yield capacity.pair, base_units(resource, amount(capacity))
+
+    return MetricFamily(Declaration(name, ("flavor", "resource"), help_text), read)
 
 
 OF_THE_SETUP: tuple[MetricFamily[SetupSamples], ...] = (
@@ -49,12 +53,14 @@ OF_THE_SETUP: tuple[MetricFamily[SetupSamples], ...] = (
         Declaration("problems", ("severity", "code"), "Faults in the set-up."),
         lambda samples: samples.problems.items(),
     ),
-    _by_flavor("flavor_allocatable", "What a flavor's usable Nodes have.", lambda each: each.on_nodes.allocatable),
-    _by_flavor("flavor_free", "What is free on them.", lambda each: each.on_nodes.free),
+    _by_flavor(
+        "flavor_allocatable", "What a flavor's usable Nodes have.", lambda capacity: capacity.on_nodes.allocatable
+    ),
+    _by_flavor("flavor_free", "What is free on them.", lambda capacity: capacity.on_nodes.free),
     _by_flavor(
         "flavor_gpus_idle_while_waiting",
         "Free GPUs that are asked for by Workloads which wait only for quota, room or their turn.",
-        lambda each: each.idle_while_waiting,
+        lambda capacity: capacity.idle_while_waiting,
         only_gpus=True,
     ),
 )
