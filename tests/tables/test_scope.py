@@ -5,11 +5,12 @@ import pytest
 from kueue_board.forecast import Forecast
 from kueue_board.model import kinds
 from kueue_board.model.pending import Poll, QueueKey
+from kueue_board.model.steps import finish
 from kueue_board.scope import EVERYTHING, Scope, ScopedState
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.declare import Columns, Query, Table
 from kueue_board.tables.errors import ForbiddenError, TableError
-from kueue_board.tables.reply import answer, ask
+from kueue_board.tables.reply import answer_in_steps, ask
 from tests.support import recordings
 from tests.support.scenes import Scene, admitted, cluster_queue, condition, flavor, local_queue, pick, workload
 from tests.web.access.neighbours import (
@@ -154,9 +155,10 @@ def test_a_table_that_does_not_say_how_it_is_scoped_is_closed_to_tenants(scene):
     column = Columns[str]().name("name", "A namespace.", lambda name, _: name)
     table = Table("newcomer", "", (column,), lambda scoped, _: scoped.cluster.namespaces)
     query = Query(columns=table.columns, limit=10)
-    assert {"name": NEXT_DOOR} in answer(table, query, ScopedState(scene.state, Forecast(), EVERYTHING)).rows()
+    reply = finish(answer_in_steps(table, query, ScopedState(scene.state, Forecast(), EVERYTHING)))
+    assert {"name": NEXT_DOOR} in reply.rows()
     with pytest.raises(ForbiddenError, match="newcomer is only for those who may see every namespace"):
-        answer(table, query, ScopedState(scene.state, Forecast(), OWN))
+        finish(answer_in_steps(table, query, ScopedState(scene.state, Forecast(), OWN)))
 
 
 @pytest.mark.parametrize("name", ["zoo-v0.11.4", "edges-v0.19.2"])

@@ -1,25 +1,30 @@
-"""How a table is declared: the one source for its JSON, CSV, schema, reference, pages, terminal and dashboards."""
+"""How a table is declared: the one source for its JSON, CSV, schema, reference, pages, terminal and dashboards.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+A table selects *items*, such as Workloads, and each column reads one value from an item. Filters and sorting work on
+the items, so a row is built only if it is returned.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 from operator import attrgetter
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast, get_args
 
-from ..diagnosis.reasons.codes import REASONS, Tone
+from ..diagnosis.reasons.codes import REASONS, STAGES, Reason, Tone
 from ..model.kinds import Kind
 from ..model.steps import Steps
 from ..scope import ScopedState
 
 Item = TypeVar("Item")
-Inner = TypeVar("Inner")
+Outer = TypeVar("Outer")
+Value = TypeVar("Value")
 ColumnType = Literal["string", "number", "boolean", "time"]
-Getter = Callable[[Item, ScopedState], Inner | None]
+Getter = Callable[[Item, ScopedState], Value | None]
 LinkTarget = Literal[
     "job", "workload", "namespace", "local_queue", "cluster_queue", "cohort", "flavor", "topology", "check",
     "priority_class", "user", "pod", "node", "reason", "table",
 ]  # fmt: skip
+Basis = Literal["forecast", "node_sizes"]
 _SPELLINGS = {"cluster queue": "ClusterQueue", "local queue": "LocalQueue", "cpu": "CPU", "gpu": "GPU", "api ": "API "}
 
 
@@ -36,80 +41,112 @@ class Link(NamedTuple):
 
 
 class Display(TypedDict, total=False):
-    """The fields of a `Column` that say how it is shown."""
+    """The optional fields of a `Column`, for the functions that pass them on."""
 
     label: str
     brief: bool
     link: Link
     tones: Mapping[Any, Tone]
     prose: bool
+    codes: Collection[str]
+    rests_on: Basis
 
 
 REASON_TONES: Mapping[str, Tone] = {reason: info.tone for reason, info in REASONS.items()}
+REASON_DISPLAY = Display(link=Link("reason"), tones=REASON_TONES, codes=tuple(Reason))
+"""For a column of our own reason codes. A condition, a Pod and an Event have other reasons."""
+ACTIVE_TONES: Mapping[bool, Tone] = {True: "ok", False: "blocked"}
 
 
 def label_of(name: str) -> str:
-    label = name.removesuffix("_seconds").removesuffix("_bytes").replace("_", " ").replace("-", " ")
+    """Return a name as a heading: `pending_memory_bytes` becomes `Pending memory`."""
+    without_unit = name.removesuffix("_seconds").removesuffix("_bytes")
+    label = without_unit.replace("_", " ").replace("-", " ")
     for words, spelling in _SPELLINGS.items():
         label = label.replace(words, spelling)
     return label[:1].upper() + label[1:]
 
 
+def joined(parts: Iterable[object]) -> str | None:
+    """Return the value of a column that holds a list: its parts joined with commas, or None if it has none."""
+    return ", ".join(map(str, parts)) or None
+
+
 @dataclass(frozen=True, eq=False)
 class Column(Generic[Item]):
+    """One column: how its value is read from an item, and how it is shown."""
+
     name: str
     type: ColumnType
     description: str
     get: Callable[[Item, ScopedState], Any]
-    """Times are seconds since the epoch until they are written out."""
+    """Returns its value. Times are seconds since the epoch until they are written out."""
     unit: str | None = None
     """`cores`, `bytes`, `seconds`, `ratio`, or `base units` where it depends on the row's resource."""
     searched: bool = False
     """It holds a name, so `search=` looks in it."""
     many: Callable[[Sequence[Item], ScopedState], Iterable[Any]] | None = None
-    """A quicker way to get the same for many items."""
+    """Returns the same values as `get` for many items, but more quickly."""
     label: str = ""
     """Its heading; unless given, its name in words."""
     brief: bool = False
     """A page shows it beside the table's `brief` columns, which are all that a terminal has room for."""
     link: Link | None = None
-    """Unless given: the `LinkTarget` that it is called after, in the singular or plural; for `*_by`, a Job."""
     tones: Mapping[Any, Tone] = field(default_factory=dict)
     """For a column of codes: how each is coloured."""
     prose: bool = False
-    """It is long, and wraps. Some names, such as `message`, imply it."""
+    """It is long, and wraps."""
+    codes: Collection[str] = ()
+    """All the values that it can hold. A filter for any other gets a warning."""
+    rests_on: Basis | None = None
+    """What else its values depend on, so that a reply warns if that is missing."""
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            label=self.label or label_of(self.name),
-            link=self.link or self._link_by_name(),
-            tones=self.tones or ({True: "ok", False: "blocked"} if self.name == "active" else {}),
-            prose=self.prose or self.name.endswith(("message", "summary", "action", "detail", "description", "labels")),
-        )
+        if not self.label:
+            object.__setattr__(self, "label", label_of(self.name))
+        self._guess()
 
-    def _link_by_name(self) -> Link | None:
-        # A condition, a Pod and an Event have a `reason` too, which is not one of ours.
-        if self.type != "string" or (self.name == "reason" and not self.tones):
-            return None
-        if (singular := self.name.removesuffix("s")) in get_args(LinkTarget):
-            return Link(cast("LinkTarget", singular), many=singular != self.name)
-        return Link("job", f"{self.name}_namespace") if self.name.endswith("_by") else None
+    def _guess(self) -> None:
+        guessed: dict[str, Any] = {}
+        if not self.link and self.type == "string" and (self.name != "reason" or self.tones):
+            singular = self.name.removesuffix("s")
+            if singular in get_args(LinkTarget):
+                guessed["link"] = Link(cast("LinkTarget", singular), many=singular != self.name)
+            elif self.name.endswith("_by"):
+                guessed["link"] = Link("job", f"{self.name}_namespace")
+        if self.name.endswith(("message", "summary", "action", "detail", "description", "labels")):
+            guessed["prose"] = True
+        if self.tones is REASON_TONES:
+            guessed["codes"] = tuple(Reason)
+        if self.name == "stage":
+            guessed["codes"] = STAGES
+        if self.name == "never_starts":
+            guessed["rests_on"] = "node_sizes"
+        if self.name == "eta_basis":
+            guessed["rests_on"] = "forecast"
+        vars(self).update(guessed)
 
     def values(self, items: Sequence[Item], scoped: ScopedState) -> list[Any]:
-        return list(self.many(items, scoped) if self.many else map(self.get, items, repeat(scoped)))
-
-    def through(self, reach: Callable[[Inner], Item | None]) -> "Column[Inner]":
-        """The same column for items that lead to this one's, or to none."""
+        """Return its value for each item."""
+        if self.many:
+            return list(self.many(items, scoped))
         get = self.get
+        return [get(item, scoped) for item in items]
 
-        def reached(item: Inner, scoped: ScopedState) -> Any:
-            inner = reach(item)
-            return None if inner is None else get(inner, scoped)
+    def through(self, reach: Callable[[Outer], Item | None]) -> "Column[Outer]":
+        """Return this column for another table, whose items lead to this one's. It is null where `reach` is None."""
+        get_inner = self.get
 
-        return replace(cast("Column[Any]", self), get=reached, many=None)
+        def get(outer: Outer, scoped: ScopedState) -> Any:
+            inner = reach(outer)
+            return None if inner is None else get_inner(inner, scoped)
+
+        return replace(cast("Column[Any]", self), get=get, many=None)
 
     def renamed(self, name: str, **display: Unpack[Display]) -> "Column[Item]":
-        return replace(self, name=name, **(Display(label="") | display))
+        """Return this column under another name, with the label that follows from that name unless one is given."""
+        display.setdefault("label", label_of(name))
+        return replace(self, name=name, **display)
 
 
 def stored(
@@ -121,16 +158,25 @@ def stored(
     searched: bool = False,
     **display: Unpack[Display],
 ) -> Column[Any]:
-    """A column that is an attribute of the item. Reading it for many takes no Python call each."""
+    """Return a column that is the item's attribute at a dotted path. Reading it takes no Python call for each item."""
     read = attrgetter(path)
-    column: Column[Any] = Column(name, column_type, description, lambda item, _: read(item), unit, searched, **display)
-    return replace(column, many=lambda items, _: map(read, items))
+    return Column(
+        name,
+        column_type,
+        description,
+        get=lambda item, _: read(item),
+        many=lambda items, _: map(read, items),
+        unit=unit,
+        searched=searched,
+        **display,
+    )
 
 
 class Columns(Generic[Item]):
     """Makes the columns for one type of item, so that the type checker follows each getter."""
 
     def name(self, name: str, description: str, get: Getter[Item, str], **display: Unpack[Display]) -> Column[Item]:
+        """Return a text column that `search=` looks in."""
         return Column(name, "string", description, get, searched=True, **display)
 
     def text(self, name: str, description: str, get: Getter[Item, str], **display: Unpack[Display]) -> Column[Item]:
@@ -159,28 +205,44 @@ class Parameter:
     """The error for a list of nothing but commas, where that must not pass for no list."""
 
 
+class SortKey(NamedTuple):
+    column: Column[Any]
+    descending: bool
+
+
 @dataclass(frozen=True)
 class Query:
+    """A request for one table, with its parameters read and checked."""
+
     filters: Mapping[Column[Any], frozenset[object]] = field(default_factory=dict)
+    """A row is kept if each of these columns has one of its values."""
     arguments: Mapping[str, str] = field(default_factory=dict)
+    """The values of the table's own parameters. A list is joined with commas."""
     search: str | None = None
-    sort: Sequence[tuple[Column[Any], bool]] = ()
-    """Each column, and whether it descends."""
+    sort: Sequence[SortKey] = ()
     columns: Sequence[Column[Any]] = ()
     limit: int = 0
     offset: int = 0
     format: str = "json"
     warn_if_closed: bool = False
+    """A tenant gets no rows and a warning, where it would get a 403."""
 
     def named(self, name: str) -> frozenset[str] | None:
-        """The names that a filter or an argument asks for. A table may use them to look at fewer items."""
+        """Return the values that an argument or a filter asks for, or None if the query has none of that name.
+
+        A table may use them to look at fewer items.
+        """
         if name in self.arguments:
             return frozenset(self.arguments[name].split(","))
-        wanted = next((values for column, values in self.filters.items() if column.name == name), None)
-        return None if wanted is None else frozenset(map(str, wanted))
+        for column, wanted in self.filters.items():
+            if column.name == name:
+                return frozenset(map(str, wanted))
+        return None
 
 
 class Selection(NamedTuple, Generic[Item]):
+    """The items that a table has selected for a query."""
+
     items: list[Item]
     notes: Sequence[str] = ()
     """What they lack, a sentence each, for `meta.warning`."""
@@ -188,44 +250,56 @@ class Selection(NamedTuple, Generic[Item]):
 
 @dataclass(frozen=True, eq=False)
 class InSteps(Generic[Item]):
-    """For a table whose items take long to work out: a server answers other requests between the steps."""
+    """Wraps a table's `items` that take long to work out, so that a server answers other requests between the steps."""
 
     select: Callable[[ScopedState, Query], Steps[Selection[Item]]]
 
 
 @dataclass(frozen=True, eq=False)
 class Table(Generic[Item]):
+    """One table: its columns, where its items come from, and who may see them."""
+
     name: str
     description: str
     columns: Sequence[Column[Item]]
     items: Callable[[ScopedState, Query], Iterable[Item]] | InSteps[Item]
-    """In the default order. It may give more than the caller may see or has asked for."""
+    """Returns the items in their default order. It may give more than the caller may see or has asked for.
+
+    It must not read the query's sort, columns, limit or offset: queries that differ only in those share its result.
+    """
     needs: Sequence[Kind[Any]] = ()
-    """Without one of these, nothing is known."""
+    """What the rows are made from. The first is the main source, and the others can stand in for it."""
     uses: Sequence[Kind[Any]] = ()
     """Without these, some columns are null or vaguer."""
     visible: Callable[[Item, ScopedState], bool] | None = None
     """Which items a tenant sees. A table that does not say is closed to tenants."""
     parameters: Sequence[Parameter] = ()
     source_columns: Sequence[Column[Any]] = ()
-    """Filters on what the rows are made from. `items` applies them, and `search` too."""
+    """For a table of sums: filters on what is summed. `items` applies them, and `search` too."""
     brief: str = ""
     """The columns to show until more are asked for, in order and joined with commas; unless given, all."""
+    lists_workloads: bool = False
+    """Each row is a Workload, and the column `name` is its name."""
+    predicts: bool = False
+    """Its rows come from running Kueue's scheduling rules, which depend on the Nodes and on Kueue's configuration."""
 
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:
         return {column.name: column for column in self.columns}
 
     @cached_property
-    def lists_workloads(self) -> bool:
-        return "name" in self.by_name and self.by_name["name"].link == Link("workload")
+    def filters(self) -> Mapping[str, Column[Any]]:
+        """The columns that can be filtered on, by name. A parameter hides a column of the same name."""
+        parameter_names = {parameter.name for parameter in self.parameters}
+        columns = (*self.columns, *self.source_columns)
+        return {column.name: column for column in columns if column.name not in parameter_names}
 
     @cached_property
-    def filters(self) -> Mapping[str, Column[Any]]:
-        taken = {parameter.name for parameter in self.parameters}
-        return {each.name: each for each in (*self.columns, *self.source_columns) if each.name not in taken}
+    def sources(self) -> Sequence[Kind[Any]]:
+        """The kinds that it needs or uses, each once."""
+        return tuple(dict.fromkeys((*self.needs, *self.uses)))
 
 
 def everyone(_item: object, _scoped: ScopedState) -> bool:
-    """For a table whose `items` are already worded for the caller, or hold nothing of anybody's."""
+    """Show every item. It is the `visible` of a table whose items are made for the caller, or belong to nobody."""
     return True

@@ -1,4 +1,4 @@
-"""Why a table cannot be given."""
+"""Why a table cannot be given. Each error has the HTTP status that it is answered with."""
 
 from ..model.errors import BoardError
 
@@ -8,10 +8,14 @@ class TableError(BoardError):
 
 
 class BadQueryError(TableError):
+    """A parameter is unknown, or has a value that cannot be used."""
+
     status = 400
 
 
 class ForbiddenError(TableError):
+    """The caller may not see the table, or the service may not read its sources."""
+
     status = 403
 
 
@@ -20,4 +24,6 @@ class NoSuchTableError(TableError):
 
 
 class NotLoadedError(TableError):
+    """None of the table's sources has been read yet."""
+
     status = 503

@@ -1,4 +1,4 @@
-"""Reading a request's parameters."""
+"""Reading a request's parameters into a `Query`. Each is a parameter of the table, a common one, or a filter."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from typing import Any
 from ..model.errors import MalformedError, excerpt
 from ..model.kubectl_names import split_kind
 from ..model.times import parse_time
-from .declare import Column, Parameter, Query, Table
+from .declare import Column, Parameter, Query, SortKey, Table
 from .errors import BadQueryError
 
 DEFAULT_LIMIT = 5_000
@@ -27,98 +27,146 @@ COMMON = (
     Parameter("format", "`json` or `csv`."),
     Parameter("if_closed", "`warn` answers a tenant with no rows and `meta.warning`, where it would get a 403."),
 )
-_EVERYTHING = ("*", ".*", "$__all")
+_WILDCARDS = ("*", ".*", "$__all")
+"""What Grafana sends for a variable's "All"."""
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,10}")
-
-
-def split_list(name: str, raws: Iterable[str]) -> list[str]:
-    """Commas, repeated keys and Grafana's `{a,b}`. No values means no restriction."""
-    values = []
-    for raw in map(str.strip, raws):
-        inner = raw[1:-1] if raw.startswith("{") and raw.endswith("}") else raw
-        values += [value for value in map(str.strip, inner.split(",")) if value]
-    if len(values) > MOST_VALUES:
-        raise BadQueryError(f"{name} has {len(values):,} values; at most {MOST_VALUES:,} are taken")
-    return [] if any(value in _EVERYTHING for value in values) else list(dict.fromkeys(values))
+_EXPECTED = {"boolean": "true or false", "time": "a time such as 2026-01-31T12:00:00Z", "number": "a number"}
 
 
 def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
-    given: dict[str, list[str]] = {}
-    for key, value in pairs:
-        given.setdefault(key, []).append(value)
+    """Return the query that a request's parameters make. Raise `BadQueryError` for the first that is wrong."""
+    texts_by_name: dict[str, list[str]] = {}
+    for name, text in pairs:
+        texts_by_name.setdefault(name, []).append(text)
+
     parameters = {parameter.name: parameter for parameter in (*table.parameters, *COMMON)}
+    given: dict[str, str] = {}
     filters: dict[Column[Any], frozenset[object]] = {}
-    plain: dict[str, str] = {}
-    for key, raws in given.items():
-        if key in parameters:
-            if single := _single(parameters[key], raws):
-                plain[key] = single
-        elif key not in table.filters:
+    for name, texts in texts_by_name.items():
+        if name in parameters:
+            value = _parameter_value(parameters[name], texts)
+            if value:
+                given[name] = value
+        elif name in table.filters:
+            column = table.filters[name]
+            wanted = _filter_values(column, texts)
+            if wanted:
+                filters[column] = wanted
+        else:
             choices = ", ".join((*parameters, *table.filters))
-            raise BadQueryError(f"{table.name} has no parameter {excerpt(key)}; choose from: {choices}")
-        elif values := split_list(key, raws):
-            filters[table.filters[key]] = _filter_values(table.filters[key], values, raws)
-    output = plain.get("format", "json")
-    if output not in FORMATS:
-        raise BadQueryError(f"format cannot be {excerpt(output)}; choose from: {', '.join(FORMATS)}")
-    if plain.get("if_closed", "warn") != "warn":
-        raise BadQueryError(f"if_closed can only be warn, not {excerpt(plain['if_closed'])}")
-    if "if_closed" in plain and output != "json":
-        raise BadQueryError("if_closed needs the format json, which has a warning")
-    orders = split_list("sort", [plain.get("sort", "")])
-    shown = split_list("columns", [plain.get("columns", "")])
+            raise BadQueryError(f"{table.name} has no parameter {excerpt(name)}; choose from: {choices}")
+
+    output_format = _output_format(given)
     return Query(
         filters=filters,
-        arguments={each.name: plain[each.name] for each in table.parameters if each.name in plain},
-        search=split_kind(plain["search"])[1].casefold() if "search" in plain else None,
-        sort=[(choose(table.by_name, "sort", order.removeprefix("-")), order.startswith("-")) for order in orders],
-        columns=[choose(table.by_name, "columns", name) for name in shown] or table.columns,
-        limit=whole_number("limit", plain.get("limit", str(DEFAULT_LIMIT)), 0, MOST_ROWS),
-        offset=whole_number("offset", plain.get("offset", "0"), 0, MOST_OFFSET),
-        format=output,
-        warn_if_closed="if_closed" in plain,
+        arguments={parameter.name: given[parameter.name] for parameter in table.parameters if parameter.name in given},
+        search=_search_text(given.get("search")),
+        sort=_sort_keys(table, given.get("sort", "")),
+        columns=_chosen_columns(table, given.get("columns", "")) or table.columns,
+        limit=whole_number("limit", given.get("limit", str(DEFAULT_LIMIT)), 0, MOST_ROWS),
+        offset=whole_number("offset", given.get("offset", "0"), 0, MOST_OFFSET),
+        format=output_format,
+        warn_if_closed="if_closed" in given,
     )
 
 
-def _single(parameter: Parameter, raws: list[str]) -> str | None:
-    if parameter.is_list:
-        if parameter.if_only_commas and set("".join(raws)) - {" "} == {","}:
-            raise BadQueryError(parameter.if_only_commas)
-        return ",".join(split_list(parameter.name, raws))
-    values = {raw.strip() for raw in raws} - {"", *_EVERYTHING}
-    if len(values) > 1:
-        raise BadQueryError(f"{parameter.name} takes one value, and was given {len(values)}")
-    return values.pop() if values else None
+def split_list(name: str, texts: Iterable[str]) -> list[str]:
+    """Return the distinct values of a list, which may use commas, repeated keys and Grafana's `{a,b}`.
+
+    An empty result means no restriction, and a wildcard gives one.
+    """
+    values = []
+    for text in map(str.strip, texts):
+        in_braces = text.startswith("{") and text.endswith("}")
+        inner = text[1:-1] if in_braces else text
+        values += [value for value in map(str.strip, inner.split(",")) if value]
+    if len(values) > MOST_VALUES:
+        raise BadQueryError(f"{name} has {len(values):,} values; at most {MOST_VALUES:,} are taken")
+    if any(value in _WILDCARDS for value in values):
+        return []
+    return list(dict.fromkeys(values))
 
 
 def choose(columns: Mapping[str, Column[Any]], parameter: str, name: str) -> Column[Any]:
+    """Return the column that a parameter names, or raise an error that lists the choices."""
     if name not in columns:
         raise BadQueryError(f"{parameter} cannot be {excerpt(name)}; choose from: {', '.join(columns)}")
     return columns[name]
 
 
 def whole_number(name: str, text: str, least: int, most: int) -> int:
+    """Return a parameter's value as a number, or raise an error that gives the range."""
     if not _WHOLE_NUMBER.fullmatch(text) or not least <= int(text) <= most:
         raise BadQueryError(f"{name} must be a whole number from {least} to {most}, not {excerpt(text)}")
     return int(text)
 
 
-def _filter_values(column: Column[Any], values: list[str], raws: list[str]) -> frozenset[object]:
-    if column.type == "string":
-        # Some text has commas of its own.
-        return frozenset(values if column.searched else (*values, *raws))
-    return frozenset(_typed(column, value) for value in values)
+def _parameter_value(parameter: Parameter, texts: list[str]) -> str:
+    """Return a parameter's one value, or its list joined with commas. An empty result counts as not given."""
+    if parameter.is_list:
+        characters = set("".join(texts)) - {" "}
+        if parameter.if_only_commas and characters == {","}:
+            raise BadQueryError(parameter.if_only_commas)
+        return ",".join(split_list(parameter.name, texts))
+
+    values = {text.strip() for text in texts} - {"", *_WILDCARDS}
+    if len(values) > 1:
+        raise BadQueryError(f"{parameter.name} takes one value, and was given {len(values)}")
+    return values.pop() if values else ""
 
 
-def _typed(column: Column[Any], text: str) -> object:
+def _output_format(given: Mapping[str, str]) -> str:
+    """Return the format, after checking it and `if_closed`, which depends on it."""
+    output_format = given.get("format", "json")
+    if output_format not in FORMATS:
+        raise BadQueryError(f"format cannot be {excerpt(output_format)}; choose from: {', '.join(FORMATS)}")
+    if "if_closed" in given:
+        if given["if_closed"] != "warn":
+            raise BadQueryError(f"if_closed can only be warn, not {excerpt(given['if_closed'])}")
+        if output_format != "json":
+            raise BadQueryError("if_closed needs the format json, which has a warning")
+    return output_format
+
+
+def _search_text(text: str | None) -> str | None:
+    if text is None:
+        return None
+    _, name = split_kind(text)
+    return name.casefold()
+
+
+def _sort_keys(table: Table[Any], text: str) -> list[SortKey]:
+    keys = []
+    for term in split_list("sort", [text]):
+        column = choose(table.by_name, "sort", term.removeprefix("-"))
+        keys.append(SortKey(column, descending=term.startswith("-")))
+    return keys
+
+
+def _chosen_columns(table: Table[Any], text: str) -> list[Column[Any]]:
+    return [choose(table.by_name, "columns", name) for name in split_list("columns", [text])]
+
+
+def _filter_values(column: Column[Any], texts: list[str]) -> frozenset[object]:
+    """Return the values that a filter keeps, in the column's type. An empty result is no filter."""
+    values = split_list(column.name, texts)
+    if column.type != "string":
+        return frozenset(_typed_value(column, value) for value in values)
+    if values and not column.searched:
+        # Text other than a name may have commas of its own, so it also matches unsplit.
+        values += texts
+    return frozenset(values)
+
+
+def _typed_value(column: Column[Any], text: str) -> object:
     try:
         if column.type == "boolean":
             return {"true": True, "false": False}[text.lower()]
         if column.type == "time":
             return parse_time(text)
-        if math.isfinite(number := float(text)):
+        number = float(text)
+        if math.isfinite(number):
             return number
     except (KeyError, ValueError, MalformedError):
         pass
-    wanted = {"boolean": "true or false", "time": "a time such as 2026-01-31T12:00:00Z"}.get(column.type, "a number")
-    raise BadQueryError(f"{column.name} must be {wanted}, not {excerpt(text)}")
+    raise BadQueryError(f"{column.name} must be {_EXPECTED[column.type]}, not {excerpt(text)}")

@@ -1,12 +1,13 @@
-"""Answering a query: the one place where a caller's scope is applied to rows."""
+"""Answering a query: the one place where a caller's scope is applied to rows.
+
+An answer has four phases: assess the sources, select the items, sort them, and cut out the page. Its rows are built
+only as they are written out.
+"""
 
 import csv
 import io
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from operator import setitem
 from typing import Any
 
 import orjson
@@ -20,53 +21,35 @@ from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
 from .health import Source, assess, describe
 from .query import parse_query
-from .select import keep_found, keep_matching, sort
+from .select import all_equal, keep_found, keep_matching, sort
 from .unknown_values import UnknownValue, unknown_values
 
 CHUNK = 1_000
+"""The most rows that are built at once."""
+_MOST_ITEMS_MEMOIZED = 5_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
+_CONTROL_STARTS = ("\t", "\r", "\n")
 
 Row = dict[str, Any]
-Matches = dict[object, Selection[Any]]
-"""Selections made from one cluster state, for queries that differ only in order, columns or limit."""
-_MOST_MATCHES, _LONGEST_MATCH, _LONGEST_KEY = 32, 5_000, 1_000
 
 
 @dataclass(frozen=True)
 class Reply:
+    """One page of a table's items, which can be written out as rows, JSON or CSV."""
+
     meta: Row
     columns: Sequence[Column[Any]]
     items: Sequence[Any]
     scoped: ScopedState
     format: str
     notes: Sequence[str]
-    """The sentences of `meta.warning`."""
+    """All the sentences of `meta.warning`."""
     troubled: Sequence[Source]
+    """The sources that are missing or old."""
     unknown: Sequence[UnknownValue]
+    """The filter values that name nothing. Only those that look mistyped have a note."""
     other_notes: Sequence[str]
     """The notes that are about neither a troubled source nor an unknown value."""
-
-    def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
-        values = column.values(items, self.scoped)
-        if column.type != "time":
-            return values
-        texts = {value: None if value is None else format_time(value) for value in set(values)}
-        return list(map(texts.__getitem__, values))
-
-    def _chunks(self) -> Iterator[Sequence[Any]]:
-        # A Workload's row is known to be quick. Any other may take a prediction.
-        quick = self.items and isinstance(self.items[0], WorkloadInfo)
-        return batches(self.items, CHUNK, first=CHUNK // 4 if quick else 1)
-
-    def _rows(self, items: Sequence[Any]) -> list[Row]:
-        """Most columns are alike from row to row, so rows start as copies of the first."""
-        columns = {column.name: self._values(column, items) for column in self.columns}
-        first = {name: values[0] for name, values in columns.items()}
-        rows = list(map(dict.copy, repeat(first, len(items))))
-        for name, values in columns.items():
-            if values[-1] != values[0] or values.count(values[0]) < len(values):
-                deque(map(setitem, rows, repeat(name), values), maxlen=0)
-        return rows
 
     def rows(self) -> list[Row]:
         return finish(self.rows_in_steps())
@@ -79,23 +62,55 @@ class Reply:
         return rows
 
     def json(self) -> Iterator[bytes]:
+        """Yield the JSON document, a chunk of rows at a time."""
         yield b'{"meta":' + orjson.dumps(self.meta) + b',"rows":['
-        for index, items in enumerate(self._chunks()):
-            yield (b"," if index else b"") + orjson.dumps(self._rows(items))[1:-1]
+        separator = b""
+        for items in self._chunks():
+            array = orjson.dumps(self._rows(items))
+            without_brackets = array[1:-1]
+            yield separator + without_brackets
+            separator = b","
         yield b"]}\n"
 
     def csv(self) -> Iterator[bytes]:
-        yield _csv_lines([[column.name for column in self.columns]])
+        """Yield the CSV file: its header, then a chunk of rows at a time."""
+        header = [column.name for column in self.columns]
+        yield _csv_lines([header])
         for items in self._chunks():
-            yield _csv_lines(
-                zip(*(map(_csv_cell, self._values(column, items)) for column in self.columns), strict=True)
-            )
+            cells_by_column = [map(_csv_cell, self._values(column, items)) for column in self.columns]
+            yield _csv_lines(zip(*cells_by_column, strict=True))
+
+    def _chunks(self) -> Iterator[Sequence[Any]]:
+        # A Workload's row is known to be quick. Any other may take a prediction, so its chunks start small.
+        if self.items and isinstance(self.items[0], WorkloadInfo):
+            return batches(self.items, CHUNK, first=CHUNK // 4)
+        return batches(self.items, CHUNK)
+
+    def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
+        """Return a column's values as they are written out, which for times is as text."""
+        values = column.values(items, self.scoped)
+        if column.type != "time":
+            return values
+        texts = {time: format_time(time) for time in set(values) if time is not None}
+        return [texts.get(time) for time in values]
+
+    def _rows(self, items: Sequence[Any]) -> list[Row]:
+        """Return the items' rows. Most columns are alike from row to row, so all rows start as copies of the first."""
+        values_by_name = {column.name: self._values(column, items) for column in self.columns}
+        first_row = {name: values[0] for name, values in values_by_name.items()}
+        rows = [first_row.copy() for _ in items]
+        for name, values in values_by_name.items():
+            if not all_equal(values):
+                for row, value in zip(rows, values, strict=True):
+                    row[name] = value
+        return rows
 
 
 def _csv_cell(value: object) -> object:
+    """Return a value as a CSV cell. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))):
+    if isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(_CONTROL_STARTS)):
         return f"'{value}"
     return value
 
@@ -106,68 +121,111 @@ def _csv_lines(lines: Iterable[Sequence[object]]) -> bytes:
     return buffer.getvalue().encode()
 
 
-def ask(
-    scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None
-) -> Reply:
-    return finish(ask_in_steps(scoped, table_name, pairs, matches))
+def ask(scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]]) -> Reply:
+    """Return the reply to a request for a table, all at once."""
+    return finish(ask_in_steps(scoped, table_name, pairs))
 
 
-def ask_in_steps(
-    scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]], matches: Matches | None = None
-) -> Steps[Reply]:
+def ask_in_steps(scoped: ScopedState, table_name: str, pairs: Iterable[tuple[str, str]]) -> Steps[Reply]:
+    """Return the steps that answer a request. An unknown table or a bad parameter raises before the first step."""
     table = table_named(table_name)
-    return _answer(table, parse_query(table, pairs), scoped, matches)
+    return answer_in_steps(table, parse_query(table, pairs), scoped)
 
 
-def _matching(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
-    items: Iterable[Any]
-    if isinstance(table.items, InSteps):
-        items, notes = yield from table.items.select(scoped, query)
-    else:
-        items, notes = table.items(scoped, query), ()
-    kept = []
-    for batch in batches(items, 4096):
-        if not scoped.sees_all and (visible := table.visible):
-            batch = [item for item in batch if visible(item, scoped)]
-        batch = keep_matching(batch, table.columns, query, scoped)
-        kept += batch if table.source_columns else keep_found(batch, table.columns, query, scoped)
-        yield
-    return Selection(kept, notes)
+def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Reply]:
+    """Return the page of a table that a query asks for and the caller may see, with what it lacks."""
+    if table.visible is None and not scoped.sees_all:
+        return _closed_reply(table, query, scoped)
 
-
-def _is_small(selection: Selection[Any], query: Query) -> bool:
-    asked = [*query.arguments.values(), *query.filters.values(), query.search]
-    return len(selection.items) <= _LONGEST_MATCH and len(repr(asked)) <= _LONGEST_KEY
-
-
-def answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None = None) -> Reply:
-    return finish(_answer(table, query, scoped, matches))
-
-
-def _answer(table: Table[Any], query: Query, scoped: ScopedState, matches: Matches | None) -> Steps[Reply]:
-    if not scoped.sees_all and table.visible is None:
-        if not query.warn_if_closed:
-            raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
-        note = "This is for administrators only."
-        nothing = {"total": 0, "returned": 0, "truncated": False, "as_of": format_time(scoped.now), "stale": False}
-        return Reply(nothing | {"warning": note}, query.columns, (), scoped, query.format, [note], (), (), [note])
     health = assess(table, query, scoped)
-    key = scoped.scope, table, frozenset(query.filters.items()), frozenset(query.arguments.items()), query.search
-    if matches is None or (selection := matches.get(key)) is None:
-        selection = yield from _matching(table, query, scoped)
-        if matches is not None and len(matches) < _MOST_MATCHES and _is_small(selection, query):
-            matches[key] = selection
-    unknown = unknown_values(query, scoped, len(selection.items))
-    kept = selection.items
+    selection = yield from _memoized_selection(table, query, scoped)
+    total = len(selection.items)
+
+    page = []
+    if query.limit:
+        in_order = yield from sort(selection.items, query, scoped)
+        page = in_order[query.offset : query.offset + query.limit]
+
+    unknown = unknown_values(query, scoped, total)
     other_notes = [*health.other_notes, *selection.notes]
-    notes = [*describe(health.troubled, scoped), *other_notes, *(value.sentence for value in unknown if value.mistyped)]
-    page = (yield from sort(kept, query, scoped))[query.offset : query.offset + query.limit] if query.limit else []
+    mistyped_notes = [value.sentence for value in unknown if value.mistyped]
+    notes = [*describe(health.troubled, scoped), *other_notes, *mistyped_notes]
     meta = {
-        "total": len(kept),
+        "total": total,
         "returned": len(page),
-        "truncated": query.offset + len(page) < len(kept),
+        "truncated": query.offset + len(page) < total,
         "as_of": format_time(health.as_of),
         "stale": health.stale,
         "warning": " ".join(notes) or None,
     }
-    return Reply(meta, query.columns, page, scoped, query.format, notes, health.troubled, unknown, other_notes)
+    return Reply(
+        meta=meta,
+        columns=query.columns,
+        items=page,
+        scoped=scoped,
+        format=query.format,
+        notes=notes,
+        troubled=health.troubled,
+        unknown=unknown,
+        other_notes=other_notes,
+    )
+
+
+def _closed_reply(table: Table[Any], query: Query, scoped: ScopedState) -> Reply:
+    """Refuse a tenant a table that is for administrators: with an error, or if it asks so, with a warning."""
+    if not query.warn_if_closed:
+        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+    note = "This is for administrators only."
+    meta = {
+        "total": 0,
+        "returned": 0,
+        "truncated": False,
+        "as_of": format_time(scoped.now),
+        "stale": False,
+        "warning": note,
+    }
+    return Reply(
+        meta=meta,
+        columns=query.columns,
+        items=(),
+        scoped=scoped,
+        format=query.format,
+        notes=[note],
+        troubled=(),
+        unknown=(),
+        other_notes=[note],
+    )
+
+
+def _memoized_selection(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
+    """Return the selection, which queries share if they differ only in their order, columns or page."""
+    filters = frozenset((column.name, wanted) for column, wanted in query.filters.items())
+    arguments = frozenset(query.arguments.items())
+    return scoped.memo.get(
+        ("selection", scoped.scope, table.name, filters, arguments, query.search),
+        lambda: _select(table, query, scoped),
+        worth_keeping=lambda selection: len(selection.items) <= _MOST_ITEMS_MEMOIZED,
+    )
+
+
+def _select(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
+    """Return the table's items that the caller may see and that pass the filters and the search."""
+    items: Iterable[Any]
+    notes: Sequence[str] = ()
+    if isinstance(table.items, InSteps):
+        items, notes = yield from table.items.select(scoped, query)
+    else:
+        items = table.items(scoped, query)
+
+    is_visible = table.visible
+    kept = []
+    for batch in batches(items, 4096):
+        if is_visible and not scoped.sees_all:
+            batch = [item for item in batch if is_visible(item, scoped)]
+        batch = keep_matching(batch, table.columns, query, scoped)
+        # A table of sums has already searched in what it sums.
+        if not table.source_columns:
+            batch = keep_found(batch, table.columns, query, scoped)
+        kept += batch
+        yield
+    return Selection(kept, notes)

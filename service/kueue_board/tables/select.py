@@ -1,51 +1,82 @@
 """Filtering and sorting, on items and not on rows, so that only the rows returned are ever built."""
 
-from collections.abc import Iterable, Sequence
-from itertools import compress, repeat
-from operator import is_, is_not
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from ..model.steps import Steps, batches, sorted_indexes
 from ..scope import ScopedState
-from .declare import Column, Item, Query
+from .declare import Column, Item, Query, SortKey
+
+
+def reachable_queues(
+    named: frozenset[str] | None, namespaces: frozenset[str] | None, scoped: ScopedState
+) -> Set[str | None] | None:
+    """Return those of the named ClusterQueues that the visible ones of these namespaces lead to.
+
+    In both arguments and in the result, None is all. A None in the set stands for Workloads without a ClusterQueue.
+    """
+    if namespaces is None and scoped.sees_all:
+        return named
+    reachable = scoped.queues_behind(scoped.namespaces(namespaces))
+    return reachable if named is None else reachable & named
 
 
 def keep_matching(
     items: Iterable[Item], columns: Sequence[Column[Any]], query: Query, scoped: ScopedState
 ) -> list[Item]:
-    """Apply the query's filters on these columns."""
+    """Return the items that pass the query's filters on these columns."""
     kept = list(items)
     for column, wanted in query.filters.items():
         if column in columns:
-            kept = list(compress(kept, map(wanted.__contains__, column.values(kept, scoped))))
+            values = column.values(kept, scoped)
+            kept = [item for item, value in zip(kept, values, strict=True) if value in wanted]
     return kept
 
 
 def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, scoped: ScopedState) -> list[Item]:
-    if not (text := query.search):
+    """Return the items that have the query's search text in one of these columns' names."""
+    text = query.search
+    if not text:
         return items
-    found: set[int] = set()
+    matching_indexes: set[int] = set()
     for column in columns:
         if column.searched:
-            names = enumerate(column.values(items, scoped))
-            found.update(index for index, name in names if name and text in name.casefold())
-    return [items[index] for index in sorted(found)]
+            names = column.values(items, scoped)
+            matching_indexes.update(index for index, name in enumerate(names) if name and text in name.casefold())
+    return [items[index] for index in sorted(matching_indexes)]
 
 
 def sort(items: list[Item], query: Query, scoped: ScopedState) -> Steps[list[Item]]:
+    """Return the items in the query's order. The list that is given stays as it is."""
     # The sort is stable, so the least important key goes first.
-    for column, descending in reversed(query.sort):
-        values: list[Any] = []
-        order: list[int] = []
-        nulls: list[int] = []
-        for batch in batches(items, 4096):
-            found = column.values(batch, scoped)
-            indexes = range(len(values), len(values) + len(found))
-            order += compress(indexes, map(is_not, found, repeat(None)))
-            nulls += compress(indexes, map(is_, found, repeat(None)))
-            values += found
-            yield
-        if values and values.count(values[0]) < len(values):
-            order = yield from sorted_indexes(order, values, descending)
-            items = list(map(items.__getitem__, order + nulls))
+    for key in reversed(query.sort):
+        items = yield from _sort_by(items, key, scoped)
     return items
+
+
+def _sort_by(items: list[Item], key: SortKey, scoped: ScopedState) -> Steps[list[Item]]:
+    """Return the items sorted by one column, with its nulls last in either direction."""
+    values: list[Any] = []
+    known_indexes: list[int] = []
+    null_indexes: list[int] = []
+    for batch in batches(items, 4096):
+        batch_values = key.column.values(batch, scoped)
+        for index, value in enumerate(batch_values, start=len(values)):
+            if value is None:
+                null_indexes.append(index)
+            else:
+                known_indexes.append(index)
+        values += batch_values
+        yield
+
+    if all_equal(values):
+        return items
+    order = yield from sorted_indexes(known_indexes, values, key.descending)
+    return [items[index] for index in order + null_indexes]
+
+
+def all_equal(values: list[Any]) -> bool:
+    if not values:
+        return True
+    # Most lists that vary do so between their ends, which saves the count.
+    return values[0] == values[-1] and values.count(values[0]) == len(values)

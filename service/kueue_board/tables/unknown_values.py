@@ -1,28 +1,32 @@
 """Filter values that name nothing. Without a word about them, a typing mistake reads as an empty queue."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..diagnosis.reasons.codes import STAGES, Reason
 from ..model import kinds
 from ..model.errors import excerpt
 from ..scope import ScopedState
 from ..wording.units import listing, near_names
 from .declare import Column, Query
 
-_MOST_TOLD = 3
-"""More unknown values in one list are no slip of the hand."""
+_MOST_UNKNOWN_VALUES = 3
+"""A list with more unknown values than this is not a typing mistake."""
 _MOST_CHOICES = 40
 
 
 class UnknownValue(NamedTuple):
+    """A filter's value that is none of its column's codes, or the name of no object that the caller sees."""
+
     column: str
     value: str
     noun: str
+    """What the column holds, such as `ClusterQueue` or `reason`."""
     near: Sequence[str]
+    """The known values that resemble it."""
     choices: Sequence[str]
-    """The first few of all that the caller may see."""
+    """The first few of the known values."""
     total: int
+    """How many values are known."""
     mistyped: bool
     """It is no code, or is near another name. Any other name may be one that is yet to be made."""
 
@@ -37,51 +41,90 @@ class UnknownValue(NamedTuple):
         return f"{self.fault} Choose from: {', '.join(self.choices)}."
 
 
-def _codes(column: Column[Any]) -> tuple[str, Collection[str]] | None:
-    if column.name == "stage":
-        return "stage", STAGES
-    if column.link and column.link.to == "reason":
-        return "reason", [*Reason]
-    return ("status", column.tones) if column.name == "status" and column.tones else None
+class _Known(NamedTuple):
+    """All the values that a column can hold for this caller."""
 
-
-def _names(column: Column[Any], scoped: ScopedState) -> tuple[str, Collection[str]] | None:
-    """None where they cannot all be read. A name that is only referred to counts, since rows may hold it."""
-    cluster, view = scoped.cluster, scoped.view
-    names: Collection[str]
-    match column.link.to if column.link and not column.link.many else None:
-        case "namespace" if view.knows(kinds.WORKLOADS):
-            return "namespace", {*filter(scoped.sees, (*cluster.namespaces, *view.of(kinds.NAMESPACES)))}
-        case "local_queue" if view.knows(kinds.LOCAL_QUEUES):
-            return "LocalQueue", {each.name for each in view.all(kinds.LOCAL_QUEUES) if scoped.sees(each.namespace)}
-        case "cluster_queue" if view.knows(kinds.CLUSTER_QUEUES):
-            noun, names = "ClusterQueue", [*filter(None, cluster.queues)]
-        case "cohort" if view.knows(kinds.CLUSTER_QUEUES) and view.knows_optional(kinds.COHORTS):
-            noun, names = "Cohort", [name for state in cluster.trees.values() for name in state.tree.cohorts]
-        case "flavor" if view.knows(kinds.FLAVORS):
-            offered = (name for queue in view.all(kinds.CLUSTER_QUEUES) for name in queue.flavors)
-            noun, names = "ResourceFlavor", {*view.of(kinds.FLAVORS), *offered}
-        case _:
-            return None
-    return noun, {name for name in names if scoped.sees_object(noun, name)}
+    noun: str
+    values: Collection[str]
 
 
 def unknown_values(query: Query, scoped: ScopedState, total: int) -> list[UnknownValue]:
-    """Names are checked only if few rows match: a summary has its one row of zeros, and a list has others' rows."""
-    found: list[UnknownValue] = []
+    """Return the values of the query's filters that name nothing, given that `total` rows match.
+
+    Codes are always checked. Names are checked only if at most one row matches, since an empty summary has one row.
+    """
+    unknown = []
     for column, wanted in query.filters.items():
-        codes = _codes(column)
-        if known := codes or (_names(column, scoped) if total <= 1 else None):
-            noun, choices = known
-            # A list of text also holds itself, unsplit.
-            values = (each for each in map(str, wanted) if each == each.strip(" {}") and "," not in each)
-            unknown = sorted({*values} - {*choices, ""})
-            for value in unknown if len(unknown) <= _MOST_TOLD else ():
-                near, shown = _near(value, choices), sorted(map(str, choices))[:_MOST_CHOICES]
-                found.append(UnknownValue(column.name, value, noun, near, shown, len(choices), bool(codes or near)))
-    return found
+        known = _known_codes(column)
+        if known is None and total <= 1:
+            known = _known_names(column, scoped)
+        if known is not None:
+            unknown += _unknown_in_filter(column, wanted, known)
+    return unknown
 
 
-def _near(value: str, choices: Collection[str]) -> list[str]:
-    by_lower = {each.lower(): str(each) for each in choices}
-    return [by_lower[each] for each in near_names(value, by_lower)]
+def _unknown_in_filter(column: Column[Any], wanted: Iterable[object], known: _Known) -> list[UnknownValue]:
+    # A filter on text also holds its whole list, unsplit, which is not a value to check.
+    values = {text for text in map(str, wanted) if text and text == text.strip(" {}") and "," not in text}
+    unknown_texts = sorted(values.difference(known.values))
+    if len(unknown_texts) > _MOST_UNKNOWN_VALUES:
+        return []
+
+    unknown = []
+    for value in unknown_texts:
+        near = _near_values(value, known.values)
+        unknown.append(
+            UnknownValue(
+                column=column.name,
+                value=value,
+                noun=known.noun,
+                near=near,
+                choices=sorted(map(str, known.values))[:_MOST_CHOICES],
+                total=len(known.values),
+                mistyped=bool(column.codes or near),
+            )
+        )
+    return unknown
+
+
+def _near_values(value: str, known: Collection[str]) -> list[str]:
+    by_lower_case = {name.lower(): str(name) for name in known}
+    return [by_lower_case[name] for name in near_names(value, by_lower_case)]
+
+
+def _known_codes(column: Column[Any]) -> _Known | None:
+    if not column.codes:
+        return None
+    noun = column.link.to if column.link else column.name
+    return _Known(noun, column.codes)
+
+
+def _known_names(column: Column[Any], scoped: ScopedState) -> _Known | None:
+    """Return the visible names of what a column links to, or None if they cannot all be read.
+
+    A name that is only referred to counts too, since rows may hold it.
+    """
+    if column.link is None or column.link.many:
+        return None
+    cluster = scoped.cluster
+    view = scoped.view
+    match column.link.to:
+        case "namespace" if view.knows(kinds.WORKLOADS):
+            namespaces = (*cluster.namespaces, *view.of(kinds.NAMESPACES))
+            return _Known("namespace", {name for name in namespaces if scoped.sees(name)})
+        case "local_queue" if view.knows(kinds.LOCAL_QUEUES):
+            local_queues = view.all(kinds.LOCAL_QUEUES)
+            return _Known("LocalQueue", {queue.name for queue in local_queues if scoped.sees(queue.namespace)})
+        case "cluster_queue" if view.knows(kinds.CLUSTER_QUEUES):
+            return _visible_names("ClusterQueue", [name for name in cluster.queues if name], scoped)
+        case "cohort" if view.knows(kinds.CLUSTER_QUEUES) and view.knows_optional(kinds.COHORTS):
+            cohorts = [name for state in cluster.trees.values() for name in state.tree.cohorts]
+            return _visible_names("Cohort", cohorts, scoped)
+        case "flavor" if view.knows(kinds.FLAVORS):
+            offered = [name for queue in view.all(kinds.CLUSTER_QUEUES) for name in queue.flavors]
+            return _visible_names("ResourceFlavor", [*view.of(kinds.FLAVORS), *offered], scoped)
+    return None
+
+
+def _visible_names(kind: str, names: Iterable[str], scoped: ScopedState) -> _Known:
+    return _Known(kind, {name for name in names if scoped.sees_object(kind, name)})

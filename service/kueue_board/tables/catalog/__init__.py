@@ -1,4 +1,4 @@
-"""Every table, by name."""
+"""Every table, by name. Each module here declares a few; this order is that of the reference and of `tables`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -52,6 +52,7 @@ TABLES: Mapping[str, Table[Any]] = {table.name: table for table in (*_DECLARED, 
 
 
 def table_named(name: str) -> Table[Any]:
+    """Return a table, or raise an error that lists them all."""
     if name not in TABLES:
         raise NoSuchTableError(f"there is no table {excerpt(name)}; choose from: {', '.join(TABLES)}")
     return TABLES[name]

@@ -7,12 +7,19 @@ COHORT_TREE = Parameter("cohort_tree", "Keep those in this Cohort or in any belo
 
 
 def queue_names(scoped: ScopedState, query: Query, column: str = "cluster_queue") -> frozenset[str] | None:
-    """The ClusterQueues that the column's filter and `cohort_tree` leave. None is all."""
+    """Return the ClusterQueues that pass both the column's filter and `cohort_tree`. None is all of them."""
     named = query.named(column)
-    if (cohort := query.arguments.get(COHORT_TREE.name)) is None:
+    cohort = query.arguments.get(COHORT_TREE.name)
+    if cohort is None:
         return named
-    trees = (state.tree for state in scoped.cluster.trees.values() if cohort in state.tree.cohort_nodes)
-    below = frozenset(
-        name for tree in trees for name, node in tree.nodes.items() if tree.cohort_nodes[cohort] in node.ancestors
-    )
+    below = _queues_below(cohort, scoped)
     return below if named is None else below & named
+
+
+def _queues_below(cohort: str, scoped: ScopedState) -> frozenset[str]:
+    names: set[str] = set()
+    for state in scoped.cluster.trees.values():
+        cohort_node = state.tree.cohort_nodes.get(cohort)
+        if cohort_node is not None:
+            names.update(name for name, node in state.tree.nodes.items() if cohort_node in node.ancestors)
+    return frozenset(names)

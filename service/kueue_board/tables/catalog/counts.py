@@ -1,4 +1,7 @@
-"""The counting columns that `summary`, the queue tables and `namespaces` share."""
+"""The counting columns that `summary`, the queue tables and `namespaces` share.
+
+A count is null, and not zero, where the Workloads that it counts cannot be read.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -12,12 +15,17 @@ from ..declare import Column, Columns, Item
 
 
 class Counts(NamedTuple):
+    """The sums over some Workloads, and which of them can be trusted."""
+
     tally: Tally
     pending_known: bool
+    """The Workloads, or at least the visibility API, could be read."""
     admitted_known: bool
+    """The Workloads could be read."""
 
 
 def visible_tallies(queues: Iterable[QueueState], scoped: ScopedState) -> list[Tally]:
+    """Return these queues' tallies of the namespaces that the caller sees."""
     tallies = [tally for queue in queues for tally in queue.tallies]
     if scoped.sees_all:
         return tallies
@@ -25,72 +33,108 @@ def visible_tallies(queues: Iterable[QueueState], scoped: ScopedState) -> list[T
 
 
 def counts_of(tallies: Iterable[Tally], scoped: ScopedState, namespace: str | None = None) -> Counts:
-    """A zero is real only if the Workloads, or at least the visibility API, could be read."""
-    return Counts(add_up(tallies), *scoped.can_count(namespace))
+    """Return the sum of tallies. With a namespace, only its own sources decide what is known."""
+    pending_known, admitted_known = scoped.can_count(namespace)
+    return Counts(add_up(tallies), pending_known, admitted_known)
 
 
 def counts_in(queues: Sequence[QueueState], scoped: ScopedState) -> Counts:
-    """Without their LocalQueues, waiting Workloads cannot be traced to the ClusterQueues that Kueue counts them in."""
+    """Return the counts of the caller's Workloads in these ClusterQueues."""
     counts = counts_of(visible_tallies(queues, scoped), scoped)
-    if any(state.queue and (state.queue.kueue_pending or 0) > len(state.pending) for state in queues):
-        untraced = (tally.sample for tally in visible_tallies([scoped.cluster.queues[None]], scoped) if tally.pending)
-        if any(info and not info.context.all_local_queues_known for info in untraced):
-            return counts._replace(pending_known=False)
+    if any(map(_kueue_counts_more_pending, queues)) and _has_untraced_pending(scoped):
+        return counts._replace(pending_known=False)
     return counts
 
 
-def known_sum(counts: Counts, total: float | None) -> float | None:
-    return None if not counts.pending_known or (counts.tally.unknown_requests and not total) else total
+def _kueue_counts_more_pending(state: QueueState) -> bool:
+    if state.queue is None or state.queue.kueue_pending is None:
+        return False
+    return state.queue.kueue_pending > len(state.pending)
+
+
+def _has_untraced_pending(scoped: ScopedState) -> bool:
+    """Return whether some pending Workload's ClusterQueue is unknown because its LocalQueue cannot be read."""
+    without_queue = scoped.cluster.queues[None]
+    for tally in visible_tallies([without_queue], scoped):
+        if tally.pending and tally.sample and not tally.sample.context.all_local_queues_known:
+            return True
+    return False
 
 
 def demand_for(counts: Counts, resource: str) -> float | None:
-    return known_sum(counts, base_units(resource, counts.tally.demand.get(resource, 0)))
+    """Return what the pending Workloads ask for of a resource, in base units, or None if that is not known."""
+    total = base_units(resource, counts.tally.demand.get(resource, 0))
+    return _pending_sum_if_known(counts, total)
+
+
+def _pending_sum_if_known(counts: Counts, total: float | None) -> float | None:
+    if not counts.pending_known:
+        return None
+    # Where some requests are unknown, a sum above zero is still a lower bound, but zero would mislead.
+    if counts.tally.unknown_requests and not total:
+        return None
+    return total
 
 
 _column = Columns[Counts]()
 _COLUMNS = (
     _column.number(
-        "pending", "Rows of `pending-workloads`.", lambda c, _: c.tally.pending if c.pending_known else None
+        "pending",
+        "Rows of `pending-workloads`.",
+        lambda counts, _: counts.tally.pending if counts.pending_known else None,
     ),
     _column.number(
-        "admitted", "Rows of `admitted-workloads`.", lambda c, _: c.tally.admitted if c.admitted_known else None
+        "admitted",
+        "Rows of `admitted-workloads`.",
+        lambda counts, _: counts.tally.admitted if counts.admitted_known else None,
     ),
     _column.number(
         "never_starting",
         "Pending ones that can never start as submitted.",
-        lambda c, _: c.tally.never_starting if c.admitted_known and c.pending_known else None,
+        lambda counts, _: counts.tally.never_starting if counts.admitted_known and counts.pending_known else None,
         brief=True,
+        rests_on="node_sizes",
     ),
     _column.number(
         "admitted_not_running",
         "Admitted ones whose Pods are missing, unschedulable or still starting.",
-        lambda c, scoped: c.tally.not_running if c.admitted_known and scoped.reads(kinds.PODS) else None,
+        lambda counts, scoped: counts.tally.not_running if counts.admitted_known and scoped.reads(kinds.PODS) else None,
     ),
     _column.number(
         "oldest_wait_seconds",
         "The longest wait of a pending one.",
-        lambda c, scoped: c.tally.oldest_wait(scoped.now),
+        lambda counts, scoped: counts.tally.oldest_wait(scoped.now),
         "seconds",
     ),
     _column.number(
-        "pending_cpu", "CPUs that the pending ones ask for.", lambda c, _: demand_for(c, "cpu"), "cores", brief=True
+        "pending_cpu",
+        "CPUs that the pending ones ask for.",
+        lambda counts, _: demand_for(counts, "cpu"),
+        "cores",
+        brief=True,
     ),
-    _column.number("pending_memory_bytes", "Memory that they ask for.", lambda c, _: demand_for(c, "memory"), "bytes"),
     _column.number(
-        "pending_gpu", "GPUs that they ask for.", lambda c, _: known_sum(c, c.tally.pending_gpu), brief=True
+        "pending_memory_bytes", "Memory that they ask for.", lambda counts, _: demand_for(counts, "memory"), "bytes"
+    ),
+    _column.number(
+        "pending_gpu",
+        "GPUs that they ask for.",
+        lambda counts, _: _pending_sum_if_known(counts, counts.tally.pending_gpu),
+        brief=True,
     ),
     _column.number(
         "unknown_requests",
         "Pending ones whose request is not wholly known, so that the sums may be low.",
-        lambda c, _: c.tally.unknown_requests if c.pending_known else None,
+        lambda counts, _: counts.tally.unknown_requests if counts.pending_known else None,
     ),
     _column.number(
         "admitted_gpu",
         "GPUs that the admitted ones hold.",
-        lambda c, _: c.tally.admitted_gpu if c.admitted_known else None,
+        lambda counts, _: counts.tally.admitted_gpu if counts.admitted_known else None,
     ),
 )
 
 
 def count_columns(counts: Callable[[Item], Counts]) -> list[Column[Item]]:
+    """Return the counting columns for a table, given how to reach the counts of one of its items."""
     return [column.through(counts) for column in _COLUMNS]

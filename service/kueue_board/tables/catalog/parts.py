@@ -1,6 +1,9 @@
-"""The tables with a row for each part of a Workload."""
+"""The tables with a row for each part of a Workload: a pod set, request, condition, check, placement, Pod or Event.
 
-from collections.abc import Callable, Iterable, Iterator
+Each begins with the same five columns, which say whose part it is.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple
 
 from ...diagnosis.cache.namespace import NamespaceState
@@ -15,15 +18,16 @@ from ...model.requests import PodSetDemand
 from ...model.steps import Steps, batches
 from ...model.workload import Check
 from ...scope import ScopedState
-from ..declare import Column, Columns, InSteps, Item, Query, Selection, Table
+from ..declare import Column, Columns, InSteps, Item, Link, Query, Selection, Table, joined
 from ..select import keep_matching
 from .workloads import WORKLOADS, infos_asked, is_visible
 
-_TONES: dict[str, Tone] = {"Pending": "waiting", "Ready": "ok", "Retry": "waiting", "Rejected": "blocked"}
-_OWN = (
+_WORKLOAD_COLUMNS = (
     WORKLOADS.by_name["namespace"],
     WORKLOADS.by_name["name"].renamed("workload"),
-    *(WORKLOADS.by_name[name] for name in ("job", "local_queue", "cluster_queue")),
+    WORKLOADS.by_name["job"],
+    WORKLOADS.by_name["local_queue"],
+    WORKLOADS.by_name["cluster_queue"],
 )
 
 
@@ -32,37 +36,41 @@ class WorkloadPart(NamedTuple, Generic[Item]):
     part: Item
 
 
-def _parts(
+def _table_of_parts(
     name: str,
     description: str,
     parts_of: Callable[[WorkloadInfo, NamespaceState], Iterable[Item]],
-    columns: tuple[Column[Item], ...],
-    needs: tuple[kinds.Kind[Any], ...] = (kinds.WORKLOADS,),
+    columns: Sequence[Column[Item]],
+    needs: kinds.Kind[Any] = kinds.WORKLOADS,
+    uses: Sequence[kinds.Kind[Any]] = (),
 ) -> Table[WorkloadPart[Item]]:
-    leading: dict[Column[WorkloadPart[Item]], Column[WorkloadInfo]] = {
-        each.through(lambda item: item.info): each for each in _OWN
+    """Return a table with a row for each of the parts that `parts_of` gives for a Workload."""
+    # Each leading column of this table, with the column of the Workload that it is made from.
+    originals: dict[Column[WorkloadPart[Item]], Column[WorkloadInfo]] = {
+        column.through(lambda item: item.info): column for column in _WORKLOAD_COLUMNS
     }
 
-    def items(scoped: ScopedState, query: Query) -> Steps[Selection[WorkloadPart[Item]]]:
+    def select(scoped: ScopedState, query: Query) -> Steps[Selection[WorkloadPart[Item]]]:
         # Only the Workloads that were asked for are taken apart.
-        narrowed = Query({leading[column]: wanted for column, wanted in query.filters.items() if column in leading})
-        found: list[WorkloadPart[Item]] = []
+        filters = {originals[column]: wanted for column, wanted in query.filters.items() if column in originals}
+        workload_query = Query(filters)
+        items: list[WorkloadPart[Item]] = []
         for batch in batches(infos_asked(scoped, query), 4096):
-            for info in keep_matching(batch, _OWN, narrowed, scoped):
-                parts = parts_of(info, scoped.cluster.namespaces[info.workload.namespace])
-                found += [WorkloadPart(info, part) for part in parts]
+            for info in keep_matching(batch, _WORKLOAD_COLUMNS, workload_query, scoped):
+                namespace = scoped.cluster.namespaces[info.workload.namespace]
+                items += [WorkloadPart(info, part) for part in parts_of(info, namespace)]
                 yield
             yield
-        return Selection(found)
+        return Selection(items)
 
     return Table(
         name,
         description,
-        (*leading, *(column.through(lambda item: item.part) for column in columns)),
-        InSteps(items),
-        needs[:1],
-        (*needs, kinds.WORKLOADS),
-        lambda item, scoped: is_visible(item.info, scoped),
+        columns=(*originals, *(column.through(lambda item: item.part) for column in columns)),
+        items=InSteps(select),
+        needs=(needs,),
+        uses=(needs, *uses, kinds.WORKLOADS),
+        visible=lambda item, scoped: is_visible(item.info, scoped),
     )
 
 
@@ -70,37 +78,176 @@ def _pod_sets(info: WorkloadInfo, _: NamespaceState) -> Iterable[PodSetDemand]:
     return info.demand.pod_sets if info.demand else ()
 
 
+_pod_set = Columns[PodSetDemand]()
+_POD_SETS = _table_of_parts(
+    "pod-sets",
+    "One row for each pod set of a Workload.",
+    _pod_sets,
+    columns=(
+        _pod_set.name("pod_set", "The pod set's name.", lambda pod_set, _: pod_set.spec.name),
+        _pod_set.number("count", "The number of Pods in its spec.", lambda pod_set, _: pod_set.spec.pods),
+        _pod_set.number("min_count", "The fewest that it would start with.", lambda pod_set, _: pod_set.spec.min_pods),
+        _pod_set.number("pods", "How many it needs quota for, or holds it for, now.", lambda pod_set, _: pod_set.pods),
+        _pod_set.text(
+            "flavors",
+            "The flavors that it was given.",
+            lambda pod_set, _: joined(sorted(set(pod_set.flavors.values()))),
+            link=Link("flavor", many=True),
+        ),
+        _pod_set.text("node_selector", "Its node selector.", lambda pod_set, _: joined(pod_set.spec.node_selector)),
+        _pod_set.text(
+            "topology_mode",
+            "`required`, `preferred` or `unconstrained`.",
+            lambda pod_set, _: pod_set.spec.topology.mode if pod_set.spec.topology else None,
+        ),
+        _pod_set.text(
+            "topology_level",
+            "The level that it asks for.",
+            lambda pod_set, _: pod_set.spec.topology.level if pod_set.spec.topology else None,
+        ),
+    ),
+)
+
+
 class ResourceRequest(NamedTuple):
+    """What one pod set asks for of one resource."""
+
     pod_set: PodSetDemand
     resource: str
     total: int | None
+    """Over all of its Pods; None if the quantity cannot be read."""
     source: str
 
 
 def _requests(info: WorkloadInfo, _: NamespaceState) -> Iterator[ResourceRequest]:
-    if demand := info.demand:
-        for pod_set in demand.pod_sets:
-            for resource in sorted({*pod_set.amounts, *demand.unreadable}):
-                total = None if resource in demand.unreadable else pod_set.amounts[resource]
-                yield ResourceRequest(pod_set, resource, total, demand.source)
+    demand = info.demand
+    if not demand:
+        return
+    for pod_set in demand.pod_sets:
+        for resource in sorted({*pod_set.amounts, *demand.unreadable}):
+            total = None if resource in demand.unreadable else pod_set.amounts[resource]
+            yield ResourceRequest(pod_set, resource, total, demand.source)
 
 
 def _per_pod(request: ResourceRequest, _: ScopedState) -> float | None:
     pods = request.pod_set.pods
     if request.total is None or not pods:
         return None
-    each, rest = divmod(request.total, pods)
-    return (base_units(request.resource, request.total) or 0) / pods if rest else base_units(request.resource, each)
+    # Where it divides evenly, divide first, so that a whole number stays one.
+    if request.total % pods == 0:
+        return base_units(request.resource, request.total // pods)
+    total = base_units(request.resource, request.total) or 0
+    return total / pods
+
+
+_request = Columns[ResourceRequest]()
+_REQUESTS = _table_of_parts(
+    "requests",
+    "One row for each pod set and resource of a Workload.",
+    _requests,
+    columns=(
+        _request.name("pod_set", "The pod set.", lambda request, _: request.pod_set.spec.name),
+        _request.name("resource", "The resource.", lambda request, _: request.resource),
+        _request.number("pods", "How many Pods.", lambda request, _: request.pod_set.pods),
+        _request.number("per_pod", "What each Pod asks for.", _per_pod, "base units"),
+        _request.number(
+            "total",
+            "What they ask for together.",
+            lambda request, _: base_units(request.resource, request.total),
+            "base units",
+        ),
+        _request.name(
+            "flavor",
+            "The flavor that it was given.",
+            lambda request, _: request.pod_set.flavors.get(request.resource),
+            link=Link("flavor"),
+        ),
+        _request.text(
+            "requests_source", WORKLOADS.by_name["requests_source"].description, lambda request, _: request.source
+        ),
+    ),
+    uses=(kinds.LIMIT_RANGES,),
+)
+
+
+def _conditions_oldest_first(info: WorkloadInfo, _: NamespaceState) -> list[Condition]:
+    return sorted(info.workload.conditions, key=lambda condition: (condition.since or 0, condition.type))
+
+
+_condition = Columns[Condition]()
+_CONDITIONS = _table_of_parts(
+    "conditions",
+    "One row for each condition of a Workload.",
+    _conditions_oldest_first,
+    columns=(
+        _condition.text("type", "The condition's type.", lambda condition, _: condition.type),
+        _condition.text(
+            "status",
+            "`True`, `False` or `Unknown`.",
+            lambda condition, _: "Unknown" if condition.status is None else str(condition.status),
+        ),
+        _condition.text("reason", "Kueue's reason.", lambda condition, _: condition.reason),
+        _condition.text(
+            "message", "Kueue's message.", lambda condition, scoped: scoped.quote(condition.message), prose=True
+        ),
+        _condition.time("since", "When its status last changed.", lambda condition, _: condition.since),
+    ),
+)
+
+_CHECK_TONES: dict[str, Tone] = {"Pending": "waiting", "Ready": "ok", "Retry": "waiting", "Rejected": "blocked"}
+_check = Columns[Check]()
+_CHECKS = _table_of_parts(
+    "workload-checks",
+    "One row for each admission check of a Workload.",
+    lambda info, _: info.workload.checks,
+    columns=(
+        _check.name("check", "The AdmissionCheck.", lambda check, _: check.name, link=Link("check")),
+        _check.text(
+            "state", "`Pending`, `Ready`, `Retry` or `Rejected`.", lambda check, _: check.state, tones=_CHECK_TONES
+        ),
+        _check.text(
+            "message", "Its controller's message.", lambda check, scoped: scoped.quote(check.message), prose=True
+        ),
+        _check.number("retries", "How often it has said Retry.", lambda check, _: check.retries),
+        _check.time("since", "When its state last changed.", lambda check, _: check.since),
+    ),
+)
 
 
 class PlacedDomain(NamedTuple):
+    """One topology domain of a pod set's assignment."""
+
     assignment: TopologyAssignment
     domain: Domain
 
 
-def _domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[PlacedDomain]:
-    placements = info.workload.admission.placements if info.workload.admission else ()
-    return (PlacedDomain(each, domain) for each in placements for domain in each.domains)
+def _placed_domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[PlacedDomain]:
+    admission = info.workload.admission
+    if not admission:
+        return
+    for assignment in admission.placements:
+        for domain in assignment.domains:
+            yield PlacedDomain(assignment, domain)
+
+
+_placed = Columns[PlacedDomain]()
+_PLACEMENTS = _table_of_parts(
+    "placements",
+    "One row for each topology domain that a Workload's Pods were placed in.",
+    _placed_domains,
+    columns=(
+        _placed.name("pod_set", "The pod set.", lambda placed, _: placed.assignment.pod_set),
+        _placed.text(
+            "levels",
+            "The Node labels that name the domain, joined with commas.",
+            lambda placed, _: joined(placed.assignment.levels),
+        ),
+        _placed.name(
+            "domain", "Their values, joined with `/`.", lambda placed, _: "/".join(placed.domain.values) or None
+        ),
+        _placed.number("pods", "How many Pods are placed there.", lambda placed, _: placed.domain.pods),
+    ),
+)
 
 
 def _pod_reason(pod: Pod, _: ScopedState) -> str | None:
@@ -108,127 +255,45 @@ def _pod_reason(pod: Pod, _: ScopedState) -> str | None:
 
 
 def _pod_message(pod: Pod, scoped: ScopedState) -> str | None:
-    return scoped.quote(pod.unscheduled.message if pod.unscheduled else pod.waiting_message)
+    message = pod.unscheduled.message if pod.unscheduled else pod.waiting_message
+    return scoped.quote(message)
 
 
-_set, _request, _condition = Columns[PodSetDemand](), Columns[ResourceRequest](), Columns[Condition]()
-_check, _domain, _pod, _event = Columns[Check](), Columns[PlacedDomain](), Columns[Pod](), Columns[Event]()
-TABLES = (
-    _parts(
-        "pod-sets",
-        "One row for each pod set of a Workload.",
-        _pod_sets,
-        (
-            _set.name("pod_set", "The pod set's name.", lambda s, _: s.spec.name),
-            _set.number("count", "The number of Pods in its spec.", lambda s, _: s.spec.pods),
-            _set.number("min_count", "The fewest that it would start with.", lambda s, _: s.spec.min_pods),
-            _set.number("pods", "How many it needs quota for, or holds it for, now.", lambda s, _: s.pods),
-            _set.text(
-                "flavors",
-                "The flavors that it was given.",
-                lambda s, _: ", ".join(sorted({*s.flavors.values()})) or None,
-            ),
-            _set.text(
-                "node_selector", "Its node selector.", lambda s, _: ", ".join(map(str, s.spec.node_selector)) or None
-            ),
-            _set.text(
-                "topology_mode",
-                "`required`, `preferred` or `unconstrained`.",
-                lambda s, _: s.spec.topology and s.spec.topology.mode,
-            ),
-            _set.text(
-                "topology_level", "The level that it asks for.", lambda s, _: s.spec.topology and s.spec.topology.level
-            ),
-        ),
+_pod = Columns[Pod]()
+_PODS = _table_of_parts(
+    "pods",
+    "One row for each Pod of a Workload that carries Kueue's labels.",
+    lambda info, namespace: namespace.pods_of(info.workload),
+    columns=(
+        _pod.name("pod", "The Pod's name.", lambda pod, _: pod.name, link=Link("pod")),
+        _pod.name("pod_set", "Its pod set.", lambda pod, _: pod.pod_set),
+        _pod.text("phase", "Its phase.", lambda pod, _: pod.phase),
+        _pod.flag("ready", "It is ready.", lambda pod, _: pod.ready),
+        _pod.flag("terminating", "It is being deleted.", lambda pod, _: pod.terminating),
+        _pod.name("node", "The Node that it is bound to.", lambda pod, _: pod.node, link=Link("node")),
+        _pod.number("restarts", "Restarts of its containers.", lambda pod, _: pod.restarts),
+        _pod.text("reason", "The scheduler's or the kubelet's reason for its wait.", _pod_reason),
+        _pod.text("message", "Their message.", _pod_message, prose=True),
+        _pod.time("created", "When it was made.", lambda pod, _: pod.created),
     ),
-    _parts(
-        "requests",
-        "One row for each pod set and resource of a Workload.",
-        _requests,
-        (
-            _request.name("pod_set", "The pod set.", lambda r, _: r.pod_set.spec.name),
-            _request.name("resource", "The resource.", lambda r, _: r.resource),
-            _request.number("pods", "How many Pods.", lambda r, _: r.pod_set.pods),
-            _request.number("per_pod", "What each Pod asks for.", _per_pod, "base units"),
-            _request.number(
-                "total", "What they ask for together.", lambda r, _: base_units(r.resource, r.total), "base units"
-            ),
-            _request.name("flavor", "The flavor that it was given.", lambda r, _: r.pod_set.flavors.get(r.resource)),
-            _request.text("requests_source", WORKLOADS.by_name["requests_source"].description, lambda r, _: r.source),
-        ),
-        (kinds.WORKLOADS, kinds.LIMIT_RANGES),
-    ),
-    _parts(
-        "conditions",
-        "One row for each condition of a Workload.",
-        lambda info, _: sorted(info.workload.conditions, key=lambda each: (each.since or 0, each.type)),
-        (
-            _condition.text("type", "The condition's type.", lambda c, _: c.type),
-            _condition.text(
-                "status", "`True`, `False` or `Unknown`.", lambda c, _: "Unknown" if c.status is None else str(c.status)
-            ),
-            _condition.text("reason", "Kueue's reason.", lambda c, _: c.reason),
-            _condition.text("message", "Kueue's message.", lambda c, scoped: scoped.quote(c.message)),
-            _condition.time("since", "When its status last changed.", lambda c, _: c.since),
-        ),
-    ),
-    _parts(
-        "workload-checks",
-        "One row for each admission check of a Workload.",
-        lambda info, _: info.workload.checks,
-        (
-            _check.name("check", "The AdmissionCheck.", lambda c, _: c.name),
-            _check.text("state", "`Pending`, `Ready`, `Retry` or `Rejected`.", lambda c, _: c.state, tones=_TONES),
-            _check.text("message", "Its controller's message.", lambda c, scoped: scoped.quote(c.message)),
-            _check.number("retries", "How often it has said Retry.", lambda c, _: c.retries),
-            _check.time("since", "When its state last changed.", lambda c, _: c.since),
-        ),
-    ),
-    _parts(
-        "placements",
-        "One row for each topology domain that a Workload's Pods were placed in.",
-        _domains,
-        (
-            _domain.name("pod_set", "The pod set.", lambda d, _: d.assignment.pod_set),
-            _domain.text(
-                "levels",
-                "The Node labels that name the domain, joined with commas.",
-                lambda d, _: ", ".join(d.assignment.levels) or None,
-            ),
-            _domain.name("domain", "Their values, joined with `/`.", lambda d, _: "/".join(d.domain.values) or None),
-            _domain.number("pods", "How many Pods are placed there.", lambda d, _: d.domain.pods),
-        ),
-    ),
-    _parts(
-        "pods",
-        "One row for each Pod of a Workload that carries Kueue's labels.",
-        lambda info, namespace: namespace.pods_of(info.workload),
-        (
-            _pod.name("pod", "The Pod's name.", lambda p, _: p.name),
-            _pod.name("pod_set", "Its pod set.", lambda p, _: p.pod_set),
-            _pod.text("phase", "Its phase.", lambda p, _: p.phase),
-            _pod.flag("ready", "It is ready.", lambda p, _: p.ready),
-            _pod.flag("terminating", "It is being deleted.", lambda p, _: p.terminating),
-            _pod.name("node", "The Node that it is bound to.", lambda p, _: p.node),
-            _pod.number("restarts", "Restarts of its containers.", lambda p, _: p.restarts),
-            _pod.text("reason", "The scheduler's or the kubelet's reason for its wait.", _pod_reason),
-            _pod.text("message", "Their message.", _pod_message),
-            _pod.time("created", "When it was made.", lambda p, _: p.created),
-        ),
-        (kinds.PODS, kinds.HELD_PODS),
-    ),
-    _parts(
-        "events",
-        "The newest Warning Event about a Workload, its owner and each of its Pods.",
-        lambda info, namespace: namespace.events_of(info.workload),
-        (
-            _event.text("object_kind", "The kind of object that it is about.", lambda e, _: e.subject.kind),
-            _event.name("object", "That object's name.", lambda e, _: e.subject.name),
-            _event.text("reason", "The Event's reason.", lambda e, _: e.reason),
-            _event.text("message", "Its message.", lambda e, scoped: scoped.quote(e.message)),
-            _event.number("count", "How often it was repeated.", lambda e, _: e.repeats),
-            _event.time("last_seen", "When it last happened.", lambda e, _: e.time),
-        ),
-        (kinds.EVENTS,),
-    ),
+    needs=kinds.PODS,
+    uses=(kinds.HELD_PODS,),
 )
+
+_event = Columns[Event]()
+_EVENTS = _table_of_parts(
+    "events",
+    "The newest Warning Event about a Workload, its owner and each of its Pods.",
+    lambda info, namespace: namespace.events_of(info.workload),
+    columns=(
+        _event.text("object_kind", "The kind of object that it is about.", lambda event, _: event.subject.kind),
+        _event.name("object", "That object's name.", lambda event, _: event.subject.name),
+        _event.text("reason", "The Event's reason.", lambda event, _: event.reason),
+        _event.text("message", "Its message.", lambda event, scoped: scoped.quote(event.message), prose=True),
+        _event.number("count", "How often it was repeated.", lambda event, _: event.repeats),
+        _event.time("last_seen", "When it last happened.", lambda event, _: event.time),
+    ),
+    needs=kinds.EVENTS,
+)
+
+TABLES = (_POD_SETS, _REQUESTS, _CONDITIONS, _CHECKS, _PLACEMENTS, _PODS, _EVENTS)

@@ -1,9 +1,9 @@
-"""`quotas`, `cohort-quotas` and `local-queue-usage`."""
+"""`quotas`, `cohort-quotas` and `local-queue-usage`: the same figures for each flavor and resource, at three levels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
 from ...diagnosis.cache.cluster_queue import QueueState
 from ...model import kinds
@@ -12,16 +12,16 @@ from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.cohort_limit import most_reserved
 from ...scheduler.quota import CohortTree, QuotaStatus
 from ...scope import ScopedState
-from ..declare import Column, Columns, Link, Query, Table
+from ..declare import ACTIVE_TONES, Column, Columns, Display, Link, Query, Table
 from .counts import Counts, counts_in, demand_for
 from .queues import cluster_queues, cohorts, is_active, root_of
 
-_UNKNOWN = QuotaStatus(*[None] * len(QuotaStatus._fields))
+_UNKNOWN_FIGURES = QuotaStatus(**dict.fromkeys(QuotaStatus._fields))
 
 
 @dataclass
 class _QueueWorkloads:
-    """Shared by a queue's rows, and counted only if a query needs it."""
+    """A ClusterQueue's Workloads. Its rows share this, and they are counted only if a query needs that."""
 
     state: QueueState
     scoped: ScopedState
@@ -32,143 +32,194 @@ class _QueueWorkloads:
 
 
 class QuotaRow(NamedTuple):
+    """The quota of one flavor and resource, for a ClusterQueue, a Cohort or a LocalQueue."""
+
     cluster_queue: str | None
     cohort: str | None
-    flavor: str
-    resource: str
+    flavor_resource: FlavorResource
     figures: QuotaStatus
-    local_queue: LocalQueue | None = None
-    tree: CohortTree | None = None
-    """For a Cohort's row."""
     workloads: _QueueWorkloads | None = None
-    """For a ClusterQueue's row."""
+    """Only in a ClusterQueue's row."""
+    tree: CohortTree | None = None
+    """Only in a Cohort's row."""
+    local_queue: LocalQueue | None = None
+    """Only in a LocalQueue's row."""
+
+    def in_base_units(self, amount: int | None) -> float | None:
+        return base_units(self.flavor_resource.resource, amount)
 
 
-def _queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
+def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for queue, state in cluster_queues(scoped, query.named("cluster_queue")):
         workloads = _QueueWorkloads(state, scoped)
-        yield from (
-            QuotaRow(queue.name, queue.cohort, *pair, each, workloads=workloads) for pair, each in state.quota.items()
-        )
+        for flavor_resource, figures in state.quota.items():
+            yield QuotaRow(queue.name, queue.cohort, flavor_resource, figures, workloads=workloads)
 
 
 def _cohort_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     asked = query.named("cohort")
-    for cohort, state in cohorts(scoped):
+    for cohort, tree in cohorts(scoped):
         if asked is None or cohort.name in asked:
-            figures = state.tree.cohort_status(cohort.name)
-            yield from (QuotaRow(None, cohort.name, *pair, each, tree=state.tree) for pair, each in figures)
+            for flavor_resource, figures in tree.cohort_status(cohort.name):
+                yield QuotaRow(None, cohort.name, flavor_resource, figures, tree=tree)
 
 
-def _usage_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
+def _local_queue_rows(scoped: ScopedState, query: Query) -> Iterator[QuotaRow]:
     for namespace in scoped.namespaces(query.named("namespace")):
-        for _, local in sorted(scoped.view.of(kinds.LOCAL_QUEUES, namespace).items()):
-            state = scoped.cluster.queues[local.cluster_queue]
-            shared = state.quota
-            for pair in dict.fromkeys((*shared, *(local.reserved or ()), *(local.used or ()))):
-                reserved, used = (
-                    None if usage is None else usage.get(pair, 0) for usage in (local.reserved, local.used)
-                )
-                figures = shared.get(pair, _UNKNOWN)._replace(reserved=reserved, used=used, borrowed=None)
-                cohort = state.queue.cohort if state.queue else None
-                yield QuotaRow(local.cluster_queue, cohort, pair.flavor, pair.resource, figures, local)
+        local_queues = scoped.view.of(kinds.LOCAL_QUEUES, namespace)
+        for name in sorted(local_queues):
+            yield from _rows_of_local_queue(local_queues[name], scoped)
+
+
+def _rows_of_local_queue(local_queue: LocalQueue, scoped: ScopedState) -> Iterator[QuotaRow]:
+    """Yield its ClusterQueue's figures, with the LocalQueue's own usage in place of the ClusterQueue's."""
+    state = scoped.cluster.queues[local_queue.cluster_queue]
+    cohort = state.queue.cohort if state.queue else None
+    # It may still hold what the ClusterQueue no longer offers.
+    flavor_resources = dict.fromkeys((*state.quota, *(local_queue.reserved or ()), *(local_queue.used or ())))
+    for flavor_resource in flavor_resources:
+        figures = state.quota.get(flavor_resource, _UNKNOWN_FIGURES)._replace(
+            reserved=_usage_of(flavor_resource, local_queue.reserved),
+            used=_usage_of(flavor_resource, local_queue.used),
+            borrowed=None,
+        )
+        yield QuotaRow(local_queue.cluster_queue, cohort, flavor_resource, figures, local_queue=local_queue)
+
+
+def _usage_of(flavor_resource: FlavorResource, usage: Mapping[FlavorResource, int | None] | None) -> int | None:
+    return None if usage is None else usage.get(flavor_resource, 0)
 
 
 def _utilization(row: QuotaRow, _: ScopedState) -> float | None:
-    reserved, nominal = row.figures.reserved, row.figures.nominal
-    return reserved / nominal if nominal and reserved is not None else None
+    figures = row.figures
+    if figures.reserved is None or not figures.nominal:
+        return None
+    return figures.reserved / figures.nominal
 
 
 def _lent(figures: QuotaStatus) -> int | None:
     if figures.nominal is None or figures.reserved is None or figures.available is None:
         return None
-    return max(0, figures.nominal - figures.reserved - figures.available)
+    unused = figures.nominal - figures.reserved
+    return max(0, unused - figures.available)
 
 
 def _borrowed_share(row: QuotaRow, scoped: ScopedState) -> float | None:
-    if not (borrowed := row.figures.borrowed):
+    """Return what is borrowed, as a share of all that the root of the cohort tree has to lend."""
+    borrowed = row.figures.borrowed
+    if not borrowed:
         return borrowed
     tree = row.tree or scoped.cluster.tree_of[row.cluster_queue or ""].tree
-    pool = tree.cohort_nodes[row.cohort or ""].path[-1].subtree.get(FlavorResource(row.flavor, row.resource))
-    return borrowed / pool if pool and tree.complete else None
+    root = tree.cohort_nodes[row.cohort or ""].path[-1]
+    pool = root.subtree.get(row.flavor_resource)
+    if not pool or not tree.complete:
+        return None
+    return borrowed / pool
 
 
-def _active(row: QuotaRow, scoped: ScopedState) -> bool | None:
-    local = row.local_queue
-    if local and (local.stop_policy or (local.active and local.active.status is False)):
+def _is_active(row: QuotaRow, scoped: ScopedState) -> bool | None:
+    """Return whether the ClusterQueue can admit Workloads, and in a LocalQueue's row, whether both can."""
+    local_queue = row.local_queue
+    if local_queue and local_queue.stop_policy:
+        return False
+    if local_queue and local_queue.active and local_queue.active.status is False:
         return False
     return is_active(scoped.cluster.queues[row.cluster_queue])
 
 
 def _free_now(row: QuotaRow, scoped: ScopedState) -> float | None:
-    return 0 if _active(row, scoped) is False else base_units(row.resource, row.figures.available)
+    if _is_active(row, scoped) is False:
+        return 0
+    return row.in_base_units(row.figures.available)
 
 
 def _max_reserved(row: QuotaRow, _: ScopedState) -> float | None:
-    if row.figures.potential_available is None or not (row.tree and row.cohort):
+    if row.figures.potential_available is None or not row.tree or not row.cohort:
         return None
-    return base_units(row.resource, most_reserved(row.tree, row.cohort, FlavorResource(row.flavor, row.resource)))
+    return row.in_base_units(most_reserved(row.tree, row.cohort, row.flavor_resource))
 
 
 def _pending_demand(row: QuotaRow, _: ScopedState) -> float | None:
-    return demand_for(row.workloads.counts, row.resource) if row.workloads else None
+    if row.workloads is None:
+        return None
+    return demand_for(row.workloads.counts, row.flavor_resource.resource)
 
 
 def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
+    """Return the quota on the Cohort object itself: 0 if it has none, and None if Cohorts cannot be read."""
     cohort = scoped.view.of(kinds.COHORTS).get(row.cohort or "")
-    quota = cohort.quotas.get(FlavorResource(row.flavor, row.resource)) if cohort else None
-    return base_units(
-        row.resource, quota.nominal if quota else 0 if scoped.view.knows_optional(kinds.COHORTS) else None
-    )
+    if cohort and row.flavor_resource in cohort.quotas:
+        return row.in_base_units(cohort.quotas[row.flavor_resource].nominal)
+    if scoped.view.knows_optional(kinds.COHORTS):
+        return row.in_base_units(0)
+    return None
 
 
 _column = Columns[QuotaRow]()
 
 
-def _amount(
-    name: str, description: str, amount: Callable[[QuotaStatus], int | None], brief: bool = False
+def _figure(
+    name: str, description: str, read: Callable[[QuotaStatus], int | None], **display: Unpack[Display]
 ) -> Column[QuotaRow]:
+    """Return a column that is one of a row's figures, in base units."""
     return _column.number(
-        name, description, lambda row, _: base_units(row.resource, amount(row.figures)), "base units", brief=brief
+        name, description, lambda row, _: row.in_base_units(read(row.figures)), "base units", **display
     )
 
 
-def _figures(nominal: str, borrowed: bool = True) -> list[Column[QuotaRow]]:
+def _quota_columns(nominal_description: str) -> list[Column[QuotaRow]]:
+    """Return the columns that all three tables have, from `cohort` to `used`."""
     return [
-        _column.name("cohort", "The cohort.", lambda r, _: r.cohort),
+        _column.name("cohort", "The cohort.", lambda row, _: row.cohort, link=Link("cohort")),
         _column.name(
-            "root", "The top of the cohort's tree.", lambda r, scoped: root_of(r.cohort, scoped), link=Link("cohort")
+            "root",
+            "The top of the cohort's tree.",
+            lambda row, scoped: root_of(row.cohort, scoped),
+            link=Link("cohort"),
         ),
-        _column.name("flavor", "The flavor.", lambda r, _: r.flavor),
-        _column.name("resource", "The resource.", lambda r, _: r.resource),
-        _amount("nominal", nominal, lambda f: f.nominal, brief=True),
-        _amount(
+        _column.name("flavor", "The flavor.", lambda row, _: row.flavor_resource.flavor, link=Link("flavor")),
+        _column.name("resource", "The resource.", lambda row, _: row.flavor_resource.resource),
+        _figure("nominal", nominal_description, lambda figures: figures.nominal, brief=True),
+        _figure(
             "borrowing_limit",
             "The most that may be borrowed; null is no limit.",
-            lambda f: f.borrowing_limit,
+            lambda figures: figures.borrowing_limit,
             brief=True,
         ),
-        _amount("lending_limit", "The most that may be lent; null is no limit.", lambda f: f.lending_limit, brief=True),
-        _amount("reserved", "Held by Workloads that have quota. It is not measured consumption.", lambda f: f.reserved),
-        _amount("used", "The part of that which admitted Workloads hold.", lambda f: f.used),
-        *([_amount("borrowed", "The part of `reserved` that is borrowed.", lambda f: f.borrowed)] if borrowed else []),
-        _amount(
-            "available",
-            "The quota within its reach now, with borrowing. Siblings' overlap: never add.",
-            lambda f: f.available,
-        ),
-        _amount("max_available", "The most that could ever be reserved.", lambda f: f.potential_available),
-        _column.number(
-            "utilization",
-            "`reserved` over `nominal`; above 1 when borrowing, and null where `nominal` is 0.",
-            _utilization,
-            "ratio",
+        _figure(
+            "lending_limit",
+            "The most that may be lent; null is no limit.",
+            lambda figures: figures.lending_limit,
             brief=True,
         ),
+        _figure(
+            "reserved",
+            "Held by Workloads that have quota. It is not measured consumption.",
+            lambda figures: figures.reserved,
+        ),
+        _figure("used", "The part of that which admitted Workloads hold.", lambda figures: figures.used),
     ]
 
 
-_CLUSTER_QUEUE = _column.name("cluster_queue", "The ClusterQueue.", lambda r, _: r.cluster_queue, brief=True)
+_CLUSTER_QUEUE = _column.name(
+    "cluster_queue", "The ClusterQueue.", lambda row, _: row.cluster_queue, link=Link("cluster_queue"), brief=True
+)
+_BORROWED = _figure("borrowed", "The part of `reserved` that is borrowed.", lambda figures: figures.borrowed)
+_AVAILABLE = _figure(
+    "available",
+    "The quota within its reach now, with borrowing. Siblings' overlap: never add.",
+    lambda figures: figures.available,
+)
+_MAX_AVAILABLE = _figure(
+    "max_available", "The most that could ever be reserved.", lambda figures: figures.potential_available
+)
+_UTILIZATION = _column.number(
+    "utilization",
+    "`reserved` over `nominal`; above 1 when borrowing, and null where `nominal` is 0.",
+    _utilization,
+    "ratio",
+    brief=True,
+)
 _BORROWED_SHARE = _column.number(
     "borrowed_share",
     "`borrowed` over all that its cohort tree shares. `sort=-borrowed_share,-utilization` puts the largest borrowers "
@@ -176,82 +227,101 @@ _BORROWED_SHARE = _column.number(
     _borrowed_share,
     "ratio",
 )
-_ADMITTING = (
-    _column.flag("active", "The queue can admit Workloads.", _active),
-    _column.number("free_now", "`available`, or 0 while the queue is stopped or inactive.", _free_now, "base units"),
+_ACTIVE = _column.flag("active", "The queue can admit Workloads.", _is_active, tones=ACTIVE_TONES)
+_FREE_NOW = _column.number(
+    "free_now", "`available`, or 0 while the queue is stopped or inactive.", _free_now, "base units"
 )
-_OF_THE_POOL: dict[str, dict[str, Any]] = {
-    "available": {"label": "Free in pool", "description": "What is free in the pool that the queues below it share."},
-    "max_available": {"label": "Pool size", "description": "The most that this pool could ever hold."},
-}
-TABLES = (
-    Table(
-        "quotas",
-        "One row for each ClusterQueue, flavor and resource, by Kueue's cohort arithmetic.",
-        (
-            _CLUSTER_QUEUE,
-            *_figures("The queue's own quota."),
-            _amount(
-                "lent", "Its own unused quota that it cannot have now, because others borrowed it.", _lent, brief=True
-            ),
-            _column.number(
-                "pending_demand",
-                "What the queue's pending Workloads ask for of the resource, in whichever flavor.",
-                _pending_demand,
-                "base units",
-                brief=True,
-            ),
-            _BORROWED_SHARE,
-            *_ADMITTING,
+
+_QUOTAS = Table(
+    "quotas",
+    "One row for each ClusterQueue, flavor and resource, by Kueue's cohort arithmetic.",
+    columns=(
+        _CLUSTER_QUEUE,
+        *_quota_columns("The queue's own quota."),
+        _BORROWED,
+        _AVAILABLE,
+        _MAX_AVAILABLE,
+        _UTILIZATION,
+        _figure("lent", "Its own unused quota that it cannot have now, because others borrowed it.", _lent, brief=True),
+        _column.number(
+            "pending_demand",
+            "What the queue's pending Workloads ask for of the resource, in whichever flavor.",
+            _pending_demand,
+            "base units",
+            brief=True,
         ),
-        _queue_rows,
-        (kinds.CLUSTER_QUEUES,),
-        (kinds.COHORTS, kinds.WORKLOADS),
-        lambda row, scoped: scoped.sees_object("ClusterQueue", row.cluster_queue),
-        brief="cluster_queue,flavor,resource,nominal,reserved,borrowed,free_now,max_available,utilization",
+        _BORROWED_SHARE,
+        _ACTIVE,
+        _FREE_NOW,
     ),
-    Table(
-        "cohort-quotas",
-        "One row for each Cohort, flavor and resource, over everything below it. `available` and `max_available` are "
-        "of the shared pool, without what lending limits keep back.",
-        (
-            *(
-                replace(each, **_OF_THE_POOL.get(each.name, {}))
-                for each in _figures("Its own quota and that of all below it.")
-            ),
-            _column.number(
-                "own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units", brief=True
-            ),
-            _column.number(
-                "max_reserved",
-                "The most that the queues below it could ever hold together, within all limits.",
-                _max_reserved,
-                "base units",
-            ),
-            _BORROWED_SHARE,
-        ),
-        _cohort_rows,
-        (kinds.CLUSTER_QUEUES, kinds.COHORTS),
-        (),
-        lambda row, scoped: (
-            scoped.sees_object("Cohort", row.cohort) and scoped.sees_object("ResourceFlavor", row.flavor)
-        ),
-        brief="cohort,flavor,resource,nominal,reserved,max_reserved,available,utilization",
-    ),
-    Table(
-        "local-queue-usage",
-        "One row for each LocalQueue, flavor and resource: its own usage, beside its ClusterQueue's quota.",
-        (
-            _column.name("namespace", "The namespace.", lambda r, _: r.local_queue and r.local_queue.namespace),
-            _column.name("local_queue", "The LocalQueue.", lambda r, _: r.local_queue and r.local_queue.name),
-            _CLUSTER_QUEUE,
-            *_figures("The ClusterQueue's own quota.", borrowed=False),
-            *_ADMITTING,
-        ),
-        _usage_rows,
-        (kinds.LOCAL_QUEUES,),
-        (kinds.CLUSTER_QUEUES, kinds.COHORTS),
-        lambda row, scoped: row.local_queue is not None and scoped.sees(row.local_queue.namespace),
-        brief="namespace,local_queue,flavor,resource,reserved,used,free_now",
-    ),
+    items=_cluster_queue_rows,
+    needs=(kinds.CLUSTER_QUEUES,),
+    uses=(kinds.COHORTS, kinds.WORKLOADS),
+    visible=lambda row, scoped: scoped.sees_object("ClusterQueue", row.cluster_queue),
+    brief="cluster_queue,flavor,resource,nominal,reserved,borrowed,free_now,max_available,utilization",
 )
+
+
+def _sees_cohort_row(row: QuotaRow, scoped: ScopedState) -> bool:
+    return scoped.sees_object("Cohort", row.cohort) and scoped.sees_object("ResourceFlavor", row.flavor_resource.flavor)
+
+
+_COHORT_QUOTAS = Table(
+    "cohort-quotas",
+    "One row for each Cohort, flavor and resource, over everything below it. `available` and `max_available` are "
+    "of the shared pool, without what lending limits keep back.",
+    columns=(
+        *_quota_columns("Its own quota and that of all below it."),
+        _BORROWED,
+        replace(
+            _AVAILABLE, label="Free in pool", description="What is free in the pool that the queues below it share."
+        ),
+        replace(_MAX_AVAILABLE, label="Pool size", description="The most that this pool could ever hold."),
+        _UTILIZATION,
+        _column.number("own_nominal", "The quota on the Cohort object itself.", _own_nominal, "base units", brief=True),
+        _column.number(
+            "max_reserved",
+            "The most that the queues below it could ever hold together, within all limits.",
+            _max_reserved,
+            "base units",
+        ),
+        _BORROWED_SHARE,
+    ),
+    items=_cohort_rows,
+    needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
+    visible=_sees_cohort_row,
+    brief="cohort,flavor,resource,nominal,reserved,max_reserved,available,utilization",
+)
+
+_LOCAL_QUEUE_USAGE = Table(
+    "local-queue-usage",
+    "One row for each LocalQueue, flavor and resource: its own usage, beside its ClusterQueue's quota.",
+    columns=(
+        _column.name(
+            "namespace",
+            "The namespace.",
+            lambda row, _: row.local_queue.namespace if row.local_queue else None,
+            link=Link("namespace"),
+        ),
+        _column.name(
+            "local_queue",
+            "The LocalQueue.",
+            lambda row, _: row.local_queue.name if row.local_queue else None,
+            link=Link("local_queue"),
+        ),
+        _CLUSTER_QUEUE,
+        *_quota_columns("The ClusterQueue's own quota."),
+        _AVAILABLE,
+        _MAX_AVAILABLE,
+        _UTILIZATION,
+        _ACTIVE,
+        _FREE_NOW,
+    ),
+    items=_local_queue_rows,
+    needs=(kinds.LOCAL_QUEUES,),
+    uses=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
+    visible=lambda row, scoped: row.local_queue is not None and scoped.sees(row.local_queue.namespace),
+    brief="namespace,local_queue,flavor,resource,reserved,used,free_now",
+)
+
+TABLES = (_QUOTAS, _COHORT_QUOTAS, _LOCAL_QUEUE_USAGE)

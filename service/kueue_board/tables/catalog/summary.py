@@ -1,6 +1,9 @@
-"""`summary`: counts and sums over Workloads, whole or in groups."""
+"""`summary`: counts and sums over Workloads, whole or in groups.
 
-from collections.abc import Mapping
+Each ClusterQueue keeps tallies of its Workloads. Most queries only add those up; the others count every Workload anew.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,86 +19,138 @@ from .counts import Counts, count_columns, counts_of, visible_tallies
 from .workloads import COLUMNS, NEEDS, USES, WORKLOADS, infos_asked, is_visible, queues_asked
 
 _TALLIED = (
-    *("cluster_queue", "cohort", "namespace", "local_queue", "status", "stage", "reason", "user"),
-    *("priority_class", "job_kind"),
-)
-"""The Workloads of one of a queue's tallies are all alike in these."""
-_GROUPS = {
-    name: WORKLOADS.by_name[name]
-    for name in (*_TALLIED, "priority", "flavors", "accelerators", "requests_source", "kueue_reason", "evicted_reason")
-}
+    "cluster_queue", "cohort", "namespace", "local_queue", "status", "stage", "reason", "user", "priority_class",
+    "job_kind",
+)  # fmt: skip
+"""The columns in which the Workloads of one of a queue's tallies are all alike."""
+_NOT_TALLIED = ("priority", "flavors", "accelerators", "requests_source", "kueue_reason", "evicted_reason")
+_GROUP_BY_COLUMNS = {name: WORKLOADS.by_name[name] for name in (*_TALLIED, *_NOT_TALLIED)}
+
+_GroupBy = Sequence[Column[WorkloadInfo]]
+_GroupKey = tuple[Any, ...]
+"""A group's value in each of the columns that are grouped by."""
 
 
 class Group(NamedTuple):
     values: Mapping[str, Any]
+    """By the name of each column that is grouped by."""
     counts: Counts
 
 
-def _tallies(scoped: ScopedState, query: Query, group_by: list[Column[WorkloadInfo]]) -> Steps[list[Tally]]:
-    involved = [*group_by, *(column for column in query.filters if column in COLUMNS)]
-    if not query.search and all(column.name in _TALLIED for column in involved):
-        tallies = {
-            tally.sample: tally for tally in visible_tallies(queues_asked(scoped, query), scoped) if tally.sample
-        }
-        return [tallies[sample] for sample in keep_matching(tallies, COLUMNS, query, scoped)]
-    groups: dict[tuple[Any, ...], Tally] = {}
+def _select_groups(scoped: ScopedState, query: Query) -> Steps[Selection[Group]]:
+    """Return the groups, in the order of their values. Without `group_by` there is one, even of no Workloads."""
+    names = query.arguments["group_by"].split(",") if "group_by" in query.arguments else []
+    group_by = [choose(_GROUP_BY_COLUMNS, "group_by", name) for name in names]
+
+    if _kept_tallies_suffice(query, group_by):
+        tallies = _kept_tallies(scoped, query)
+    else:
+        tallies = yield from _new_tallies(scoped, query, group_by)
+    tallies_by_key = yield from _group_tallies(tallies, group_by, scoped)
+
+    def group_of(key: _GroupKey) -> Group:
+        values = dict(zip(names, key, strict=True))
+        return Group(values, counts_of(tallies_by_key[key], scoped))
+
+    keys = yield from sorted_in_steps(list(tallies_by_key), _nulls_last)
+    groups = yield from collect(map(group_of, keys))
+    return Selection(groups)
+
+
+def _kept_tallies_suffice(query: Query, group_by: _GroupBy) -> bool:
+    """Return whether the query treats all the Workloads of a tally alike."""
+    if query.search:
+        return False
+    filtered = [column for column in query.filters if column in COLUMNS]
+    return all(column.name in _TALLIED for column in (*group_by, *filtered))
+
+
+def _kept_tallies(scoped: ScopedState, query: Query) -> list[Tally]:
+    """Return the queues' own tallies that pass the filters. Each is judged by its sample Workload."""
+    tallies = visible_tallies(queues_asked(scoped, query), scoped)
+    by_sample = {tally.sample: tally for tally in tallies if tally.sample}
+    return [by_sample[sample] for sample in keep_matching(by_sample, COLUMNS, query, scoped)]
+
+
+def _new_tallies(scoped: ScopedState, query: Query, group_by: _GroupBy) -> Steps[list[Tally]]:
+    """Return a tally for each group, by counting every Workload that passes the filters and the search."""
+    tallies: dict[_GroupKey, Tally] = {}
     for batch in batches(infos_asked(scoped, query), 2048):
-        visible = (info for info in batch if is_visible(info, scoped))
-        for info in keep_found(keep_matching(visible, COLUMNS, query, scoped), COLUMNS, query, scoped):
-            key = tuple(column.get(info, scoped) for column in group_by)
-            if (tally := groups.get(key)) is None:
-                tally = groups[key] = Tally(info)
+        visible = [info for info in batch if is_visible(info, scoped)]
+        matching = keep_matching(visible, COLUMNS, query, scoped)
+        for info in keep_found(matching, COLUMNS, query, scoped):
+            key = _group_key(info, group_by, scoped)
+            tally = tallies.get(key)
+            if tally is None:
+                tally = Tally(info)
+                tallies[key] = tally
             findings = scoped.cluster.findings(info)
             tally.count(info, findings[0].reason, bool(never_starts(findings)))
         yield
-    return list(groups.values())
+    return list(tallies.values())
 
 
-def _groups(scoped: ScopedState, query: Query) -> Steps[Selection[Group]]:
-    names = query.arguments["group_by"].split(",") if "group_by" in query.arguments else []
-    group_by = [choose(_GROUPS, "group_by", name) for name in names]
-    members: dict[tuple[Any, ...], list[Tally]] = {} if group_by else {(): []}
-    for batch in batches((yield from _tallies(scoped, query, group_by)), 2048):
+def _group_tallies(
+    tallies: list[Tally], group_by: _GroupBy, scoped: ScopedState
+) -> Steps[dict[_GroupKey, list[Tally]]]:
+    tallies_by_key: dict[_GroupKey, list[Tally]] = {}
+    if not group_by:
+        tallies_by_key[()] = []
+    for batch in batches(tallies, 2048):
         for tally in batch:
-            if sample := tally.sample:
-                members.setdefault(tuple([column.get(sample, scoped) for column in group_by]), []).append(tally)
+            if tally.sample:
+                key = _group_key(tally.sample, group_by, scoped)
+                tallies_by_key.setdefault(key, []).append(tally)
         yield
-    in_order = yield from sorted_in_steps([*members], lambda values: [(value is None, value) for value in values])
-    groups = (Group(dict(zip(names, values, strict=True)), counts_of(members[values], scoped)) for values in in_order)
-    return Selection((yield from collect(groups)))
+    return tallies_by_key
 
 
-def _group_column(column: Column[WorkloadInfo]) -> Column[Group]:
-    description = f"The group's `{column.name}`, when grouped by it."
-    shared: Column[Any] = replace(column, description=description, searched=False, brief=True, many=None)
-    return replace(shared, get=lambda group, _: group.values.get(column.name))
+def _group_key(info: WorkloadInfo, group_by: _GroupBy, scoped: ScopedState) -> _GroupKey:
+    return tuple([column.get(info, scoped) for column in group_by])
 
 
+def _nulls_last(key: _GroupKey) -> list[tuple[bool, Any]]:
+    return [(value is None, value) for value in key]
+
+
+def _group_name(group: Group, _: ScopedState) -> str | None:
+    return "/".join(str(value) for value in group.values.values() if value is not None) or None
+
+
+def _group_column(column: Column[Any]) -> Column[Group]:
+    """Return a Workload's column as a column of groups, which is null unless they are grouped by it."""
+    return replace(
+        column,
+        description=f"The group's `{column.name}`, when grouped by it.",
+        get=lambda group, _: group.values.get(column.name),
+        many=None,
+        searched=False,
+        brief=True,
+    )
+
+
+_CHOICES = ", ".join(f"`{name}`" for name in _GROUP_BY_COLUMNS)
 _column = Columns[Group]()
-TABLES = (
-    Table(
-        "summary",
-        "Counts and sums over Workloads: one row, or one for each group. The filters of `workloads` apply first.",
-        (
-            _column.text(
-                "group",
-                "The values grouped by, joined with `/`.",
-                lambda g, _: "/".join(str(value) for value in g.values.values() if value is not None) or None,
-            ),
-            *map(_group_column, _GROUPS.values()),
-            _column.number(
-                "workloads",
-                "All Workloads, finished ones too.",
-                lambda g, _: g.counts.tally.workloads if g.counts.admitted_known else None,
-            ),
-            *count_columns(lambda group: group.counts),
+_SUMMARY = Table(
+    "summary",
+    "Counts and sums over Workloads: one row, or one for each group. The filters of `workloads` apply first.",
+    columns=(
+        _column.text("group", "The values grouped by, joined with `/`.", _group_name),
+        *map(_group_column, _GROUP_BY_COLUMNS.values()),
+        _column.number(
+            "workloads",
+            "All Workloads, finished ones too.",
+            lambda group, _: group.counts.tally.workloads if group.counts.admitted_known else None,
         ),
-        InSteps(_groups),
-        NEEDS,
-        USES,
-        everyone,
-        (Parameter("group_by", f"Columns to group by: {', '.join(f'`{name}`' for name in _GROUPS)}.", is_list=True),),
-        COLUMNS,
-        brief="group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
+        *count_columns(lambda group: group.counts),
     ),
+    items=InSteps(_select_groups),
+    needs=NEEDS,
+    uses=USES,
+    visible=everyone,
+    parameters=(Parameter("group_by", f"Columns to group by: {_CHOICES}.", is_list=True),),
+    source_columns=COLUMNS,
+    brief="group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
 )
+
+TABLES = (_SUMMARY,)

@@ -14,7 +14,7 @@ from ...model.times import format_time
 from ...model.workload import preemption_in
 from ...scope import ScopedState
 from ...wording.timeline import describe_quota_change, describe_transition
-from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone, stored
+from ..declare import Column, Columns, InSteps, Link, Parameter, Query, Selection, Table, everyone, stored
 from ..select import keep_found, keep_matching
 from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
 
@@ -58,13 +58,21 @@ def _cluster_queue(entry: TimelineEntry, _: ScopedState) -> str | None:
 _column = Columns[TimelineEntry]()
 _COLUMNS: tuple[Column[TimelineEntry], ...] = (
     stored("time", "time", "When it happened; for a deletion or a change of quota, when it was seen.", "time"),
-    _column.name("namespace", "The Workload's namespace.", lambda e, _: e.log.namespace or None),
-    log_column("job", "The name that was submitted.", "log."),
+    _column.name(
+        "namespace", "The Workload's namespace.", lambda e, _: e.log.namespace or None, link=Link("namespace")
+    ),
+    log_column("job", "The name that was submitted.", "log.", link=Link("job")),
     stored("job_kind", "string", "The owner's kind, or `PodGroup`.", "log.job_kind"),
-    log_column("workload", "The Workload's name.", "log."),
-    log_column("user", "From the label or annotation that `--user-label` names.", "log."),
-    log_column("local_queue", "The LocalQueue that it names.", "log."),
-    _column.name("cluster_queue", "Its ClusterQueue, or the one whose quota changed.", _cluster_queue, brief=True),
+    log_column("workload", "The Workload's name.", "log.", link=Link("workload")),
+    log_column("user", "From the label or annotation that `--user-label` names.", "log.", link=Link("user")),
+    log_column("local_queue", "The LocalQueue that it names.", "log.", link=Link("local_queue")),
+    _column.name(
+        "cluster_queue",
+        "Its ClusterQueue, or the one whose quota changed.",
+        _cluster_queue,
+        link=Link("cluster_queue"),
+        brief=True,
+    ),
     stored(
         "event",
         "string",
@@ -73,8 +81,13 @@ _COLUMNS: tuple[Column[TimelineEntry], ...] = (
         "event",
         tones=_TONES,
     ),
-    _column.text("detail", "What happened, in a sentence or two.", _detail),
-    _column.text("preempted_by", "The Job that it was preempted for.", lambda e, s: _visible_preemptor(e, s).job),
+    _column.text("detail", "What happened, in a sentence or two.", _detail, prose=True),
+    _column.text(
+        "preempted_by",
+        "The Job that it was preempted for.",
+        lambda e, s: _visible_preemptor(e, s).job,
+        link=Link("job", "preempted_by_namespace"),
+    ),
     _column.text(
         "preempted_by_namespace", "That Job's namespace.", lambda e, s: _visible_preemptor(e, s).namespace or None
     ),

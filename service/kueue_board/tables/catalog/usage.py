@@ -14,7 +14,7 @@ from ...model.requests import Demand
 from ...model.steps import Steps, batches
 from ...scope import ScopedState
 from ...wording.units import counted
-from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone
+from ..declare import Column, Columns, InSteps, Link, Parameter, Query, Selection, Table, everyone
 from ..query import choose
 from ..select import keep_found, keep_matching
 from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
@@ -35,14 +35,14 @@ class RunInRange(NamedTuple):
 _GROUPS: dict[str, Column[RunInRange]] = {
     column.name: column
     for column in (
-        log_column("namespace", "The Workload's namespace.", "log."),
-        log_column("user", "From the label or annotation that `--user-label` names.", "log."),
-        log_column("cluster_queue", "The ClusterQueue that admitted it.", "run."),
-        log_column("local_queue", "The LocalQueue that it names.", "log."),
-        log_column("flavor", "The flavor that it was given."),
+        log_column("namespace", "The Workload's namespace.", "log.", link=Link("namespace")),
+        log_column("user", "From the label or annotation that `--user-label` names.", "log.", link=Link("user")),
+        log_column("cluster_queue", "The ClusterQueue that admitted it.", "run.", link=Link("cluster_queue")),
+        log_column("local_queue", "The LocalQueue that it names.", "log.", link=Link("local_queue")),
+        log_column("flavor", "The flavor that it was given.", link=Link("flavor")),
     )
 }
-_SOURCE_COLUMNS = (*_GROUPS.values(), log_column("job", "The name that was submitted.", "log."))
+_SOURCE_COLUMNS = (*_GROUPS.values(), log_column("job", "The name that was submitted.", "log.", link=Link("job")))
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from ...diagnosis.cache.multikueue import worker_names
 from ...model import kinds
 from ...model.multikueue import WorkerCluster
 from ...scope import ScopedState
-from ..declare import Columns, Query, Table
+from ..declare import ACTIVE_TONES, Columns, Query, Table, joined
 
 
 class WorkerLoad(NamedTuple):
@@ -24,38 +24,60 @@ def _workers(scoped: ScopedState, _: Query) -> Iterator[WorkerLoad]:
     offered: Counter[str] = Counter()
     for namespace in scoped.namespaces():
         for info in scoped.cluster.namespaces[namespace].affecting_others:
-            if info.workload.status == "admitted":
-                admitted[info.workload.remote_cluster] += 1
-            elif info.workload.status == "quota_reserved":
-                offered.update(info.workload.offered_to)
-    counted = scoped.reads(kinds.WORKLOADS)
+            workload = info.workload
+            if workload.status == "admitted":
+                admitted[workload.remote_cluster] += 1
+            elif workload.status == "quota_reserved":
+                offered.update(workload.offered_to)
+
+    workloads_known = scoped.reads(kinds.WORKLOADS)
     for name, cluster in sorted(scoped.view.of(kinds.WORKER_CLUSTERS).items()):
-        yield WorkerLoad(cluster, admitted[name] if counted else None, offered[name] if counted else None)
+        if workloads_known:
+            yield WorkerLoad(cluster, admitted=admitted[name], offered=offered[name])
+        else:
+            yield WorkerLoad(cluster, admitted=None, offered=None)
 
 
-def _checks(worker: WorkerLoad, scoped: ScopedState) -> str | None:
-    visible = (name for name in scoped.view.of(kinds.ADMISSION_CHECKS) if scoped.sees_object("AdmissionCheck", name))
-    names = (name for name in visible if worker.cluster.name in worker_names(scoped.view, [name]))
-    return ", ".join(sorted(names)) or None
+def _admission_checks(worker: WorkerLoad, scoped: ScopedState) -> str | None:
+    """Return the visible AdmissionChecks that send Workloads to a worker."""
+    checks = []
+    for check in sorted(scoped.view.of(kinds.ADMISSION_CHECKS)):
+        if scoped.sees_object("AdmissionCheck", check) and worker.cluster.name in worker_names(scoped.view, [check]):
+            checks.append(check)
+    return joined(checks)
 
 
 _column = Columns[WorkerLoad]()
-TABLES = (
-    Table(
-        "worker-clusters",
-        "One row for each MultiKueueCluster of a MultiKueue manager.",
-        (
-            _column.name("name", "Its name.", lambda w, _: w.cluster.name),
-            _column.flag("active", "Kueue is connected to it.", lambda w, _: (a := w.cluster.active) and a.status),
-            _column.text("message", "Its fault, in Kueue's words.", lambda w, _: (a := w.cluster.active) and a.message),
-            _column.time("since", "When `active` last changed.", lambda w, _: (a := w.cluster.active) and a.since),
-            _column.text("admission_checks", "The AdmissionChecks that send Workloads to it.", _checks),
-            _column.number("admitted", "This manager's Workloads that run on it.", lambda w, _: w.admitted),
-            _column.number("offered", "Those offered to it that no worker has admitted.", lambda w, _: w.offered),
+_WORKER_CLUSTERS = Table(
+    "worker-clusters",
+    "One row for each MultiKueueCluster of a MultiKueue manager.",
+    columns=(
+        _column.name("name", "Its name.", lambda worker, _: worker.cluster.name),
+        _column.flag(
+            "active",
+            "Kueue is connected to it.",
+            lambda worker, _: worker.cluster.active.status if worker.cluster.active else None,
+            tones=ACTIVE_TONES,
         ),
-        _workers,
-        (kinds.WORKER_CLUSTERS,),
-        (kinds.WORKER_GROUPS, kinds.ADMISSION_CHECKS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS),
-        lambda worker, scoped: scoped.sees_object("MultiKueueCluster", worker.cluster.name),
+        _column.text(
+            "message",
+            "Its fault, in Kueue's words.",
+            lambda worker, _: worker.cluster.active.message if worker.cluster.active else None,
+            prose=True,
+        ),
+        _column.time(
+            "since",
+            "When `active` last changed.",
+            lambda worker, _: worker.cluster.active.since if worker.cluster.active else None,
+        ),
+        _column.text("admission_checks", "The AdmissionChecks that send Workloads to it.", _admission_checks),
+        _column.number("admitted", "This manager's Workloads that run on it.", lambda worker, _: worker.admitted),
+        _column.number("offered", "Those offered to it that no worker has admitted.", lambda worker, _: worker.offered),
     ),
+    items=_workers,
+    needs=(kinds.WORKER_CLUSTERS,),
+    uses=(kinds.WORKER_GROUPS, kinds.ADMISSION_CHECKS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS),
+    visible=lambda worker, scoped: scoped.sees_object("MultiKueueCluster", worker.cluster.name),
 )
+
+TABLES = (_WORKER_CLUSTERS,)
