@@ -172,7 +172,7 @@ def test_only_trees_that_changed_or_aged_are_simulated_again(cluster):
         return {
             name
             for name, queue_forecast in forecaster.forecast.queues.items()
-            if queue_forecast.without.made_at == NOW + at
+            if queue_forecast.fallback.made_at == NOW + at
         }
 
     assert simulated(0) == {"q", "quiet"}

@@ -9,7 +9,7 @@ from kueue_board.forecast import Forecast
 from kueue_board.model.admission import Domain
 from kueue_board.model.steps import finish
 from kueue_board.scheduler.domains import Placement, kind_of_pod
-from kueue_board.scheduler.topology import PodCounts
+from kueue_board.scheduler.pod_counts import PodCounts
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.catalog.dry_run import dry_runs
 from kueue_board.tables.declare import Query

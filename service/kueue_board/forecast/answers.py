@@ -1,4 +1,7 @@
-"""Answers from the last simulations. This runs for every row of a reply, so the common cases make nothing new."""
+"""Start estimates, looked up in the last simulations.
+
+This runs for every row of a reply, so the common cases return shared objects.
+"""
 
 import logging
 from collections.abc import Mapping
@@ -7,70 +10,96 @@ from typing import NamedTuple
 from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..diagnosis.reasons.codes import Reason
-from .estimate import Basis, Estimate, Window, window_of
+from ..scheduler.ordering import Request
+from .estimate import Basis, Estimate, Window, key_of, window_of
 from .queue_forecast import QueueForecast
 from .scenario import obstacle, request_of
 
-_NOT_WAITING, _NOT_YET, _PARTIAL_VIEW = map(Estimate, (Basis.NOT_WAITING, Basis.NOT_YET, Basis.PARTIAL_VIEW))
 FAILED = Estimate(Basis.FAILED)
+_NOT_WAITING = Estimate(Basis.NOT_WAITING)
+_NOT_YET = Estimate(Basis.NOT_YET)
+_PARTIAL_VIEW = Estimate(Basis.PARTIAL_VIEW)
 _OBSTACLES: dict[Reason, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
 
 _log = logging.getLogger(__name__)
 
 
 class Forecast(NamedTuple):
-    """Never changed once made. It may be older than the state that it is read with, whose diagnosis then wins."""
+    """The results of the last simulation of each ClusterQueue. It is never changed once made.
+
+    It may be older than the state that it is read with, whose diagnosis then wins.
+    """
 
     queues: Mapping[str, QueueForecast] = {}
 
     def failed(self) -> list[str]:
-        return [name for name, each in self.queues.items() if each.without is FAILED]
+        """Return the ClusterQueues whose simulation raised an exception."""
+        return [name for name, queue_forecast in self.queues.items() if queue_forecast.fallback is FAILED]
 
     def estimate(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
-        workload, queue = info.workload, info.cluster_queue
+        """Return when a Workload will start, or why that cannot be told."""
         if info.after_quota:
-            return _OBSTACLES[info.after_quota.reason] if workload.waiting else _NOT_WAITING
-        if reason := obstacle(cluster, info):
+            return _OBSTACLES[info.after_quota.reason] if info.workload.waiting else _NOT_WAITING
+        reason = obstacle(cluster, info)
+        if reason:
             return _OBSTACLES[reason]
-        if info.demand is None or queue not in cluster.tree_of:
+        if info.demand is None or info.cluster_queue not in cluster.tree_of:
             return _PARTIAL_VIEW
-        if (queue_forecast := self.queues.get(queue)) is None:
+        queue_forecast = self.queues.get(info.cluster_queue)
+        if queue_forecast is None:
             return _NOT_YET
-        if estimate := queue_forecast.estimates.get((workload.namespace, workload.name, workload.created)):
+        estimate = queue_forecast.estimates.get(key_of(info.workload))
+        if estimate:
             return _from_now_on(estimate, cluster.view.now)
-        if queue_forecast.free_quota and queue_forecast.without.front is None and _came_later(info, queue_forecast):
+        if _came_after_simulation(info, queue_forecast):
             return _NOT_YET
-        return queue_forecast.without
+        return queue_forecast.fallback
 
     def dry_run(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
-        """For a Job that has not been submitted, and that the diagnosis says would have to wait."""
-        queue = info.cluster_queue
-        if reason := obstacle(cluster, info, placing=False):
+        """Return the estimate for a Job that has not been submitted, and that the diagnosis says would have to wait."""
+        reason = obstacle(cluster, info, placing=False)
+        if reason:
             return _OBSTACLES[reason]
-        if (request := request_of(cluster, info)) is None or queue not in cluster.tree_of:
+        request = request_of(cluster, info)
+        if request is None or info.cluster_queue not in cluster.tree_of:
             return _PARTIAL_VIEW
-        if (queue_forecast := self.queues.get(queue)) is None:
+        queue_forecast = self.queues.get(info.cluster_queue)
+        if queue_forecast is None:
             return _NOT_YET
-        without, free_quota = queue_forecast.without, queue_forecast.free_quota
-        if free_quota and without.made_at is not None:
-            try:
-                window = window_of(free_quota.starts(request), free_quota.samples, without.made_at)
-            except Exception:
-                _log.exception("The start estimate of a dry run failed.")
-                return FAILED
-            if window:
-                return _from_now_on(without._replace(basis=Basis.SIMULATED, window=window), cluster.view.now)
-            if queue_forecast.cut_short:
-                return without._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))
-        return without
+        return _from_now_on(_from_free_quota(request, queue_forecast), cluster.view.now)
 
 
-def _came_later(info: WorkloadInfo, queue_forecast: QueueForecast) -> bool:
-    return not queue_forecast.some_never_start or (info.wait_started or 0) > (queue_forecast.without.made_at or 0)
+def _from_free_quota(request: Request, queue_forecast: QueueForecast) -> Estimate:
+    """Estimate the start of a request that was not simulated, from the quota that came free in each future."""
+    fallback = queue_forecast.fallback
+    timeline = queue_forecast.free_quota
+    if timeline is None or fallback.made_at is None:
+        return fallback
+    try:
+        window = window_of(timeline.starts(request), timeline.samples, fallback.made_at)
+    except Exception:
+        _log.exception("The start estimate of a dry run failed.")
+        return FAILED
+    if window:
+        return fallback._replace(basis=Basis.SIMULATED, window=window)
+    if queue_forecast.cut_short:
+        return fallback._replace(basis=Basis.BEYOND_FRONT, front=len(queue_forecast.estimates))
+    return fallback
+
+
+def _came_after_simulation(info: WorkloadInfo, queue_forecast: QueueForecast) -> bool:
+    """Return whether a Workload lacks an estimate only because the whole queue was simulated before it came."""
+    fallback = queue_forecast.fallback
+    if queue_forecast.free_quota is None or fallback.front is not None:
+        return False
+    if not queue_forecast.some_never_start:
+        return True
+    return (info.wait_started or 0) > (fallback.made_at or 0)
 
 
 def _from_now_on(estimate: Estimate, now: int) -> Estimate:
-    """A start that was expected by now is still to come."""
+    """Move the instants that have passed to now, since a start that was expected by then is still to come."""
     if estimate.window is None or estimate.window.low >= now:
         return estimate
-    return estimate._replace(window=Window(*(max(instant, now) for instant in estimate.window)))
+    window = Window(*(max(instant, now) for instant in estimate.window))
+    return estimate._replace(window=window)

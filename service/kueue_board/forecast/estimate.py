@@ -9,9 +9,13 @@ from ..diagnosis.reasons.codes import Reason
 from ..model.workload import Workload
 
 WorkloadKey = tuple[str, str, int | None]
+"""A Workload's namespace, name and creation time."""
 
-_LOW, _HIGH, _MUCH_NARROWER = 0.1, 0.9, 0.75
-_EARLY_MARGIN, _LATE_MARGIN = 0.02, 0.08
+_LOW_QUANTILE = 0.1
+_HIGH_QUANTILE = 0.9
+_MUCH_NARROWER = 0.75
+_EARLY_MARGIN = 0.02
+_LATE_MARGIN = 0.08
 """These shares of the median widen the range, for what the simulation leaves out. Most of that delays a start."""
 
 
@@ -36,7 +40,7 @@ class Basis(StrEnum):
 
 
 class Window(NamedTuple):
-    """Instants: the median start, within an 80% range."""
+    """The median start and an 80% range around it, as instants."""
 
     low: int
     median: int
@@ -44,6 +48,8 @@ class Window(NamedTuple):
 
 
 class Estimate(NamedTuple):
+    """When a Workload will start, or why that cannot be told."""
+
     basis: Basis
     window: Window | None = None
     """Set exactly when the basis is SIMULATED."""
@@ -60,16 +66,31 @@ def key_of(workload: Workload) -> WorkloadKey:
 
 
 def window_of(starts: Sequence[float], samples: int, now: int) -> Window | None:
-    """From its starts, in seconds from now, in those of the samples in which it started at all."""
+    """Return the window of a Workload's simulated starts, or None if it too often did not start.
+
+    `starts` are in seconds from now, one for each of the samples in which it started at all.
+    """
     ordered = sorted(starts)
     # With these ranks the range holds a further draw 80% of the time, however few the samples.
-    low, high = max(math.floor(_LOW * (samples + 1)) - 1, 0), min(math.ceil(_HIGH * (samples + 1)), samples) - 1
-    if high >= len(ordered):
+    low_rank = max(math.floor(_LOW_QUANTILE * (samples + 1)) - 1, 0)
+    high_rank = min(math.ceil(_HIGH_QUANTILE * (samples + 1)), samples) - 1
+    if high_rank >= len(ordered):
         return None
-    # Where the starts have a long tail, another range holds as many of them and is much narrower.
-    median, span = ordered[samples // 2], high - low
-    first = min(range(len(ordered) - span), key=lambda rank: ordered[rank + span] - ordered[rank])
-    if ordered[first + span] - ordered[first] < _MUCH_NARROWER * (ordered[high] - ordered[low]):
-        low, high = first, first + span
-    earliest, latest = ordered[low] - _EARLY_MARGIN * median, ordered[high] + _LATE_MARGIN * median
-    return Window(now + max(math.floor(earliest), 0), now + round(median), now + math.ceil(latest))
+    low, high = _range_between(ordered, low_rank, high_rank)
+    median = ordered[samples // 2]
+    earliest = max(math.floor(low - _EARLY_MARGIN * median), 0)
+    latest = math.ceil(high + _LATE_MARGIN * median)
+    return Window(low=now + earliest, median=now + round(median), high=now + latest)
+
+
+def _range_between(ordered: Sequence[float], low_rank: int, high_rank: int) -> tuple[float, float]:
+    """Return the starts at two ranks, unless a long tail makes another range of as many starts much narrower."""
+    span = high_rank - low_rank
+
+    def width_from(rank: int) -> float:
+        return ordered[rank + span] - ordered[rank]
+
+    narrowest = min(range(len(ordered) - span), key=width_from)
+    if width_from(narrowest) < _MUCH_NARROWER * width_from(low_rank):
+        low_rank = narrowest
+    return ordered[low_rank], ordered[low_rank + span]

@@ -1,4 +1,8 @@
-"""Chooses the runs that one cohort tree's estimates rest on."""
+"""The past runs that one cohort tree's estimates rest on.
+
+They are a bounded sample of the tree's own runs, spread over its families of Jobs. A tree with few runs of its own also
+learns from Jobs of the same name elsewhere.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -13,10 +17,12 @@ _ENOUGH_OF_ITS_OWN = 40
 _MOST_FROM_ELSEWHERE = 150
 _FEWEST_PER_FAMILY = 4
 _MOST_UNFINISHED = 200
-"""Each costs a draw in every future."""
+"""Each unfinished run costs a draw in every future."""
 
 
 class RunSample(NamedTuple):
+    """The runs to learn from, and how many of them have finished."""
+
     runs: Sequence[Run]
     finished: int
     known_since: int
@@ -26,45 +32,85 @@ class RunSample(NamedTuple):
 def gather(
     history: History, queues: Collection[LocalQueueKey], asked: Collection[Traits], most: int
 ) -> Steps[RunSample | None]:
-    """None if too little is known. `asked` are the Jobs that run or wait, the most urgent first."""
-    wanted = [traits.family for traits in asked]
-    own = [run for queue in sorted(queues, key=str) for run in history.runs.get(queue, {}).values()]
-    runs = yield from _sample(own, wanted, most)
-    if sum(run.complete for run in runs) < _ENOUGH_OF_ITS_OWN:
-        stems, namesakes = {stem for _, stem in wanted}, []
-        for queue in history.runs.keys() - queues:
-            namesakes += [run for run in history.runs.get(queue, {}).values() if run.traits.family[1] in stems]
-            yield
-        runs += yield from _sample(namesakes, sorted({run.traits.family for run in namesakes}), _MOST_FROM_ELSEWHERE)
-    finished = sum(run.complete for run in runs)
-    return RunSample(runs, finished, _known_since(own)) if finished >= FEWEST_RUNS else None
+    """Return about `most` runs of these LocalQueues, or None if too few have finished.
+
+    `asked` are the Jobs that run or wait, the most urgent first. Their families are sampled first.
+    """
+    families = [traits.family for traits in asked]
+    own_runs: list[Run] = []
+    for queue in sorted(queues, key=str):
+        own_runs += history.runs.get(queue, {}).values()
+    runs = yield from _sample(own_runs, families, most)
+    if _count_finished(runs) < _ENOUGH_OF_ITS_OWN:
+        runs += yield from _sample_elsewhere(history, queues, families)
+    finished = _count_finished(runs)
+    if finished < FEWEST_RUNS:
+        return None
+    return RunSample(runs, finished, _known_since(own_runs))
+
+
+def _count_finished(runs: Iterable[Run]) -> int:
+    return sum(run.complete for run in runs)
+
+
+def _sample_elsewhere(
+    history: History, own_queues: Collection[LocalQueueKey], families: Iterable[Family]
+) -> Steps[list[Run]]:
+    """Return a sample of the runs in other LocalQueues whose names have the same stems."""
+    stems = {stem for _, stem in families}
+    namesakes = []
+    for queue in history.runs.keys() - own_queues:
+        for run in history.runs.get(queue, {}).values():
+            _, stem = run.traits.family
+            if stem in stems:
+                namesakes.append(run)
+        yield
+    their_families = sorted({run.traits.family for run in namesakes})
+    return (yield from _sample(namesakes, their_families, _MOST_FROM_ELSEWHERE))
 
 
 def _sample(runs: list[Run], wanted: Iterable[Family], most: int) -> Steps[list[Run]]:
-    """The latest runs of each family, whether they have ended or not."""
-    families: dict[Family, list[Run]] = defaultdict(list)
+    """Return the latest runs of each family, ended or not: first of those `wanted`, then of the latest to start."""
+    by_family: dict[Family, list[Run]] = defaultdict(list)
     for run in runs:
-        families[run.traits.family].append(run)
+        by_family[run.traits.family].append(run)
         yield
-    first = dict.fromkeys(family for family in wanted if family in families)
-    share = max(most // max(len(first), 1), _FEWEST_PER_FAMILY)
-    every = sum(not run.complete for run in runs) // _MOST_UNFINISHED + 1
-    rest = sorted(families.keys() - first, key=lambda family: (-max(run.started for run in families[family]), family))
+
+    def latest_first(family: Family) -> tuple[int, Family]:
+        return -max(run.started for run in by_family[family]), family
+
+    first = dict.fromkeys(family for family in wanted if family in by_family)
+    rest = sorted(by_family.keys() - first, key=latest_first)
+    per_family = max(most // max(len(first), 1), _FEWEST_PER_FAMILY)
+    unfinished = len(runs) - _count_finished(runs)
+    stride = unfinished // _MOST_UNFINISHED + 1
     chosen: list[Run] = []
     for family in [*first, *rest]:
         if len(chosen) >= most:
             break
-        members = sorted(families[family], key=lambda run: (-run.started, run.waited, run.ended or 0))
-        # The very latest may all be still running, so reach further back and thin out evenly.
-        recent = members[: share * every + 3 * sum(run.ended is None for run in members)]
-        count = min(share, max(len(recent) // every, _FEWEST_PER_FAMILY), len(recent))
-        chosen += [recent[index * len(recent) // count] for index in range(count)]
+        chosen += _sample_family(by_family[family], per_family, stride)
         yield
     return chosen
 
 
+def _sample_family(runs: list[Run], most: int, stride: int) -> list[Run]:
+    """Return at most so many of a family's recent runs, and about one in `stride` of them at the most."""
+    latest_first = sorted(runs, key=lambda run: (-run.started, run.waited, run.ended or 0))
+    running = sum(run.ended is None for run in runs)
+    # The very latest may all be still running, so reach further back and thin out evenly.
+    recent = latest_first[: most * stride + 3 * running]
+    count = min(most, max(len(recent) // stride, _FEWEST_PER_FAMILY), len(recent))
+    return [recent[index * len(recent) // count] for index in range(count)]
+
+
 def _known_since(runs: list[Run]) -> int:
-    """The sign is a run that had to wait and yet started before any known run ended: what made room for it is gone."""
+    """Return the first known end if earlier runs seem to have been cleaned away, and else 0.
+
+    The sign is a run that had to wait and yet started before any known run ended: what made room for it is gone.
+    """
     first_end = min((run.ended for run in runs if run.ended is not None), default=0)
-    cleaned = any(2 * run.waited > first_end - run.started > run.waited / 20 + 2 for run in runs)
-    return first_end if cleaned else 0
+    for run in runs:
+        lead = first_end - run.started
+        if run.waited / 20 + 2 < lead < 2 * run.waited:
+            return first_end
+    return 0

@@ -1,35 +1,49 @@
-"""Keeps estimates up to date for the trees that change."""
+"""Keeps the estimates up to date, by simulating again each cohort tree that changes."""
 
 import logging
 from collections.abc import Collection
+from typing import NamedTuple
 from weakref import ref
 
 from ..diagnosis.cache.cluster import ClusterState, TreeState
 from ..history.history import History
 from ..model.steps import Steps, finish
+from ..scheduler.quota import TreeKey
 from .answers import FAILED, Forecast
 from .queue_forecast import QueueForecast, forecast_tree
 
 _WORK_IN_ALL = 1_500_000
-_WORK_PER_TREE = (20_000, 300_000)
-_OLDEST = 60
-"""Seconds after which a tree is simulated again though nothing changed, since the time already run has."""
+_LEAST_WORK_PER_TREE = 20_000
+_MOST_WORK_PER_TREE = 300_000
+"""A tree may have this much again for every 32 queues."""
+_MAX_AGE_SECONDS = 60
+"""After this long a tree is simulated again though nothing changed, since its Workloads have run for longer."""
 
 _log = logging.getLogger(__name__)
 
 
-class Forecaster:
-    """Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once.
+class _LastSimulation(NamedTuple):
+    """When a tree was simulated, and its `_fingerprint` then."""
 
-    Neither raises: an exception costs the estimates that it concerns, and is logged when they are first lost.
+    time: int
+    fingerprint: tuple[object, ...]
+
+
+_NEVER = _LastSimulation(0, ())
+
+
+class Forecaster:
+    """Holds the history of runs and the latest Forecast.
+
+    Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once. Neither
+    raises: an exception costs the estimates that it concerns, and is logged when they are first lost.
     """
 
     def __init__(self) -> None:
         self.forecast = Forecast()
         self.history = History()
         self._history_failed = False
-        self._made: dict[tuple[str, str], tuple[int, tuple[object, ...]]] = {}
-        """When each tree was simulated, and its state then."""
+        self._last: dict[TreeKey, _LastSimulation] = {}
 
     def observe(self, cluster: ClusterState) -> Steps[None]:
         """Note the runs that began and ended, before their Workloads are cleaned away."""
@@ -42,51 +56,63 @@ class Forecaster:
             self._history_failed = True
 
     def refresh(self, cluster: ClusterState) -> Steps[bool]:
-        """Simulate the one tree that has been due the longest. Returns False if none is due."""
-        self._made = {key: made for key, made in self._made.items() if key in cluster.trees}
-        due = [key for key, tree in cluster.trees.items() if self._is_due(key, tree, cluster)]
+        """Simulate the one tree that has been due the longest. Return False if none is due."""
+        self._last = {key: last for key, last in self._last.items() if key in cluster.trees}
+        due = [key for key in cluster.trees if self._is_due(cluster, key)]
         if not due:
             return False
-        ages = {key: made[0] for key, made in self._made.items()}
-        key = min(due, key=lambda key: (ages.get(key, 0), -_waiting(cluster, cluster.trees[key]), key))
-        yield from self._simulate(cluster, key)
+
+        def urgency(key: TreeKey) -> tuple[int, int, TreeKey]:
+            return self._last.get(key, _NEVER).time, -_count_pending(cluster, cluster.trees[key]), key
+
+        yield from self._simulate(cluster, min(due, key=urgency))
         return True
 
     def complete(self, cluster: ClusterState, cluster_queues: Collection[str] | None = None) -> Forecast:
-        """Do everything at once: for all trees, or for those that hold these queues."""
+        """Observe and simulate without pausing: all trees, or those that hold these queues."""
         finish(self.observe(cluster))
         for key, tree in cluster.trees.items():
-            wanted = cluster_queues is None or not tree.quota.keys().isdisjoint(cluster_queues)
-            if wanted and self._is_due(key, tree, cluster):
+            is_wanted = cluster_queues is None or not tree.quota.keys().isdisjoint(cluster_queues)
+            if is_wanted and self._is_due(cluster, key):
                 finish(self._simulate(cluster, key, cluster_queues))
         return self.forecast
 
-    def _is_due(self, key: tuple[str, str], tree: TreeState, cluster: ClusterState) -> bool:
-        at, state = self._made.get(key, (0, None))
-        return bool(tree.quota) and (state != self._state(cluster, tree) or cluster.view.now - at >= _OLDEST)
-
-    def _state(self, cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
-        """Tells that something changed, without keeping an old state's Workloads alive."""
-        return self._history_failed, ref(tree), *(ref(cluster.queues[name]) for name in tree.quota)
-
-    def _simulate(
-        self, cluster: ClusterState, key: tuple[str, str], wanted: Collection[str] | None = None
-    ) -> Steps[None]:
+    def _is_due(self, cluster: ClusterState, key: TreeKey) -> bool:
         tree = cluster.trees[key]
-        self._made[key] = cluster.view.now, self._state(cluster, tree)
-        crowded = sum(len(each.quota) for each in cluster.trees.values() if _waiting(cluster, each))
-        share = _WORK_IN_ALL * len(tree.quota) // max(crowded, 1)
-        work = min(max(share, _WORK_PER_TREE[0]), _WORK_PER_TREE[1] * (1 + len(tree.quota) // 32))
-        made = dict.fromkeys(tree.quota, QueueForecast(FAILED))
+        if not tree.quota:
+            return False
+        last = self._last.get(key, _NEVER)
+        has_changed = last.fingerprint != self._fingerprint(cluster, tree)
+        return has_changed or cluster.view.now - last.time >= _MAX_AGE_SECONDS
+
+    def _fingerprint(self, cluster: ClusterState, tree: TreeState) -> tuple[object, ...]:
+        """Return a value that changes with the tree. Its references are weak, to keep no old Workloads alive."""
+        queues = [ref(cluster.queues[name]) for name in tree.quota]
+        return self._history_failed, ref(tree), *queues
+
+    def _simulate(self, cluster: ClusterState, key: TreeKey, wanted: Collection[str] | None = None) -> Steps[None]:
+        """Replace the estimates of one tree."""
+        tree = cluster.trees[key]
+        self._last[key] = _LastSimulation(cluster.view.now, self._fingerprint(cluster, tree))
+        results = dict.fromkeys(tree.quota, QueueForecast(FAILED))
         try:
             if not self._history_failed:
-                made = yield from forecast_tree(cluster, tree, self.history, work, wanted)
+                results = yield from forecast_tree(cluster, tree, self.history, _work_for(cluster, tree), wanted)
         except Exception:
-            if not tree.quota.keys() <= set(self.forecast.failed()):
+            already_logged = tree.quota.keys() <= set(self.forecast.failed())
+            if not already_logged:
                 _log.exception("The start estimates of %s %s failed.", *key)
-        kept = {name: each for name, each in self.forecast.queues.items() if name in cluster.tree_of}
-        self.forecast = Forecast(kept | made)
+        earlier = {name: result for name, result in self.forecast.queues.items() if name in cluster.tree_of}
+        self.forecast = Forecast(earlier | results)
 
 
-def _waiting(cluster: ClusterState, tree: TreeState) -> int:
+def _work_for(cluster: ClusterState, tree: TreeState) -> int:
+    """Return a tree's share of the work, by its number of queues among those of all trees in which something waits."""
+    busy_queues = sum(len(other.quota) for other in cluster.trees.values() if _count_pending(cluster, other))
+    share = _WORK_IN_ALL * len(tree.quota) // max(busy_queues, 1)
+    most = _MOST_WORK_PER_TREE * (1 + len(tree.quota) // 32)
+    return min(max(share, _LEAST_WORK_PER_TREE), most)
+
+
+def _count_pending(cluster: ClusterState, tree: TreeState) -> int:
     return sum(len(cluster.queues[name].pending) for name in tree.quota)

@@ -1,9 +1,12 @@
-"""When there would be room for a Job that is not in the queue, so that a dry run needs no simulation of its own."""
+"""When there would be room for a Job that is not in the queue, so that a dry run needs no simulation of its own.
+
+While a future is played, each queue notes the quota that it could offer to a new Job, at a few levels of priority. A
+dry run then starts, in that future, at the first offer that holds its request.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from operator import ge
@@ -24,6 +27,8 @@ _MOST_PRIORITIES = 4
 
 
 class Offer(NamedTuple):
+    """The quota that a new Job could have at one time."""
+
     time: float
     amounts: tuple[int, ...]
     """For the pairs that had been used by then. The others are wholly free."""
@@ -33,68 +38,102 @@ class FreeQuotaTimeline:
     """For one queue: by priority and by sample, each time that a new Job would be offered more than before."""
 
     def __init__(self, queue: Queue, tree: CohortTree) -> None:
-        self._name, self._node = queue.name, tree.nodes[queue.name]
+        self.samples = 0
+        self._name = queue.name
+        self._node = tree.nodes[queue.name]
         self._preempts = tree.members[queue.name].preempts_within != "Never"
         self._pairs: dict[FlavorResource, None] = {}
-        others = [*queue.line, *(holder.admitted.request for holder in queue.holders if self._preempts)]
-        priorities = sorted({request.priority for request in others})
-        # A level stands for every priority above the level below it, up to its own.
-        levels: list[float] = [*priorities[:: len(priorities) // _MOST_PRIORITIES + 1], math.inf]
-        self._samples: dict[float, list[list[Offer]]] = {level: [] for level in levels}
-        self._unsimulated = queue.line[-1].priority if queue.too_long else queue.blocked_at
-        self._shared: dict[tuple[int, ...], tuple[int, ...]] = {}
-        self.samples = 0
+        """The pairs to which an offer's amounts belong, in order. It only grows."""
+        self._offers: dict[float, list[list[Offer]]] = {level: [] for level in self._priority_levels(queue)}
+        """By level of priority and then by sample."""
+        self._cut_off_priority = queue.line[-1].priority if queue.too_long else queue.blocked_at
+        """A new Job of this priority or less would wait behind Workloads that are not simulated."""
+        self._interned: dict[tuple[int, ...], tuple[int, ...]] = {}
+
+    def _priority_levels(self, queue: Queue) -> list[float]:
+        """Return a few rising levels. Each stands for every priority above the level below it, up to its own."""
+        priorities = {request.priority for request in queue.line}
+        if self._preempts:
+            priorities.update(holder.admitted.request.priority for holder in queue.holders)
+        stride = len(priorities) // _MOST_PRIORITIES + 1
+        return [*sorted(priorities)[::stride], math.inf]
 
     def begin_sample(self) -> None:
         self.samples += 1
-        for samples in self._samples.values():
-            samples.append([])
+        for by_sample in self._offers.values():
+            by_sample.append([])
 
     def note(self, time: float, snapshot: CohortSnapshot, admitted: Sequence[Admitted], lent: Quantity) -> None:
-        """After a round of admissions. A new Job would have come before some of those that the queue `admitted`, and
-        if it is first in line and within the queue's own quota, before the borrowers that were `lent` something.
+        """Note what a new Job would be offered, after a round of admissions.
+
+        It would have come before some of those that the queue has just `admitted`. If it is first in line and within
+        the queue's own quota, it would also have come before the borrowers that were `lent` something.
         """
-        node, available = self._node, snapshot.available(self._name)
-        used = snapshot.usage.used[node.path[-1]]
+        used = snapshot.usage.used[self._node.root]
         if not used.keys() <= self._pairs.keys():
-            self._pairs.update((pair, None) for pair in used if pair in node.quotas)
+            self._pairs.update((pair, None) for pair in used if pair in self._node.quotas)
         pending = snapshot.pending.get(self._name)
-        running = (snapshot.admitted or {})[self._name] if self._preempts else ()
-        snapshot.budget.spend(2 + len(self._pairs) + len(running) // 4)
-        for lower, level in pairwise([-math.inf, *self._samples]):
-            is_first = not (pending and pending.firsts and _is_ahead(pending.firsts[0], level))
-            if pending and pending.strict and not is_first:
+        preemptible: Collection[Admitted] = ()
+        if self._preempts and snapshot.admitted:
+            preemptible = snapshot.admitted[self._name]
+        snapshot.budget.spend(2 + len(self._pairs) + len(preemptible) // 4)
+
+        for lower_level, level in pairwise([-math.inf, *self._offers]):
+            is_behind = pending is not None and bool(pending.firsts) and _is_ahead(pending.firsts[0], level)
+            if is_behind and pending and pending.strict:
                 continue
-            passed = {each for each in running if each.order.priority <= lower}
-            passed.update(each for each in admitted if not _is_ahead(each.request, level))
-            amounts, theirs = [], Counter[FlavorResource]()
-            for each in passed:
-                theirs.update(each.usage)
-            for pair in self._pairs:
-                free = available(pair)
-                own = min(snapshot.usage.unused(node, pair), free + lent[pair]) if is_first and pair in lent else 0
-                amounts.append(max(free, own) + theirs.get(pair, 0))
-            offers = self._samples[level][-1]
-            if not any(all(map(ge, earlier.amounts, amounts)) for earlier in reversed(offers)):
-                if len(offers) == _MOST_OFFERS:
-                    del offers[min(range(1, _MOST_OFFERS - 1), key=lambda at: offers[at + 1].time - offers[at].time)]
-                offers.append(Offer(time, self._shared.setdefault(tuple(amounts), tuple(amounts))))
+            displaced = {workload for workload in preemptible if workload.order.priority <= lower_level}
+            displaced.update(workload for workload in admitted if not _is_ahead(workload.request, level))
+            amounts = self._amounts_on_offer(snapshot, displaced, {} if is_behind else lent)
+            self._add_offer(self._offers[level][-1], time, amounts)
+
+    def _amounts_on_offer(self, snapshot: CohortSnapshot, displaced: set[Admitted], lent: Quantity) -> tuple[int, ...]:
+        """Add up what is free, what was just `lent` of the queue's own quota, and what the `displaced` hold."""
+        available = snapshot.available(self._name)
+        held: Counter[FlavorResource] = Counter()
+        for workload in displaced:
+            held.update(workload.usage)
+        amounts = []
+        for pair in self._pairs:
+            free = available(pair)
+            if pair in lent:
+                own = min(snapshot.usage.unused(self._node, pair), free + lent[pair])
+                free = max(free, own)
+            amounts.append(free + held.get(pair, 0))
+        return tuple(amounts)
+
+    def _add_offer(self, offers: list[Offer], time: float, amounts: tuple[int, ...]) -> None:
+        """Keep an offer unless an earlier one was as good. A full list drops the one that is soonest followed."""
+        if any(all(map(ge, earlier.amounts, amounts)) for earlier in reversed(offers)):
+            return
+        if len(offers) == _MOST_OFFERS:
+            inner = range(1, _MOST_OFFERS - 1)
+            shortest = min(inner, key=lambda index: offers[index + 1].time - offers[index].time)
+            del offers[shortest]
+        offers.append(Offer(time, self._interned.setdefault(amounts, amounts)))
 
     def starts(self, request: Request) -> list[float]:
-        """In seconds, for those samples in which it starts."""
+        """Return when a new Job would start, in seconds, for each sample in which it does."""
+        if self._cut_off_priority is not None and request.priority <= self._cut_off_priority:
+            return []
         steps = request.options.least.steps
 
         @cache
         def fits(amounts: tuple[int, ...]) -> bool:
-            offer = dict(zip(self._pairs, amounts, strict=False))
-            return any_assignment(steps, lambda pair: offer.get(pair, self._node.potential_available(pair))) is not None
+            offered = dict(zip(self._pairs, amounts, strict=False))
+            assignment = any_assignment(steps, lambda pair: offered.get(pair, self._node.potential_available(pair)))
+            return assignment is not None
 
-        if self._unsimulated is None or request.priority > self._unsimulated:
-            samples = self._samples[min(level for level in self._samples if level >= request.priority)]
-            with suppress(UndecidedError):
-                firsts = [next((offer for offer in offers if fits(offer.amounts)), None) for offers in samples]
-                return [offer.time for offer in firsts if offer]
-        return []
+        level = min(level for level in self._offers if level >= request.priority)
+        starts = []
+        try:
+            for offers in self._offers[level]:
+                first = next((offer for offer in offers if fits(offer.amounts)), None)
+                if first:
+                    starts.append(first.time)
+        except UndecidedError:
+            return []
+        return starts
 
 
 def note_free_quota(
@@ -103,27 +142,17 @@ def note_free_quota(
     snapshot: CohortSnapshot,
     admitted: Mapping[Admitted, Decision],
 ) -> Steps[None]:
-    """A new Job comes after what Kueue reserves for other queues' StrictFIFO heads."""
-    lent: dict[FlavorResource, int] = {}
-
-    def lend(usage: Quantity, decision: Decision) -> None:
-        for pair, amount in usage.items() if decision.borrowing else ():
-            lent[pair] = lent.get(pair, 0) + amount
-
+    """Add a moment to each timeline. A new Job comes after what Kueue reserves for other queues' StrictFIFO heads."""
+    lent: Counter[FlavorResource] = Counter()
     for decision in admitted.values():
-        lend(decision.usage, decision)
-    reserved: dict[str, Quantity] = {}
-    for name, pending in snapshot.pending.items() if len(snapshot.tree.nodes) > 1 else ():
-        for request in pending.eligible() if pending.strict else ():
-            head, available = Head(request, evaluate(snapshot, request)), snapshot.available(name)
-            reserved[name] = {pair: min(n, available(pair)) for pair, n in reservation(snapshot, head).items()}
-            snapshot.reserve(name, reserved[name])
-            lend(reserved[name], head.decision)
-            yield
+        if decision.borrowing:
+            lent.update(decision.usage)
+    reserved = yield from _reserve_for_strict_heads(snapshot, lent)
     for name, timeline in timelines.items():
+        own_admitted = [workload for workload in admitted if workload.request.queue == name]
         if name in reserved:
             snapshot.reserve(name, reserved[name], -1)
-        timeline.note(time, snapshot, [each for each in admitted if each.request.queue == name], lent)
+        timeline.note(time, snapshot, own_admitted, lent)
         if name in reserved:
             snapshot.reserve(name, reserved[name])
         yield
@@ -131,6 +160,28 @@ def note_free_quota(
         snapshot.reserve(name, usage, -1)
 
 
+def _reserve_for_strict_heads(snapshot: CohortSnapshot, lent: Counter[FlavorResource]) -> Steps[dict[str, Quantity]]:
+    """Reserve the free quota that each StrictFIFO head waits for, and return it. What is borrowed goes into `lent`."""
+    reserved: dict[str, Quantity] = {}
+    if len(snapshot.tree.nodes) < 2:
+        return reserved
+    for name, pending in snapshot.pending.items():
+        request = next(pending.in_turn(), None) if pending.strict else None
+        if request is None:
+            continue
+        decision = evaluate(snapshot, request)
+        wanted = reservation(snapshot, Head(request, decision))
+        available = snapshot.available(name)
+        reserved[name] = {pair: min(amount, available(pair)) for pair, amount in wanted.items()}
+        snapshot.reserve(name, reserved[name])
+        if decision.borrowing:
+            lent.update(reserved[name])
+        yield
+    return reserved
+
+
 def _is_ahead(request: Request, level: float) -> bool:
-    """Jobs that the simulation made up come after the new one."""
-    return request.priority >= level if request.subject.key else request.priority > level
+    """Return whether a Workload goes before a new Job. At equal priority it does, unless it is a future arrival."""
+    if request.subject.key:
+        return request.priority >= level
+    return request.priority > level

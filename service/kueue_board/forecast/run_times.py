@@ -6,10 +6,11 @@ predicted the history best, so a trait that says nothing about run times is pass
 """
 
 import math
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from random import Random
 from typing import NamedTuple
 
@@ -18,8 +19,10 @@ from ..model.steps import Steps
 
 
 class Level(NamedTuple):
+    """One way to group runs."""
+
     traits: tuple[str, ...]
-    """Those that its runs share."""
+    """The names of the traits that the runs of a group share."""
     expected_concentration: float
     latest: int = 100
     """How many finished runs a group keeps."""
@@ -43,7 +46,10 @@ _LEVELS = (
 _CONCENTRATIONS = (0.1, 0.3, 0.5, 1, 2, 5, 10, 30, 100, 1000)
 _PRIOR = 0.5
 """How strongly a concentration is drawn to the expected one."""
-_MOST_PREDICTED, _MOST_COMPARED = 300, 30
+_FITTING_PASSES = 2
+_MOST_PREDICTED = 300
+_MOST_COMPARED = 30
+_SHORTEST_SECONDS = 0.5
 _BANDWIDTH = 0.25
 """Run times whose logarithms differ by about this much count as near."""
 _DRIFT = 0.08
@@ -56,147 +62,231 @@ _OVERDUE_WEIGHT = 0.03
 
 @dataclass(slots=True, eq=False)
 class _Group:
+    """The runs that share the traits of one level."""
+
     level: int
     latest: int
     times: list[float] = field(default_factory=list)
+    """The run times of the latest that finished, the shortest first."""
+
+
+class _Unfinished(NamedTuple):
+    """A run of which only a lower bound is known: in statistics, a censored one."""
+
+    age: float
+    traits: Traits
+    groups: list[_Group]
+    """Those in which it counts."""
+
+
+class _Likelihood(NamedTuple):
+    """How well the earlier runs of a group foretold one run's time."""
+
+    earlier_runs: int
+    density: float
+
+
+_Prediction = dict[int, _Likelihood]
+"""For one run, by level."""
 
 
 class RunTimeModel:
+    """The groups of past run times, and how much each level is trusted. Call `fit` before drawing from it."""
+
     def __init__(self, now: int) -> None:
         self._now = now
         self._levels: list[Level] = []
         self._groups: dict[Hashable, _Group] = {}
         self._by_traits: dict[Traits, list[_Group]] = {}
         self.concentrations: list[float] = []
-        self.unfinished: list[tuple[float, Traits, list[_Group]]] = []
-        """The age of each, the oldest first, and the groups in which it counts."""
+        """By level."""
+        self.unfinished: list[_Unfinished] = []
+        """The oldest first."""
 
     def fit(self, runs: Sequence[Run], known_since: int, asked: Collection[Traits]) -> Steps[None]:
-        """Runs that ended before `known_since` have been cleaned away. `asked` are the Jobs that it is for."""
+        """Learn from the runs, for the Jobs that are `asked` about. Those that ended before `known_since` are lost."""
         self._levels = _distinct_levels({*asked, *(run.traits for run in runs)})
         self.concentrations = [level.expected_concentration for level in self._levels]
-        runs = sorted(runs, key=lambda run: (run.started - run.waited, run.started, run.ended or 0))
-        for run in reversed(runs):
-            age = max((self._now if run.ended is None else run.ended) - run.started, 0.5)
-            roomy = [each for each in self.groups(run.traits) if len(each.times) < each.latest]
-            if run.complete:
-                for group in roomy:
-                    insort(group.times, age)
-            elif roomy and run.started >= known_since:
-                # Of those that began earlier, only the long ones are left, and counting them would bias the times.
-                self.unfinished.append((age, run.traits, roomy))
-            yield
-        self.unfinished.sort(key=lambda each: -each[0])
-        predictions = yield from self._predictions(runs)
-        for level in [*reversed(range(len(self._levels) - 1))] * 2:
-            yield from self._choose_concentration(level, predictions)
+        by_submission = sorted(runs, key=lambda run: (run.started - run.waited, run.started, run.ended or 0))
+        yield from self._fill_groups(by_submission, known_since)
+        predictions = yield from self._predictions(by_submission)
+        for _ in range(_FITTING_PASSES):
+            # The last level has nothing to back off to.
+            for level in reversed(range(len(self._levels) - 1)):
+                yield from self._choose_concentration(level, predictions)
 
     def groups(self, traits: Traits) -> list[_Group]:
-        """One for each level."""
-        if (found := self._by_traits.get(traits)) is None:
-            found = self._by_traits[traits] = []
+        """Return a Job's group at each level."""
+        groups = self._by_traits.get(traits)
+        if groups is None:
+            groups = []
             for index, level in enumerate(self._levels):
-                key = index, *(getattr(traits, name) for name in level.traits)
-                found.append(self._groups.setdefault(key, _Group(index, level.latest)))
-        return found
+                key = (index, _shared_traits(traits, level))
+                groups.append(self._groups.setdefault(key, _Group(index, level.latest)))
+            self._by_traits[traits] = groups
+        return groups
 
-    def _predictions(self, runs: Sequence[Run]) -> Steps[list[dict[int, tuple[int, float]]]]:
-        """For each recent run, by level: how many came before it, and their kernel density at its time."""
-        earlier: dict[_Group, list[float]] = defaultdict(list)
-        ended = [(run.traits, max(run.ended - run.started, 0.5)) for run in runs if run.ended is not None]
+    def _fill_groups(self, runs: Sequence[Run], known_since: int) -> Steps[None]:
+        """Add the runs, the latest first, to those of their groups that are not full."""
+        for run in reversed(runs):
+            until = self._now if run.ended is None else run.ended
+            age = max(until - run.started, _SHORTEST_SECONDS)
+            open_groups = [group for group in self.groups(run.traits) if len(group.times) < group.latest]
+            if run.complete:
+                for group in open_groups:
+                    insort(group.times, age)
+            elif open_groups and run.started >= known_since:
+                # Of those that began earlier, only the long ones are left, and counting them would bias the times.
+                self.unfinished.append(_Unfinished(age, run.traits, open_groups))
+            yield
+        self.unfinished.sort(key=lambda run: -run.age)
+
+    def _predictions(self, runs: Sequence[Run]) -> Steps[list[_Prediction]]:
+        """Return, for each recent run that ended, how well each of its groups foretold its time."""
+        ended = [(run.traits, run.ended - run.started) for run in runs if run.ended is not None]
+        first_predicted = len(ended) - _MOST_PREDICTED
+        log_times: dict[_Group, list[float]] = defaultdict(list)
         predictions = []
         for index, (traits, seconds) in enumerate(ended):
+            log_time = math.log(max(seconds, _SHORTEST_SECONDS)) / _BANDWIDTH
             prediction = {}
             for group in self.groups(traits):
-                value, values = math.log(seconds) / _BANDWIDTH, earlier[group]
-                if values and index >= len(ended) - _MOST_PREDICTED:
-                    count = min(len(values), group.latest)
-                    near = [1 / (1 + (value - other) ** 2) ** 2 for other in values[-min(count, _MOST_COMPARED) :]]
-                    prediction[group.level] = count, sum(near) / len(near) + 1e-3
-                values.append(value)
+                earlier = log_times[group]
+                if earlier and index >= first_predicted:
+                    count = min(len(earlier), group.latest)
+                    compared = min(count, _MOST_COMPARED)
+                    prediction[group.level] = _Likelihood(count, _kernel_density(log_time, earlier[-compared:]))
+                earlier.append(log_time)
             if prediction:
                 predictions.append(prediction)
             yield
         return predictions
 
-    def _choose_concentration(self, level: int, predictions: Iterable[dict[int, tuple[int, float]]]) -> Steps[None]:
-        """The most probable one, given the other levels'."""
+    def _choose_concentration(self, level: int, predictions: Iterable[_Prediction]) -> Steps[None]:
+        """Give a level its most probable concentration, given those of the others."""
         expected = self._levels[level].expected_concentration
-        scores = {each: -_PRIOR * abs(math.log(each / expected)) for each in _CONCENTRATIONS}
-        for prediction in (each for each in predictions if level in each):
-            before = after = 0.0
-            reaches = rest = 1.0
-            for other, (count, density) in prediction.items():
-                share = count / (count + self.concentrations[other])
-                if other < level:
-                    before, reaches = before + reaches * share * density, reaches * (1 - share)
-                elif other > level:
-                    after, rest = after + rest * share * density, rest * (1 - share)
+        log_posterior = {candidate: -_PRIOR * abs(math.log(candidate / expected)) for candidate in _CONCENTRATIONS}
+        for prediction in predictions:
+            if level not in prediction:
+                continue
+            finer_density, reached = self._mixture(prediction, range(level))
+            coarser_density, _ = self._mixture(prediction, range(level + 1, len(self._levels)))
             count, density = prediction[level]
-            for each in scores:
-                scores[each] += math.log(before + reaches * (count * density + each * after) / (count + each))
+            for candidate in _CONCENTRATIONS:
+                from_here_on = reached * (count * density + candidate * coarser_density) / (count + candidate)
+                log_posterior[candidate] += math.log(finer_density + from_here_on)
             yield
-        self.concentrations[level] = max(scores, key=scores.__getitem__)
+        self.concentrations[level] = max(_CONCENTRATIONS, key=lambda candidate: log_posterior[candidate])
+
+    def _mixture(self, prediction: _Prediction, levels: range) -> tuple[float, float]:
+        """Return the density that these levels give a run's time, and the chance of backing off past them all."""
+        mixed = 0.0
+        reached = 1.0
+        for level in levels:
+            if level in prediction:
+                count, density = prediction[level]
+                chance = count / (count + self.concentrations[level])
+                mixed += reached * chance * density
+                reached *= 1 - chance
+        return mixed, reached
 
 
-def _distinct_levels(everyone: Collection[Traits]) -> list[Level]:
-    """Without those that group these Jobs just as a later level does."""
-    levels: dict[Hashable, Level] = {}
-    columns = dict(zip(Traits._fields, zip(*everyone, strict=True), strict=True))
+def _kernel_density(value: float, others: Sequence[float]) -> float:
+    """Return how near a value is to the others. The kernel has heavy tails and a floor, so no outlier decides a fit."""
+    nearness = [1 / (1 + (value - other) ** 2) ** 2 for other in others]
+    return sum(nearness) / len(nearness) + 1e-3
+
+
+def _shared_traits(traits: Traits, level: Level) -> tuple[Hashable, ...]:
+    return tuple([getattr(traits, name) for name in level.traits])
+
+
+def _distinct_levels(jobs: Collection[Traits]) -> list[Level]:
+    """Return the levels, without those that group these Jobs just as a later level does.
+
+    The level that stays takes the least of their expected concentrations.
+    """
+    by_partition: dict[Hashable, Level] = {}
     for level in reversed(_LEVELS):
-        numbers: dict[Hashable, int] = {}
-        keys = zip([0] * len(everyone), *(columns[name] for name in level.traits), strict=True)
-        later = levels.setdefault(partition := tuple(numbers.setdefault(key, len(numbers)) for key in keys), level)
-        least = min(later.expected_concentration, level.expected_concentration)
-        levels[partition] = later._replace(expected_concentration=least)
-    return [*reversed(levels.values())]
+        partition = _partition(jobs, level)
+        kept = by_partition.get(partition, level)
+        least = min(kept.expected_concentration, level.expected_concentration)
+        by_partition[partition] = kept._replace(expected_concentration=least)
+    return list(reversed(by_partition.values()))
+
+
+def _partition(jobs: Collection[Traits], level: Level) -> tuple[int, ...]:
+    """Return the number of each Job's group. Two levels that group the Jobs alike give the same numbers."""
+    if not level.traits:
+        return (0,) * len(jobs)
+    numbers: dict[Hashable, int] = {}
+    keys = map(attrgetter(*level.traits), jobs)
+    return tuple(numbers.setdefault(key, len(numbers)) for key in keys)
 
 
 class RunTimeDraws:
     """The run times of one future. Each joins its groups (a Pólya urn), so that similar Jobs err together."""
 
     def __init__(self, model: RunTimeModel, rng: Random) -> None:
-        self._model, self._rng = model, rng
+        self._model = model
+        self._rng = rng
         self._pace = rng.lognormvariate(0, _DRIFT)
         self._times: dict[_Group, list[float]] = {}
+        """The times of the groups that have had a draw. The others still have the model's."""
 
     def complete_history(self) -> Steps[None]:
         """Give each unfinished run a time from among the longer ones, as the Kaplan–Meier estimator does."""
-        for age, traits, counts_in in self._model.unfinished:
-            self._add(self._draw_above(traits, age), counts_in)
+        for run in self._model.unfinished:
+            self._add(self._draw_above(run.traits, run.age), run.groups)
             yield
 
     def seconds(self, traits: Traits, elapsed: float = 0) -> float:
-        """A whole run time, for a run that has lasted `elapsed` so far."""
+        """Draw the whole run time of a Job that has run for `elapsed` so far."""
         if elapsed:
             return self._pace * self._draw_above(traits, elapsed / self._pace)
-        groups, random = self._model.groups(traits), self._rng.random
+        groups = self._model.groups(traits)
         for group in groups:
             times = self._times.get(group) or group.times
-            if (index := int(random() * (len(times) + self._model.concentrations[group.level]))) < len(times):
+            # An index past the end means backing off. The last level's concentration is 0, so it never does.
+            index = int(self._rng.random() * (len(times) + self._model.concentrations[group.level]))
+            if index < len(times):
                 break
         seconds = times[index]
         self._add(seconds, groups)
         return self._pace * seconds
 
     def _draw_above(self, traits: Traits, floor: float) -> float:
-        total, reaches, choices = 0.0, 1.0, []
-        for group in self._model.groups(traits):
-            if times := self._times.get(group) or group.times:
-                concentration = self._model.concentrations[group.level]
-                longer = len(times) - bisect_right(times, floor)
-                weight = longer + _OVERDUE_WEIGHT * min(times[-1] / floor, 1) ** (1 / _OVERDUE)
-                total += reaches * weight / (len(times) + concentration)
-                reaches *= concentration / (len(times) + concentration)
-                choices.append((total, times, longer, weight))
-        drawn = self._rng.random() * total
-        _, times, longer, weight = next(choice for choice in choices if choice[0] >= drawn)
-        if (index := int(self._rng.random() * weight)) < longer:
+        """Draw a run time that is longer than `floor`: one of a group's longer times, or one beyond them all."""
+        times, longer, weight = self._draw_group_above(traits, floor)
+        index = int(self._rng.random() * weight)
+        if index < longer:
             return times[-1 - index]
         return max(floor, times[-1]) * math.exp(self._rng.expovariate(1 / _OVERDUE))
 
+    def _draw_group_above(self, traits: Traits, floor: float) -> tuple[list[float], int, float]:
+        """Draw a group, by the chance that it is reached and gives a time above `floor`.
+
+        Return its times, how many of them are longer, and that number plus the weight of outlasting them all.
+        """
+        total = 0.0
+        reached = 1.0
+        running_totals = []
+        choices = []
+        for group in self._model.groups(traits):
+            times = self._times.get(group) or group.times
+            if not times:
+                continue
+            concentration = self._model.concentrations[group.level]
+            longer = len(times) - bisect_right(times, floor)
+            weight = longer + _OVERDUE_WEIGHT * min(times[-1] / floor, 1) ** (1 / _OVERDUE)
+            total += reached * weight / (len(times) + concentration)
+            reached *= concentration / (len(times) + concentration)
+            running_totals.append(total)
+            choices.append((times, longer, weight))
+        return choices[bisect_left(running_totals, self._rng.random() * total)]
+
     def _add(self, seconds: float, groups: Iterable[_Group]) -> None:
         for group in groups:
-            if (times := self._times.get(group)) is None:
-                times = self._times[group] = group.times.copy()
-            insort(times, seconds)
+            if group not in self._times:
+                self._times[group] = group.times.copy()
+            insort(self._times[group], seconds)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..diagnosis.cache.cluster import ClusterState, TreeState
 from ..diagnosis.cache.cluster_queue import QueueState
 from ..diagnosis.cache.workload import WorkloadInfo
-from ..diagnosis.reasons.codes import Reason
+from ..diagnosis.reasons.codes import Finding, Reason
 from ..history.runs import Traits, is_service, time_allowed, traits_of
 from ..model.steps import Steps
 from ..scheduler.ordering import Request
@@ -15,14 +15,16 @@ from ..scheduler.snapshot import Admitted
 from ..scheduler.topology import TopologyRoom
 from .estimate import WorkloadKey, key_of
 
-_MOST_CHECK_DELAYS, _MOST_LEAVES = 50, 1_000
+_MOST_CHECK_DELAYS = 50
+_MOST_LEAVES = 1_000
+"""In larger topologies, placing Pods in every future would cost too much."""
 
 
 class Task(NamedTuple):
     """What decides how long a Workload runs. It is the `subject` of the Workload's Request."""
 
     traits: Traits
-    allowed: int | None
+    time_limit: int | None
     endless: bool
     key: WorkloadKey | None
     """None for one whose start nobody asks about."""
@@ -31,94 +33,139 @@ class Task(NamedTuple):
 
 
 class Holder(NamedTuple):
+    """A Workload that holds quota now, and the seconds for which it has run."""
+
     admitted: Admitted
     elapsed: int
 
 
 class Arrival(NamedTuple):
+    """A Workload that joins its queue so many seconds from now."""
+
     time: float
     request: Request
 
 
 @dataclass(eq=False)
 class Queue:
+    """One ClusterQueue at the start of every future."""
+
     name: str
     holders: list[Holder] = field(default_factory=list)
     line: list[Request] = field(default_factory=list)
+    """The waiting Workloads that are simulated, in order."""
     returning: list[Arrival] = field(default_factory=list)
     """Those in backoff."""
     check_delays: list[int] = field(default_factory=list)
     """Seconds that its admission checks have taken."""
     too_long: bool = False
-    """The line goes on beyond the front that is simulated."""
+    """Whether the line goes on beyond the front that is simulated."""
     blocked_at: int | None = None
     """Under StrictFIFO, the priority of a Workload with no foreseeable start. The line is cut off there."""
 
 
 def rooms_of(cluster: ClusterState, tree: TreeState) -> Mapping[str, TopologyRoom]:
-    """The topologies in which the simulation places Pods. Without them it counts quota only."""
-    rooms = cluster.next_cycles[tree].snapshot.rooms if cluster.setup.room_known else {}
-    return rooms if sum(len(room.topology.leaves) for room in rooms.values()) <= _MOST_LEAVES else {}
+    """Return the topologies in which the simulation places Pods. Without them it counts quota only."""
+    if not cluster.setup.room_known:
+        return {}
+    rooms = cluster.next_cycles[tree].snapshot.rooms
+    leaves = sum(len(room.topology.leaves) for room in rooms.values())
+    return rooms if leaves <= _MOST_LEAVES else {}
 
 
 def obstacle(cluster: ClusterState, info: WorkloadInfo, placing: bool = True) -> Reason | None:
-    """What keeps its start from following from run times, quota and, if `placing`, room in a topology."""
+    """Return the reason, if any, for which a Workload's start cannot be simulated.
+
+    The simulation knows of run times and quota, and if `placing` also of room in a topology.
+    """
     for finding in cluster.findings(info):
         reason = finding.reason
-        no_room = reason is Reason.TOPOLOGY_PLACEMENT_FAILED and finding.nodes and finding.nodes.usable
-        tree = placing and no_room and not finding.quote and cluster.tree_of.get(info.cluster_queue or "")
-        if tree and finding.flavor in rooms_of(cluster, tree):
+        if placing and reason is Reason.TOPOLOGY_PLACEMENT_FAILED and _is_room_simulated(cluster, info, finding):
             continue
-        if reason.info.ended_by != "queue" or (finding.from_message and reason is Reason.WAITING_FOR_QUOTA):
+        if reason.info.ended_by != "queue":
             return reason
-        if info.obstacles and reason is Reason.BACKOFF and not info.workload.requeue_at:
+        if reason is Reason.WAITING_FOR_QUOTA and finding.from_message:
+            return reason
+        if reason is Reason.BACKOFF and info.obstacles and not info.workload.requeue_at:
             return reason
     return None
 
 
+def _is_room_simulated(cluster: ClusterState, info: WorkloadInfo, finding: Finding) -> bool:
+    """Return whether a failed placement is a lack of room that the objects show, in a topology that is simulated."""
+    if not finding.nodes or not finding.nodes.usable or finding.quote:
+        return False
+    tree = cluster.tree_of.get(info.cluster_queue or "")
+    return tree is not None and finding.flavor in rooms_of(cluster, tree)
+
+
 def request_of(cluster: ClusterState, info: WorkloadInfo, key: WorkloadKey | None = None) -> Request | None:
-    workload, request = info.workload, cluster.queues[info.cluster_queue].members.request(info)
+    """Return the scheduler's request for a Workload, with a Task as its subject. None if its request is unknown."""
+    request = cluster.queues[info.cluster_queue].members.request(info)
+    if request is None:
+        return None
     task = Task(
-        traits_of(workload, info.job), time_allowed(workload, info.job), is_service(workload, cluster.view), key
+        traits=traits_of(info.workload, info.job),
+        time_limit=time_allowed(info.workload, info.job),
+        endless=is_service(info.workload, cluster.view),
+        key=key,
     )
-    return request and replace(request, subject=task)
+    return replace(request, subject=task)
 
 
 def describe(cluster: ClusterState, tree: TreeState, front: int) -> Steps[list[Queue]]:
+    """Return the tree's queues, each with at most `front` of its waiting Workloads."""
     queues = [Queue(name) for name in sorted(tree.quota)]
     for queue in queues:
-        yield from _add_holders(queue, cluster.queues[queue.name], cluster)
-        yield from _add_waiting(queue, cluster.queues[queue.name], cluster, front)
+        state = cluster.queues[queue.name]
+        yield from _add_holders(queue, state, cluster)
+        yield from _add_line(queue, state, cluster, front)
+        if not queue.too_long and queue.blocked_at is None:
+            yield from _add_returning(queue, state, cluster, front)
     return queues
 
 
 def _add_holders(queue: Queue, state: QueueState, cluster: ClusterState) -> Steps[None]:
-    now, checked = cluster.view.now, state.queue and state.queue.checks
-    for held in state.members.admitted:
-        info = held.request.subject
-        admitted, reserved = info.workload.since("Admitted"), info.workload.since("QuotaReserved")
-        if request := request_of(cluster, info):
-            queue.holders.append(Holder(replace(held, request=request), max(now - (admitted or now), 0)))
-        if checked and admitted and reserved and len(queue.check_delays) < _MOST_CHECK_DELAYS:
-            queue.check_delays.append(max(admitted - reserved, 0))
+    """Add the Workloads that hold quota, and the time that their admission checks took."""
+    has_checks = bool(state.queue and state.queue.checks)
+    for admitted in state.members.admitted:
+        info = admitted.request.subject
+        admitted_at = info.workload.since("Admitted")
+        reserved_at = info.workload.since("QuotaReserved")
+        request = request_of(cluster, info)
+        if request:
+            elapsed = max(cluster.view.now - admitted_at, 0) if admitted_at else 0
+            queue.holders.append(Holder(replace(admitted, request=request), elapsed))
+        if has_checks and admitted_at and reserved_at and len(queue.check_delays) < _MOST_CHECK_DELAYS:
+            queue.check_delays.append(max(admitted_at - reserved_at, 0))
         yield
 
 
-def _add_waiting(queue: Queue, state: QueueState, cluster: ClusterState, front: int) -> Steps[None]:
-    def foreseeable(info: WorkloadInfo) -> Request | None:
-        return None if obstacle(cluster, info) else request_of(cluster, info, key_of(info.workload))
-
+def _add_line(queue: Queue, state: QueueState, cluster: ClusterState, front: int) -> Steps[None]:
     for info in state.members.line:
         if len(queue.line) >= front:
             queue.too_long = True
             return
-        if request := foreseeable(info):
+        request = _foreseeable_request(cluster, info)
+        if request:
             queue.line.append(request)
         elif state.strict:
             queue.blocked_at = info.workload.priority or 0
             return
         yield
-    for info in [info for info in state.pending if info.obstacles and info.workload.requeue_at][:front]:
-        if request := foreseeable(info):
-            queue.returning.append(Arrival(max((info.workload.requeue_at or 0) - cluster.view.now, 0), request))
+
+
+def _add_returning(queue: Queue, state: QueueState, cluster: ClusterState, front: int) -> Steps[None]:
+    in_backoff = [info for info in state.pending if info.obstacles and info.workload.requeue_at]
+    for info in in_backoff[:front]:
+        request = _foreseeable_request(cluster, info)
+        if request:
+            delay = (info.workload.requeue_at or 0) - cluster.view.now
+            queue.returning.append(Arrival(max(delay, 0), request))
         yield
+
+
+def _foreseeable_request(cluster: ClusterState, info: WorkloadInfo) -> Request | None:
+    if obstacle(cluster, info):
+        return None
+    return request_of(cluster, info, key_of(info.workload))

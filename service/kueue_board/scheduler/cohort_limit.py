@@ -1,5 +1,6 @@
-"""The most that the queues of a Cohort can hold together, by the rules of `quota.py`."""
+"""The most that the queues of a Cohort can hold together. Kueue has no such figure; it follows from `quota.py`."""
 
+from collections import defaultdict
 from math import inf
 
 from ..model.queues import FlavorResource
@@ -7,16 +8,20 @@ from .quota import CohortTree, ResourceNode, descendants
 
 
 def most_reserved(tree: CohortTree, cohort: str, pair: FlavorResource) -> int:
-    """What they can draw from the Cohort's pool, and what lending limits keep back for them below it."""
+    """Return what the queues can draw from the Cohort, plus what lending limits withhold for them below it."""
     top = tree.cohort_nodes[cohort]
-    drawn: dict[ResourceNode, float] = {}
-    kept_back: float = 0
-    for node in reversed(descendants(top)[1:]):
+    drawn_from: dict[ResourceNode, float] = defaultdict(int)
+    withheld: float = 0
+    for node in reversed(descendants(top)):
+        if node is top:
+            break
         quota = node.quotas.get(pair)
-        most = (inf if quota else 0) if tree.nodes.get(node.name) is node else drawn.get(node, 0)
+        most = drawn_from[node]
+        if quota and tree.is_queue(node):
+            most = inf
         if quota and quota.borrowing_limit is not None:
             most = min(most, node.subtree[pair] + quota.borrowing_limit)
-        own = min(most, node.local_quota.get(pair, 0))
-        kept_back += own
-        drawn[node.ancestors[0]] = drawn.get(node.ancestors[0], 0) + most - own
-    return int(kept_back + min(drawn.get(top, 0), top.potential_available(pair)))
+        local = min(most, node.local_quota.get(pair, 0))
+        withheld += local
+        drawn_from[node.ancestors[0]] += most - local
+    return int(withheld + min(drawn_from[top], top.potential_available(pair)))

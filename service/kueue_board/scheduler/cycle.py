@@ -1,36 +1,43 @@
-"""One scheduling cycle: a head from each queue, in order (scheduler/scheduler.go, fair_sharing_iterator.go).
+"""One scheduling cycle: the head of each ClusterQueue is admitted, preempts, or goes on waiting.
 
-Evictions are instant here. As in Kueue, a preemptor holds nothing afterwards, and the next cycle evaluates it.
+All heads are evaluated against the same usage and then handled in order, so an earlier head can take the room that a
+later one counted on. Evictions are instant here. As in Kueue, a preemptor holds nothing afterwards, and the next cycle
+evaluates it afresh.
+
+In Kueue: scheduler/scheduler.go and scheduler/fair_sharing_iterator.go.
 """
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from heapq import merge
-from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ..model.steps import Steps, finish
 from .domains import Placement
 from .evaluate import Decision, Mode, evaluate, place
-from .fair_sharing import share_of
+from .fair_sharing import Share, share_of
 from .ordering import Request
 from .preemption import may_preempt
 from .quota import Quantity, ResourceNode
-from .snapshot import Admitted, CandidateOrder, CohortSnapshot
+from .snapshot import Admitted, CohortSnapshot
 from .topology import Unplaced
 
 _MOST_TAKING_TURNS = 12
-"""In a larger tree, heads that cannot start are set aside all at once, and not one in each cycle."""
+"""In a tree of more queues, heads that cannot start are set aside all at once, and not one in each cycle."""
 _MOST_WORK_AT_ONCE = 3_000
-"""On setting aside those of one queue. The rest wait for the next cycle, so that a caller can pause."""
+"""The work spent on setting aside one queue's heads. The rest wait for the next cycle, so that a caller can pause."""
 
 
 class Head(NamedTuple):
+    """The Workload that a queue puts forward in a cycle, with its evaluation."""
+
     request: Request
     decision: Decision
 
 
 class Cycle(NamedTuple):
+    """What one cycle did."""
+
     admitted: dict[Admitted, Decision]
     preemptors: list[Head]
     reserving: list[Head]
@@ -38,93 +45,178 @@ class Cycle(NamedTuple):
     skipped: list[Head]
     """Heads that had room until an earlier one took or reserved it."""
     changed: bool
-    """Another cycle could end differently."""
+    """Whether another cycle could end differently."""
 
 
 def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Cycle:
-    """It changes the snapshot. Victims go back to their queues."""
+    """Play one cycle without pausing. See `cycle_in_steps`."""
     return finish(cycle_in_steps(snapshot, now, queues))
 
 
 def cycle_in_steps(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Steps[Cycle]:
-    pending = snapshot.pending
-    snapshot.budget.spend(sum(pending[name].inadmissible for name in queues or pending) // 128)
-    firsts = (request for name in queues or pending for request in islice(pending[name].in_turn(), 1))
-    heads = []
-    for request in firsts:
-        heads.append(Head(request, evaluate(snapshot, request)))
-        yield
+    """Play one cycle for these queues, or for all that have pending Workloads. It changes the snapshot."""
+    # 1. Take the head of each queue, and find its flavors and victims.
+    heads = yield from _evaluate_heads(snapshot, queues or snapshot.pending)
+
+    # 2. Order the heads by borrowing or share, then by priority and age.
     heads = _in_order(snapshot, heads)
-    cycle, moved_on = Cycle({}, [], [], [], False), False
-    reserved: list[tuple[str, Quantity]] = []
-    evicted: dict[Admitted, None] = {}
-    kept_room: list[Placement] = []
+
+    # 3. Admit each head, let it preempt, or leave it waiting.
+    cycle = _OpenCycle(snapshot, now)
     while heads:
         yield
-        request, decision = head = heads.pop(0)
-        victims = [target.workload for target in decision.targets]
-        snapshot.budget.spend(1)
-        if decision.mode < Mode.PREEMPT:
-            moved_on |= pending[request.queue].set_aside(request)
-            if usage := reservation(snapshot, head):
-                cycle.reserving.append(head)
-                reserved.append((request.queue, usage))
-                snapshot.reserve(request.queue, usage)
-        elif not evicted.keys().isdisjoint(victims) or (placements := _placed(snapshot, head, victims)) is None:
-            cycle.skipped.append(head)
-        elif victims:
-            for victim in victims:
-                evicted[victim] = None
-                snapshot.remove(victim)
-            cycle.preemptors.append(head)
-            pending[request.queue].keep_at_head(request)
-            reserved.append((request.queue, decision.usage))
-            snapshot.reserve(request.queue, decision.usage)
-            kept_room += placements
-            snapshot.occupy(placements, 1)
-        else:
-            pending[request.queue].pop(request)
-            admitted = Admitted(request, decision.usage, CandidateOrder(True, request.priority, -now, ""), placements)
-            snapshot.add(admitted)
-            cycle.admitted[admitted] = decision._replace(placements=placements) if placements else decision
-            if snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(heads) < _MOST_TAKING_TURNS:
-                heads = _in_order(snapshot, heads)  # Its Cohorts' shares have changed.
-    for queue, usage in reserved:
-        snapshot.reserve(queue, usage, -1)
-    snapshot.occupy(kept_room, -1)
-    for victim in evicted:
-        snapshot.enqueue(victim.request)
-    return cycle._replace(changed=moved_on or bool(cycle.admitted or evicted))
+        was_admitted = cycle.handle(heads.pop(0))
+        if was_admitted and _admission_reorders(snapshot, heads):
+            heads = _in_order(snapshot, heads)
+
+    # 4. Give back the quota and Nodes that were held for this cycle only.
+    cycle.release_reservations()
+
+    # 5. Send the victims back to their queues.
+    cycle.requeue_victims()
+    return cycle.outcome()
 
 
-def _placed(snapshot: CohortSnapshot, head: Head, victims: list[Admitted]) -> tuple[Placement, ...] | None:
-    """Where its Pods go. None if an earlier head has taken its quota or its Nodes."""
-    decision = head.decision
-    assert decision.options
-    with snapshot.without(victims):
-        if not snapshot.fits(head.request.queue, decision.usage):
+def _evaluate_heads(snapshot: CohortSnapshot, queues: Collection[str]) -> Steps[list[Head]]:
+    inadmissible = sum(snapshot.pending[name].inadmissible for name in queues)
+    snapshot.budget.spend(inadmissible // 128)
+    heads = []
+    for name in queues:
+        request = next(snapshot.pending[name].in_turn(), None)
+        if request is not None:
+            heads.append(Head(request, evaluate(snapshot, request)))
+            yield
+    return heads
+
+
+def _admission_reorders(snapshot: CohortSnapshot, remaining: list[Head]) -> bool:
+    """Return whether to sort the heads again, since an admission raises the shares of the Cohorts above it."""
+    return snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(remaining) < _MOST_TAKING_TURNS
+
+
+class _OpenCycle:
+    """A cycle under way: what became of the heads so far, and what they hold until it ends."""
+
+    def __init__(self, snapshot: CohortSnapshot, now: float) -> None:
+        self._snapshot = snapshot
+        self._now = now
+        self._admitted: dict[Admitted, Decision] = {}
+        self._preemptors: list[Head] = []
+        self._reserving: list[Head] = []
+        self._skipped: list[Head] = []
+        self._victims: dict[Admitted, None] = {}
+        self._reserved_quota: list[tuple[str, Quantity]] = []
+        self._reserved_placements: list[Placement] = []
+        self._has_new_head = False
+
+    def handle(self, head: Head) -> bool:
+        """Act on a head's decision, if it still holds. Return whether the head was admitted."""
+        self._snapshot.budget.spend(1)
+        if head.decision.mode < Mode.PREEMPT:
+            self._leave_waiting(head)
+            return False
+        victims = [target.workload for target in head.decision.targets]
+        placements = self._recheck(head, victims)
+        if placements is None:
+            self._skipped.append(head)
+            return False
+        if victims:
+            self._preempt(head, victims, placements)
+            return False
+        self._admit(head, placements)
+        return True
+
+    def _recheck(self, head: Head, victims: list[Admitted]) -> tuple[Placement, ...] | None:
+        """Return where its Pods go, or None if an earlier head has taken its victims, its quota or its Nodes."""
+        snapshot = self._snapshot
+        decision = head.decision
+        assert decision.options
+        if not self._victims.keys().isdisjoint(victims):
             return None
-        placed = place(snapshot, decision.options.to_place(decision.flavors, snapshot.rooms)) if snapshot.rooms else ()
-    return None if isinstance(placed, Unplaced) else placed
+        with snapshot.without(victims):
+            if not snapshot.fits(head.request.queue, decision.usage):
+                return None
+            if not snapshot.rooms:
+                return ()
+            placements = place(snapshot, decision.options.to_place(decision.flavors, snapshot.rooms))
+        return None if isinstance(placements, Unplaced) else placements
+
+    def _leave_waiting(self, head: Head) -> None:
+        if self._snapshot.pending[head.request.queue].set_aside(head.request):
+            self._has_new_head = True
+        usage = reservation(self._snapshot, head)
+        if usage:
+            self._reserving.append(head)
+            self._reserve(head.request.queue, usage)
+
+    def _preempt(self, head: Head, victims: list[Admitted], placements: tuple[Placement, ...]) -> None:
+        """Evict the victims, and keep later heads of this cycle out of the room that they leave."""
+        for victim in victims:
+            self._victims[victim] = None
+            self._snapshot.remove(victim)
+        self._preemptors.append(head)
+        self._snapshot.pending[head.request.queue].keep_at_head(head.request)
+        self._reserve(head.request.queue, head.decision.usage)
+        self._reserved_placements += placements
+        self._snapshot.occupy(placements, 1)
+
+    def _admit(self, head: Head, placements: tuple[Placement, ...]) -> None:
+        request, decision = head
+        admitted = self._snapshot.admit(request, decision.usage, self._now, placements)
+        if placements:
+            decision = decision._replace(placements=placements)
+        self._admitted[admitted] = decision
+
+    def _reserve(self, queue: str, usage: Quantity) -> None:
+        self._reserved_quota.append((queue, usage))
+        self._snapshot.reserve(queue, usage)
+
+    def release_reservations(self) -> None:
+        for queue, usage in self._reserved_quota:
+            self._snapshot.reserve(queue, usage, -1)
+        self._snapshot.occupy(self._reserved_placements, -1)
+
+    def requeue_victims(self) -> None:
+        for victim in self._victims:
+            self._snapshot.enqueue(victim.request)
+
+    def outcome(self) -> Cycle:
+        return Cycle(
+            admitted=self._admitted,
+            preemptors=self._preemptors,
+            reserving=self._reserving,
+            skipped=self._skipped,
+            changed=bool(self._has_new_head or self._admitted or self._victims),
+        )
 
 
 def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
-    """What Kueue keeps, for one cycle, for a head that waits and could not take it back from a borrower."""
-    spec, node = snapshot.tree.members[head.request.queue], snapshot.tree.nodes[head.request.queue]
+    """Return the quota that Kueue holds, for one cycle, for a head that waits.
+
+    It holds none where the queue could take the quota back from any borrower.
+    """
+    spec = snapshot.tree.members[head.request.queue]
     if spec.reclaims == "Any" or not spec.cohort:
         return {}
-    kept = {}
+    node = snapshot.tree.nodes[head.request.queue]
+    reserved = {}
     for pair, amount in head.decision.usage.items():
-        limit = spec.quotas[pair].borrowing_limit if head.decision.borrowing and pair in spec.quotas else 0
-        kept[pair] = amount if limit is None else min(amount, snapshot.usage.unused(node, pair) + limit)
-    return {pair: amount for pair, amount in kept.items() if amount > 0}
+        borrows = head.decision.borrowing and pair in spec.quotas
+        borrowing_limit = spec.quotas[pair].borrowing_limit if borrows else 0
+        if borrowing_limit is not None:
+            amount = min(amount, snapshot.usage.unused(node, pair) + borrowing_limit)
+        if amount > 0:
+            reserved[pair] = amount
+    return reserved
 
 
 def kept_for(snapshot: CohortSnapshot, waiting: list[Head], head: Head) -> Head | None:
-    """Of other queues' heads that wait, the one whose reservation leaves no room in any cycle for a head that fits."""
+    """Return the waiting head of another queue whose reservation, in every cycle, leaves no room for `head`."""
     snapshot = snapshot.copy()
-    others = [each for each in waiting if each.request.queue != head.request.queue]
-    for earlier in takewhile(lambda each: each is not head, _in_order(snapshot, [*others, head])):
+    others = [other for other in waiting if other.request.queue != head.request.queue]
+    for earlier in _in_order(snapshot, [*others, head]):
+        if earlier is head:
+            break
         snapshot.reserve(earlier.request.queue, reservation(snapshot, earlier))
         if not snapshot.fits(head.request.queue, head.decision.usage):
             return earlier
@@ -132,51 +224,81 @@ def kept_for(snapshot: CohortSnapshot, waiting: list[Head], head: Head) -> Head 
 
 
 def _in_order(snapshot: CohortSnapshot, heads: list[Head]) -> list[Head]:
-    """Less borrowing goes first, or under fair sharing the lower share at each Cohort; then priority; then age."""
-
-    def by_age(head: Head) -> tuple[int, float]:
-        return head.request.order.negative_priority, head.request.order.queued_at
-
+    """Sort the heads: less borrowing first, or under fair sharing the lower share; then by priority and age."""
     if len(heads) < 2 or not snapshot.config.fair_sharing:
-        return sorted(heads, key=lambda head: (head.decision.borrowing, *by_age(head)))
-    usage, nodes = snapshot.usage, snapshot.tree.nodes
-    by_node = {nodes[head.request.queue]: head for head in heads}
+        return sorted(heads, key=_classical_rank)
+    nodes = snapshot.tree.nodes
+    head_of = {nodes[head.request.queue]: head for head in heads}
+    return _in_fair_order(snapshot, nodes[heads[0].request.queue].root, head_of)
 
-    def rank(head: Head, at: ResourceNode) -> tuple[object, ...]:
-        queue, wanted = nodes[head.request.queue], head.decision.usage
-        snapshot.budget.spend(2)
-        usage.add(queue, wanted)
-        found = usage.borrows(at, (pair for pair in wanted if wanted[pair])), share_of(usage, at), *by_age(head)
-        usage.add(queue, wanted, -1)
-        return found
 
-    def below(node: ResourceNode) -> Iterable[Head]:
-        if node in by_node:
-            return [by_node[node]]
-        ranked = [[(rank(head, child), head) for head in below(child)] for child in node.children]
-        return [head for _, head in merge(*ranked, key=lambda each: each[0])]
+def _classical_rank(head: Head) -> tuple[int, int, float]:
+    order = head.request.order
+    return head.decision.borrowing, order.negative_priority, order.queued_at
 
-    return list(below(next(iter(by_node)).path[-1]))
+
+def _in_fair_order(snapshot: CohortSnapshot, node: ResourceNode, head_of: Mapping[ResourceNode, Head]) -> list[Head]:
+    """Return the heads below a node. Each child orders its own, and the children compete by their shares."""
+    if node in head_of:
+        return [head_of[node]]
+    ranks: dict[Request, _FairRank] = {}
+    heads_by_child = []
+    for child in node.children:
+        heads = _in_fair_order(snapshot, child, head_of)
+        for head in heads:
+            ranks[head.request] = _fair_rank(snapshot, head, child)
+        heads_by_child.append(heads)
+    return list(merge(*heads_by_child, key=lambda head: ranks[head.request]))
+
+
+class _FairRank(NamedTuple):
+    """The least goes first."""
+
+    borrows: bool
+    share: Share
+    negative_priority: int
+    queued_at: float
+
+
+def _fair_rank(snapshot: CohortSnapshot, head: Head, node: ResourceNode) -> _FairRank:
+    """Rank a head by how `node`, its queue or a Cohort above it, would stand once the head is admitted."""
+    snapshot.budget.spend(2)
+    queue = snapshot.tree.nodes[head.request.queue]
+    requested = head.decision.usage
+    snapshot.usage.add(queue, requested)
+    borrows = snapshot.usage.borrows(node, (pair for pair in requested if requested[pair]))
+    share = share_of(snapshot.usage, node)
+    snapshot.usage.add(queue, requested, -1)
+    order = head.request.order
+    return _FairRank(borrows, share, order.negative_priority, order.queued_at)
 
 
 def takes_turns(snapshot: CohortSnapshot) -> bool:
-    """Whether the cycles that are spent on heads that cannot start are played too."""
+    """Return whether the tree is a cohort small enough to also play the cycles spent on heads that cannot start."""
     return 1 < len(snapshot.tree.nodes) <= _MOST_TAKING_TURNS
 
 
-def hopeful_queues(snapshot: CohortSnapshot, queues: Iterable[str]) -> list[str]:
-    """The queues that still matter to the next cycles; none if nothing could start. It spares most of the cycles."""
+def queues_worth_a_cycle(snapshot: CohortSnapshot, queues: Iterable[str]) -> list[str]:
+    """Return the queues that still matter to the next cycles, or none if nothing could start.
+
+    A StrictFIFO queue whose head cannot start matters only for the quota that it reserves. Unless the queues take
+    turns, other heads that cannot start are set aside here, which spares most of the cycles.
+    """
     in_turns = takes_turns(snapshot)
-    hopeful, strict = [], []
+    may_start = []
+    blocked = []
     for name in queues:
-        queue, preempts = snapshot.pending[name], may_preempt(snapshot, name)
-        enough = math.inf if in_turns else snapshot.budget.spent + _MOST_WORK_AT_ONCE
-        for request in queue.in_turn():
-            if snapshot.budget.spent > enough or evaluate(snapshot, request, preempts).mode >= Mode.PREEMPT:
-                hopeful.append(name)
+        pending = snapshot.pending[name]
+        preempts = may_preempt(snapshot, name)
+        work_limit = math.inf if in_turns else snapshot.budget.spent + _MOST_WORK_AT_ONCE
+        for request in pending.in_turn():
+            if snapshot.budget.spent > work_limit or evaluate(snapshot, request, preempts).mode >= Mode.PREEMPT:
+                may_start.append(name)
                 break
-            if queue.strict:
-                strict.append(name)
+            if pending.strict:
+                blocked.append(name)
             elif not in_turns:
-                queue.set_aside(request)
-    return hopeful and hopeful + strict
+                pending.set_aside(request)
+    if not may_start:
+        return []
+    return may_start + blocked

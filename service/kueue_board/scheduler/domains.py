@@ -1,8 +1,14 @@
-"""A flavor's Nodes as a tree of topology domains (cache/scheduler/tas_nodes_cache.go)."""
+"""A flavor's Nodes as a tree of topology domains.
+
+A Node belongs if it has the flavor's labels and a label for every level of the Topology. Nodes with the same values at
+all levels form a leaf. Where the lowest level is the hostname a leaf is one Node, and only then does Kueue look at
+taints, selectors and affinity.
+
+In Kueue: cache/scheduler/tas_nodes_cache.go.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from ..model.admission import Domain
@@ -17,7 +23,7 @@ HOSTNAME = "kubernetes.io/hostname"
 _CONDITION_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
 
 LeafAmounts = dict[str, list[int]]
-"""By resource and leaf."""
+"""Amounts by resource and then by the number of the leaf."""
 
 
 class Placement(NamedTuple):
@@ -31,6 +37,8 @@ class Placement(NamedTuple):
 
 
 class PlacedPods(NamedTuple):
+    """The Pods that a placement has in one leaf."""
+
     leaf: int
     pods: int
 
@@ -46,19 +54,20 @@ class PodKind(NamedTuple):
 
 
 def kind_of_pod(pod_set: PodSetDemand) -> PodKind:
-    spec, requests = pod_set.spec, (*(each for each in pod_set.per_pod.items() if each[1]), ("pods", 1))
-    return PodKind(
-        requests, spec.node_selector, spec.affinity, spec.tolerations, spec.topology.slices if spec.topology else ()
-    )
+    spec = pod_set.spec
+    requests = [(resource, amount) for resource, amount in pod_set.per_pod.items() if amount]
+    requests.append(("pods", 1))
+    slices = spec.topology.slices if spec.topology else ()
+    return PodKind(tuple(requests), spec.node_selector, spec.affinity, spec.tolerations, slices)
 
 
 def accepts(node: Node, pod: PodKind, flavor: Flavor) -> bool:
-    """By its taints and labels."""
+    """Return whether a Node's taints and labels allow the Pod. The flavor's tolerations count as the Pod's."""
     if node.taints and untolerated(node.taints, pod.tolerations + flavor.tolerations):
         return False
-    return matches(pod.node_selector, node.labels) and (
-        not pod.affinity or any(matches(t, node.labels) for t in pod.affinity)
-    )
+    if not matches(pod.node_selector, node.labels):
+        return False
+    return not pod.affinity or any(matches(term, node.labels) for term in pod.affinity)
 
 
 def is_usable(node: Node) -> bool:
@@ -66,80 +75,125 @@ def is_usable(node: Node) -> bool:
 
 
 def in_service(node: Node) -> Node:
-    """Without the taints that Kubernetes sets while a Node is cordoned, not ready or under pressure."""
-    lasting = tuple(each for each in node.taints if not each.key.startswith(_CONDITION_TAINTS))
-    return node if lasting == node.taints else node._replace(taints=lasting)
+    """Return the Node without the taints that Kubernetes sets while it is cordoned, not ready or under pressure."""
+    lasting = tuple(taint for taint in node.taints if not taint.key.startswith(_CONDITION_TAINTS))
+    if lasting == node.taints:
+        return node
+    return node._replace(taints=lasting)
 
 
 def nodes_of(flavor: Flavor, nodes: Iterable[Node]) -> list[Node]:
-    wanted = dict(flavor.node_labels).items()
-    return [node for node in nodes if wanted <= node.labels.items()]
+    """Return the Nodes that have all of the flavor's labels."""
+    labels = dict(flavor.node_labels).items()
+    return [node for node in nodes if labels <= node.labels.items()]
 
 
 class FlavorTopology:
-    """Levels are numbered from the top, and the domains of each in the order of their labels."""
+    """The domains of one flavor. Levels are numbered from the top, and their domains in the order of their labels."""
 
     def __init__(self, flavor: Flavor, levels: tuple[str, ...], nodes: Iterable[Node]) -> None:
-        self.flavor, self.levels, self.by_node = flavor, levels, levels[-1] == HOSTNAME
-        by_leaf: dict[tuple[str, ...], list[Node]] = {}
+        self.flavor = flavor
+        self.levels = levels
+        self.by_node = levels[-1] == HOSTNAME
+        nodes_by_leaf: dict[tuple[str, ...], list[Node]] = {}
         for node in nodes:
             if all(level in node.labels for level in levels):
-                by_leaf.setdefault(tuple(node.labels[level] for level in levels), []).append(node)
-        self.leaves = sorted(by_leaf)
-        self.nodes = [by_leaf[leaf] for leaf in self.leaves]
-        self.index = {leaf[-1:] if self.by_node else leaf: number for number, leaf in enumerate(self.leaves)}
+                values = tuple(node.labels[level] for level in levels)
+                nodes_by_leaf.setdefault(values, []).append(node)
+        self.leaves = sorted(nodes_by_leaf)
+        """The label values of each leaf."""
+        self.nodes = [nodes_by_leaf[values] for values in self.leaves]
+        self.index = {self._leaf_key(values): leaf for leaf, values in enumerate(self.leaves)}
         self.first_leaves: list[list[int]] = []
-        """By level, each domain's first leaf, and then the end."""
+        """By level, each domain's first leaf, and then the number of leaves."""
         self.domain_of: list[list[int]] = []
         """By level and leaf."""
         for depth in range(1, len(levels) + 1):
-            sizes = [len([*leaves]) for _, leaves in groupby(leaf[:depth] for leaf in self.leaves)]
-            self.first_leaves.append([*accumulate(sizes, initial=0)])
-            self.domain_of.append([number for number, size in enumerate(sizes) for _ in range(size)])
+            self._add_level(depth)
         self._accepting: dict[PodKind, list[bool]] = {}
 
+    def _leaf_key(self, values: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the values that identify a leaf. For a Node, Kueue may record the hostname alone."""
+        return values[-1:] if self.by_node else values
+
+    def _add_level(self, depth: int) -> None:
+        """Number the domains whose leaves agree in their first `depth` values."""
+        first_leaves = []
+        domain_of = []
+        previous = None
+        for leaf, values in enumerate(self.leaves):
+            if values[:depth] != previous:
+                previous = values[:depth]
+                first_leaves.append(leaf)
+            domain_of.append(len(first_leaves) - 1)
+        self.first_leaves.append([*first_leaves, len(self.leaves)])
+        self.domain_of.append(domain_of)
+
     def accepting(self, pod: PodKind) -> list[bool]:
-        """Kueue looks at taints and selectors only where each leaf is one Node."""
-        if (known := self._accepting.pop(pod, None)) is None:
+        """Return, for each leaf, whether its taints and labels allow the Pod. The latest answers are cached."""
+        accepting = self._accepting.pop(pod, None)
+        if accepting is None:
             make_room(self._accepting, pod)
-            known = [not self.by_node] * len(self.nodes)
-            for leaf in self._selectable(pod.node_selector) if self.by_node else ():
-                known[leaf] = accepts(self.nodes[leaf][0], pod, self.flavor)
-        self._accepting[pod] = known
-        return known
+            accepting = self._find_accepting(pod)
+        self._accepting[pod] = accepting
+        return accepting
+
+    def _find_accepting(self, pod: PodKind) -> list[bool]:
+        if not self.by_node:
+            return [True] * len(self.nodes)
+        accepting = [False] * len(self.nodes)
+        for leaf in self._selectable(pod.node_selector):
+            accepting[leaf] = accepts(self.nodes[leaf][0], pod, self.flavor)
+        return accepting
 
     def _selectable(self, selector: Selector) -> Sequence[int]:
-        """The leaves that meet the first of its requirements, which are all equalities."""
+        """Return the leaves that have the first label of a nodeSelector, which rules out most at little cost."""
         if not selector:
             return range(len(self.nodes))
-        key, value = selector[0].key, selector[0].values[0]
+        key = selector[0].key
+        value = selector[0].values[0]
         return [leaf for leaf, nodes in enumerate(self.nodes) if nodes[0].labels.get(key) == value]
 
     def allocatable(self, usable_only: bool) -> LeafAmounts:
-        columns: LeafAmounts = {}
+        """Add up what the Nodes of each leaf offer."""
+        amounts: LeafAmounts = {}
         for leaf, nodes in enumerate(self.nodes):
-            for node in filter(is_usable, nodes) if usable_only else nodes:
-                for name, amount in (node.allocatable or {}).items():
-                    (columns.get(name) or columns.setdefault(name, [0] * len(self.leaves)))[leaf] += amount
-        return columns
+            for node in nodes:
+                if usable_only and not is_usable(node):
+                    continue
+                for resource, amount in (node.allocatable or {}).items():
+                    if resource not in amounts:
+                        amounts[resource] = [0] * len(self.leaves)
+                    amounts[resource][leaf] += amount
+        return amounts
 
     @cached_property
     def usable(self) -> LeafAmounts:
+        """What the Nodes that are ready and not cordoned offer."""
         return self.allocatable(usable_only=True)
 
     def children(self, level: int, domain: int) -> range:
-        first, end = self.first_leaves[level][domain : domain + 2]
-        return range(self.domain_of[level + 1][first], self.domain_of[level + 1][end - 1] + 1)
+        """Return the domains of the next level that lie in this one."""
+        first_leaf = self.first_leaves[level][domain]
+        last_leaf = self.first_leaves[level][domain + 1] - 1
+        child_of = self.domain_of[level + 1]
+        return range(child_of[first_leaf], child_of[last_leaf] + 1)
 
     def leaves_of(self, placement: Placement) -> Iterator[PlacedPods]:
-        if placement.flavor == self.flavor.name or (placement.by_node and self.by_node):
-            for values, pods in placement.domains:
-                if (leaf := self.index.get(values[-1:] if self.by_node else values)) is not None:
-                    yield PlacedPods(leaf, pods or 0)
+        """Yield the leaves in which a placement has Pods. Another flavor's counts only where both name Nodes."""
+        if placement.flavor != self.flavor.name and not (placement.by_node and self.by_node):
+            return
+        for values, pods in placement.domains:
+            leaf = self.index.get(self._leaf_key(values))
+            if leaf is not None:
+                yield PlacedPods(leaf, pods or 0)
 
     def shares_nodes(self, placement: Placement) -> bool:
         return next(self.leaves_of(placement), None) is not None
 
     def required_level(self, spec: PodSet) -> int | None:
+        """Return the level at which one domain must hold all of the pod set, if it requires one."""
         request = spec.topology
-        return self.levels.index(request.level) if request and request.mode == "required" and request.level else None
+        if request and request.mode == "required" and request.level:
+            return self.levels.index(request.level)
+        return None

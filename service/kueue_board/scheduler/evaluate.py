@@ -1,29 +1,31 @@
-"""Would Kueue admit this Workload? (scheduler/flavorassigner/, and getAssignments in scheduler/scheduler.go)
+"""Would Kueue admit this Workload now, in which flavors, and at whose cost?
 
-Pod sets get their flavors in order. Each flavor is as good as its worst resource, and the queue's flavorFungibility
-says at which the scan stops. Victims are then searched for all that is short together.
+Pod sets get their flavors in order, each on top of the earlier ones, and no choice is taken back. A flavor is as good
+as its worst resource, and the queue's flavorFungibility says at which flavor the scan stops. Victims are then searched
+once, for all that is short together. If that fails too, partial admission tries with fewer Pods.
+
+In Kueue: scheduler/flavorassigner/, and getAssignments in scheduler/scheduler.go.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from functools import cache
-from itertools import repeat
-from operator import add, le
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
 from .domains import Placement
 from .flavors import Assignment, FlavorOptions, FlavorStep
 from .ordering import Request
-from .preemption import Victim, VictimSearch, may_preempt
+from .preemption import Preemptor, Victim, may_preempt
 from .quota import Quantity
 from .snapshot import CohortSnapshot
 from .topology import Unplaced
+from .victims import find_victims
 
 
 class Mode(IntEnum):
-    """From worst to best. A Decision is NO_FIT, NO_CANDIDATES, PREEMPT or FIT."""
+    """How well a request fits, from worst to best. A Decision is never RECLAIM."""
 
     NO_FIT = 0
     NO_CANDIDATES = 1
@@ -35,6 +37,8 @@ class Mode(IntEnum):
 
 
 class Decision(NamedTuple):
+    """What Kueue would do with a Workload at the head of its queue."""
+
     mode: Mode
     options: FlavorOptions | None = None
     """Under partial admission, with fewer Pods than were asked for."""
@@ -54,96 +58,267 @@ class Decision(NamedTuple):
 _NO_FIT = Decision(Mode.NO_FIT)
 
 
-class _Attempt(NamedTuple):
+class _Rating(NamedTuple):
+    """How well one resource, or a whole flavor, fits."""
+
     mode: Mode
     borrowing: int
 
 
 def evaluate(snapshot: CohortSnapshot, request: Request, preempt: bool = True) -> Decision:
-    """Without `preempt` it only tells whether it fits, which is much quicker."""
-    options = request.options
-    whole = _evaluate(snapshot, request, options, preempt)
-    if whole.mode >= Mode.PREEMPT or not options.optional_pods:
+    """Return Kueue's decision on a request. Without `preempt` no victims are searched, which is much quicker."""
+    whole = _evaluate_options(snapshot, request, request.options, preempt)
+    if whole.mode >= Mode.PREEMPT or not request.options.optional_pods:
         return whole
-    without = cache(lambda pods: _evaluate(snapshot, request, options.without(pods), preempt))
-    fewest = bisect_left(range(options.optional_pods + 1), True, 1, key=lambda pods: without(pods).mode >= Mode.PREEMPT)
-    return without(fewest) if fewest <= options.optional_pods else whole
+    return _partial_admission(snapshot, request, preempt) or whole
 
 
-def _evaluate(snapshot: CohortSnapshot, request: Request, options: FlavorOptions, preempt: bool) -> Decision:
-    """Where a scan stopped early and that led nowhere, Kueue's next cycle resumes it at the next flavor."""
+def _partial_admission(snapshot: CohortSnapshot, request: Request, preempt: bool) -> Decision | None:
+    """Return the decision that gets it in with the fewest Pods left out, found by bisection."""
+    options = request.options
+
+    @cache
+    def decision_without(pods: int) -> Decision:
+        return _evaluate_options(snapshot, request, options.without(pods), preempt)
+
+    def gets_in_without(pods: int) -> bool:
+        return decision_without(pods).mode >= Mode.PREEMPT
+
+    fewest = bisect_left(range(options.optional_pods + 1), True, lo=1, key=gets_in_without)
+    if fewest > options.optional_pods:
+        return None
+    return decision_without(fewest)
+
+
+def _evaluate_options(snapshot: CohortSnapshot, request: Request, options: FlavorOptions, preempt: bool) -> Decision:
+    """Return the best decision that Kueue reaches for this number of Pods.
+
+    Where a scan stopped early and that led nowhere, Kueue's next cycle resumes it at the next flavor.
+    """
     if options.uncovered or not request.valid:
         return _NO_FIT
-    decision, resume = _assign(snapshot, request, options, (0,) * len(options.steps), preempt)
-    cycles = 0
-    while decision.mode < Mode.PREEMPT and any(resume) and (cycles := cycles + 1) <= len(options.layout.flavors):
-        later, resume = _assign(snapshot, request, options, resume, preempt)
-        decision = max(decision, later, key=lambda each: (each.mode, each.unplaced.fitting if each.unplaced else 0))
-    return decision
+    best, resume_at = _assign(snapshot, request, options, [0] * len(options.steps), preempt)
+    for _ in options.layout.flavors:
+        if best.mode >= Mode.PREEMPT or not any(resume_at):
+            break
+        resumed, resume_at = _assign(snapshot, request, options, resume_at, preempt)
+        best = max(best, resumed, key=_nearness_to_admission)
+    return best
+
+
+def _nearness_to_admission(decision: Decision) -> tuple[Mode, int]:
+    fitting_pods = decision.unplaced.fitting if decision.unplaced else 0
+    return decision.mode, fitting_pods
 
 
 def _assign(
-    snapshot: CohortSnapshot, request: Request, options: FlavorOptions, firsts: tuple[int, ...], preempt: bool
-) -> tuple[Decision, tuple[int, ...]]:
-    """With the index of the flavor at which each step would resume."""
+    snapshot: CohortSnapshot, request: Request, options: FlavorOptions, start_at: list[int], preempt: bool
+) -> tuple[Decision, list[int]]:
+    """Choose a flavor for each step. Return the decision, and the index at which each step's scan would resume."""
     usage: dict[FlavorResource, int] = {}
-    flavors, resume = [], [0] * len(firsts)
+    flavors = []
+    resume_at = [0] * len(start_at)
     for index, step in enumerate(options.steps):
-        flavor, resume[index] = _scan(snapshot, request, step, firsts[index], usage, preempt)
+        flavor, resume_at[index] = _scan(snapshot, request, step, start_at[index], usage, preempt)
         if flavor is None:
-            return _NO_FIT, tuple(resume)
+            return _NO_FIT, resume_at
         flavors.append(flavor)
         usage |= step.usage(flavor, usage)
+    return _decide(snapshot, request, options, tuple(flavors), usage, preempt), resume_at
+
+
+def _decide(
+    snapshot: CohortSnapshot,
+    request: Request,
+    options: FlavorOptions,
+    flavors: Assignment,
+    usage: Quantity,
+    preempt: bool,
+) -> Decision:
+    """Check the chosen flavors against quota and then topology, and search victims if either has no room."""
     available = snapshot.available(request.queue)
-    short = tuple(pair for pair, amount in usage.items() if amount > available(pair))
-    to_place = options.to_place(tuple(flavors), snapshot.rooms) if snapshot.rooms else []
-    unplaced = None if short else _unplaced(snapshot, to_place)
+    free = {}
+    short = {}
+    for pair, amount in usage.items():
+        if amount > available(pair):
+            short[pair] = amount
+        else:
+            free[pair] = amount
+    to_place = options.to_place(flavors, snapshot.rooms) if snapshot.rooms else []
+    unplaced = None if short else _first_unplaced(snapshot, to_place)
+
+    mode = Mode.NO_CANDIDATES if short or unplaced else Mode.FIT
+    taken_to_fit = preempt and bool(short) and _is_taken_to_fit(snapshot, request, options, flavors)
     targets: tuple[Victim, ...] = ()
-    taken_to_fit = (
-        preempt and bool(short) and _taken_to_fit(snapshot, request, zip(options.steps, flavors, strict=True))
+    if preempt and mode is not Mode.FIT and not taken_to_fit:
+        contested = set(short)
+        for flavor, step in to_place:
+            contested.update(step.flavors[flavor])  # Any Workload of the flavor may be in the way of a placement.
+        targets = _targets(snapshot, request, usage, contested, lambda: not _first_unplaced(snapshot, to_place))
+        if targets:
+            mode = Mode.PREEMPT
+
+    return Decision(
+        mode=mode,
+        options=options,
+        flavors=flavors,
+        usage=usage,
+        borrowing=max(_borrowing(snapshot, request, free), _borrowing(snapshot, request, short, targets)),
+        targets=targets,
+        unplaced=unplaced,
+        taken_to_fit=taken_to_fit,
     )
-    if preempt and (short or unplaced) and not taken_to_fit:
-        # Any Workload of the flavor may be in the way of a placement.
-        contested = {*short, *(pair for name, step in to_place for pair in step.flavors[name])}
-        targets = _targets(snapshot, request, usage, contested, lambda: not _unplaced(snapshot, to_place))
-    mode = Mode.PREEMPT if targets else Mode.NO_CANDIDATES if short or unplaced else Mode.FIT
-    borrowing = max(
-        _borrowing(snapshot, request, {pair: usage[pair] for pair in usage if pair not in short}),
-        _borrowing(snapshot, request, {pair: usage[pair] for pair in short}, targets),
-    )
-    decision = Decision(mode, options, tuple(flavors), usage, borrowing, targets, (), unplaced, taken_to_fit)
-    return decision, tuple(resume)
 
 
-def _taken_to_fit(snapshot: CohortSnapshot, request: Request, assigned: Iterable[tuple[FlavorStep, str]]) -> bool:
-    """Under PreemptionOverBorrowing a resource that borrows is worse than one that preempts, and Kueue 0.19 rates the
+def _is_taken_to_fit(snapshot: CohortSnapshot, request: Request, options: FlavorOptions, flavors: Assignment) -> bool:
+    """Return whether Kueue rates these flavors as fitting, though some resource is short.
+
+    Under PreemptionOverBorrowing a resource that borrows is worse than one that preempts, and Kueue 0.19 rates the
     flavor by it alone. Its last check before the admission then fails, in every cycle.
     """
     if not snapshot.tree.members[request.queue].prefers_preemption:
         return False
     taken: dict[FlavorResource, int] = {}
-    for step, flavor in assigned:
+    for step, flavor in zip(options.steps, flavors, strict=True):
         usage = step.usage(flavor, taken)
-        if min(_attempts(snapshot, request, usage), key=_borrowing_first).mode is not Mode.FIT:
+        ratings = _rate_resources(snapshot, request, usage)
+        if min(ratings, key=_borrowing_first).mode is not Mode.FIT:
             return False
         taken |= usage
     return True
 
 
-def _mode_first(attempt: _Attempt) -> tuple[int, ...]:
-    return attempt.mode > Mode.NO_CANDIDATES, attempt.mode, -attempt.borrowing
+def _scan(
+    snapshot: CohortSnapshot, request: Request, step: FlavorStep, start_at: int, taken: Quantity, preempt: bool
+) -> tuple[str | None, int]:
+    """Choose a flavor for one step, on top of what earlier steps have `taken`.
+
+    Return it with the index at which a later scan would resume, which is 0 if this one went to the end.
+    """
+    spec = snapshot.tree.members[request.queue]
+    names = list(step.flavors)[start_at:]
+    snapshot.budget.spend(1 + len(names) // 4 + len(step.amounts) // 8)
+    if not preempt or (spec.avoids_preemption and not spec.prefers_preemption):
+        # Any flavor that fits wins, so the others need no victim search.
+        available = snapshot.available(request.queue)
+        fitting = []
+        for name in names:
+            if step.fits(name, taken, available):
+                if not spec.avoids_borrowing:
+                    return name, _index_after(step, name)
+                fitting.append(name)
+        if fitting:
+            names = fitting
+        elif not preempt:
+            return None, 0
+    return _scan_by_rating(snapshot, request, step, names, taken)
 
 
-def _borrowing_first(attempt: _Attempt) -> tuple[int, ...]:
-    return attempt.mode > Mode.NO_CANDIDATES, -attempt.borrowing, attempt.mode
+def _scan_by_rating(
+    snapshot: CohortSnapshot, request: Request, step: FlavorStep, names: list[str], taken: Quantity
+) -> tuple[str | None, int]:
+    """Stop at the first flavor that flavorFungibility accepts. Failing that, take the best, and of equals the first."""
+    spec = snapshot.tree.members[request.queue]
+    rank = _borrowing_first if spec.prefers_preemption else _mode_first
+    acceptable_mode = Mode.FIT if spec.avoids_preemption else Mode.PREEMPT
+    ranks = {}
+    for name in names:
+        usage = step.usage(name, taken)
+        snapshot.budget.spend(len(usage) // 4)
+        if not all(_within_reach(snapshot, request, pair, amount) for pair, amount in usage.items()):
+            continue
+        if len(step.flavors) == 1:
+            return name, 0
+        worst = min(_rate_resources(snapshot, request, usage), key=rank)
+        if worst.mode >= acceptable_mode and not (worst.borrowing and spec.avoids_borrowing):
+            return name, _index_after(step, name)
+        ranks[name] = rank(worst)
+    best = max(ranks, key=lambda name: ranks[name], default=None)
+    return best, 0
+
+
+def _index_after(step: FlavorStep, flavor: str) -> int:
+    """Return the index of the next flavor, or 0 after the last."""
+    names = list(step.flavors)
+    return (names.index(flavor) + 1) % len(names)
+
+
+def _mode_first(rating: _Rating) -> tuple[int, ...]:
+    """Rank as under BorrowingOverPreemption. The greater is the better."""
+    return rating.mode > Mode.NO_CANDIDATES, rating.mode, -rating.borrowing
+
+
+def _borrowing_first(rating: _Rating) -> tuple[int, ...]:
+    """Rank as under PreemptionOverBorrowing. The greater is the better."""
+    return rating.mode > Mode.NO_CANDIDATES, -rating.borrowing, rating.mode
+
+
+def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResource, amount: int) -> bool:
+    """Return whether the amount is within the queue's nominal quota, is free, or may be borrowed by preempting."""
+    node = snapshot.tree.nodes[request.queue]
+    if amount <= node.subtree.get(pair, 0):
+        return True
+    available = snapshot.available(request.queue)
+    if amount <= available(pair):
+        return True
+    if amount > node.potential_available(pair):
+        return False
+    spec = snapshot.tree.members[request.queue]
+    if spec.preempts_while_borrowing or (snapshot.config.fair_sharing and spec.reclaims != "Never"):
+        return True
+    return snapshot.usage.lender(node, pair, amount) is not node.root
+
+
+def _rate_resources(snapshot: CohortSnapshot, request: Request, usage: Quantity) -> list[_Rating]:
+    """Rate each resource of a flavor. One that is short gets a victim search of its own."""
+    available = snapshot.available(request.queue)
+    ratings = []
+    for pair, amount in usage.items():
+        alone = {pair: amount}
+        mode = Mode.FIT
+        targets: tuple[Victim, ...] = ()
+        if amount > available(pair):
+            targets = _targets(snapshot, request, alone, [pair])
+            mode = _preemption_mode(request, targets)
+        ratings.append(_Rating(mode, _borrowing(snapshot, request, alone, targets)))
+    return ratings
+
+
+def _preemption_mode(request: Request, targets: tuple[Victim, ...]) -> Mode:
+    if not targets:
+        return Mode.NO_CANDIDATES
+    if any(target.workload.request.queue == request.queue for target in targets):
+        return Mode.PREEMPT
+    return Mode.RECLAIM
+
+
+def _targets(
+    snapshot: CohortSnapshot,
+    request: Request,
+    usage: Quantity,
+    short: Iterable[FlavorResource],
+    pods_fit: Callable[[], bool] = lambda: True,
+) -> tuple[Victim, ...]:
+    if not request.searches or not may_preempt(snapshot, request.queue):
+        return ()
+    return find_victims(Preemptor(snapshot, request, usage, short), pods_fit)
+
+
+def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, victims: Iterable[Victim] = ()) -> int:
+    """Return the height of the highest Cohort that the usage would borrow from once the victims are gone, or 0."""
+    node = snapshot.tree.nodes[request.queue]
+    if not usage or not node.ancestors:
+        return 0
+    with snapshot.without([victim.workload for victim in victims]):
+        return max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
 
 
 def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tuple[Placement, ...] | Unplaced:
-    """Each pod set on top of the earlier ones."""
+    """Place each step's Pods in its flavor's topology, on top of the earlier ones. It leaves the room as it was."""
     placements: list[Placement] = []
     for flavor, step in steps:
         snapshot.occupy(placements, 1)
-        placed = snapshot.rooms[flavor].place([each for each in step.pod_sets if each.pods])
+        placed = snapshot.rooms[flavor].place([pod_set for pod_set in step.pod_sets if pod_set.pods])
         snapshot.occupy(placements, -1)
         snapshot.budget.spend(1 + snapshot.rooms[flavor].take_work())
         if isinstance(placed, Unplaced):
@@ -152,88 +327,17 @@ def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tupl
     return tuple(placements)
 
 
-def _unplaced(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> Unplaced | None:
-    """As `place`, which is spared while some pod set does not fit even alone, and for a single one."""
+def _first_unplaced(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> Unplaced | None:
+    """Return a pod set that finds no room. Counting is enough, unless there are several and each fits alone."""
+    pod_sets = 0
     for flavor, step in steps:
         room = snapshot.rooms[flavor]
         unplaced = room.refuses(step.pod_sets)
         snapshot.budget.spend(2 * len(step.pod_sets) + room.take_work())
         if unplaced:
             return unplaced
-    placed = place(snapshot, steps) if sum(len(step.pod_sets) for _, step in steps) > 1 else None
+        pod_sets += len(step.pod_sets)
+    if pod_sets < 2:
+        return None
+    placed = place(snapshot, steps)
     return placed if isinstance(placed, Unplaced) else None
-
-
-def _targets(
-    snapshot: CohortSnapshot,
-    request: Request,
-    usage: Quantity,
-    short: Iterable[FlavorResource],
-    also_fits: Callable[[], bool] = lambda: True,
-) -> tuple[Victim, ...]:
-    searches = request.searches and may_preempt(snapshot, request.queue)
-    return VictimSearch(snapshot, request, usage, short, also_fits).targets() if searches else ()
-
-
-def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, without: Iterable[Victim] = ()) -> int:
-    node = snapshot.tree.nodes[request.queue]
-    if not (usage and node.ancestors):
-        return 0
-    with snapshot.without([target.workload for target in without]):
-        return max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
-
-
-def _scan(
-    snapshot: CohortSnapshot, request: Request, step: FlavorStep, first: int, taken: Quantity, preempt: bool
-) -> tuple[str | None, int]:
-    """The flavor, and the index after it if the scan stopped there."""
-    spec, available, names = snapshot.tree.members[request.queue], snapshot.available(request.queue), [*step.flavors]
-    tried = names[first:]
-    snapshot.budget.spend(1 + len(tried) // 4 + len(step.amounts) // 8)
-    if not preempt or (spec.avoids_preemption and not spec.prefers_preemption):
-        # Any flavor that fits wins, so the others need no victim search.
-        fitting = []
-        for name in tried:
-            pairs = step.flavors[name]
-            amounts = map(add, step.amounts, map(taken.get, pairs, repeat(0))) if taken else step.amounts
-            if all(map(le, amounts, map(available, pairs))):
-                if not spec.avoids_borrowing:
-                    return name, (names.index(name) + 1) % len(names)
-                fitting.append(name)
-        if not (fitting or preempt):
-            return None, 0
-        tried = fitting or tried
-    rank = _borrowing_first if spec.prefers_preemption else _mode_first
-    ranks = {}
-    for name in tried:
-        usage = step.usage(name, taken)
-        snapshot.budget.spend(len(usage) // 4)
-        if all(_within_reach(snapshot, request, *each) for each in usage.items()):
-            if len(names) == 1:
-                return name, 0
-            worst = min(_attempts(snapshot, request, usage), key=rank)
-            enough = Mode.FIT if spec.avoids_preemption else Mode.PREEMPT
-            if worst.mode >= enough and not (worst.borrowing and spec.avoids_borrowing):
-                return name, (names.index(name) + 1) % len(names)
-            ranks[name] = rank(worst)
-    return max(ranks, key=ranks.__getitem__, default=None), 0
-
-
-def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResource, amount: int) -> bool:
-    """It is free, or the queue has a right to it, or may preempt in order to borrow it."""
-    spec, node = snapshot.tree.members[request.queue], snapshot.tree.nodes[request.queue]
-    if amount <= node.subtree.get(pair, 0) or amount <= snapshot.available(request.queue)(pair):
-        return True
-    while_borrowing = spec.preempts_while_borrowing or (snapshot.config.fair_sharing and spec.reclaims != "Never")
-    below_root = bool(snapshot.usage.lender(node, pair, amount).ancestors)
-    return (while_borrowing or below_root) and amount <= node.potential_available(pair)
-
-
-def _attempts(snapshot: CohortSnapshot, request: Request, usage: Quantity) -> Iterator[_Attempt]:
-    """For each resource of a flavor, by a victim search for it alone."""
-    for pair, amount in usage.items():
-        fits = amount <= snapshot.available(request.queue)(pair)
-        targets = () if fits else _targets(snapshot, request, {pair: amount}, [pair])
-        own = any(target.workload.request.queue == request.queue for target in targets)
-        mode = Mode.FIT if fits else Mode.PREEMPT if own else Mode.RECLAIM if targets else Mode.NO_CANDIDATES
-        yield _Attempt(mode, _borrowing(snapshot, request, {pair: amount}, targets))

@@ -1,4 +1,10 @@
-"""A queue's or Cohort's dominant resource share (cache/scheduler/fair_sharing.go)."""
+"""The dominant resource share of a ClusterQueue or Cohort.
+
+For each resource, what it borrows is set against what its parent could lend. The largest of those ratios, divided by
+its fair sharing weight, is its share. One that borrows nothing has a share of 0.
+
+In Kueue: cache/scheduler/fair_sharing.go.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,28 +13,35 @@ from .quota import ResourceNode, TreeUsage
 
 
 class Share(NamedTuple):
-    """It sorts as Kueue compares shares."""
+    """A dominant resource share. It sorts as Kueue compares shares."""
 
     weighted: float
     """In thousandths of what its parent could lend, divided by its weight."""
     unweighted: float = 0
-    """Only to order those whose weight is 0."""
+    """Set only where the weight is 0, to order the infinite shares."""
 
 
-_NOTHING = Share(0)
+NO_SHARE = Share(0)
 
 
 def borrowed_parts(usage: TreeUsage, node: ResourceNode) -> dict[str, float]:
-    """By resource, over all flavors, in thousandths of what its parent could lend."""
-    parts: dict[str, int] = {}
-    for pair, amount in usage.used[node].items() if node.ancestors else ():
-        if (over := amount - node.subtree.get(pair, amount)) > 0:
-            parts[pair.resource] = parts.get(pair.resource, 0) + over
-    return {name: over * 1000 / most for name, over in parts.items() if (most := node.ancestors[0].lendable.get(name))}
+    """Return what a node borrows of each resource, over all flavors, in thousandths of what its parent could lend."""
+    if not node.ancestors:
+        return {}
+    borrowed: dict[str, int] = {}
+    for pair, amount in usage.used[node].items():
+        excess = amount - node.subtree.get(pair, amount)
+        if excess > 0:
+            borrowed[pair.resource] = borrowed.get(pair.resource, 0) + excess
+    lendable = node.ancestors[0].lendable
+    return {name: amount * 1000 / lendable[name] for name, amount in borrowed.items() if lendable.get(name)}
 
 
 def share_of(usage: TreeUsage, node: ResourceNode) -> Share:
-    if not (parts := borrowed_parts(usage, node)):
-        return _NOTHING
-    largest = max(parts.values())
-    return Share(largest / node.weight) if node.weight else Share(math.inf, largest)
+    parts = borrowed_parts(usage, node)
+    if not parts:
+        return NO_SHARE
+    dominant = max(parts.values())
+    if not node.weight:
+        return Share(math.inf, dominant)
+    return Share(dominant / node.weight)

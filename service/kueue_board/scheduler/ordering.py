@@ -1,7 +1,13 @@
-"""The order of the Workloads that wait in one ClusterQueue (cache/queue/cluster_queue.go)."""
+"""The order of the Workloads that wait in one ClusterQueue.
+
+Higher priority goes first, then the older. Under StrictFIFO only the first is ever tried. Under BestEffortFIFO a head
+that does not get in is set aside as inadmissible until something changes, and the next becomes the head.
+
+In Kueue: cache/queue/cluster_queue.go.
+"""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import count, filterfalse
@@ -10,11 +16,11 @@ from typing import Any, NamedTuple
 from .flavors import FlavorOptions
 
 MANY_CLASSES = 1_000
-"""In one queue. Beyond so many, callers do not keep each one's FlavorOptions, so queueing one takes more work."""
+"""With more classes in one queue, callers do not keep each one's FlavorOptions, so queueing one takes more work."""
 
 
 class QueueOrder(NamedTuple):
-    """The least goes first."""
+    """The sort key of a pending Workload. The least goes first."""
 
     usage: float
     """Its LocalQueue's, under admission fair sharing; else 0."""
@@ -41,7 +47,9 @@ class Request:
         return -self.order.negative_priority
 
 
-class _Place(NamedTuple):
+class _Entry(NamedTuple):
+    """A request in a heap. Those of equal order stay in the order in which they were pushed."""
+
     order: QueueOrder
     serial: int
     request: Request
@@ -52,36 +60,25 @@ EquivalenceClass = tuple[FlavorOptions, int]
 
 
 class PendingQueue:
-    """Under BestEffortFIFO, a head that does not get in is inadmissible, with its class, until `requeue`."""
+    """The pending Workloads of one ClusterQueue, in a heap for each class. Only the first of a class is tried."""
 
-    def __init__(self, strict: bool, requests: Iterable[Request] = ()) -> None:
+    def __init__(self, strict: bool) -> None:
         self.strict = strict
-        self._classes: dict[EquivalenceClass, list[_Place]] = {}
+        self._classes: dict[EquivalenceClass, list[_Entry]] = {}
         self._inadmissible: set[Request] = set()
         self._preemptor: Request | None = None
         self._serial = count()
         self._firsts: list[Request] | None = None
-        self._places: list[_Place] = []
-        """Those of `_firsts`. Both are kept in order from the time that they are first asked for."""
-        for request in requests:
-            self.push(request)
+        self._first_entries: list[_Entry] = []
+        """The entries of `_firsts`. Both are kept in order from the time that they are first asked for."""
 
     @property
     def firsts(self) -> list[Request]:
         """The first of each class, in order."""
         if self._firsts is None:
-            self._places = sorted(heap[0] for heap in self._classes.values())
-            self._firsts = [place.request for place in self._places]
+            self._first_entries = sorted(heap[0] for heap in self._classes.values())
+            self._firsts = [entry.request for entry in self._first_entries]
         return self._firsts
-
-    def eligible(self) -> list[Request]:
-        return list(self.in_turn())
-
-    def in_turn(self) -> Iterator[Request]:
-        """Those that Kueue would try before anything changes."""
-        if self._preemptor:
-            return iter([self._preemptor])
-        return iter(self.firsts[:1]) if self.strict else filterfalse(self._inadmissible.__contains__, self.firsts)
 
     @property
     def classes(self) -> int:
@@ -91,48 +88,66 @@ class PendingQueue:
     def inadmissible(self) -> int:
         return len(self._inadmissible)
 
-    def _replace_first(self, old: _Place | None, new: _Place | None) -> None:
-        if self._firsts is not None and old:
-            at = bisect_left(self._places, old)
-            del self._places[at], self._firsts[at]
-        if self._firsts is not None and new:
-            at = bisect_left(self._places, new)
-            self._places.insert(at, new)
-            self._firsts.insert(at, new.request)
+    def in_turn(self) -> Iterator[Request]:
+        """Yield the heads that Kueue would try, one after another, before anything changes."""
+        if self._preemptor:
+            return iter([self._preemptor])
+        if self.strict:
+            return iter(self.firsts[:1])
+        # Thousands may be inadmissible, and this passes over them without a step of Python for each.
+        return filterfalse(self._inadmissible.__contains__, self.firsts)
 
     def push(self, request: Request) -> bool:
-        """Returns whether it is the first of its class, and so worth a try."""
+        """Add a request. Return whether it is the first of its class, and so worth a try."""
         heap = self._classes.setdefault((request.options, request.priority), [])
-        first, place = heap[0] if heap else None, _Place(request.order, next(self._serial), request)
-        heappush(heap, place)
-        if heap[0] is place:
-            self._replace_first(first, place)
+        old_first = heap[0] if heap else None
+        entry = _Entry(request.order, next(self._serial), request)
+        heappush(heap, entry)
+        if heap[0] is entry:
+            self._replace_first(old_first, entry)
         return heap[0].request is request
 
     def pop(self, head: Request) -> None:
+        """Remove a request that `in_turn` gave."""
         if head is self._preemptor:
             self._preemptor = None
             return
-        key = head.options, head.priority
+        key = (head.options, head.priority)
         heap = self._classes[key]
-        self._replace_first(heappop(heap), heap[0] if heap else None)
-        if not heap:
+        old_first = heappop(heap)
+        if heap:
+            self._replace_first(old_first, heap[0])
+        else:
+            self._replace_first(old_first, None)
             del self._classes[key]
 
+    def _replace_first(self, old: _Entry | None, new: _Entry | None) -> None:
+        if self._firsts is None:
+            return
+        if old:
+            index = bisect_left(self._first_entries, old)
+            del self._first_entries[index]
+            del self._firsts[index]
+        if new:
+            index = bisect_left(self._first_entries, new)
+            self._first_entries.insert(index, new)
+            self._firsts.insert(index, new.request)
+
     def keep_at_head(self, head: Request) -> None:
-        """A preemptor is tried again before its victims."""
+        """Have a preemptor tried again before its victims. Under StrictFIFO the order alone decides."""
         if not self.strict:
             self.pop(head)
             self._preemptor = head
 
     def set_aside(self, head: Request) -> bool:
-        """Returns whether another Workload becomes the head."""
+        """Make a head inadmissible, with its class, until `requeue`. Return whether another can become the head."""
+        if self.strict:
+            return False
         if head is self._preemptor:
             self.pop(head)
             self.push(head)
-        if not self.strict:
-            self._inadmissible.add(head)
-        return not self.strict
+        self._inadmissible.add(head)
+        return True
 
     def requeue(self) -> None:
         self._inadmissible.clear()

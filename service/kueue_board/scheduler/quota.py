@@ -1,4 +1,11 @@
-"""Quota in a cohort tree: what a queue can have now, and at most (cache/scheduler/resource_node.go)."""
+"""Quota in a cohort tree: what a ClusterQueue or Cohort can reserve now, and at most.
+
+Each node lends its quota to its parent, except for the local quota that its lendingLimit withholds. It uses that local
+quota first, and only the rest of its usage counts at the parent. What it can have is its unused local quota and what
+its parent can have, but no more than its borrowingLimit above its own quota.
+
+In Kueue: cache/scheduler/resource_node.go.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -8,6 +15,9 @@ from ..model.queues import ClusterQueue, Cohort, FlavorResource, Quota, ancestry
 
 Quantity = Mapping[FlavorResource, int]
 """An amount of each flavor and resource."""
+
+TreeKey = tuple[str, str]
+"""Either "cohort" or "queue", and the name of the tree's root."""
 
 _NO_QUOTA = Quota(0)
 
@@ -26,39 +36,47 @@ class QuotaStatus(NamedTuple):
 
 
 class ResourceNode:
-    """A ClusterQueue or a Cohort."""
+    """The quota of a ClusterQueue or a Cohort. Its usage is in a TreeUsage."""
 
     __slots__ = ("ancestors", "children", "height", "lendable", "local_quota", "name", "quotas", "subtree", "weight")
 
     def __init__(self, spec: ClusterQueue | Cohort, parent: "ResourceNode | None") -> None:
-        self.name, self.quotas = spec.name, spec.quotas
+        self.name = spec.name
+        self.quotas = spec.quotas
         self.weight = 1.0 if spec.weight is None else spec.weight
-        self.ancestors: tuple[ResourceNode, ...] = (parent, *parent.ancestors) if parent else ()
-        """The root is last."""
+        self.ancestors: tuple[ResourceNode, ...] = parent.path if parent else ()
+        """The parent is first, and the root last."""
         self.children: list[ResourceNode] = []
         self.height = 0
         self.subtree: dict[FlavorResource, int] = {}
-        """Its own quota and what its children lend."""
+        """Its nominal quota and what its children lend."""
         self.local_quota: Counter[FlavorResource] = Counter()
         """The part of `subtree` that it does not lend."""
         self.lendable: dict[str, int] = defaultdict(int)
-        """For a Cohort, its ceilings by resource."""
+        """For a Cohort, the most that it could hold of each resource, over all flavors."""
 
     @property
     def path(self) -> tuple["ResourceNode", ...]:
+        """The node and its ancestors."""
         return self, *self.ancestors
 
+    @property
+    def root(self) -> "ResourceNode":
+        return self.ancestors[-1] if self.ancestors else self
+
     def potential_available(self, pair: FlavorResource) -> int:
-        """The most that it could ever hold."""
+        """Return the most that it could hold if nothing else ran."""
         if not self.ancestors:
             return self.subtree.get(pair, 0)
         most = self.ancestors[0].potential_available(pair) + self.local_quota.get(pair, 0)
-        limit = self.quotas.get(pair, _NO_QUOTA).borrowing_limit
-        return most if limit is None else min(most, self.subtree.get(pair, 0) + limit)
+        borrowing_limit = self.quotas.get(pair, _NO_QUOTA).borrowing_limit
+        if borrowing_limit is None:
+            return most
+        return min(most, self.subtree.get(pair, 0) + borrowing_limit)
 
 
 class TreeUsage:
-    """What is reserved at each node. Only what exceeds the part that a node keeps counts at its parent."""
+    """What is reserved at each node of a tree."""
 
     __slots__ = ("used",)
 
@@ -69,44 +87,56 @@ class TreeUsage:
         return TreeUsage({node: dict(used) for node, used in self.used.items()})
 
     def add(self, node: ResourceNode, usage: Quantity, sign: int = 1) -> None:
-        used = self.used[node]
+        """Add usage at a node and at its ancestors, or with a `sign` of -1 take it away."""
+        path = node.path
         for pair, amount in usage.items():
-            child, before = node, used.get(pair, 0)
-            after = used[pair] = before + sign * amount
-            for parent in node.ancestors:
-                kept = child.local_quota.get(pair)
-                change = max(after, kept) - max(before, kept) if kept else after - before
-                child, before = parent, self.used[parent].get(pair, 0)
-                after = self.used[parent][pair] = before + change
+            change = sign * amount
+            for member in path:
+                used = self.used[member]
+                before = used.get(pair, 0)
+                used[pair] = before + change
+                local = member.local_quota.get(pair)
+                if local:
+                    # Only what exceeds the local quota counts at the parent.
+                    change = max(before + change, local) - max(before, local)
 
     def unused(self, node: ResourceNode, pair: FlavorResource) -> int:
-        """Its own quota that it does not use, whether or not that is lent out. Negative while it borrows."""
+        """Return its own quota that it does not use, whether or not that is lent out. Negative while it borrows."""
         return node.subtree.get(pair, 0) - self.used[node].get(pair, 0)
 
     def unlent(self, node: ResourceNode, pair: FlavorResource) -> int:
-        """The part of that which no other node can have."""
+        """Return the unused quota that its lendingLimit withholds."""
         return max(0, node.local_quota.get(pair, 0) - self.used[node].get(pair, 0))
 
+    def within_own_quota(self, node: ResourceNode, usage: Quantity) -> bool:
+        """Return whether it could add the usage without borrowing."""
+        return all(amount <= self.unused(node, pair) for pair, amount in usage.items())
+
     def borrows(self, node: ResourceNode, pairs: Iterable[FlavorResource]) -> bool:
-        used, subtree = self.used[node], node.subtree
-        return any(used.get(pair, 0) > subtree.get(pair, 0) for pair in pairs)
+        """Return whether it uses more than its own quota of any of the pairs."""
+        used = self.used[node]
+        return any(used.get(pair, 0) > node.subtree.get(pair, 0) for pair in pairs)
 
     def available(self, node: ResourceNode, pair: FlavorResource) -> int:
-        # A parent may be overdrawn, and that must count against its children: clamp only at the end.
+        """Return what it could reserve now, borrowing included."""
         return max(0, self._balance(node, pair))
 
     def _balance(self, node: ResourceNode, pair: FlavorResource) -> int:
+        """Return what is available, or a negative amount: an overdrawn parent counts against its children."""
         used = self.used[node].get(pair, 0)
         if not node.ancestors:
             return node.subtree.get(pair, 0) - used
-        free, kept = self._balance(node.ancestors[0], pair), node.local_quota.get(pair, 0)
-        if kept > used:
-            free += kept - used
-        limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
-        return free if limit is None else min(free, node.subtree.get(pair, 0) - used + limit)
+        balance = self._balance(node.ancestors[0], pair)
+        local = node.local_quota.get(pair, 0)
+        if local > used:
+            balance += local - used
+        borrowing_limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
+        if borrowing_limit is None:
+            return balance
+        return min(balance, node.subtree.get(pair, 0) - used + borrowing_limit)
 
     def lender(self, node: ResourceNode, pair: FlavorResource, amount: int) -> ResourceNode:
-        """The lowest node, from this one up, whose own quota holds that much more. Failing all, the root."""
+        """Return the lowest node, from this one up, whose own quota holds that much more. Failing all, the root."""
         for parent in node.ancestors:
             if amount <= self.unused(node, pair):
                 break
@@ -131,120 +161,183 @@ class CohortTree:
     ) -> None:
         self.members = {queue.name: queue for queue in queues}
         self.cohorts = cohorts
-        lines = {name: ancestry(name, cohorts) for name in cohorts}
-        self.cyclic = any(cyclic for _, cyclic in lines.values())
-        self.complete = complete and not self.cyclic
+        self.cyclic = False
         self.cohort_nodes: dict[str, ResourceNode] = {}
-        for _, name in sorted((len(line), name) for name, (line, _) in lines.items()):
-            parent = None if self.cyclic else self.cohort_nodes.get(cohorts[name].parent or "")
-            self.cohort_nodes[name] = ResourceNode(cohorts[name], parent)
-        self.nodes = {
-            name: ResourceNode(queue, self.cohort_nodes.get(queue.cohort or "")) for name, queue in self.members.items()
-        }
-        upwards = (*self.nodes.values(), *reversed(self.cohort_nodes.values()))
-        for node in upwards:
-            _lend(node)
-        for node in self.cohort_nodes.values():
-            for pair in node.path[-1].subtree:
-                node.lendable[pair.resource] += node.potential_available(pair)
-        self.unreadable = {pair for node in upwards for pair, quota in node.quotas.items() if not quota.readable}
-        self.unknown = set(self.unreadable) if self.complete else {pair for node in upwards for pair in node.quotas}
-        """Those of which it cannot be told how much is free."""
-        self.usage = TreeUsage({node: {} for node in upwards})
+        """Each comes after its parent."""
+        self.nodes: dict[str, ResourceNode] = {}
+        """The nodes of the ClusterQueues."""
+        self._make_nodes()
+        self.complete = complete and not self.cyclic
+
+        bottom_up = (*self.nodes.values(), *reversed(self.cohort_nodes.values()))
+        self._pool_quota(bottom_up)
+        self.unreadable = {pair for node in bottom_up for pair, quota in node.quotas.items() if not quota.readable}
+        self.unknown = set(self.unreadable)
+        """The pairs of which it cannot be told how much is free."""
+        if not self.complete:
+            self.unknown.update(pair for node in bottom_up for pair in node.quotas)
+
+        self.usage = TreeUsage({node: {} for node in bottom_up})
+        self._add_reported_usage(unreported)
+
+    def _make_nodes(self) -> None:
+        depths = {}
+        for name in self.cohorts:
+            line, cyclic = ancestry(name, self.cohorts)
+            depths[name] = len(line)
+            self.cyclic |= cyclic
+        for name in sorted(depths, key=lambda name: (depths[name], name)):
+            cohort = self.cohorts[name]
+            parent = None if self.cyclic else self.cohort_nodes.get(cohort.parent or "")
+            self.cohort_nodes[name] = ResourceNode(cohort, parent)
         for name, queue in self.members.items():
-            usage = dict.fromkeys(queue.quotas) if name in unreported else queue.reserved or {}
-            self.unknown.update(pair for pair, amount in usage.items() if amount is None)
-            self.usage.add(self.nodes[name], {pair: amount for pair, amount in usage.items() if amount})
+            self.nodes[name] = ResourceNode(queue, self.cohort_nodes.get(queue.cohort or ""))
+
+    def _pool_quota(self, bottom_up: Iterable[ResourceNode]) -> None:
+        for node in bottom_up:
+            for pair, quota in node.quotas.items():
+                node.subtree[pair] = node.subtree.get(pair, 0) + (quota.nominal or 0)
+            if node.ancestors:
+                _lend_to_parent(node)
+        for node in self.cohort_nodes.values():
+            for pair in node.root.subtree:
+                node.lendable[pair.resource] += node.potential_available(pair)
+
+    def _add_reported_usage(self, unreported: Collection[str]) -> None:
+        for name, queue in self.members.items():
+            if name in unreported:
+                self.unknown.update(queue.quotas)
+            elif queue.reserved:
+                self.unknown.update(pair for pair, amount in queue.reserved.items() if amount is None)
+                self.usage.add(self.nodes[name], {pair: amount for pair, amount in queue.reserved.items() if amount})
 
     def __del__(self) -> None:
         # A tree is made anew for each change of usage, and its cycles would wait for a full garbage collection.
         for node in self.cohort_nodes.values():
             node.children.clear()
 
-    def _reach(self, node: ResourceNode, pair: FlavorResource) -> tuple[int | None, int | None]:
-        available = None if pair in self.unknown else self.usage.available(node, pair)
-        return available, node.potential_available(pair) if self.complete and pair not in self.unreadable else None
+    def is_queue(self, node: ResourceNode) -> bool:
+        """Return whether a node is a ClusterQueue. Its name does not tell, since a Cohort may have the same."""
+        return self.nodes.get(node.name) is node
+
+    def queues_among(self, nodes: Iterable[ResourceNode]) -> list[ClusterQueue]:
+        return [self.members[node.name] for node in nodes if self.is_queue(node)]
 
     def queue_status(self, name: str) -> dict[FlavorResource, QuotaStatus]:
+        """Return the figures of each flavor and resource of a ClusterQueue."""
         queue = self.members[name]
-        status = {}
+        node = self.nodes[name]
+        statuses = {}
         for pair, quota in queue.quotas.items():
-            reserved = None if queue.reserved is None else queue.reserved.get(pair, 0)
-            used = None if queue.used is None else queue.used.get(pair, 0)
+            reserved = _reported(queue.reserved, pair)
             borrowed = None
             if reserved is not None and quota.nominal is not None:
                 borrowed = max(0, reserved - quota.nominal) if queue.cohort else 0
-            limits = quota.nominal, quota.borrowing_limit, quota.lending_limit
-            status[pair] = QuotaStatus(*limits, reserved, used, borrowed, *self._reach(self.nodes[name], pair))
-        return status
-
-    def queues_among(self, nodes: Iterable[ResourceNode]) -> list[ClusterQueue]:
-        return [self.members[each.name] for each in nodes if self.nodes.get(each.name) is each]
+            statuses[pair] = QuotaStatus(
+                nominal=quota.nominal,
+                borrowing_limit=quota.borrowing_limit,
+                lending_limit=quota.lending_limit,
+                reserved=reserved,
+                used=_reported(queue.used, pair),
+                borrowed=borrowed,
+                available=self._available(node, pair),
+                potential_available=self._potential_available(node, pair),
+            )
+        return statuses
 
     def cohort_status(self, name: str) -> Iterator[tuple[FlavorResource, QuotaStatus]]:
-        """`nominal`, `reserved` and `used` add up the Cohort and everything below it."""
+        """Yield a Cohort's figures. `nominal`, `reserved` and `used` add up the Cohort and everything below it."""
         node = self.cohort_nodes[name]
-        below = descendants(node)
-        queues = self.queues_among(below)
+        members = descendants(node)
+        queues = self.queues_among(members)
         for pair in sorted(node.subtree):
-            holders = [queue for queue in queues if pair in queue.quotas]
-            own = node.quotas.get(pair, _NO_QUOTA)
-            available, ceiling = self._reach(node, pair)
-            over = max(0, -self.usage.unused(node, pair)) if node.ancestors else 0
+            quota = node.quotas.get(pair, _NO_QUOTA)
+            with_quota = [queue for queue in queues if pair in queue.quotas]
+            nominal = _total(member.quotas.get(pair, _NO_QUOTA).nominal for member in members)
+            available = self._available(node, pair)
+            borrowed = max(0, -self.usage.unused(node, pair)) if node.ancestors else 0
             status = QuotaStatus(
-                _total(each.quotas.get(pair, _NO_QUOTA).nominal for each in below) if self.complete else None,
-                own.borrowing_limit,
-                own.lending_limit,
-                _total(None if queue.reserved is None else queue.reserved.get(pair, 0) for queue in holders),
-                _total(None if queue.used is None else queue.used.get(pair, 0) for queue in holders),
-                None if available is None else over,
-                available,
-                ceiling,
+                nominal=nominal if self.complete else None,
+                borrowing_limit=quota.borrowing_limit,
+                lending_limit=quota.lending_limit,
+                reserved=_total(_reported(queue.reserved, pair) for queue in with_quota),
+                used=_total(_reported(queue.used, pair) for queue in with_quota),
+                borrowed=None if available is None else borrowed,
+                available=available,
+                potential_available=self._potential_available(node, pair),
             )
             yield pair, status
 
+    def _available(self, node: ResourceNode, pair: FlavorResource) -> int | None:
+        if pair in self.unknown:
+            return None
+        return self.usage.available(node, pair)
 
-def _lend(node: ResourceNode) -> None:
-    """Add a node's own quota to what its children lent, and lend on to its parent."""
-    node.subtree |= {pair: node.subtree.get(pair, 0) + (quota.nominal or 0) for pair, quota in node.quotas.items()}
-    limited = {pair: quota.lending_limit for pair, quota in node.quotas.items() if quota.lending_limit is not None}
-    for parent in node.ancestors[:1]:
-        parent.children.append(node)
-        parent.height = max(parent.height, node.height + 1)
-        node.local_quota.update({pair: max(0, node.subtree[pair] - limit) for pair, limit in limited.items()})
-        lent = parent.subtree
-        for pair, amount in node.subtree.items():
-            lent[pair] = lent.get(pair, 0) + amount
-        for pair, amount in node.local_quota.items():
-            lent[pair] -= amount
+    def _potential_available(self, node: ResourceNode, pair: FlavorResource) -> int | None:
+        if not self.complete or pair in self.unreadable:
+            return None
+        return node.potential_available(pair)
+
+
+def _lend_to_parent(node: ResourceNode) -> None:
+    """Make a node its parent's child, and lend the parent all that its lending limits do not withhold."""
+    parent = node.ancestors[0]
+    parent.children.append(node)
+    parent.height = max(parent.height, node.height + 1)
+    for pair, quota in node.quotas.items():
+        if quota.lending_limit is not None:
+            node.local_quota[pair] = max(0, node.subtree[pair] - quota.lending_limit)
+    for pair, amount in node.subtree.items():
+        parent.subtree[pair] = parent.subtree.get(pair, 0) + amount - node.local_quota.get(pair, 0)
 
 
 def descendants(node: ResourceNode) -> list[ResourceNode]:
-    """With itself."""
-    found = [node]
-    for each in found:
-        found += each.children
-    return found
+    """Return the node and its descendants, breadth first."""
+    nodes = [node]
+    for member in nodes:  # The list grows as it is read.
+        nodes += member.children
+    return nodes
+
+
+def _reported(amounts: Mapping[FlavorResource, int | None] | None, pair: FlavorResource) -> int | None:
+    """Return one amount of a ClusterQueue's status, or None if it has no status."""
+    return None if amounts is None else amounts.get(pair, 0)
 
 
 def _total(amounts: Iterable[int | None]) -> int | None:
-    values = list(amounts)
-    return None if None in values else sum(filter(None, values))
+    """Return the sum, or None if any amount is unknown."""
+    total = 0
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return total
 
 
-def group_into_trees(
-    queues: Mapping[str, ClusterQueue], cohorts: Mapping[str, Cohort]
-) -> dict[tuple[str, str], tuple[list[ClusterQueue], dict[str, Cohort]]]:
-    """Each tree's queues and Cohorts, under a key that stays the same while its root does."""
-    trees: dict[tuple[str, str], tuple[list[ClusterQueue], dict[str, Cohort]]] = {}
-    keys: dict[str, tuple[str, str]] = {}
-    for name in sorted({*cohorts, *(queue.cohort for queue in queues.values() if queue.cohort)}):
+class TreeMembers(NamedTuple):
+    """The objects that make up one cohort tree."""
+
+    queues: list[ClusterQueue]
+    cohorts: dict[str, Cohort]
+
+
+def group_into_trees(queues: Mapping[str, ClusterQueue], cohorts: Mapping[str, Cohort]) -> dict[TreeKey, TreeMembers]:
+    """Return each tree's queues and Cohorts, under a key that stays the same while its root does."""
+    trees: dict[TreeKey, TreeMembers] = {}
+    key_of_cohort: dict[str, TreeKey] = {}
+    named_by_queues = {queue.cohort for queue in queues.values() if queue.cohort}
+    for name in sorted({*cohorts, *named_by_queues}):
         line, cyclic = ancestry(name, cohorts)
-        # From the last Cohort of a line that runs in a circle, only the circle is reached.
-        keys[name] = ("cohort", min(ancestry(line[-1], cohorts)[0]) if cyclic else line[-1])
-        members = trees.setdefault(keys[name], ([], {}))[1]
-        members.update((each, cohorts.get(each) or Cohort(each)) for each in line)
+        root = line[-1]
+        if cyclic:
+            # From the last Cohort of a line that runs in a circle, only the circle is reached.
+            circle, _ = ancestry(root, cohorts)
+            root = min(circle)
+        key_of_cohort[name] = ("cohort", root)
+        tree = trees.setdefault(key_of_cohort[name], TreeMembers([], {}))
+        for member in line:
+            tree.cohorts[member] = cohorts.get(member) or Cohort(member)
     for queue in queues.values():
-        key = keys[queue.cohort] if queue.cohort else ("queue", queue.name)
-        trees.setdefault(key, ([], {}))[0].append(queue)
+        key = key_of_cohort[queue.cohort] if queue.cohort else ("queue", queue.name)
+        trees.setdefault(key, TreeMembers([], {})).queues.append(queue)
     return trees

@@ -1,4 +1,7 @@
-"""One cohort tree with its Workloads, on which admissions can be played (cache/scheduler/snapshot.go)."""
+"""One cohort tree with its usage and its Workloads, on which admissions and evictions can be played.
+
+In Kueue: cache/scheduler/snapshot.go.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +21,7 @@ from .topology import TopologyRoom
 
 
 class CandidateOrder(NamedTuple):
-    """The least is preempted first."""
+    """The sort key of an admitted Workload. The least is preempted first."""
 
     running: bool
     """False once it is being evicted."""
@@ -41,150 +44,193 @@ class Budget:
     """Counts work, in units of about one test of whether something fits. Unlike time, it is the same on any machine."""
 
     def __init__(self, most: float = math.inf) -> None:
-        self.spent, self.most = 0, most
+        self.spent = 0
+        self.most = most
 
     def spend(self, units: int) -> None:
+        """Count the work, and raise UndecidedError if the budget is used up."""
         self.spent += units
         if self.spent > self.most:
             raise UndecidedError
 
 
 class _Available(dict[FlavorResource, int]):
+    """What one queue could reserve, worked out for each pair when it is first asked for."""
+
     __slots__ = ("node", "usage")
     node: ResourceNode
     usage: TreeUsage
 
     def __missing__(self, pair: FlavorResource) -> int:
-        free = self[pair] = self.usage.available(self.node, pair)
-        return free
+        amount = self.usage.available(self.node, pair)
+        self[pair] = amount
+        return amount
 
 
 class CohortSnapshot:
-    """Usage starts from the ClusterQueues' status, so it is right also where Workloads cannot be read.
+    """The state that the scheduler decides on. Take a `copy` before changing it.
 
-    Preemption needs the admitted Workloads themselves, and is unknown until `with_admitted` has given them.
+    Usage starts from the ClusterQueues' status, so it is right also where Workloads cannot be read. Preemption needs
+    the admitted Workloads themselves, and is unknown until `with_admitted` has given them.
     """
 
     def __init__(self, tree: CohortTree, config: KueueConfig) -> None:
-        self.tree, self.config, self.usage = tree, config, tree.usage
+        self.tree = tree
+        self.config = config
+        self.usage = tree.usage
         self.rooms: dict[str, TopologyRoom] = {}
         """By flavor. The Pods of a flavor without one are not placed."""
         self._own_rooms: set[str] = set()
+        """The flavors whose room no other snapshot shares. The others are copied on their first change."""
         self.admitted: dict[str, dict[Admitted, None]] | None = None
+        """By ClusterQueue, each as an ordered set."""
         self.pending: dict[str, PendingQueue] = {}
         self.budget = Budget()
         self._available: dict[str, _Available] = {}
         self._candidates: list[Admitted] | None = None
 
     def copy(self, budget: Budget | None = None) -> "CohortSnapshot":
-        """To change. It has no pending Workloads."""
+        """Return a mutable copy whose pending queues are empty."""
         other = copy(self)
-        other.usage, other.pending, other._available = self.usage.copy(), {}, {}
-        other.admitted = self.admitted and {name: dict(held) for name, held in self.admitted.items()}
-        other.rooms, other._own_rooms, other.budget = dict(self.rooms), set(), budget or Budget()
+        other.usage = self.usage.copy()
+        other.pending = {}
+        other._available = {}
+        if self.admitted:
+            other.admitted = {queue: dict(workloads) for queue, workloads in self.admitted.items()}
+        other.rooms = dict(self.rooms)
+        other._own_rooms = set()
+        other.budget = budget or Budget()
         other.budget.spend(len(self.tree.nodes) // 4 + len(self._candidates or ()) // 64)
         self._own_rooms = set()
         return other
 
     def with_rooms(self, rooms: Mapping[str, TopologyRoom]) -> "CohortSnapshot":
-        """The same usage, with topologies in which to place Pods."""
+        """Return a snapshot that shares this one's usage, and places Pods in these topologies."""
         other = copy(self)
-        other.rooms, other._own_rooms = dict(rooms), set()
+        other.rooms = dict(rooms)
+        other._own_rooms = set()
         return other
 
     def with_admitted(self, workloads: Iterable[Admitted]) -> "CohortSnapshot":
-        """A copy that knows who holds its usage."""
+        """Return a copy that knows which Workloads hold its usage."""
         other = self.copy()
-        other.admitted, other._candidates = {name: {} for name in self.tree.nodes}, None
-        for each in workloads:
-            other.admitted[each.request.queue][each] = None
-        other.candidates()
+        other.admitted = {queue: {} for queue in self.tree.nodes}
+        for workload in workloads:
+            other.admitted[workload.request.queue][workload] = None
+        other._candidates = None
+        other.candidates()  # Sorted now, so that all copies share the list.
         return other
 
     def recounted(self, workloads: Iterable[Admitted]) -> "CohortSnapshot":
-        """A copy whose usage is exactly theirs, as the status may lag behind them. It counts quota only."""
+        """Return a copy whose usage is exactly these Workloads', since the status may lag. It has no topologies."""
         other = self.with_admitted(())
-        other.usage, other.rooms = TreeUsage({node: {} for node in self.usage.used}), {}
-        for each in workloads:
-            other.add(each)
+        other.usage = TreeUsage({node: {} for node in self.usage.used})
+        other.rooms = {}
+        for workload in workloads:
+            other.add(workload)
+        return other
+
+    def with_queue(self, spec: ClusterQueue, budget: Budget) -> "CohortSnapshot":
+        """Return a copy in which one ClusterQueue's quota or policies are different."""
+        other = self.copy(budget)
+        budget.spend(sum(10 + len(queue.quotas) // 8 for queue in self.tree.members.values()))
+        members = self.tree.members | {spec.name: spec}
+        other.tree = CohortTree(members.values(), self.tree.cohorts)
+        other.usage = other.tree.usage.copy()
         return other
 
     def available(self, queue: str) -> Callable[[FlavorResource], int]:
-        """What the queue could reserve, until the usage changes."""
-        if (known := self._available.get(queue)) is None:
-            known = self._available[queue] = _Available()
-            known.node, known.usage = self.tree.nodes[queue], self.usage
-        return known.__getitem__
+        """Return a function that gives what the queue could reserve. It is valid until the usage changes."""
+        amounts = self._available.get(queue)
+        if amounts is None:
+            amounts = _Available()
+            amounts.node = self.tree.nodes[queue]
+            amounts.usage = self.usage
+            self._available[queue] = amounts
+        return amounts.__getitem__
 
     def fits(self, queue: str, usage: Quantity) -> bool:
         available = self.available(queue)
         return all(amount <= available(pair) for pair, amount in usage.items())
 
     def reserve(self, queue: str, usage: Quantity, sign: int = 1) -> None:
+        """Add to a queue's usage, or with a `sign` of -1 take away from it."""
         self.usage.add(self.tree.nodes[queue], usage, sign)
         self._available.clear()
 
+    def occupy(self, placements: Sequence[Placement], sign: int) -> None:
+        """Take the placements' room in every flavor that has their Nodes, or with a `sign` of -1 give it back."""
+        for placement in placements:
+            flavors = [flavor for flavor, room in self.rooms.items() if room.topology.shares_nodes(placement)]
+            for flavor in flavors:
+                self._own_room(flavor).add(placement, sign)
+                self.budget.spent += len(placement.domains)  # Not `spend`, which could raise halfway through.
+
+    def _own_room(self, flavor: str) -> TopologyRoom:
+        if flavor not in self._own_rooms:
+            self._own_rooms.add(flavor)
+            self.rooms[flavor] = self.rooms[flavor].copy()
+            self.budget.spent += len(self.rooms[flavor].topology.leaves) // 50
+        return self.rooms[flavor]
+
     def count(self, workload: Admitted, sign: int) -> None:
-        """Add or take away a Workload's usage only, as a victim search does."""
+        """Add or take away a Workload's quota and room, and leave the set of admitted Workloads alone."""
         self.reserve(workload.request.queue, workload.usage, sign)
         self.occupy(workload.placements, sign)
 
-    def occupy(self, placements: Sequence[Placement], sign: int) -> None:
-        for placement in placements:
-            for name in [name for name, room in self.rooms.items() if room.topology.shares_nodes(placement)]:
-                if name not in self._own_rooms:
-                    self._own_rooms.add(name)
-                    self.rooms[name] = self.rooms[name].copy()
-                    self.budget.spent += len(self.rooms[name].topology.leaves) // 50
-                self.rooms[name].add(placement, sign)
-                self.budget.spent += len(placement.domains)
-
     @contextmanager
     def without(self, workloads: Collection[Admitted]) -> Iterator[None]:
-        for each in workloads:
-            self.count(each, -1)
+        """Leave out these Workloads' quota and room for the length of the block."""
+        for workload in workloads:
+            self.count(workload, -1)
         try:
             yield
         finally:
-            for each in workloads:
-                self.count(each, 1)
+            for workload in workloads:
+                self.count(workload, 1)
+
+    def admit(self, head: Request, usage: Quantity, now: float, placements: Sequence[Placement] = ()) -> Admitted:
+        """Take a head out of its pending queue, and give it quota."""
+        self.pending[head.queue].pop(head)
+        order = CandidateOrder(running=True, priority=head.priority, negative_reserved_at=-now, uid="")
+        workload = Admitted(head, usage, order, placements)
+        self.add(workload)
+        return workload
 
     def add(self, workload: Admitted) -> None:
         self.count(workload, 1)
         if self.admitted is not None:
-            self.admitted[workload.request.queue][workload] = self._candidates = None
+            self.admitted[workload.request.queue][workload] = None
+            self._candidates = None
 
     def remove(self, workload: Admitted) -> None:
-        """Nothing happens if it has gone already."""
-        if self.admitted and self.admitted[workload.request.queue].pop(workload, True) is None:
+        """Take away an admitted Workload. Nothing happens if it has gone already."""
+        if self.admitted and workload in self.admitted[workload.request.queue]:
+            del self.admitted[workload.request.queue][workload]
             self.count(workload, -1)
             self._candidates = None
 
     def candidates(self) -> list[Admitted]:
-        """All admitted Workloads, in the order of preemption."""
+        """Return all admitted Workloads, in the order of preemption."""
         if self._candidates is None:
-            everyone = [each for held in (self.admitted or {}).values() for each in held]
-            self._candidates = sorted(everyone, key=attrgetter("order"))
-            self.budget.spend(len(everyone) // 16)
+            workloads: list[Admitted] = []
+            for of_queue in (self.admitted or {}).values():
+                workloads += of_queue
+            self._candidates = sorted(workloads, key=attrgetter("order"))
+            self.budget.spend(len(workloads) // 16)
         return self._candidates
 
-    def with_queue(self, spec: ClusterQueue, budget: Budget) -> "CohortSnapshot":
-        """A copy in which one ClusterQueue's quota or policies are different."""
-        other = self.copy(budget)
-        budget.spend(sum(10 + len(each.quotas) // 8 for each in self.tree.members.values()))
-        other.tree = CohortTree((self.tree.members | {spec.name: spec}).values(), self.tree.cohorts)
-        other.usage = other.tree.usage.copy()
-        return other
-
     def enqueue(self, request: Request) -> bool:
-        """Returns whether it is worth a try."""
+        """Add a pending Workload. Return whether it is the first of its class, and so worth a try."""
         if request.queue not in self.pending:
-            self.pending[request.queue] = PendingQueue(self.tree.members[request.queue].strategy == "StrictFIFO")
-        if self.pending[request.queue].classes > MANY_CLASSES:
+            strict = self.tree.members[request.queue].strategy == "StrictFIFO"
+            self.pending[request.queue] = PendingQueue(strict)
+        pending = self.pending[request.queue]
+        if pending.classes > MANY_CLASSES:
             self.budget.spend(10)
-        return self.pending[request.queue].push(request)
+        return pending.push(request)
 
     def requeue(self) -> None:
-        """As Kueue does, a second after quota has come free or a queue has changed."""
-        for queue in self.pending.values():
-            queue.requeue()
+        """Give the inadmissible Workloads another try, as Kueue does after quota comes free or a queue changes."""
+        for pending in self.pending.values():
+            pending.requeue()

@@ -1,6 +1,9 @@
-"""Where Pods fit in a flavor's topology (cache/scheduler/tas_flavor_snapshot.go).
+"""What is free in a flavor's topology, and whether a pod set fits there.
 
-A leaf holds as many Pods as its scarcest resource allows, and a domain as many as its children, in whole slices.
+The room of a leaf is what its usable Nodes offer, less the topology assignments of admitted Workloads and less the
+Pods that Kueue did not place. A pod set with a required level must fit in one domain of it; any other may spread.
+
+In Kueue: cache/scheduler/tas_flavor_snapshot.go.
 """
 
 from bisect import bisect_left
@@ -8,8 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import accumulate, chain, filterfalse, islice, pairwise, repeat
-from operator import floordiv, itemgetter, mul
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ..model.admission import Domain
@@ -17,8 +19,11 @@ from ..model.caches import make_room
 from ..model.nodes import NodeUsage
 from ..model.requests import Amounts, PodSetDemand
 from .domains import FlavorTopology, LeafAmounts, Placement, PodKind, in_service, is_usable, kind_of_pod
+from .pod_counts import PodCounts, PodsByDomain
 
 _MOST_REMEMBERED = 512
+_COUNTS_COPIED = 2
+"""A copy of a room takes over the counts of so many kinds of Pod, the latest used."""
 
 
 class Unplaced(NamedTuple):
@@ -31,222 +36,199 @@ class Unplaced(NamedTuple):
     """How many of them the best domain holds."""
 
 
-class PodCounts:
-    """How many Pods of one kind each domain holds: in all, and in whole slices."""
+class _LeafRanking(NamedTuple):
+    """The leaves by what they had free of one resource when they were sorted, the most first."""
 
-    def __init__(self, topology: FlavorTopology, free: LeafAmounts, pod: PodKind) -> None:
-        self._topology, self._pod = topology, pod
-        self._accepting = topology.accepting(pod._replace(requests=(), slices=()))
-        sizes = {layer.level: max(1, layer.size) for layer in pod.slices}
-        self._sizes = [sizes.get(level, 1) for level in topology.levels]
-        nothing = [0] * len(topology.leaves)
-        by_resource = [map(floordiv, free.get(name, nothing), repeat(amount)) for name, amount in pod.requests]
-        totals = [*map(mul, map(max, map(min, zip(*by_resource, strict=True)), nothing), self._accepting)]
-        self.totals: list[list[int]] = []
-        self.pods: list[list[int]] = []
-        for level in reversed(range(len(topology.levels))):
-            if self.pods:
-                sums, below = (
-                    [*accumulate(self.pods[0], initial=0)],
-                    [*topology.domain_of[level + 1], len(self.pods[0])],
-                )
-                totals = [
-                    sums[below[end]] - sums[below[first]] for first, end in pairwise(topology.first_leaves[level])
-                ]
-            size = self._sizes[level]
-            self.totals.insert(0, totals)
-            self.pods.insert(0, [total - total % size for total in totals] if size > 1 else totals[:])
+    leaves: list[int]
+    amounts: list[int]
 
-    def copy(self) -> "PodCounts":
-        other = copy(self)
-        other.totals, other.pods = [each[:] for each in self.totals], [each[:] for each in self.pods]
-        return other
-
-    def update(self, free: LeafAmounts, leaf: int) -> None:
-        fitting = min(free[name][leaf] // amount if name in free else 0 for name, amount in self._pod.requests)
-        change = max(0, fitting) * self._accepting[leaf] - self.totals[-1][leaf]
-        for level in reversed(range(len(self.pods))):
-            domain = self._topology.domain_of[level][leaf]
-            total = self.totals[level][domain] = self.totals[level][domain] + change
-            change = total - total % self._sizes[level] - self.pods[level][domain]
-            self.pods[level][domain] += change
+    def count_with(self, wanted: int) -> int:
+        """Return how many leaves had at least that much."""
+        return bisect_left(self.amounts, True, key=lambda amount: amount < wanted)
 
 
 class TopologyRoom:
-    """What is free in a topology: allocatable, less Workloads' placements and the Pods that Kueue did not place."""
+    """What is free in a topology, given the Pods on each Node and the placements of admitted Workloads."""
 
     def __init__(self, topology: FlavorTopology, usage: Mapping[str, NodeUsage], placed: Sequence[Placement]) -> None:
-        self.inputs = self.topology, self._usage, self._placed = topology, usage, placed
+        self.topology = topology
+        self.inputs = (topology, usage, placed)
+        self._usage = usage
+        self._placed = placed
         self._counts: dict[PodKind, PodCounts] = {}
-        self._by_free: dict[str, tuple[list[int], list[int]]] = {}
-        """By resource, the leaves with the most free first, and how much that was. Copies share it."""
+        self._rankings: dict[str, _LeafRanking] = {}
+        """By resource. Copies share them."""
         self._changed: set[int] = set()
-        """The leaves whose place in that order may be wrong."""
+        """The leaves whose place in the rankings may be wrong."""
         self._leaves_seen = 0
         self._fitting: dict[tuple[PodKind, int | None, int], int] = {}
 
     @cached_property
     def free(self) -> LeafAmounts:
-        free = {name: column[:] for name, column in self.topology.usable.items()}
-        for leaf, nodes in enumerate(self.topology.nodes if self._usage else ()):
-            for node in nodes:
-                if node.name in self._usage and is_usable(node):
-                    _take(free, leaf, self._usage[node.name].outside_topology, 1)
+        free = _copy_amounts(self.topology.usable)
+        if self._usage:
+            for leaf, nodes in enumerate(self.topology.nodes):
+                for node in nodes:
+                    if node.name in self._usage and is_usable(node):
+                        _subtract(free, leaf, self._usage[node.name].outside_topology, 1)
         for placement in self._placed:
             for leaf, pods in self.topology.leaves_of(placement):
-                _take(free, leaf, {**placement.per_pod, "pods": 1}, pods)
+                _subtract(free, leaf, _taken_per_pod(placement), pods)
         return free
 
     def copy(self) -> "TopologyRoom":
-        free, other = self.free, copy(self)
-        other.free = {name: column[:] for name, column in free.items()}
-        other._changed, other._fitting = set(self._changed), {}
-        other._counts = {pod: counts.copy() for pod, counts in [*self._counts.items()][-2:]}
+        """Return a room that can be changed without changing this one."""
+        other = copy(self)
+        other.free = _copy_amounts(self.free)
+        other._changed = set(self._changed)
+        other._fitting = {}
+        latest = list(self._counts)[-_COUNTS_COPIED:]
+        other._counts = {pod: self._counts[pod].copy() for pod in latest}
         return other
 
     def add(self, placement: Placement, sign: int = 1) -> None:
+        """Take a placement's room, or with a `sign` of -1 give it back."""
         self._fitting.clear()
-        for name in self.free.keys() - self._by_free.keys():
-            self._in_order(name)
+        # Copies share the rankings, so all must be made from the amounts before any change.
+        for resource in self.free.keys() - self._rankings.keys():
+            self._ranking(resource)
+        per_pod = _taken_per_pod(placement)
         for leaf, pods in self.topology.leaves_of(placement):
             self._changed.add(leaf)
-            _take(self.free, leaf, {**placement.per_pod, "pods": 1}, sign * pods)
+            _subtract(self.free, leaf, per_pod, sign * pods)
             for counts in self._counts.values():
                 counts.update(self.free, leaf)
 
     def take_work(self) -> int:
-        """Since the last call, in the units of a Budget."""
-        seen, self._leaves_seen = self._leaves_seen, 0
-        return seen // 4
+        """Return the work done since the last call, in the units of a Budget."""
+        work = self._leaves_seen // 4
+        self._leaves_seen = 0
+        return work
 
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
+        """Return how many such Pods each domain holds. The latest counts are cached, and follow each change."""
         pod = kind_of_pod(pod_set)
-        if (known := self._counts.pop(pod, None)) is None:
+        counts = self._counts.pop(pod, None)
+        if counts is None:
             make_room(self._counts, pod)
-            known = PodCounts(self.topology, self.free, pod)
+            counts = PodCounts(self.topology, self.free, pod)
             self._leaves_seen += len(self.topology.leaves)
-        self._counts[pod] = known
-        return known
+        self._counts[pod] = counts
+        return counts
 
     def fitting(self, pod_set: PodSetDemand) -> int:
-        """How many of its Pods the best domain holds, or without a required level all of them."""
-        pod, level = kind_of_pod(pod_set), self.topology.required_level(pod_set.spec)
+        """Return how many of its Pods fit: in the best domain of its required level, or else in the whole topology."""
+        pod = kind_of_pod(pod_set)
+        level = self.topology.required_level(pod_set.spec)
         if pod in self._counts or pod.slices:
             pods = self.counts(pod_set).pods
-            return min(pod_set.pods, sum(pods[0]) if level is None else max(pods[level], default=0))
-        if (key := (pod, level, pod_set.pods)) not in self._fitting:
+            most = sum(pods[0]) if level is None else max(pods[level], default=0)
+            return min(pod_set.pods, most)
+        key = (pod, level, pod_set.pods)
+        if key not in self._fitting:
             make_room(self._fitting, key, _MOST_REMEMBERED)
-            before = self._leaves_seen
+            seen_before = self._leaves_seen
             self._fitting[key] = self._count_up_to(pod_set.pods, pod, level)
-            if self._changed and self._leaves_seen - before > len(self.topology.leaves) // 8:
-                self.counts(pod_set)  # A victim search asks again and again, and these follow each change.
+            was_costly = self._leaves_seen - seen_before > len(self.topology.leaves) // 8
+            if self._changed and was_costly:
+                self.counts(pod_set)  # A victim search asks again and again, and the counts follow each change.
         return self._fitting[key]
 
     def _count_up_to(self, wanted: int, pod: PodKind, level: int | None) -> int:
-        """It looks only at leaves with enough of the scarcest resource, and so is quick both when full and empty."""
-        if any(name not in self.free for name, _ in pod.requests):
+        """Count as `fitting` does, but stop at `wanted`. It is quick both in a full topology and in an empty one."""
+        if any(resource not in self.free for resource, _ in pod.requests):
             return 0
-        needs = [(self.free[name], amount) for name, amount in pod.requests]
+        needs = [(self.free[resource], amount) for resource, amount in pod.requests]
         accepting = self.topology.accepting(pod._replace(requests=()))
-        leaves, enough = min((self._leaves_with(*each) for each in pod.requests), key=itemgetter(1))
-        held: Counter[int] = Counter()
-        for leaf in chain(self._changed, filterfalse(self._changed.__contains__, islice(leaves, enough))):
+        pods_in: Counter[int] = Counter()
+        for leaf in self._promising_leaves(pod):
             self._leaves_seen += 1
             if accepting[leaf]:
                 domain = 0 if level is None else self.topology.domain_of[level][leaf]
-                held[domain] += max(0, min(free[leaf] // amount for free, amount in needs))
-                if held[domain] >= wanted:
+                pods_in[domain] += max(0, min(free[leaf] // amount for free, amount in needs))
+                if pods_in[domain] >= wanted:
                     return wanted
-        return max(held.values(), default=0)
+        return max(pods_in.values(), default=0)
 
-    def _leaves_with(self, resource: str, amount: int) -> tuple[list[int], int]:
-        """All leaves, of which the first so many had that much free."""
-        leaves, amounts = self._in_order(resource)
-        return leaves, bisect_left(amounts, True, key=lambda each: each < amount)
+    def _promising_leaves(self, pod: PodKind) -> Iterable[int]:
+        """Return the leaves that have changed, and then those that had enough of the Pod's scarcest resource."""
+        with_enough = [self._ranking(resource).count_with(amount) for resource, amount in pod.requests]
+        fewest = min(with_enough)
+        scarcest, _ = pod.requests[with_enough.index(fewest)]
+        ranked = islice(self._ranking(scarcest).leaves, fewest)
+        return chain(self._changed, (leaf for leaf in ranked if leaf not in self._changed))
 
-    def _in_order(self, resource: str) -> tuple[list[int], list[int]]:
-        if resource not in self._by_free:
+    def _ranking(self, resource: str) -> _LeafRanking:
+        if resource not in self._rankings:
             free = self.free[resource]
-            leaves = sorted(range(len(free)), key=free.__getitem__, reverse=True)
-            self._by_free[resource] = leaves, [free[leaf] for leaf in leaves]
-        return self._by_free[resource]
+            leaves = sorted(range(len(free)), key=lambda leaf: free[leaf], reverse=True)
+            self._rankings[resource] = _LeafRanking(leaves, [free[leaf] for leaf in leaves])
+        return self._rankings[resource]
 
     def refuses(self, pod_sets: Iterable[PodSetDemand]) -> Unplaced | None:
-        """The first that does not fit even alone."""
-        for each in pod_sets:
-            if (fitting := self.fitting(each)) < each.pods:
-                return Unplaced(self.topology.flavor.name, each.spec.name, each.pods, fitting)
+        """Return the first pod set that does not fit even alone."""
+        for pod_set in pod_sets:
+            fitting = self.fitting(pod_set)
+            if fitting < pod_set.pods:
+                return self._unplaced(pod_set, fitting)
         return None
 
     def holds(self, group: Sequence[PodSetDemand]) -> bool:
-        group = [each for each in group if each.pods]
-        return not self.refuses(group) and (len(group) < 2 or not isinstance(self.place(group), Unplaced))
+        """Return whether the pod sets of a group fit together."""
+        group = [pod_set for pod_set in group if pod_set.pods]
+        if self.refuses(group):
+            return False
+        return len(group) < 2 or not isinstance(self.place(group), Unplaced)
 
     def place(self, group: Sequence[PodSetDemand]) -> list[Placement] | Unplaced:
-        """One pod set, or a leader with its workers, which share their required domain."""
-        *leaders, workers = sorted(group, key=lambda each: each.pods)
-        if unplaced := self.refuses((workers, *leaders)):
+        """Find Nodes for one pod set, or for a leader and its workers. The room is not taken."""
+        *leaders, workers = sorted(group, key=lambda pod_set: pod_set.pods)
+        unplaced = self.refuses((workers, *leaders))
+        if unplaced:
             return unplaced
-        if not leaders:
-            return [self._placement(workers, self._leaves_for(workers))]
-        level, counts = self.topology.required_level(workers.spec), self.counts(workers)
-        best = 0
-        for leaf in (leaf for leaf, pods in enumerate(self.counts(leaders[0]).totals[-1]) if pods):
-            domain = None if level is None else self.topology.domain_of[level][leaf]
-            self.add(leader := self._placement(leaders[0], {leaf: leaders[0].pods}))
-            best = max(best, sum(counts.pods[0]) if level is None or domain is None else counts.pods[level][domain])
-            leaves = self._leaves_for(workers, domain) if best >= workers.pods else None
-            self.add(leader, -1)
-            if leaves:
-                return [leader, self._placement(workers, leaves)]
-        return Unplaced(self.topology.flavor.name, workers.spec.name, workers.pods, best)
+        if leaders:
+            return self._place_with_leader(leaders[0], workers)
+        return [self._placement(workers, self._choose_leaves(workers))]
 
-    def _placement(self, pod_set: PodSetDemand, leaves: Mapping[int, int]) -> Placement:
+    def _place_with_leader(self, leader: PodSetDemand, workers: PodSetDemand) -> list[Placement] | Unplaced:
+        """Put the leader in the first leaf that leaves room for the workers, in the same required domain."""
+        level = self.topology.required_level(workers.spec)
+        worker_counts = self.counts(workers)
+        most_workers = 0
+        for leaf, fitting_leaders in enumerate(self.counts(leader).totals[-1]):
+            if not fitting_leaders:
+                continue
+            leader_placement = self._placement(leader, {leaf: leader.pods})
+            self.add(leader_placement)
+            if level is None:
+                domain = None
+                fitting_workers = sum(worker_counts.pods[0])
+            else:
+                domain = self.topology.domain_of[level][leaf]
+                fitting_workers = worker_counts.pods[level][domain]
+            most_workers = max(most_workers, fitting_workers)
+            leaves = self._choose_leaves(workers, domain) if most_workers >= workers.pods else None
+            self.add(leader_placement, -1)
+            if leaves:
+                return [leader_placement, self._placement(workers, leaves)]
+        return self._unplaced(workers, most_workers)
+
+    def _choose_leaves(self, pod_set: PodSetDemand, domain: int | None = None) -> PodsByDomain:
+        self._leaves_seen += len(self.topology.leaves) // 12
+        return self.counts(pod_set).choose_leaves(pod_set, domain)
+
+    def _placement(self, pod_set: PodSetDemand, leaves: PodsByDomain) -> Placement:
         topology = self.topology
         domains = [Domain(topology.leaves[leaf], pods) for leaf, pods in sorted(leaves.items())]
         return Placement(topology.flavor.name, pod_set.per_pod, topology.by_node, domains)
 
-    def _leaves_for(self, pod_set: PodSetDemand, domain: int | None = None) -> dict[int, int]:
-        """Required and preferred take the tightest domain that holds all; unconstrained takes the fullest first."""
-        topology, counts, request = self.topology, self.counts(pod_set), pod_set.spec.topology
-        self._leaves_seen += len(topology.leaves) // 12
-        fullest_first = request is None or request.mode == "unconstrained"
-        sliced = topology.levels.index(request.slices[0].level) if request and request.slices else len(counts.pods) - 1
-        level = (
-            topology.levels.index(request.level)
-            if request and request.level
-            else 0
-            if request and request.slices
-            else sliced
-        )
-        while level and not fullest_first and domain is None and max(counts.pods[level]) < pod_set.pods:
-            level -= 1
-
-        def divide(level: int, domains: Iterable[int], wanted: int) -> dict[int, int]:
-            pods, totals, sign = counts.pods[level], counts.totals[level], 1 if fullest_first else -1
-            rest = sorted((each for each in domains if pods[each]), key=lambda each: (sign * pods[each], totals[each]))
-            taken: dict[int, int] = {}
-            for at, each in enumerate(rest):
-                if pods[each] >= wanted:
-                    return taken | {min((e for e in rest[at:] if pods[e] >= wanted), key=pods.__getitem__): wanted}
-                taken[each], wanted = pods[each], wanted - pods[each]
-            return taken
-
-        domains = range(len(counts.pods[level])) if domain is None else [domain]
-        holding = [each for each in domains if counts.pods[level][each] >= pod_set.pods]
-        taken = divide(level, holding or domains, pod_set.pods)
-        for above in range(level, len(counts.pods) - 1):
-            if above < sliced:
-                taken = divide(above + 1, [c for each in taken for c in topology.children(above, each)], pod_set.pods)
-            else:
-                parts = [divide(above + 1, topology.children(above, each), pods) for each, pods in taken.items()]
-                taken = {each: pods for part in parts for each, pods in part.items()}
-        return taken
+    def _unplaced(self, pod_set: PodSetDemand, fitting: int) -> Unplaced:
+        return Unplaced(self.topology.flavor.name, pod_set.spec.name, pod_set.pods, fitting)
 
 
 def empty_room(topology: FlavorTopology) -> TopologyRoom:
-    """The most that there could be: every Node in service, with no Pod on it."""
-    nodes = [node for leaf in topology.nodes for node in leaf]
+    """Return the most room that there could be: every Node in service, with no Pod on it."""
+    nodes = list(chain.from_iterable(topology.nodes))
     if any(in_service(node) is not node for node in nodes):
         topology = FlavorTopology(topology.flavor, topology.levels, map(in_service, nodes))
     room = TopologyRoom(topology, {}, ())
@@ -254,7 +236,15 @@ def empty_room(topology: FlavorTopology) -> TopologyRoom:
     return room
 
 
-def _take(free: LeafAmounts, leaf: int, amounts: Amounts, times: int) -> None:
-    for name, amount in amounts.items():
-        if name in free:
-            free[name][leaf] -= amount * times
+def _copy_amounts(amounts: LeafAmounts) -> LeafAmounts:
+    return {resource: by_leaf.copy() for resource, by_leaf in amounts.items()}
+
+
+def _taken_per_pod(placement: Placement) -> Amounts:
+    return {**placement.per_pod, "pods": 1}
+
+
+def _subtract(free: LeafAmounts, leaf: int, amounts: Amounts, times: int) -> None:
+    for resource, amount in amounts.items():
+        if resource in free:
+            free[resource][leaf] -= amount * times

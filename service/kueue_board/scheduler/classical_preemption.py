@@ -1,0 +1,89 @@
+"""The order in which candidates are preempted without fair sharing.
+
+Those already being evicted come first. Among them, and then among the rest, there are three groups:
+
+1. Workloads of other queues, where the preemptor's side of the hierarchy has the quota for its whole request.
+2. The other queues' remaining Workloads. A preemptor that ends up borrowing may take them only under
+   borrowWithinCohort.
+3. Workloads of its own queue.
+
+Another queue is left alone as soon as it, or a Cohort on its side, has stopped borrowing.
+
+In Kueue: scheduler/preemption/classical/.
+"""
+
+from collections.abc import Iterator
+
+from .preemption import Preemptor, Victim
+from .quota import ResourceNode
+from .snapshot import Admitted
+
+
+class ClassicalOrder:
+    """The candidates of one search: those of its `own` queue and those of `others`."""
+
+    def __init__(self, preemptor: Preemptor, own: list[Admitted], others: list[Admitted]) -> None:
+        self._preemptor = preemptor
+        other_queues = {workload.request.queue for workload in others}
+        self._borrowers = {queue for queue in other_queues if self._still_borrows(queue)}
+        entitled = self._entitled_nodes()
+        self._reclaimable = {queue for queue in self._borrowers if preemptor.branches(queue).own_top in entitled}
+        remaining = self._borrowers - self._reclaimable
+        by_hierarchy = [workload for workload in others if workload.request.queue in self._reclaimable]
+        by_priority = [workload for workload in others if workload.request.queue in remaining]
+        self._ordered = sorted(by_hierarchy + by_priority + own, key=lambda workload: workload.order.running)
+
+    def attempts(self) -> tuple[bool, ...]:
+        """Return, for each attempt that Kueue makes, whether the preemptor may end up borrowing."""
+        preemptor = self._preemptor
+        if not self._borrowers:
+            return (True,)
+        if preemptor.spec.preempts_while_borrowing:
+            return (True, False)
+        below_nominal = all(preemptor.snapshot.usage.unused(preemptor.node, pair) > 0 for pair in preemptor.short)
+        if not below_nominal:
+            return (True,)
+        if self._reclaimable:
+            return (True, False)
+        return (False, True)
+
+    def candidates(self, may_borrow: bool) -> Iterator[Victim]:
+        """Yield the candidates of one attempt. The caller removes each before it asks for the next."""
+        for workload in self._ordered:
+            cause = self._cause(workload, may_borrow)
+            if cause:
+                yield Victim(workload, cause)
+
+    def _cause(self, workload: Admitted, may_borrow: bool) -> str | None:
+        """Return the ground on which a Workload may be preempted as usage now stands, if there is one."""
+        queue = workload.request.queue
+        if queue == self._preemptor.spec.name:
+            return "InClusterQueue"
+        if not self._still_borrows(queue):
+            return None
+        if queue in self._reclaimable:
+            return "InCohortReclamation"
+        if self._allowed_while_borrowing(workload):
+            return "InCohortReclaimWhileBorrowing"
+        return None if may_borrow else "InCohortReclamation"
+
+    def _allowed_while_borrowing(self, workload: Admitted) -> bool:
+        """Return whether borrowWithinCohort covers the Workload."""
+        spec = self._preemptor.spec
+        priority = workload.order.priority
+        if not spec.preempts_while_borrowing or priority >= self._preemptor.request.priority:
+            return False
+        return spec.max_priority_threshold is None or priority <= spec.max_priority_threshold
+
+    def _still_borrows(self, queue: str) -> bool:
+        return all(map(self._preemptor.is_borrower, self._preemptor.branches(queue).other_path))
+
+    def _entitled_nodes(self) -> tuple[ResourceNode, ...]:
+        """Return the lowest node whose own quota holds the whole request, and those above it. They may take it back."""
+        usage = self._preemptor.snapshot.usage
+        needed = self._preemptor.usage
+        for node in self._preemptor.node.path:
+            if usage.within_own_quota(node, needed):
+                return node.path
+            needed = {pair: max(0, amount - usage.unlent(node, pair)) for pair, amount in needed.items()}
+        return ()
