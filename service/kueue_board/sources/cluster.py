@@ -20,13 +20,19 @@ from .visibility.targets import Target
 _LISTS_AT_ONCE = 6
 _MOST_NAMESPACES = 20
 """Beyond this, one list of everything is quicker than one for each."""
+_CHECK_SECONDS = 0.05
+_LISTED_KINDS = (*kinds.WATCHED, kinds.CONFIG)
 _EVENT_SUBJECTS = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS)
+"""Which Events are worth keeping depends on which of these are Kueue's, so Events are read after them."""
 _DECIDE_ON_PODS = (kinds.CLUSTER_QUEUES, kinds.FLAVORS, kinds.NODES)
+"""These show whether the Pods bound to Nodes are worth reading."""
 
 NodeCapacity = Literal["auto", "always", "never"]
 
 
 class OptionalSources(NamedTuple):
+    """Whether Nodes' capacity is read, and which ConfigMap holds Kueue's configuration."""
+
     node_capacity: NodeCapacity = "auto"
     config_map: ObjectKey = ObjectKey(config.DEFAULT_NAMESPACE, config.DEFAULT_NAME)
 
@@ -35,6 +41,7 @@ _DEFAULTS = OptionalSources()
 
 
 def _is_extended(resource: str) -> bool:
+    """Return whether it is an extended resource, such as nvidia.com/gpu."""
     domain, slash, _ = resource.partition("/")
     return bool(slash) and not f".{domain}".endswith(".kubernetes.io")
 
@@ -51,36 +58,46 @@ class Cluster:
         reply_observer: ReplyObserver | None = None,
         optional: OptionalSources = _DEFAULTS,
     ) -> None:
-        self._api, self._store, self._namespaces, self._observer = api, store, namespaces, observer
-        self._reply_observer, self._optional = reply_observer, optional
+        self._api = api
+        self._store = store
+        self._namespaces = namespaces
+        self._observer = observer
+        self._reply_observer = reply_observer
+        self._optional = optional
         self._discovery = Discovery(api)
-        self._lists = asyncio.Semaphore(_LISTS_AT_ONCE)
+        self._list_slots = asyncio.Semaphore(_LISTS_AT_ONCE)
+
+    def _reflector(self, kind: Kind[Any], namespace: str = EVERYWHERE) -> Reflector:
+        return Reflector(
+            api=self._api,
+            discovery=self._discovery,
+            store=self._store,
+            kind=kind,
+            namespace=namespace,
+            list_slots=self._list_slots,
+            observer=self._observer,
+            only=self._optional.config_map if kind is kinds.CONFIG else None,
+            metadata_only=kind is kinds.NODES and self._optional.node_capacity == "never",
+        )
 
     def _reflectors(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> list[Reflector]:
-        return [
-            Reflector(
-                self._api,
-                self._discovery,
-                self._store,
-                kind,
-                namespace,
-                self._lists,
-                self._observer,
-                only=self._optional.config_map if kind is kinds.CONFIG else None,
-                metadata_only=kind is kinds.NODES and self._optional.node_capacity == "never",
-            )
-            for kind in wanted
-            for namespace in (sorted(namespaces) if kind.namespaced and namespaces else (EVERYWHERE,))
-        ]
+        """Return a reflector for each kind, or for each kind and namespace where `namespaces` limits it."""
+        reflectors: list[Reflector] = []
+        for kind in wanted:
+            if kind.namespaced and namespaces:
+                reflectors.extend(self._reflector(kind, namespace) for namespace in sorted(namespaces))
+            else:
+                reflectors.append(self._reflector(kind))
+        return reflectors
 
     def _poller(self, namespaces: Collection[str] | None, wanted: Wanted | None = None) -> VisibilityPoller:
         positions = Positions(self._api, self._store, namespaces, self._reply_observer)
         return VisibilityPoller(self._discovery, self._store, positions, wanted)
 
     def follow(self) -> Coroutine[Any, Any, None]:
-        """The task that keeps the store current. Every source is in the store, as loading, when this returns."""
+        """Return the task that keeps the store current. Every source is in the store, as loading, before it runs."""
         self._store.report(kinds.BOUND_PODS)
-        reflectors = self._reflectors((*kinds.WATCHED, kinds.CONFIG), self._namespaces)
+        reflectors = self._reflectors(_LISTED_KINDS, self._namespaces)
         return self._follow(reflectors, self._poller(self._namespaces))
 
     async def _follow(self, reflectors: list[Reflector], poller: VisibilityPoller) -> None:
@@ -90,30 +107,31 @@ class Cluster:
             for reflector in reflectors:
                 if reflector.kind is not kinds.EVENTS:
                     tasks.create_task(reflector.follow())
-            # Which Events are worth keeping depends on which Jobs and Pods are ours.
-            while not self._store.has_tried(*_EVENT_SUBJECTS):  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
+            await self._wait_until_tried(_EVENT_SUBJECTS)
             for reflector in reflectors:
                 if reflector.kind is kinds.EVENTS:
                     tasks.create_task(reflector.follow())
 
+    async def _wait_until_tried(self, awaited: Collection[Kind[Any]]) -> None:
+        """Wait until the first list of each kind has succeeded or failed."""
+        while not self._store.has_tried(*awaited):  # noqa: ASYNC110
+            await asyncio.sleep(_CHECK_SECONDS)
+
     async def _follow_bound_pods(self) -> None:
-        """For as long as they are needed."""
-        store = self._store
-        while not store.has_tried(*_DECIDE_ON_PODS):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+        """Follow the Pods that are bound to Nodes whenever they are needed, and drop them when they are not."""
+        await self._wait_until_tried(_DECIDE_ON_PODS)
         while True:
-            if self._wants_bound_pods(self._depends_on_nodes):
+            if self._decide_on_bound_pods(self._depends_on_nodes):
                 async with asyncio.TaskGroup() as tasks:
-                    following = tasks.create_task(self._reflectors([kinds.BOUND_PODS], None)[0].follow())
-                    while self._wants_bound_pods(self._depends_on_nodes):  # noqa: ASYNC110
+                    following = tasks.create_task(self._reflector(kinds.BOUND_PODS).follow())
+                    while self._decide_on_bound_pods(self._depends_on_nodes):  # noqa: ASYNC110
                         await asyncio.sleep(1)
                     following.cancel()
-                store.replace(kinds.BOUND_PODS, EVERYWHERE)
+                self._store.replace(kinds.BOUND_PODS, EVERYWHERE)
             await asyncio.sleep(1)
 
-    def _wants_bound_pods(self, needs_them: Callable[[ClusterQueue], bool]) -> bool:
-        """If not, the store is told why."""
+    def _decide_on_bound_pods(self, needs_them: Callable[[ClusterQueue], bool]) -> bool:
+        """Return whether to read the Pods that are bound to Nodes. If not, report the source as absent, and why."""
         if self._optional.node_capacity == "never":
             reason = "--node-capacity is never, so only the labels of Nodes are read"
         elif self._namespaces:
@@ -135,72 +153,96 @@ class Cluster:
     def _depends_on_nodes(self, queue: ClusterQueue) -> bool:
         return self._has_topology(queue) or any(_is_extended(pair.resource) for pair in queue.quotas)
 
-    async def _load(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> None:
+    async def _list_once(self, wanted: Collection[Kind[Any]], namespaces: Collection[str] | None) -> None:
+        """List these kinds, Events last. For bound Pods, list only the kinds that decide whether to read them."""
         if kinds.BOUND_PODS in wanted:
             wanted = {*wanted, *_DECIDE_ON_PODS}
-        reflectors = self._reflectors((kind for kind in (*kinds.WATCHED, kinds.CONFIG) if kind in wanted), namespaces)
-        for last in (False, True):
-            await asyncio.gather(*(each.load() for each in reflectors if (each.kind is kinds.EVENTS) == last))
+        reflectors = self._reflectors([kind for kind in _LISTED_KINDS if kind in wanted], namespaces)
+        await asyncio.gather(*(reflector.load() for reflector in reflectors if reflector.kind is not kinds.EVENTS))
+        await asyncio.gather(*(reflector.load() for reflector in reflectors if reflector.kind is kinds.EVENTS))
 
     async def load(self, wanted: Collection[Kind[Any]], cluster_queues: Collection[str] | None = None) -> None:
         """List these kinds once. Where `cluster_queues` are named, only their positions are read."""
 
-        def named(_: QueueKey, target: Target) -> bool:
-            return cluster_queues is None or target.cluster_queue in (None, *cluster_queues)
+        def is_named(_: QueueKey, target: Target) -> bool:
+            return cluster_queues is None or target.cluster_queue is None or target.cluster_queue in cluster_queues
 
         if kinds.VISIBILITY in wanted:
             wanted = {*wanted, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES}
-        await self._load(wanted, self._namespaces)
-        if kinds.BOUND_PODS in wanted and self._wants_bound_pods(self._depends_on_nodes):
-            await self._reflectors([kinds.BOUND_PODS], None)[0].load()
+        await self._list_once(wanted, self._namespaces)
+        if kinds.BOUND_PODS in wanted and self._decide_on_bound_pods(self._depends_on_nodes):
+            await self._reflector(kinds.BOUND_PODS).load()
         if kinds.VISIBILITY in wanted:
-            await self._poller(self._namespaces, named).load()
+            await self._poller(self._namespaces, is_named).load()
 
     async def load_around(self, wanted: Collection[Kind[Any]], focus: Collection[str]) -> None:
         """Read the `focus` namespaces, and where rights allow, the Workloads that compete with theirs."""
-        store = self._store
-        await self._load({*wanted, kinds.CLUSTER_QUEUES, kinds.COHORTS} - {kinds.LOCAL_QUEUES, kinds.WORKLOADS}, focus)
-        await self._load([kinds.LOCAL_QUEUES], None)
-        own = self._queues_of(focus)
-        neighbours = set(focus)
-        if store.knows(kinds.LOCAL_QUEUES):
-            related = self._competing_with(own)
-            neighbours |= {queue.namespace for queue in store.all(kinds.LOCAL_QUEUES) if queue.cluster_queue in related}
-        else:
-            store.forget(kinds.LOCAL_QUEUES)
-            await self._load([kinds.LOCAL_QUEUES], focus)
-            own = self._queues_of(focus)
+        first_kinds = {*wanted, kinds.CLUSTER_QUEUES, kinds.COHORTS} - {kinds.LOCAL_QUEUES, kinds.WORKLOADS}
+        await self._list_once(first_kinds, focus)
+        neighbours = await self._find_neighbours(focus)
         if kinds.WORKLOADS in wanted:
-            if len(neighbours) > _MOST_NAMESPACES:
-                await self._load([kinds.WORKLOADS], None)
-            if not store.knows(kinds.WORKLOADS):
-                store.forget(kinds.WORKLOADS)
-                await self._load([kinds.WORKLOADS], focus if len(neighbours) > _MOST_NAMESPACES else neighbours)
-        routed = all(store.knows(kinds.LOCAL_QUEUES, namespace) for namespace in focus)
-        competing = self._competing_with(own)
+            await self._list_workloads(focus, neighbours)
 
-        def places_focus(queue: ClusterQueue) -> bool:
-            return self._has_topology(queue) and (queue.name in competing or not routed)
+        own_queues = self._cluster_queues_of(focus)
+        competing_queues = self._competing_with(own_queues)
+        # Without the LocalQueues of the focus, any ClusterQueue may be one of its own.
+        queues_known = all(self._store.knows(kinds.LOCAL_QUEUES, namespace) for namespace in focus)
 
-        # Only under a topology do other Pods bear on admission, and their list may be the cluster's longest.
-        if kinds.BOUND_PODS in wanted and self._wants_bound_pods(places_focus):
-            await self._reflectors([kinds.BOUND_PODS], None)[0].load()
+        def competes_by_topology(queue: ClusterQueue) -> bool:
+            return self._has_topology(queue) and (queue.name in competing_queues or not queues_known)
 
         def serves_focus(queue: QueueKey, _: Target) -> bool:
-            return queue.namespace in focus if queue.namespace else queue.name in own or not routed
+            if queue.namespace:
+                return queue.namespace in focus
+            return queue.name in own_queues or not queues_known
 
+        # Only under a topology do other Pods bear on admission, and their list may be the cluster's longest.
+        if kinds.BOUND_PODS in wanted and self._decide_on_bound_pods(competes_by_topology):
+            await self._reflector(kinds.BOUND_PODS).load()
         if kinds.VISIBILITY in wanted:
             await self._poller(None, serves_focus).load()
 
-    def _queues_of(self, namespaces: Collection[str]) -> set[str]:
-        queues = (queue for name in namespaces for queue in self._store.of(kinds.LOCAL_QUEUES, name).values())
-        return {queue.cluster_queue for queue in queues if queue.cluster_queue}
+    async def _find_neighbours(self, focus: Collection[str]) -> set[str]:
+        """List the LocalQueues, and return the focus with the namespaces known to compete with it."""
+        store = self._store
+        await self._list_once([kinds.LOCAL_QUEUES], None)
+        if not store.knows(kinds.LOCAL_QUEUES):
+            store.forget(kinds.LOCAL_QUEUES)
+            await self._list_once([kinds.LOCAL_QUEUES], focus)
+            return set(focus)
+        competing = self._competing_with(self._cluster_queues_of(focus))
+        namespaces = {queue.namespace for queue in store.all(kinds.LOCAL_QUEUES) if queue.cluster_queue in competing}
+        return namespaces.union(focus)
+
+    async def _list_workloads(self, focus: Collection[str], neighbours: Collection[str]) -> None:
+        """List the neighbours' Workloads. For many neighbours, list all Workloads, or failing that the focus's."""
+        namespaces = neighbours
+        if len(neighbours) > _MOST_NAMESPACES:
+            await self._list_once([kinds.WORKLOADS], None)
+            namespaces = focus
+        if not self._store.knows(kinds.WORKLOADS):
+            self._store.forget(kinds.WORKLOADS)
+            await self._list_once([kinds.WORKLOADS], namespaces)
+
+    def _cluster_queues_of(self, namespaces: Collection[str]) -> set[str]:
+        """Return the ClusterQueues that the LocalQueues of these namespaces feed."""
+        names: set[str] = set()
+        for namespace in namespaces:
+            local_queues = self._store.of(kinds.LOCAL_QUEUES, namespace).values()
+            names.update(queue.cluster_queue for queue in local_queues if queue.cluster_queue)
+        return names
 
     def _competing_with(self, names: set[str]) -> set[str]:
-        """The queues that share their quota, or that may place Pods on the same Nodes by topology."""
-        queues, cohorts = self._store.of(kinds.CLUSTER_QUEUES), self._store.of(kinds.COHORTS)
-        above = {name: set(ancestry(queue.cohort, cohorts)[0]) for name, queue in queues.items()}
-        ours = {cohort for name in names for cohort in above.get(name, ())}
-        related = names | {name for name, ancestors in above.items() if ancestors & ours}
-        placing = {name for name, queue in queues.items() if self._has_topology(queue)}
-        return related | placing if related & placing else related
+        """Return these ClusterQueues, those that share their quota, and those that may share Nodes by topology."""
+        queues = self._store.of(kinds.CLUSTER_QUEUES)
+        cohorts = self._store.of(kinds.COHORTS)
+        cohorts_above: dict[str, set[str]] = {}
+        for name, queue in queues.items():
+            ancestors, _ = ancestry(queue.cohort, cohorts)
+            cohorts_above[name] = set(ancestors)
+        own_cohorts = {cohort for name in names for cohort in cohorts_above.get(name, ())}
+        sharing_quota = names | {name for name in queues if cohorts_above[name] & own_cohorts}
+        with_topology = {name for name, queue in queues.items() if self._has_topology(queue)}
+        if sharing_quota & with_topology:
+            return sharing_quota | with_topology
+        return sharing_quota

@@ -4,6 +4,7 @@ import gzip
 import io
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ from ..model.errors import BoardError
 from ..model.escapes import write_data
 from ..model.fields import Json
 from ..model.pending import QueueKey
-from ..model.store import Store, key_of
+from ..model.store import ObjectKey, Store, key_of
 from .kube.api import parse
 from .kube.decoding import RawList
 from .kube.listing import Collection
@@ -30,32 +31,43 @@ class Recorder:
     """Spools objects to disk as they are listed. Only those that the store ends up holding, or faults, are saved."""
 
     def __init__(self, spool: IO[bytes], namespaces: frozenset[str] | None) -> None:
-        self._spool, self._namespaces = spool, namespaces
-        self._offsets: dict[tuple[kinds.Kind[Any], str, str], int] = {}
-        self._replies: dict[QueueKey, int] = {}
+        self._spool = spool
+        self._namespaces = namespaces
+        self._object_offsets: dict[tuple[kinds.Kind[Any], ObjectKey], int] = {}
+        self._reply_offsets: dict[QueueKey, int] = {}
 
-    def _keep(self, item: Json) -> int:
+    def _append(self, item: Json) -> int:
+        """Write an object to the spool, and return its offset there."""
         offset = self._spool.tell()
         self._spool.write(orjson.dumps(item, option=orjson.OPT_APPEND_NEWLINE))
         return offset
 
     def see_page(self, collection: Collection, items: list[Raw]) -> None:
+        """Spool the objects of one page of a list, redacted."""
+        kind = collection.kind
         # Of other people's Pods, the header has the sums by Node and nothing else is saved.
-        for item in () if collection.kind is kinds.BOUND_PODS else map(parse, items):
-            kept = only(item, paths) if (paths := collection.kind.saved_paths) else item
-            whole = {**redacted(kept), "apiVersion": collection.api_version, "kind": collection.kind.name}
-            self._offsets[collection.kind, *key_of(collection.kind, item)] = self._keep(whole)
+        if kind is kinds.BOUND_PODS:
+            return
+        for item in map(parse, items):
+            kept = only(item, kind.saved_paths) if kind.saved_paths else item
+            saved = {**redacted(kept), "apiVersion": collection.api_version, "kind": kind.name}
+            self._object_offsets[kind, key_of(kind, item)] = self._append(saved)
 
     def see_reply(self, queue: QueueKey, reply: RawList) -> None:
+        """Spool a reply of the visibility API, without the Workloads of namespaces that were not asked for."""
         allowed = {queue.namespace} if queue.namespace else self._namespaces
         items = [parse(item) for item in reply.items or ()]
-        own = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item).namespace in allowed]
-        if len(own) < len(items):
-            own = renumbered(own)
-        metadata = {"annotations": {QUEUE_ANNOTATION: "/".join(filter(None, queue))}}
-        self._replies[queue] = self._keep(
-            {"apiVersion": reply.api_version, "kind": "PendingWorkloadsSummary", "metadata": metadata, "items": own}
-        )
+        kept = [item for item in items if allowed is None or key_of(kinds.VISIBILITY, item).namespace in allowed]
+        if len(kept) < len(items):
+            kept = _renumbered(kept)
+        queue_path = f"{queue.namespace}/{queue.name}" if queue.namespace else queue.name
+        summary = {
+            "apiVersion": reply.api_version,
+            "kind": "PendingWorkloadsSummary",
+            "metadata": {"annotations": {QUEUE_ANNOTATION: queue_path}},
+            "items": kept,
+        }
+        self._reply_offsets[queue] = self._append(summary)
 
     def _read(self, offset: int) -> Json:
         self._spool.seek(offset)
@@ -65,11 +77,14 @@ class Recorder:
     def _saved_items(self, store: Store) -> Iterator[Json]:
         # Whose an object is shows only once everything has been listed.
         managed = ManagedObjects(store)
-        for key, offset in self._offsets.items():
-            part = managed.saved_part(*key, self._read(offset)) if store.has(*key) else None
+        for (kind, key), offset in self._object_offsets.items():
+            if not store.has(kind, key.namespace, key.name):
+                continue
+            part = managed.saved_part(kind, key.namespace, key.name, self._read(offset))
             if part:
                 yield part
-        yield from map(self._read, self._replies.values())
+        for offset in self._reply_offsets.values():
+            yield self._read(offset)
 
     def write(self, out: io.BufferedIOBase | IO[bytes], store: Store, now: int) -> int:
         """Write the snapshot, and return how many objects it holds."""
@@ -77,46 +92,54 @@ class Recorder:
         out.write(b'{"apiVersion":"v1","kind":"List","%s":%s,"items":[' % (HEADER.encode(), header))
         count = 0
         for item in self._saved_items(store):
-            out.write((b",\n" if count else b"\n") + orjson.dumps(item))
+            separator = b",\n" if count else b"\n"
+            out.write(separator + orjson.dumps(item))
             count += 1
         out.write(b"\n]}\n")
         return count
 
 
-def renumbered(items: list[Json]) -> list[Json]:
-    """The items with LocalQueue positions counted afresh. Without the others, Kueue's miscount cannot be undone."""
-    counts: dict[object, int] = {}
-    result: list[Json] = []
+def _renumbered(items: list[Json]) -> list[Json]:
+    """Return the items with LocalQueue positions counted afresh.
+
+    Kueue counts same-named LocalQueues as one, which cannot be undone once other namespaces' items are gone.
+    """
+    ahead: Counter[tuple[str, object]] = Counter()
+    renumbered: list[Json] = []
     for item in items:
-        queue = key_of(kinds.VISIBILITY, item).namespace, item.get("localQueueName")
-        counts[queue] = counts.get(queue, -1) + 1
-        result.append({**item, "positionInLocalQueue": counts[queue]})
-    return result
+        local_queue = (key_of(kinds.VISIBILITY, item).namespace, item.get("localQueueName"))
+        renumbered.append({**item, "positionInLocalQueue": ahead[local_queue]})
+        ahead[local_queue] += 1
+    return renumbered
 
 
 @contextmanager
 def safely_written(path: Path) -> Iterator[io.BufferedIOBase | IO[bytes]]:
-    """A file to write, private to its owner, that replaces an existing one only when whole. `-` is standard output."""
+    """Yield a file to write, private to its owner, that replaces an existing one only when whole.
+
+    `-` is standard output. That, a pipe or a device gets a copy of the whole file at the end.
+    """
     if str(path) == "-":
-        with tempfile.TemporaryFile() as whole:
-            yield whole
-            whole.seek(0)
-            write_data(sys.stdout.buffer, whole)
+        with tempfile.TemporaryFile() as buffer:
+            yield buffer
+            buffer.seek(0)
+            write_data(sys.stdout.buffer, buffer)
         return
-    special = path.exists() and not path.is_file()
+    is_device = path.exists() and not path.is_file()
     try:
         if path.is_dir():
             raise IsADirectoryError(0, "it is a folder")
-        target = path if special else path.resolve()
-        with tempfile.TemporaryDirectory(dir=None if special else target.parent, prefix=".kueue-board-") as folder:
+        # A rename is atomic only within one file system, so the draft lies beside its target.
+        draft_parent = None if is_device else path.resolve().parent
+        with tempfile.TemporaryDirectory(dir=draft_parent, prefix=".kueue-board-") as folder:
             draft = Path(folder, "snapshot")
             draft.touch(0o600)
             with gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as file:
                 yield file
-            if special:
-                with draft.open("rb") as written, target.open("wb") as device:
+            if is_device:
+                with draft.open("rb") as written, path.open("wb") as device:
                     write_data(device, written)
             else:
-                draft.replace(target)
+                draft.replace(path.resolve())
     except OSError as error:
         raise BoardError(f"{path} cannot be written: {error.strerror}") from None

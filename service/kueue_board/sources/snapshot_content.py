@@ -30,17 +30,17 @@ _UNMANAGED_JOB_PATHS = (
 
 
 def redacted(value: Any, depth: int = 0) -> Any:
-    """A copy without environment values, commands and arguments, wherever a Pod template, probe or hook has them."""
+    """Return a copy without environment values, commands and arguments, in any Pod template, probe or hook."""
     if depth > _DEEPEST:
         return None
     if isinstance(value, list):
-        return [redacted(each, depth + 1) for each in value]
+        return [redacted(item, depth + 1) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
     for key, inner in value.items():
         if isinstance(inner, list) and key in _NAMED_VALUES:
-            kept[key] = [{"name": each.get("name")} for each in inner if isinstance(each, dict)]
+            kept[key] = [{"name": entry.get("name")} for entry in inner if isinstance(entry, dict)]
         elif key != _LAST_APPLIED and not (isinstance(inner, list) and key in _DROPPED_LISTS):
             kept[key] = redacted(inner, depth + 1)
     return kept

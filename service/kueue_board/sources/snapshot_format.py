@@ -13,7 +13,7 @@ from ..model.nodes import NodeUsage
 from ..model.pending import Poll, QueueKey
 from ..model.store import Store
 from ..model.times import format_time
-from ..model.view import EVERYWHERE, STATES, SourceStatus
+from ..model.view import EVERYWHERE, STATES, SourceStatus, State
 
 FORMAT = 2
 HEADER = "kueueBoardSnapshot"
@@ -22,6 +22,8 @@ QUEUE_ANNOTATION = "kueue-board/queue"
 
 
 class Header(NamedTuple):
+    """What a snapshot records beside its objects."""
+
     time: int
     source_statuses: dict[tuple[Kind[Any], str], SourceStatus]
     polls: dict[QueueKey, Poll]
@@ -29,6 +31,7 @@ class Header(NamedTuple):
 
 
 def write_header(store: Store, now: int, release: str) -> Json:
+    """Return the header of a snapshot of the store."""
     sources = [
         {
             "source": kind.source,
@@ -46,10 +49,11 @@ def write_header(store: Store, now: int, release: str) -> Json:
         for queue, poll in store.polls.items()
     ]
     header = {"format": FORMAT, "writtenBy": release, "time": format_time(now), "sources": sources, "queues": queues}
-    if (usage := store.node_usage()) is not None:
+    node_usage = store.node_usage()
+    if node_usage is not None:
         header["nodeUsage"] = [
-            {"node": node, "requested": each.requested, "outsideTopology": each.outside_topology}
-            for node, each in sorted(usage.items())
+            {"node": node, "requested": usage.requested, "outsideTopology": usage.outside_topology}
+            for node, usage in sorted(node_usage.items())
         ]
     return header
 
@@ -64,56 +68,81 @@ def _read_amounts(parent: Json, key: str) -> dict[str, int]:
 def _read_node_usage(header: Json) -> dict[str, NodeUsage] | None:
     if header.get("nodeUsage") is None:
         return None
-    return {
-        required(each, "node"): NodeUsage(_read_amounts(each, "requested"), _read_amounts(each, "outsideTopology"))
-        for each in children(header, "nodeUsage")
-    }
+    node_usage = {}
+    for entry in children(header, "nodeUsage"):
+        node = required(entry, "node")
+        node_usage[node] = NodeUsage(_read_amounts(entry, "requested"), _read_amounts(entry, "outsideTopology"))
+    return node_usage
+
+
+def _read_state(source: Json) -> State:
+    for state in STATES:
+        if state == source.get("state") and state != "loading":
+            return state
+    raise MalformedError(f"the snapshot has a source in the unknown state {excerpt(source.get('state'))}")
+
+
+def _read_source_statuses(header: Json, time: int) -> dict[tuple[Kind[Any], str], SourceStatus]:
+    """Return each source's status by kind and namespace. Sources that this release does not know are left out."""
+    kinds_by_source = {kind.source: kind for kind in kinds.ALL}
+    statuses = {}
+    for source in children(header, "sources"):
+        state = _read_state(source)
+        kind = kinds_by_source.get(text(source, "source") or "")
+        if not kind:
+            continue
+        loaded = bool(flag(source, "loaded"))
+        namespace = text(source, "namespace") or EVERYWHERE
+        statuses[kind, namespace] = SourceStatus(
+            state=state,
+            loaded=loaded,
+            api_version=text(source, "version"),
+            last_success=time if loaded else None,
+            message=text(source, "message"),
+        )
+    return statuses
+
+
+def _read_polls(header: Json) -> dict[QueueKey, Poll]:
+    polls = {}
+    for entry in children(header, "queues"):
+        queue = QueueKey(text(entry, "namespace") or "", text(entry, "name") or "")
+        polls[queue] = Poll(instant(entry, "readAt"), text(entry, "error"))
+    return polls
 
 
 def read_header(header: object) -> Header:
+    """Read a header of any released format. What its format lacks is marked as absent."""
     if not isinstance(header, dict):
         raise MalformedError(f"{HEADER} must be a mapping")
-    if (version := integer(header, "format")) not in range(1, FORMAT + 1):
+    version = integer(header, "format")
+    if version not in range(1, FORMAT + 1):
         raise MalformedError(
             f"it is a snapshot of format {version}, and this release reads up to {FORMAT}; upgrade kueue-board"
         )
-    if (time := instant(header, "time")) is None:
+    time = instant(header, "time")
+    if time is None:
         raise MalformedError("the snapshot has no time")
-    by_source = {kind.source: kind for kind in kinds.ALL}
-    source_statuses = {}
-    for source in children(header, "sources"):
-        state = next((state for state in STATES if state == source.get("state") and state != "loading"), None)
-        if state is None:
-            raise MalformedError(f"the snapshot has a source in the unknown state {excerpt(source.get('state'))}")
-        if kind := by_source.get(text(source, "source") or ""):
-            loaded = bool(flag(source, "loaded"))
-            status = SourceStatus(
-                state, loaded, text(source, "version"), time if loaded else None, text(source, "message")
-            )
-            source_statuses[kind, text(source, "namespace") or ""] = status
-    polls = {
-        QueueKey(text(each, "namespace") or "", text(each, "name") or ""): Poll(
-            instant(each, "readAt"), text(each, "error")
-        )
-        for each in children(header, "queues")
-    }
-    usage = _read_node_usage(header)
+    statuses = _read_source_statuses(header, time)
+    polls = _read_polls(header)
+    node_usage = _read_node_usage(header)
+    bound_pods = (kinds.BOUND_PODS, EVERYWHERE)
     if version == 1:
         lacks = "a snapshot of format 1 lacks them"
-        source_statuses[kinds.CONFIG, EVERYWHERE] = SourceStatus("absent", message=lacks)
-        source_statuses[kinds.BOUND_PODS, EVERYWHERE] = SourceStatus(
-            "absent", message=f"{lacks}, and Nodes' capacity", format_1=True
-        )
-    elif usage is None and source_statuses.get((kinds.BOUND_PODS, EVERYWHERE), SourceStatus()).loaded:
-        source_statuses[kinds.BOUND_PODS, EVERYWHERE] = SourceStatus("absent", message="some could not be read")
-    return Header(time, source_statuses, polls, usage)
+        statuses[kinds.CONFIG, EVERYWHERE] = SourceStatus("absent", message=lacks)
+        statuses[bound_pods] = SourceStatus("absent", message=f"{lacks}, and Nodes' capacity", format_1=True)
+    elif node_usage is None and bound_pods in statuses and statuses[bound_pods].loaded:
+        statuses[bound_pods] = SourceStatus("absent", message="some could not be read")
+    return Header(time, statuses, polls, node_usage)
 
 
 def restore(header: Header, store: Store) -> None:
+    """Put what the header records in the store, and drop the positions of queues whose last call had failed."""
     for (kind, namespace), status in header.source_statuses.items():
         store.report(kind, namespace, **status._asdict())
     store.polls.update(header.polls)
     store.restore_node_usage(header.node_usage or {})
+    unread_queues = {queue for queue, poll in header.polls.items() if poll.read_at is None}
     for item in store.all(kinds.VISIBILITY):
-        if item.listed_by in header.polls and header.polls[item.listed_by].read_at is None:
+        if item.listed_by in unread_queues:
             store.put(kinds.VISIBILITY, item.namespace, item.name, item._replace(position=None, local_position=None))

@@ -12,6 +12,7 @@ from .text import MOST_DEPTH, ContentError
 from .yaml_stream import YamlStream
 
 SUMMARY = "PendingWorkloadsSummary"
+_PROGRESS_EVERY = 200
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)?(?:\{\s*+["}]|[\[\]])')
 
 
@@ -20,32 +21,34 @@ class NotKubernetesError(ContentError):
 
 
 def objects_in(text: str, progress: Callable[[float], None] | None = None) -> Iterator[Json]:
-    """Each object in the text. A List comes out too, after its items and without them."""
+    """Yield each object in a JSON or YAML text. A List comes out too, after its items and without them.
+
+    `progress` is told now and then what share of the text has been read.
+    """
     stream = JsonStream(text) if _LOOKS_LIKE_JSON.match(text) else YamlStream(text)
     count = 0
     for count, document in enumerate(stream, 1):
-        yield from _objects(document, None, 0)
-        if progress and count % 200 == 0:
+        yield from _objects(document, parent_list=None, depth=0)
+        if progress and count % _PROGRESS_EVERY == 0:
             progress(stream.offset / len(text))
     if not count:
         raise NotKubernetesError("it is empty")
 
 
-def _objects(document: Any, within: Json | None, depth: int) -> Iterator[Json]:
+def _objects(document: Any, parent_list: Json | None, depth: int) -> Iterator[Json]:
+    """Yield the objects in one document, or in one item of `parent_list`."""
     if not isinstance(document, dict):
         hint = "; save it with -o yaml or -o json" if isinstance(document, str) else ""
         raise NotKubernetesError(f"{excerpt(document, 40)} is not a Kubernetes object{hint}")
     kind = document.get("kind")
-    if kind is None and within and within["kind"] != "List":
+    if kind is None and parent_list and parent_list["kind"] != "List":
         # The API server leaves the kind off the items of a typed list.
-        kind = within["kind"].removesuffix("List")
-        document = {"kind": kind, "apiVersion": within.get("apiVersion"), **document}
-    if kind is None and document and all(VISIBILITY_GROUP in path for path in document):
+        kind = parent_list["kind"].removesuffix("List")
+        document = {"kind": kind, "apiVersion": parent_list.get("apiVersion"), **document}
+    if kind is None and _is_replies_by_path(document):
         yield from (reply for reply in document.values() if isinstance(reply, dict) and reply.get("kind") == SUMMARY)
     elif not isinstance(kind, str):
-        meta = document.get("metadata")
-        which = f"the object {excerpt(meta['name'])}" if isinstance(meta, dict) and "name" in meta else "an object"
-        raise NotKubernetesError(f"{which} has no kind; is the file cut short, or not from Kubernetes?")
+        raise NotKubernetesError(f"{_title(document)} has no kind; is the file cut short, or not from Kubernetes?")
     elif kind == "Status" and document.get("status") == "Failure":
         raise ContentError(f"it holds an error from the API server: {one_line(document.get('message'))}")
     elif kind.endswith("List") and "items" in document:
@@ -57,3 +60,15 @@ def _objects(document: Any, within: Json | None, depth: int) -> Iterator[Json]:
         yield {**document, "items": []}
     else:
         yield document
+
+
+def _is_replies_by_path(document: Json) -> bool:
+    """Return whether a document maps paths of the visibility API to their replies."""
+    return bool(document) and all(VISIBILITY_GROUP in path for path in document)
+
+
+def _title(document: Json) -> str:
+    metadata = document.get("metadata")
+    if isinstance(metadata, dict) and "name" in metadata:
+        return f"the object {excerpt(metadata['name'])}"
+    return "an object"

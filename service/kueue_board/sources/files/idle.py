@@ -1,24 +1,33 @@
 """Queue manifests as they stand in a repository: Kueue has never seen them, so nothing runs or waits."""
 
 from ...model import kinds
+from ...model.queues import ClusterQueue, LocalQueue
 from ...model.store import Store
 from ...model.view import EVERYWHERE
 
-_OF_WORKLOADS = (kinds.WORKLOADS, kinds.VISIBILITY)
+_WORKLOAD_SOURCES = (kinds.WORKLOADS, kinds.VISIBILITY)
 
 
 def read_as_idle(store: Store) -> None:
-    """Does nothing where the files hold a Workload or a position, or where Kueue has written a queue's status."""
-    cluster_queues, local_queues = store.all(kinds.CLUSTER_QUEUES), store.all(kinds.LOCAL_QUEUES)
-    unsaved = all(status.unsaved for kind in _OF_WORKLOADS for status in store.source_statuses(kind).values())
-    applied = [each.active or each.reserved or each.kueue_pending for each in cluster_queues]
-    applied += [each.active or each.reserved or each.kueue_pending for each in local_queues]
-    if not cluster_queues or not unsaved or any(applied):
+    """Record that no quota is used and no Workload exists, if the files hold only manifests."""
+    if not _holds_only_manifests(store):
         return
-    for queue in cluster_queues:
-        idle = queue._replace(reserved={}, used={})
-        store.put(kinds.CLUSTER_QUEUES, EVERYWHERE, queue.name, idle)
-    for local in local_queues:
-        store.put(kinds.LOCAL_QUEUES, local.namespace, local.name, local._replace(reserved={}, used={}))
-    for kind in _OF_WORKLOADS:
+    for cluster_queue in store.all(kinds.CLUSTER_QUEUES):
+        store.put(kinds.CLUSTER_QUEUES, EVERYWHERE, cluster_queue.name, cluster_queue._replace(reserved={}, used={}))
+    for local_queue in store.all(kinds.LOCAL_QUEUES):
+        idle = local_queue._replace(reserved={}, used={})
+        store.put(kinds.LOCAL_QUEUES, local_queue.namespace, local_queue.name, idle)
+    for kind in _WORKLOAD_SOURCES:
         store.report(kind, loaded=True)
+
+
+def _holds_only_manifests(store: Store) -> bool:
+    """Return whether there are ClusterQueues, but no Workload, no position and no status that Kueue wrote."""
+    cluster_queues = store.all(kinds.CLUSTER_QUEUES)
+    if not cluster_queues:
+        return False
+    for kind in _WORKLOAD_SOURCES:
+        if not all(status.unsaved for status in store.source_statuses(kind).values()):
+            return False
+    queues: list[ClusterQueue | LocalQueue] = [*cluster_queues, *store.all(kinds.LOCAL_QUEUES)]
+    return not any(queue.active or queue.reserved or queue.kueue_pending for queue in queues)

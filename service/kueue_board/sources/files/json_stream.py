@@ -22,11 +22,13 @@ _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def is_complete_object(value: object) -> bool:
-    """Whether an item names its own kind, and so need not wait for that of its List."""
+    """Return whether an item names its own kind, and so need not wait for that of its List."""
     return isinstance(value, dict) and isinstance(value.get("kind"), str)
 
 
 class JsonStream:
+    """The documents of a JSON text. Only the outer object and its `items` are parsed here; `json` does the rest."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self.offset = 0
@@ -34,30 +36,40 @@ class JsonStream:
     def __iter__(self) -> Iterator[Any]:
         while self._skip(_BETWEEN_VALUES):
             if self._take("{"):
-                yield (yield from self._members())
+                document = yield from self._members()
             elif self._take("["):
-                yield {"kind": "List", "items": (yield from self._items())}
+                items = yield from self._items()
+                document = {"kind": "List", "items": items}
             else:
                 raise self._error("expected an object")
+            yield document
 
     def _error(self, problem: str, offset: int | None = None) -> ContentError:
-        at = self.offset if offset is None else offset
-        line, column = self._text.count("\n", 0, at) + 1, at - self._text.rfind("\n", 0, at)
-        cut = _SPACE.fullmatch(self._text, at) or problem.startswith("unterminated")
-        return ContentError(f"line {line}, column {column}: {'the JSON is cut short' if cut else problem}")
+        """Return an error that names the line and column of `offset`, by default the present one."""
+        if offset is None:
+            offset = self.offset
+        line = self._text.count("\n", 0, offset) + 1
+        column = offset - self._text.rfind("\n", 0, offset)
+        if _SPACE.fullmatch(self._text, offset) or problem.startswith("unterminated"):
+            problem = "the JSON is cut short"
+        return ContentError(f"line {line}, column {column}: {problem}")
 
     def _skip(self, pattern: re.Pattern[str] = _SPACE) -> bool:
         """Move past the pattern, and return whether anything is left."""
         match = pattern.match(self._text, self.offset)
-        self.offset = match.end() if match else self.offset
+        if match:
+            self.offset = match.end()
         return self.offset < len(self._text)
 
     def _take(self, symbol: str) -> bool:
-        found = self._skip() and self._text[self.offset] == symbol
-        self.offset += found
-        return found
+        """Move past the symbol if it comes next, and return whether it did."""
+        if self._skip() and self._text[self.offset] == symbol:
+            self.offset += 1
+            return True
+        return False
 
     def _value(self) -> Any:
+        """Parse the next value whole, and move past it."""
         self._skip()
         start = self.offset
         try:
@@ -68,14 +80,16 @@ class JsonStream:
         except orjson.JSONDecodeError:
             raise self._error("a string has half of a Unicode surrogate pair", start) from None
         except json.JSONDecodeError as error:
-            raise self._error(error.msg[0].lower() + error.msg[1:].removesuffix(" at"), error.pos) from None
+            problem = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+            raise self._error(problem, error.pos) from None
         except RecursionError:
             raise self._error("it is nested too deeply", start) from None
         except ValueError as error:
             raise self._error(str(error).partition(";")[0], start) from None
         return value
 
-    def _more(self, closer: str, first: bool) -> bool:
+    def _has_next(self, closer: str, first: bool) -> bool:
+        """Move past a comma or the closing bracket, and return whether another element follows."""
         if self._take(closer):
             return False
         if not first and not self._take(","):
@@ -83,20 +97,27 @@ class JsonStream:
         return True
 
     def _members(self) -> Generator[Any, None, dict[str, Any]]:
+        """Yield the complete objects among an object's `items`, and return the rest of the object."""
         members: dict[str, Any] = {}
-        while self._more("}", first=not members):
+        while self._has_next("}", first=not members):
             key = self._value()
             if not isinstance(key, str) or not self._take(":"):
                 raise self._error("expected a name in double quotes and ':'")
-            members[key] = (yield from self._items()) if key == "items" and self._take("[") else self._value()
+            if key == "items" and self._take("["):
+                members[key] = yield from self._items()
+            else:
+                members[key] = self._value()
         return members
 
     def _items(self) -> Generator[Any, None, list[Any]]:
-        waiting, first = [], True
-        while self._more("]", first):
-            item, first = self._value(), False
+        """Yield the items that name their kind, and return those that need the kind of their List."""
+        incomplete = []
+        first = True
+        while self._has_next("]", first):
+            first = False
+            item = self._value()
             if is_complete_object(item):
                 yield item
             else:
-                waiting.append(item)
-        return waiting
+                incomplete.append(item)
+        return incomplete

@@ -1,9 +1,10 @@
-"""Filling the store from saved files."""
+"""Filling the store from saved files, and recording for each source whether the files held it."""
 
 import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,89 +41,139 @@ class Loaded(NamedTuple):
 
 
 class _Loader:
+    """Puts objects in the store one by one. `finish` does what needs all of them."""
+
     def __init__(self, store: Store, namespaces: Collection[str] | None) -> None:
-        self._store, self._namespaces = store, namespaces
+        self._store = store
+        self._namespaces = namespaces
         self._versions: dict[Kind[Any], str | None] = {}
-        self._items: dict[tuple[str, str], PendingItem] = {}
+        """The kinds that the files hold, each with its API version."""
+        self._pending: dict[tuple[str, str], PendingItem] = {}
         self._pods = SavedPods(store)
         self._headers: list[Header] = []
-        self._unread_kinds: set[str] = set()
-        self._newest: int | None = None
-        self.understood = self.others = 0
+        self._unread_kueue_kinds: set[str] = set()
+        self._saw_unread_kind = False
+        self._newest_time: int | None = None
+
+    @property
+    def saw_only_unread_kinds(self) -> bool:
+        return self._saw_unread_kind and not self._versions
 
     def take(self, item: Json) -> None:
+        """Take an object, a reply of the visibility API, or a List whose items have been taken."""
         if HEADER in item:
             self._headers.append(read_header(item[HEADER]))
-        name = item["kind"]
-        if name == SUMMARY:
+        if item["kind"] == SUMMARY:
             self._take_summary(item)
-            kind: Kind[Any] | None = kinds.VISIBILITY
-        elif name.endswith("List") and "items" in item:
-            kind = kinds.kind_of({**item, "kind": name.removesuffix("List")})
-            self._pods.see_list(item)
-        elif kind := kinds.kind_of(item):
-            if not kind.namespaced or self._wanted(key_of(kind, item).namespace):
-                self._store.apply(kind, item)
-            self._pods.see(kind, item)
-            if kind is not kinds.CONFIG:
-                self._note_times(kind, item)
+        elif item["kind"].endswith("List") and "items" in item:
+            self._take_list(item)
         else:
-            self.others += 1
-            if str(item.get("apiVersion")).lower().startswith(f"{kinds.KUEUE_GROUP}/"):
-                self._unread_kinds.add(name)
-        if kind:
-            self.understood += 1
-            version = str(item.get("apiVersion") or "").rpartition("/")[2] or None
-            self._versions.update(dict.fromkeys(_SPLIT_KINDS.get(kind.name, (kind,)), version))
-
-    def _wanted(self, namespace: str) -> bool:
-        return self._namespaces is None or namespace in self._namespaces
+            self._take_object(item)
 
     def _take_summary(self, summary: Json) -> None:
-        named = text(child(child(summary, "metadata"), "annotations"), QUEUE_ANNOTATION)
-        queue = QueueKey(*named.rpartition("/")[::2]) if named else None
-        self._items.update(((item.namespace, item.name), item) for item in read_summary(summary, queue))
+        annotations = child(child(summary, "metadata"), "annotations")
+        queue_path = text(annotations, QUEUE_ANNOTATION)
+        queue = None
+        if queue_path:
+            namespace, _, name = queue_path.rpartition("/")
+            queue = QueueKey(namespace, name)
+        for item in read_summary(summary, queue):
+            self._pending[item.namespace, item.name] = item
+        self._note_version(kinds.VISIBILITY, summary)
+
+    def _take_list(self, item: Json) -> None:
+        """Note the kind of a typed list. Even an empty one shows that the kind was saved."""
+        kind = kinds.kind_of({**item, "kind": item["kind"].removesuffix("List")})
+        self._pods.see_list(item)
+        if kind:
+            self._note_version(kind, item)
+
+    def _take_object(self, item: Json) -> None:
+        kind = kinds.kind_of(item)
+        if not kind:
+            self._saw_unread_kind = True
+            if str(item.get("apiVersion")).lower().startswith(f"{kinds.KUEUE_GROUP}/"):
+                self._unread_kueue_kinds.add(item["kind"])
+            return
+        if not kind.namespaced or self._is_wanted(key_of(kind, item).namespace):
+            self._store.apply(kind, item)
+        self._pods.see(kind, item)
+        if kind is not kinds.CONFIG:
+            self._note_times(kind, item)
+        self._note_version(kind, item)
+
+    def _is_wanted(self, namespace: str) -> bool:
+        return self._namespaces is None or namespace in self._namespaces
+
+    def _note_version(self, kind: Kind[Any], item: Json) -> None:
+        _, _, version = str(item.get("apiVersion") or "").rpartition("/")
+        for source in _SPLIT_KINDS.get(kind.name, (kind,)):
+            self._versions[source] = version or None
 
     def _note_times(self, kind: Kind[Any], item: Json) -> None:
+        """Keep the newest creation, transition or Event time, which is the clock where there is no snapshot."""
         with suppress(MalformedError):
-            changes = (instant(each, "lastTransitionTime") for each in children(child(item, "status"), "conditions"))
-            made = event_time(item) if kind.name == "Event" else instant(child(item, "metadata"), "creationTimestamp")
-            self._newest = max(filter(None, (self._newest, made, *changes)), default=None)
+            created = (
+                event_time(item) if kind.name == "Event" else instant(child(item, "metadata"), "creationTimestamp")
+            )
+            times = [self._newest_time, created]
+            for condition in children(child(item, "status"), "conditions"):
+                times.append(instant(condition, "lastTransitionTime"))
+            self._newest_time = max(filter(None, times), default=None)
 
     def finish(self) -> Loaded:
-        store = self._store
-        if self._unread_kinds:
-            _log.warning("These kinds of Kueue's are not read: %s", one_line(", ".join(sorted(self._unread_kinds))))
-        now = max((header.time for header in self._headers), default=self._newest)
-        # A reply does not name its queue, and the same Workload may be in several, so they are counted as one.
-        for item in recount(self._items.values()):
-            if self._wanted(item.namespace):
-                store.put(kinds.VISIBILITY, item.namespace, item.name, item)
+        """Store the positions and the Pods, and report the state of every source."""
+        if self._unread_kueue_kinds:
+            names = ", ".join(sorted(self._unread_kueue_kinds))
+            _log.warning("These kinds of Kueue's are not read: %s", one_line(names))
+        now = max((header.time for header in self._headers), default=self._newest_time)
+        self._store_positions()
         for header in self._headers:
-            restore(header, store)
-        # A snapshot brings its own sums, and only Kueue's Pods.
-        if kinds.PODS in self._versions and not store.source_statuses(kinds.BOUND_PODS):
-            if doubt := "only some namespaces are read" if self._namespaces else self._pods.doubt():
-                store.report(kinds.BOUND_PODS, state="absent", message=doubt)
-            else:
-                self._versions[kinds.BOUND_PODS] = self._versions[kinds.PODS]
-                self._pods.count()
+            restore(header, self._store)
+        self._store_bound_pods()
         for kind in kinds.ALL:
-            in_snapshot = any(status.loaded for status in store.source_statuses(kind).values())
-            if kind in self._versions and not in_snapshot:
-                store.forget(kind)
-                limited = self._namespaces if kind.namespaced and kind is not kinds.VISIBILITY else None
-                for namespace in limited or (EVERYWHERE,):
-                    version = self._versions[kind]
-                    store.report(kind, namespace, state="ok", loaded=True, api_version=version, last_success=now)
-            elif not store.source_statuses(kind):
-                what = "no reply of the visibility API" if kind is kinds.VISIBILITY else "none"
-                store.report(kind, state="absent", message=f"the files hold {what}", unsaved=True)
-        read_as_idle(store)
+            self._report_source(kind, now)
+        read_as_idle(self._store)
         return Loaded(now)
+
+    def _store_positions(self) -> None:
+        # A reply does not name its queue, and the same Workload may be in several, so they are counted as one.
+        for item in recount(self._pending.values()):
+            if self._is_wanted(item.namespace):
+                self._store.put(kinds.VISIBILITY, item.namespace, item.name, item)
+
+    def _store_bound_pods(self) -> None:
+        """Count the Pods against their Nodes if all seem to be there, or else report why not."""
+        # A snapshot brings its own sums, and only Kueue's Pods.
+        if kinds.PODS not in self._versions or self._store.source_statuses(kinds.BOUND_PODS):
+            return
+        why_incomplete = "only some namespaces are read" if self._namespaces else self._pods.why_incomplete()
+        if why_incomplete:
+            self._store.report(kinds.BOUND_PODS, state="absent", message=why_incomplete)
+            return
+        self._versions[kinds.BOUND_PODS] = self._versions[kinds.PODS]
+        self._pods.add_to_store()
+
+    def _report_source(self, kind: Kind[Any], now: int | None) -> None:
+        """Report a kind as loaded if the files hold it, and otherwise as absent, unless a snapshot has said more."""
+        store = self._store
+        statuses = store.source_statuses(kind)
+        in_snapshot = any(status.loaded for status in statuses.values())
+        if kind in self._versions and not in_snapshot:
+            store.forget(kind)
+            namespaces: Collection[str] = (EVERYWHERE,)
+            if self._namespaces and kind.namespaced and kind is not kinds.VISIBILITY:
+                namespaces = self._namespaces
+            version = self._versions[kind]
+            for namespace in namespaces:
+                store.report(kind, namespace, state="ok", loaded=True, api_version=version, last_success=now)
+        elif not statuses:
+            what = "no reply of the visibility API" if kind is kinds.VISIBILITY else "none"
+            store.report(kind, state="absent", message=f"the files hold {what}", unsaved=True)
 
 
 def load_documents(store: Store, documents: Iterable[Json]) -> Loaded:
+    """Fill the store from objects that are already parsed."""
     loader = _Loader(store, None)
     for document in documents:
         loader.take(document)
@@ -134,39 +185,56 @@ def load_files(
 ) -> Loaded:
     """Fill the store from files, or folders of them. Where an object is in several, the last wins."""
     loader = _Loader(store, namespaces)
-    for given in paths:
-        in_folder = given.is_dir()
-        read = [_load_file(loader, path, in_folder, progress) for path in (_walk(given) if in_folder else [given])]
-        if not any(read):
-            raise FileError(f"{one_line(given)}: the folder holds no Kubernetes objects")
-    if loader.others and not loader.understood:
-        raise FileError(
-            f"{one_line(', '.join(map(str, paths)))}: there are no objects of a kind that kueue-board reads"
-        )
+    for path in paths:
+        if path.is_dir():
+            _load_folder(loader, path, progress)
+        else:
+            _load_file(loader, path, progress, in_folder=False)
+    if loader.saw_only_unread_kinds:
+        names = ", ".join(map(str, paths))
+        raise FileError(f"{one_line(names)}: there are no objects of a kind that kueue-board reads")
     return loader.finish()
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _load_folder(loader: _Loader, folder: Path, progress: Progress | None) -> None:
+    were_read = [_load_file(loader, path, progress, in_folder=True) for path in _visible_files(folder)]
+    if not any(were_read):
+        raise FileError(f"{one_line(folder)}: the folder holds no Kubernetes objects")
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.rglob("*")):
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if not hidden and path.is_file():
             yield path
 
 
-def _load_file(loader: _Loader, path: Path, in_folder: bool, progress: Progress | None) -> bool:
+def _load_file(loader: _Loader, path: Path, progress: Progress | None, in_folder: bool) -> bool:
+    """Load a file's objects, and return whether it was read. In a folder, scripts and notes are skipped."""
     content = ""
     try:
         content = read_text(path)
-        if in_folder and (content.startswith("#!") or path.suffix.lower() in _SCRIPT_SUFFIXES):
+        if in_folder and _is_script(path, content):
             _log.warning("Skipped %s: it is a script", one_line(path))
             return False
-        for item in objects_in(content, (lambda part: progress(path, part)) if progress else None):
+        file_progress = partial(progress, path) if progress else None
+        for item in objects_in(content, file_progress):
             loader.take(item)
     except (ContentError, MalformedError) as error:
-        # A folder may hold notes too, but a broken file of objects must not be passed over.
-        foreign = isinstance(error, NotKubernetesError) or path.suffix.lower() not in _DATA_SUFFIXES
-        is_notes = path.suffix.lower() == ".md" or not _MENTIONS_KUBERNETES.search(content)
-        if not (in_folder and foreign and is_notes):
+        if not (in_folder and _is_notes(path, content, error)):
             raise FileError(f"{one_line(path)}: {one_line(error)}") from None
         _log.warning("Skipped %s: %s", one_line(path), one_line(error))
         return False
     return True
+
+
+def _is_script(path: Path, content: str) -> bool:
+    return content.startswith("#!") or path.suffix.lower() in _SCRIPT_SUFFIXES
+
+
+def _is_notes(path: Path, content: str, error: Exception) -> bool:
+    """Return whether a file that failed to load was never meant to hold objects. A broken one must not be skipped."""
+    suffix = path.suffix.lower()
+    if suffix in _DATA_SUFFIXES and not isinstance(error, NotKubernetesError):
+        return False
+    return suffix == ".md" or not _MENTIONS_KUBERNETES.search(content)

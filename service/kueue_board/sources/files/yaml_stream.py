@@ -7,7 +7,7 @@ repeated key drop what came before it.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -28,22 +28,35 @@ _WORDS = {
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenCollection:
     """A mapping or a sequence that is being read."""
 
     value: Any
     anchor: str | None
     values_before: int
+    """How many values had been read when it began."""
     key: str | None = None
+    """The key whose value comes next."""
     inherited: dict[str, Any] | None = None
+    """What was merged in with `<<`."""
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    size: int
+    """How many values an alias of it expands to."""
 
 
 class YamlStream:
+    """The documents of a YAML text. The items of a List come out one by one, before the List itself."""
+
     def __init__(self, text: str) -> None:
         self._text = text
-        self._stack: list[_Open] = []
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = self._aliased = self._line = 0
+        self._stack: list[_OpenCollection] = []
+        self._anchors: dict[str, _Anchored] = {}
+        self._value_count = 0
+        self._aliased_count = 0
+        self._line = 0
         self._finished: list[Any] = []
         self.offset = 0
 
@@ -68,68 +81,105 @@ class YamlStream:
         return ContentError(f"line {self._line}: {problem}")
 
     def _read(self, event: Any) -> None:
-        kind = type(event)
-        if kind is yaml.ScalarEvent:
-            self._values += 1
-            value = event.value
-            top = self._stack[-1] if self._stack else None
-            is_key = top is not None and top.key is None and type(top.value) is dict
-            if event.implicit[0] and not is_key:
-                value = _WORDS[value] if value in _WORDS else int(value) if _INTEGER.fullmatch(value) else value
-            if event.anchor:
-                self._anchors[event.anchor] = value, 1
-            self._add(value)
-        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            if len(self._stack) >= MOST_DEPTH:
-                raise self._error(f"it is nested too deeply: the limit is {MOST_DEPTH} levels")
-            self._stack.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor, self._values))
-            self._values += 1
-        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-            closed = self._stack.pop()
-            value = closed.inherited | closed.value if closed.inherited else closed.value
-            if closed.anchor:
-                self._anchors[closed.anchor] = value, self._values - closed.values_before
-            self._add(value)
-        elif kind is yaml.AliasEvent:
-            self._add(self._follow(event.anchor))
+        event_type = type(event)
+        if event_type is yaml.ScalarEvent:
+            self._add(self._scalar(event))
+        elif event_type is yaml.MappingStartEvent:
+            self._open({}, event.anchor)
+        elif event_type is yaml.SequenceStartEvent:
+            self._open([], event.anchor)
+        elif event_type is yaml.MappingEndEvent or event_type is yaml.SequenceEndEvent:
+            self._add(self._close())
+        elif event_type is yaml.AliasEvent:
+            self._add(self._resolve_alias(event.anchor))
 
-    def _follow(self, anchor: str) -> Any:
-        if anchor not in self._anchors:
-            raise self._error(f"the alias {excerpt(anchor)} has no anchor before it")
-        value, size = self._anchors[anchor]
-        self._values += size
-        self._aliased += size
-        if self._aliased > MOST_ALIASED_VALUES:
-            raise self._error(f"its aliases expand too far: the limit is {MOST_ALIASED_VALUES:,} values")
+    def _scalar(self, event: Any) -> Any:
+        """Return a scalar's value. A key or a quoted scalar is always text."""
+        self._value_count += 1
+        value = event.value
+        parent = self._stack[-1] if self._stack else None
+        is_key = parent is not None and parent.key is None and type(parent.value) is dict
+        is_plain = event.implicit[0]
+        if is_plain and not is_key:
+            if value in _WORDS:
+                value = _WORDS[value]
+            elif _INTEGER.fullmatch(value):
+                value = int(value)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(value, size=1)
         return value
 
-    def _add(self, value: Any) -> None:
-        if not self._stack:
-            if value is not None:
-                self._finished.append({"kind": "List", "items": value} if isinstance(value, list) else value)
-            return
-        top = self._stack[-1]
-        if type(top.value) is list:
-            in_list = len(self._stack) == 2 and self._stack[0].key == "items" and is_complete_object(value)
-            (self._finished if in_list else top.value).append(value)
-        elif top.key is None:
-            self._start_member(top, value)
-        elif top.key == "<<":
-            for merged in value if isinstance(value, list) else [value]:
-                if not isinstance(merged, dict):
-                    raise self._error("only mappings can be merged with <<")
-                top.inherited = merged | (top.inherited or {})
-            top.key = None
-        else:
-            top.value[top.key], top.key = value, None
+    def _open(self, empty: dict[str, Any] | list[Any], anchor: str | None) -> None:
+        if len(self._stack) >= MOST_DEPTH:
+            raise self._error(f"it is nested too deeply: the limit is {MOST_DEPTH} levels")
+        self._stack.append(_OpenCollection(empty, anchor, self._value_count))
+        self._value_count += 1
 
-    def _start_member(self, top: _Open, key: object) -> None:
+    def _close(self) -> Any:
+        """End the innermost collection, and return its value."""
+        collection = self._stack.pop()
+        value = collection.value
+        if collection.inherited:
+            value = collection.inherited | value
+        if collection.anchor:
+            self._anchors[collection.anchor] = _Anchored(value, size=self._value_count - collection.values_before)
+        return value
+
+    def _resolve_alias(self, anchor: str) -> Any:
+        """Return the anchored value, and count its size against the limit on aliases."""
+        if anchor not in self._anchors:
+            raise self._error(f"the alias {excerpt(anchor)} has no anchor before it")
+        anchored = self._anchors[anchor]
+        self._value_count += anchored.size
+        self._aliased_count += anchored.size
+        if self._aliased_count > MOST_ALIASED_VALUES:
+            raise self._error(f"its aliases expand too far: the limit is {MOST_ALIASED_VALUES:,} values")
+        return anchored.value
+
+    def _add(self, value: Any) -> None:
+        """Put a whole value where it belongs: in the innermost collection, or among the finished documents."""
+        if not self._stack:
+            self._finish_document(value)
+            return
+        parent = self._stack[-1]
+        if type(parent.value) is list:
+            is_list_item = len(self._stack) == 2 and self._stack[0].key == "items"
+            if is_list_item and is_complete_object(value):
+                self._finished.append(value)
+            else:
+                parent.value.append(value)
+        elif parent.key is None:
+            self._start_member(parent, value)
+        elif parent.key == "<<":
+            self._merge(parent, value)
+            parent.key = None
+        else:
+            parent.value[parent.key] = value
+            parent.key = None
+
+    def _finish_document(self, document: Any) -> None:
+        if isinstance(document, list):
+            self._finished.append({"kind": "List", "items": document})
+        elif document is not None:
+            self._finished.append(document)
+
+    def _merge(self, mapping: _OpenCollection, value: Any) -> None:
+        """Take in the value of a `<<` key: one mapping, or several of which the first wins."""
+        sources = value if isinstance(value, list) else [value]
+        for source in sources:
+            if not isinstance(source, dict):
+                raise self._error("only mappings can be merged with <<")
+            mapping.inherited = source | (mapping.inherited or {})
+
+    def _start_member(self, mapping: _OpenCollection, key: object) -> None:
+        """Take a mapping's next key. Where a document repeats its first key, a new document begins."""
         if not isinstance(key, str):
             raise self._error("a key must be text")
-        if key in top.value:
-            if len(self._stack) > 1 or key != next(iter(top.value)):
+        if key in mapping.value:
+            first_key = next(iter(mapping.value))
+            if len(self._stack) > 1 or key != first_key:
                 raise self._error(f"the key {excerpt(key)} is given twice")
             # Outputs of kubectl were appended to one file without `---` between them.
-            self._finished.append(top.value)
-            top.value = {}
-        top.key = key
+            self._finished.append(mapping.value)
+            mapping.value = {}
+        mapping.key = key

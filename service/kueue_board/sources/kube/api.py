@@ -26,6 +26,11 @@ _LONGEST_EVENT = 32 * 2**20
 _LONGEST_PAUSE = 120
 _NOT_JSON = "the API server's reply was cut short or is not JSON"
 UNEXPECTED = "kueue-board failed to read them; see its log"
+_STATUS_CAUSES = {
+    401: "the API server does not accept the credentials (401 Unauthorized)",
+    403: "forbidden",
+    429: "the API server is overloaded (429 Too Many Requests)",
+}
 
 Params = Mapping[str, str] | None
 
@@ -37,7 +42,9 @@ class ApiError(BoardError):
         self, cause: str, detail: str | None = None, status: int | None = None, retry_after: float = 0, kind: str = ""
     ) -> None:
         super().__init__(f"{cause} ({detail})" if detail else cause)
-        self.cause, self.detail, self.retry_after = cause, detail, retry_after
+        self.cause = cause
+        self.detail = detail
+        self.retry_after = retry_after
         self.status = status
         """None where no answer came."""
         self.kind = kind
@@ -45,31 +52,41 @@ class ApiError(BoardError):
 
 
 def error_from(status: int, body: object, retry_after: str | None = None) -> ApiError:
-    """The error for a failed reply, or for the Status inside a watch."""
-    said: Json = body if isinstance(body, dict) else {}
-    details: Json = said["details"] if isinstance(said.get("details"), dict) else {}
+    """Return the error for a failed reply, or for the Status inside a watch."""
+    reply: Json = body if isinstance(body, dict) else {}
+    details: Json = reply["details"] if isinstance(reply.get("details"), dict) else {}
     pause = str(retry_after or details.get("retryAfterSeconds") or "")
-    cause = {
-        401: "the API server does not accept the credentials (401 Unauthorized)",
-        403: "forbidden",
-        429: "the API server is overloaded (429 Too Many Requests)",
-    }.get(status, f"the API server answered {status}")
-    detail = one_line(said["message"]) if said.get("message") and status != 401 else None
-    seconds = min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0
-    return ApiError(cause, detail, status, seconds, str(details.get("kind") or ""))
+    message = reply.get("message")
+    return ApiError(
+        cause=_STATUS_CAUSES.get(status, f"the API server answered {status}"),
+        detail=one_line(message) if message and status != 401 else None,
+        status=status,
+        retry_after=min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 0,
+        kind=str(details.get("kind") or ""),
+    )
+
+
+async def _response_error(response: aiohttp.ClientResponse) -> ApiError:
+    try:
+        body = orjson.loads(await response.read())
+    except orjson.JSONDecodeError:
+        body = None
+    return error_from(response.status, body, response.headers.get("Retry-After"))
 
 
 def parse(body: JsonBytes, schema: object = None) -> Json:
-    if (parsed := decode(body, schema)) is None:
+    """Return the JSON object in `body`, or raise an ApiError."""
+    parsed = decode(body, schema)
+    if parsed is None:
         raise ApiError(_NOT_JSON, status=502)
     return parsed
 
 
 def network_cause(error: Exception) -> str:
-    """Why a request got no reply. aiohttp's own text may hold a proxy's address, and so its password."""
+    """Return why a request got no reply. aiohttp's own text may hold a proxy's address, and so its password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        said = getattr(error.certificate_error, "verify_message", None) or error.certificate_error
-        return f"certificate verify failed: {one_line(said)}"
+        reason = getattr(error.certificate_error, "verify_message", None) or error.certificate_error
+        return f"certificate verify failed: {one_line(reason)}"
     if isinstance(error, TimeoutError):
         return "timed out"
     if isinstance(error, aiohttp.ClientHttpProxyError):
@@ -78,9 +95,10 @@ def network_cause(error: Exception) -> str:
         return "the proxy cannot be reached"
     if isinstance(error, aiohttp.InvalidURL):
         return "its address, or its proxy's, is not valid"
-    plain = isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and (error.errno or 0) > 0
-    said = os.strerror(getattr(error, "errno", 0)) if plain else getattr(error, "os_error", error)
-    return one_line(said) or type(error).__name__
+    # The errno of a TLS error is OpenSSL's, and a negative one is the resolver's.
+    if isinstance(error, OSError) and not isinstance(error, aiohttp.ClientSSLError) and error.errno and error.errno > 0:
+        return os.strerror(error.errno)
+    return one_line(getattr(error, "os_error", error)) or type(error).__name__
 
 
 def _transport_error(error: Exception, server: str) -> ApiError:
@@ -89,9 +107,9 @@ def _transport_error(error: Exception, server: str) -> ApiError:
     detail = f"{server}: {network_cause(error)}"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return ApiError("the API server's TLS certificate cannot be verified", detail)
-    return ApiError(
-        f"the API server {'does not answer' if isinstance(error, TimeoutError) else 'cannot be reached'}", detail
-    )
+    if isinstance(error, TimeoutError):
+        return ApiError("the API server does not answer", detail)
+    return ApiError("the API server cannot be reached", detail)
 
 
 class Api:
@@ -116,19 +134,22 @@ class Api:
         await self._session.close()
 
     async def get(self, path: str, seconds: float = READ_SECONDS) -> Json:
-        asked = time.time()
+        """Return the object at a path, and compare our clock with the reply's date."""
+        asked_at = time.time()
         async with self._open(path, seconds) as response:
-            self._compare_clocks(asked, response.headers.get("Date"))
+            self._compare_clocks(asked_at, response.headers.get("Date"))
             return parse(await response.read())
 
     async def page(
         self, path: str, params: Params, accept: str | None = None, seconds: float = READ_SECONDS
     ) -> RawList:
+        """Return one page of a list, with its items not yet parsed."""
         body = bytearray()  # `read` would hold it twice.
         async with self._open(path, seconds, params, accept) as response:
             async for chunk in response.content.iter_any():
                 body += chunk
-        if (page := decode_page(body)) is None:
+        page = decode_page(body)
+        if page is None:
             raise ApiError(_NOT_JSON, status=502)
         return page
 
@@ -137,28 +158,33 @@ class Api:
             return parse(await response.read())
 
     async def watch(self, path: str, params: Params, accept: str | None, seconds: float) -> AsyncGenerator[list[Json]]:
-        """Batches of events; an empty one says that the watch is open and quiet. `seconds` of silence end it."""
+        """Yield batches of events. An empty one says that the watch is open and quiet. `seconds` of silence end it."""
         async with self._open(path, seconds, params, accept) as response:
-            chunk = rest = b""
+            chunk = b""
+            partial_line = b""
             # A watch that fails usually opens first, so opening alone does not show that nothing has changed.
             with suppress(TimeoutError):
                 chunk = await asyncio.wait_for(response.content.readany(), _QUIET_SECONDS)
             while True:
-                *lines, rest = (rest + chunk).split(b"\n")
-                if len(rest) > _LONGEST_EVENT:
+                lines = (partial_line + chunk).split(b"\n")
+                partial_line = lines.pop()
+                if len(partial_line) > _LONGEST_EVENT:
                     raise ApiError("a watch event is too large", status=502)
-                if lines or not rest:
+                if lines or not partial_line:
                     yield [parse(line) for line in lines if line.strip()]
-                if not (chunk := await response.content.readany()):
+                chunk = await response.content.readany()
+                if not chunk:
                     break
-            if rest.strip():
-                yield [parse(rest)]
+            if partial_line.strip():
+                yield [parse(partial_line)]
 
-    def _compare_clocks(self, asked: float, date: str | None) -> None:
-        """The reply was dated between `asked` and now, so a slow one is not taken for a wrong clock."""
+    def _compare_clocks(self, asked_at: float, date: str | None) -> None:
+        """Update `clock_ahead` from a reply's Date header."""
         with suppress(ValueError):
-            theirs = parsedate_to_datetime(date or "").timestamp()
-            ahead = round(min(max(theirs, asked), time.time()) - theirs)
+            server_time = parsedate_to_datetime(date or "").timestamp()
+            # The reply was dated between `asked_at` and now, so a slow one is not taken for a wrong clock.
+            nearest_own_time = min(max(server_time, asked_at), time.time())
+            ahead = round(nearest_own_time - server_time)
             # Dates are whole seconds. The figure holds still, so that it is logged once.
             if abs(ahead - self.clock_ahead) > _CLOCK_NOISE_SECONDS:
                 self.clock_ahead = ahead
@@ -173,8 +199,13 @@ class Api:
     async def _open(
         self, path: str, seconds: float, params: Params = None, accept: str | None = None, body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response to a GET, or to the POST of a body. A 401 is tried again with renewed credentials."""
-        headers = {"Accept": accept or "application/json"} | ({"Content-Type": "application/json"} if body else {})
+        """Yield the successful response to a GET, or to the POST of a body.
+
+        A 401 is tried again with renewed credentials.
+        """
+        headers = {"Accept": accept or "application/json"}
+        if body:
+            headers["Content-Type"] = "application/json"
 
         async def send(access: Access) -> aiohttp.ClientResponse:
             return await self._session.request(
@@ -195,16 +226,13 @@ class Api:
             response = await send(access)
             if response.status == 401:
                 response.close()
-                if (renewed := await self._access(refused=access)) is access:
+                renewed = await self._access(refused=access)
+                if renewed is access:
                     raise error_from(401, None)
                 response = await send(renewed)
             async with response:
                 if response.status >= 300:
-                    try:
-                        body = orjson.loads(await response.read())
-                    except orjson.JSONDecodeError:
-                        body = None
-                    raise error_from(response.status, body, response.headers.get("Retry-After"))
+                    raise await _response_error(response)
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             raise _transport_error(error, access.server) from None

@@ -17,9 +17,10 @@ class Credentials:
     """The current Access to one cluster, from a kubeconfig or from the Pod's ServiceAccount."""
 
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
-        """Raises if there is no usable configuration. Nothing is run or contacted yet."""
+        """Find the configuration, and raise if none is usable. Nothing is run or contacted yet."""
         named = kubeconfig or os.environ.get("KUBECONFIG")
-        paths = [Path(each).expanduser() for each in (named or "~/.kube/config").split(os.pathsep) if each]
+        search_path = named or "~/.kube/config"
+        paths = [Path(entry).expanduser() for entry in search_path.split(os.pathsep) if entry]
         self._paths = [path for path in paths if os.path.exists(path)]  # noqa: PTH110 (Path.exists may raise)
         self._access: Access | None = None
         self._failure: BoardError | None = None
@@ -31,7 +32,8 @@ class Credentials:
         if self._paths:
             config = Kubeconfig(self._paths, context)
             # Pinned, so that `kubectl config use-context` does not move a running service to another cluster.
-            self._context, self.namespace = config.context, config.namespace
+            self._context = config.context
+            self.namespace = config.namespace
         elif named:
             raise BoardError(f"the kubeconfig {named} does not exist")
         elif context or "KUBERNETES_SERVICE_HOST" not in os.environ:
@@ -40,7 +42,7 @@ class Credentials:
             self.namespace = (ACCOUNT_FOLDER / "namespace").read_text().strip()
 
     async def access(self, refused: Access | None = None) -> Access:
-        """The credentials, read again on a timer and when the API server has `refused` the present ones.
+        """Return the credentials, read again on a timer and when the API server has `refused` the present ones.
 
         If that fails, the present ones stay in use for as long as the API server takes them.
         """
@@ -71,11 +73,19 @@ class Credentials:
 
 
 def _service_account() -> Access:
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    """Return the Access of the Pod that this runs in."""
+    host = os.environ["KUBERNETES_SERVICE_HOST"]
+    port = os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     try:
-        token, authority = (ACCOUNT_FOLDER / "token").read_text().strip(), (ACCOUNT_FOLDER / "ca.crt").read_bytes()
+        token = (ACCOUNT_FOLDER / "token").read_text().strip()
+        authority = (ACCOUNT_FOLDER / "ca.crt").read_bytes()
     except OSError as error:
         raise BoardError(f"this Pod's ServiceAccount cannot be read: {error.filename}: {error.strerror}") from None
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    headers = [("Authorization", f"Bearer {token}")]
-    return Access(server, headers, tls_context(authority), time.time() + REREAD_SECONDS, proxy_from_environment(server))
+    return Access(
+        server=server,
+        headers=[("Authorization", f"Bearer {token}")],
+        tls=tls_context(authority),
+        good_until=time.time() + REREAD_SECONDS,
+        proxy=proxy_from_environment(server),
+    )

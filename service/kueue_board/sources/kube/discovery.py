@@ -4,7 +4,7 @@ import asyncio
 import base64
 import hashlib
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...model.fields import Json, children
 from ...model.kinds import KUEUE_GROUP, VERSIONS, Kind
@@ -23,50 +23,82 @@ class AbsentError(ApiError):
 
 
 def _storage_hash(version: str, kind: str) -> str:
+    """Return the `storageVersionHash` that discovery shows for a kind of Kueue's that is stored in this version."""
     digest = hashlib.sha256(f"{KUEUE_GROUP}/{version}/{kind}".encode()).digest()
     return base64.b64encode(digest[:8]).decode()
 
 
+def _version_names(group: Json) -> list[str]:
+    return [str(entry.get("version")) for entry in children(group, "versions")]
+
+
+class _CachedReply(NamedTuple):
+    fresh_until: float
+    outcome: Json | ApiError
+
+
 class Discovery:
+    """The API server's discovery documents, shared by all sources."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._lock = asyncio.Lock()
-        self._replies: dict[str, tuple[float, Json | ApiError]] = {}
+        self._replies: dict[str, _CachedReply] = {}
 
     async def versions(self, kind: Kind[Any]) -> list[str]:
-        """The versions that a kind is served in. The storage version is first, since it needs no conversion webhook."""
+        """Return the versions that a kind is served in, the best first. Raise AbsentError if there is none."""
         await self._require_answer()
         if kind.group == VISIBILITY_GROUP:
-            if versions := await self._group_versions(VISIBILITY_GROUP):
-                return versions
-            kueue = await self._group_versions(KUEUE_GROUP)
-            raise AbsentError("Kueue's visibility API is not installed" if kueue else NO_KUEUE)
-        if kind.add_on and kind.group not in ("", KUEUE_GROUP):
+            return await self._visibility_versions()
+        if kind.group == KUEUE_GROUP:
+            return await self._kueue_versions(kind)
+        if kind.add_on and kind.group:
             return await self._add_on_versions(kind)
-        if kind.group != KUEUE_GROUP:
-            return ["v1"]
-        if not (versions := await self._group_versions(KUEUE_GROUP)):
+        return ["v1"]
+
+    async def _visibility_versions(self) -> list[str]:
+        versions = await self._group_versions(VISIBILITY_GROUP)
+        if versions:
+            return versions
+        if await self._group_versions(KUEUE_GROUP):
+            raise AbsentError("Kueue's visibility API is not installed")
+        raise AbsentError(NO_KUEUE)
+
+    async def _kueue_versions(self, kind: Kind[Any]) -> list[str]:
+        """Return the versions of one of Kueue's kinds. The storage version is first, since it needs no webhook."""
+        versions = await self._group_versions(KUEUE_GROUP)
+        if not versions:
             raise AbsentError(NO_KUEUE)
-        stored = {}
+        is_stored = {}
         for version in versions:
-            for resource in children(await self._get(f"/apis/{KUEUE_GROUP}/{version}"), "resources"):
-                if resource.get("name") == kind.plural:
-                    stored[version] = resource.get("storageVersionHash") == _storage_hash(version, kind.name)
-        if not stored:
+            resource = await self._resource(kind, version)
+            if resource:
+                is_stored[version] = resource.get("storageVersionHash") == _storage_hash(version, kind.name)
+        if not is_stored:
             raise AbsentError("this cluster's Kueue does not serve them")
-        return sorted(stored, key=lambda version: not stored[version])
+        return sorted(is_stored, key=lambda version: not is_stored[version])
 
     async def _add_on_versions(self, kind: Kind[Any]) -> list[str]:
-        """Any version will do for the few fields that are read. One list of groups answers for all that are absent."""
-        groups = (each for each in children(await self._get("/apis"), "groups") if each.get("name") == kind.group)
+        """Return the versions of another project's kind. Any will do for the few fields that are read."""
         served = []
-        for version in (str(each.get("version")) for group in groups for each in children(group, "versions")):
-            resources = children(await self._get(f"/apis/{kind.group}/{version}"), "resources")
-            if any(resource.get("name") == kind.plural for resource in resources):
-                served.append(version)
+        # One list of groups answers for all the add-ons that are absent.
+        for group in children(await self._get("/apis"), "groups"):
+            if group.get("name") != kind.group:
+                continue
+            for version in _version_names(group):
+                if await self._resource(kind, version):
+                    served.append(version)
         if not served:
             raise AbsentError("the kind is not installed")
         return served
+
+    async def _resource(self, kind: Kind[Any], version: str) -> Json | None:
+        """Return a kind's entry in the discovery document of one version, if it is served in that."""
+        document = await self._get(f"/apis/{kind.group}/{version}")
+        for resource in children(document, "resources"):
+            if resource.get("name") == kind.plural:
+                return resource
+        return None
 
     async def _require_answer(self) -> None:
         """Raise if the API server does not answer. The request is shared, so each source need not wait for its own."""
@@ -77,23 +109,29 @@ class Discovery:
                 raise
 
     async def _group_versions(self, group: str) -> list[str]:
-        served = [str(each.get("version")) for each in children(await self._get(f"/apis/{group}"), "versions")]
+        """Return the versions of one of Kueue's API groups that this release can read."""
+        served = _version_names(await self._get(f"/apis/{group}"))
         known = [version for version in VERSIONS if version in served]
         if served and not known:
             raise ApiError(f"{group} is served only as {', '.join(served)}, which this release cannot read", status=406)
         return known
 
     async def _get(self, path: str) -> Json:
-        """A discovery document, empty if absent. Every source asks, so a reply or a failure is kept for a moment."""
+        """Return a discovery document, empty if absent. Every source asks, so a reply or a failure is kept briefly."""
         async with self._lock:
-            fresh_until, reply = self._replies.get(path, (0, {}))
-            if time.monotonic() >= fresh_until:
-                try:
-                    reply = await self._api.get(path, seconds=CONNECT_SECONDS)
-                except ApiError as error:
-                    reply = {} if error.status == 404 else error
-                pause = reply.retry_after if isinstance(reply, ApiError) else 0
-                self._replies[path] = time.monotonic() + max(_FRESH_SECONDS, pause), reply
-        if isinstance(reply, ApiError):
-            raise reply.with_traceback(None)
-        return reply
+            reply = self._replies.get(path)
+            if reply is None or time.monotonic() >= reply.fresh_until:
+                reply = await self._fetch(path)
+                self._replies[path] = reply
+        if isinstance(reply.outcome, ApiError):
+            raise reply.outcome.with_traceback(None)
+        return reply.outcome
+
+    async def _fetch(self, path: str) -> _CachedReply:
+        try:
+            document = await self._api.get(path, seconds=CONNECT_SECONDS)
+        except ApiError as error:
+            if error.status != 404:
+                return _CachedReply(time.monotonic() + max(_FRESH_SECONDS, error.retry_after), error)
+            document = {}
+        return _CachedReply(time.monotonic() + _FRESH_SECONDS, document)

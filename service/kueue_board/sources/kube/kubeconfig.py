@@ -39,7 +39,8 @@ class Kubeconfig:
     def __init__(self, paths: Sequence[Path], context: str | None) -> None:
         self._paths = paths
         with self._naming_faults("it is not a kubeconfig with clusters, contexts and users"):
-            self._files = {path: content for path in paths if (content := yaml.safe_load(path.read_bytes()))}
+            contents = {path: yaml.safe_load(path.read_bytes()) for path in paths}
+            self._files = {path: content for path, content in contents.items() if content}
             if not self._files:
                 raise self._wrong("it is empty")
             currents = (content.get("current-context") for content in self._files.values())
@@ -64,7 +65,7 @@ class Kubeconfig:
 
     @contextmanager
     def _naming_faults(self, malformed: str) -> Iterator[None]:
-        """Raises errors of our own, since those of the libraries quote lines that may hold a token."""
+        """Raise errors of our own, since those of the libraries quote lines that may hold a token."""
         try:
             yield
         except yaml.MarkedYAMLError as error:
@@ -76,11 +77,11 @@ class Kubeconfig:
             raise self._wrong(malformed) from None
 
     def _entry(self, kind: str, name: str | None) -> _Entry:
-        """The first entry of that name, without its empty fields, and with its paths made absolute."""
+        """Return the first entry of that name, without its empty fields, and with its paths made absolute."""
         entries: dict[str | None, _Entry] = {}
         for file, content in self._files.items():
-            for each in content.get(f"{kind}s") or ():
-                entries.setdefault(each["name"], _Entry(each.get(kind) or {}, file))
+            for entry in content.get(f"{kind}s") or ():
+                entries.setdefault(entry["name"], _Entry(entry.get(kind) or {}, file))
         if name not in entries:
             wanted = f"no {kind} {name}" if name else f"no current {kind}"
             raise self._wrong(f"it has {wanted}; its {kind}s are: {', '.join(map(str, entries)) or 'none'}")
@@ -176,18 +177,22 @@ def _data_or_file(fields: dict[str, Any], name: str) -> bytes | None:
 
 
 def _impersonation_headers(user: dict[str, Any]) -> list[tuple[str, str]]:
-    values = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups", [])}
-    values |= {f"Extra-{urllib.parse.quote(key, safe='')}": each for key, each in user.get("as-user-extra", {}).items()}
-    if not all(isinstance(each, list) for each in values.values()):
-        raise TypeError
-    return [(f"Impersonate-{name}", str(value)) for name, each in values.items() for value in each if value]
+    values_by_header = {"User": [user.get("as")], "Uid": [user.get("as-uid")], "Group": user.get("as-groups", [])}
+    for key, values in user.get("as-user-extra", {}).items():
+        values_by_header[f"Extra-{urllib.parse.quote(key, safe='')}"] = values
+    headers: list[tuple[str, str]] = []
+    for name, values in values_by_header.items():
+        if not isinstance(values, list):
+            raise TypeError
+        headers.extend((f"Impersonate-{name}", str(value)) for value in values if value)
+    return headers
 
 
 def _exec_cluster(cluster: dict[str, Any], authority: bytes | None) -> dict[str, Any]:
-    """The cluster as a plugin is told about it, in `spec.cluster` of an ExecCredential."""
-    extensions = {each["name"]: each.get("extension") for each in cluster.get("extensions", ())}
+    """Return the cluster as a plugin is told about it, in `spec.cluster` of an ExecCredential."""
+    extensions = {entry["name"]: entry.get("extension") for entry in cluster.get("extensions", ())}
     fields = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
-    told = {key: cluster.get(key) for key in fields}
-    told["certificate-authority-data"] = base64.b64encode(authority or b"").decode()
-    told["config"] = extensions.get("client.authentication.k8s.io/exec")
-    return {key: value for key, value in told.items() if value}
+    cluster_info = {key: cluster.get(key) for key in fields}
+    cluster_info["certificate-authority-data"] = base64.b64encode(authority or b"").decode()
+    cluster_info["config"] = extensions.get("client.authentication.k8s.io/exec")
+    return {key: value for key, value in cluster_info.items() if value}

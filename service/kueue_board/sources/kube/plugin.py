@@ -27,6 +27,8 @@ class PluginError(BoardError):
 
 
 class ExecCredential(NamedTuple):
+    """What a plugin has issued."""
+
     token: str | None
     key_pair: bytes | None
     """A client certificate and its key, as PEM."""
@@ -42,9 +44,11 @@ async def run_plugin(plugin: Mapping[str, Any], folder: Path, cluster: Mapping[s
     """Run the plugin of a kubeconfig in `folder`. `cluster` is shown to plugins that ask for it."""
     command = plugin["command"]
     interactive = os.isatty(0) and plugin.get("interactiveMode") != "Never"
-    spec = {"interactive": interactive, **({"cluster": cluster} if plugin.get("provideClusterInfo") else {})}
+    spec: dict[str, Any] = {"interactive": interactive}
+    if plugin.get("provideClusterInfo"):
+        spec["cluster"] = cluster
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {each["name"]: str(each["value"]) for each in plugin.get("env") or ()}
+    variables = {variable["name"]: str(variable["value"]) for variable in plugin.get("env") or ()}
     variables["KUBERNETES_EXEC_INFO"] = orjson.dumps(request).decode()
     program = str(folder / command) if "/" in command else command
     arguments = [program, *map(str, plugin.get("args") or ())]
@@ -85,15 +89,20 @@ async def run_command(
             process.kill()
             await process.wait()
     if process.returncode:
-        said = one_line((stderr or b"")[-_QUOTED_BYTES:].decode(errors="replace"), _QUOTED_BYTES)
-        raise PluginError(command, f"exited with {process.returncode}{f': {said}' if said else ''}")
+        failure = f"exited with {process.returncode}"
+        stderr_end = one_line((stderr or b"")[-_QUOTED_BYTES:].decode(errors="replace"), _QUOTED_BYTES)
+        if stderr_end:
+            failure += f": {stderr_end}"
+        raise PluginError(command, failure)
     return output
 
 
 def _read_credential(output: bytes) -> ExecCredential:
     status = orjson.loads(output)["status"]
-    token, expiry = (status.get("token") or "").strip(), status.get("expirationTimestamp")
+    token = (status.get("token") or "").strip()
+    expiry = status.get("expirationTimestamp")
+    expires = datetime.fromisoformat(expiry).timestamp() if expiry else math.inf
     key_pair = None
     if status.get("clientCertificateData") or not token:
         key_pair = f"{status['clientCertificateData']}\n{status['clientKeyData']}".encode()
-    return ExecCredential(token or None, key_pair, datetime.fromisoformat(expiry).timestamp() if expiry else math.inf)
+    return ExecCredential(token or None, key_pair, expires)

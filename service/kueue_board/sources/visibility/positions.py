@@ -19,6 +19,8 @@ ReplyObserver = Callable[[QueueKey, RawList], None]
 
 
 class Listed(NamedTuple):
+    """The pending Workloads in one reply."""
+
     items: list[PendingItem]
     length: int
     """The reply's own length. Older releases answer for a LocalQueue with other namespaces' Workloads too."""
@@ -30,11 +32,14 @@ class Positions:
     def __init__(
         self, api: Api, store: Store, namespaces: Collection[str] | None, observer: ReplyObserver | None = None
     ) -> None:
-        self._api, self._store, self._namespaces, self._observer = api, store, namespaces, observer
-        self._held: dict[QueueKey, list[PendingItem]] = {}
+        self._api = api
+        self._store = store
+        self._namespaces = namespaces
+        self._observer = observer
+        self._items_by_queue: dict[QueueKey, list[PendingItem]] = {}
 
     async def fetch(self, queue: QueueKey, version: str, limit: int) -> Listed:
-        """A queue's front, in one reply: pages are separate snapshots, and would skip and repeat rows."""
+        """Return a queue's front, from one reply: pages are separate snapshots, and would skip and repeat rows."""
         reply = await self._api.page(queue.path(version), {"limit": str(limit)}, seconds=_CALL_SECONDS)
         try:
             items = [self._compact(read_pending(parse(item), queue)) async for item in paced(reply.items or ())]
@@ -42,58 +47,69 @@ class Positions:
             raise ApiError("the visibility API's reply is malformed", str(error), status=502) from None
         if self._observer:
             self._observer(queue, reply)
-        return Listed(
-            [item async for item in paced(recount(items)) if queue.namespace in ("", item.namespace)], len(items)
-        )
+        own_items = [item async for item in paced(recount(items)) if queue.namespace in ("", item.namespace)]
+        return Listed(own_items, length=len(items))
 
     def accept(self, queue: QueueKey, listed: Listed, warning: str | None = None) -> None:
+        """Store a reply as the queue's current positions."""
         self._replace(queue, self._wanted(listed.items))
-        cut = f"Kueue lists only the first {MOST_ITEMS:,}" if listed.length >= MOST_ITEMS else None
-        self._store.polls[queue] = Poll(int(time.time()), cut or warning)
+        if listed.length >= MOST_ITEMS:
+            warning = f"Kueue lists only the first {MOST_ITEMS:,}"
+        self._store.polls[queue] = Poll(int(time.time()), warning)
 
     def invalidate(self, queue: QueueKey, cause: str, items: Iterable[PendingItem] = ()) -> None:
         """Drop a queue's positions. Its items stay, since they are the rows where Workloads cannot be read."""
-        kept = self._own(queue) or self._wanted(items)
+        kept = self._stored_items(queue) or self._wanted(items)
         self._replace(queue, [_without_position(item) for item in kept])
         self._store.polls[queue] = Poll(None, cause)
 
     def remove(self, queue: QueueKey, callers: Mapping[QueueKey, QueueKey]) -> None:
         """Stop reading a queue. Items whose LocalQueue is now read through another of the `callers` pass to that."""
-        store, poll = self._store, self._store.polls.pop(queue, None)
-        for item in self._own(queue):
+        store = self._store
+        poll = store.polls.pop(queue, None)
+        for item in self._stored_items(queue):
             successor = callers.get(QueueKey(item.namespace, item.local_queue or ""))
-            passed = item._replace(listed_by=successor) if successor else None
-            store.put(kinds.VISIBILITY, item.namespace, item.name, passed)
-            if successor and passed and poll:
-                self._held.setdefault(successor, []).append(passed)
+            if successor is None:
+                store.put(kinds.VISIBILITY, item.namespace, item.name, None)
+                continue
+            moved = item._replace(listed_by=successor)
+            store.put(kinds.VISIBILITY, item.namespace, item.name, moved)
+            if poll:
+                self._items_by_queue.setdefault(successor, []).append(moved)
                 store.polls.setdefault(successor, poll)
-        self._held.pop(queue, None)
+        self._items_by_queue.pop(queue, None)
 
-    def _own(self, queue: QueueKey) -> list[PendingItem]:
-        """The stored items that this queue listed last. A Workload may have moved to a queue that was read since."""
-        stored = (self._store.of(kinds.VISIBILITY, each.namespace).get(each.name) for each in self._held.get(queue, ()))
-        return [item for item in stored if item and item.listed_by == queue]
+    def _stored_items(self, queue: QueueKey) -> list[PendingItem]:
+        """Return the stored items that this queue listed last. A Workload may have moved to a queue read since."""
+        items = []
+        for listed in self._items_by_queue.get(queue, ()):
+            stored = self._store.of(kinds.VISIBILITY, listed.namespace).get(listed.name)
+            if stored and stored.listed_by == queue:
+                items.append(stored)
+        return items
 
     def _wanted(self, items: Iterable[PendingItem]) -> list[PendingItem]:
         return [item for item in items if self._namespaces is None or item.namespace in self._namespaces]
 
     def _compact(self, item: PendingItem) -> PendingItem:
-        """The record already held if it is equal, else one that shares the text of that or of its Workload."""
-        if (held := self._store.of(kinds.VISIBILITY, item.namespace).get(item.name)) == item:
-            return held
-        known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name) or held
+        """Return an equal item that shares memory: the stored one, or one with its or its Workload's strings."""
+        stored = self._store.of(kinds.VISIBILITY, item.namespace).get(item.name)
+        if stored == item:
+            return stored
+        known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name) or stored
         if known and known.job == item.job and known.created == item.created:
             return item._replace(name=known.name, job=known.job, created=known.created)
         return item
 
     def _replace(self, queue: QueueKey, items: list[PendingItem]) -> None:
+        """Store these as the queue's items, and remove those that it no longer lists."""
         names = {(item.namespace, item.name) for item in items}
-        for old in self._own(queue):
+        for old in self._stored_items(queue):
             if (old.namespace, old.name) not in names:
                 self._store.put(kinds.VISIBILITY, old.namespace, old.name, None)
         for item in items:
             self._store.put(kinds.VISIBILITY, item.namespace, item.name, item)
-        self._held[queue] = items
+        self._items_by_queue[queue] = items
 
 
 def _without_position(item: PendingItem) -> PendingItem:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ...model import kinds
 from ...model.pending import QueueKey
+from ...model.queues import LocalQueue
 from ...model.store import Store
 
 
@@ -21,45 +22,58 @@ class Target:
 
     @property
     def most(self) -> int:
+        """The most to expect."""
         return max(self.counted or 0, self.seen or 0)
 
     @property
     def least(self) -> int:
         """The fewest to expect: Kueue's count lags, and ours includes Workloads that it does not list."""
-        return (self.counted or 0) if self.seen is None else min(self.counted or 0, self.seen)
+        counted = self.counted or 0
+        return counted if self.seen is None else min(counted, self.seen)
 
 
 def find_targets(store: Store, denied: Collection[str]) -> dict[QueueKey, Target]:
-    """The queues that are not empty: ClusterQueues, or the LocalQueues of those whose endpoint is `denied`."""
+    """Return the queues that are not empty: ClusterQueues, or the LocalQueues of those whose endpoint is `denied`."""
     if not any(status.loaded for status in store.source_statuses(kinds.LOCAL_QUEUES).values()):
         return _without_local_queues(store, denied)
     cluster_queues = store.of(kinds.CLUSTER_QUEUES)
     targets: dict[QueueKey, Target] = {}
-    for queue in store.all(kinds.LOCAL_QUEUES):
-        key, name = QueueKey(queue.namespace, queue.name), queue.cluster_queue
-        seen = store.waiting.get(key, 0) if store.knows(kinds.WORKLOADS, queue.namespace) else None
-        said_missing = queue.active is not None and queue.active.reason == "ClusterQueueDoesNotExist"
-        missing = name not in cluster_queues if store.knows(kinds.CLUSTER_QUEUES) else said_missing
-        if not name or missing or queue.stop_policy or (queue.kueue_pending if seen is None else seen) == 0:
+    for local_queue in store.all(kinds.LOCAL_QUEUES):
+        key = QueueKey(local_queue.namespace, local_queue.name)
+        name = local_queue.cluster_queue
+        seen = store.waiting.get(key, 0) if store.knows(kinds.WORKLOADS, local_queue.namespace) else None
+        waiting = local_queue.kueue_pending if seen is None else seen
+        if not name or waiting == 0 or local_queue.stop_policy or _lacks_cluster_queue(store, local_queue):
             continue
         if name in denied:
-            targets[key] = Target(name, queue.kueue_pending, seen, [key])
+            targets[key] = Target(name, counted=local_queue.kueue_pending, seen=seen, local_queues=[key])
             continue
-        target = targets.setdefault(QueueKey("", name), Target(name, 0, 0))
+        target = targets.setdefault(QueueKey("", name), Target(name, counted=0, seen=0))
         target.local_queues.append(key)
-        target.seen = None if seen is None or target.seen is None else target.seen + seen
+        if seen is None or target.seen is None:
+            target.seen = None
+        else:
+            target.seen += seen
         if name in cluster_queues:
             target.counted = cluster_queues[name].kueue_pending
         else:
-            target.counted = (target.counted or 0) + (queue.kueue_pending or 0)
+            target.counted = (target.counted or 0) + (local_queue.kueue_pending or 0)
     return targets
 
 
+def _lacks_cluster_queue(store: Store, local_queue: LocalQueue) -> bool:
+    """Return whether its ClusterQueue does not exist. Where those cannot be listed, its own status tells."""
+    if store.knows(kinds.CLUSTER_QUEUES):
+        return local_queue.cluster_queue not in store.of(kinds.CLUSTER_QUEUES)
+    return local_queue.active is not None and local_queue.active.reason == "ClusterQueueDoesNotExist"
+
+
 def _without_local_queues(store: Store, denied: Collection[str]) -> dict[QueueKey, Target]:
-    """Where LocalQueues cannot be listed: the ClusterQueues, or else the LocalQueues that Workloads name."""
+    """Return the targets where LocalQueues cannot be listed: the ClusterQueues, or else those that Workloads name."""
     if store.knows(kinds.CLUSTER_QUEUES) and not (denied and store.waiting):
-        queues = store.of(kinds.CLUSTER_QUEUES).values()
         return {
-            QueueKey("", each.name): Target(each.name, each.kueue_pending) for each in queues if each.kueue_pending != 0
+            QueueKey("", queue.name): Target(queue.name, counted=queue.kueue_pending)
+            for queue in store.of(kinds.CLUSTER_QUEUES).values()
+            if queue.kueue_pending != 0
         }
-    return {key: Target(None, None, seen, [key]) for key, seen in store.waiting.items()}
+    return {key: Target(None, seen=seen, local_queues=[key]) for key, seen in store.waiting.items()}
