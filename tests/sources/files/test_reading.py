@@ -79,7 +79,6 @@ FORMS = {
     "json-with-dashes": "\n---\n".join(map(json.dumps, OBJECTS)),
     "json-array": json.dumps(OBJECTS),
     "typed-lists": "\n".join(typed_lists()),
-    "fenced": f"```yaml\n{YAML}```\n",
     "numbers-as-text": re.sub(r'("(?:count|priority|generation)": )(\d+)', r'\1"\2"', JSON),
     "twice": JSON + JSON,
     "bom": codecs.BOM_UTF8 + JSON.encode(),
@@ -88,6 +87,7 @@ FORMS = {
     "powershell": YAML.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": JSON.encode("utf-16-be"),
     "windows-1252": ("# café\n" + YAML).encode("cp1252"),
+    "windows-1251": ("# очередь\n" + YAML).encode("cp1251"),
     "gzip-of-utf-16": gzip.compress(JSON.encode("utf-16")),
 }
 
@@ -97,16 +97,30 @@ def test_every_form_gives_the_same_rows(form, clean, tmp_path):
     assert rows_of(written(tmp_path, FORMS[form], "misnamed.txt")) == clean
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("before", ["", YAML * 20], ids=["short", "far-in"])
-def test_letters_keep_their_values(encoding, before, tmp_path):
+def test_letters_keep_their_values(encoding, before, tmp_path, caplog):
     for words in ("cafe", "é", "José Müller", "ÀÉÎ", "“big” – €5", "# coding: cp1252 ß"):
         text = f"{before}kind: Topology\nmetadata:\n  name: {words}\n"
         assert read_text(written(tmp_path, text.encode(encoding))).endswith(f"name: {words}\n")
+    assert not caplog.text
 
 
-def test_a_byte_of_no_listed_encoding_spoils_only_itself(tmp_path):
-    assert read_text(written(tmp_path, b"kind: List # \x81 caf\xe9\n")) == "kind: List # \ufffd café\n"
+@pytest.mark.parametrize("stray", [b"\x81", b"\x92", b"\xe9", b"\xff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("before", ["", YAML * 20], ids=["short", "far-in"])
+def test_a_stray_byte_spoils_only_itself_and_its_line_is_named(stray, encoding, before, tmp_path, caplog):
+    content = f"{before}a: Größe\n# ".encode(encoding) + stray + "\nb: Größe\n".encode()
+    assert read_text(written(tmp_path, content)) == f"{before}a: Größe\n# \ufffd\nb: Größe\n"
+    line = before.count("\n") + 2
+    assert f"saved: line {line} is the first with an unreadable character" in caplog.text
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "José"), ("cp1250", "Josř"), ("cp1251", "Josй")])
+def test_a_letter_of_a_code_page_is_marked_and_never_taken_for_another(encoding, name, tmp_path, caplog):
+    content = f"kind: List\nuser: {name}\nitems: []\n".encode(encoding)
+    assert read_text(written(tmp_path, content)) == "kind: List\nuser: Jos\ufffd\nitems: []\n"
+    assert "line 2 is the first with an unreadable character" in caplog.text
 
 
 def test_a_folder_is_read_whole_and_its_notes_are_passed_over(clean, tmp_path, caplog):
@@ -170,6 +184,8 @@ UNREADABLE = {
     "gzip-cut": (gzip.compress(JSON.encode())[:2000], "gzip data is damaged or cut short"),
     "zip": (b"PK\x03\x04....", "not text but application/zip; unpack"),
     "binary": (bytes(range(256)), "not text"),
+    "fenced": (f"```yaml\n{YAML}```\n", "line 1, column 1: not valid YAML"),
+    "ctrl-z": (JSON + "\x1a", r"line \d+, column 2: expected an object"),
     "table": ("NAME   QUEUE\njob-a  main\n", "save it with -o yaml or -o json"),
     "refusal": (
         '{"kind":"Status","status":"Failure","message":"it is forbidden"}',

@@ -2,18 +2,22 @@
 
 import gzip
 import io
+import logging
 import sys
 import zlib
-from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
-from ...model.errors import BoardError
+from ...model.errors import BoardError, one_line
 
 MOST_BYTES = 2**30
 MOST_DEPTH = 100
 _BLOCK = 2**20
-_ENCODINGS = ("ascii", "cp1252", *(f"utf-{form}" for form in (8, "8-sig", 16, "16-le", "16-be", 32, "32-le", "32-be")))
+_GZIP_MAGIC = b"\x1f\x8b"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+"""No code page is among them: it fits any bytes, so one stray byte would change every letter of a UTF-8 file."""
+
+_log = logging.getLogger(__name__)
 
 
 class FileError(BoardError):
@@ -25,18 +29,22 @@ class ContentError(BoardError):
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, or of standard input for `-`, without what pasting and joining files leave in it."""
+    """Return the text of a file, or of standard input for `-`."""
+    text = _decode(_unpack(_read_bytes(path)))
+    _warn_of_lost_characters(path, text)
+    # Files that were joined have a byte order mark inside.
+    return text.replace("\n\ufeff", "\n").rstrip("\0")
+
+
+def _read_bytes(path: Path) -> bytes:
     try:
-        if str(path) != "-":
-            _check_size(path.stat().st_size)
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-            text = _decode(_unpack(_read_bounded(file)))
+        if str(path) == "-":
+            return _read_bounded(sys.stdin.buffer)
+        _check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            return _read_bounded(file)
     except OSError as error:
         raise ContentError(error.strerror or str(error)) from None
-    if text.startswith("```"):  # Pasted from a bug report. Its first line stays, so that line numbers hold.
-        text = text[max(0, text.find("\n")) :].rstrip().removesuffix("```")
-    # Files that were joined have a byte order mark inside, and DOS tools end one with Ctrl-Z.
-    return text.replace("\n\ufeff", "\n").rstrip("\x1a\0")
 
 
 def _check_size(size: int) -> None:
@@ -54,14 +62,16 @@ def _read_bounded(file: IO[bytes]) -> bytes:
 
 
 def _unpack(data: bytes) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
+    """Return the data unpacked if it is gzip, and otherwise as it is."""
+    if not data.startswith(_GZIP_MAGIC):
         return data
     size = 0
     try:
         # Measured first and kept only then, so that a small file cannot fill the memory.
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
             while block := stream.read(_BLOCK):
-                _check_size(size := size + len(block))
+                size += len(block)
+                _check_size(size)
             stream.seek(0)
             return stream.read(size)
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -69,10 +79,21 @@ def _unpack(data: bytes) -> bytes:
 
 
 def _decode(data: bytes) -> str:
+    """Return the data as text. A byte that is not valid in its encoding becomes U+FFFD, and spoils nothing else."""
     import chardet  # Late, since only files need it.
 
-    found = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise ContentError(f"it is not text but {found['mime_type']}; unpack an archive first (only gzip is read)")
-    # Names are ASCII, so at worst a stray byte spoils a letter in a message.
-    return data.decode(found["encoding"], errors="replace")
+    detected = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8-sig")
+    if detected["encoding"] is None:
+        raise ContentError(f"it is not text but {detected['mime_type']}; unpack an archive first (only gzip is read)")
+    return data.decode(detected["encoding"], errors="replace")
+
+
+def _warn_of_lost_characters(path: Path, text: str) -> None:
+    offset = text.find("\ufffd")
+    if offset >= 0:
+        line = text.count("\n", 0, offset) + 1
+        _log.warning(
+            "%s: line %d is the first with an unreadable character, shown as U+FFFD; save the file as UTF-8",
+            one_line(path),
+            line,
+        )
