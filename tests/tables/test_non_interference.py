@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kueue_board.diagnosis.reasons.redaction import without_node_details
+from kueue_board.scope.redaction import without_node_details
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.errors import TableError
 from tests.support import recordings

@@ -1,6 +1,7 @@
-"""Removes Nodes' taints and names from the messages of Kueue, the scheduler and autoscalers."""
+"""Removes what a tenant may not see from the messages of Kueue, the scheduler and autoscalers."""
 
 import re
+from collections.abc import Callable
 
 _KUEUE_TAINTS = re.compile(r'taint "[^"]*": (\d{1,9})(?:, )?')
 _SCHEDULER_TAINTS = re.compile(
@@ -15,6 +16,23 @@ _OTHER_TAINTS = (
 _FAILED_NODES = re.compile(
     r"(node failures|unhealthy node(?:\(s\))?|stale domain)(?:(?:, including)?:|(?<=domain)) [\w.-]+(?:, ?[\w.-]+)*"
 )
+_OTHER_WORKLOAD = re.compile(r" ?\(UID: ([^,)\s]*)[^)]*\)")
+_PREEMPTOR_PATH = re.compile(r"; preemptor path: [^;]*")
+_BAD_SELECTOR = "invalid namespace selector"
+
+
+def redacted(message: str, sees_workload: Callable[[str], bool]) -> str:
+    """Return a message without Nodes, namespace selectors, and the Workloads whose UID `sees_workload` refuses."""
+    if message.startswith(_BAD_SELECTOR):
+        return _BAD_SELECTOR
+    message = without_node_details(message)
+    if "UID: " not in message:
+        return message
+    uids = _OTHER_WORKLOAD.findall(message)
+    if uids and all(sees_workload(uid) for uid in uids):
+        return message
+    message = _OTHER_WORKLOAD.sub("", message)
+    return _PREEMPTOR_PATH.sub("", message)
 
 
 def without_node_details(message: str) -> str:
@@ -30,7 +48,7 @@ def _count_together(entry: re.Pattern[str], wording: str, message: str) -> str:
     """Replace each run of entries by one, so that the number of different taints does not show."""
 
     def total(run: re.Match[str]) -> str:
-        nodes = sum(map(int, entry.findall(run[0])))
+        nodes = sum(int(count) for count in entry.findall(run[0]))
         separator = ", " if run[0].endswith(", ") else ""
         return wording.format(nodes) + separator
 
