@@ -230,3 +230,24 @@ def test_more_quota_is_not_advised_where_the_nodes_are_full():
     scene = busy(core("Node", "only", spec={}, status=status))
     assert "could not hold its Pods" in scene.one("options", job="waits", change="quota")["detail"]
     assert ("quota" in scene.why("waits")["action"], "quota" in busy().why("waits")["action"]) == (False, True)
+
+
+@pytest.mark.parametrize(("cpu", "expected"), [(4, ("starts", None, 0)), (7, ("preempts", "team/runs", 1))])
+def test_a_job_that_is_admitted_only_in_the_played_cycles_is_no_victim(cpu, expected):
+    """While `first` is the head, `borrower` gets the idle quota, which the next cycle takes back."""
+    preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+    cluster = (
+        cluster_queue("cq", {"f": {"cpu": 8}}, used={"f": {"cpu": 2}}, cohort="all", preemption=preemption),
+        cluster_queue("guests", {"f": {"cpu": 0}}, cohort="all"),
+        flavor(),
+        local_queue(),
+        local_queue("guests", namespace="other"),
+        admitted("runs", {"cpu": 2}, priority=0),
+        workload("first", {"cpu": 1}, priority=9),
+        workload("borrower", {"cpu": 4}, namespace="other"),
+    )
+    submitted = Scene(*cluster, workload("waits", {"cpu": cpu}, priority=5)).why("waits")
+    dry_run = Scene(*cluster).one("dry-run", namespace="team", requests=f"cpu={cpu}", priority_value=5)
+    for row in (submitted, dry_run):
+        assert pick(row, "outcome would_preempt would_preempt_count") == expected
+        assert "borrower" not in row["summary"]

@@ -1,4 +1,7 @@
-"""Reading the Job that a dry run asks about from its parameters."""
+"""The Job that a dry run asks about, read from the request's parameters.
+
+The plain parameters are turned into a pod set as a Workload would have it, so that both ways share one reader.
+"""
 
 from collections.abc import Mapping
 
@@ -14,6 +17,7 @@ from .query import whole_number
 MOST_PODS = 1_000_000
 MOST_POD_SETS = 32
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+_REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations")
 
 PARAMETERS = (
     Parameter("priority_value", "Its priority as a number, where no `priority_class` gives one; 0 unless given."),
@@ -33,67 +37,85 @@ PARAMETERS = (
 
 
 def shape_from(arguments: Mapping[str, str]) -> Shape:
+    """Return the pod sets that the parameters describe, or raise BadQueryError."""
+    parameter = "pod_sets" if "pod_sets" in arguments else "requests"
     reading = Reading()
-    origin = "pod_sets" if "pod_sets" in arguments else "requests"
     try:
-        pod_sets = _parse_pod_sets(arguments) if "pod_sets" in arguments else [_plain_pod_set(arguments)]
+        pod_sets = _given_pod_sets(arguments) if "pod_sets" in arguments else [_plain_pod_set(arguments)]
         shape = shape_of(tuple(read_pod_set(pod_set, reading) for pod_set in pod_sets))
     except MalformedError as error:
-        raise BadQueryError(f"{origin}: {error}") from None
+        raise BadQueryError(f"{parameter}: {error}") from None
     if reading.faults:
-        raise BadQueryError(f"{origin}: {reading.faults[0]}")
-    containers = (container for pod_set in shape.pod_sets for container in pod_set.containers)
-    if any(name == "pods" for container in containers for name, _ in (*container.requests, *container.limits)):
-        raise BadQueryError(f"{origin}: a container cannot ask for pods; give their number as pods=")
+        raise BadQueryError(f"{parameter}: {reading.faults[0]}")
+    if _a_container_asks_for_pods(shape):
+        raise BadQueryError(f"{parameter}: a container cannot ask for pods; give their number as pods=")
     return shape
 
 
 def priority_from(arguments: Mapping[str, str]) -> int:
-    given = arguments.get("priority_value", "0")
-    size = whole_number("priority_value", given.removeprefix("-"), 0, 2**31)
-    return -size if given.startswith("-") else size
+    """Return `priority_value`, which may be negative."""
+    text = arguments.get("priority_value", "0")
+    magnitude = whole_number("priority_value", text.removeprefix("-"), 0, 2**31)
+    return -magnitude if text.startswith("-") else magnitude
 
 
-def _parse_pod_sets(arguments: Mapping[str, str]) -> list[Json]:
-    if clash := next((each.name for each in PARAMETERS[1:-1] if each.name in arguments), None):
-        raise BadQueryError(f"give either pod_sets or {clash}, not both")
+def _a_container_asks_for_pods(shape: Shape) -> bool:
+    for pod_set in shape.pod_sets:
+        for container in pod_set.containers:
+            if "pods" in dict(container.requests) or "pods" in dict(container.limits):
+                return True
+    return False
+
+
+def _given_pod_sets(arguments: Mapping[str, str]) -> list[Json]:
+    for name in _REPLACED_BY_POD_SETS:
+        if name in arguments:
+            raise BadQueryError(f"give either pod_sets or {name}, not both")
     try:
-        pod_sets = list(children({"the value": orjson.loads(arguments["pod_sets"])}, "the value"))
+        parsed = orjson.loads(arguments["pod_sets"])
     except orjson.JSONDecodeError as error:
         raise MalformedError(f"not JSON: {error}") from None
+    # The field's name is what an error calls it.
+    pod_sets = list(children({"the value": parsed}, "the value"))
     if not 1 <= len(pod_sets) <= MOST_POD_SETS:
         raise MalformedError(f"there must be 1 to {MOST_POD_SETS} pod sets")
     return pod_sets
 
 
 def _plain_pod_set(arguments: Mapping[str, str]) -> Json:
-    spec = {
-        "containers": [{"resources": {"requests": _pairs(arguments, "requests", "cpu=1")}}],
-        "nodeSelector": _pairs(arguments, "node_selector", "zone=east"),
-        "tolerations": [_toleration(each) for each in arguments.get("tolerations", "").split(",") if each],
+    pod_spec = {
+        "containers": [{"resources": {"requests": _pairs(arguments, "requests", example="cpu=1")}}],
+        "nodeSelector": _pairs(arguments, "node_selector", example="zone=east"),
+        "tolerations": [_toleration(entry) for entry in _entries(arguments, "tolerations")],
     }
-    return {"count": whole_number("pods", arguments.get("pods", "1"), 1, MOST_PODS), "template": {"spec": spec}}
+    pods = whole_number("pods", arguments.get("pods", "1"), 1, MOST_PODS)
+    return {"count": pods, "template": {"spec": pod_spec}}
 
 
-def _toleration(typed: str) -> Json:
-    """As a taint is printed, or any beginning of that."""
-    taint, colon, effect = map(str.strip, typed.partition(":"))
+def _toleration(entry: str) -> Json:
+    """Return the toleration for a taint as kubectl prints it, or for any beginning of that."""
+    taint, colon, effect = map(str.strip, entry.partition(":"))
     key, equals, value = map(str.strip, taint.partition("="))
     if not key or (colon and effect not in _EFFECTS):
+        effects = f"{', '.join(_EFFECTS[:-1])} or {_EFFECTS[-1]}"
         raise BadQueryError(
-            f"tolerations takes key, key=value or key=value:effect, with the effect {', '.join(_EFFECTS[:-1])} or "
-            f"{_EFFECTS[-1]}; not {excerpt(typed)}"
+            f"tolerations takes key, key=value or key=value:effect, with the effect {effects}; not {excerpt(entry)}"
         )
     return {"key": key, "operator": "Equal" if equals else "Exists", "value": value, "effect": effect}
 
 
 def _pairs(arguments: Mapping[str, str], name: str, example: str) -> dict[str, str]:
+    """Return a parameter of the form `key=value,key=value` as a dictionary."""
     pairs = {}
-    for each in filter(None, arguments.get(name, "").split(",")):
-        key, equals, value = map(str.strip, each.partition("="))
+    for entry in _entries(arguments, name):
+        key, equals, value = map(str.strip, entry.partition("="))
         if not key or not equals:
-            raise BadQueryError(f"{name} takes pairs such as {example}, not {excerpt(each)}")
+            raise BadQueryError(f"{name} takes pairs such as {example}, not {excerpt(entry)}")
         if key in pairs:
             raise BadQueryError(f"{name} gives {excerpt(key)} twice")
         pairs[key] = value
     return pairs
+
+
+def _entries(arguments: Mapping[str, str], name: str) -> list[str]:
+    return [entry for entry in arguments.get(name, "").split(",") if entry]

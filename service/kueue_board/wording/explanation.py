@@ -1,4 +1,4 @@
-"""A Job's explanation as one caller may read it."""
+"""A Job's explanation as one caller may read it, with the phrases that the wording of every reason uses."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,15 +10,19 @@ from ..scope import ScopedState
 
 
 class Words(NamedTuple):
+    """What holds, and what to do about it."""
+
     summary: str
     action: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ScopedExplanation(Explanation):
+    """An explanation, and the caller whom it is worded for."""
+
     scoped: ScopedState
     worded: dict[int, Words] = field(default_factory=dict)
-    """Each finding is worded once, though several columns show it."""
+    """By the finding's `id`. Each is worded once, though several columns show it."""
 
     @property
     def queue_name(self) -> str:
@@ -26,33 +30,44 @@ class ScopedExplanation(Explanation):
 
     @property
     def kind(self) -> str:
-        return {"PodGroup": "Pod group"}.get(self.subject.kind or "", self.subject.kind or "Job")
+        """Return its kind as a sentence names it."""
+        if self.subject.kind == "PodGroup":
+            return "Pod group"
+        return self.subject.kind or "Job"
 
     def mention(self, other: Workload | None) -> str:
+        """Return how a sentence names another Workload, which the caller may not be allowed to see."""
         name = self.scoped.job_name(other)
         if other is None or name is None:
             return "a Workload of another namespace"
-        return name if other.namespace == self.subject.namespace else f"{name} (namespace {other.namespace})"
+        if other.namespace == self.subject.namespace:
+            return name
+        return f"{name} (namespace {other.namespace})"
 
     @property
     def own_status(self) -> str:
-        """What an owner that is not a batch Job says of itself, to append to a sentence."""
+        """Return what its owner says of itself, if that is not a batch Job, to append to a sentence."""
         return self.status_of(self.owner)
 
     def status_of(self, owner: OwnerObject | None) -> str:
+        """Return an owner's state and message, to append to a sentence."""
         if owner is None or not (owner.state or owner.message):
             return ""
-        speaker = f"The {owner.kind}'s status{f' is {owner.state}' if owner.state else ''}"
-        return self.said(speaker, owner.message) or f" {speaker}."
+        status = f"The {owner.kind}'s status"
+        if owner.state:
+            status += f" is {owner.state}"
+        return self.said(status, owner.message) or f" {status}."
 
     def kubectl(self, verb: str) -> str:
-        """A command about the object that was submitted."""
-        subject, workload = self.subject, self.subject.info and self.subject.info.workload
-        if workload and (subject.kind in (None, "PodGroup") or not subject.name):
-            return f"kubectl {verb} workload {workload.name} -n {subject.namespace}"
-        return f"kubectl {verb} {(subject.kind or 'job').lower()} {subject.name} -n {subject.namespace}"
+        """Return a command about the object that was submitted, or about its Workload where kubectl knows no such."""
+        subject = self.subject
+        is_an_object = subject.name and subject.kind not in (None, "PodGroup")
+        if subject.info and not is_an_object:
+            return f"kubectl {verb} workload {subject.info.workload.name} -n {subject.namespace}"
+        kind = (subject.kind or "job").lower()
+        return f"kubectl {verb} {kind} {subject.name} -n {subject.namespace}"
 
     def said(self, speaker: str, message: str | None) -> str:
-        """A quotation to append to a sentence, or nothing."""
-        words = self.scoped.quote(message)
-        return f' {speaker}: "{words.strip()}"' if words else ""
+        """Return a quotation to append to a sentence, or nothing if there is no message."""
+        quotation = self.scoped.quote(message)
+        return f' {speaker}: "{quotation.strip()}"' if quotation else ""

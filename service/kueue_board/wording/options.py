@@ -10,6 +10,64 @@ _MOST_OFFERED = 3
 _MOST_VICTIMS_IN_ACTION = 5
 _REQUIRED = "kueue.x-k8s.io/podset-required-topology"
 _PREFERRED = "kueue.x-k8s.io/podset-preferred-topology"
+_OPENINGS = {"user": "To start now,", "administrator": "An administrator can start it now:"}
+
+
+def offers(job: ScopedExplanation) -> str:
+    """Return the advisable options as sentences, to append to the advice for the Job's reason."""
+    advisable = [
+        option for option in job.options if option.value and option.has_nodes and not option.administrators_only
+    ]
+    text = ""
+    for who, opening in _OPENINGS.items():
+        phrases = [_phrase(job, option, _MOST_VICTIMS_IN_ACTION) for option in advisable if option.who == who]
+        if phrases:
+            alternatives = ", or ".join(phrases[:_MOST_OFFERED])
+            text += f" {opening} {alternatives}."
+    return text
+
+
+def option_detail(job: ScopedExplanation, option: Option) -> str:
+    """Return one option as sentences, with all its victims and what speaks against it."""
+    if option.value is None:
+        return "Not tried to the end: that takes more work than one answer may."
+    phrase = _phrase(job, option, most_victims=len(option.prediction.victims))
+    detail = f"{phrase[0].upper()}{phrase[1:]}."
+    if not option.has_nodes:
+        detail += " Kueue would admit it, but the present Nodes could not hold its Pods."
+    if option.administrators_only:
+        detail += " No Workload of its namespace uses that class."
+    return detail
+
+
+def _phrase(job: ScopedExplanation, option: Option, most_victims: int) -> str:
+    change = _change(job, option)
+    if not option.prediction.victims:
+        return change
+    return f"{change} (which preempts {victims_text(job, option.prediction, most_victims)})"
+
+
+def _change(job: ScopedExplanation, option: Option) -> str:
+    """Return the change as an instruction."""
+    value = option.value or ""
+    match option.change:
+        case "pods":
+            where = f" in pod set {option.pod_set}" if option.pod_set else ""
+            return f"ask for {counted(int(value), 'Pod')}{where}"
+        case "local_queue":
+            return f"use the LocalQueue {value}"
+        case "priority_class":
+            return f"use the priority class {value}"
+        case "toleration":
+            return f"tolerate {listing(value.split(','))}"
+        case "node_selector":
+            return "drop its node affinity" if value == "affinity" else f"drop the node selector {value}"
+        case "topology":
+            return _topology_change(job, option)
+        case "policy":
+            return f"set {value.replace('=', ': ')} on {job.queue_name}"
+        case "quota":
+            return _quota_change(job, option)
 
 
 def _topology_change(job: ScopedExplanation, option: Option) -> str:
@@ -25,54 +83,9 @@ def _topology_change(job: ScopedExplanation, option: Option) -> str:
     return f'set the annotation {_REQUIRED}: "{option.value}" on {place}'
 
 
-def _change(job: ScopedExplanation, option: Option) -> str:
-    value = option.value or ""
-    match option.change:
-        case "pods":
-            return f"ask for {counted(int(value), 'Pod')}{f' in pod set {option.pod_set}' if option.pod_set else ''}"
-        case "local_queue":
-            return f"use the LocalQueue {value}"
-        case "priority_class":
-            return f"use the priority class {value}"
-        case "toleration":
-            return f"tolerate {listing(value.split(','))}"
-        case "node_selector":
-            return "drop its node affinity" if value == "affinity" else f"drop the node selector {value}"
-        case "topology":
-            return _topology_change(job, option)
-        case "policy":
-            return f"set {value.replace('=', ': ')} on {job.queue_name}"
-    by_flavor: dict[str, list[str]] = {}
+def _quota_change(job: ScopedExplanation, option: Option) -> str:
+    amounts_by_flavor: dict[str, list[str]] = {}
     for pair, amount in option.nominal.items():
-        by_flavor.setdefault(pair.flavor, []).append(quantity(pair.resource, amount))
-    amounts = (f"{listing(each)} in {flavor_names([flavor])}" for flavor, each in by_flavor.items())
-    return f"raise the nominal quota of {job.queue_name} to {', and '.join(amounts)}"
-
-
-def _phrase(job: ScopedExplanation, option: Option, most_victims: int) -> str:
-    change = _change(job, option)
-    if not option.prediction.victims:
-        return change
-    return f"{change} (which preempts {victims_text(job, option.prediction, most_victims)})"
-
-
-def option_detail(job: ScopedExplanation, option: Option) -> str:
-    if option.value is None:
-        return "Not tried to the end: that takes more work than one answer may."
-    phrase = _phrase(job, option, len(option.prediction.victims))
-    warning = "" if option.has_nodes else " Kueue would admit it, but the present Nodes could not hold its Pods."
-    if option.administrators_only:
-        warning += " No Workload of its namespace uses that class."
-    return f"{phrase[0].upper()}{phrase[1:]}.{warning}"
-
-
-def offers(job: ScopedExplanation) -> str:
-    """To follow the advice of its reason."""
-    advisable = [
-        option for option in job.options if option.value and option.has_nodes and not option.administrators_only
-    ]
-    text = ""
-    for who, opening in (("user", "To start now,"), ("administrator", "An administrator can start it now:")):
-        phrases = [_phrase(job, option, _MOST_VICTIMS_IN_ACTION) for option in advisable if option.who == who]
-        text += f" {opening} {', or '.join(phrases[:_MOST_OFFERED])}." if phrases else ""
-    return text
+        amounts_by_flavor.setdefault(pair.flavor, []).append(quantity(pair.resource, amount))
+    quotas = [f"{listing(amounts)} in {flavor_names([flavor])}" for flavor, amounts in amounts_by_flavor.items()]
+    return f"raise the nominal quota of {job.queue_name} to {', and '.join(quotas)}"

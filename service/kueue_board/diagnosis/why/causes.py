@@ -23,63 +23,98 @@ class Default(NamedTuple):
     """No container asks for the resource itself."""
 
 
+class CoarseTopology(NamedTuple):
+    """A Topology whose last level is wider than a Node."""
+
+    name: str | None
+    last_level: str
+
+
 class StuckHolder(NamedTuple):
+    """A Workload that holds quota and does not run."""
+
     info: WorkloadInfo
     seconds: int
 
 
 def defaulted(job: Explanation, resources: Iterable[str]) -> Iterator[Default]:
-    info = job.info
-    shape = (info.job and info.job.shape) or info.workload.shape
-    containers = [each for pod_set in (shape.pod_sets if shape else ()) for each in pod_set.containers]
-    asked = [dict((*each.requests, *each.limits)) for each in containers if each.role != "pod"]
-    ranges = sorted(job.cluster.view.of(kinds.LIMIT_RANGES, info.workload.namespace).items())
+    """Yield those of the resources that a LimitRange requests for some container of the Job."""
+    named_by_container = _resources_by_container(job.info)
     for resource in resources:
-        sources = (
-            name
-            for name, found in ranges
-            for limit in found.limits
-            if limit.type == "Container" and resource in dict((*limit.default_request, *limit.default))
-        )
-        if not all(resource in each for each in asked) and (source := next(sources, None)):
-            yield Default(source, resource, not any(resource in each for each in asked))
+        is_named = [resource in named for named in named_by_container]
+        if all(is_named):
+            continue
+        limit_range = _defaulting_limit_range(job, resource)
+        if limit_range:
+            yield Default(limit_range, resource, alone=not any(is_named))
+
+
+def _resources_by_container(info: WorkloadInfo) -> list[set[str]]:
+    """Return the resources that each container names, preferring the Job's template, which has no defaults yet."""
+    shape = info.job.shape if info.job and info.job.shape else info.workload.shape
+    if shape is None:
+        return []
+    return [
+        {resource for resource, _ in (*container.requests, *container.limits)}
+        for pod_set in shape.pod_sets
+        for container in pod_set.containers
+        if container.role != "pod"
+    ]
+
+
+def _defaulting_limit_range(job: Explanation, resource: str) -> str | None:
+    """Return the name of the first LimitRange that gives containers a default for the resource."""
+    limit_ranges = job.cluster.view.of(kinds.LIMIT_RANGES, job.info.workload.namespace)
+    for name in sorted(limit_ranges):
+        for limit in limit_ranges[name].limits:
+            defaults = dict((*limit.default_request, *limit.default))
+            if limit.type == "Container" and resource in defaults:
+                return name
+    return None
 
 
 def bounding_limit_ranges(job: Explanation, broken: Violation) -> list[str]:
-    """Those that set the kind of bound that is broken."""
-    ranges = job.cluster.view.of(kinds.LIMIT_RANGES, job.subject.namespace)
-    return sorted(
-        name
-        for name, found in ranges.items()
-        if any(
-            limit.type == broken.scope and broken.resource in dict(limit.max if broken.rule == "max" else limit.min)
-            for limit in found.limits
-        )
-    )
+    """Return the names of the LimitRanges that set the kind of bound that is broken."""
+    names = set()
+    for name, limit_range in job.cluster.view.of(kinds.LIMIT_RANGES, job.subject.namespace).items():
+        for limit in limit_range.limits:
+            bounds = limit.max if broken.rule == "max" else limit.min
+            if limit.type == broken.scope and broken.resource in dict(bounds):
+                names.add(name)
+    return sorted(names)
 
 
-def coarse_topology(job: Explanation) -> tuple[str | None, str] | None:
-    """The Topology that it was placed in and its last level, if Kueue then looks at no single Node."""
-    admission, flavors = job.info.workload.admission, job.cluster.view.of(kinds.FLAVORS)
+def coarse_topology(job: Explanation) -> CoarseTopology | None:
+    """Return the Topology that the Job was placed in, if Kueue looks at no single Node there."""
+    admission = job.info.workload.admission
     if admission is None:
         return None
-    topologies = (flavors[pair.flavor].topology for pair in job.info.usage if pair.flavor in flavors)
-    levels = (each.levels[-1] for each in admission.placements if each.levels and each.levels[-1] != HOSTNAME)
-    level = next(levels, None)
-    return (next(filter(None, topologies), None), level) if level else None
+    last_levels = [placement.levels[-1] for placement in admission.placements if placement.levels]
+    level = next((level for level in last_levels if level != HOSTNAME), None)
+    if not level:
+        return None
+    flavors = job.cluster.view.of(kinds.FLAVORS)
+    held = [flavors[pair.flavor] for pair in job.info.usage if pair.flavor in flavors]
+    topology = next((flavor.topology for flavor in held if flavor.topology), None)
+    return CoarseTopology(topology, level)
 
 
 def stuck_holders(job: Explanation) -> list[StuckHolder]:
-    """Those that hold what it waits for, and have not been running for longer than is normal; the longest first."""
-    if not job.info.cluster_queue:
-        return []
+    """Return those that hold what the Job waits for and have not run for longer than is normal, the longest first."""
+    cluster = job.cluster
     # Few are stuck, and finding out who is in the way takes long in a large cohort.
-    if not job.cluster.not_running:
+    if not job.info.cluster_queue or not cluster.not_running:
         return []
-    in_the_way = job.queue.with_quota if job.reason is Reason.BLOCKED_BY_HEAD else [each.info for each in holders(job)]
-    found = [
-        StuckHolder(info, overdue(finding, reason_since(job.cluster, info, finding), job.cluster.view.now) or 0)
-        for info in in_the_way
-        if info in job.cluster.not_running and (finding := info.after_quota)
-    ]
-    return sorted((each for each in found if each.seconds), key=lambda each: -each.seconds)
+    in_the_way: Iterable[WorkloadInfo] = job.queue.with_quota
+    if job.reason is not Reason.BLOCKED_BY_HEAD:
+        in_the_way = [holder.info for holder in holders(job)]
+
+    stuck = []
+    for info in in_the_way:
+        if info not in cluster.not_running or not info.after_quota:
+            continue
+        since = reason_since(cluster, info, info.after_quota)
+        seconds = overdue(info.after_quota, since, cluster.view.now)
+        if seconds:
+            stuck.append(StuckHolder(info, seconds))
+    return sorted(stuck, key=lambda holder: -holder.seconds)

@@ -13,39 +13,63 @@ from ..reasons.evidence import NamespaceContext
 from ..reasons.job import DEPENDS_ON_DEFAULT_CLASS, refused_submission
 from .prediction import predict
 
-DEFAULT_CLASS = "default"
+_DEFAULT_CLASS = "default"
+_DEFAULTING_GATE = "WorkloadPriorityClassDefaulting"
+
+
+class Submission(NamedTuple):
+    """The Job that a dry run asks about."""
+
+    shape: Shape
+    priority_class: str | None = None
+    priority: int = 0
+    """It counts only without a WorkloadPriorityClass."""
 
 
 class DryRun(NamedTuple):
+    """The Workload that Kueue would make of a submission, and what would stand in its way."""
+
     info: WorkloadInfo
     findings: tuple[Finding, ...]
 
 
-class Submission(NamedTuple):
-    shape: Shape
-    priority_class: str | None = None
-    priority: int = 0
-    """For want of a WorkloadPriorityClass."""
-
-
 def dry_run(cluster: ClusterState, context: NamespaceContext, queue: str, job: Submission, budget: Budget) -> DryRun:
-    """A feature gate, on by default after Kueue 0.19, gives the class named `default` to a Job that names none."""
-    plain, config = _diagnose(cluster, context, queue, job), cluster.view.config
-    gate = dict(config.feature_gates).get("WorkloadPriorityClassDefaulting") if config else None
-    if job.priority_class or gate is False or DEFAULT_CLASS not in cluster.view.of(kinds.PRIORITY_CLASSES):
-        return plain
-    defaulted = _diagnose(cluster, context, queue, job._replace(priority_class=DEFAULT_CLASS))
-    if gate:
+    """Return the diagnosis of a Job submitted to this LocalQueue now.
+
+    A feature gate, on by default after Kueue 0.19, gives the class named `default` to a Job that names none. Where the
+    configuration does not set that gate, both cases are tried, and the answer is unknown if their outcomes differ.
+    """
+    as_given = _diagnose(cluster, context, queue, job)
+    config = cluster.view.config
+    defaulting = dict(config.feature_gates).get(_DEFAULTING_GATE) if config else None
+    if job.priority_class or defaulting is False or _DEFAULT_CLASS not in cluster.view.of(kinds.PRIORITY_CLASSES):
+        return as_given
+
+    defaulted = _diagnose(cluster, context, queue, job._replace(priority_class=_DEFAULT_CLASS))
+    if defaulting:
         return defaulted
-    if predict(cluster, *plain, budget).outcome == predict(cluster, *defaulted, budget).outcome:
-        return plain
-    return DryRun(plain.info, (DEPENDS_ON_DEFAULT_CLASS,))
+    outcome_as_given = predict(cluster, as_given.info, as_given.findings, budget).outcome
+    outcome_if_defaulted = predict(cluster, defaulted.info, defaulted.findings, budget).outcome
+    if outcome_as_given == outcome_if_defaulted:
+        return as_given
+    return DryRun(as_given.info, (DEPENDS_ON_DEFAULT_CLASS,))
 
 
 def _diagnose(cluster: ClusterState, context: NamespaceContext, queue: str, job: Submission) -> DryRun:
     view = cluster.view
-    found = view.of(kinds.PRIORITY_CLASSES).get(job.priority_class or "")
-    priority = (found.value or 0) if found else job.priority
-    info = workload_info(Workload(context.name, "", view.now, queue, priority, None, None, shape=job.shape), context)
+    priority_class = view.of(kinds.PRIORITY_CLASSES).get(job.priority_class or "")
+    workload = Workload(
+        namespace=context.name,
+        name="",
+        created=view.now,
+        local_queue=queue,
+        priority=(priority_class.value or 0) if priority_class else job.priority,
+        job=None,
+        job_kind=None,
+        shape=job.shape,
+    )
+    info = workload_info(workload, context)
     refusal = refused_submission(view, job.shape, job.priority_class)
-    return DryRun(info, (refusal,) if refusal else cluster.findings(info))
+    if refusal:
+        return DryRun(info, (refusal,))
+    return DryRun(info, cluster.findings(info))

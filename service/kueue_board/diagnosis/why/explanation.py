@@ -1,14 +1,20 @@
-"""Everything that is known about one Job's wait. The wording reads it, and works out nothing itself."""
+"""Everything that is known about one Job's wait. The wording reads it, and works out nothing itself.
 
-from collections.abc import Mapping
+Most facts are worked out when they are first read. Options take much longer, so a table that shows them runs
+`search_options` first.
+"""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from ...model.owner_kinds import OwnerObject
 from ...model.requests import Demand
+from ...model.steps import Steps
 from ...scheduler.evaluate import Decision, Mode, evaluate
-from ...scheduler.flavors import Rejection, checks_for
+from ...scheduler.flavors import FlavorOptions, Rejection, checks_for
 from ...scheduler.snapshot import Budget, CohortSnapshot
 from ...scheduler.topology import TopologyRoom
 from ..cache.cluster import ClusterState
@@ -37,14 +43,20 @@ _ABOUT_QUOTA = (
 _NO_OPTIONS = (Reason.NOT_QUEUED, Reason.INVALID_REQUEST, Reason.WAITING_FOR_PREEMPTED_WORKLOADS)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Explanation:
-    """Each fact is worked out when it is first read."""
+    """The facts about one Job in one state of the cluster."""
 
     cluster: ClusterState
     subject: Subject
     findings: tuple[Finding, ...]
+    """All that stands in its way, with its reason first."""
     budget: Budget = field(default_factory=lambda: Budget(MOST_WORK), kw_only=True)
+    """The work that its prediction and options may take. The rows of one dry run share it."""
+    searched_options: list[Option] | None = field(default=None, init=False)
+    """None until `search_options` has run."""
+
+    # The Job, and where it stands
 
     @property
     def reason(self) -> Reason:
@@ -56,13 +68,13 @@ class Explanation:
 
     @property
     def info(self) -> WorkloadInfo:
-        """For the reasons that only a Workload can have."""
+        """Return its Workload. Use it only for the reasons that a Job without one cannot have."""
         assert self.subject.info is not None
         return self.subject.info
 
     @property
     def owner(self) -> OwnerObject | None:
-        """The object that was submitted, where it is not a batch Job and can be read."""
+        """Return the object that was submitted, where it is not a batch Job and can be read."""
         subject = self.subject
         if subject.info:
             return self.cluster.namespace(subject.namespace).owner_of(subject.info.workload)
@@ -70,12 +82,16 @@ class Explanation:
 
     @property
     def parts(self) -> Parts:
-        return self.cluster.namespace(self.subject.namespace).parts_of(self.info.workload, self.info.job)
+        """Return the objects between its Workload and its containers."""
+        namespace = self.cluster.namespace(self.subject.namespace)
+        return namespace.parts_of(self.info.workload, self.info.job)
 
     @cached_property
     def since(self) -> int | None:
-        """Since when its reason has held."""
-        return reason_since(self.cluster, self.info, self.findings[0]) if self.subject.info else self.subject.since
+        """Return the time since which its reason has held."""
+        if self.subject.info is None:
+            return self.subject.since
+        return reason_since(self.cluster, self.info, self.findings[0])
 
     @property
     def queue(self) -> QueueState:
@@ -86,17 +102,35 @@ class Explanation:
         return self.subject.info is not None and self.info.after_quota is None
 
     @cached_property
-    def demand(self) -> Demand | None:
-        """What Kueue counts for it."""
-        return self.queue.members.effective_request(self.info)[0]
+    def ahead(self) -> list[WorkloadInfo]:
+        """Return the waiting Workloads that Kueue puts before it."""
+        if self.subject.info is None:
+            return []
+        return list(self.queue.members.ahead_of(self.info))
 
-    @cached_property
-    def evidence(self) -> QuotaEvidence | None:
-        return self.queue.members.evidence(self.info) if self.waits_for_quota else None
+    @property
+    def overtaken_by(self) -> Literal["usage", "boost"] | None:
+        """Return what puts a Workload of a lower priority ahead of it, if one is."""
+        members = self.queue.members
+        priority = self.info.workload.priority or 0
+        for other in members.ahead_of(self.info):
+            if (other.workload.priority or 0) >= priority:
+                continue
+            if members.line.order(other).negative_priority <= members.line.order(self.info).negative_priority:
+                return "boost"
+            return "usage" if members.inputs.usage_order else None
+        return None
+
+    @property
+    def head_never_starts(self) -> bool:
+        head = self.queue.members.line.head
+        return head is not None and bool(never_starts(self.cluster.findings(head)))
+
+    # What Kueue would do with it
 
     @cached_property
     def prediction(self) -> Prediction | None:
-        """None once it has quota, and for what has no Workload."""
+        """Return what Kueue would do with it now. It is None once it has quota, and without a Workload."""
         if not self.waits_for_quota:
             return None
         prediction = predict(self.cluster, self.info, self.findings, self.budget)
@@ -106,99 +140,30 @@ class Explanation:
 
     @property
     def outcome(self) -> Outcome | None:
-        if self.subject.info is None and self.reason is not Reason.FINISHED:
-            return "unknown" if self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else "waits"
-        return self.prediction and self.prediction.outcome
+        if self.prediction:
+            return self.prediction.outcome
+        if self.subject.info or self.reason is Reason.FINISHED:
+            return None
+        return "unknown" if self.reason in (Reason.UNKNOWN, Reason.NOT_FOUND) else "waits"
 
     @property
     def never_starts(self) -> bool | None:
-        if self.subject.info and not self.info.submitted and self.placement_hidden:
-            return never_starts(self.findings) or None
-        return never_starts(self.findings)
+        """Return whether it cannot start as submitted, however much quota comes free."""
+        never = never_starts(self.findings)
+        is_dry_run = self.subject.info is not None and not self.info.submitted
+        if is_dry_run and not never and self.placement_hidden:
+            return None
+        return never
 
-    @cached_property
+    @property
     def options(self) -> list[Option]:
-        """Empty unless it has to wait."""
-        if not self.prediction or self.reason in _NO_OPTIONS:
-            return []
-        if self.outcome not in ("waits", "never") and self.reason is not Reason.RESOURCE_NOT_COVERED:
-            return []
-        found = OptionSearch(self.cluster, self.info, self.fit, self.budget).options()
-        return [option for option in found if not placement_is_hidden(self.cluster.nodes, option.prediction.decision)]
-
-    @cached_property
-    def _snapshot(self) -> CohortSnapshot | None:
-        return self.cluster.snapshot(self.info.cluster_queue) if self.evidence else None
-
-    @cached_property
-    def _decision(self) -> Decision | None:
-        """Its admission; or else, where the quota is free, the attempt that came nearest to placing its Pods."""
-        if self.prediction and self.prediction.decision:
-            return self.prediction.decision
-        unplaced = any(each.reason is Reason.TOPOLOGY_PLACEMENT_FAILED for each in self.findings)
-        request = self.queue.members.request(self.info) if unplaced else None
-        decision = evaluate(self._snapshot, request, preempt=False) if self._snapshot and request else None
-        return decision if decision and decision.unplaced else None
-
-    @cached_property
-    def _assigned(self) -> Decision | None:
-        """With the flavors that `fit` describes, also where it does not fit."""
-        if self._decision or not self.evidence:
-            return self._decision
-        options = self.evidence.options.least
-        flavors = nearest_assignment(options, self.queue.quota)
-        return Decision(Mode.NO_FIT, options, flavors) if all(flavors) else None
-
-    def _topology_fit(self, rooms: Mapping[str, TopologyRoom]) -> TopologyFit | None:
-        if not (self._snapshot and self._assigned and self._assigned.options):
-            return None
-        return topology_fit(self._snapshot.with_rooms(rooms), self._assigned.options, self._assigned.flavors)
-
-    @cached_property
-    def placement(self) -> TopologyFit | None:
-        return self._topology_fit(self._snapshot.rooms if self._snapshot else {})
-
-    @cached_property
-    def placement_when_empty(self) -> TopologyFit | None:
-        nodes = self.evidence.nodes if self.evidence else {}
-        return self._topology_fit({name: each.empty for name, each in nodes.items() if each.empty})
-
-    @property
-    def pods_that_fit(self) -> int | None:
-        if self.placement and not self.placement.fits:
-            return self.placement.fitting if self.cluster.setup.room_known else None
-        options = self._assigned and self._assigned.options
-        if not (options and self.evidence and self.prediction):
-            return None
-        pods = sum(each.pods for each in options.pod_sets)
-        if self.evidence.options.optional_pods and self.prediction.outcome != "unknown":
-            return pods if self.prediction.admitted else 0
-        return pods if self.placement and self.cluster.setup.room_known else None
-
-    @cached_property
-    def no_node(self) -> NoNode | None:
-        assigned = self._assigned
-        return (
-            without_a_node(self.cluster.nodes, assigned.options, assigned.flavors)
-            if assigned and assigned.options
-            else None
-        )
-
-    @property
-    def nodes_hidden(self) -> bool:
-        """Whether its Pods were not matched against the Nodes of a flavor that it would get."""
-        nodes = self.cluster.nodes
-        return self._assigned is not None and any(
-            nodes[name].hidden for name in self._assigned.flavors if name in nodes
-        )
-
-    @property
-    def placement_hidden(self) -> bool:
-        """Whether its admission depends on those Nodes."""
-        return placement_is_hidden(self.cluster.nodes, self._assigned)
+        """Return the single changes that would start it now, as `search_options` found them."""
+        assert self.searched_options is not None, "search_options has not run"
+        return self.searched_options
 
     @property
     def preemption_limits(self) -> list[PreemptionLimit]:
+        """Return why Kueue preempts nothing for it, if it waits for quota."""
         request = self.queue.members.request(self.info)
         if not (self._snapshot and request and self.short and self.outcome == "waits"):
             return []
@@ -206,61 +171,189 @@ class Explanation:
 
     @property
     def checks(self) -> list[str]:
-        """Those that it would have to pass, with the flavors that it would get."""
+        """Return the admission checks that it would have to pass, with the flavors that it would get."""
         queue = self.queue.queue
-        return checks_for(queue, self.chosen_flavors or queue.flavors) if queue else []
+        if queue is None:
+            return []
+        return checks_for(queue, self.chosen_flavors or queue.flavors)
+
+    @property
+    def admitted_pods(self) -> int | None:
+        """Return how many of its Pods Kueue would admit, where partial admission leaves some out."""
+        decision = self.prediction.decision if self.prediction else None
+        if not (decision and decision.options and self.demand):
+            return None
+        pods = _pod_count(decision.options)
+        return None if pods == self.demand.pods else pods
+
+    @cached_property
+    def _snapshot(self) -> CohortSnapshot | None:
+        return self.cluster.snapshot(self.info.cluster_queue) if self.evidence else None
+
+    @cached_property
+    def _decision(self) -> Decision | None:
+        """Return its admission; or else, where the quota is free, the attempt that came nearest to placing its Pods."""
+        if self.prediction and self.prediction.decision:
+            return self.prediction.decision
+        if not any(finding.reason is Reason.TOPOLOGY_PLACEMENT_FAILED for finding in self.findings):
+            return None
+        request = self.queue.members.request(self.info)
+        if not (self._snapshot and request):
+            return None
+        decision = evaluate(self._snapshot, request, preempt=False)
+        return decision if decision.unplaced else None
+
+    @cached_property
+    def _assigned(self) -> Decision | None:
+        """Return a decision with the flavors that `fit` describes, also where it does not fit."""
+        if self._decision or not self.evidence:
+            return self._decision
+        options = self.evidence.options.least
+        flavors = nearest_assignment(options, self.queue.quota)
+        return Decision(Mode.NO_FIT, options, flavors) if all(flavors) else None
+
+    # Its request beside the quota
+
+    @cached_property
+    def demand(self) -> Demand | None:
+        """Return the request that Kueue counts for it."""
+        demand, _message = self.queue.members.effective_request(self.info)
+        return demand
+
+    @cached_property
+    def evidence(self) -> QuotaEvidence | None:
+        """Return what the rules about quota are given. It is None where request and quota cannot be compared."""
+        return self.queue.members.evidence(self.info) if self.waits_for_quota else None
 
     @cached_property
     def fit(self) -> list[FitRow]:
+        """Return a row for each pod set, flavor and resource; from Kueue's message, if the quota cannot be read."""
         if self.evidence:
             return fit_of(self.evidence, self.queue.quota, self._decision)
-        demand, message = self.queue.members.effective_request(self.info) if self.waits_for_quota else (None, None)
-        return rows_from_complaints(message.complaints, demand.totals) if demand and message else []
+        if not self.waits_for_quota:
+            return []
+        demand, message = self.queue.members.effective_request(self.info)
+        if not (demand and message):
+            return []
+        return rows_from_complaints(message.complaints, demand.totals)
 
     @property
     def chosen_flavors(self) -> list[str]:
         return list(dict.fromkeys(row.flavor for row in self.fit if row.chosen and row.flavor))
 
     @property
-    def admitted_pods(self) -> int | None:
-        """How many of its Pods Kueue would admit, where partial admission leaves some out."""
-        options = self.prediction and self.prediction.decision and self.prediction.decision.options
-        pods = sum(each.pods for each in options.pod_sets) if options else None
-        return pods if self.demand and pods != self.demand.pods else None
-
-    @property
     def rejections(self) -> tuple[Rejection, ...]:
-        """Those of the first pod set that no flavor suits."""
-        steps = self.evidence.options.steps if self.evidence else ()
-        return next((step.rejections for step in steps if not step.flavors), ())
+        """Return why each flavor is ruled out, for the first pod set that no flavor suits."""
+        if self.evidence:
+            for step in self.evidence.options.steps:
+                if not step.flavors:
+                    return step.rejections
+        return ()
 
     @cached_property
     def short(self) -> FitRow | None:
+        """Return the row of the resource that it is shortest of."""
         return bottleneck(self.fit)
 
     @property
     def numbers(self) -> FitRow | None:
-        """The shortage, where it is what the reason is about."""
+        """Return the shortage, where that is what its reason is about."""
         return self.short if self.reason in _ABOUT_QUOTA else None
 
+    # Its Pods beside the Nodes
+
     @cached_property
-    def ahead(self) -> list[WorkloadInfo]:
-        return list(self.queue.members.ahead_of(self.info)) if self.subject.info else []
+    def placement(self) -> TopologyFit | None:
+        """Return how its Pods fit the topology now."""
+        return self._topology_fit(self._snapshot.rooms) if self._snapshot else None
+
+    @cached_property
+    def placement_when_empty(self) -> TopologyFit | None:
+        """Return how its Pods would fit the topology if no other Workload were placed there."""
+        if not self.evidence:
+            return None
+        empty_rooms = {flavor: nodes.empty for flavor, nodes in self.evidence.nodes.items() if nodes.empty}
+        return self._topology_fit(empty_rooms)
+
+    def _topology_fit(self, rooms: Mapping[str, TopologyRoom]) -> TopologyFit | None:
+        if not (self._snapshot and self._assigned and self._assigned.options):
+            return None
+        return topology_fit(self._snapshot.with_rooms(rooms), self._assigned.options, self._assigned.flavors)
 
     @property
-    def overtaken_by(self) -> Literal["usage", "boost"] | None:
-        """What puts a Workload of a lower priority ahead of it."""
-        members, priority = self.queue.members, self.info.workload.priority or 0
-        lower = next((each for each in members.ahead_of(self.info) if (each.workload.priority or 0) < priority), None)
-        if lower and members.line.order(lower).negative_priority <= members.line.order(self.info).negative_priority:
-            return "boost"
-        return "usage" if lower and members.inputs.usage_order else None
+    def pods_that_fit(self) -> int | None:
+        """Return how many of its Pods the best topology domain holds now, or partial admission would let in."""
+        room_known = self.cluster.setup.room_known
+        if self.placement and not self.placement.fits:
+            return self.placement.fitting if room_known else None
+        if not (self._assigned and self._assigned.options and self.evidence and self.prediction):
+            return None
+        pods = _pod_count(self._assigned.options)
+        if self.evidence.options.optional_pods and self.prediction.outcome != "unknown":
+            return pods if self.prediction.admitted else 0
+        return pods if self.placement and room_known else None
+
+    @cached_property
+    def no_node(self) -> NoNode | None:
+        """Return the first pod set whose Pods none of the present Nodes could hold."""
+        if not (self._assigned and self._assigned.options):
+            return None
+        return without_a_node(self.cluster.nodes, self._assigned.options, self._assigned.flavors)
 
     @property
-    def head_never_starts(self) -> bool:
-        head = self.queue.members.line.head
-        return head is not None and bool(never_starts(self.cluster.findings(head)))
+    def nodes_hidden(self) -> bool:
+        """Return whether its Pods were not matched against the Nodes of a flavor that it would get."""
+        if self._assigned is None:
+            return False
+        nodes = self.cluster.nodes
+        return any(nodes[flavor].hidden for flavor in self._assigned.flavors if flavor in nodes)
+
+    @property
+    def placement_hidden(self) -> bool:
+        """Return whether its admission depends on Nodes that its Pods were not matched against."""
+        return placement_is_hidden(self.cluster.nodes, self._assigned)
 
 
 def stage_of(subject: Subject, reason: Reason) -> Stage:
-    return "submission" if subject.info is None and reason is Reason.UNKNOWN else reason.info.stage
+    """Return how far a Job has got. `Unknown` can arise before there is a Workload, and after."""
+    if subject.info is None and reason is Reason.UNKNOWN:
+        return "submission"
+    return reason.info.stage
+
+
+def search_options(jobs: Sequence[Explanation]) -> Steps[None]:
+    """Find the options of all the Jobs of one answer, unless that has been done.
+
+    The Jobs share a budget, so the order is fixed: every prediction, and then each Job's options. Requests share the
+    Jobs, and one may run or be dropped during another's pause. So the search spends a copy of the budget, and stores
+    nothing before its end.
+    """
+    if all(job.searched_options is not None for job in jobs):
+        return
+    waiting = []
+    for job in jobs:
+        if _may_have_options(job):
+            waiting.append(job)
+        yield
+
+    budget = copy(jobs[0].budget)
+    options_of: dict[Explanation, list[Option]] = {}
+    for job in waiting:
+        options = yield from OptionSearch(job.cluster, job.info, job.fit, budget).options()
+        options_of[job] = [
+            option for option in options if not placement_is_hidden(job.cluster.nodes, option.prediction.decision)
+        ]
+        yield
+
+    for job in jobs:
+        job.searched_options = options_of.get(job, [])
+
+
+def _may_have_options(job: Explanation) -> bool:
+    if not job.prediction or job.reason in _NO_OPTIONS:
+        return False
+    return job.outcome in ("waits", "never") or job.reason is Reason.RESOURCE_NOT_COVERED
+
+
+def _pod_count(options: FlavorOptions) -> int:
+    return sum(pod_set.pods for pod_set in options.pod_sets)

@@ -1,4 +1,8 @@
-"""Single changes that would start a waiting Workload now. Each is tried through the scheduler."""
+"""Single changes that would start a waiting Workload now. Each is tried through the scheduler.
+
+A user's change is tried as a new submission that takes the place of the present one. An administrator's is tried as an
+edit of the ClusterQueue, after which Kueue tries every waiting Workload of the cohort tree again.
+"""
 
 import math
 from bisect import bisect_left
@@ -10,12 +14,13 @@ from typing import Any, Literal, NamedTuple
 from ...model import kinds
 from ...model.pod_set import PodSet, TopologyRequest, shape_of
 from ...model.quantity import quantity_text
-from ...model.queues import ClusterQueue, FlavorResource, PriorityClass
+from ...model.queues import ClusterQueue, Flavor, FlavorResource, PriorityClass
 from ...model.selectors import Taint, Toleration, untolerated
+from ...model.steps import Steps
 from ...model.workload import Workload
 from ...scheduler.evaluate import Mode, evaluate
 from ...scheduler.flavors import UndecidedError
-from ...scheduler.snapshot import Budget
+from ...scheduler.snapshot import Budget, CohortSnapshot
 from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo, workload_info
 from ..reasons.codes import Cause
@@ -25,13 +30,18 @@ from .prediction import Prediction, predict, predict_after_edit
 from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
 
 Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota", "policy"]
+_NewTopology = Mapping[TopologyRequest | None, TopologyRequest | None]
+"""What each topology request of the pod sets becomes. None is no annotation."""
 _WAITS = Prediction("waits")
 _WORK_TO_DIAGNOSE = 120
 _MOST_RAISES = 12
 _MOST_WORK_ON_QUOTA = 6_000
+_WIDER_RECLAIM_POLICIES = {"Never": ("LowerPriority", "Any"), "LowerPriority": ("Any",)}
 
 
 class Option(NamedTuple):
+    """One change, and what Kueue would do after it."""
+
     change: Change
     value: str | None
     """None where the work budget ended before this kind of change had been tried."""
@@ -41,6 +51,7 @@ class Option(NamedTuple):
     nominal: Mapping[FlavorResource, int] = {}
     """The quotas to raise, with their new amounts."""
     has_nodes: bool = True
+    """The present Nodes could hold its Pods."""
     annotated: tuple[PodSet, ...] = ()
     """The pod sets whose topology annotation changes, as they are now."""
     administrators_only: bool = False
@@ -52,15 +63,23 @@ class Option(NamedTuple):
 
 
 class OptionSearch:
-    """A user's change is tried as a new submission that takes the place of the present one."""
+    """Tries each kind of change for one Workload, within a budget of work."""
 
     def __init__(self, cluster: ClusterState, info: WorkloadInfo, fit: list[FitRow], budget: Budget) -> None:
-        self._cluster, self._info, self._fit, self._budget = cluster, info, fit, budget
+        self._cluster = cluster
+        self._info = info
+        self._fit = fit
+        self._budget = budget
         self._pod_sets = info.workload.shape.pod_sets if info.workload.shape else ()
-        self._state = cluster.queues[info.cluster_queue]
-        self._flavors = list(self._state.members.layout.flavors.values()) if self._state.members.layout else []
+        self._queue_state = cluster.queues[info.cluster_queue]
+        self._layout = self._queue_state.members.layout
+        self._flavors = list(self._layout.flavors.values()) if self._layout else []
 
-    def options(self) -> list[Option]:
+    def options(self) -> Steps[list[Option]]:
+        """Return the changes that get it admitted, and one unknown option for each kind that the budget cut short."""
+        # If it would start as it is, then what holds it back is nothing that these changes end.
+        if not self._pod_sets or self._info.workload.replaces or self._starts_unchanged():
+            return []
         searches: dict[Change, Iterator[Option]] = {
             "pods": self._fewer_pods(),
             "toleration": self._tolerations(),
@@ -71,20 +90,19 @@ class OptionSearch:
             "policy": self._policies(),
             "quota": self._quota(),
         }
-        found: list[Option] = []
-        # If it would start as it is, then what holds it back is nothing that these changes end.
-        if not self._pod_sets or self._info.workload.replaces or self._starts_unchanged():
-            return found
+        options: list[Option] = []
         for change, search in searches.items():
+            yield
             try:
                 for option in search:
                     if option.prediction.admitted:
-                        found.append(self._with_nodes(option))
+                        options.append(option._replace(has_nodes=self._has_nodes(option)))
                     elif option.value is None:
-                        found.append(option)
+                        options.append(option)
+                    yield
             except UndecidedError:
-                found.append(_undecided(change))
-        return sorted(found, key=lambda each: (each.value is None, each.who != "user", len(each.prediction.victims)))
+                options.append(_undecided(change))
+        return sorted(options, key=_smallest_first)
 
     def _starts_unchanged(self) -> bool:
         try:
@@ -92,128 +110,171 @@ class OptionSearch:
         except UndecidedError:
             return False
 
-    def _with_nodes(self, option: Option) -> Option:
+    def _has_nodes(self, option: Option) -> bool:
         decision = option.prediction.decision
         assert decision and decision.options
-        lacking = without_a_node(self._cluster.nodes, decision.options, decision.flavors) or any(
-            exceeds_nodes(self._cluster, pair, decision.usage.get(pair, 0)) for pair in option.nominal
-        )
-        return option._replace(has_nodes=not lacking)
+        if without_a_node(self._cluster.nodes, decision.options, decision.flavors):
+            return False
+        return not any(exceeds_nodes(self._cluster, pair, decision.usage.get(pair, 0)) for pair in option.nominal)
+
+    # A user's changes
 
     def _submit(self, pod_sets: Iterable[PodSet] | None = None, **changes: Any) -> Prediction:
-        cluster, old = self._cluster, self._info.workload
+        """Return what Kueue would do if the Job were submitted again, with these pod sets or fields of its Workload.
+
+        Raise UndecidedError when the budget ends.
+        """
+        cluster = self._cluster
         self._budget.spend(_WORK_TO_DIAGNOSE * len(self._pod_sets))
-        new = Workload(old.namespace, "", cluster.view.now, old.local_queue, old.priority, None, None)._replace(
-            shape=old.shape if pod_sets is None else shape_of(tuple(pod_sets)),
-            uid=old.uid or old.name or None,
-            priority_boost=old.priority_boost,
-        )
-        info = workload_info(new._replace(**changes), self._info.context)
-        findings, snapshot = cluster.findings(info), cluster.snapshot(info.cluster_queue)
-        request = cluster.queues[info.cluster_queue].members.request(info)
-        if any(each.cause is Cause.TOO_MANY_FLAVOR_CHOICES for each in findings):
+        workload = self._resubmitted(pod_sets)._replace(**changes)
+        info = workload_info(workload, self._info.context)
+        findings = cluster.findings(info)
+        if any(finding.cause is Cause.TOO_MANY_FLAVOR_CHOICES for finding in findings):
             raise UndecidedError
-        if not (snapshot and request and all(map(is_up_to_the_scheduler, findings))):
+
+        snapshot = cluster.snapshot(info.cluster_queue)
+        request = cluster.queues[info.cluster_queue].members.request(info)
+        if not (snapshot and request and all(is_up_to_the_scheduler(finding) for finding in findings)):
             return _WAITS
-        if evaluate(snapshot.copy(self._budget), request).mode < Mode.PREEMPT:  # It spares the cycles.
+        # One evaluation rules out most changes, and costs far less than the cycles.
+        if evaluate(snapshot.copy(self._budget), request).mode < Mode.PREEMPT:
             return _WAITS
         prediction = predict(cluster, info, findings, self._budget, all_evictions=True)
         if prediction.cause == "budget":
             raise UndecidedError
         return prediction
 
-    def _fewer_pods(self) -> Iterator[Option]:
-        """The most of its largest pod set that start, and the most that start without preempting.
+    def _resubmitted(self, pod_sets: Iterable[PodSet] | None) -> Workload:
+        """Return a Workload made now. It keeps the UID, by which it takes the place of the present one."""
+        present = self._info.workload
+        return Workload(
+            namespace=present.namespace,
+            name="",
+            created=self._cluster.view.now,
+            local_queue=present.local_queue,
+            priority=present.priority,
+            job=None,
+            job_kind=None,
+            shape=present.shape if pod_sets is None else shape_of(tuple(pod_sets)),
+            uid=present.uid or present.name or None,
+            priority_boost=present.priority_boost,
+        )
 
-        Below half of its Pods it would be another Job, unless its own minCount allows that.
-        """
-        largest = max(self._pod_sets, key=lambda each: each.pods)
-        step = max(1, largest.topology.slices[0].size) if largest.topology and largest.topology.slices else 1
-        fewest = min(math.ceil(largest.pods / 2), largest.min_pods or largest.pods)
-        counts = range((largest.pods - 1) // step * step, max(fewest, 1) - 1, -step)
+    def _fewer_pods(self) -> Iterator[Option]:
+        """Yield the most Pods of its largest pod set that start, and the most that start without preempting."""
+        largest = max(self._pod_sets, key=lambda pod_set: pod_set.pods)
+        pod_set_name = largest.name if len(self._pod_sets) > 1 else None
+        counts = _smaller_counts(largest)
+        if not counts:
+            return
 
         @cache
         def with_pods(pods: int) -> Prediction:
-            return self._submit(
-                each._replace(pods=pods, min_pods=None) if each is largest else each for each in self._pod_sets
-            )
+            smaller = largest._replace(pods=pods, min_pods=None)
+            return self._submit(smaller if pod_set is largest else pod_set for pod_set in self._pod_sets)
 
-        at = 0
+        index = 0
+        last = len(counts) - 1
         for outcomes in (("starts", "preempts"), ("starts",)):
-            if not counts or with_pods(counts[-1]).outcome not in outcomes:
+            if with_pods(counts[last]).outcome not in outcomes:
                 return
-            at = bisect_left(counts, True, at, len(counts) - 1, key=lambda pods: with_pods(pods).outcome in outcomes)
-            prediction = with_pods(counts[at])
-            yield Option("pods", str(counts[at]), prediction, largest.name if len(self._pod_sets) > 1 else None)
+            index = bisect_left(counts, True, lo=index, hi=last, key=lambda pods: with_pods(pods).outcome in outcomes)
+            prediction = with_pods(counts[index])
+            yield Option("pods", str(counts[index]), prediction, pod_set=pod_set_name)
             if not prediction.victims:
                 return
 
     def _tolerations(self) -> Iterator[Option]:
         """Try the taints that each flavor declares. Any other taint of a Node is there to keep Pods off it."""
-        sets: dict[tuple[Taint, ...], None] = {}
-        for flavor in self._flavors:
-            barring = (
-                taint
-                for taint in flavor.taints
-                for pod_set in self._pod_sets
-                if untolerated([taint], pod_set.tolerations + flavor.tolerations)
-            )
-            sets[tuple(dict.fromkeys(barring))] = None
-        for barred in sorted(filter(None, sets), key=len):
-            added = tuple(Toleration(each.key, "Equal", each.value, each.effect) for each in barred)
-            changed = (each._replace(tolerations=each.tolerations + added) for each in self._pod_sets)
-            yield Option("toleration", ",".join(map(str, barred)), self._submit(changed))
+        taint_sets = dict.fromkeys(self._untolerated_taints(flavor) for flavor in self._flavors)
+        for taints in sorted(taint_sets, key=len):
+            if not taints:
+                continue
+            added = tuple(Toleration(taint.key, "Equal", taint.value, taint.effect) for taint in taints)
+            changed = [pod_set._replace(tolerations=pod_set.tolerations + added) for pod_set in self._pod_sets]
+            yield Option("toleration", ",".join(str(taint) for taint in taints), self._submit(changed))
+
+    def _untolerated_taints(self, flavor: Flavor) -> tuple[Taint, ...]:
+        return tuple(
+            taint
+            for taint in dict.fromkeys(flavor.taints)
+            if any(untolerated([taint], pod_set.tolerations + flavor.tolerations) for pod_set in self._pod_sets)
+        )
 
     def _selectors(self) -> Iterator[Option]:
-        for dropped in dict.fromkeys(requirement for each in self._pod_sets for requirement in each.node_selector):
-            changed = (
-                each._replace(node_selector=tuple(kept for kept in each.node_selector if kept != dropped))
-                for each in self._pod_sets
-            )
+        """Try it without each entry of its node selectors, and then without its node affinity."""
+        requirements = [requirement for pod_set in self._pod_sets for requirement in pod_set.node_selector]
+        for dropped in dict.fromkeys(requirements):
+            changed = []
+            for pod_set in self._pod_sets:
+                kept = tuple(requirement for requirement in pod_set.node_selector if requirement != dropped)
+                changed.append(pod_set._replace(node_selector=kept))
             yield Option("node_selector", str(dropped), self._submit(changed))
-        if any(each.affinity for each in self._pod_sets):
-            yield Option(
-                "node_selector", "affinity", self._submit(each._replace(affinity=()) for each in self._pod_sets)
-            )
+        if any(pod_set.affinity for pod_set in self._pod_sets):
+            changed = [pod_set._replace(affinity=()) for pod_set in self._pod_sets]
+            yield Option("node_selector", "affinity", self._submit(changed))
 
     def _topologies(self) -> Iterator[Option]:
-        """The nearest wider level that holds it, else its level as a preference; or the annotation added or dropped."""
-        requests = [each.topology for each in self._pod_sets if each.topology]
-        placing = [bool(flavor.topology) for flavor in self._flavors]
-        changes: dict[str, Mapping[TopologyRequest | None, TopologyRequest | None]] = {}
-        if required := [each for each in requests if each.mode == "required"]:
-            for levels in self._state.members.layout.levels.values() if self._state.members.layout else ():
-                for at in reversed(range(len(levels))):
-                    if narrower := [each for each in required if each.level in levels[at + 1 :]]:
-                        changes[levels[at]] = {each: each._replace(level=levels[at]) for each in narrower}
-            changes["preferred"] = {each: each._replace(mode="preferred") for each in required}
-        if requests and not all(placing):
-            changes["none"] = dict.fromkeys(requests)
-        if not requests and any(placing) and not all(placing):
-            changes["unconstrained"] = {None: TopologyRequest("unconstrained", None, (), None)}
-        for value, new in changes.items():
-            prediction = self._submit(
-                each._replace(topology=new.get(each.topology, each.topology)) for each in self._pod_sets
-            )
+        """Yield the mildest change of its topology annotations that gets it admitted."""
+        for value, new_topology in self._topology_changes().items():
+            changed = [
+                pod_set._replace(topology=new_topology.get(pod_set.topology, pod_set.topology))
+                for pod_set in self._pod_sets
+            ]
+            prediction = self._submit(changed)
             if prediction.admitted:
-                annotated = tuple(pod_set for pod_set in self._pod_sets if pod_set.topology in new)
+                annotated = tuple(pod_set for pod_set in self._pod_sets if pod_set.topology in new_topology)
                 yield Option("topology", value, prediction, annotated=annotated)
                 return
 
+    def _topology_changes(self) -> dict[str, _NewTopology]:
+        """Return each wider level, then its level as a preference, then the annotation dropped or added."""
+        requests = [pod_set.topology for pod_set in self._pod_sets if pod_set.topology]
+        required = [request for request in requests if request.mode == "required"]
+        changes: dict[str, _NewTopology] = {}
+        if required:
+            changes |= self._wider_levels(required)
+            changes["preferred"] = {request: request._replace(mode="preferred") for request in required}
+
+        some_flavor_has_topology = any(flavor.topology for flavor in self._flavors)
+        some_flavor_has_none = any(not flavor.topology for flavor in self._flavors)
+        if requests and some_flavor_has_none:
+            changes["none"] = dict.fromkeys(requests)
+        if not requests and some_flavor_has_topology and some_flavor_has_none:
+            changes["unconstrained"] = {None: TopologyRequest("unconstrained", None, (), None)}
+        return changes
+
+    def _wider_levels(self, required: Sequence[TopologyRequest]) -> dict[str, _NewTopology]:
+        """Return, by level and the nearest first, the requests widened to each level above one that is required."""
+        changes: dict[str, _NewTopology] = {}
+        if not self._layout:
+            return changes
+        for levels in self._layout.levels.values():
+            for index, level in reversed(list(enumerate(levels))):
+                levels_below = levels[index + 1 :]
+                narrower = [request for request in required if request.level in levels_below]
+                if narrower:
+                    changes[level] = {request: request._replace(level=level) for request in narrower}
+        return changes
+
     def _local_queues(self) -> Iterator[Option]:
-        for name in sorted(self._info.context.local_queues.keys() - {self._info.workload.local_queue}):
+        other_queues = self._info.context.local_queues.keys() - {self._info.workload.local_queue}
+        for name in sorted(other_queues):
             yield Option("local_queue", name, self._submit(local_queue=name))
 
     def _priority_classes(self) -> Iterator[Option]:
-        """Find the lowest class that does it among those that the namespace uses, and any lower one among the rest."""
+        """Yield the lowest class that gets it admitted among those that its namespace uses, and any lower other one."""
         workload = self._info.workload
         higher = [
             priority_class
             for priority_class in self._cluster.view.all(kinds.PRIORITY_CLASSES)
             if (priority_class.value or 0) > (workload.priority or 0)
         ]
+        if not higher:
+            return
         higher.sort(key=lambda priority_class: (priority_class.value or 0, priority_class.name))
-        in_use = self._cluster.namespace(workload.namespace).priority_classes if higher else set()
+        in_use = self._cluster.namespace(workload.namespace).priority_classes
+
         used = self._first_class_that_starts([candidate for candidate in higher if candidate.name in in_use])
         if used:
             yield used
@@ -232,55 +293,96 @@ class OptionSearch:
                 return Option("priority_class", priority_class.name, prediction)
         return None
 
-    def _editable(self) -> ClusterQueue | None:
-        return self._state.queue if all(map(is_up_to_the_queue, self._cluster.findings(self._info))) else None
+    # An administrator's changes
+
+    def _queue_to_edit(self) -> ClusterQueue | None:
+        """Return its ClusterQueue, if other quota or policies there could end all that stands in its way."""
+        if all(is_up_to_the_queue(finding) for finding in self._cluster.findings(self._info)):
+            return self._queue_state.queue
+        return None
 
     def _policies(self) -> Iterator[Option]:
-        queue, snapshot = self._editable(), self._cluster.snapshot(self._info.cluster_queue)
-        request = self._state.members.request(self._info)
+        """Yield, for each policy of its ClusterQueue, the mildest value that gets it admitted."""
+        queue = self._queue_to_edit()
+        snapshot = self._cluster.snapshot(self._info.cluster_queue)
+        request = self._queue_state.members.request(self._info)
         if not (queue and snapshot and request):
             return
-        edits: list[dict[str, ClusterQueue]] = []  # For each policy, the mildest value first.
-        if self._state.strict:
-            edits.append({"queueingStrategy=BestEffortFIFO": queue._replace(strategy="BestEffortFIFO")})
-        if queue.preempts_within == "Never":
-            edits.append({"withinClusterQueue=LowerPriority": queue._replace(preempts_within="LowerPriority")})
-        if queue.cohort:
-            wider = {"Never": ("LowerPriority", "Any"), "LowerPriority": ("Any",)}.get(queue.reclaims, ())
-            edits.append({f"reclaimWithinCohort={each}": queue._replace(reclaims=each) for each in wider})
-        for policy in edits:
-            for value, spec in policy.items():
-                edited = snapshot.with_queue(spec, self._budget)
-                hopeful = evaluate(edited, request).mode >= Mode.PREEMPT
-                if hopeful and (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
+        for edits in self._policy_edits(queue):
+            for value, edited_queue in edits.items():
+                edited = snapshot.with_queue(edited_queue, self._budget)
+                if evaluate(edited, request).mode < Mode.PREEMPT:
+                    continue
+                prediction = predict_after_edit(self._cluster, edited, self._info)
+                if prediction.admitted:
                     yield Option("policy", value, prediction)
                     break
 
+    def _policy_edits(self, queue: ClusterQueue) -> Iterator[dict[str, ClusterQueue]]:
+        """Yield, for each policy, the queue with each more permissive value, the mildest first."""
+        if self._queue_state.strict:
+            yield {"queueingStrategy=BestEffortFIFO": queue._replace(strategy="BestEffortFIFO")}
+        if queue.preempts_within == "Never":
+            yield {"withinClusterQueue=LowerPriority": queue._replace(preempts_within="LowerPriority")}
+        if queue.cohort:
+            wider = _WIDER_RECLAIM_POLICIES.get(queue.reclaims, ())
+            yield {f"reclaimWithinCohort={policy}": queue._replace(reclaims=policy) for policy in wider}
+
     def _quota(self) -> Iterator[Option]:
-        """Raised by what it lacks, and again for as long as those that Kueue tries before it take the new quota."""
-        queue, snapshot = self._editable(), self._cluster.snapshot(self._info.cluster_queue)
+        """Yield the nominal quota that gets it admitted."""
+        queue = self._queue_to_edit()
+        snapshot = self._cluster.snapshot(self._info.cluster_queue)
         needs = {row.pair: row.requested or 0 for row in self._fit if row.chosen}
         if not (queue and snapshot and needs.keys() <= queue.quotas.keys()):
             return
-        nominal: dict[FlavorResource, int] = {}
-        edited = snapshot
         # In a large cohort the backlog borrows whatever is added, and the search would use up any budget.
-        budget = Budget(min(self._budget.most - self._budget.spent, _MOST_WORK_ON_QUOTA))
+        work_left = self._budget.most - self._budget.spent
+        budget = Budget(min(work_left, _MOST_WORK_ON_QUOTA))
         try:
-            for _ in range(_MOST_RAISES):
-                available = edited.available(queue.name)
-                if not (lacking := {pair: n - available(pair) for pair, n in needs.items() if n > available(pair)}):
-                    return
-                quotas = edited.tree.members[queue.name].quotas
-                nominal |= {pair: (quotas[pair].nominal or 0) + n for pair, n in lacking.items()}
-                quotas = {**quotas, **{pair: quotas[pair]._replace(nominal=n) for pair, n in nominal.items()}}
-                edited = snapshot.with_queue(queue._replace(quotas=quotas), budget)
-                if (prediction := predict_after_edit(self._cluster, edited, self._info)).admitted:
-                    yield Option("quota", _quota_text(nominal), prediction, nominal=nominal)
-                    return
+            option = self._raise_quota(queue, snapshot, needs, budget)
         finally:
             self._budget.spent += budget.spent
+        if option:
+            yield option
+
+    def _raise_quota(
+        self, queue: ClusterQueue, snapshot: CohortSnapshot, needs: Mapping[FlavorResource, int], budget: Budget
+    ) -> Option | None:
+        """Raise the quota by what it lacks, and again for as long as those that Kueue tries before it take that."""
+        nominal: dict[FlavorResource, int] = {}
+        edited = snapshot
+        for _ in range(_MOST_RAISES):
+            available = edited.available(queue.name)
+            lacking = {pair: need - available(pair) for pair, need in needs.items() if need > available(pair)}
+            if not lacking:
+                return None
+            quotas = dict(edited.tree.members[queue.name].quotas)
+            for pair, shortfall in lacking.items():
+                nominal[pair] = (quotas[pair].nominal or 0) + shortfall
+                quotas[pair] = quotas[pair]._replace(nominal=nominal[pair])
+            edited = snapshot.with_queue(queue._replace(quotas=quotas), budget)
+            prediction = predict_after_edit(self._cluster, edited, self._info)
+            if prediction.admitted:
+                return Option("quota", _quota_text(nominal), prediction, nominal=nominal)
         raise UndecidedError
+
+
+def _smaller_counts(pod_set: PodSet) -> range:
+    """Return the numbers of Pods to try, the largest first and in whole slices.
+
+    Below half of its Pods it would be another Job, unless its own minCount allows that.
+    """
+    slice_size = 1
+    if pod_set.topology and pod_set.topology.slices:
+        slice_size = max(1, pod_set.topology.slices[0].size)
+    most = (pod_set.pods - 1) // slice_size * slice_size
+    fewest = min(math.ceil(pod_set.pods / 2), pod_set.min_pods or pod_set.pods)
+    return range(most, max(fewest, 1) - 1, -slice_size)
+
+
+def _smallest_first(option: Option) -> tuple[bool, bool, int]:
+    """Return a sort key: unknown options last, a user's before an administrator's, and then by their victims."""
+    return option.value is None, option.who != "user", len(option.prediction.victims)
 
 
 def _undecided(change: Change) -> Option:
@@ -292,6 +394,7 @@ def _quota_text(nominal: Mapping[FlavorResource, int]) -> str:
     amounts = {pair: quantity_text(pair.resource, amount) for pair, amount in nominal.items()}
     if len(amounts) == 1:
         return next(iter(amounts.values()))
-    if len({pair.resource for pair in amounts}) == len(amounts):
+    resources = {pair.resource for pair in amounts}
+    if len(resources) == len(amounts):
         return ",".join(f"{pair.resource}={amount}" for pair, amount in amounts.items())
     return ",".join(f"{pair.flavor}:{pair.resource}={amount}" for pair, amount in amounts.items())

@@ -1,6 +1,6 @@
 """A Workload's Pods beside the Nodes: how many fit, and what is short."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...model import kinds
@@ -17,7 +17,10 @@ from ..cache.workload import WorkloadInfo
 from ..reasons.evidence import FlavorNodes
 
 ObjectFilter = Callable[[str, str], bool]
-"""It takes an object's kind and name."""
+"""Returns whether an object counts, given its kind and name."""
+
+
+# Topology domains
 
 
 class DomainFigures(NamedTuple):
@@ -27,15 +30,16 @@ class DomainFigures(NamedTuple):
     free: int
     allocatable: int
     largest_free: int
-    """On one leaf."""
+    """The most that is free on one leaf."""
 
 
 class TopologyFit(NamedTuple):
-    """For the first pod set that does not fit; else for the first that is placed."""
+    """How a pod set fits its flavor's topology: the first that does not fit, or else the first that is placed."""
 
     flavor: str
     pod_set: PodSetDemand
     fitting: int
+    """How many of its Pods fit."""
     room: TopologyRoom
 
     @property
@@ -44,51 +48,85 @@ class TopologyFit(NamedTuple):
 
     @property
     def level(self) -> int | None:
-        """That of the domain which must hold all."""
+        """Return the level of the domain that must hold all of its Pods, if one must."""
         return self.room.topology.required_level(self.pod_set.spec)
 
     @property
     def accepting(self) -> list[bool]:
-        return self.room.topology.accepting(kind_of_pod(self.pod_set)._replace(requests=(), slices=()))
+        """Return for each leaf whether its labels and taints accept the Pods, whatever it has free."""
+        pod = kind_of_pod(self.pod_set)._replace(requests=(), slices=())
+        return self.room.topology.accepting(pod)
+
+    def leaves_by_domain(self) -> dict[int, list[int]]:
+        """Return the leaves that accept the Pods, by their domain at the required level. Without one, all are in 0."""
+        level = self.level
+        domains: dict[int, list[int]] = {}
+        for leaf, accepts_pods in enumerate(self.accepting):
+            if accepts_pods:
+                domain = 0 if level is None else self.room.topology.domain_of[level][leaf]
+                domains.setdefault(domain, []).append(leaf)
+        return domains
 
     def figures(self) -> DomainFigures | None:
-        """Of the resource that is scarcest in the best domain. None if no Node accepts the Pods."""
-        topology, free, level, accepting = self.room.topology, self.room.free, self.level, self.accepting
-        domains: dict[int, list[int]] = {}
-        for leaf in filter(accepting.__getitem__, range(len(accepting))):
-            domains.setdefault(0 if level is None else topology.domain_of[level][leaf], []).append(leaf)
+        """Return the figures of the scarcest resource in the best domain, or None if no Node accepts the Pods."""
+        domains = self.leaves_by_domain()
         if not domains:
             return None
-        nothing, pods = [0] * len(accepting), self.room.counts(self.pod_set).pods
-        asked = dict(kind_of_pod(self.pod_set).requests)
-        first = max(asked, key=is_extended)
-        best = max(
-            domains,
-            key=lambda each: (
-                level is None or pods[level][each],
-                sum(free.get(first, nothing)[n] for n in domains[each]),
-            ),
-        )
+        requests = dict(kind_of_pod(self.pod_set).requests)
+        leaves = domains[self._best_domain(domains, main_resource=max(requests, key=is_extended))]
 
-        def amounts(columns: Mapping[str, list[int]], resource: str) -> list[int]:
-            column = columns.get(resource, nothing)
-            return [max(0, column[leaf]) for leaf in domains[best]]
+        def pods_that_fit(resource: str) -> int:
+            return sum(amount // requests[resource] for amount in _on_leaves(self.room.free, resource, leaves))
 
-        name = min(asked, key=lambda name: (sum(n // asked[name] for n in amounts(free, name)), not is_extended(name)))
-        left = amounts(free, name)
-        return DomainFigures(name, sum(left), sum(amounts(topology.usable, name)), max(left))
+        scarcest = min(requests, key=lambda resource: (pods_that_fit(resource), not is_extended(resource)))
+        free = _on_leaves(self.room.free, scarcest, leaves)
+        allocatable = _on_leaves(self.room.topology.usable, scarcest, leaves)
+        return DomainFigures(scarcest, free=sum(free), allocatable=sum(allocatable), largest_free=max(free))
+
+    def _best_domain(self, domains: Mapping[int, Sequence[int]], main_resource: str) -> int:
+        """Return the domain that holds the most Pods, and of those the one with the most of the resource free."""
+        level = self.level
+        if level is None:
+            return 0
+        pods = self.room.counts(self.pod_set).pods[level]
+        free = self.room.free.get(main_resource)
+
+        def free_in(domain: int) -> int:
+            return sum(free[leaf] for leaf in domains[domain]) if free else 0
+
+        return max(domains, key=lambda domain: (pods[domain], free_in(domain)))
+
+
+def _on_leaves(amounts: Mapping[str, list[int]], resource: str, leaves: Sequence[int]) -> list[int]:
+    """Return the amount of a resource on each of these leaves. One that is overcommitted has none."""
+    if resource not in amounts:
+        return [0] * len(leaves)
+    return [max(0, amounts[resource][leaf]) for leaf in leaves]
 
 
 def topology_fit(snapshot: CohortSnapshot, options: FlavorOptions, assignment: Assignment) -> TopologyFit | None:
-    """None where Kueue would place no Pod, or the room is not known."""
-    if not (steps := options.to_place(assignment, snapshot.rooms)):
+    """Return how the Pods fit these flavors. It is None where Kueue would place no Pod, or the room is not known."""
+    steps = options.to_place(assignment, snapshot.rooms)
+    if not steps:
         return None
     placed = place(snapshot.copy(), steps)
     if isinstance(placed, Unplaced):
-        pod_set = next(each for each in options.pod_sets if each.spec.name == placed.pod_set)
+        pod_set = next(pod_set for pod_set in options.pod_sets if pod_set.spec.name == placed.pod_set)
         return TopologyFit(placed.flavor, pod_set, placed.fitting, snapshot.rooms[placed.flavor])
-    flavor, step = steps[0]
-    return TopologyFit(flavor, step.pod_sets[0], step.pod_sets[0].pods, snapshot.rooms[flavor])
+    flavor, first_step = steps[0]
+    pod_set = first_step.pod_sets[0]
+    return TopologyFit(flavor, pod_set, pod_set.pods, snapshot.rooms[flavor])
+
+
+def placement_is_hidden(nodes: Mapping[str, FlavorNodes], decision: Decision | None) -> bool:
+    """Return whether Kueue would have to place the Pods on Nodes that they must not be matched against."""
+    if not (decision and decision.options):
+        return False
+    hidden = [name for name in decision.flavors if name in nodes and nodes[name].placement_hidden]
+    return bool(hidden and decision.options.to_place(decision.flavors, hidden))
+
+
+# Single Nodes
 
 
 class NoNode(NamedTuple):
@@ -101,68 +139,103 @@ class NoNode(NamedTuple):
     resource: str | None = None
     """One that no Node which accepts the Pods has enough of."""
     largest: int = 0
+    """The most of that resource that such a Node has."""
 
 
 def without_a_node(nodes: Mapping[str, FlavorNodes], options: FlavorOptions, assignment: Assignment) -> NoNode | None:
+    """Return the first pod set whose Pods no present Node of its flavors could hold, even when empty."""
     for pod_set in options.pod_sets:
-        steps = zip(assignment, options.steps, strict=True)
-        names = tuple(name for name, step in steps if any(each is pod_set for each in step.pod_sets))
-        if not names or not pod_set.pods or any(n not in nodes or n in options.layout.delayed for n in names):
+        flavors = _flavors_of(pod_set, options, assignment)
+        nodes_known = all(flavor in nodes and flavor not in options.layout.delayed for flavor in flavors)
+        if not (flavors and pod_set.pods and nodes_known):
             continue
-        flavors, selected = [nodes[name].flavor for name in names], nodes[names[0]].nodes
-        for flavor in flavors[1:]:
-            selected = nodes_of(flavor, selected)
-        pod = kind_of_pod(pod_set)
-        pod = pod._replace(tolerations=pod.tolerations + tuple(each for f in flavors for each in f.tolerations))
-        hidden = any(nodes[name].hidden for name in names)
-        sizes = []
-        for node in (each for each in selected if hidden or accepts(in_service(each), pod, flavors[0])):
-            if node.allocatable is None or all(
-                node.allocatable.get(name, 0) >= n for name, n in pod_set.per_pod.items()
-            ):
-                break
-            sizes.append(node.allocatable)
-        else:
-            largest = {name: max((each.get(name, 0) for each in sizes), default=0) for name in pod_set.per_pod}
-            short = [name for name, amount in pod_set.per_pod.items() if sizes and largest[name] < amount]
-            resource = max(short, key=is_extended, default=None)
-            return NoNode(pod_set, names, len(selected), resource, largest.get(resource or "", 0))
+        no_node = _no_node_for(pod_set, flavors, nodes)
+        if no_node:
+            return no_node
     return None
 
 
-def placement_is_hidden(nodes: Mapping[str, FlavorNodes], decision: Decision | None) -> bool:
-    """Return whether Kueue would have to place the Pods on Nodes that they must not be matched against."""
-    if not (decision and decision.options):
-        return False
-    hidden = [name for name in decision.flavors if name in nodes and nodes[name].placement_hidden]
-    return bool(hidden and decision.options.to_place(decision.flavors, hidden))
+def _flavors_of(pod_set: PodSetDemand, options: FlavorOptions, assignment: Assignment) -> tuple[str, ...]:
+    """Return the flavors that a pod set gets: one for each resource group that it asks of."""
+    return tuple(
+        flavor
+        for flavor, step in zip(assignment, options.steps, strict=True)
+        if any(member is pod_set for member in step.pod_sets)
+    )
+
+
+def _no_node_for(pod_set: PodSetDemand, names: tuple[str, ...], nodes: Mapping[str, FlavorNodes]) -> NoNode | None:
+    """Return what the Nodes that are in all these flavors lack, unless one of them could hold a Pod."""
+    flavors = [nodes[name].flavor for name in names]
+    labelled = nodes[names[0]].nodes
+    for flavor in flavors[1:]:
+        labelled = nodes_of(flavor, labelled)
+    added_tolerations = tuple(toleration for flavor in flavors for toleration in flavor.tolerations)
+    pod = kind_of_pod(pod_set)
+    pod = pod._replace(tolerations=pod.tolerations + added_tolerations)
+    hidden = any(nodes[name].hidden for name in names)
+
+    too_small = []
+    for node in labelled:
+        if not hidden and not accepts(in_service(node), pod, flavors[0]):
+            continue
+        if node.allocatable is None:
+            return None
+        if all(node.allocatable.get(resource, 0) >= amount for resource, amount in pod_set.per_pod.items()):
+            return None
+        too_small.append(node.allocatable)
+    if not too_small:
+        return NoNode(pod_set, names, len(labelled))
+
+    largest = {resource: max(size.get(resource, 0) for size in too_small) for resource in pod_set.per_pod}
+    short = [resource for resource, amount in pod_set.per_pod.items() if largest[resource] < amount]
+    if not short:
+        return NoNode(pod_set, names, len(labelled))
+    resource = max(short, key=is_extended)
+    return NoNode(pod_set, names, len(labelled), resource, largest[resource])
+
+
+# A flavor's Nodes together
 
 
 class Oversold(NamedTuple):
+    """Nominal quota that is more than the flavor's Nodes have."""
+
     pair: FlavorResource
     nominal: int
     allocatable: int
 
 
 def nominal_quota(cluster: ClusterState, pair: FlavorResource, counts: ObjectFilter) -> int:
-    """Return the sum over the ClusterQueues and Cohorts that count."""
-    quotas = [queue.quotas for queue in cluster.view.all(kinds.CLUSTER_QUEUES) if counts("ClusterQueue", queue.name)]
-    quotas += [cohort.quotas for cohort in cluster.view.all(kinds.COHORTS) if counts("Cohort", cohort.name)]
-    return sum(each[pair].nominal or 0 for each in quotas if pair in each)
+    """Return the sum of the nominal quotas of the ClusterQueues and Cohorts that count."""
+    declared = [queue.quotas for queue in cluster.view.all(kinds.CLUSTER_QUEUES) if counts("ClusterQueue", queue.name)]
+    declared += [cohort.quotas for cohort in cluster.view.all(kinds.COHORTS) if counts("Cohort", cohort.name)]
+    return sum(quotas[pair].nominal or 0 for quotas in declared if pair in quotas)
 
 
 def exceeds_nodes(cluster: ClusterState, pair: FlavorResource, more: int) -> bool:
-    """Whether that much more, with all that the queues have reserved, is more than the flavor's Nodes have."""
-    nodes = cluster.nodes.get(pair.flavor)
-    reserved = sum((each.reserved or {}).get(pair) or 0 for each in cluster.view.all(kinds.CLUSTER_QUEUES))
-    return bool(nodes and (allocatable := nodes.allocatable(pair.resource)) and reserved + more > allocatable)
+    """Return whether that much more, with all that the queues have reserved, is more than the flavor's Nodes have."""
+    allocatable = _allocatable(cluster, pair)
+    if not allocatable:
+        return False
+    queues = cluster.view.all(kinds.CLUSTER_QUEUES)
+    reserved = sum(queue.reserved.get(pair) or 0 for queue in queues if queue.reserved)
+    return reserved + more > allocatable
 
 
 def oversold(cluster: ClusterState, info: WorkloadInfo, counts: ObjectFilter) -> Iterator[Oversold]:
-    """The quotas that it holds part of, and that promise more than the flavor's Nodes have."""
-    asked = {name for each in (info.demand.pod_sets if info.demand else ()) for name in each.per_pod}
-    for pair in sorted(info.usage, key=lambda each: not is_extended(each.resource)):
-        nodes = cluster.nodes.get(pair.flavor)
-        allocatable = nodes.allocatable(pair.resource) if nodes and pair.resource in asked else None
-        if allocatable is not None and (nominal := nominal_quota(cluster, pair, counts)) > allocatable:
+    """Yield the quotas that a Workload holds part of and that promise more than the Nodes have, GPUs first."""
+    pod_sets = info.demand.pod_sets if info.demand else ()
+    requested = {resource for pod_set in pod_sets for resource in pod_set.per_pod}
+    for pair in sorted(info.usage, key=lambda pair: not is_extended(pair.resource)):
+        allocatable = _allocatable(cluster, pair) if pair.resource in requested else None
+        if allocatable is None:
+            continue
+        nominal = nominal_quota(cluster, pair, counts)
+        if nominal > allocatable:
             yield Oversold(pair, nominal, allocatable)
+
+
+def _allocatable(cluster: ClusterState, pair: FlavorResource) -> int | None:
+    nodes = cluster.nodes.get(pair.flavor)
+    return nodes.allocatable(pair.resource) if nodes else None

@@ -1,11 +1,12 @@
 """Why Kueue preempts nobody for a Workload that is short of quota."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from ...scheduler.evaluate import evaluate
 from ...scheduler.ordering import Request
 from ...scheduler.preemption import allowed_by
-from ...scheduler.snapshot import CohortSnapshot
+from ...scheduler.snapshot import Admitted, CohortSnapshot
 from ..reasons.fit import FitRow
 
 PreemptionLimit = Literal[
@@ -22,28 +23,48 @@ PreemptionLimit = Literal[
 
 
 def preemption_limits(snapshot: CohortSnapshot, request: Request, short: FitRow) -> list[PreemptionLimit]:
-    """One for its own queue and one for the cohort, where there is anybody to preempt."""
-    spec, usage, nodes, pair = snapshot.tree.members[request.queue], snapshot.usage, snapshot.tree.nodes, short.pair
-    if spec.prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
+    """Return one limit for its own queue and one for the cohort, each only where there is anybody to preempt."""
+    queue = snapshot.tree.members[request.queue]
+    if queue.prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
         return ["preference"]
-    holding = [each for each in snapshot.candidates() if each.usage.get(pair)]
-    own = [each for each in holding if each.request.queue == spec.name]
-    borrowing = {name for name, node in nodes.items() if name != spec.name and usage.borrows(node, [pair])}
-    borrowers = [each for each in holding if each.request.queue in borrowing]
-    unused = usage.unused(nodes[spec.name], pair)
-    limits: list[PreemptionLimit] = []
-    if spec.preempts_within == "Never":
-        limits += ["own_policy"] if allowed_by("LowerPriority", request, own) else []
-    elif own:
-        limits.append("too_few" if allowed_by(spec.preempts_within, request, own) else "own_priority")
-    if spec.reclaims == "Never":
-        limits += ["reclaim_policy"] if borrowers and unused > (short.available or 0) else []
-    elif not borrowers:
-        limits += ["none_borrows"] if len(holding) > len(own) else []
-    elif not allowed_by(spec.reclaims, request, borrowers):
-        limits.append("borrowers_priority")
-    elif (short.requested or 0) > unused and (snapshot.config.fair_sharing or not spec.preempts_while_borrowing):
-        limits.append("share" if snapshot.config.fair_sharing else "would_borrow")
-    else:
-        limits.append("too_few")
-    return list(dict.fromkeys(limits))
+    holders = [admitted for admitted in snapshot.candidates() if admitted.usage.get(short.pair)]
+    own = [admitted for admitted in holders if admitted.request.queue == queue.name]
+    others = [admitted for admitted in holders if admitted.request.queue != queue.name]
+    limits = (_limit_in_queue(queue.preempts_within, request, own), _limit_in_cohort(snapshot, request, short, others))
+    return [limit for limit in dict.fromkeys(limits) if limit]
+
+
+def _limit_in_queue(policy: str, request: Request, holders: Sequence[Admitted]) -> PreemptionLimit | None:
+    """Return what protects the holders in its own ClusterQueue, whose withinClusterQueue is `policy`."""
+    if not holders:
+        return None
+    if policy == "Never":
+        return "own_policy" if allowed_by("LowerPriority", request, holders) else None
+    return "too_few" if allowed_by(policy, request, holders) else "own_priority"
+
+
+def _limit_in_cohort(
+    snapshot: CohortSnapshot, request: Request, short: FitRow, holders: Sequence[Admitted]
+) -> PreemptionLimit | None:
+    """Return what protects the holders in the other ClusterQueues of its cohort tree."""
+    if not holders:
+        return None
+    queue = snapshot.tree.members[request.queue]
+    nodes = snapshot.tree.nodes
+    borrowing = {name for name, node in nodes.items() if snapshot.usage.borrows(node, [short.pair])}
+    borrowers = [admitted for admitted in holders if admitted.request.queue in borrowing]
+    unused_nominal = snapshot.usage.unused(nodes[queue.name], short.pair)
+
+    if queue.reclaims == "Never":
+        has_lent = unused_nominal > (short.available or 0)
+        return "reclaim_policy" if borrowers and has_lent else None
+    if not borrowers:
+        return "none_borrows"
+    if not allowed_by(queue.reclaims, request, borrowers):
+        return "borrowers_priority"
+    must_borrow = (short.requested or 0) > unused_nominal
+    if must_borrow and snapshot.config.fair_sharing:
+        return "share"
+    if must_borrow and not queue.preempts_while_borrowing:
+        return "would_borrow"
+    return "too_few"

@@ -3,12 +3,16 @@
 from collections.abc import Container, Iterator
 
 from ...scheduler.cycle import Cycle, cycle_in_steps, takes_turns
+from ...scheduler.ordering import Request
 from ...scheduler.preemption import may_preempt
 from ...scheduler.snapshot import CohortSnapshot
 from ..cache.cluster import ClusterState
 from ..cache.cluster_queue import QueueState
+from ..cache.workload import WorkloadInfo
 from ..reasons.codes import Finding, Reason
 
+WORK_TO_ENQUEUE = 3
+"""What one waiting Workload costs of a budget, before it is evaluated."""
 _UP_TO_THE_SCHEDULER = (
     Reason.PENDING_EVALUATION,
     Reason.WAITING_FOR_QUOTA,
@@ -19,12 +23,38 @@ _UP_TO_THE_QUEUE = (Reason.BLOCKED_BY_HEAD, Reason.EXCEEDS_MAX_QUOTA)
 
 
 def is_up_to_the_scheduler(finding: Finding) -> bool:
+    """Return whether the scheduler's cycles alone could end the finding."""
     return finding.reason in _UP_TO_THE_SCHEDULER and not (finding.from_message or finding.never_starts)
 
 
 def is_up_to_the_queue(finding: Finding) -> bool:
-    """Other quota or policies of its ClusterQueue could end it."""
+    """Return whether other quota or policies of the ClusterQueue could end the finding."""
     return is_up_to_the_scheduler(finding) or (finding.reason in _UP_TO_THE_QUEUE and not finding.from_message)
+
+
+def cycles_after_edit(
+    cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]
+) -> Iterator[Cycle | None]:
+    """Yield each cycle that changes the snapshot, and None for a pause.
+
+    Only the `edited` queues may find victims for Workloads that Kueue has tried.
+    """
+    backlogs = {name: _Backlog(cluster.queues[name], snapshot, name in edited) for name in snapshot.tree.members}
+    evicted = False
+    while True:
+        queues = [name for name, backlog in backlogs.items() if backlog.enqueue_head()]
+        cycle = None
+        if queues:
+            cycle = yield from cycle_in_steps(snapshot, cluster.view.now, queues)
+        if cycle and cycle.changed:
+            evicted = evicted or bool(cycle.preemptors)
+            yield cycle
+        elif evicted:
+            # An eviction makes Kueue try the inadmissible Workloads again.
+            evicted = False
+            snapshot.requeue()
+        else:
+            return
 
 
 class _Backlog:
@@ -32,55 +62,53 @@ class _Backlog:
 
     def __init__(self, state: QueueState, snapshot: CohortSnapshot, edited: bool) -> None:
         assert state.name
-        self._state, self._snapshot, self._edited, self._name = state, snapshot, edited, state.name
-        self._spec, self._line = snapshot.tree.members[state.name], iter(state.members.line)
+        self._name = state.name
+        self._state = state
+        self._snapshot = snapshot
+        self._edited = edited
+        self._queue = snapshot.tree.members[state.name]
+        self._strict = self._queue.strategy == "StrictFIFO"
+        self._line = iter(state.members.line)
         self._next = next(self._line, None)
-        self._strict = self._spec.strategy == "StrictFIFO"
-        searches = may_preempt(snapshot, self._name) and (edited or state.contenders)
-        self._only_fit_matters = not (self._strict or searches or takes_turns(snapshot))
+        may_find_victims = may_preempt(snapshot, self._name) and bool(edited or state.contenders)
+        self._only_fit_matters = not (self._strict or may_find_victims or takes_turns(snapshot))
 
-    def has_head(self) -> bool:
-        """It enqueues Workloads until the next one would not be the head."""
-        snapshot, members = self._snapshot, self._state.members
+    def enqueue_head(self) -> bool:
+        """Enqueue Workloads until the next one would not be the head. Return whether the queue has a head."""
         while True:
-            pending = snapshot.pending.get(self._name)
-            head = next(pending.in_turn(), None) if pending else None
-            if not (info := self._next) or (head and head.order <= members.line.order(info)) or self._none_fits():
+            head = self._head()
+            info = self._next
+            if info is None:
+                return head is not None
+            if head and head.order <= self._state.members.line.order(info):
+                return True
+            if self._only_fit_matters and self._none_fits():
                 return head is not None
             self._next = next(self._line, None)
-            snapshot.budget.spend(3)
-            valid = all(map(is_up_to_the_queue, self._state.findings[info]))
-            if (valid or self._strict) and (request := members.request(info)):
-                request.valid, request.searches = valid, self._edited or info.kueue_message is None
-                snapshot.enqueue(request)
+            self._enqueue(info)
+
+    def _head(self) -> Request | None:
+        pending = self._snapshot.pending.get(self._name)
+        return next(pending.in_turn(), None) if pending else None
+
+    def _enqueue(self, info: WorkloadInfo) -> None:
+        """Give a Workload to the scheduler. One that cannot be admitted matters only where it blocks those behind."""
+        self._snapshot.budget.spend(WORK_TO_ENQUEUE)
+        valid = all(map(is_up_to_the_queue, self._state.findings[info]))
+        if not valid and not self._strict:
+            return
+        request = self._state.members.request(info)
+        if request:
+            request.valid = valid
+            request.searches = self._edited or info.kueue_message is None
+            self._snapshot.enqueue(request)
 
     def _none_fits(self) -> bool:
-        if not self._only_fit_matters:
-            return False
-        self._snapshot.budget.spend(len(self._spec.quotas) // 2)
-        available, least, free = (
-            self._snapshot.available(self._name),
-            self._state.members.smallest_request,
-            dict[str, int](),
-        )
-        for pair in self._spec.quotas:
+        """Return whether even the smallest request for some resource is more than all flavors have available."""
+        self._snapshot.budget.spend(len(self._queue.quotas) // 2)
+        available = self._snapshot.available(self._name)
+        free: dict[str, int] = {}
+        for pair in self._queue.quotas:
             free[pair.resource] = free.get(pair.resource, 0) + available(pair)
-        return any(least.get(resource, 0) > amount for resource, amount in free.items())
-
-
-def cycles_after_edit(
-    cluster: ClusterState, snapshot: CohortSnapshot, edited: Container[object]
-) -> Iterator[Cycle | None]:
-    """Only the `edited` queues may find victims for Workloads that Kueue has tried. None is a pause."""
-    backlogs = {name: _Backlog(cluster.queues[name], snapshot, name in edited) for name in snapshot.tree.members}
-    evicted = False
-    while True:
-        queues = [name for name, backlog in backlogs.items() if backlog.has_head()]
-        if queues and (cycle := (yield from cycle_in_steps(snapshot, cluster.view.now, queues))).changed:
-            evicted |= bool(cycle.preemptors)
-            yield cycle
-        elif evicted:
-            evicted = False
-            snapshot.requeue()
-        else:
-            return
+        smallest = self._state.members.smallest_request
+        return any(smallest.get(resource, 0) > amount for resource, amount in free.items())

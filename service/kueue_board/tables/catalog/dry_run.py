@@ -1,11 +1,14 @@
 """`dry-run`: what `why` would say of a Job submitted now."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import Reason
+from ...diagnosis.reasons.evidence import NamespaceContext
 from ...diagnosis.reasons.job import no_local_queue_to_try
 from ...diagnosis.why.dry_run import Submission, dry_run
+from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.hidden_nodes import hide_probed_nodes
 from ...diagnosis.why.prediction import MOST_WORK
 from ...forecast import Basis, Estimate
@@ -17,35 +20,110 @@ from ...wording.explanation import ScopedExplanation
 from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
-from .verdict import SUBJECT, VERDICT
+from .verdict import SUBJECT, VERDICT, needs_options
 from .why import explanation_is_visible
 from .workloads import USES
 
+PARAMETERS = (
+    Parameter("namespace", "Where it would be submitted."),
+    Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
+    Parameter("priority_class", "Its WorkloadPriorityClass."),
+    *hypothetical.PARAMETERS,
+)
+_MOST_QUEUES_KEPT = 100
+"""The memo bounds the number of its results and not their size."""
+
 
 def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplanation]]:
-    """The best first."""
-    cluster, arguments = scoped.cluster, query.arguments
-    shape, priority = hypothetical.shape_from(arguments), hypothetical.priority_from(arguments)
-    submission, name = Submission(shape, arguments.get("priority_class"), priority), arguments.get("namespace", "")
-    context = cluster.namespace(name).context if name and scoped.sees(name) else None
-    if context and not scoped.sees_all:
-        cluster = hide_probed_nodes(cluster, shape, scoped.queues_behind(scoped.namespaces([name])))
-    jobs, budget = [], Budget(MOST_WORK)
-    for queue in sorted(query.named("local_queue") or context.local_queues) if context else ():
-        info, findings = dry_run(cluster, cluster.namespace(name).context, queue, submission, budget)
-        jobs.append(ScopedExplanation(cluster, Subject(name, None, None, info), findings, scoped, budget=budget))
-        yield
+    """Return an explanation for each LocalQueue, the best first. They are made once for each state and scope."""
+    arguments = tuple(query.arguments.get(parameter.name) for parameter in PARAMETERS)
+    jobs = yield from scoped.memo.get(
+        ("dry run", scoped.scope, arguments),
+        lambda: _explain(scoped, query),
+        worth_keeping=lambda jobs: len(jobs) <= _MOST_QUEUES_KEPT,
+    )
+    if needs_options(query):
+        yield from search_options(jobs)
+    return Selection(list(jobs))
+
+
+def _explain(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]]:
+    submission = Submission(
+        shape=hypothetical.shape_from(query.arguments),
+        priority_class=query.arguments.get("priority_class"),
+        priority=hypothetical.priority_from(query.arguments),
+    )
+    namespace = query.arguments.get("namespace", "")
+    context = None
+    if namespace and scoped.sees(namespace):
+        context = scoped.cluster.namespace(namespace).context
+        local_queues = sorted(query.named("local_queue") or context.local_queues)
+        if local_queues:
+            return (yield from _try_queues(scoped, context, local_queues, submission))
     finding = no_local_queue_to_try(context)
-    jobs = yield from sorted_in_steps(jobs, lambda job: _merit(job, scoped))
-    return Selection(jobs or [ScopedExplanation(cluster, Subject(name, None, None), (finding,), scoped)])
+    return [ScopedExplanation(scoped.cluster, Subject(namespace, None, None), (finding,), scoped)]
+
+
+def _try_queues(
+    scoped: ScopedState, context: NamespaceContext, local_queues: Sequence[str], submission: Submission
+) -> Steps[list[ScopedExplanation]]:
+    """Return the explanation of a submission to each of these LocalQueues, the best first."""
+    cluster = scoped.cluster
+    if not scoped.sees_all:
+        cluster_queues = scoped.queues_behind(scoped.namespaces([context.name]))
+        cluster = hide_probed_nodes(cluster, submission.shape, cluster_queues)
+
+    budget = Budget(MOST_WORK)
+    jobs = []
+    for local_queue in local_queues:
+        info, findings = dry_run(cluster, context, local_queue, submission, budget)
+        subject = Subject(context.name, None, None, info)
+        jobs.append(ScopedExplanation(cluster, subject, findings, scoped, budget=budget))
+        yield
+    # Ranking reads every prediction, so they spend the budget in this order, whatever is asked later.
+    return (yield from sorted_in_steps(jobs, lambda job: _rank(job, scoped)))
+
+
+class _Rank(NamedTuple):
+    """The sort key of a LocalQueue. The least is the best."""
+
+    does_not_start_now: bool
+    does_not_fit: bool
+    does_not_preempt: bool
+    lacks_a_node: bool
+    waiting_will_not_help: bool
+    has_no_estimate: bool
+    estimated_start: float
+    workloads_ahead: int
+    shortage: float
+
+
+def _rank(job: ScopedExplanation, scoped: ScopedState) -> _Rank:
+    window = _estimate(job, scoped).window
+    return _Rank(
+        does_not_start_now=not _starts_now(job, scoped),
+        does_not_fit=job.reason is not Reason.PENDING_EVALUATION,
+        does_not_preempt=job.outcome != "preempts",
+        lacks_a_node=job.no_node is not None,
+        waiting_will_not_help=job.reason.info.needs_person or bool(job.never_starts),
+        has_no_estimate=window is None,
+        estimated_start=window.median if window else 0,
+        workloads_ahead=len(job.ahead),
+        shortage=job.numbers.lack if job.numbers else 0,
+    )
 
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
+    """Return whether it would be admitted at once, or None where that is open."""
     if job.outcome == "waits" and job.placement_hidden:
         return False
     if job.reason is not Reason.PENDING_EVALUATION:
         return None if job.never_starts is None else False
-    return None if job.outcome == "unknown" or (job.checks and job.outcome == "starts") else job.outcome == "starts"
+    if job.outcome == "unknown":
+        return None
+    if job.outcome == "starts" and job.checks:
+        return None
+    return job.outcome == "starts"
 
 
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
@@ -64,33 +142,19 @@ def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[E
     return [_estimate(job, scoped) for job in jobs]
 
 
-def _merit(job: ScopedExplanation, scoped: ScopedState) -> tuple[object, ...]:
-    window, short = _estimate(job, scoped).window, job.numbers
-    return (
-        not _starts_now(job, scoped),
-        job.reason is not Reason.PENDING_EVALUATION,
-        job.outcome != "preempts",
-        job.no_node is not None,
-        job.reason.info.needs_person or bool(job.never_starts),
-        window is None,
-        window.median if window else 0,
-        len(job.ahead),
-        short.lack if short else 0,
-    )
+def _ahead(job: ScopedExplanation, _: ScopedState) -> int | None:
+    if job.subject.info and job.queue.queue and job.queue.all_seen:
+        return len(job.ahead)
+    return None
 
 
-PARAMETERS = (
-    Parameter("namespace", "Where it would be submitted."),
-    Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
-    Parameter("priority_class", "Its WorkloadPriorityClass."),
-    *hypothetical.PARAMETERS,
-)
 _column = Columns[ScopedExplanation]()
 TABLES = (
     Table(
-        "dry-run",
-        "What `why` would say of a Job submitted now: one row for each LocalQueue, the best first. Nothing is created.",
-        (
+        name="dry-run",
+        description="What `why` would say of a Job submitted now: one row for each LocalQueue, the best first. "
+        "Nothing is created.",
+        columns=(
             *SUBJECT,
             _column.flag(
                 "starts_now",
@@ -99,18 +163,14 @@ TABLES = (
                 tones={True: "ok", False: "waiting"},
             ),
             *VERDICT,
-            _column.number(
-                "ahead",
-                "How many waiting Workloads Kueue would put before it.",
-                lambda c, _: len(c.ahead) if c.subject.info and c.queue.queue and c.queue.all_seen else None,
-            ),
+            _column.number("ahead", "How many waiting Workloads Kueue would put before it.", _ahead),
             *estimate_columns(_estimates),
         ),
-        InSteps(dry_runs),
-        (kinds.LOCAL_QUEUES,),
-        (*USES, kinds.VISIBILITY),
-        explanation_is_visible,
-        PARAMETERS,
+        items=InSteps(dry_runs),
+        needs=(kinds.LOCAL_QUEUES,),
+        uses=(*USES, kinds.VISIBILITY),
+        visible=explanation_is_visible,
+        parameters=PARAMETERS,
         brief="namespace,local_queue,outcome,reason,summary",
     ),
 )

@@ -1,6 +1,6 @@
-"""The columns of a start estimate."""
+"""The columns of a start estimate. Each reads a whole batch, since a table may have 50,000 of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, Unpack
 
@@ -9,65 +9,68 @@ from ...scope import ScopedState
 from ...wording.estimates import basis_text
 from ..declare import Column, ColumnType, Display, Item
 
-Reader = Callable[[Sequence[Estimate], int], Iterable[Any]]
-"""From estimates and the present time to a column's values."""
-
-
-def _seconds(field: str) -> Reader:
-    read = attrgetter(field)
-    return lambda estimates, now: [read(each.window) - now if each.window else None for each in estimates]
-
-
-def _start(estimates: Sequence[Estimate], _: int) -> list[int | None]:
-    return [each.window.median if each.window else None for each in estimates]
-
-
-def _basis(estimates: Sequence[Estimate], _: int) -> Iterable[str | None]:
-    texts = {estimate: basis_text(estimate) for estimate in set(estimates)}
-    return map(texts.__getitem__, estimates)
+_Reader = Callable[[Sequence[Estimate], int], list[Any]]
+"""Returns a column's values, given the estimates and the present time."""
 
 
 def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence[Estimate]]) -> list[Column[Item]]:
+    """Return the columns for a table, given a function that returns the estimates of its items."""
+
     def column(
-        name: str, column_type: ColumnType, description: str, read: Reader, **display: Unpack[Display]
+        name: str, column_type: ColumnType, description: str, read: _Reader, **display: Unpack[Display]
     ) -> Column[Item]:
-        def many(items: Sequence[Item], scoped: ScopedState) -> Iterable[Any]:
+        def many(items: Sequence[Item], scoped: ScopedState) -> list[Any]:
             return read(estimates(items, scoped), scoped.now)
 
+        def one(item: Item, scoped: ScopedState) -> Any:
+            return many([item], scoped)[0]
+
         unit = "seconds" if column_type == "number" else None
-        return Column(
-            name,
-            column_type,
-            description,
-            lambda item, scoped: next(iter(many([item], scoped))),
-            unit,
-            many=many,
-            **display,
-        )
+        return Column(name, column_type, description, one, unit=unit, many=many, **display)
 
     return [
-        column("eta_seconds", "number", "Median time from now to its admission.", _seconds("median"), brief=True),
+        column("eta_seconds", "number", "Median time from now to its admission.", _seconds_to("median"), brief=True),
         column(
             "eta_low_seconds",
             "number",
             "Near end of the 80% range of that time.",
-            _seconds("low"),
+            _seconds_to("low"),
             label="Starts in, from",
         ),
         column(
             "eta_high_seconds",
             "number",
             "Far end of the 80% range of that time.",
-            _seconds("high"),
+            _seconds_to("high"),
             label="Starts in, to",
         ),
-        column("estimated_start", "time", "The median, as a time.", _start),
+        column("estimated_start", "time", "The median, as a time.", _median_starts),
         column(
             "eta_basis",
             "string",
             "What the estimate rests on, or why there is none.",
-            _basis,
+            _basis_texts,
             label="Basis of estimate",
             prose=True,
         ),
     ]
+
+
+def _seconds_to(quantile: str) -> _Reader:
+    """Return a reader of the seconds from now to one time of each estimate's window."""
+    time_of = attrgetter(quantile)
+
+    def read(estimates: Sequence[Estimate], now: int) -> list[int | None]:
+        return [time_of(estimate.window) - now if estimate.window else None for estimate in estimates]
+
+    return read
+
+
+def _median_starts(estimates: Sequence[Estimate], _now: int) -> list[int | None]:
+    return [estimate.window.median if estimate.window else None for estimate in estimates]
+
+
+def _basis_texts(estimates: Sequence[Estimate], _now: int) -> list[str | None]:
+    """Return each estimate's basis in words. Most are equal, and those are worded once."""
+    texts = {estimate: basis_text(estimate) for estimate in set(estimates)}
+    return [texts[estimate] for estimate in estimates]

@@ -11,20 +11,27 @@ from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
 def _subjects(scoped: ScopedState, query: Query) -> Steps[Selection[Subject]]:
+    """Return the subjects of the namespaces asked for, less those that a filter on `reason` is sure to drop."""
     reasons = query.named("reason")
-    promising = None if reasons is None else _namespaces_with(reasons, scoped, query)
-    found: list[Subject] = []
-    for name in scoped.namespaces(query.named("namespace")):
-        subjects = yield from subjects_in(scoped.cluster, scoped.cluster.namespaces[name])
-        found += subjects if promising is None or name in promising else [s for s in subjects if not s.info]
+    with_reason = None if reasons is None else _namespaces_with(reasons, scoped, query)
+    selected: list[Subject] = []
+    for namespace in scoped.namespaces(query.named("namespace")):
+        subjects = yield from subjects_in(scoped.cluster, scoped.cluster.namespaces[namespace])
+        if with_reason is not None and namespace not in with_reason:
+            subjects = [subject for subject in subjects if not subject.info]
+        selected += subjects
         yield
-    return Selection(found)
+    return Selection(selected)
 
 
 def _namespaces_with(reasons: frozenset[str], scoped: ScopedState, query: Query) -> set[str]:
-    """Where some Workload has one of these reasons. The tallies say so without a look at each."""
-    samples = (tally.sample for queue in queues_asked(scoped, query) for tally in queue.tallies)
-    return {sample.workload.namespace for sample in samples if sample and scoped.cluster.reason(sample) in reasons}
+    """Return the namespaces where some Workload has one of these reasons. The tallies tell, without a look at each."""
+    namespaces = set()
+    for queue in queues_asked(scoped, query):
+        for tally in queue.tallies:
+            if tally.sample and scoped.cluster.reason(tally.sample) in reasons:
+                namespaces.add(tally.sample.workload.namespace)
+    return namespaces
 
 
 def _reason(subject: Subject, scoped: ScopedState) -> Reason:
@@ -33,42 +40,55 @@ def _reason(subject: Subject, scoped: ScopedState) -> Reason:
     return subject.finding.reason if subject.finding else Reason.UNKNOWN
 
 
+def _stage(subject: Subject, scoped: ScopedState) -> str:
+    return stage_of(subject, _reason(subject, scoped))
+
+
+def _workload_name(subject: Subject, _: ScopedState) -> str | None:
+    return subject.info.workload.name if subject.info else None
+
+
 def _local_queue(subject: Subject, _: ScopedState) -> str | None:
-    return subject.info.workload.local_queue if subject.info else subject.job.local_queue if subject.job else None
-
-
-def _created(subject: Subject, _: ScopedState) -> int | None:
-    return subject.job.created if subject.job else subject.info.workload.created if subject.info else None
+    if subject.info:
+        return subject.info.workload.local_queue
+    return subject.job.local_queue if subject.job else None
 
 
 def _user(subject: Subject, _: ScopedState) -> str | None:
-    return subject.info.user if subject.info else subject.job.user if subject.job else None
+    if subject.info:
+        return subject.info.user
+    return subject.job.user if subject.job else None
+
+
+def _created(subject: Subject, _: ScopedState) -> int | None:
+    if subject.job:
+        return subject.job.created
+    return subject.info.workload.created if subject.info else None
 
 
 _column = Columns[Subject]()
 TABLES = (
     Table(
-        "jobs",
-        "The names that `why` can answer for: Workloads' owners, and suspended or queue-labelled Jobs without one.",
-        (
-            _column.name("namespace", "Its namespace.", lambda s, _: s.namespace),
-            _column.name("job", "The name that was submitted.", lambda s, _: s.name),
-            _column.text("job_kind", "Its kind, or `PodGroup`.", lambda s, _: s.kind),
-            _column.text("stage", "How far it has got.", lambda s, scoped: stage_of(s, _reason(s, scoped))),
+        name="jobs",
+        description="The names that `why` can answer for: Workloads' owners, and suspended or queue-labelled Jobs "
+        "without one.",
+        columns=(
+            _column.name("namespace", "Its namespace.", lambda subject, _: subject.namespace),
+            _column.name("job", "The name that was submitted.", lambda subject, _: subject.name),
+            _column.text("job_kind", "Its kind, or `PodGroup`.", lambda subject, _: subject.kind),
+            _column.text("stage", "How far it has got.", _stage),
             _column.text("reason", "The reason that `why` gives.", _reason, tones=REASON_TONES),
-            _column.name(
-                "workload", "The Workload that answers for it.", lambda s, _: s.info.workload.name if s.info else None
-            ),
+            _column.name("workload", "The Workload that answers for it.", _workload_name),
             _column.name("local_queue", "The LocalQueue that it names.", _local_queue),
             WORKLOADS.by_name["cluster_queue"].through(lambda subject: subject.info),
             _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True),
             _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
         ),
-        InSteps(_subjects),
-        NEEDS,
-        USES,
-        lambda subject, scoped: scoped.sees(subject.namespace),
+        items=InSteps(_subjects),
+        needs=NEEDS,
+        uses=USES,
+        visible=lambda subject, scoped: scoped.sees(subject.namespace),
         brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds",
     ),
 )

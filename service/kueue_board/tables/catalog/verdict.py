@@ -10,51 +10,58 @@ from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
-from ..declare import REASON_TONES, Column, Columns, Item, Link
+from ..declare import REASON_TONES, Column, Columns, Item, Link, Query
 from .workloads import WORKLOADS, flavors_held
 
-_fit = Columns[FitRow]()
+OUTCOME_TONES: dict[str, Tone] = {
+    "starts": "ok",
+    "preempts": "ok",
+    "waits": "waiting",
+    "never": "blocked",
+    "unknown": "unknown",
+}
+_column = Columns[ScopedExplanation]()
+_ACTION = _column.text("action", "What to do next, and who can do it.", lambda job, _: action_of(job), prose=True)
 
 
-def amount_column(name: str, description: str, amount: Callable[[FitRow], int | None]) -> Column[FitRow]:
-    return _fit.number(name, description, lambda row, _: base_units(row.resource, amount(row)), "base units")
-
-
-FIGURES = (
-    amount_column("requested", "The request, with all pod sets that would share the flavor.", lambda r: r.requested),
-    amount_column("available", "What the queue could reserve now, borrowing included.", lambda r: r.available),
-    amount_column("shortfall", "How much more must come free.", lambda r: r.shortfall),
-    amount_column("max_available", "The most that the queue could ever reserve.", lambda r: r.potential_available),
-)
+def needs_options(query: Query) -> bool:
+    """Return whether a query shows, filters or sorts on `action`, which words the Job's options."""
+    sorted_on = [column for column, _descending in query.sort]
+    return _ACTION in (*query.columns, *query.filters, *sorted_on)
 
 
 def from_workload(*names: str) -> list[Column[ScopedExplanation]]:
+    """Return these columns of `workloads`, for the Workload that answers for a Job."""
     return [WORKLOADS.by_name[name].through(lambda job: job.subject.info) for name in names]
 
 
-def _blocked_by(job: ScopedExplanation, scoped: ScopedState) -> str | None:
-    return scoped.job_name(job.findings[0].other)
-
-
-def _flavors(job: ScopedExplanation, scoped: ScopedState) -> str | None:
-    if job.prediction and job.prediction.decision:
-        return ", ".join(sorted(set(job.prediction.decision.flavors))) or None
-    return flavors_held(job.info, scoped) if job.subject.info else None
+def amount_column(name: str, description: str, amount: Callable[[FitRow], int | None]) -> Column[FitRow]:
+    """Return a column for an amount of the row's resource, in that resource's base units."""
+    return Columns[FitRow]().number(
+        name, description, lambda row, _: base_units(row.resource, amount(row)), "base units"
+    )
 
 
 def victim_columns(
     job_of: Callable[[Item], ScopedExplanation], prediction_of: Callable[[Item], Prediction | None]
 ) -> tuple[Column[Item], ...]:
+    """Return `would_preempt` and `would_preempt_count`, for items that lead to a prediction."""
+
+    def names(item: Item, _: ScopedState) -> str | None:
+        return ", ".join(victim_names(job_of(item), prediction_of(item))) or None
+
     def count(item: Item, _: ScopedState) -> int | None:
         prediction = prediction_of(item)
-        return len(victims_of(prediction)) if prediction and prediction.outcome != "unknown" else None
+        if prediction is None or prediction.outcome == "unknown":
+            return None
+        return len(victims_of(prediction))
 
     column = Columns[Item]()
     return (
         column.text(
             "would_preempt",
             "The victims as `namespace/job`, joined with commas; only those that the caller may see.",
-            lambda item, _: ", ".join(victim_names(job_of(item), prediction_of(item))) or None,
+            names,
             prose=True,
         ),
         column.number(
@@ -63,40 +70,59 @@ def victim_columns(
     )
 
 
-OUTCOME_TONES: dict[str, Tone] = {
-    "starts": "ok", "preempts": "ok", "waits": "waiting", "never": "blocked", "unknown": "unknown"
-}  # fmt: skip
-_column = Columns[ScopedExplanation]()
-SUBJECT = (
-    _column.name("namespace", "The namespace asked about.", lambda c, _: c.subject.namespace or None),
-    _column.name("job", "The name that was submitted; for a child, its owner's.", lambda c, _: c.subject.name),
-    _column.name(
-        "workload",
-        "The Workload that the answer is about.",
-        lambda c, _: (c.info.workload.name or None) if c.subject.info else None,
+def _workload_name(job: ScopedExplanation, _: ScopedState) -> str | None:
+    if job.subject.info is None:
+        return None
+    # The Workload of a dry run has an empty name.
+    return job.info.workload.name or None
+
+
+def _flavors(job: ScopedExplanation, scoped: ScopedState) -> str | None:
+    if job.prediction and job.prediction.decision:
+        return ", ".join(sorted(set(job.prediction.decision.flavors))) or None
+    return flavors_held(job.info, scoped) if job.subject.info else None
+
+
+FIGURES = (
+    amount_column(
+        "requested", "The request, with all pod sets that would share the flavor.", lambda row: row.requested
     ),
+    amount_column("available", "What the queue could reserve now, borrowing included.", lambda row: row.available),
+    amount_column("shortfall", "How much more must come free.", lambda row: row.shortfall),
+    amount_column("max_available", "The most that the queue could ever reserve.", lambda row: row.potential_available),
+)
+_shortage = Columns[FitRow]()
+_SHORTAGE = (
+    _shortage.text("resource", "The resource that it is shortest of.", lambda row, _: row.resource),
+    _shortage.name("flavor", "The flavor that the figures are about.", lambda row, _: row.flavor),
+    *FIGURES,
+)
+SUBJECT = (
+    _column.name("namespace", "The namespace asked about.", lambda job, _: job.subject.namespace or None),
+    _column.name("job", "The name that was submitted; for a child, its owner's.", lambda job, _: job.subject.name),
+    _column.name("workload", "The Workload that the answer is about.", _workload_name),
 )
 VERDICT = (
-    _column.text("job_kind", "Its kind.", lambda c, _: c.subject.kind),
+    _column.text("job_kind", "Its kind.", lambda job, _: job.subject.kind),
     _column.text(
         "stage",
         "`submission`, `admission`, `checks`, `scheduling`, `running` or `finished`.",
-        lambda c, _: c.stage,
+        lambda job, _: job.stage,
     ),
     _column.text(
-        "reason", "Why it waits, or that it does not, as a stable code.", lambda c, _: c.reason, tones=REASON_TONES
+        "reason", "Why it waits, or that it does not, as a stable code.", lambda job, _: job.reason, tones=REASON_TONES
     ),
-    _column.text("summary", "The reason in plain words, with the numbers.", lambda c, _: summary_of(c)),
-    _column.text("action", "What to do next, and who can do it.", lambda c, _: action_of(c)),
+    _column.text("summary", "The reason in plain words, with the numbers.", lambda job, _: summary_of(job), prose=True),
+    _ACTION,
     _column.flag(
         "never_starts",
         "It cannot start as submitted, however much quota comes free.",
-        lambda c, _: c.never_starts,
+        lambda job, _: job.never_starts,
     ),
     _column.text(
         "outcome",
         "What Kueue would do with it now: `starts`, `preempts`, `waits`, `never` or `unknown`; null once it has quota.",
-        lambda c, _: c.outcome,
+        lambda job, _: job.outcome,
         tones=OUTCOME_TONES,
     ),
     _column.text("flavors", "The flavors that it would get, or has, joined with commas.", _flavors),
@@ -104,16 +130,19 @@ VERDICT = (
     _column.number(
         "pods_that_fit",
         "How many of its Pods the best topology domain holds now, or partial admission would let in.",
-        lambda c, _: c.pods_that_fit,
+        lambda job, _: job.pods_that_fit,
     ),
-    _column.text("resource", "The resource that it is shortest of.", lambda c, _: c.numbers and c.numbers.resource),
-    _column.name("flavor", "The flavor that the figures are about.", lambda c, _: c.numbers and c.numbers.flavor),
-    *(column.through(lambda job: job.numbers) for column in FIGURES),
-    _column.name("blocked_by", "The Job at the head of the queue, or whose Pods Kueue waits for.", _blocked_by),
+    *(column.through(lambda job: job.numbers) for column in _SHORTAGE),
+    _column.name(
+        "blocked_by",
+        "The Job at the head of the queue, or whose Pods Kueue waits for.",
+        lambda job, scoped: scoped.job_name(job.findings[0].other),
+        link=Link("job", "blocked_by_namespace"),
+    ),
     _column.name(
         "blocked_by_namespace",
         "That Job's namespace.",
-        lambda c, s: s.namespace_of(c.findings[0].other),
+        lambda job, scoped: scoped.namespace_of(job.findings[0].other),
         link=Link("namespace"),
     ),
     *from_workload("local_queue", "cluster_queue", "priority", "pods", "cpu", "memory_bytes", "gpu"),

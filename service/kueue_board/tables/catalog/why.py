@@ -1,29 +1,29 @@
-"""`why`, `why-steps`, `fit` and `blockers`."""
+"""`why`, `why-steps`, `fit` and `blockers`: four views of one Job's explanation, which they share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Unpack, get_args
 
-from ...diagnosis.cache.namespace import NamespaceState, Subject
 from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
 from ...diagnosis.reasons.fit import FitRow
-from ...diagnosis.reasons.job import name_in_several, name_not_found, workloads_unreadable
 from ...diagnosis.why.blockers import holders
-from ...diagnosis.why.subject import of_workload, resolve
+from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.subject import Question, SearchedNamespaces, find_subject
 from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.kubectl_names import split_kind
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource
+from ...model.steps import Steps, collect
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.quota import rejection_text
 from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
-from ..declare import REASON_TONES, Column, Columns, Display, Item, Link, Parameter, Query, Table
+from ..declare import REASON_TONES, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
-from .verdict import FIGURES, SUBJECT, VERDICT, amount_column, from_workload
+from .verdict import FIGURES, SUBJECT, VERDICT, amount_column, from_workload, needs_options
 from .workloads import NEEDS, USES, WORKLOADS
 
 PARAMETERS = (
@@ -34,68 +34,85 @@ PARAMETERS = (
 )
 
 
-def find_explanation(scoped: ScopedState, query: Query) -> ScopedExplanation:
-    cluster, arguments, asked = scoped.cluster, query.arguments, query.named("namespace")
-    kind, name = split_kind(arguments.get("workload") or arguments.get("job", ""))
-    kind = arguments.get("job_kind") or kind
-    namespace = arguments.get("namespace", "")
-    states = [cluster.namespaces[each] for each in scoped.namespaces(asked)] if name else []
-
-    def look_in(state: NamespaceState) -> Subject | None:
-        return of_workload(cluster, state, name) if "workload" in arguments else resolve(cluster, state, name, kind)
-
-    found = [subject for subject in map(look_in, states) if subject]
-    if len(found) == 1:
-        subject = found[0]
-        findings = cluster.findings(subject.info) if subject.info else tuple(filter(None, [subject.finding]))
-        return ScopedExplanation(cluster, subject, findings, scoped)
-    visible = list(
-        filter(scoped.sees, asked or scoped.scope.namespaces or scoped.view.source_statuses[kinds.WORKLOADS])
+def find_explanation(scoped: ScopedState, query: Query) -> Steps[ScopedExplanation]:
+    """Return the explanation of the Job that a query names. It is made once for each state and scope."""
+    arguments = query.arguments
+    kind_in_name, name = split_kind(arguments.get("workload") or arguments.get("job", ""))
+    question = Question(
+        name=name,
+        kind=arguments.get("job_kind") or kind_in_name,
+        names_a_workload="workload" in arguments,
+        namespace=arguments.get("namespace", ""),
     )
-    unreadable = next(filter(None, (workloads_unreadable(scoped.view, each) for each in visible if name)), None)
-    if found:
-        finding = name_in_several(subject.namespace for subject in found)
-    elif unreadable:
-        finding = unreadable
-    else:
-        names = [info.workload.job or info.workload.name for state in states for info in state.infos.values()]
-        names += [job for state in states for job in state.inputs.jobs]
-        names += [owner.name for state in states for owner in state.owners.values()]
-        others = (each for each in scoped.namespaces() if name and asked and each not in asked)
-        finding = name_not_found(
-            scoped.view, visible, names, (each for each in others if look_in(cluster.namespaces[each]))
-        )
-    return ScopedExplanation(cluster, Subject(namespace, name or None, kind), (finding,), scoped)
+
+    def explain() -> Steps[ScopedExplanation]:
+        namespaces = _namespaces_to_search(scoped, query.named("namespace"))
+        subject, findings = find_subject(scoped.cluster, question, namespaces)
+        yield
+        return ScopedExplanation(scoped.cluster, subject, findings, scoped)
+
+    return scoped.memo.get(("explanation", scoped.scope, question), explain)
+
+
+def _namespaces_to_search(scoped: ScopedState, asked: frozenset[str] | None) -> SearchedNamespaces:
+    """Return where to look for a name, among the namespaces that the caller may see."""
+    watched = scoped.view.source_statuses[kinds.WORKLOADS]
+    in_question = asked or scoped.scope.namespaces or watched
+    return SearchedNamespaces(
+        asked=scoped.namespaces(asked),
+        must_be_read=[namespace for namespace in in_question if scoped.sees(namespace)],
+        others=[namespace for namespace in scoped.namespaces() if asked and namespace not in asked],
+    )
 
 
 def explanation_is_visible(job: ScopedExplanation, scoped: ScopedState) -> bool:
-    return scoped.sees(job.subject.namespace) or (job.subject.info is None and job.subject.finding is None)
+    """Return whether a tenant may see it. That a name was not found tells nothing of any namespace."""
+    not_found = job.subject.info is None and job.subject.finding is None
+    return not_found or scoped.sees(job.subject.namespace)
 
 
-def _about_a_job(
+def _table_about_a_job(
     name: str,
     description: str,
     columns: tuple[Column[Item], ...],
-    expand: Callable[[ScopedExplanation], Iterator[Item] | list[Item]],
+    items_of: Callable[[ScopedExplanation], Iterable[Item]],
     explanation_of: Callable[[Item], ScopedExplanation],
     brief: str,
 ) -> Table[Item]:
+    """Return a table whose items are made from the explanation of the Job that its parameters name."""
+
+    def select(scoped: ScopedState, query: Query) -> Steps[Selection[Item]]:
+        job = yield from find_explanation(scoped, query)
+        if needs_options(query):
+            yield from search_options([job])
+        items = yield from collect(items_of(job))
+        return Selection(items)
+
+    subject_columns = [column.through(explanation_of) for column in SUBJECT]
     return Table(
-        name,
-        description,
-        (*(column.through(explanation_of) for column in SUBJECT), *columns),
-        lambda scoped, query: expand(find_explanation(scoped, query)),
-        NEEDS,
-        USES,
-        lambda item, scoped: explanation_is_visible(explanation_of(item), scoped),
-        PARAMETERS,
+        name=name,
+        description=description,
+        columns=(*subject_columns, *columns),
+        items=InSteps(select),
+        needs=NEEDS,
+        uses=USES,
+        visible=lambda item, scoped: explanation_is_visible(explanation_of(item), scoped),
+        parameters=PARAMETERS,
         brief=brief,
     )
 
 
+# why
+
+
+def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
+    if job.subject.info is None:
+        return Estimate(Basis.NOT_WAITING)
+    return scoped.forecast.estimate(scoped.cluster, job.info)
+
+
 def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[Estimate]:
-    none = Estimate(Basis.NOT_WAITING)
-    return [scoped.forecast.estimate(scoped.cluster, job.info) if job.subject.info else none for job in jobs]
+    return [_estimate(job, scoped) for job in jobs]
 
 
 def _did_you_mean(job: ScopedExplanation, _: ScopedState) -> str | None:
@@ -104,7 +121,67 @@ def _did_you_mean(job: ScopedExplanation, _: ScopedState) -> str | None:
     return ", ".join(near_names(job.subject.name, job.findings[0].names)) or None
 
 
+def _found_in(job: ScopedExplanation, _: ScopedState) -> str | None:
+    finding = job.findings[0]
+    namespaces = finding.names if finding.cause is Cause.NAME_IN_SEVERAL_NAMESPACES else finding.elsewhere
+    return ", ".join(namespaces) or None
+
+
+_why = Columns[ScopedExplanation]()
+_WHY = _table_about_a_job(
+    name="why",
+    description="One row: why a Job waits, what to do about it, and when it may start.",
+    columns=(
+        *VERDICT,
+        _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
+        *from_workload("worker_cluster"),
+        *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
+        *from_workload("evicted_reason", "preempted_by", "preempted_by_namespace", "preempted_at"),
+        *from_workload("preemption_cause", "kueue_reason", "message"),
+        *estimate_columns(_estimates),
+        _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
+        _why.text(
+            "found_in",
+            "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",
+            _found_in,
+            link=Link("namespace", many=True),
+        ),
+    ),
+    items_of=lambda job: [job],
+    explanation_of=lambda job: job,
+    brief="namespace,job,stage,reason,summary",
+)
+
+
+# why-steps
+
+_STEP_NAMES = ", ".join(f"`{step}`" for step in STEPS)
+_STATE_TONES: dict[str, Tone] = {tone: tone for tone in get_args(Tone)}
+_step = Columns[TrailStep]()
+_WHY_STEPS = _table_about_a_job(
+    name="why-steps",
+    description="The trail from a Job to its Pods, in order, with every obstacle and not only the first.",
+    columns=(
+        _step.number("order", "Its place in the trail, from 1.", lambda step, _: step.order),
+        _step.text("step", f"One of {_STEP_NAMES}.", lambda step, _: step.step),
+        _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda step, _: step.state, tones=_STATE_TONES),
+        _step.text(
+            "reason", "The first reason that holds at this step.", lambda step, _: step.reason, tones=REASON_TONES
+        ),
+        _step.text("detail", "What was found there.", lambda step, _: step.detail, prose=True),
+    ),
+    items_of=trail,
+    explanation_of=lambda step: step.job,
+    brief="step,state,reason,detail",
+)
+
+
+# fit
+
+
 class Fit(NamedTuple):
+    """A row of `fit`."""
+
     job: ScopedExplanation
     row: FitRow
 
@@ -115,10 +192,64 @@ def _fit_verdict(fit: Fit, _: ScopedState) -> str:
         return "not_covered"
     if row.rejection:
         return "excluded"
-    return "too_large" if row.exceeds else "unknown" if row.shortfall is None else "short" if row.shortfall else "fits"
+    if row.exceeds:
+        return "too_large"
+    if row.shortfall is None:
+        return "unknown"
+    return "short" if row.shortfall else "fits"
+
+
+def _fits(fit: Fit, scoped: ScopedState) -> bool | None:
+    verdict = _fit_verdict(fit, scoped)
+    return None if verdict == "unknown" else verdict == "fits"
+
+
+def _exclusion(fit: Fit, _: ScopedState) -> str | None:
+    if not fit.row.rejection:
+        return None
+    return f"{fit.row.flavor} {rejection_text(fit.row.rejection)}"
+
+
+_FIT_TONES: dict[str, Tone] = {
+    "fits": "ok",
+    "short": "waiting",
+    "too_large": "blocked",
+    "not_covered": "blocked",
+    "excluded": "unknown",
+    "unknown": "unknown",
+}
+_FIT_AMOUNTS = (amount_column("pod_set_requested", "This pod set's own part.", lambda row: row.own), *FIGURES)
+_fit = Columns[Fit]()
+_FIT = _table_about_a_job(
+    name="fit",
+    description="A waiting Job's request against its queue: one row for each pod set, flavor and resource.",
+    columns=(
+        _fit.name("pod_set", "The pod set.", lambda fit, _: fit.row.pod_set),
+        _fit.name("flavor", "The flavor; null for a resource that the queue lacks.", lambda fit, _: fit.row.flavor),
+        _fit.text("resource", "The resource.", lambda fit, _: fit.row.resource),
+        *(column.through(lambda fit: fit.row) for column in _FIT_AMOUNTS),
+        _fit.flag("fits", "It could have this resource in this flavor now.", _fits),
+        _fit.text(
+            "verdict",
+            "`fits`, `short`, `too_large`, `excluded`, `not_covered` or `unknown`.",
+            _fit_verdict,
+            tones=_FIT_TONES,
+        ),
+        _fit.text("detail", "Why the flavor is excluded.", _exclusion, prose=True),
+        _fit.flag("chosen", "This is the flavor that `why` describes.", lambda fit, _: fit.row.chosen),
+    ),
+    items_of=lambda job: [Fit(job, row) for row in job.fit],
+    explanation_of=lambda fit: fit.job,
+    brief="pod_set,flavor,resource,verdict,pod_set_requested,requested,available,shortfall,max_available,detail",
+)
+
+
+# blockers
 
 
 class Blocker(NamedTuple):
+    """A row of `blockers`."""
+
     job: ScopedExplanation
     relation: str
     info: WorkloadInfo | None
@@ -129,146 +260,82 @@ class Blocker(NamedTuple):
     amount: int | None = None
 
 
-def _found_in(job: ScopedExplanation, _: ScopedState) -> str | None:
-    finding = job.findings[0]
-    return ", ".join(finding.names if finding.cause is Cause.NAME_IN_SEVERAL_NAMESPACES else finding.elsewhere) or None
-
-
 def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
-    if job.subject.info is None or job.info.after_quota or not job.info.cluster_queue:
-        return
-    scoped = job.scoped
-    others: Counter[FlavorResource] = Counter()
-    amounts: Counter[FlavorResource] = Counter()
+    if job.waits_for_quota and job.info.cluster_queue:
+        yield from _holding(job)
+        yield from _ahead(job)
+
+
+def _holding(job: ScopedExplanation) -> Iterator[Blocker]:
+    """Yield a row for each holder that the caller may see, and one for the others of each flavor and resource."""
+    hidden_workloads: Counter[FlavorResource] = Counter()
+    hidden_amounts: Counter[FlavorResource] = Counter()
     for info, pair, amount in holders(job):
-        if scoped.sees(info.workload.namespace):
-            yield Blocker(job, "holding", info, 1, *pair, amount)
+        if job.scoped.sees(info.workload.namespace):
+            yield Blocker(job, "holding", info, workloads=1, flavor=pair.flavor, resource=pair.resource, amount=amount)
         else:
-            others[pair] += 1
-            amounts[pair] += amount
-    yield from (Blocker(job, "holding", None, number, *pair, amounts[pair]) for pair, number in others.items())
-    own = [info for info in job.ahead if scoped.sees(info.workload.namespace)]
-    yield from (Blocker(job, "ahead", info, 1) for info in own)
-    if hidden := len(job.ahead) - len(own):
-        yield Blocker(job, "ahead", None, hidden)
+            hidden_workloads[pair] += 1
+            hidden_amounts[pair] += amount
+    for pair, amount in hidden_amounts.items():
+        yield Blocker(job, "holding", None, hidden_workloads[pair], pair.flavor, pair.resource, amount)
+
+
+def _ahead(job: ScopedExplanation) -> Iterator[Blocker]:
+    """Yield a row for each Workload ahead that the caller may see, and one for all the others."""
+    hidden_workloads = 0
+    for info in job.ahead:
+        if job.scoped.sees(info.workload.namespace):
+            yield Blocker(job, "ahead", info, 1)
+        else:
+            hidden_workloads += 1
+    if hidden_workloads:
+        yield Blocker(job, "ahead", None, hidden_workloads)
 
 
 def _of_blocker(name: str, renamed: str | None = None, **display: Unpack[Display]) -> Column[Blocker]:
+    """Return a column of `workloads`, for the blocking Workload."""
     column: Column[Blocker] = WORKLOADS.by_name[name].through(lambda blocker: blocker.info)
     return column.renamed(renamed, **display) if renamed else column
 
 
-_STATE_TONES: dict[str, Tone] = {tone: tone for tone in get_args(Tone)}
-_FIT_TONES: dict[str, Tone] = {
-    "fits": "ok", "short": "waiting", "too_large": "blocked", "not_covered": "blocked", "excluded": "unknown",
-    "unknown": "unknown",
-}  # fmt: skip
-_why, _step, _fit, _blocker = Columns[ScopedExplanation](), Columns[TrailStep](), Columns[Fit](), Columns[Blocker]()
-TABLES = (
-    _about_a_job(
-        "why",
-        "One row: why a Job waits, what to do about it, and when it may start.",
-        (
-            *VERDICT,
-            _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
-            *from_workload("worker_cluster"),
-            *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
-            *from_workload("evicted_reason", "preempted_by", "preempted_by_namespace", "preempted_at"),
-            *from_workload("preemption_cause", "kueue_reason", "message"),
-            *estimate_columns(_estimates),
-            _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
-            _why.text(
-                "found_in",
-                "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",
-                _found_in,
-                link=Link("namespace", many=True),
-            ),
+_blocker = Columns[Blocker]()
+_BLOCKERS = _table_about_a_job(
+    name="blockers",
+    description="The Jobs that hold the quota or the Nodes that a Job needs, and those ahead of it.",
+    columns=(
+        _blocker.name(
+            "blocker",
+            "The other Job; null for those of other namespaces, which share one row.",
+            lambda blocker, scoped: scoped.job_name(blocker.info.workload) if blocker.info else None,
+            link=Link("job", "blocker_namespace", "blocker_workload"),
         ),
-        lambda job: [job],
-        lambda job: job,
-        "namespace,job,stage,reason,summary",
-    ),
-    _about_a_job(
-        "why-steps",
-        "The trail from a Job to its Pods, in order, with every obstacle and not only the first.",
-        (
-            _step.number("order", "Its place in the trail, from 1.", lambda s, _: s.order),
-            _step.text("step", f"One of {', '.join(f'`{step}`' for step in STEPS)}.", lambda s, _: s.step),
-            _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda s, _: s.state, tones=_STATE_TONES),
-            _step.text(
-                "reason", "The first reason that holds at this step.", lambda s, _: s.reason, tones=REASON_TONES
-            ),
-            _step.text("detail", "What was found there.", lambda s, _: s.detail),
+        _blocker.text(
+            "relation",
+            "`holding` or `ahead`.",
+            lambda blocker, _: blocker.relation,
+            tones={"holding": "ok", "ahead": "waiting"},
         ),
-        trail,
-        lambda step: step.job,
-        "step,state,reason,detail",
-    ),
-    _about_a_job(
-        "fit",
-        "A waiting Job's request against its queue: one row for each pod set, flavor and resource.",
-        (
-            _fit.name("pod_set", "The pod set.", lambda f, _: f.row.pod_set),
-            _fit.name("flavor", "The flavor; null for a resource that the queue lacks.", lambda f, _: f.row.flavor),
-            _fit.text("resource", "The resource.", lambda f, _: f.row.resource),
-            *(
-                column.through(lambda fit: fit.row)
-                for column in (
-                    amount_column("pod_set_requested", "This pod set's own part.", lambda r: r.own),
-                    *FIGURES,
-                )
-            ),
-            _fit.flag(
-                "fits",
-                "It could have this resource in this flavor now.",
-                lambda f, scoped: None if (verdict := _fit_verdict(f, scoped)) == "unknown" else verdict == "fits",
-            ),
-            _fit.text(
-                "verdict",
-                "`fits`, `short`, `too_large`, `excluded`, `not_covered` or `unknown`.",
-                _fit_verdict,
-                tones=_FIT_TONES,
-            ),
-            _fit.text(
-                "detail",
-                "Why the flavor is excluded.",
-                lambda f, _: f"{f.row.flavor} {rejection_text(f.row.rejection)}" if f.row.rejection else None,
-            ),
-            _fit.flag("chosen", "This is the flavor that `why` describes.", lambda f, _: f.row.chosen),
+        _blocker.number("count", "How many Workloads the row stands for.", lambda blocker, _: blocker.workloads),
+        _of_blocker("namespace", "blocker_namespace"),
+        _of_blocker("name", "blocker_workload", link=Link("workload", "blocker_namespace")),
+        _of_blocker("reason", "blocker_reason"),
+        _of_blocker("cluster_queue"),
+        _of_blocker("user"),
+        _of_blocker("priority"),
+        _of_blocker("position_in_cluster_queue"),
+        _of_blocker("run_seconds"),
+        _blocker.name("flavor", "The flavor that it holds.", lambda blocker, _: blocker.flavor),
+        _blocker.text("resource", "The resource that it holds.", lambda blocker, _: blocker.resource),
+        _blocker.number(
+            "held",
+            "How much of it.",
+            lambda blocker, _: base_units(blocker.resource or "", blocker.amount),
+            "base units",
         ),
-        lambda job: [Fit(job, row) for row in job.fit],
-        lambda fit: fit.job,
-        "pod_set,flavor,resource,verdict,pod_set_requested,requested,available,shortfall,max_available,detail",
     ),
-    _about_a_job(
-        "blockers",
-        "The Jobs that hold the quota or the Nodes that a Job needs, and those ahead of it.",
-        (
-            _blocker.name(
-                "blocker",
-                "The other Job; null for those of other namespaces, which share one row.",
-                lambda b, scoped: scoped.job_name(b.info.workload) if b.info else None,
-                link=Link("job", "blocker_namespace", "blocker_workload"),
-            ),
-            _blocker.text(
-                "relation",
-                "`holding` or `ahead`.",
-                lambda b, _: b.relation,
-                tones={"holding": "ok", "ahead": "waiting"},
-            ),
-            _blocker.number("count", "How many Workloads the row stands for.", lambda b, _: b.workloads),
-            _of_blocker("namespace", "blocker_namespace"),
-            _of_blocker("name", "blocker_workload", link=Link("workload", "blocker_namespace")),
-            _of_blocker("reason", "blocker_reason"),
-            *map(_of_blocker, ("cluster_queue", "user", "priority", "position_in_cluster_queue", "run_seconds")),
-            _blocker.name("flavor", "The flavor that it holds.", lambda b, _: b.flavor),
-            _blocker.text("resource", "The resource that it holds.", lambda b, _: b.resource),
-            _blocker.number(
-                "held", "How much of it.", lambda b, _: base_units(b.resource or "", b.amount), "base units"
-            ),
-        ),
-        _blockers,
-        lambda blocker: blocker.job,
-        "blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,held",
-    ),
+    items_of=_blockers,
+    explanation_of=lambda blocker: blocker.job,
+    brief="blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,held",
 )
+
+TABLES = (_WHY, _WHY_STEPS, _FIT, _BLOCKERS)
