@@ -172,5 +172,6 @@ TABLES = (
         visible=explanation_is_visible,
         parameters=PARAMETERS,
         brief="namespace,local_queue,outcome,reason,summary",
+        predicts=True,
     ),
 )

@@ -52,6 +52,7 @@ def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence
             _basis_texts,
             label="Basis of estimate",
             prose=True,
+            rests_on="forecast",
         ),
     ]
 

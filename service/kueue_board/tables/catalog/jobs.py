@@ -1,12 +1,12 @@
 """`jobs`: the names that `why` can answer for."""
 
 from ...diagnosis.cache.namespace import Subject
-from ...diagnosis.reasons.codes import Reason
+from ...diagnosis.reasons.codes import STAGES, Reason
 from ...diagnosis.why.explanation import stage_of
 from ...diagnosis.why.subject import subjects_in
 from ...model.steps import Steps
 from ...scope import ScopedState
-from ..declare import REASON_TONES, Columns, InSteps, Query, Selection, Table
+from ..declare import REASON_DISPLAY, Columns, InSteps, Link, Query, Selection, Table
 from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
@@ -73,15 +73,15 @@ TABLES = (
         description="The names that `why` can answer for: Workloads' owners, and suspended or queue-labelled Jobs "
         "without one.",
         columns=(
-            _column.name("namespace", "Its namespace.", lambda subject, _: subject.namespace),
-            _column.name("job", "The name that was submitted.", lambda subject, _: subject.name),
+            _column.name("namespace", "Its namespace.", lambda subject, _: subject.namespace, link=Link("namespace")),
+            _column.name("job", "The name that was submitted.", lambda subject, _: subject.name, link=Link("job")),
             _column.text("job_kind", "Its kind, or `PodGroup`.", lambda subject, _: subject.kind),
-            _column.text("stage", "How far it has got.", _stage),
-            _column.text("reason", "The reason that `why` gives.", _reason, tones=REASON_TONES),
-            _column.name("workload", "The Workload that answers for it.", _workload_name),
-            _column.name("local_queue", "The LocalQueue that it names.", _local_queue),
+            _column.text("stage", "How far it has got.", _stage, codes=STAGES),
+            _column.text("reason", "The reason that `why` gives.", _reason, **REASON_DISPLAY),
+            _column.name("workload", "The Workload that answers for it.", _workload_name, link=Link("workload")),
+            _column.name("local_queue", "The LocalQueue that it names.", _local_queue, link=Link("local_queue")),
             WORKLOADS.by_name["cluster_queue"].through(lambda subject: subject.info),
-            _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True),
+            _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True, link=Link("user")),
             _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
         ),

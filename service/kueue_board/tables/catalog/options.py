@@ -86,5 +86,6 @@ TABLES = (
         visible=lambda row, scoped: why.explanation_is_visible(row.job, scoped),
         parameters=tuple(_PARAMETERS.values()),
         brief="change,value,who,outcome,detail",
+        predicts=True,
     ),
 )

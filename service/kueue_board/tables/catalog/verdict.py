@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...diagnosis.reasons.codes import Tone
+from ...diagnosis.reasons.codes import STAGES, Tone
 from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.prediction import Prediction
 from ...model.quantity import base_units
@@ -10,7 +10,7 @@ from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
-from ..declare import REASON_TONES, Column, Columns, Item, Link, Query
+from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query
 from .workloads import WORKLOADS, flavors_held
 
 OUTCOME_TONES: dict[str, Tone] = {
@@ -26,7 +26,7 @@ _ACTION = _column.text("action", "What to do next, and who can do it.", lambda j
 
 def needs_options(query: Query) -> bool:
     """Return whether a query shows, filters or sorts on `action`, which words the Job's options."""
-    sorted_on = [column for column, _descending in query.sort]
+    sorted_on = [key.column for key in query.sort]
     return _ACTION in (*query.columns, *query.filters, *sorted_on)
 
 
@@ -94,13 +94,20 @@ FIGURES = (
 _shortage = Columns[FitRow]()
 _SHORTAGE = (
     _shortage.text("resource", "The resource that it is shortest of.", lambda row, _: row.resource),
-    _shortage.name("flavor", "The flavor that the figures are about.", lambda row, _: row.flavor),
+    _shortage.name("flavor", "The flavor that the figures are about.", lambda row, _: row.flavor, link=Link("flavor")),
     *FIGURES,
 )
 SUBJECT = (
-    _column.name("namespace", "The namespace asked about.", lambda job, _: job.subject.namespace or None),
-    _column.name("job", "The name that was submitted; for a child, its owner's.", lambda job, _: job.subject.name),
-    _column.name("workload", "The Workload that the answer is about.", _workload_name),
+    _column.name(
+        "namespace", "The namespace asked about.", lambda job, _: job.subject.namespace or None, link=Link("namespace")
+    ),
+    _column.name(
+        "job",
+        "The name that was submitted; for a child, its owner's.",
+        lambda job, _: job.subject.name,
+        link=Link("job"),
+    ),
+    _column.name("workload", "The Workload that the answer is about.", _workload_name, link=Link("workload")),
 )
 VERDICT = (
     _column.text("job_kind", "Its kind.", lambda job, _: job.subject.kind),
@@ -108,9 +115,10 @@ VERDICT = (
         "stage",
         "`submission`, `admission`, `checks`, `scheduling`, `running` or `finished`.",
         lambda job, _: job.stage,
+        codes=STAGES,
     ),
     _column.text(
-        "reason", "Why it waits, or that it does not, as a stable code.", lambda job, _: job.reason, tones=REASON_TONES
+        "reason", "Why it waits, or that it does not, as a stable code.", lambda job, _: job.reason, **REASON_DISPLAY
     ),
     _column.text("summary", "The reason in plain words, with the numbers.", lambda job, _: summary_of(job), prose=True),
     _ACTION,
@@ -118,6 +126,7 @@ VERDICT = (
         "never_starts",
         "It cannot start as submitted, however much quota comes free.",
         lambda job, _: job.never_starts,
+        rests_on="node_sizes",
     ),
     _column.text(
         "outcome",
@@ -125,7 +134,12 @@ VERDICT = (
         lambda job, _: job.outcome,
         tones=OUTCOME_TONES,
     ),
-    _column.text("flavors", "The flavors that it would get, or has, joined with commas.", _flavors),
+    _column.text(
+        "flavors",
+        "The flavors that it would get, or has, joined with commas.",
+        _flavors,
+        link=Link("flavor", many=True),
+    ),
     *victim_columns(lambda job: job, lambda job: job.prediction),
     _column.number(
         "pods_that_fit",

@@ -21,7 +21,7 @@ from ...wording.explanation import ScopedExplanation
 from ...wording.quota import rejection_text
 from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
-from ..declare import REASON_TONES, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
+from ..declare import REASON_DISPLAY, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
 from .verdict import FIGURES, SUBJECT, VERDICT, amount_column, from_workload, needs_options
 from .workloads import NEEDS, USES, WORKLOADS
@@ -99,6 +99,7 @@ def _table_about_a_job(
         visible=lambda item, scoped: explanation_is_visible(explanation_of(item), scoped),
         parameters=PARAMETERS,
         brief=brief,
+        predicts=True,
     )
 
 
@@ -166,7 +167,7 @@ _WHY_STEPS = _table_about_a_job(
         _step.text("step", f"One of {_STEP_NAMES}.", lambda step, _: step.step),
         _step.text("state", "`ok`, `blocked`, `waiting` or `unknown`.", lambda step, _: step.state, tones=_STATE_TONES),
         _step.text(
-            "reason", "The first reason that holds at this step.", lambda step, _: step.reason, tones=REASON_TONES
+            "reason", "The first reason that holds at this step.", lambda step, _: step.reason, **REASON_DISPLAY
         ),
         _step.text("detail", "What was found there.", lambda step, _: step.detail, prose=True),
     ),
@@ -225,7 +226,12 @@ _FIT = _table_about_a_job(
     description="A waiting Job's request against its queue: one row for each pod set, flavor and resource.",
     columns=(
         _fit.name("pod_set", "The pod set.", lambda fit, _: fit.row.pod_set),
-        _fit.name("flavor", "The flavor; null for a resource that the queue lacks.", lambda fit, _: fit.row.flavor),
+        _fit.name(
+            "flavor",
+            "The flavor; null for a resource that the queue lacks.",
+            lambda fit, _: fit.row.flavor,
+            link=Link("flavor"),
+        ),
         _fit.text("resource", "The resource.", lambda fit, _: fit.row.resource),
         *(column.through(lambda fit: fit.row) for column in _FIT_AMOUNTS),
         _fit.flag("fits", "It could have this resource in this flavor now.", _fits),
@@ -324,7 +330,7 @@ _BLOCKERS = _table_about_a_job(
         _of_blocker("priority"),
         _of_blocker("position_in_cluster_queue"),
         _of_blocker("run_seconds"),
-        _blocker.name("flavor", "The flavor that it holds.", lambda blocker, _: blocker.flavor),
+        _blocker.name("flavor", "The flavor that it holds.", lambda blocker, _: blocker.flavor, link=Link("flavor")),
         _blocker.text("resource", "The resource that it holds.", lambda blocker, _: blocker.resource),
         _blocker.number(
             "held",
