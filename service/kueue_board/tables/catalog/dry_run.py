@@ -20,7 +20,7 @@ from ...wording.explanation import ScopedExplanation
 from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
-from .verdict import SUBJECT, VERDICT, needs_options
+from .verdict import SUBJECT, VERDICT
 from .why import explanation_is_visible
 from .workloads import USES
 
@@ -42,8 +42,7 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
         lambda: _explain(scoped, query),
         worth_keeping=lambda jobs: len(jobs) <= _MOST_QUEUES_KEPT,
     )
-    if needs_options(query):
-        yield from search_options(jobs)
+    yield from search_options(jobs)
     return Selection(list(jobs))
 
 

@@ -10,7 +10,7 @@ from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
-from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query
+from ..declare import REASON_DISPLAY, Column, Columns, Item, Link
 from .workloads import WORKLOADS, flavors_held
 
 OUTCOME_TONES: dict[str, Tone] = {
@@ -21,13 +21,7 @@ OUTCOME_TONES: dict[str, Tone] = {
     "unknown": "unknown",
 }
 _column = Columns[ScopedExplanation]()
-_ACTION = _column.text("action", "What to do next, and who can do it.", lambda job, _: action_of(job), prose=True)
-
-
-def needs_options(query: Query) -> bool:
-    """Return whether a query shows, filters or sorts on `action`, which words the Job's options."""
-    sorted_on = [key.column for key in query.sort]
-    return _ACTION in (*query.columns, *query.filters, *sorted_on)
+ACTION = _column.text("action", "What to do next, and who can do it.", lambda job, _: action_of(job), prose=True)
 
 
 def from_workload(*names: str) -> list[Column[ScopedExplanation]]:
@@ -121,7 +115,7 @@ VERDICT = (
         "reason", "Why it waits, or that it does not, as a stable code.", lambda job, _: job.reason, **REASON_DISPLAY
     ),
     _column.text("summary", "The reason in plain words, with the numbers.", lambda job, _: summary_of(job), prose=True),
-    _ACTION,
+    ACTION,
     _column.flag(
         "never_starts",
         "It cannot start as submitted, however much quota comes free.",
