@@ -70,7 +70,7 @@ def test_a_new_table_needs_only_its_declaration(monkeypatch, capsys):
     row = {"cluster_queue": "q", "lender": "all", "severity": "error", "idle_seconds": 60, "gpu": 2, "note": "x"}
     column = Columns()
     columns = (
-        column.name("cluster_queue", "", None),
+        column.name("cluster_queue", "", None, link=Link("cluster_queue")),
         column.name("lender", "", None, label="Lent by", link=Link("cohort")),
         column.text("severity", "", None, tones={"error": "blocked"}),
         column.number("idle_seconds", "", None, "seconds"),

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast, get_args
+from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
 
-from ..diagnosis.reasons.codes import REASONS, STAGES, Reason, Tone
+from ..diagnosis.reasons.codes import REASONS, Reason, Tone
 from ..model.kinds import Kind
 from ..model.steps import Steps
 from ..scope import ScopedState
@@ -52,8 +52,11 @@ class Display(TypedDict, total=False):
     rests_on: Basis
 
 
-REASON_TONES: Mapping[str, Tone] = {reason: info.tone for reason, info in REASONS.items()}
-REASON_DISPLAY = Display(link=Link("reason"), tones=REASON_TONES, codes=tuple(Reason))
+REASON_DISPLAY = Display(
+    link=Link("reason"),
+    tones={reason: info.tone for reason, info in REASONS.items()},
+    codes=tuple(Reason),
+)
 """For a column of our own reason codes. A condition, a Pod and an Event have other reasons."""
 ACTIVE_TONES: Mapping[bool, Tone] = {True: "ok", False: "blocked"}
 
@@ -104,27 +107,6 @@ class Column(Generic[Item]):
     def __post_init__(self) -> None:
         if not self.label:
             object.__setattr__(self, "label", label_of(self.name))
-        self._guess()
-
-    def _guess(self) -> None:
-        guessed: dict[str, Any] = {}
-        if not self.link and self.type == "string" and (self.name != "reason" or self.tones):
-            singular = self.name.removesuffix("s")
-            if singular in get_args(LinkTarget):
-                guessed["link"] = Link(cast("LinkTarget", singular), many=singular != self.name)
-            elif self.name.endswith("_by"):
-                guessed["link"] = Link("job", f"{self.name}_namespace")
-        if self.name.endswith(("message", "summary", "action", "detail", "description", "labels")):
-            guessed["prose"] = True
-        if self.tones is REASON_TONES:
-            guessed["codes"] = tuple(Reason)
-        if self.name == "stage":
-            guessed["codes"] = STAGES
-        if self.name == "never_starts":
-            guessed["rests_on"] = "node_sizes"
-        if self.name == "eta_basis":
-            guessed["rests_on"] = "forecast"
-        vars(self).update(guessed)
 
     def values(self, items: Sequence[Item], scoped: ScopedState) -> list[Any]:
         """Return its value for each item."""

@@ -24,7 +24,6 @@ _EVIDENCE = (
     _Evidence(kinds.FLAVORS, {Reason.NO_MATCHING_FLAVOR}, "taints and labels are not known"),
     _Evidence(kinds.NAMESPACES, {Reason.NAMESPACE_NOT_ALLOWED}, "their labels are not known"),
 )
-_PREDICTIONS = {"why", "why-steps", "fit", "blockers", "dry-run", "options", "what-if"}
 
 
 def file_notes(table: Table[Any], query: Query, scoped: ScopedState) -> Iterator[str]:
@@ -53,8 +52,6 @@ def _is_format_1(view: View) -> bool:
 
 
 def _needs_more_than_format_1(table: Table[Any], query: Query, view: View) -> bool:
-    if table.name in _PREDICTIONS:
-        return True
     if table.predicts or kinds.BOUND_PODS in table.sources or kinds.CONFIG in table.sources:
         return True
     if not any(column.rests_on == "node_sizes" for column in (*query.columns, *query.filters)):

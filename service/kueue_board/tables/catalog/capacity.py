@@ -106,7 +106,7 @@ TABLES = (
         "One row for each flavor and resource under quota, beside what the flavor's Nodes have. A Node or a Workload "
         "that matches several flavors counts in each.",
         (
-            _flavor.name("flavor", "The flavor.", lambda row, _: row.pair.flavor),
+            _flavor.name("flavor", "The flavor.", lambda row, _: row.pair.flavor, link=Link("flavor")),
             *_node_columns(lambda row: row.pair.resource, lambda row: row.on_nodes),
             _amount("nominal", "The quota of all ClusterQueues and Cohorts.", lambda row: row.nominal),
             _amount("reserved", "The part of it that Workloads hold.", lambda row: row.reserved),
@@ -137,7 +137,7 @@ TABLES = (
         "One row for each flavor with a Topology, resource under quota, level and domain. The levels overlap, and so "
         "do flavors that share Nodes.",
         (
-            _domain.name("flavor", "The flavor.", lambda row, _: row.flavor),
+            _domain.name("flavor", "The flavor.", lambda row, _: row.flavor, link=Link("flavor")),
             _domain.name("level", "The level's Node label.", lambda row, _: row.level),
             _domain.number("depth", "The level's number; 1 is the widest.", lambda row, _: len(row.path)),
             _domain.name("domain", "The label's value.", lambda row, _: row.path[-1] or None),

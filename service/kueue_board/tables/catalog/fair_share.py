@@ -8,7 +8,7 @@ from ...model.quantity import base_units, is_bytes
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.units import decimal, size
-from ..declare import Column, Columns, InSteps, Query, Selection, Table
+from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table
 
 _INFINITE = 2**63 - 1
 """As Kueue writes it."""
@@ -55,7 +55,7 @@ FAIR_SHARE = Table(
     "One row for each Cohort, each ClusterQueue in a cohort, and each LocalQueue that is ordered by usage.",
     (
         _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda row, _: row.kind),
-        _column.name("namespace", "A LocalQueue's namespace.", lambda row, _: row.namespace),
+        _column.name("namespace", "A LocalQueue's namespace.", lambda row, _: row.namespace, link=Link("namespace")),
         _column.name("name", "Its name.", lambda row, _: row.name),
         _column.name("parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda row, _: row.parent),
         _column.number("weight", "Its fair sharing weight.", lambda row, _: row.weight),

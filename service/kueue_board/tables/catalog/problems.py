@@ -13,7 +13,7 @@ from ...model.view import View
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.units import listing
-from ..declare import Columns, InSteps, Query, Selection, Table
+from ..declare import Columns, InSteps, Link, Query, Selection, Table
 
 
 def problems_of(scoped: ScopedState) -> Steps[list[Problem]]:
@@ -63,10 +63,17 @@ PROBLEMS = Table(
         ),
         _column.name("code", "The stable code of the problem.", lambda problem, _: problem.code.value),
         _column.text("kind", "The kind of the object to change.", lambda problem, _: problem.kind),
-        _column.name("namespace", "Its namespace, for a LocalQueue.", lambda problem, _: problem.namespace or None),
+        _column.name(
+            "namespace",
+            "Its namespace, for a LocalQueue.",
+            lambda problem, _: problem.namespace or None,
+            link=Link("namespace"),
+        ),
         _column.name("name", "Its name.", lambda problem, _: problem.name),
-        _column.text("summary", "What is wrong.", lambda problem, scoped: word_problem(problem, scoped)[0]),
-        _column.text("action", "What to do.", lambda problem, scoped: word_problem(problem, scoped)[1], brief=True),
+        _column.text("summary", "What is wrong.", lambda problem, scoped: word_problem(problem, scoped)[0], prose=True),
+        _column.text(
+            "action", "What to do.", lambda problem, scoped: word_problem(problem, scoped)[1], brief=True, prose=True
+        ),
     ),
     InSteps(_select),
     (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES),

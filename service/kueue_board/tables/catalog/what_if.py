@@ -13,7 +13,7 @@ from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.what_if import effect_detail
-from ..declare import Column, Columns, InSteps, Query, Selection, Table
+from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table
 from ..edits import PARAMETERS, edits_from
 from .problems import PROBLEMS, problems_of
 from .workloads import USES, WORKLOADS
@@ -84,9 +84,19 @@ WHAT_IF = Table(
             lambda row, _: row.effect,
             tones=_TONES,
         ),
-        _column.text("detail", "The effect in plain words.", lambda row, _: effect_detail(row)),
-        _column.name("cluster_queue", "Its ClusterQueue after the change.", lambda row, _: row.cluster_queue),
-        _column.name("workload", "Its Workload.", lambda row, _: row.info.workload.name if row.info else None),
+        _column.text("detail", "The effect in plain words.", lambda row, _: effect_detail(row), prose=True),
+        _column.name(
+            "cluster_queue",
+            "Its ClusterQueue after the change.",
+            lambda row, _: row.cluster_queue,
+            link=Link("cluster_queue"),
+        ),
+        _column.name(
+            "workload",
+            "Its Workload.",
+            lambda row, _: row.info.workload.name if row.info else None,
+            link=Link("workload"),
+        ),
         *_of_workload("local_queue", "user", "priority", "gpu"),
     ),
     InSteps(_affected),
@@ -94,6 +104,7 @@ WHAT_IF = Table(
     USES,
     parameters=PARAMETERS,
     brief="namespace,job,effect,detail",
+    predicts=True,
 )
 WHAT_IF_PROBLEMS = replace(
     PROBLEMS,
