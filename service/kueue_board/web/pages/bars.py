@@ -7,7 +7,7 @@ from ...tables.reply import Row
 
 
 class Segment(NamedTuple):
-    """In percent of the bar's length."""
+    """One coloured part of a bar. Its start and width are in percent of the bar's length."""
 
     style: str
     start: float
@@ -16,8 +16,11 @@ class Segment(NamedTuple):
 
 Bar = Sequence[Segment]
 GAUGES = {
-    **dict.fromkeys(("quotas", "cohort-quotas", "local-queue-usage"), "utilization"),
-    **dict.fromkeys(("capacity", "domains"), "free"),
+    "quotas": "utilization",
+    "cohort-quotas": "utilization",
+    "local-queue-usage": "utilization",
+    "capacity": "free",
+    "domains": "free",
     "usage": "gpu_hours",
     "fair-share": "held",
 }
@@ -25,29 +28,50 @@ GAUGES = {
 
 
 def bar_of(whole: float, **amounts: float | None) -> Bar:
-    segments, start = [], 0.0
+    """Return a bar of length `whole`, with a segment for each amount that is not zero. Their names are the styles."""
+    segments = []
+    start = 0.0
     for style, amount in amounts.items():
         if amount and whole:
-            segments.append(Segment(style, round(start, 1), round(100 * amount / whole, 1)))
-            start += 100 * amount / whole
+            width = 100 * amount / whole
+            segments.append(Segment(style, round(start, 1), round(width, 1)))
+            start += width
     return segments
 
 
-def _against(held: float | None, quota: float | None, lent: float | None = None) -> Bar | None:
+def gauge(table: str, row: Row, rows: Sequence[Row]) -> Bar | None:
+    """Return the bar of a row in one of the `GAUGES`, or None if its figures are unknown."""
+    match GAUGES[table]:
+        case "utilization":
+            return _quota_bar(row["reserved"], row["nominal"], row.get("lent"))
+        case "held":
+            return _quota_bar(row["held"], row["entitled"])
+        case "free":
+            return _capacity_bar(row)
+        case "gpu_hours":
+            return _usage_bar(row, rows)
+    return None
+
+
+def _quota_bar(held: float | None, quota: float | None, lent: float | None = None) -> Bar | None:
+    """Return what is held within a quota, what is borrowed beyond it, and what is lent out of it."""
     if held is None or quota is None:
         return None
     return bar_of(max(held, quota), own=min(held, quota), borrowed=max(0, held - quota), lent=lent)
 
 
-def gauge(table: str, row: Row, rows: Sequence[Row]) -> Bar | None:
-    match GAUGES[table]:
-        case "utilization":
-            return _against(row["reserved"], row["nominal"], row.get("lent"))
-        case "held":
-            return _against(row["held"], row["entitled"])
-        case "free" if row["free"] is not None and row["allocatable"] is not None:
-            return bar_of(row["allocatable"], own=row["allocatable"] - row["free"], idle=row.get("idle_while_waiting"))
-        case "gpu_hours" if row["gpu_hours"] is not None:
-            most, lost = max(each["gpu_hours"] or 0 for each in (row, *rows)), row["preempted_gpu_hours"] or 0
-            return bar_of(most, own=row["gpu_hours"] - lost, lost=lost)
-    return None
+def _capacity_bar(row: Row) -> Bar | None:
+    """Return what is requested of the allocatable amount, and what is idle while Jobs wait."""
+    if row["free"] is None or row["allocatable"] is None:
+        return None
+    requested = row["allocatable"] - row["free"]
+    return bar_of(row["allocatable"], own=requested, idle=row.get("idle_while_waiting"))
+
+
+def _usage_bar(row: Row, rows: Sequence[Row]) -> Bar | None:
+    """Return the GPU hours that were used and those lost to preemption, scaled to the largest of the rows."""
+    if row["gpu_hours"] is None:
+        return None
+    largest = max(other["gpu_hours"] or 0 for other in (row, *rows))
+    preempted = row["preempted_gpu_hours"] or 0
+    return bar_of(largest, own=row["gpu_hours"] - preempted, lost=preempted)

@@ -1,4 +1,4 @@
-"""One value of a table, as a page shows it."""
+"""One value of a table, as a page shows it: its text, its links, and its badge or bar."""
 
 from typing import NamedTuple
 
@@ -21,33 +21,76 @@ _INFINITE_SHARE = 2**62
 
 
 class Part(NamedTuple):
+    """Some of a cell's text, and where it leads."""
+
     text: str
     href: str | None = None
 
 
 class Cell(NamedTuple):
+    """What the template `show` draws."""
+
     parts: list[Part]
+    """Several only for a list of names."""
     style: str = ""
+    """Its CSS classes."""
     tone: Tone | None = None
     """It is drawn as a badge of this colour."""
     bar: Bar | None = None
 
 
 def clock_text(time: str) -> str:
+    """Return an RFC 3339 time as people write it."""
     return time.replace("T", " ").replace("Z", " UTC")
 
 
 def style_of(table: str, name: str) -> str:
+    """Return the CSS class of a column."""
     column = TABLES[table].by_name[name]
     if GAUGES.get(table) == name:
         return "gauge"
-    return "number" if column.type == "number" and name != ESTIMATE else "prose" if column.prose else ""
+    if column.type == "number" and name != ESTIMATE:
+        return "number"
+    return "prose" if column.prose else ""
 
 
-def _missing(table: str, row: Row, name: str) -> Cell:
-    if name == "job" and (workload := row["name"] if TABLES[table].lists_workloads else row.get("workload")):
-        # Without an owner, its own name is all that a reader has to go by.
-        return Cell([Part(workload, link_for(table, row, name, workload))])
+def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> Cell:
+    """Return the cell for a row's column. Given the `answer`, links keep its filters and bars scale to its rows."""
+    column = TABLES[table].by_name[name]
+    value = row[name]
+    answer = answer or Answer(table, ())
+    if GAUGES.get(table) == name:
+        bar = gauge(table, row, answer.rows)
+        if bar is not None:
+            return Cell([Part(_gauge_text(table, row, name))], "gauge", bar=bar)
+    if value is None:
+        return _null_cell(table, row, name)
+    if name == ESTIMATE:
+        return Cell([Part(range_text(row["eta_low_seconds"], row["eta_high_seconds"]))])
+    if column.type == "time":
+        return Cell([Part(clock_text(value))])
+    if not isinstance(value, str):
+        return _figure_cell(table, row, name, answer)
+    if name == "would_preempt" or (column.link and column.link.many):
+        parts = [Part(member, link_for(table, row, name, member)) for member in value.split(", ")]
+        return Cell(parts, "list")
+    return _text_cell(table, row, name, answer)
+
+
+def _gauge_text(table: str, row: Row, name: str) -> str:
+    if row[name] is not None:
+        return _figure_text(table, row, name)
+    # Utilization is null where the nominal quota is zero.
+    return "all borrowed" if row["reserved"] else "no quota"
+
+
+def _null_cell(table: str, row: Row, name: str) -> Cell:
+    """Return a dash, or words where null has a meaning of its own."""
+    if name == "job":
+        # Without an owner, the Workload's own name is all that a reader has to go by.
+        workload = row["name"] if TABLES[table].lists_workloads else row.get("workload")
+        if workload:
+            return Cell([Part(workload, link_for(table, row, name, workload))])
     if name == "blocker":
         return Cell([Part(f"{row['count']:,} in other namespaces")], "muted")
     if name in ("borrowing_limit", "lending_limit") and row["nominal"] is not None:
@@ -55,36 +98,41 @@ def _missing(table: str, row: Row, name: str) -> Cell:
     return Cell([Part("–")], f"{style_of(table, name)} muted null")
 
 
-def _figure(table: str, row: Row, name: str) -> str:
-    if name.endswith("_hours") and row[name] >= 1:
-        return f"{row[name]:,.0f}" if row[name] >= 100 else decimal(row[name], 1)
-    if name.endswith("share") and row[name] >= _INFINITE_SHARE:
+def _figure_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
+    """Return the cell of a number or a boolean. A count leads to the rows that it counts."""
+    text = _figure_text(table, row, name)
+    target = count_href(table, row, name, answer.pairs)
+    style = style_of(table, name)
+    if text == "0":
+        style += " muted"
+    tone = TABLES[table].by_name[name].tones.get(row[name])
+    return Cell([Part(text, target)], style, tone)
+
+
+def _figure_text(table: str, row: Row, name: str) -> str:
+    value = row[name]
+    if name.endswith("_hours") and value >= 1:
+        return f"{value:,.0f}" if value >= 100 else decimal(value, 1)
+    if name.endswith("share") and value >= _INFINITE_SHARE:
         return "infinite"
     return cell_text(row, name, TABLES[table].by_name[name].unit)
 
 
-def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> Cell:
-    """With the row's `answer`, a link keeps its filters and a bar is scaled to its rows."""
-    column, value, style = TABLES[table].by_name[name], row[name], style_of(table, name)
-    answer = answer or Answer(table, ())
-    if style == "gauge" and (bar := gauge(table, row, answer.rows)) is not None:
-        text = _figure(table, row, name) if value is not None else "all borrowed" if row["reserved"] else "no quota"
-        return Cell([Part(text)], style, bar=bar)
-    if value is None:
-        return _missing(table, row, name)
-    if name == ESTIMATE:
-        return Cell([Part(range_text(row["eta_low_seconds"], row["eta_high_seconds"]))])
-    if column.type == "time":
-        return Cell([Part(clock_text(value))])
-    if not isinstance(value, str):
-        part = Part(_figure(table, row, name), count_href(table, row, name, answer.pairs))
-        return Cell([part], f"{style} muted" if part.text == "0" else style, column.tones.get(value))
-    if name == "would_preempt" or (column.link and column.link.many):
-        return Cell([Part(each, link_for(table, row, name, each)) for each in value.split(", ")], "list")
+def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
+    """Return the cell of a name, a code or prose."""
+    tones = TABLES[table].by_name[name].tones
+    value = row[name]
+    text = value.replace("_", " ") if tones else value
+    tone = tones.get(value)
+    if name == "reason" and row.get("never_starts"):
+        # A topology that is only full and one that is too small have the same reason.
+        tone = "blocked"
+    return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone)
+
+
+def _text_href(table: str, row: Row, name: str, answer: Answer) -> str | None:
     if table == "summary" and name in ("reason", "user"):
-        target = group_href(row, answer.pairs)
-    else:
-        target = link_for(table, row, name, value) if name != "table" or may_open(value, answer.sees_all) else None
-    # A topology that is only full and one that is too small have the same reason.
-    tone = "blocked" if name == "reason" and row.get("never_starts") else column.tones.get(value)
-    return Cell([Part(value.replace("_", " ") if column.tones else value, target)], style, tone)
+        return group_href(row, answer.pairs)
+    if name == "table" and not may_open(row[name], answer.sees_all):
+        return None
+    return link_for(table, row, name, row[name])

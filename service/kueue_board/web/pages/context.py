@@ -1,4 +1,7 @@
-"""One request's reading of the tables. All of it is in the caller's scope, and from one cluster state."""
+"""One request's reading of the tables. All of it is in the caller's scope, and from one cluster state.
+
+A page asks several tables. What they lack is gathered here, so that the page can say each thing once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,12 +11,13 @@ from starlette.datastructures import QueryParams
 from ...scope import ScopedState
 from ...tables.errors import BadQueryError, TableError
 from ...tables.health import Source, describe
-from ...tables.reply import Row, ask_in_steps
+from ...tables.reply import Reply, Row, ask_in_steps
 from ...tables.unknown_values import UnknownValue
 from ..context import AppContext
-from .links import Pairs, changed
+from .links import Pairs, with_changes
 
 REFRESH = "refresh"
+_MOST_SUGGESTED_NAMES = 1_000
 
 
 @dataclass(frozen=True)
@@ -22,78 +26,106 @@ class Answer:
 
     table: str
     pairs: Sequence[tuple[str, str]]
+    """The query that was asked."""
     rows: Sequence[Row] = ()
     meta: Row = field(default_factory=dict)
     error: TableError | None = None
     troubled: Sequence[Source] = ()
     unknown: Sequence[UnknownValue] = ()
     notes: Sequence[str] = ()
-    """The sentences of its warning that are about neither of those."""
+    """The sentences of its warning that are about neither a troubled source nor an unknown value."""
     sees_all: bool = False
 
     def required(self) -> "Answer":
-        """For a table without which there is no page."""
+        """Return the answer, or raise its error. This is for a table without which there is no page."""
         if self.error:
             raise self.error
         return self
 
 
 class PageContext:
+    """What a page is made with: its parameters, a way to ask the tables, and the warnings that they have given."""
+
     def __init__(self, app_context: AppContext, scoped: ScopedState, parameters: QueryParams) -> None:
-        self._app_context, self._scoped = app_context, scoped
+        self._app_context = app_context
+        self._scoped = scoped
+        self.sees_all = scoped.sees_all
+        self.now = scoped.now
         self.pairs = [(key, text.strip()) for key, text in parameters.multi_items() if text.strip() and key != REFRESH]
-        """A form sends its empty fields too; they are left out."""
+        """The page's parameters. A form sends its empty fields too; they are left out."""
+
+        # These two are sets that keep their order.
         self.troubled: dict[Source, None] = {}
         self._notes: dict[str, None] = {}
         self.as_of: str | None = None
+        """The oldest `as_of` of the answers so far."""
         self.stale = False
-        self.sees_all, self.now = scoped.sees_all, scoped.now
 
     def given(self, name: str) -> str:
+        """Return a parameter's values joined with commas, or an empty string."""
         return ",".join(value for key, value in self.pairs if key == name)
 
-    def named(self, name: str) -> str:
-        if not (value := self.given(name)):
+    def required(self, name: str) -> str:
+        """Return a parameter without which there is no page."""
+        value = self.given(name)
+        if not value:
             raise BadQueryError(f"the address must give a {name}")
         return value
 
     def knows_namespace(self, name: str) -> bool:
-        """It may hold nothing but Jobs that run outside Kueue."""
+        """Return whether a visible namespace holds anything, if only Jobs that run outside Kueue."""
         return bool(self._scoped.namespaces([name]))
 
     @property
     def warnings(self) -> list[str]:
-        """For the top of the page: each cause once, whichever tables it has affected."""
-        return [*describe([*self.troubled], self._scoped), *self._notes]
+        """The sentences for the top of the page: each cause once, whichever tables it has affected."""
+        return [*describe(list(self.troubled), self._scoped), *self._notes]
 
     def footnotes(self, answer: Answer) -> list[str]:
-        """What an answer lacks that the top of the page does not say."""
+        """Return what an answer lacks that the top of the page does not say."""
         troubled = [source for source in answer.troubled if source not in self.troubled]
-        return [*describe(troubled, self._scoped), *(note for note in answer.notes if note not in self._notes)]
+        notes = [note for note in answer.notes if note not in self._notes]
+        return [*describe(troubled, self._scoped), *notes]
 
     async def ask(self, table: str, pairs: Pairs = (), /, **changes: object) -> Answer:
+        """Ask a table, and add all that it lacks to the warnings at the top of the page."""
         answer = await self.ask_aside(table, pairs, **changes)
         self.troubled.update(dict.fromkeys(answer.troubled))
         self._notes.update(dict.fromkeys(answer.notes))
         return answer
 
     async def ask_aside(self, table: str, pairs: Pairs = (), /, **changes: object) -> Answer:
-        """For a part of the page whose gaps have no bearing on the rest. Only an outage is told at the top."""
-        asked = changed(pairs, changes)
+        """Ask a table for a part of the page whose gaps have no bearing on the rest. Only an outage goes to the top."""
+        query = with_changes(pairs, changes)
         await self._app_context.take_turn()
         try:
-            reply = await self._app_context.in_turns(ask_in_steps(self._scoped, table, asked))
+            reply = await self._app_context.in_turns(ask_in_steps(self._scoped, table, query))
         except TableError as error:
-            return Answer(table, asked, error=error)
-        meta = reply.meta
-        self.troubled.update({source: None for source in reply.troubled if not source.source_status.withheld})
-        self.as_of = min(self.as_of or meta["as_of"], meta["as_of"])
-        self.stale |= meta["stale"]
-        told = {*describe(reply.troubled, self._scoped), *(each.sentence for each in reply.unknown)}
-        notes = [note for note in reply.notes if note not in told]
+            return Answer(table, query, error=error)
+        self._record_outages(reply)
         rows = await self._app_context.in_turns(reply.rows_in_steps())
-        return Answer(table, asked, rows, meta, None, reply.troubled, reply.unknown, notes, self.sees_all)
+        return Answer(
+            table=table,
+            pairs=query,
+            rows=rows,
+            meta=reply.meta,
+            troubled=reply.troubled,
+            unknown=reply.unknown,
+            notes=reply.other_notes,
+            sees_all=self.sees_all,
+        )
 
     async def names(self, table: str) -> list[str]:
-        """To suggest in a form."""
-        return [row["name"] for row in (await self.ask_aside(table, columns="name", limit=1_000)).rows]
+        """Return the names in a table, for a form to suggest."""
+        answer = await self.ask_aside(table, columns="name", limit=_MOST_SUGGESTED_NAMES)
+        return [row["name"] for row in answer.rows]
+
+    def _record_outages(self, reply: Reply) -> None:
+        """Record how old a reply is, and the sources that it lacks but for those that are withheld."""
+        for source in reply.troubled:
+            if not source.source_status.withheld:
+                self.troubled[source] = None
+        if self.as_of is None or reply.meta["as_of"] < self.as_of:
+            self.as_of = reply.meta["as_of"]
+        if reply.meta["stale"]:
+            self.stale = True

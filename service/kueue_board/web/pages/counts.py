@@ -1,19 +1,41 @@
-"""From a count to exactly the rows that it counts."""
+"""The link from a count to exactly the rows that it counts. Where no filter can select those, there is no link."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from .links import Pairs, href, is_one_name
 
-_OF_WORKLOADS: Mapping[str, tuple[str, Mapping[str, str]]] = {
-    "workloads": ("workloads", {}),
-    "pending": ("pending-workloads", {}),
-    "never_starting": ("pending-workloads", {"never_starts": "true"}),
-    "admitted": ("admitted-workloads", {}),
-    "admitted_not_running": ("admitted-workloads", {"stage": "scheduling"}),
+
+class _CountedWorkloads(NamedTuple):
+    """The table, and the filters on it, that give the Workloads of one kind of count."""
+
+    table: str
+    filters: Mapping[str, str] = {}
+
+
+class _CountedQueues(NamedTuple):
+    """The table that lists the queues of one count, and its column that has the counting row's name."""
+
+    table: str
+    column: str
+
+
+_WORKLOAD_COUNTS = {
+    "workloads": _CountedWorkloads("workloads"),
+    "pending": _CountedWorkloads("pending-workloads"),
+    "never_starting": _CountedWorkloads("pending-workloads", {"never_starts": "true"}),
+    "admitted": _CountedWorkloads("admitted-workloads"),
+    "admitted_not_running": _CountedWorkloads("admitted-workloads", {"stage": "scheduling"}),
 }
-_FILTERS: Mapping[str, Mapping[str, str]] = {
+"""By the column of the count."""
+_QUEUE_COUNTS = {
+    ("cohorts", "cluster_queues"): _CountedQueues("cluster-queues", "cohort"),
+    ("namespaces", "local_queues"): _CountedQueues("local-queues", "namespace"),
+}
+"""By the table and the column of the count."""
+_ROW_FILTERS: Mapping[str, Mapping[str, str]] = {
     "cluster-queues": {"cluster_queue": "name"},
     "local-queues": {"namespace": "namespace", "local_queue": "name"},
     "cohorts": {"cohort_tree": "name"},
@@ -21,41 +43,62 @@ _FILTERS: Mapping[str, Mapping[str, str]] = {
     "worker-clusters": {"worker_cluster": "name"},
 }
 """For each table of counts: the filters of `workloads` that stand for a row, and the columns with their values."""
-_OF_QUEUES = {
-    ("cohorts", "cluster_queues"): ("cluster-queues", "cohort"),
-    ("namespaces", "local_queues"): ("local-queues", "namespace"),
-}
 
 
-def _filters(table: str, row: Row, asked: Pairs) -> list[tuple[str, str]] | None:
-    """None where no filter can say it, as for the group without a user."""
-    kept = []
-    if table == "summary":
-        grouped = (name.strip() for key, value in asked if key == "group_by" for name in value.split(","))
-        own = {name: row[name] for name in grouped if name in row}
-        filters = {*TABLES["workloads"].by_name, "search"} - own.keys()
-        kept = [(key, value) for key, value in asked if key in filters]
-    else:
-        own = {key: row[column] for key, column in _FILTERS[table].items()}
-    exact = all(value is not None and is_one_name(str(value)) for value in own.values())
-    return [*kept, *((key, str(value)) for key, value in own.items())] if exact else None
+def count_href(table: str, row: Row, column: str, query: Pairs = ()) -> str | None:
+    """Return the address of the rows that a column counts, if it is a count and not zero.
 
-
-def count_href(table: str, row: Row, column: str, asked: Pairs = ()) -> str | None:
-    """`asked` is the query that gave the row: a summary counts only what its filters leave."""
+    `query` is the one that gave the row: a summary counts only what its filters leave.
+    """
     if not row[column]:
         return None
-    if (table, column) in _OF_QUEUES:
-        page, key = _OF_QUEUES[table, column]
-        return href(page, [(key, row["name"])])
-    if column not in _OF_WORKLOADS or not (table == "summary" or table in _FILTERS):
+    queues = _QUEUE_COUNTS.get((table, column))
+    if queues:
+        return href(queues.table, [(queues.column, row["name"])])
+    workloads = _WORKLOAD_COUNTS.get(column)
+    if workloads is None:
         return None
-    page, narrowed = _OF_WORKLOADS[column]
-    filters = _filters(table, row, asked)
-    return None if filters is None else href(page, filters, **narrowed)
+    row_filters = _filters_for_row(table, row, query)
+    if row_filters is None:
+        return None
+    return href(workloads.table, row_filters, **workloads.filters)
 
 
-def group_href(row: Row, asked: Pairs) -> str | None:
-    """All the Workloads of a summary's row, in the table that shows them best."""
-    column = next((name for name in ("pending", "admitted") if row["workloads"] in (None, row[name])), "workloads")
-    return count_href("summary", row, column, asked)
+def group_href(row: Row, query: Pairs) -> str | None:
+    """Return the address of all the Workloads of a summary's row, in the table that shows them best."""
+    for column in ("pending", "admitted"):
+        if row["workloads"] is None or row["workloads"] == row[column]:
+            return count_href("summary", row, column, query)
+    return count_href("summary", row, "workloads", query)
+
+
+def _filters_for_row(table: str, row: Row, query: Pairs) -> list[tuple[str, str]] | None:
+    """Return the filters of `workloads` that select those of a row, or None if none can."""
+    if table == "summary":
+        return _filters_for_group(row, query)
+    if table not in _ROW_FILTERS:
+        return None
+    return _as_filters({name: row[column] for name, column in _ROW_FILTERS[table].items()})
+
+
+def _filters_for_group(row: Row, query: Pairs) -> list[tuple[str, str]] | None:
+    """Return a summary's own filters, and one for each column that it is grouped by."""
+    group_by = ",".join(value for key, value in query if key == "group_by")
+    grouped_names = [name.strip() for name in group_by.split(",")]
+    group = {name: row[name] for name in grouped_names if name in row}
+    group_filters = _as_filters(group)
+    if group_filters is None:
+        return None
+    inherited_names = {*TABLES["workloads"].by_name, "search"} - group.keys()
+    inherited = [(key, value) for key, value in query if key in inherited_names]
+    return inherited + group_filters
+
+
+def _as_filters(values: Mapping[str, object]) -> list[tuple[str, str]] | None:
+    """Return filters for exactly these values, or None if no filter can say one, as for the group without a user."""
+    filters = []
+    for name, value in values.items():
+        if value is None or not is_one_name(str(value)):
+            return None
+        filters.append((name, str(value)))
+    return filters

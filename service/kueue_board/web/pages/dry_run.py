@@ -8,17 +8,24 @@ _MOST_QUEUES = 50
 
 
 async def dry_run_page(page_context: PageContext) -> Page:
-    choices = {
-        "namespace": await page_context.names("namespaces"),
-        "priority_class": await page_context.names("priority-classes"),
-    }
+    """Return the form and, once it has a namespace and requests, what each queue would do with the Job."""
+    namespaces = await page_context.names("namespaces")
+    priority_classes = await page_context.names("priority-classes")
     values = {name: page_context.given(name) for name in _FIELDS}
+
     answer = None
+    status = 200
     if values["namespace"] and values["requests"]:
-        answer = await page_context.ask(
-            "dry-run", [pair for pair in page_context.pairs if pair[0] in _FIELDS], limit=_MOST_QUEUES
-        )
-    elif not values["namespace"] and len(choices["namespace"]) == 1:
-        values["namespace"] = choices["namespace"][0]
-    content = {"values": values, "choices": choices, "answer": answer}
-    return Page("dry-run", "Would it start now?", content, answer.error.status if answer and answer.error else 200)
+        query = [(key, value) for key, value in page_context.pairs if key in _FIELDS]
+        answer = await page_context.ask("dry-run", query, limit=_MOST_QUEUES)
+        if answer.error:
+            status = answer.error.status
+    elif not values["namespace"] and len(namespaces) == 1:
+        values["namespace"] = namespaces[0]
+
+    content = {
+        "values": values,
+        "choices": {"namespace": namespaces, "priority_class": priority_classes},
+        "answer": answer,
+    }
+    return Page("dry-run", "Would it start now?", content, status)

@@ -1,83 +1,108 @@
-"""The site's addresses, and its page for each kind of link."""
+"""The site's addresses, and its page for each kind of link that a column declares."""
 
 from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 from ...tables.catalog import TABLES
+from ...tables.declare import Link
 from ...tables.query import MOST_ROWS, split_list
 from ...tables.reply import Row
 
 Pairs = Iterable[tuple[str, str]]
 
-_PAGES = {
-    "workload": "workloads", "local_queue": "local-queues", "flavor": "resource-flavor", "topology": "topologies",
-    "check": "admission-checks", "priority_class": "priority-classes",
-}  # fmt: skip
-_KIND_PAGES = {
-    "ClusterQueue": "cluster-queue", "LocalQueue": "local-queue", "Cohort": "cohort",
-    "ResourceFlavor": "resource-flavor", "Topology": "topologies", "AdmissionCheck": "admission-checks",
+_NAMESPACED_PAGES = {"workload": "workload", "local_queue": "local-queue"}
+"""By a link's target, the page that takes `namespace=` and `name=`."""
+_PAGES_BY_NAME = {
+    "namespace": "namespace",
+    "cohort": "cohort",
+    "cluster_queue": "cluster-queue",
+    "flavor": "resource-flavor",
+    "topology": "topologies",
+    "check": "admission-checks",
+    "priority_class": "priority-classes",
+    "workload": "workloads",
+    "local_queue": "local-queues",
+}
+"""By a link's target, the page that takes only `name=`. The last two are for a row without a namespace."""
+_PAGES_BY_KIND = {
+    "ClusterQueue": "cluster-queue",
+    "LocalQueue": "local-queue",
+    "Cohort": "cohort",
+    "ResourceFlavor": "resource-flavor",
+    "Topology": "topologies",
+    "AdmissionCheck": "admission-checks",
     "MultiKueueCluster": "worker-clusters",
-}  # fmt: skip
+}
 
 
 def is_one_name(text: str) -> bool:
-    """A filter would read `*` or `a,b` as several."""
+    """Return whether a filter would read the text as one name. It reads `*` or `a,b` as several."""
     return "," not in text and split_list("name", [text]) == [text]
 
 
-def changed(pairs: Pairs, changes: Mapping[str, object]) -> list[tuple[str, str]]:
-    """A change replaces the pairs of its name, and None removes them."""
+def with_changes(pairs: Pairs, changes: Mapping[str, object]) -> list[tuple[str, str]]:
+    """Return a query's pairs, where each change replaces those of its name. A change to None removes them."""
     kept = [(key, value) for key, value in pairs if key not in changes]
-    return kept + [(key, str(value)) for key, value in changes.items() if value is not None]
+    added = [(key, str(value)) for key, value in changes.items() if value is not None]
+    return kept + added
 
 
 def href(page: str, pairs: Pairs = (), /, **changes: object) -> str:
-    query = urlencode(changed(pairs, changes), safe=",*", errors="replace")
+    """Return the relative address of a page, with a query of the pairs and the changes to them."""
+    query = urlencode(with_changes(pairs, changes), safe=",*", errors="replace")
     return f"./{page}?{query}" if query else f"./{page}"
 
 
 def export_href(table: str, pairs: Pairs, output: str) -> str:
-    """All the rows that match, and not only those on the page."""
+    """Return the API's address for all the rows that match, and not only those on the page."""
     return href(f"v1/{table}", pairs, format=output, limit=MOST_ROWS, offset=None)
 
 
-def _undeclared_link(row: Row, column: str, name: str) -> str | None:
-    """For the columns whose target depends on the row."""
-    kind = row.get("kind")
-    if column == "would_preempt" and name.count("/") == 1:
-        namespace, _, job = name.partition("/")
-        return href("why", namespace=namespace, job=job)
-    if column == "name" and kind in _KIND_PAGES:
-        return href(_KIND_PAGES[kind], namespace=row["namespace"], name=name)
-    if column == "parent" and kind:
-        return href("cluster-queue" if kind == "LocalQueue" else "cohort", name=name)
-    return None
-
-
 def link_for(table: str, row: Row, column: str, name: str) -> str | None:
-    if (link := TABLES[table].by_name[column].link) is None:
+    """Return where a name in a row's column leads, if anywhere."""
+    link = TABLES[table].by_name[column].link
+    if link is None:
         return _undeclared_link(row, column, name)
     if column == "found_in":
         return href("why", namespace=name, job=row["job"], job_kind=row["job_kind"])
+
     namespace = row.get(link.namespace)
-    match link.to:
-        case "job" | "reason" if column == link.to and TABLES[table].lists_workloads:
-            # An owner may have several Workloads, and the row is about this one.
-            return href("why", namespace=namespace, workload=row["name"])
-        case "job" if link.workload:
+    if column in ("job", "reason") and column == link.to and TABLES[table].lists_workloads:
+        # An owner may have several Workloads, and the row is about this one.
+        return href("why", namespace=namespace, workload=row["name"])
+    if link.to == "job":
+        if link.workload:
             return href("why", namespace=namespace, workload=row[link.workload])
-        case "job":
-            return href("why", namespace=namespace, job=name, job_kind=row.get(f"{column}_kind"))
-        case "reason" if table == "jobs":
-            return link_for(table, row, "job", row["job"])
-        case "reason" | "user":
-            return href("jobs", [(link.to, name)])
-        case "workload" | "local_queue" if namespace:
-            return href(link.to.replace("_", "-"), namespace=namespace, name=name)
-        case "namespace" | "cohort" | "cluster_queue":
-            return href(link.to.replace("_", "-"), name=name)
-        case "pod" | "node":
-            return href("pods", [(link.to, name)], namespace=namespace if link.to == "pod" else None)
-        case "table":
-            return href(name)
-    return href(_PAGES[link.to], name=name)
+        return href("why", namespace=namespace, job=name, job_kind=row.get(f"{column}_kind"))
+    if link.to == "reason" and table == "jobs":
+        return link_for(table, row, "job", row["job"])
+    return _link_to(link, namespace, name)
+
+
+def _link_to(link: Link, namespace: str | None, name: str) -> str:
+    """Return the address for a link that needs nothing of its row but the namespace."""
+    if link.to in ("reason", "user"):
+        return href("jobs", [(link.to, name)])
+    if link.to == "pod":
+        return href("pods", pod=name, namespace=namespace)
+    if link.to == "node":
+        return href("pods", node=name)
+    if link.to == "table":
+        return href(name)
+    if namespace and link.to in _NAMESPACED_PAGES:
+        return href(_NAMESPACED_PAGES[link.to], namespace=namespace, name=name)
+    return href(_PAGES_BY_NAME[link.to], name=name)
+
+
+def _undeclared_link(row: Row, column: str, name: str) -> str | None:
+    """Return the address for a column that declares no link, because its target depends on the row."""
+    kind = row.get("kind")
+    if column == "would_preempt" and name.count("/") == 1:
+        namespace, job = name.split("/")
+        return href("why", namespace=namespace, job=job)
+    if column == "name" and kind in _PAGES_BY_KIND:
+        return href(_PAGES_BY_KIND[kind], namespace=row["namespace"], name=name)
+    if column == "parent" and kind:
+        parent_page = "cluster-queue" if kind == "LocalQueue" else "cohort"
+        return href(parent_page, name=name)
+    return None

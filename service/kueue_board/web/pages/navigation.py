@@ -9,38 +9,64 @@ from .links import href
 _GROUPS: Mapping[str, Mapping[str, str]] = {
     "Overview": {"": "Overview"},
     "Jobs": {
-        "pending-workloads": "Pending", "admitted-workloads": "Admitted", "jobs": "All Jobs", "summary": "Summary",
+        "pending-workloads": "Pending",
+        "admitted-workloads": "Admitted",
+        "jobs": "All Jobs",
+        "summary": "Summary",
     },
     "Queues": {
-        "cluster-queues": "ClusterQueues", "local-queues": "LocalQueues", "cohorts": "Cohorts",
-        "namespaces": "Namespaces", "fair-share": "Fair share", "problems": "Problems",
+        "cluster-queues": "ClusterQueues",
+        "local-queues": "LocalQueues",
+        "cohorts": "Cohorts",
+        "namespaces": "Namespaces",
+        "fair-share": "Fair share",
+        "problems": "Problems",
     },
     "Capacity": {
-        "capacity": "Nodes", "domains": "Topology", "quotas": "Quotas", "resource-flavors": "Flavors",
-        "worker-clusters": "Workers", "what-if": "What if",
+        "capacity": "Nodes",
+        "domains": "Topology",
+        "quotas": "Quotas",
+        "resource-flavors": "Flavors",
+        "worker-clusters": "Workers",
+        "what-if": "What if",
     },
     "History": {"usage": "Usage", "timeline": "Timeline"},
     "Dry run": {"dry-run": "Dry run"},
     "More": {"browse": "More"},
-}  # fmt: skip
+}
+"""By a group's label, its pages and their labels."""
 
 
 class Tab(NamedTuple):
+    """One link in a row of them."""
+
     label: str
     href: str
     current: bool = False
 
 
+class Navigation(NamedTuple):
+    """The two rows."""
+
+    groups: list[Tab]
+    """Each leads to its first page."""
+    pages: list[Tab]
+    """Those of the open group, unless it has only one."""
+
+
 def may_open(page: str, sees_all: bool) -> bool:
+    """Return whether a page is open to the caller. Some tables are closed to tenants."""
     return sees_all or page not in TABLES or TABLES[page].visible is not None
 
 
-def navigation(here: str, sees_all: bool) -> tuple[list[Tab], list[Tab]]:
-    """The groups, and the pages of the one that is open."""
-    groups, pages = [], []
-    for label, group in _GROUPS.items():
-        tabs = [Tab(title, href(page), page == here) for page, title in group.items() if may_open(page, sees_all)]
-        groups.append(Tab(label, tabs[0].href, here in group))
-        if here in group and len(tabs) > 1:
-            pages = tabs
-    return groups, pages
+def navigation(here: str, sees_all: bool) -> Navigation:
+    """Return the links for the page `here`."""
+    groups = []
+    open_pages = []
+    for group_label, pages in _GROUPS.items():
+        tabs = [Tab(label, href(page), page == here) for page, label in pages.items() if may_open(page, sees_all)]
+        is_open = here in pages
+        groups.append(Tab(group_label, tabs[0].href, is_open))
+        if is_open and len(tabs) > 1:
+            open_pages = tabs
+    return Navigation(groups, open_pages)

@@ -5,22 +5,26 @@ from dataclasses import dataclass, field, replace
 
 from ...tables.reply import Row
 from .context import Answer, PageContext
-from .grid import grid_of
+from .grid import Grid, grid_of
 from .navigation import may_open
 from .render import Page
 
 MOST_QUEUES = 24
-_MOST_OF_A_KIND = 4
+_MOST_NOTABLE = 4
+"""Where not all queues fit: the most that are shown for each of being inactive, broken, a borrower and a lender."""
 _MOST_BARS = 6
-_MOST_COHORTS = 5_000
-_DEEPEST = 8
-_LONGEST_WAITS = 10
-_MOST_PROBLEMS, _PROBLEMS_READ = 4, 200
-_QUOTA_COLUMNS = "flavor,resource,nominal,reserved,lent,utilization"
+_MOST_LONGEST_WAITS = 10
+_MOST_PROBLEMS = 4
+_DEEPEST_NESTING = 8
+_COHORTS_READ = 5_000
+_PROBLEMS_READ = 200
+_QUOTAS_READ = 100
 
 
 @dataclass
 class Branch:
+    """A cohort, with those of its queues and child cohorts that the page shows."""
+
     name: str | None
     """None is for the queues in no cohort."""
     cohort: Row | None = None
@@ -30,89 +34,131 @@ class Branch:
     below: list["Branch"] = field(default_factory=list)
 
 
-def _cycle_of(name: str | None, known: Mapping[str | None, Row]) -> list[str]:
-    line: dict[str, None] = {}
-    above = name
-    while above in known and above and above not in line:
-        line[above] = None
-        above = known[above]["parent"]
-    return [*line] if above == name else []
-
-
-def cohort_trees(queues: Sequence[Row], cohorts: Sequence[Row]) -> list[Branch]:
-    """The cohorts above these queues, in the order of the queues. Those in a cycle are not nested."""
-    known = {row["name"]: row for row in cohorts}
-    branches: dict[str | None, Branch] = {}
-    roots = []
-
-    def branch_of(name: str | None, depth: int) -> Branch:
-        if name not in branches:
-            branch = branches[name] = Branch(name, known.get(name), _cycle_of(name, known))
-            parent = branch.cohort["parent"] if branch.cohort else None
-            if parent is None or branch.cycle or depth >= _DEEPEST:
-                roots.append(branch)
-            else:
-                branch_of(parent, depth + 1).below.append(branch)
-        return branches[name]
-
-    for queue in queues:
-        branch_of(queue["cohort"], 0).queues.append(queue)
-    return sorted(roots, key=lambda branch: branch.name is None)
-
-
-async def _notable_queues(page_context: PageContext, busiest: Answer, faulty: Sequence[str]) -> Sequence[Row]:
-    """Where not all fit: some that are faulty, borrow or lend, however idle, and then the busiest."""
-    if not busiest.meta.get("truncated"):
-        return busiest.rows
-    names = [*faulty]
-    for column in ("borrowed_share", "lent"):
-        quotas = await page_context.ask("quotas", sort=f"-{column}", columns=f"cluster_queue,{column}", limit=100)
-        names += [*dict.fromkeys(row["cluster_queue"] for row in quotas.rows if row[column])][:_MOST_OF_A_KIND]
-    chosen = [*dict.fromkeys((*names, *(row["name"] for row in busiest.rows)))][:MOST_QUEUES]
-    return (await page_context.ask("cluster-queues", [*busiest.pairs, *(("name", name) for name in chosen)])).rows
-
-
 async def overview_page(page_context: PageContext) -> Page:
     totals = await page_context.ask("summary")
     reasons = await page_context.ask("summary", group_by="reason", sort="-pending")
-    longest = await page_context.ask("pending-workloads", sort="-wait_seconds", limit=_LONGEST_WAITS)
-    queues = await page_context.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
-    if queues.error:
+    longest_waits = await _longest_waits(page_context)
+    busiest = await page_context.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
+    if busiest.error:
+        # With neither the queues nor the totals, there is no page.
         totals.required()
-    inactive = await page_context.ask("cluster-queues", active="false", sort="-pending", limit=_MOST_OF_A_KIND)
+
+    inactive = await page_context.ask("cluster-queues", active="false", sort="-pending", limit=_MOST_NOTABLE)
     problems = await page_context.ask_aside("problems", limit=_PROBLEMS_READ)
-    errors = (row for row in problems.rows if (row["severity"], row["kind"]) == ("error", "ClusterQueue"))
-    broken = {row["name"]: row["code"] for row in errors}
-    faulty = [*(row["name"] for row in inactive.rows), *[*broken][:_MOST_OF_A_KIND]]
-    shown = await _notable_queues(page_context, queues, faulty)
-    trees: list[Branch] = []
-    quotas: dict[str, Answer] = {}
-    if shown:
-        cohorts = await page_context.ask("cohorts", columns="name,parent,pending,admitted", limit=_MOST_COHORTS)
-        trees = cohort_trees(shown, cohorts.rows)
-    for name in (row["name"] for row in shown):
-        quotas[name] = await page_context.ask(
-            "quotas",
-            cluster_queue=name,
-            columns=_QUOTA_COLUMNS,
-            sort="-borrowed_share,-lent,-utilization,-reserved",
-            limit=_MOST_BARS,
-        )
-    gpus = None
-    if may_open("capacity", page_context.sees_all):
-        order = "-idle_while_waiting,-allocatable"
-        gpus = await page_context.ask_aside("capacity", is_gpu="true", sort=order, limit=_MOST_BARS)
-    estimated = ["eta_seconds"] if any(row["eta_seconds"] is not None for row in longest.rows) else []
+    broken = _errors_by_cluster_queue(problems)
+    faulty = [row["name"] for row in inactive.rows]
+    faulty += list(broken)[:_MOST_NOTABLE]
+
+    queues = await _queues_to_show(page_context, busiest, faulty)
+    trees = await _cohort_trees(page_context, queues)
+    quotas = {}
+    for queue in queues:
+        quotas[queue["name"]] = await _fullest_quotas(page_context, queue["name"])
+    gpus = await _gpu_capacity(page_context)
+
     content = {
         "totals": totals,
         "reasons": reasons,
-        "longest": grid_of("Waiting longest", longest, ["job", "namespace", "reason", "wait_seconds", *estimated]),
+        "longest": longest_waits,
         "gpus": gpus,
         "problems": replace(problems, rows=problems.rows[:_MOST_PROBLEMS]),
         "broken": broken,
-        "queues": queues,
+        "queues": busiest,
         "inactive": inactive,
         "trees": trees,
         "quotas": quotas,
     }
     return Page("overview", "Overview", content)
+
+
+async def _longest_waits(page_context: PageContext) -> Grid:
+    answer = await page_context.ask("pending-workloads", sort="-wait_seconds", limit=_MOST_LONGEST_WAITS)
+    columns = ["job", "namespace", "reason", "wait_seconds"]
+    if any(row["eta_seconds"] is not None for row in answer.rows):
+        columns.append("eta_seconds")
+    return grid_of("Waiting longest", answer, columns)
+
+
+def _errors_by_cluster_queue(problems: Answer) -> dict[str, str]:
+    """Return the code of an error for each ClusterQueue that has one."""
+    codes = {}
+    for row in problems.rows:
+        if row["severity"] == "error" and row["kind"] == "ClusterQueue":
+            codes[row["name"]] = row["code"]
+    return codes
+
+
+async def _queues_to_show(page_context: PageContext, busiest: Answer, faulty: Sequence[str]) -> Sequence[Row]:
+    """Return all the queues if they fit. Else take some that are faulty, borrow or lend, and then the busiest."""
+    if not busiest.meta.get("truncated"):
+        return busiest.rows
+    names = list(faulty)
+    names += await _queues_with_most(page_context, "borrowed_share")
+    names += await _queues_with_most(page_context, "lent")
+    names += [row["name"] for row in busiest.rows]
+    chosen = list(dict.fromkeys(names))[:MOST_QUEUES]
+    name_filters = [("name", name) for name in chosen]
+    answer = await page_context.ask("cluster-queues", [*busiest.pairs, *name_filters])
+    return answer.rows
+
+
+async def _queues_with_most(page_context: PageContext, column: str) -> list[str]:
+    """Return the few ClusterQueues with the largest values in a column of `quotas`, where those are not zero."""
+    quotas = await page_context.ask("quotas", sort=f"-{column}", columns=f"cluster_queue,{column}", limit=_QUOTAS_READ)
+    names = [row["cluster_queue"] for row in quotas.rows if row[column]]
+    return list(dict.fromkeys(names))[:_MOST_NOTABLE]
+
+
+async def _fullest_quotas(page_context: PageContext, cluster_queue: str) -> Answer:
+    return await page_context.ask(
+        "quotas",
+        cluster_queue=cluster_queue,
+        columns="flavor,resource,nominal,reserved,lent,utilization",
+        sort="-borrowed_share,-lent,-utilization,-reserved",
+        limit=_MOST_BARS,
+    )
+
+
+async def _gpu_capacity(page_context: PageContext) -> Answer | None:
+    if not may_open("capacity", page_context.sees_all):
+        return None
+    most_idle_first = "-idle_while_waiting,-allocatable"
+    return await page_context.ask_aside("capacity", is_gpu="true", sort=most_idle_first, limit=_MOST_BARS)
+
+
+async def _cohort_trees(page_context: PageContext, queues: Sequence[Row]) -> list[Branch]:
+    """Return the cohorts above these queues, in the order of the queues. Those in a cycle are not nested."""
+    if not queues:
+        return []
+    answer = await page_context.ask("cohorts", columns="name,parent,pending,admitted", limit=_COHORTS_READ)
+    cohorts = {row["name"]: row for row in answer.rows}
+    branches: dict[str | None, Branch] = {}
+    roots = []
+
+    def branch_of(name: str | None, depth: int) -> Branch:
+        """Return a cohort's branch. A new one is put under its parent's, which is made too if need be."""
+        if name in branches:
+            return branches[name]
+        branch = Branch(name, cohorts.get(name), _cycle_through(name, cohorts))
+        branches[name] = branch
+        parent = branch.cohort["parent"] if branch.cohort else None
+        if parent is None or branch.cycle or depth >= _DEEPEST_NESTING:
+            roots.append(branch)
+        else:
+            branch_of(parent, depth + 1).below.append(branch)
+        return branch
+
+    for queue in queues:
+        branch_of(queue["cohort"], 0).queues.append(queue)
+    # The queues in no cohort come last.
+    return sorted(roots, key=lambda branch: branch.name is None)
+
+
+def _cycle_through(name: str | None, cohorts: Mapping[str | None, Row]) -> list[str]:
+    """Return a Cohort and its ancestors if their parents lead back to it, and else nothing."""
+    visited: dict[str, None] = {}
+    current = name
+    while current and current in cohorts and current not in visited:
+        visited[current] = None
+        current = cohorts[current]["parent"]
+    return list(visited) if current == name else []

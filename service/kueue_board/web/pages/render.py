@@ -22,6 +22,7 @@ from .navigation import Tab, navigation
 
 ASSETS = {"site.css": "text/css", "favicon.svg": "image/svg+xml"}
 _LONGEST_TEXT = 4_000
+_ORDINARY_FIRST_WORDS = ("a", "the", "there", "give", "no")
 _ERROR_TITLES = {
     400: "That cannot be asked",
     401: "Sign in",
@@ -32,6 +33,8 @@ _ERROR_TITLES = {
 
 
 class Page(NamedTuple):
+    """A template's name, and what to fill it with."""
+
     template: str
     title: str
     content: Mapping[str, Any]
@@ -39,7 +42,9 @@ class Page(NamedTuple):
 
 
 def error_page(status: int, message: str, near: Sequence[Tab] = ()) -> Page:
-    return Page("error", _ERROR_TITLES.get(status, "Something failed"), {"message": message, "near": near}, status)
+    """Return the page for an error. `near` are links to what the caller may have meant."""
+    title = _ERROR_TITLES.get(status, "Something failed")
+    return Page("error", title, {"message": message, "near": near}, status)
 
 
 @cache
@@ -49,32 +54,43 @@ def _asset_body(name: str) -> bytes:
 
 @cache
 def _asset_href(name: str) -> str:
-    return href(name, v=hashlib.sha256(_asset_body(name)).hexdigest()[:12])
+    """Return an address that changes with the asset's content, so that browsers may cache it."""
+    digest = hashlib.sha256(_asset_body(name)).hexdigest()
+    return href(name, v=digest[:12])
 
 
 async def asset(name: str, _: Request) -> Response:
-    """They hold nothing of the cluster, and the sign-in page needs them, so they take no token."""
+    """Serve an asset, without a token: it holds nothing of the cluster, and the sign-in page needs it."""
     return Response(_asset_body(name), media_type=ASSETS[name], headers={"Cache-Control": "max-age=86400"})
 
 
-def _as_text(value: object) -> object:
-    """Escaping stops markup. This stops control characters, such as those that reverse a line."""
+def _printable(value: object) -> object:
+    """Return a template's value as one line of bounded length.
+
+    Escaping stops markup. This stops control characters, such as those that reverse a line.
+    """
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
-    return value if len(value) <= _LONGEST_TEXT and value.isprintable() else one_line(value, _LONGEST_TEXT)
+    if len(value) <= _LONGEST_TEXT and value.isprintable():
+        return value
+    return one_line(value, _LONGEST_TEXT)
 
 
-def _sentence(text: str) -> str:
-    """Only an ordinary first word gets a capital: the message may begin with a name or a parameter."""
-    ordinary = text.partition(" ")[0] in ("a", "the", "there", "give", "no")
-    return (text[0].upper() + text[1:] if ordinary else text) + ("" if text.endswith((".", "?")) else ".")
+def _sentence(message: str) -> str:
+    """Return an error message as a sentence. Only an ordinary first word gets a capital: it may be a name."""
+    first_word, _, _ = message.partition(" ")
+    if first_word in _ORDINARY_FIRST_WORDS:
+        message = message[0].upper() + message[1:]
+    if not message.endswith((".", "?")):
+        message += "."
+    return message
 
 
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_as_text,
+    finalize=_printable,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
@@ -84,7 +100,7 @@ _templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".fo
 
 
 def compile_templates() -> None:
-    """Otherwise a page's first visitor would hold up every other request."""
+    """Compile every template now. Otherwise a page's first visitor would hold up every other request."""
     for name in _templates.list_templates():
         _templates.get_template(name)
 
@@ -92,17 +108,25 @@ def compile_templates() -> None:
 def render(
     request: Request, page: Page, page_context: PageContext | None = None, refresh: int | None = None
 ) -> Response:
-    here = request.scope["path"].rpartition("/")[2]
-    groups, tabs = navigation(here, bool(page_context and page_context.sees_all))
-    html = _templates.get_template(f"{page.template}.html").render(
+    """Return a page as a response. There is no `page_context` if the request failed before its caller was known."""
+    _, _, here = request.scope["path"].rpartition("/")
+    sees_all = page_context is not None and page_context.sees_all
+    links = navigation(here, sees_all)
+    template = _templates.get_template(f"{page.template}.html")
+    html = template.render(
         page.content,
         title=page.title,
         status=page.status,
         page_context=page_context,
         here=here,
-        groups=groups,
-        tabs=tabs,
+        groups=links.groups,
+        tabs=links.pages,
         refresh=refresh,
     )
-    headers = {**(CHALLENGE if page.status == 401 else {}), **({"Refresh": str(refresh)} if refresh else {})}
+
+    headers = {}
+    if page.status == 401:
+        headers.update(CHALLENGE)
+    if refresh:
+        headers["Refresh"] = str(refresh)
     return HTMLResponse(html, page.status, headers)

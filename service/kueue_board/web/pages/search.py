@@ -1,59 +1,87 @@
 """Finding a Job, or anything else, by its name."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...model.kubectl_names import split_kind
 from .context import Answer, PageContext
-from .grid import section_of
+from .grid import SECTION_ROWS, Grid, section_of
 from .links import is_one_name
-from .objects import SECTION_ROWS
 from .render import Page
 from .table import title_of
-from .why import candidates, is_found
+from .why import candidates_section, form_page, is_found
 
-_ELSEWHERE = ("cluster-queues", "local-queues", "cohorts", "namespaces", "resource-flavors")
-
-
-async def _parts_of(page_context: PageContext, text: str) -> tuple[str | None, str | None, str]:
-    """The namespace, the kind and the name in `[NAMESPACE/][KIND/]NAME`. A namespace may be called `jobs`."""
-    first, _, rest = text.partition("/")
-    if not (first and rest):
-        return None, None, text
-    kind, name = split_kind(text)
-    if kind and not (await page_context.ask_aside("namespaces", name=first)).rows:
-        return None, kind, name
-    return first, *split_kind(rest)
+_OTHER_TABLES = ("cluster-queues", "local-queues", "cohorts", "namespaces", "resource-flavors")
 
 
-async def _containing(page_context: PageContext, table: str, name: str, namespace: str | None = None) -> Answer:
-    """Those of exactly that name come first, however many others contain it."""
-    column, name = "job" if table == "jobs" else "name", name.lower()
-    answer = await page_context.ask(table, namespace=namespace, search=name, limit=SECTION_ROWS)
-    exact = [row for row in answer.rows if row[column] == name]
-    if answer.meta.get("truncated") and is_one_name(name):
-        exact = [*(await page_context.ask(table, [*answer.pairs, (column, name)])).rows]
-    return replace(answer, rows=[*exact, *(row for row in answer.rows if row[column] != name)][:SECTION_ROWS])
+class _Sought(NamedTuple):
+    """The parts of `[NAMESPACE/][KIND/]NAME`."""
+
+    namespace: str | None
+    kind: str | None
+    name: str
 
 
 async def search_page(page_context: PageContext) -> Page:
-    if not (text := page_context.given("q")):
-        return Page("ask", "Why is it pending?", {"verdict": None, "candidates": None})
-    namespace, kind, name = await _parts_of(page_context, text)
+    """Return the verdict on the Job of exactly that name, if any, and all whose names contain it."""
+    text = page_context.given("q")
+    if not text:
+        return form_page()
+    sought = await _parse(page_context, text)
     # `why` also knows the names of child Jobs and Pods, which no table lists.
-    why = await page_context.ask("why", namespace=namespace, job=name, job_kind=kind)
-    verdict = why.rows[0] if why.rows else None
-    answers = [await _containing(page_context, "jobs", name, namespace)]
-    if not (answers[0].rows or answers[0].error):
-        # A Workload without an owner is no Job.
-        answers.append(await _containing(page_context, "workloads", name, namespace))
-    if namespace:
-        answers.append(await _containing(page_context, "local-queues", name, namespace))
-    else:
-        answers += [await _containing(page_context, table, name) for table in _ELSEWHERE]
-    sections = [section_of(title_of(each.table), each) for each in answers if each.rows or each.error]
-    elsewhere = verdict and namespace and verdict["found_in"]
-    if verdict and (elsewhere or not sections) and (near := await candidates(page_context, verdict)):
-        sections.insert(0, near)
-    shown = verdict if verdict and (is_found(verdict) or verdict["found_in"]) else None
-    content = {"text": text, "verdict": shown, "found": shown and is_found(shown), "sections": sections}
+    why = await page_context.ask("why", namespace=sought.namespace, job=sought.name, job_kind=sought.kind)
+    sections = await _matching_sections(page_context, sought)
+
+    content: dict[str, object] = {"text": text, "verdict": None, "found": False, "sections": sections}
+    if why.rows:
+        verdict = why.rows[0]
+        in_other_namespace = bool(sought.namespace and verdict["found_in"])
+        if in_other_namespace or not sections:
+            candidates = await candidates_section(page_context, verdict)
+            if candidates:
+                sections.insert(0, candidates)
+        if is_found(verdict) or verdict["found_in"]:
+            content["verdict"] = verdict
+            content["found"] = is_found(verdict)
     return Page("search", f"Search for {text}", content)
+
+
+async def _parse(page_context: PageContext, text: str) -> _Sought:
+    """Split the text. A first part that is both a kind and a namespace, as `jobs` may be, is the namespace."""
+    first, _, rest = text.partition("/")
+    if not first or not rest:
+        return _Sought(namespace=None, kind=None, name=text)
+    kind, name = split_kind(text)
+    if kind:
+        namespaces = await page_context.ask_aside("namespaces", name=first)
+        if not namespaces.rows:
+            return _Sought(namespace=None, kind=kind, name=name)
+    kind, name = split_kind(rest)
+    return _Sought(namespace=first, kind=kind, name=name)
+
+
+async def _matching_sections(page_context: PageContext, sought: _Sought) -> list[Grid]:
+    """Return a section for each table that has a match, or could not be read."""
+    jobs = await _rows_containing(page_context, "jobs", sought)
+    answers = [jobs]
+    if not jobs.rows and not jobs.error:
+        # A Workload without an owner is no Job.
+        answers.append(await _rows_containing(page_context, "workloads", sought))
+    other_tables = ("local-queues",) if sought.namespace else _OTHER_TABLES
+    for table in other_tables:
+        answers.append(await _rows_containing(page_context, table, sought))
+    return [section_of(title_of(answer.table), answer) for answer in answers if answer.rows or answer.error]
+
+
+async def _rows_containing(page_context: PageContext, table: str, sought: _Sought) -> Answer:
+    """Return the rows that contain the name. Those of exactly that name come first, however many others there are."""
+    column = "job" if table == "jobs" else "name"
+    name = sought.name.lower()
+    answer = await page_context.ask(table, namespace=sought.namespace, search=name, limit=SECTION_ROWS)
+    exact = [row for row in answer.rows if row[column] == name]
+    others = [row for row in answer.rows if row[column] != name]
+    if answer.meta.get("truncated") and is_one_name(name):
+        exact_answer = await page_context.ask(table, [*answer.pairs, (column, name)])
+        exact = list(exact_answer.rows)
+    rows = exact + others
+    return replace(answer, rows=rows[:SECTION_ROWS])

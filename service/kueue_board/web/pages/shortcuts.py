@@ -1,6 +1,7 @@
 """The usual views of a table, one click away."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ...model.times import format_time
 from ...tables.declare import label_of
@@ -8,33 +9,55 @@ from .context import PageContext
 from .links import href
 from .navigation import Tab
 
-_DAY = 86_400
-_RANGES = {"Today": 1, "7 days": 7, "30 days": 30}
-_GROUPS = {
-    "usage": ("namespace", "user", "cluster_queue", "local_queue", "flavor"),
-    "summary": ("reason", "namespace", "user", "cluster_queue", "priority_class"),
+_DAY_SECONDS = 86_400
+_RANGE_DAYS = {"Today": 1, "7 days": 7, "30 days": 30}
+_GROUPINGS: Mapping[str, Mapping[str, str | None]] = {
+    "usage": {
+        "Namespace": None,
+        **{label_of(name): name for name in ("user", "cluster_queue", "local_queue", "flavor")},
+    },
+    "summary": {
+        "Total": None,
+        **{label_of(name): name for name in ("reason", "namespace", "user", "cluster_queue", "priority_class")},
+    },
 }
 
 
-def _choices(table: str, now: int) -> Iterator[tuple[str, str, Mapping[str, str | None]]]:
-    """A title, a parameter, and its values by label. None is the default."""
-    if table in _GROUPS:
-        default = {"Namespace": None} if table == "usage" else {"Total": None}
-        yield "By", "group_by", {**default, **{label_of(name): name for name in _GROUPS[table]}, **default}
+class ShortcutRow(NamedTuple):
+    """A row of links, each of which gives one parameter another value."""
+
+    title: str
+    tabs: list[Tab]
+
+
+class _Choice(NamedTuple):
+    title: str
+    parameter: str
+    values: Mapping[str, str | None]
+    """By label. None leaves the parameter out, which gives the table's default."""
+
+
+def shortcuts(table: str, page_context: PageContext) -> list[ShortcutRow]:
+    """Return a table's rows of shortcuts. Each link keeps the page's other parameters, and leads to the first rows."""
+    rows = []
+    for choice in _choices(table, page_context.now):
+        present_value = page_context.given(choice.parameter) or None
+        tabs = []
+        for label, value in choice.values.items():
+            changes = {choice.parameter: value, "offset": None}
+            if choice.parameter == "from":
+                changes["to"] = None
+            tabs.append(Tab(label, href(table, page_context.pairs, **changes), current=value == present_value))
+        rows.append(ShortcutRow(choice.title, tabs))
+    return rows
+
+
+def _choices(table: str, now: int) -> Iterator[_Choice]:
+    if table in _GROUPINGS:
+        yield _Choice("By", "group_by", _GROUPINGS[table])
     if table in ("usage", "timeline"):
-        midnight = now // _DAY * _DAY + _DAY
-        starts = {label: format_time(midnight - days * _DAY) for label, days in _RANGES.items()}
-        yield "Range", "from", {"All": None, **starts}
+        next_midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
+        starts = {label: format_time(next_midnight - days * _DAY_SECONDS) for label, days in _RANGE_DAYS.items()}
+        yield _Choice("Range", "from", {"All": None, **starts})
     if table in ("capacity", "domains"):
-        yield "Show", "is_gpu", {"All resources": None, "GPUs": "true"}
-
-
-def shortcuts(table: str, page_context: PageContext) -> list[tuple[str, list[Tab]]]:
-    def tab(key: str, label: str, value: str | None) -> Tab:
-        changes = {key: value, "offset": None, **({"to": None} if key == "from" else {})}
-        return Tab(label, href(table, page_context.pairs, **changes), page_context.given(key) == (value or ""))
-
-    return [
-        (title, [tab(key, *each) for each in values.items()])
-        for title, key, values in _choices(table, page_context.now)
-    ]
+        yield _Choice("Show", "is_gpu", {"All resources": None, "GPUs": "true"})

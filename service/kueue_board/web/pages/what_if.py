@@ -1,43 +1,76 @@
 """Whom would a change of quota affect? A form over the `what-if` table."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from ...tables.edits import PARAMETERS
 from ...tables.errors import BadQueryError
 from .context import PageContext
-from .grid import grid_of, section_of
+from .grid import Grid, grid_of, section_of
 from .links import is_one_name
 from .render import Page
 from .table import MOST_PAGE_ROWS, PAGE_ROWS, table_page
 
-_NEW_VALUES = ("nominal_quota", "borrowing_limit", "lending_limit")
-_PRESENT = ("flavor", "resource", "borrowing_limit", "lending_limit", "reserved")
+
+class _QuotaOwner(NamedTuple):
+    """Where to read the present quota of a ClusterQueue or a Cohort."""
+
+    field: str
+    table: str
+    nominal_column: str
+
+
+_QUOTA_OWNERS = (
+    _QuotaOwner(field="cluster_queue", table="quotas", nominal_column="nominal"),
+    _QuotaOwner(field="cohort", table="cohort-quotas", nominal_column="own_nominal"),
+)
+_FIELDS = [parameter.name for parameter in PARAMETERS if parameter.name != "objects"]
+_NEW_VALUE_FIELDS = ("nominal_quota", "borrowing_limit", "lending_limit")
 
 
 async def what_if_page(page_context: PageContext) -> Page:
-    values = {each.name: page_context.given(each.name) for each in PARAMETERS if each.name != "objects"}
-    if any(key not in values for key, _ in page_context.pairs):
+    """Return the form, the present quota and a change's effects. Other parameters lead to the table's plain page."""
+    if any(key not in _FIELDS for key, _ in page_context.pairs):
         return await table_page("what-if", page_context)
+    values = {name: page_context.given(name) for name in _FIELDS}
+
     # With the offset, the link to all the rows leads to the table's own page.
     answer = await page_context.ask_aside("what-if", page_context.pairs, limit=PAGE_ROWS, offset=0)
     if not isinstance(answer.error, BadQueryError):
+        # A bad value is shown beside the form, where it can be corrected. Any other error replaces the page.
         answer.required()
-    present = None
-    for key, table, nominal in (("cluster_queue", "quotas", "nominal"), ("cohort", "cohort-quotas", "own_nominal")):
-        if values[key] and is_one_name(values[key]):
-            quotas = await page_context.ask(table, [(key, values[key])], limit=MOST_PAGE_ROWS)
-            present = grid_of(f"The quota of {values[key]} now", quotas, (*_PRESENT[:2], nominal, *_PRESENT[2:]))
-    rows = present.answer.rows if present else ()
+    effects = None
+    if any(values[name] for name in _NEW_VALUE_FIELDS):
+        effects = section_of("Jobs that it would affect", answer)
+
+    present = await _present_quota(page_context, values)
+    quotas = present.answer.rows if present else ()
     choices = {
         "cluster_queue": await page_context.names("cluster-queues"),
         "cohort": await page_context.names("cohorts"),
-        **{key: sorted({row[key] for row in rows}) for key in ("flavor", "resource")},
+        "flavor": sorted({row["flavor"] for row in quotas}),
+        "resource": sorted({row["resource"] for row in quotas}),
     }
-    added = await page_context.ask_aside("what-if-problems", page_context.pairs, limit=PAGE_ROWS)
+    added_problems = await page_context.ask_aside("what-if-problems", page_context.pairs, limit=PAGE_ROWS)
     content = {
-        "added": added.rows,
+        "added": added_problems.rows,
         "values": values,
         "choices": choices,
-        "effects": section_of("Jobs that it would affect", answer) if any(map(values.get, _NEW_VALUES)) else None,
+        "effects": effects,
         "unknown": present.answer.unknown if present else (),
-        "present": present if rows else None,
+        "present": present if quotas else None,
     }
-    return Page("what-if", "What if a quota changed?", content, answer.error.status if answer.error else 200)
+    status = answer.error.status if answer.error else 200
+    return Page("what-if", "What if a quota changed?", content, status)
+
+
+async def _present_quota(page_context: PageContext, values: Mapping[str, str]) -> Grid | None:
+    """Return the quota of the ClusterQueue or Cohort that the form names. If it names both, that is the Cohort's."""
+    present = None
+    for owner in _QUOTA_OWNERS:
+        name = values[owner.field]
+        if name and is_one_name(name):
+            quotas = await page_context.ask(owner.table, [(owner.field, name)], limit=MOST_PAGE_ROWS)
+            columns = ("flavor", "resource", owner.nominal_column, "borrowing_limit", "lending_limit", "reserved")
+            present = grid_of(f"The quota of {name} now", quotas, columns)
+    return present
