@@ -10,7 +10,7 @@ import pytest
 import uvloop
 from starlette.responses import Response, StreamingResponse
 
-from kueue_board.web import long_requests, server
+from kueue_board.web import connection, long_requests, server
 from kueue_board.web.long_requests import LongRequests
 from tests.support.certificates import Authority
 
@@ -46,11 +46,11 @@ class Site:
             self.under_way -= len(begun)
 
     async def stall(self, path):
-        connection = socket.socket()
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
-        connection.connect(self.address)
+        client = socket.socket()
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
+        client.connect(self.address)
         tls = {"ssl": self.trust, "server_hostname": "127.0.0.1"} if self.trust else {}
-        reader, writer = await asyncio.open_connection(sock=connection, **tls)
+        reader, writer = await asyncio.open_connection(sock=client, **tls)
         writer.write(b"GET %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n" % path.encode())
         self.stack.callback(lambda: writer.transport.abort())
         return reader
@@ -87,9 +87,9 @@ class Site:
 @pytest.fixture(autouse=True)
 def _quickly(monkeypatch):
     monkeypatch.setattr(long_requests, "SLOTS", 2)
-    monkeypatch.setattr(server, "_STALL_CHECK_SECONDS", 0.05)
-    monkeypatch.setattr(server, "STALLED_SECONDS", 600)
-    monkeypatch.setattr(server, "_STALLED_SECONDS_IF_OTHERS_WAIT", 600)
+    monkeypatch.setattr(connection, "_STALL_CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "STALLED_SECONDS", 600)
+    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_OTHERS_WAIT", 600)
 
 
 async def received(reader, pause=0.0) -> int:
@@ -104,7 +104,7 @@ async def received(reader, pause=0.0) -> int:
 @pytest.mark.parametrize("path", ["/whole", "/streamed"])
 @pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
 def test_a_reader_that_has_stopped_is_dropped_and_a_slow_one_is_not(path, tls, monkeypatch, tmp_path):
-    monkeypatch.setattr(server, "STALLED_SECONDS", 0.4)
+    monkeypatch.setattr(connection, "STALLED_SECONDS", 0.4)
 
     async def scenario(site):
         stalled, slow = await site.stall(path), await site.stall(path)
@@ -116,7 +116,7 @@ def test_a_reader_that_has_stopped_is_dropped_and_a_slow_one_is_not(path, tls, m
 
 
 def test_stalled_readers_give_way_to_one_that_reads(monkeypatch):
-    monkeypatch.setattr(server, "_STALLED_SECONDS_IF_OTHERS_WAIT", 0.2)
+    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_OTHERS_WAIT", 0.2)
 
     async def scenario(site):
         for path in ["/whole", "/streamed"] * 4:

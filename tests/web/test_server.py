@@ -12,7 +12,7 @@ import httpx
 import pytest
 from starlette.responses import PlainTextResponse
 
-from kueue_board.web import server
+from kueue_board.web import connection, server
 from tests.support import recordings
 from tests.support.certificates import Authority
 from tests.support.service import eventually, run_cli
@@ -58,14 +58,14 @@ def test_the_limit_is_named_and_holds_for_each_request_anew(service):
     for _ in range(3):
         assert service.get("/healthz", headers={"Cookie": "a" * 100_000}).status_code == 200
     with connect(service.port) as client, http.client.HTTPResponse(client) as reply:
-        client.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: ".ljust(server.LONGEST_REQUEST + 1, b"a"))
+        client.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: ".ljust(connection.LONGEST_REQUEST + 1, b"a"))
         reply.begin()
         assert (reply.status, json.load(reply)) == (431, {"error": "the request is longer than 131072 bytes"})
 
 
 @pytest.mark.parametrize("sent", [b"", b"GET / HTTP/1.1\r\nX-Slow: "])
 def test_a_request_that_never_ends_loses_its_connection(sent, monkeypatch):
-    monkeypatch.setattr(server, "REQUEST_SECONDS", 0.2)
+    monkeypatch.setattr(connection, "REQUEST_SECONDS", 0.2)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     async def wait_for_the_end(listener):

@@ -22,28 +22,34 @@ from .metrics import Metrics
 from .metrics.traffic import measured
 
 
-async def _error(_: Request, error: Exception) -> Response:
+async def _error_response(_: Request, error: Exception) -> Response:
+    """Return an error as JSON. The text of an unexpected one goes only to the log."""
     if isinstance(error, TableError):
-        return JSONResponse({"error": str(error)}, error.status, CHALLENGE if error.status == 401 else None)
+        headers = CHALLENGE if error.status == 401 else None
+        return JSONResponse({"error": str(error)}, error.status, headers)
     if isinstance(error, HTTPException):
-        missing = f"there is nothing here; the tables are at /v1/<table>: {', '.join(TABLES)}"
-        return JSONResponse(
-            {"error": missing if error.status_code == 404 else error.detail}, error.status_code, error.headers
-        )
+        message = error.detail
+        if error.status_code == 404:
+            message = f"there is nothing here; the tables are at /v1/<table>: {', '.join(TABLES)}"
+        return JSONResponse({"error": message}, error.status_code, error.headers)
     return JSONResponse({"error": "kueue-board failed; see its log"}, 500)
 
 
 def create_app(
     app_context: AppContext, allowed_hosts: Collection[str] | None = None, metrics_by_user: bool = False
 ) -> ASGIApp:
+    """Return the whole service. A request passes the guard, the traffic metrics and the limit on long requests."""
+
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
     async def readyz(_: Request) -> Response:
-        return PlainTextResponse("ok\n") if app_context.engine.ready else PlainTextResponse("not loaded yet\n", 503)
+        if app_context.engine.ready:
+            return PlainTextResponse("ok\n")
+        return PlainTextResponse("not loaded yet\n", 503)
 
     async def schema(request: Request) -> Response:
-        await app_context.scoped(request)
+        await app_context.scoped(request)  # Refuses a caller who may see nothing.
         return Response(openapi.document(), media_type="application/json")
 
     metrics = Metrics(app_context, metrics_by_user)
@@ -57,7 +63,7 @@ def create_app(
             *pages.routes(app_context),
         ],
         middleware=[Middleware(LongRequests)],
-        exception_handlers=dict.fromkeys((TableError, HTTPException, Exception), _error),
+        exception_handlers={TableError: _error_response, HTTPException: _error_response, Exception: _error_response},
     )
     app.router.redirect_slashes = False
     return Guard(measured(app, metrics.registry), allowed_hosts)

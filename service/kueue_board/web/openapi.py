@@ -19,89 +19,108 @@ _ERRORS = {
     "414": "The query is too long.",
     "503": "Nothing is known for the table yet, access cannot be reviewed, or too many long replies are under way.",
 }
-
-
-def _object(properties: Schema, required: bool = True) -> Schema:
-    return {"type": "object", "properties": properties, **({"required": list(properties)} if required else {})}
-
-
-def _reference(name: str) -> Schema:
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def _cell(column: Column[Any]) -> Schema:
-    schema: Schema = {"type": ["string" if column.type == "time" else column.type, "null"]}
-    unit = f" Unit: {column.unit}." if column.unit else ""
-    return {
-        **schema,
-        **({"format": "date-time"} if column.type == "time" else {}),
-        "description": column.description + unit,
-    }
-
-
-def _parameter(name: str, description: str) -> Schema:
-    schemas: dict[str, Schema] = {
-        "limit": {"type": "integer", "minimum": 0, "maximum": MOST_ROWS},
-        "offset": {"type": "integer", "minimum": 0, "maximum": MOST_OFFSET},
-        "format": {"type": "string", "enum": list(FORMATS)},
-    }
-    return {"name": name, "in": "query", "description": description, "schema": schemas.get(name, {"type": "string"})}
-
-
-def _operation(table: Table[Any]) -> Schema:
-    parameters = [_parameter(each.name, each.description) for each in (*table.parameters, *COMMON)]
-    parameters += [_parameter(name, f"Keep where `{name}` is one of these, given as `a,b`.") for name in table.filters]
-    reply = _object({"meta": _reference("meta"), "rows": {"type": "array", "items": _reference(f"{table.name}-row")}})
-    content = {"application/json": {"schema": reply}, "text/csv": {"schema": {"type": "string"}}}
-    error = {"application/json": {"schema": _reference("error")}}
-    return {
-        "operationId": table.name.replace("-", "_"),
-        "summary": table.description,
-        "parameters": parameters,
-        "responses": {
-            "200": {"description": "The rows that are known.", "content": content},
-            **{status: {"description": text, "content": error} for status, text in _ERRORS.items()},
-        },
-    }
-
-
-def _probe(summary: str, statuses: dict[str, str]) -> Schema:
-    responses = {status: {"description": text, "content": {"text/plain": {}}} for status, text in statuses.items()}
-    return {"get": {"summary": summary, "security": [], "responses": responses}}
+_PARAMETER_SCHEMAS: dict[str, Schema] = {
+    "limit": {"type": "integer", "minimum": 0, "maximum": MOST_ROWS},
+    "offset": {"type": "integer", "minimum": 0, "maximum": MOST_OFFSET},
+    "format": {"type": "string", "enum": list(FORMATS)},
+}
+"""Any other parameter is a string."""
+_META_FIELDS: Schema = {
+    "total": {"type": "integer", "description": "The rows that match."},
+    "returned": {"type": "integer", "description": "The rows in this reply."},
+    "truncated": {"type": "boolean", "description": "More rows follow these."},
+    "as_of": {"type": "string", "format": "date-time", "description": "When the rows were last known to be current."},
+    "stale": {"type": "boolean", "description": "A source has stopped answering, and its last rows are shown."},
+    "warning": {"type": ["string", "null"], "description": "What is missing, and why."},
+}
 
 
 @cache
 def document() -> bytes:
-    meta = {
-        "total": {"type": "integer", "description": "The rows that match."},
-        "returned": {"type": "integer", "description": "The rows in this reply."},
-        "truncated": {"type": "boolean", "description": "More rows follow these."},
-        "as_of": {
-            "type": "string",
-            "format": "date-time",
-            "description": "When the rows were last known to be current.",
+    """Return the OpenAPI document as JSON."""
+    openapi = {
+        "openapi": "3.1.0",
+        "info": {"title": "kueue-board", "version": __version__, "license": {"name": "Apache-2.0"}},
+        "paths": _paths(),
+        "security": [{}, {"bearer": []}, {"basic": []}],
+        "components": {
+            "schemas": _schemas(),
+            "securitySchemes": {
+                "bearer": {"type": "http", "scheme": "bearer"},
+                "basic": {"type": "http", "scheme": "basic"},
+            },
         },
-        "stale": {"type": "boolean", "description": "A source has stopped answering, and its last rows are shown."},
-        "warning": {"type": ["string", "null"], "description": "What is missing, and why."},
     }
-    # No column is required, because `columns=` leaves some out.
-    rows = {
-        f"{name}-row": _object({column.name: _cell(column) for column in table.columns}, required=False)
-        for name, table in TABLES.items()
+    return orjson.dumps(openapi)
+
+
+def _paths() -> Schema:
+    paths = {f"/v1/{name}": {"get": _table_operation(table)} for name, table in TABLES.items()}
+    paths["/healthz"] = {"get": _probe_operation("Liveness.", {"200": "The process answers."})}
+    paths["/readyz"] = {
+        "get": _probe_operation("Readiness.", {"200": "Every source has been tried.", "503": "Not yet."})
     }
-    return orjson.dumps(
-        {
-            "openapi": "3.1.0",
-            "info": {"title": "kueue-board", "version": __version__, "license": {"name": "Apache-2.0"}},
-            "paths": {
-                **{f"/v1/{name}": {"get": _operation(table)} for name, table in TABLES.items()},
-                "/healthz": _probe("Liveness.", {"200": "The process answers."}),
-                "/readyz": _probe("Readiness.", {"200": "Every source has been tried.", "503": "Not yet."}),
-            },
-            "security": [{}, {"bearer": []}, {"basic": []}],
-            "components": {
-                "schemas": {"meta": _object(meta), "error": _object({"error": {"type": "string"}}), **rows},
-                "securitySchemes": {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")},
-            },
-        }
-    )
+    return paths
+
+
+def _table_operation(table: Table[Any]) -> Schema:
+    parameters = [_parameter(parameter.name, parameter.description) for parameter in (*table.parameters, *COMMON)]
+    for name in table.filters:
+        parameters.append(_parameter(name, f"Keep where `{name}` is one of these, given as `a,b`."))
+    return {
+        "operationId": table.name.replace("-", "_"),
+        "summary": table.description,
+        "parameters": parameters,
+        "responses": _table_responses(table),
+    }
+
+
+def _parameter(name: str, description: str) -> Schema:
+    schema = _PARAMETER_SCHEMAS.get(name, {"type": "string"})
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+def _table_responses(table: Table[Any]) -> Schema:
+    rows = {"type": "array", "items": _reference(f"{table.name}-row")}
+    reply = _object_with_all({"meta": _reference("meta"), "rows": rows})
+    content = {"application/json": {"schema": reply}, "text/csv": {"schema": {"type": "string"}}}
+    responses = {"200": {"description": "The rows that are known.", "content": content}}
+    error_content = {"application/json": {"schema": _reference("error")}}
+    for status, description in _ERRORS.items():
+        responses[status] = {"description": description, "content": error_content}
+    return responses
+
+
+def _probe_operation(summary: str, statuses: dict[str, str]) -> Schema:
+    responses = {status: {"description": text, "content": {"text/plain": {}}} for status, text in statuses.items()}
+    return {"summary": summary, "security": [], "responses": responses}
+
+
+def _schemas() -> Schema:
+    schemas = {
+        "meta": _object_with_all(_META_FIELDS),
+        "error": _object_with_all({"error": {"type": "string"}}),
+    }
+    for name, table in TABLES.items():
+        # No column is required, because `columns=` leaves some out.
+        properties = {column.name: _column_schema(column) for column in table.columns}
+        schemas[f"{name}-row"] = {"type": "object", "properties": properties}
+    return schemas
+
+
+def _column_schema(column: Column[Any]) -> Schema:
+    description = column.description
+    if column.unit:
+        description += f" Unit: {column.unit}."
+    if column.type == "time":
+        return {"type": ["string", "null"], "format": "date-time", "description": description}
+    return {"type": [column.type, "null"], "description": description}
+
+
+def _object_with_all(properties: Schema) -> Schema:
+    """Return the schema of an object whose properties are all required."""
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _reference(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}

@@ -238,4 +238,4 @@ def test_the_cache_is_bounded_and_drops_the_longest_unused():
             await cache.get(key, answer)
 
     asyncio.run(get(*"abcadab"))
-    assert ("".join(asked), len(cache)) == ("abcdb", 3)
+    assert ("".join(asked), len(cache._answers)) == ("abcdb", 3)

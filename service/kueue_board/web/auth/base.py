@@ -24,8 +24,10 @@ class AccessError(TableError):
 
 
 class Authority(Protocol):
+    """One mode of `--auth`."""
+
     async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
-        """What the caller may see. `named` are the namespaces that the request asks about. Raises AccessError."""
+        """Return what the caller may see, or raise AccessError. `named` are the namespaces that it asks about."""
 
     async def allow_metrics(self, headers: Headers) -> None:
         """Raise AccessError unless the caller may scrape."""
@@ -50,24 +52,40 @@ class TokenReader:
         self._header = header
 
     def token_in(self, headers: Headers) -> str:
-        own = [value for value in headers.getlist(self._header) if value.strip()] if self._header else []
-        values = own or headers.getlist("authorization") or [""]
+        """Return the request's token, or raise AccessError unless it has exactly one."""
+        configured = self._configured_values(headers)
+        values = configured or headers.getlist("authorization")
         if len(values) > 1:
             raise AccessError(401, "the request has more than one token")
-        scheme, _, rest = values[0].strip().partition(" ")
-        if scheme.lower() == "bearer":
-            token = rest
-        elif scheme.lower() == "basic":
-            token = _password(rest)
-        else:
-            token = own[0] if own else ""
-        if not token.strip():
+        token = ""
+        if values:
+            token = _token_of(values[0], needs_scheme=not configured).strip()
+        if not token:
             raise AccessError(401, "a token is needed: send it as a bearer, or as the password with any user name")
-        return token.strip()
+        return token
+
+    def _configured_values(self, headers: Headers) -> list[str]:
+        """Return the values of the `--token-header` that are not blank."""
+        if not self._header:
+            return []
+        return [value for value in headers.getlist(self._header) if value.strip()]
 
 
-def _password(credentials: str) -> str:
+def _token_of(header_value: str, needs_scheme: bool) -> str:
+    """Return the token in a header's value, or an empty string."""
+    scheme, _, credentials = header_value.strip().partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials
+    if scheme.lower() == "basic":
+        return _basic_password(credentials)
+    return "" if needs_scheme else header_value
+
+
+def _basic_password(credentials: str) -> str:
+    """Return the password in Basic credentials, or an empty string if they are malformed."""
     try:
-        return base64.b64decode(credentials.strip(), validate=True).partition(b":")[2].decode()
+        decoded = base64.b64decode(credentials.strip(), validate=True)
+        _user, _, password = decoded.partition(b":")
+        return password.decode()
     except ValueError:
         return ""

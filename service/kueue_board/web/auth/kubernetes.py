@@ -1,4 +1,8 @@
-"""`--auth kubernetes`: each caller sees what its own RBAC allows."""
+"""`--auth kubernetes`: each caller sees what its own RBAC allows.
+
+A TokenReview says who the caller is. It may see a namespace if SubjectAccessReviews allow it both to read the positions
+of pending Workloads and to list Workloads there. With those rights for ClusterQueues, it sees everything.
+"""
 
 import hashlib
 import re
@@ -40,22 +44,27 @@ class _Namespaces:
     def __init__(self) -> None:
         self._cluster: ref[ClusterState] | None = None
         self.all: frozenset[str] = frozenset()
-        self.queued: frozenset[str] = frozenset()
-        """Those worth a scan: they use Kueue, or `--namespaces` names them."""
+        self.worth_scanning: frozenset[str] = frozenset()
+        """Those that use Kueue, or that `--namespaces` names."""
 
-    def of(self, cluster: ClusterState) -> "_Namespaces":
-        if self._cluster is None or self._cluster() is not cluster:
-            self._cluster = ref(cluster)
-            queued = {name for name, state in cluster.namespaces.items() if state.context.local_queues or state.infos}
-            queued |= cluster.view.source_statuses[kinds.WORKLOADS].keys() - {EVERYWHERE}
-            if queued != self.queued:
-                self.queued = frozenset(queued)
-            if (everything := queued.union(cluster.namespaces)) != self.all:
-                self.all = frozenset(everything)
-        return self
+    def update(self, cluster: ClusterState) -> None:
+        if self._cluster is not None and self._cluster() is cluster:
+            return
+        self._cluster = ref(cluster)
+
+        using_kueue = {name for name, state in cluster.namespaces.items() if state.context.local_queues or state.infos}
+        watched = cluster.view.source_statuses[kinds.WORKLOADS].keys() - {EVERYWHERE}
+        worth_scanning = using_kueue | watched
+        if worth_scanning != self.worth_scanning:
+            self.worth_scanning = frozenset(worth_scanning)
+        all_names = worth_scanning.union(cluster.namespaces)
+        if all_names != self.all:
+            self.all = frozenset(all_names)
 
 
 class KubernetesAuthority:
+    """Asks the API server about each caller, and keeps its answers for a few seconds."""
+
     def __init__(
         self,
         post: Post,
@@ -63,69 +72,105 @@ class KubernetesAuthority:
         token_header: str | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._reviews, self._reader, self._clock = Reviews(post, audiences), TokenReader(token_header), clock
+        self._reviews = Reviews(post, audiences)
+        self._token_reader = TokenReader(token_header)
+        self._clock = clock
         self._identities: AnswerCache[Identity | None] = AnswerCache(4096, _lifetime, clock)
         self._rights: AnswerCache[bool] = AnswerCache(16_384, _lifetime, clock)
         self._scans: AnswerCache[NamespaceScan] = AnswerCache(1024, lambda _: _SCAN_KEPT_SECONDS, clock)
         self._namespaces = _Namespaces()
 
     async def scope(self, headers: Headers, cluster: ClusterState, named: Collection[str] | None) -> Scope:
+        """Return the widest scope that the caller has: everything, every namespace, or some namespaces."""
         identity = await self._identify(headers)
         if await self._may_see(identity, "clusterqueues", EVERYWHERE):
             return EVERYTHING
-        asked = frozenset(filter(_NAMESPACE.fullmatch, named or ()))
-        if await self._may_see(identity, "localqueues", EVERYWHERE):
-            everything = self._namespaces.of(cluster).all
-            return Scope(everything if asked <= everything else everything | asked)
-        if allowed := await self._namespaces_for(identity, asked, self._namespaces.of(cluster).queued):
+
+        asked = frozenset(name for name in named or () if _NAMESPACE.fullmatch(name))
+        sees_every_namespace = await self._may_see(identity, "localqueues", EVERYWHERE)
+        self._namespaces.update(cluster)
+        if sees_every_namespace:
+            known = self._namespaces.all
+            return Scope(known if asked <= known else known | asked)
+
+        allowed = await self._tenant_namespaces(identity, asked, self._namespaces.worth_scanning)
+        if allowed:
             return Scope(frozenset(allowed))
-        statuses = (cluster.view.source_statuses[kind].values() for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS))
-        if any(status.state in ("loading", "unavailable") for each in statuses for status in each):
+        if _namespaces_unknown(cluster):
             raise AccessError(503, "LocalQueues and Workloads are not loaded yet, so your namespaces are not known")
         raise AccessError(403, _NO_RIGHTS.format(user=identity.user))
 
     async def allow_metrics(self, headers: Headers) -> None:
+        """Raise AccessError unless the caller may get `/metrics`, or may see everything."""
         identity = await self._identify(headers)
-        scrape = partial(self._reviews.allows, identity, {"nonResourceAttributes": {"path": "/metrics", "verb": "get"}})
-        if not (
-            await self._rights.get((identity, "/metrics"), scrape)
-            or await self._may_see(identity, "clusterqueues", EVERYWHERE)
-        ):
-            raise AccessError(403, f"{identity.user} needs get on the non-resource URL /metrics")
+        attributes = {"nonResourceAttributes": {"path": "/metrics", "verb": "get"}}
+        review = partial(self._reviews.allows, identity, attributes)
+        if await self._rights.get((identity, "/metrics"), review):
+            return
+        if await self._may_see(identity, "clusterqueues", EVERYWHERE):
+            return
+        raise AccessError(403, f"{identity.user} needs get on the non-resource URL /metrics")
 
     async def _identify(self, headers: Headers) -> Identity:
-        token = self._reader.token_in(headers)
+        token = self._token_reader.token_in(headers)
         identity = None
         if _TOKEN.fullmatch(token):
-            key = hashlib.sha256(token.encode()).digest()
-            identity = await self._identities.get(key, partial(self._reviews.identify, token))
+            digest = hashlib.sha256(token.encode()).digest()
+            identity = await self._identities.get(digest, partial(self._reviews.identify, token))
         if identity is None:
             raise AccessError(401, "the token is not valid")
         return identity
 
-    async def _namespaces_for(self, identity: Identity, asked: frozenset[str], queued: frozenset[str]) -> set[str]:
-        """A tenant's namespaces. Which are reviewed never depends on which exist, or a reply would tell."""
+    async def _tenant_namespaces(
+        self, identity: Identity, asked: frozenset[str], worth_scanning: frozenset[str]
+    ) -> set[str]:
+        """Return the namespaces that a tenant asked for and may see or, failing any, those that a scan finds.
+
+        Which of the asked ones are reviewed never depends on which exist, or a reply would tell.
+        """
         may_see = partial(self._may_see, identity, "localqueues")
         scan = await self._scans.get(identity.holder, self._new_scan)
-        if len(asked) <= MOST_NAMED and (allowed := await allowed_among(asked, may_see)):
-            scan.found |= allowed & queued
-            return allowed
+        if len(asked) <= MOST_NAMED:
+            allowed = await allowed_among(asked, may_see)
+            if allowed:
+                scan.found |= allowed & worth_scanning
+                return allowed
         # A scan's many refusals are not worth a place in the cache.
-        await scan.cover(queued, partial(self._review, identity, "localqueues"))
+        uncached_review = partial(self._review, identity, "localqueues")
+        await scan.cover(worth_scanning, uncached_review)
         return await allowed_among(scan.found, may_see)
 
     async def _new_scan(self) -> NamespaceScan:
         return NamespaceScan(self._clock)
 
-    async def _may_see(self, identity: Identity, queues: str, namespace: str) -> bool:
-        return await self._rights.get((identity, queues, namespace), partial(self._review, identity, queues, namespace))
+    async def _may_see(self, identity: Identity, queue_resource: str, namespace: str) -> bool:
+        """Return the cached result of `_review`."""
+        review = partial(self._review, identity, queue_resource, namespace)
+        return await self._rights.get((identity, queue_resource, namespace), review)
 
-    async def _review(self, identity: Identity, queues: str, namespace: str) -> bool:
-        positions = {"group": VISIBILITY_GROUP, "resource": queues, "subresource": "pendingworkloads", "verb": "get"}
-        for right in (positions, {"group": KUEUE_GROUP, "resource": "workloads", "verb": "list"}):
-            if not await self._reviews.allows(identity, {"resourceAttributes": {**right, "namespace": namespace}}):
+    async def _review(self, identity: Identity, queue_resource: str, namespace: str) -> bool:
+        """Return whether the caller may both get the positions in such queues and list Workloads, in a namespace."""
+        get_positions = {
+            "group": VISIBILITY_GROUP,
+            "resource": queue_resource,
+            "subresource": "pendingworkloads",
+            "verb": "get",
+        }
+        list_workloads = {"group": KUEUE_GROUP, "resource": "workloads", "verb": "list"}
+        for right in (get_positions, list_workloads):
+            attributes = {"resourceAttributes": {**right, "namespace": namespace}}
+            if not await self._reviews.allows(identity, attributes):
                 return False
         return True
+
+
+def _namespaces_unknown(cluster: ClusterState) -> bool:
+    """Return whether some LocalQueues or Workloads are unread, so that a scan may have missed a namespace."""
+    for kind in (kinds.LOCAL_QUEUES, kinds.WORKLOADS):
+        statuses = cluster.view.source_statuses[kind].values()
+        if any(status.state in ("loading", "unavailable") for status in statuses):
+            return True
+    return False
 
 
 def _lifetime(answer: object) -> float:
