@@ -1,4 +1,4 @@
-"""The tables about one Job share its explanation and its options."""
+"""The tables about one Job share its explanation, and search for options only when they show them."""
 
 from collections import Counter
 from itertools import permutations
@@ -87,9 +87,10 @@ def test_a_tenant_is_not_given_an_administrators_explanation():
 
 @pytest.mark.parametrize(("table", "question"), [("why", JOB), ("dry-run", DRY_RUN)])
 @pytest.mark.parametrize("use", [{"columns": "action"}, {"sort": "action"}, {"action": "Wait."}])
-def test_options_are_searched_before_rows_are_worded(calls, table, question, use):
+def test_options_are_searched_only_for_action_and_before_rows_are_worded(calls, table, question, use):
     server = Server()
     server.rows(table, question, columns="summary,outcome,would_preempt")
+    assert calls["options"] == 0
     reply = ask(server.scoped(), table, {**question, "columns": "reason", **use}.items())
     searches = calls["options"]
     assert searches > 0

@@ -247,7 +247,7 @@ class Table(Generic[Item]):
     items: Callable[[ScopedState, Query], Iterable[Item]] | InSteps[Item]
     """Returns the items in their default order. It may give more than the caller may see or has asked for.
 
-    It must not read the query's sort, columns, limit or offset: queries that differ only in those share its result.
+    Queries that differ only in sort, columns, limit or offset share its result, unless `reads_columns` is set.
     """
     needs: Sequence[Kind[Any]] = ()
     """What the rows are made from. The first is the main source, and the others can stand in for it."""
@@ -264,6 +264,8 @@ class Table(Generic[Item]):
     """Each row is a Workload, and the column `name` is its name."""
     predicts: bool = False
     """Its rows come from running Kueue's scheduling rules, which depend on the Nodes and on Kueue's configuration."""
+    reads_columns: bool = False
+    """`items` does the slow work for a column only if the query uses it, so it runs for every query."""
 
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:

@@ -199,6 +199,8 @@ def _closed_reply(table: Table[Any], query: Query, scoped: ScopedState) -> Reply
 
 def _memoized_selection(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
     """Return the selection, which queries share if they differ only in their order, columns or page."""
+    if table.reads_columns:
+        return _select(table, query, scoped)
     filters = frozenset((column.name, wanted) for column, wanted in query.filters.items())
     arguments = frozenset(query.arguments.items())
     return scoped.memo.get(

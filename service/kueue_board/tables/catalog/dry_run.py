@@ -20,7 +20,7 @@ from ...wording.explanation import ScopedExplanation
 from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
-from .verdict import SUBJECT, VERDICT
+from .verdict import SUBJECT, VERDICT, needs_options
 from .why import explanation_is_visible
 from .workloads import USES
 
@@ -42,7 +42,8 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
         lambda: _explain(scoped, query),
         worth_keeping=lambda jobs: len(jobs) <= _MOST_QUEUES_KEPT,
     )
-    yield from search_options(jobs)
+    if needs_options(query):
+        yield from search_options(jobs)
     return Selection(list(jobs))
 
 
@@ -172,5 +173,6 @@ TABLES = (
         parameters=PARAMETERS,
         brief="namespace,local_queue,outcome,reason,summary",
         predicts=True,
+        reads_columns=True,
     ),
 )

@@ -10,7 +10,7 @@ from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
-from ..declare import REASON_DISPLAY, Column, Columns, Item, Link
+from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query
 from .workloads import WORKLOADS, flavors_held
 
 OUTCOME_TONES: dict[str, Tone] = {
@@ -22,6 +22,12 @@ OUTCOME_TONES: dict[str, Tone] = {
 }
 _column = Columns[ScopedExplanation]()
 ACTION = _column.text("action", "What to do next, and who can do it.", lambda job, _: action_of(job), prose=True)
+
+
+def needs_options(query: Query) -> bool:
+    """Return whether a query shows, filters or sorts on `action`, which words the Job's options."""
+    sorted_on = [key.column for key in query.sort]
+    return ACTION in (*query.columns, *query.filters, *sorted_on)
 
 
 def from_workload(*names: str) -> list[Column[ScopedExplanation]]:

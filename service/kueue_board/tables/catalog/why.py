@@ -23,7 +23,7 @@ from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
 from ..declare import REASON_DISPLAY, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
-from .verdict import ACTION, FIGURES, SUBJECT, VERDICT, amount_column, from_workload
+from .verdict import ACTION, FIGURES, SUBJECT, VERDICT, amount_column, from_workload, needs_options
 from .workloads import NEEDS, USES, WORKLOADS
 
 PARAMETERS = (
@@ -83,7 +83,7 @@ def _table_about_a_job(
 
     def select(scoped: ScopedState, query: Query) -> Steps[Selection[Item]]:
         job = yield from find_explanation(scoped, query)
-        if ACTION in columns:
+        if needs_options(query):
             yield from search_options([job])
         items = yield from collect(items_of(job))
         return Selection(items)
@@ -100,6 +100,7 @@ def _table_about_a_job(
         parameters=PARAMETERS,
         brief=brief,
         predicts=True,
+        reads_columns=ACTION in columns,
     )
 
 
