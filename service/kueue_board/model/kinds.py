@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import bound_pods, config, core, nodes, queues, schemas
+from . import bound_pods, config, core, kueue_manager, nodes, queues, schemas
 from .fields import Json, Reading
 from .multikueue import read_worker_cluster, read_worker_group
 from .owner_kinds import OWNER_KINDS, OwnerObject
@@ -21,6 +21,8 @@ _TITLES = {
     "workloadpriorityclasses": "WorkloadPriorityClasses",
     "boundpods": "Pods on Nodes",
     "configuration": "Kueue's settings",
+    "kueuepods": "Kueue's own Pods",
+    "kueuelease": "Kueue's leader Leases",
 }
 
 _NAMESPACE_PATHS = (("metadata", "name"), ("metadata", "labels"))
@@ -142,6 +144,26 @@ CONFIG = Kind(
     saved_paths=config.SAVED_PATHS,
 )
 """One ConfigMap, which bears on the whole cluster whatever namespace it is in."""
+KUEUE_PODS: Kind[kueue_manager.KueuePod] = Kind(
+    "kueuepods",
+    "Pod",
+    "",
+    kueue_manager.read_kueue_pod,
+    resource="pods",
+    label_selector=kueue_manager.POD_SELECTOR,
+    add_on=True,
+    saved_paths=kueue_manager.POD_PATHS,
+)
+"""Like `CONFIG`, these and the Lease are read in Kueue's namespace and stored under none."""
+KUEUE_LEASE = Kind(
+    "kueuelease",
+    "Lease",
+    kueue_manager.LEASE_GROUP,
+    kueue_manager.read_lease,
+    resource="leases",
+    add_on=True,
+    saved_paths=kueue_manager.LEASE_PATHS,
+)
 WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
 WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
 # A snapshot keeps only what is read of these: their specs hold commands, environments and whole objects,
@@ -182,7 +204,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     WORKER_GROUPS,
     *OWNERS,
 )
-OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG)
+OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG, KUEUE_PODS, KUEUE_LEASE)
 """They make predictions surer. An answer that lacks one says so itself."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
@@ -196,8 +218,12 @@ def kind_of(item: Json) -> Kind[Any] | None:
     api_version = item.get("apiVersion")
     if name == CONFIG.name and api_version in (None, "v1"):
         return CONFIG if config.holds_config(item) else None
+    if name == KUEUE_LEASE.name:
+        return KUEUE_LEASE if kueue_manager.is_kueue_lease(item) else None
 
     kind = _watched_kind(name, api_version)
+    if kind is PODS and kueue_manager.is_kueue_pod(item):
+        return KUEUE_PODS
     if kind is EVENTS and item.get("type") == "Normal":
         return EVICTION_EVENTS
     if kind is PODS and _has_labels_but_no_pod_set(item):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
 from .config import DEFAULT_NAME, KueueConfig
-from .kinds import CONFIG, WORKLOADS, Kind, Record
+from .kinds import CONFIG, KUEUE_LEASE, WORKLOADS, Kind, Record
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
 
@@ -140,10 +140,13 @@ class View:
         return {queue: poll for queue, poll in self.polls.items() if poll.error or poll.read_at is None}
 
     def holds_the_same_as(self, other: "View") -> bool:
-        """Return whether two views differ only in the clock, the times of reading and the sources' messages."""
+        """Return whether two views differ only in the clock, the times of reading and the sources' messages.
+
+        Kueue's Lease counts as a clock, since it is renewed every two seconds.
+        """
         return (
             self.node_usage is other.node_usage
-            and self.records == other.records
+            and all(self.records[kind] == other.records[kind] for kind in self.records if kind is not KUEUE_LEASE)
             and self.faults == other.faults
             and self._source_states() == other._source_states()
         )

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Coroutine, Iterable
 from typing import Any, Literal, NamedTuple
 
-from ..model import config, kinds
+from ..model import config, kinds, kueue_manager
 from ..model.kinds import Kind
 from ..model.pending import QueueKey
 from ..model.queues import ClusterQueue, ancestry
@@ -21,7 +21,7 @@ _LISTS_AT_ONCE = 6
 _MOST_NAMESPACES = 20
 """Beyond this, one list of everything is quicker than one for each."""
 _CHECK_SECONDS = 0.05
-_LISTED_KINDS = (*kinds.WATCHED, kinds.CONFIG)
+_LISTED_KINDS = (*kinds.WATCHED, kinds.CONFIG, kinds.KUEUE_PODS, kinds.KUEUE_LEASE)
 _EVENT_SUBJECTS = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS)
 """Which Events are worth keeping depends on which of these are Kueue's, so Events are read after them."""
 _DECIDE_ON_PODS = (kinds.CLUSTER_QUEUES, kinds.FLAVORS, kinds.NODES)
@@ -76,9 +76,20 @@ class Cluster:
             namespace=namespace,
             list_slots=self._list_slots,
             observer=self._observer,
-            only=self._optional.config_map if kind is kinds.CONFIG else None,
+            only=self._kueues_own(kind),
             metadata_only=kind is kinds.NODES and self._optional.node_capacity == "never",
         )
+
+    def _kueues_own(self, kind: Kind[Any]) -> ObjectKey | None:
+        """Return where Kueue's own objects of a kind are, or None for a kind that is read throughout the cluster."""
+        config_map = self._optional.config_map
+        if kind is kinds.CONFIG:
+            return config_map
+        if kind is kinds.KUEUE_LEASE:
+            return ObjectKey(config_map.namespace, kueue_manager.LEASE_NAME)
+        if kind is kinds.KUEUE_PODS:
+            return ObjectKey(config_map.namespace, name="")
+        return None
 
     def _reflectors(self, wanted: Iterable[Kind[Any]], namespaces: Collection[str] | None) -> list[Reflector]:
         """Return a reflector for each kind, or for each kind and namespace where `namespaces` limits it."""

@@ -23,7 +23,7 @@ from ..model.store import ObjectKey, Store, key_of
 from .kube.api import parse
 from .kube.decoding import RawList
 from .kube.listing import Collection
-from .snapshot_content import ManagedObjects, only, redacted
+from .snapshot_content import ManagedObjects, saved_fields
 from .snapshot_format import HEADER, QUEUE_ANNOTATION, write_header
 
 
@@ -49,8 +49,7 @@ class Recorder:
         if kind is kinds.BOUND_PODS:
             return
         for item in map(parse, items):
-            kept = only(item, kind.saved_paths) if kind.saved_paths else item
-            saved = {**redacted(kept), "apiVersion": collection.api_version, "kind": kind.name}
+            saved = {**saved_fields(kind, item), "apiVersion": collection.api_version, "kind": kind.name}
             self._object_offsets[kind, key_of(kind, item)] = self._append(saved)
 
     def see_reply(self, queue: QueueKey, reply: RawList) -> None:

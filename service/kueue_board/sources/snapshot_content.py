@@ -8,6 +8,7 @@ from ..model import kinds
 from ..model.core import PRIORITY_LABEL, Job
 from ..model.fields import Json
 from ..model.kinds import Kind
+from ..model.kueue_manager import feature_gate_args
 from ..model.owner_kinds import OwnerObject
 from ..model.store import Store
 
@@ -58,6 +59,20 @@ def only(value: Any, paths: Sequence[tuple[str, ...]]) -> Any:
         elif deeper and isinstance(inner, dict | list):
             kept[key] = only(inner, deeper)
     return kept
+
+
+def saved_fields(kind: Kind[Any], item: Json) -> Json:
+    """Return the fields of an object that a snapshot may hold. Of all arguments, only Kueue's feature gates stay."""
+    kept = only(item, kind.saved_paths) if kind.saved_paths else item
+    saved: Json = redacted(kept)
+    if kind is kinds.KUEUE_PODS:
+        for container, saved_container in zip(_containers(kept), _containers(saved), strict=True):
+            saved_container["args"] = feature_gate_args(container.get("args") or ())
+    return saved
+
+
+def _containers(pod: Json) -> list[dict[str, Any]]:
+    return list(pod.get("spec", {}).get("containers", ()))
 
 
 class _ObjectName(NamedTuple):

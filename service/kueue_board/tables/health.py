@@ -218,6 +218,10 @@ def _rbac_resource(kind: Kind[Any]) -> str:
         return f"clusterqueues/pendingworkloads or localqueues/pendingworkloads in {VISIBILITY_GROUP}"
     if kind is kinds.CONFIG:
         return "Kueue's ConfigMap, by its name"
+    if kind is kinds.KUEUE_LEASE:
+        return "Kueue's Lease, by its name"
+    if kind is kinds.KUEUE_PODS:
+        return "pods in Kueue's namespace"
     return f"{kind.plural}.{kind.group}" if kind.group else kind.plural
 
 

@@ -98,7 +98,8 @@ class _Loader:
         if not kind.namespaced or self._is_wanted(key_of(kind, item).namespace):
             self._store.apply(kind, item)
         self._pods.see(kind, item)
-        if kind is not kinds.CONFIG:
+        # A Lease that was saved later than the rest must not make the rest look overdue.
+        if kind not in (kinds.CONFIG, kinds.KUEUE_LEASE):
             self._note_times(kind, item)
         self._note_version(kind, item)
 
@@ -107,7 +108,8 @@ class _Loader:
 
     def _note_version(self, kind: Kind[Any], item: Json) -> None:
         _, _, version = str(item.get("apiVersion") or "").rpartition("/")
-        for source in _SPLIT_KINDS.get(kind.name, (kind,)):
+        sources = (kind,) if kind is kinds.KUEUE_PODS else _SPLIT_KINDS.get(kind.name, (kind,))
+        for source in sources:
             self._versions[source] = version or None
 
     def _note_times(self, kind: Kind[Any], item: Json) -> None:
@@ -127,6 +129,9 @@ class _Loader:
             names = ", ".join(sorted(self._unread_kueue_kinds))
             _log.warning("These kinds of Kueue's are not read: %s", one_line(names))
         now = max((header.time for header in self._headers), default=self._newest_time)
+        if kinds.KUEUE_PODS in self._versions and not self._headers:
+            # Like any other Pod, they show that Pods were saved. A snapshot's header says so by itself.
+            self._note_version(kinds.PODS, {"apiVersion": "v1"})
         self._store_positions()
         for header in self._headers:
             restore(header, self._store)

@@ -43,7 +43,10 @@ Observer = Callable[[Collection, list[Raw]], None]
 
 
 class Reflector:
-    """Mirrors one kind in one namespace, or everywhere, into the store. With `only`, it mirrors one named object."""
+    """Mirrors one kind in one namespace, or everywhere, into the store.
+
+    With `only`, it mirrors the object of that name, or for an empty name those of that namespace.
+    """
 
     def __init__(
         self,
@@ -90,7 +93,7 @@ class Reflector:
         self._store.clock_ahead = self._api.clock_ahead
         note = _UNWATCHED if self._watch_refused else None
         self._report(state="ok", loaded=True, last_success=int(time.time()), message=note, detail=None)
-        if self._only and not self._store.has(self.kind, self.namespace, self._only.name):
+        if self._only and self._only.name and not self._store.has(self.kind, self.namespace, self._only.name):
             message = f"there is no {self.kind.name} {self._only.namespace}/{self._only.name}"
             self._report(state="absent", loaded=False, message=message)
 
