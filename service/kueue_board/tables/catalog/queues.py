@@ -11,7 +11,7 @@ from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scheduler.quota import CohortTree, descendants
 from ...scope import ScopedState
-from ...wording.queueing import queue_fault
+from ...wording.cluster_queue import queue_fault
 from ..declare import ACTIVE_TONES, Columns, Link, Query, Table, joined
 from .cohort_tree import COHORT_TREE, queue_names
 from .counts import Counts, count_columns, counts_in, counts_of
