@@ -72,8 +72,8 @@ class ClusterQueue(NamedTuple):
     """It tries the next flavor before it borrows."""
     avoids_preemption: bool
     """It tries the next flavor before it preempts."""
-    prefers_preemption: bool
-    """It prefers a flavor where it preempts to one where it borrows."""
+    preference: str | None
+    """Whether it prefers a flavor where it preempts, or one where it borrows."""
     preempts_within: str
     """Its `withinClusterQueue` policy."""
     reclaims: str
@@ -84,8 +84,6 @@ class ClusterQueue(NamedTuple):
     weight: float | None
     orders_by_usage: bool
     """It asks for admission fair sharing."""
-    older_api: bool
-    """It was read as v1beta1, where some fields have other names."""
     active: Condition | None
     reserved: Usage | None
     """None until Kueue has written a status."""
@@ -93,6 +91,10 @@ class ClusterQueue(NamedTuple):
     kueue_pending: int | None
     kueue_admitted: int | None
     weighted_share: int | None
+
+    @property
+    def prefers_preemption(self) -> bool:
+        return self.preference == "PreemptionOverBorrowing"
 
     @property
     def flavors(self) -> tuple[str, ...]:
@@ -198,14 +200,13 @@ def read_cluster_queue(item: Json, reading: Reading) -> ClusterQueue:
         check_flavors=_read_check_flavors(strategy_checks),
         avoids_borrowing=text(fungibility, "whenCanBorrow") == "TryNextFlavor",
         avoids_preemption=text(fungibility, "whenCanPreempt") in (None, "TryNextFlavor"),
-        prefers_preemption=text(fungibility, "preference") == "PreemptionOverBorrowing",
+        preference=word(fungibility, "preference"),
         preempts_while_borrowing=text(borrow_within_cohort, "policy") not in (None, "Never"),
         max_priority_threshold=integer(borrow_within_cohort, "maxPriorityThreshold"),
         preempts_within=word(preemption, "withinClusterQueue") or "Never",
         reclaims=word(preemption, "reclaimWithinCohort") or "Never",
         weight=_read_weight(spec, reading),
         orders_by_usage=text(child(spec, "admissionScope"), "admissionMode") == "UsageBasedAdmissionFairSharing",
-        older_api=(text(item, "apiVersion") or "").endswith("/v1beta1"),
         active=_read_active(item),
         reserved=_read_usage(status, reading, "flavorsReservation"),
         used=_read_usage(status, reading, "flavorsUsage"),

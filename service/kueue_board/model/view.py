@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
 from .config import DEFAULT_NAME, KueueConfig
-from .kinds import CONFIG, KUEUE_LEASE, WORKLOADS, Kind, Record
+from .kinds import CLUSTER_QUEUES, CONFIG, KUEUE_LEASE, WORKLOADS, Kind, Record
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
+from .release import ASSUMED_RELEASE, BEFORE_V1BETA2, Release
 
 State = Literal["ok", "loading", "stale", "forbidden", "unavailable", "absent"]
 STATES: tuple[State, ...] = ("ok", "loading", "stale", "forbidden", "unavailable", "absent")
@@ -82,6 +83,14 @@ class View:
             return config_maps[DEFAULT_NAME].config
         configs = {config_map.config for config_map in config_maps.values()}
         return configs.pop() if len(configs) == 1 else None
+
+    @cached_property
+    def release(self) -> Release:
+        """Return the releases of Kueue that may be running."""
+        queues = self.source_status(CLUSTER_QUEUES)
+        if queues and queues.api_version == "v1beta1":
+            return BEFORE_V1BETA2
+        return ASSUMED_RELEASE
 
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
         """Return the records of a kind in one namespace, by name."""

@@ -20,6 +20,7 @@ from ..model.pod_set import PodSet
 from ..model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, ResourceGroup, Topology
 from ..model.requests import Demand, PodSetDemand
 from ..model.selectors import unmet_affinity, untolerated
+from .rules import Rule, Rules
 
 Assignment = tuple[str, ...]
 """A flavor for each step."""
@@ -71,12 +72,13 @@ def layout_of(
     flavors: Mapping[str, Flavor],
     topologies: Mapping[str, Topology],
     checks: Mapping[str, AdmissionCheck],
+    rules: Rules,
 ) -> Layout:
     offered = tuple(flavors[name] for name in queue.flavors if name in flavors)
     used = tuple(topologies[flavor.topology] for flavor in offered if flavor.topology and flavor.topology in topologies)
     delaying = {name for name in queue.checks if name not in checks or checks[name].controller in _DELAYING_CONTROLLERS}
     delayed = frozenset(name for name in queue.flavors if delaying.intersection(checks_for(queue, [name])))
-    return _layout(queue.groups, offered, used, queue.older_api, delayed)
+    return _layout(queue.groups, offered, used, Rule.SELECTOR_ON_OWN_LABEL_KEYS not in rules, delayed)
 
 
 @interned

@@ -89,7 +89,7 @@ class QueueMembers:
         self.faults: tuple[Finding, ...] = ()
         """Why the queue admits nothing."""
         if queue:
-            self.layout = layout_of(queue, setup.flavors or {}, setup.topologies or {}, setup.checks or {})
+            self.layout = layout_of(queue, setup.flavors or {}, setup.topologies or {}, setup.checks or {}, setup.rules)
             self.faults = queue_faults(queue, setup, inputs.cyclic)
         self.queue_evidence = QueueEvidence(
             inputs.name, queue, setup, self.faults, inputs.pods_ready_wait, inputs.preemptors

@@ -16,6 +16,7 @@ from ...model.requests import Demand
 from ...model.view import View
 from ...scheduler.domains import HOSTNAME, FlavorTopology, is_usable
 from ...scheduler.flavors import FlavorOptions
+from ...scheduler.rules import Rules, rules_of
 from ...scheduler.topology import TopologyRoom, empty_room
 from .codes import Finding, NodeCount
 from .message import KueueMessage
@@ -53,6 +54,7 @@ class Setup(NamedTuple):
     checks: Mapping[str, AdmissionCheck] | None
     queues_known: bool
     config: KueueConfig | None
+    rules: Rules
     under_quota: frozenset[str]
     """The resources that some ClusterQueue covers, and that Kueue therefore counts."""
     room_known: bool
@@ -73,6 +75,7 @@ def setup_of(view: View) -> Setup:
         checks=all_of(kinds.ADMISSION_CHECKS),
         queues_known=all_of(kinds.CLUSTER_QUEUES) is not None,
         config=view.config,
+        rules=rules_of(view.release, view.config),
         under_quota=frozenset(under_quota),
         room_known=view.node_usage is not None and view.knows(kinds.WORKLOADS),
     )
