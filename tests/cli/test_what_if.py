@@ -40,3 +40,33 @@ def test_it_prints_the_problems_that_the_change_adds(output, stream):
 def test_a_file_without_a_change_is_an_error(given, error):
     done = run_cli("what-if", "-f", "-", *FILES, input=given)
     assert (done.returncode, done.stdout, error in done.stderr) == (1, "", True), done.stderr
+
+
+RECLAIMING = json.dumps(changed("owner", preemption={"reclaimWithinCohort": "Any"}))
+
+
+@pytest.mark.parametrize(("output", "stream"), [("table", "stdout"), ("json", "stderr")])
+def test_it_prints_each_field_before_and_after(output, stream):
+    done = run_cli("what-if", "-f", "-", "-o", output, *FILES, input=RECLAIMING)
+    assert "ClusterQueue owner would be changed" in getattr(done, stream)
+    assert "preemption.reclaimWithinCohort: Never -> Any" in getattr(done, stream)
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--fail-on", "evicted,never_starts"], 0),
+        (["--fail-on", "evicted", "--fail-on", "preempted"], 1),
+        (["--fail-on", "blocked", "--prune"], 1),
+        (["--fail-on", "preemption"], 2),
+    ],
+)
+def test_fail_on_turns_an_effect_into_an_exit_code(flags, code):
+    done = run_cli("what-if", "-f", "-", *flags, *FILES, input=RECLAIMING)
+    assert done.returncode == code, done.stderr
+
+
+def test_a_gate_fails_on_a_change_that_kueue_would_refuse():
+    refused = changed("owner", preemption={"borrowWithinCohort": {"policy": "LowerPriority"}})
+    done = run_cli("what-if", "-f", "-", "--fail-on", "evicted", *FILES, input=json.dumps(refused))
+    assert (done.returncode, "would refuse" in done.stderr) == (1, True), done.stderr

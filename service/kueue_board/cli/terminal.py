@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -54,6 +56,24 @@ def print_problems(rows: Sequence[ReplyRow], complete: bool) -> None:
     caveat = "" if complete else " in what could be checked"
     parts.append(Text(f"{total}{caveat}."))
     _print(parts)
+
+
+def print_changes(rows: Sequence[ReplyRow], total: int) -> None:
+    """Print each object that a what-if changes, with its fields before and after. `total` counts unsent rows too."""
+    parts: list[RenderableType] = []
+    for (kind, namespace, name, operation), fields in groupby(
+        rows, itemgetter("kind", "namespace", "name", "operation")
+    ):
+        parts.append(_plain(f"{kind} {_qualified(namespace, name)} would be {operation}", "bold"))
+        for row in fields:
+            if row["field"] is None:
+                continue
+            before = f"{row['before'] or 'not set'} -> " if operation == "changed" else ""
+            parts.append(_indented(_plain(f"{row['field']}: {before}{row['after'] or 'not set'}")))
+    if total > len(rows):
+        parts.append(Text(f"There are {total:,} changes in all."))
+    if parts:
+        _print([*parts, _BLANK_LINE])
 
 
 def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:

@@ -1,7 +1,7 @@
 """Reading the change that a what-if asks about from its parameters."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -14,7 +14,7 @@ from ..model.queues import ClusterQueue, Cohort, FlavorResource, LocalQueue
 from ..model.store import Store
 from ..model.view import EVERYWHERE, View
 from ..wording.units import did_you_mean, listing
-from .declare import Parameter, Selection
+from .declare import Parameter
 from .errors import BadQueryError
 
 _FIELDS = {"nominal_quota": "nominal", "borrowing_limit": "borrowing_limit", "lending_limit": "lending_limit"}
@@ -27,38 +27,56 @@ PARAMETERS = (
     Parameter("borrowing_limit", "The new borrowing limit, or `none`."),
     Parameter("lending_limit", "The new lending limit, or `none`."),
     Parameter("objects", "In place of all the above: changed or new objects, as a JSON array."),
+    Parameter("prune", "With `objects`: `true` treats the objects of those kinds that it lacks as deleted."),
 )
+_UNMODELLED_FIELDS = ("concurrentAdmissionPolicy", "retryDelayMinutes")
+"""The fields of these kinds' specs that are not read, and so cannot be compared or tried."""
 
 
-def edits_from(arguments: Mapping[str, str], view: View) -> Selection[Edit]:
-    """Return the edits that the parameters describe, with notes on what is left out."""
+class Change(NamedTuple):
+    """The edits that a what-if asks about."""
+
+    edits: list[Edit]
+    left_out: Sequence[str] = ()
+    """The kinds and fields that were given and cannot be tried."""
+    notes: Sequence[str] = ()
+
+
+def change_from(arguments: Mapping[str, str], view: View) -> Change:
+    """Return the change that the parameters describe."""
+    prune = arguments.get("prune", "false").lower()
+    if prune not in ("true", "false"):
+        raise BadQueryError(f"prune takes true or false, not {excerpt(arguments['prune'])}")
     if "objects" not in arguments:
+        if prune == "true":
+            raise BadQueryError("prune needs objects")
         if arguments.keys().isdisjoint(_FIELDS):
             # A dashboard asks before a value has been typed, so this is no error.
-            return Selection([], [f"No change was given; give {listing(_FIELDS, last='or')}."])
-        return Selection([_quota_edit(arguments, view)])
+            return Change([], notes=[f"No change was given; give {listing(_FIELDS, last='or')}."])
+        return Change([_quota_edit(arguments, view)])
 
-    other_parameters = sorted(arguments.keys() - {"objects"})
+    other_parameters = sorted(arguments.keys() - {"objects", "prune"})
     if other_parameters:
         raise BadQueryError(f"give either objects or {other_parameters[0]}, not both")
-    edits, other_kinds = _object_edits(arguments["objects"])
-    notes = []
-    if other_kinds:
-        notes.append(f"These kinds are not tried: {one_line(listing(other_kinds))}.")
-    for edit in edits:
+    change = _change_of_objects(arguments["objects"])
+    notes = list(change.notes)
+    for edit in change.edits:
         notes += _immutable_fields(edit, view)
-    return Selection(edits, notes)
+    deletions = _deletions(change.edits, view) if prune == "true" else []
+    return Change(change.edits + deletions, change.left_out, notes)
 
 
-def _object_edits(given: str) -> tuple[list[Edit], Collection[str]]:
-    """Return an edit for each object of a JSON array, and the kinds among them that cannot be tried."""
+def _change_of_objects(given: str) -> Change:
+    """Return an edit for each object of a JSON array whose kind can be tried."""
     edits: list[Edit] = []
     other_kinds: dict[str, None] = {}
+    other_fields: dict[str, None] = {}
     try:
         for item in children({"objects": orjson.loads(given)}, "objects"):
             kind = kinds.kind_of(item)
             if kind is not None and kind in EDITABLE:
                 edits.append(_object_edit(kind, item))
+                other_fields |= {field: None for field in _UNMODELLED_FIELDS if field in child(item, "spec")}
             else:
                 other_kinds[text(item, "kind") or "(no kind)"] = None
     except orjson.JSONDecodeError as error:
@@ -69,7 +87,24 @@ def _object_edits(given: str) -> tuple[list[Edit], Collection[str]]:
         editable = listing((kind.name for kind in EDITABLE), 9, "or")
         instead = f", only {one_line(listing(other_kinds))}" if other_kinds else ""
         raise BadQueryError(f"the change holds no {editable}{instead}")
-    return edits, other_kinds
+
+    notes = []
+    if other_kinds:
+        notes.append(f"These kinds are not tried: {one_line(listing(other_kinds))}.")
+    if other_fields:
+        notes.append(f"These fields are not tried: {listing(other_fields)}.")
+    return Change(edits, [*other_kinds, *other_fields], notes)
+
+
+def _deletions(edits: Sequence[Edit], view: View) -> list[Edit]:
+    """Return an edit that deletes each present object of an editable kind that the others do not name."""
+    named = {(edit.kind, edit.namespace, edit.name) for edit in edits}
+    deletions = []
+    for kind in EDITABLE:
+        for namespace in sorted(view.namespaces(kind)):
+            names = sorted(view.of(kind, namespace))
+            deletions += [Edit(kind, namespace, name, None) for name in names if (kind, namespace, name) not in named]
+    return deletions
 
 
 def _object_edit(kind: kinds.Kind[Any], item: Json) -> Edit:
@@ -78,7 +113,7 @@ def _object_edit(kind: kinds.Kind[Any], item: Json) -> Edit:
         raise MalformedError(f"the {kind.name} {excerpt(parsed.name)}: {parsed.fault.message}")
     if kind is kinds.CLUSTER_QUEUES and not child(item, "spec"):
         raise MalformedError(f"the ClusterQueue {excerpt(parsed.name)} has no spec; give the whole object")
-    return Edit(kind, parsed.namespace, parsed.record)
+    return Edit(kind, parsed.namespace, parsed.name, parsed.record)
 
 
 def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
@@ -102,7 +137,7 @@ def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
         if parameter in arguments
     }
     quotas = {**holder.quotas, pair: holder.quotas[pair]._replace(**amounts)}
-    return Edit(kind, EVERYWHERE, holder._replace(quotas=quotas))
+    return Edit(kind, EVERYWHERE, name, holder._replace(quotas=quotas))
 
 
 def _choose(parameter: str, arguments: Mapping[str, str], offered: list[str], title: str) -> str:
@@ -135,6 +170,6 @@ def _amount(parameter: str, resource: str, given: str) -> int | None:
 def _immutable_fields(edit: Edit, view: View) -> Iterator[str]:
     """Yield a note if the edit changes something that the API server does not let be changed in place."""
     new = edit.record
-    old = view.of(edit.kind, edit.namespace).get(new.name)
+    old = view.of(edit.kind, edit.namespace).get(edit.name)
     if isinstance(new, LocalQueue) and old and old.cluster_queue != new.cluster_queue:
         yield f"The LocalQueue {one_line(new.name)} must be deleted and created again to change its ClusterQueue."

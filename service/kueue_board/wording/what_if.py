@@ -1,12 +1,16 @@
 """Wording for the effects of a change to the set-up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from ..diagnosis.admin.changes import FieldChange, Overdraft
 from ..diagnosis.admin.what_if import Affected
+from ..diagnosis.cache.tally import Tally
 from ..diagnosis.reasons.codes import Reason
+from ..model import kinds
 from .preemption import PREEMPTION_REASONS
-from .units import figure, flavor_names, listing, quantity
+from .units import counted, figure, flavor_names, listing, quantity
 
+_MOST_OVERDRAFTS = 5
 _OBSTACLES: Mapping[Reason, str] = {
     Reason.DEACTIVATED: "it is deactivated",
     Reason.LOCAL_QUEUE_MISSING: "its LocalQueue does not exist",
@@ -87,3 +91,48 @@ def _obstacle(affected: Affected) -> str:
     if finding.names and finding.reason is Reason.CLUSTER_QUEUE_INACTIVE:
         return f"{obstacle} ({finding.stated}: {listing(finding.names)})"
     return obstacle
+
+
+def nothing_changes(left_out: Sequence[str]) -> str:
+    """Return the note for objects that equal the present ones, which claims nothing of what was left out."""
+    if left_out:
+        return "What could be tried changes nothing. The effect of the rest is not known."
+    return "The change is the same as the present set-up."
+
+
+def nobody_affected(in_edited_queues: Tally) -> str:
+    """Return why a change affects no Job."""
+    reasons = []
+    if in_edited_queues.admitted:
+        running = counted(in_edited_queues.admitted, "running Job")
+        reasons.append(f"Kueue lets {running} finish")
+    if in_edited_queues.pending:
+        waiting = counted(in_edited_queues.pending, "waiting Job")
+        reasons.append(f"{waiting} would wait as before")
+    return f"No Job is affected now: {', and '.join(reasons) or 'none runs or waits in the queues that it touches'}."
+
+
+def overdraft_notes(overdrafts: Sequence[Overdraft]) -> list[str]:
+    """Return the sentences on the queues that would have reserved more than their new maximum."""
+    notes = []
+    for queue, pair, reserved, most in overdrafts[:_MOST_OVERDRAFTS]:
+        held = quantity(pair.resource, reserved)
+        maximum = figure(pair.resource, most)
+        notes.append(f"ClusterQueue {queue} holds {held} in {pair.flavor}, which is over its new maximum of {maximum}.")
+    if len(overdrafts) > _MOST_OVERDRAFTS:
+        notes.append(f"In all, {len(overdrafts):,} quotas would be exceeded.")
+    if overdrafts:
+        notes.append("Kueue evicts nothing for that: running Jobs finish, and others wait until there is room.")
+    return notes
+
+
+def priority_class_notes(changes: Sequence[FieldChange]) -> list[str]:
+    """Return a sentence on deleted WorkloadPriorityClasses, which affect only Jobs that are still to come."""
+    deleted = [
+        change.name
+        for change in changes
+        if change.kind == kinds.PRIORITY_CLASSES.name and change.operation == "deleted"
+    ]
+    if not deleted:
+        return []
+    return [f"New Jobs that name the WorkloadPriorityClass {listing(deleted, last='or')} would not be queued."]

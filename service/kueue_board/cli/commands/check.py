@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..fail_on import SEVERITIES
 from ..options import PATH_OR_DASH, client_options, option, output_option
 
 
@@ -17,9 +18,16 @@ from ..options import PATH_OR_DASH, client_options, option, output_option
     multiple=True,
     help="Check these manifests, a folder of them, or - for standard input, and no cluster. It repeats.",
 )
+@option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    default="error",
+    show_default=True,
+    help="Exit with 1 on a problem of this severity, or a worse one.",
+)
 @output_option("text", "table", "wide", "json", "csv")
 @client_options
-def check(filename: tuple[Path, ...], output: str, **options: Any) -> None:
+def check(filename: tuple[Path, ...], fail_on: str, output: str, **options: Any) -> None:
     """Print what is wrong with Kueue's set-up. Exit with 1 if any of it is an error.
 
     \b
@@ -47,5 +55,5 @@ def check(filename: tuple[Path, ...], output: str, **options: Any) -> None:
         print_table(client, "problems", [], output)
         # Errors come first, so one row decides the exit code.
         reply = reply_of(client, "problems", [("limit", "1")])
-    has_error = any(row["severity"] == "error" for row in reply["rows"])
-    context.exit(1 if has_error else 0)
+    fails = any(row["severity"] in ("error", fail_on) for row in reply["rows"])
+    context.exit(1 if fails else 0)

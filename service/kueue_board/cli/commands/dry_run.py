@@ -1,10 +1,12 @@
 """`dry-run`: whether a Job would start now. The Job is described by manifests, or by flags."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..fail_on import OUTCOMES, exit_if_any, fail_on_option
 from ..options import PATH_OR_DASH, client_options, given, option, output_option
 
 
@@ -28,6 +30,7 @@ from ..options import PATH_OR_DASH, client_options, given, option, output_option
 @option("--node-selector", metavar="KEY=VALUE", help="Without a manifest: the Pods' node selector.")
 @option("--tolerations", metavar="KEY=VALUE:EFFECT", help="Without a manifest: the taints that they tolerate.")
 @option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
+@fail_on_option(OUTCOMES, "Exit with 1 if a Job has one of these outcomes in its best queue")
 @output_option("text", "json")
 @client_options
 def dry_run(
@@ -39,6 +42,7 @@ def dry_run(
     node_selector: str | None,
     tolerations: str | None,
     priority_class: str | None,
+    fail_on: frozenset[str],
     output: str,
     **options: Any,
 ) -> None:
@@ -76,3 +80,12 @@ def dry_run(
     else:
         terminal.print_dry_run(reply["rows"], several=len(manifests) + len(notes) > 1)
         print_notes(reply["meta"])
+    exit_if_any(_best_outcomes(reply["rows"]), fail_on)
+
+
+def _best_outcomes(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return each Job's outcome in its first row, which is that of its best queue."""
+    by_job: dict[object, str] = {}
+    for row in rows:
+        by_job.setdefault((row["namespace"], row["job_kind"], row["job"]), row["outcome"])
+    return list(by_job.values())

@@ -1,13 +1,18 @@
-"""`what-if`: the effects of applying some files, and the problems that they would add."""
+"""`what-if`: what applying some files would change, its effects, and the problems that it would add."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..fail_on import EFFECTS, SEVERITIES, exit_if_any, fail_on_option
 from ..options import PATH_OR_DASH, client_options, option, output_option
+
+_INCOMPLETE = "an incomplete answer"
+_REFUSED = "an object that Kueue would refuse"
 
 
 @click.command("what-if")
@@ -20,14 +25,18 @@ from ..options import PATH_OR_DASH, client_options, option, output_option
     help="Changed or new objects, a folder of them, or - for standard input. It repeats.",
 )
 @option("-n", "--namespace", metavar="NAME", help="For a LocalQueue that names none. Default: the context's.")
+@option("--prune", is_flag=True, help="Treat the objects of the set-up that the files lack as deleted.")
+@fail_on_option((*EFFECTS, *SEVERITIES), "Exit with 1 on these effects, or on new problems of these severities")
 @output_option("table", "wide", "json", "csv")
 @client_options
-def what_if(filename: tuple[Path, ...], namespace: str | None, output: str, **options: Any) -> None:
+def what_if(
+    filename: tuple[Path, ...], namespace: str | None, prune: bool, fail_on: frozenset[str], output: str, **options: Any
+) -> None:
     """Say which Jobs would start, be preempted or never start if the files were applied. Nothing is changed.
 
     \b
       kueue-board what-if -f cluster-queue.yaml
-      kustomize build queues | kueue-board what-if -f -
+      kustomize build queues | kueue-board what-if -f - --prune --fail-on preempted,never_starts
     """
     from .. import terminal
     from ..clients import reply_of
@@ -40,15 +49,39 @@ def what_if(filename: tuple[Path, ...], namespace: str | None, output: str, **op
     target = Target(**options)
     default_namespace = namespace or target.context_namespace() or "default"
     pairs = [("objects", read_changes(filename, default_namespace))]
+    if prune:
+        pairs.append(("prune", "true"))
     client = target.client()
-    print_table(client, "what-if", pairs, output)
+    # The first question decides what is read of a cluster, and this one needs the most.
+    watched = ",".join(effect for effect in EFFECTS if effect in fail_on or effect == "unknown")
+    effects = reply_of(client, "what-if", [*pairs, ("effect", watched), ("columns", "effect,job")])
+    changes = reply_of(client, "what-if-changes", pairs)
+    problems = reply_of(client, "what-if-problems", pairs)["rows"]
 
-    added_problems = reply_of(client, "what-if-problems", pairs)["rows"]
-    if not added_problems:
-        return
+    # Prose beside JSON or CSV would break whatever parses it.
+    prose = sys.stderr if output in ("json", "csv") else sys.stdout
+    with redirect_stdout(prose):
+        terminal.print_changes(changes["rows"], changes["meta"]["total"])
+    print_table(client, "what-if", pairs, output)
     sys.stdout.flush()
-    # Prose after JSON or CSV would break whatever parses it.
-    stream = sys.stderr if output in ("json", "csv") else sys.stdout
-    with redirect_stdout(stream):
-        print("\nThe change would add these problems:\n")
-        terminal.print_problems(added_problems, complete=True)
+    if problems:
+        with redirect_stdout(prose):
+            print("\nThe change would add or worsen these problems:\n")
+            terminal.print_problems(problems, complete=True)
+
+    if fail_on:
+        exit_if_any(_failures(effects, problems, fail_on), {*fail_on, _INCOMPLETE, _REFUSED})
+
+
+def _failures(effects: Mapping[str, Any], problems: Sequence[Mapping[str, Any]], fail_on: frozenset[str]) -> list[str]:
+    """Return the effects and severities that the change has, and whatever keeps those from being the whole answer."""
+    found = [row["effect"] for row in effects["rows"]]
+    found += [problem["severity"] for problem in problems]
+    if "warning" in fail_on and "error" in found:
+        found.append("warning")
+    if any(problem["code"] == "InvalidSpec" for problem in problems):
+        found.append(_REFUSED)
+    whole_cohort_unknown = any(row["job"] is None and row["effect"] == "unknown" for row in effects["rows"])
+    if whole_cohort_unknown or effects["meta"]["truncated"] or effects["meta"]["stale"]:
+        found.append(_INCOMPLETE)
+    return found

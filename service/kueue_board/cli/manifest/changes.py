@@ -47,5 +47,6 @@ def _reduced(item: Json, default_namespace: str) -> Json:
         metadata = child(item, "metadata")
         namespace = metadata.get("namespace") or default_namespace
         reduced["metadata"] = {"name": metadata.get("name"), "namespace": namespace}
-        reduced["spec"] = item.get("spec")
+        # A WorkloadPriorityClass has no spec.
+        reduced |= {key: item[key] for key in ("spec", "value", "description") if key in item}
     return reduced

@@ -1,6 +1,6 @@
 """A cluster's state as it would be once some of Kueue's objects are applied: the same Workloads and the same usage."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ EDITABLE: tuple[Kind[Any], ...] = (
     kinds.LOCAL_QUEUES,
     kinds.TOPOLOGIES,
     kinds.ADMISSION_CHECKS,
+    kinds.PRIORITY_CLASSES,
 )
 _EVICTIONS_BY_STOP_POLICY = ("ClusterQueueStopped", "LocalQueueStopped")
 _EMPTY_QUEUE_STATUS: dict[str, Any] = {
@@ -43,11 +44,13 @@ _EMPTY_STATUS: dict[type, dict[str, Any]] = {
 
 
 class Edit(NamedTuple):
-    """An object to apply."""
+    """An object to apply, or to delete."""
 
     kind: Kind[Any]
     namespace: str
+    name: str
     record: Any
+    """None deletes it."""
 
 
 class EditedState(NamedTuple):
@@ -81,9 +84,11 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
     if not changes:
         return EditedState(before, ())
     edited_view = _with_records(view, changes)
-    requeued = _affected_queues(edited_view, changes)
+    reprioritised = list(_reprioritised_workloads(before, changes))
+    requeued = _affected_queues(edited_view, changes, {info.cluster_queue for info, _ in reprioritised})
     affected = requeued | _affected_queues(view, changes)
     edited_view = _with_records(edited_view, list(_resumed_workloads(before, affected)))
+    edited_view = _with_records(edited_view, list(_priority_edits(edited_view, reprioritised)))
 
     def new_members(inputs: MemberInputs) -> QueueMembers:
         if inputs.name in affected:
@@ -97,14 +102,14 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
 
 
 def _present(view: View, edit: Edit) -> Any:
-    return view.of(edit.kind, edit.namespace).get(edit.record.name)
+    return view.of(edit.kind, edit.namespace).get(edit.name)
 
 
 def _changes(view: View, edits: Collection[Edit]) -> Iterator[Edit]:
     """Yield the edits that change anything, each with the status that its object would have."""
     for edit in edits:
         old = _present(view, edit)
-        new = _with_status_of(old, edit.record)
+        new = _with_status_of(old, edit.record) if edit.record else None
         if new == old:
             continue
         if isinstance(new, ClusterQueue) and old and not _stays_inactive(old, new):
@@ -128,24 +133,26 @@ def _stays_inactive(old: ClusterQueue, new: ClusterQueue) -> bool:
 def _with_records(view: View, edits: Collection[Edit]) -> View:
     """Return a copy of the view with the edits' records in it."""
     new_records: dict[tuple[Kind[Any], str], dict[str, Any]] = {}
-    for kind, namespace, record in edits:
-        new_records.setdefault((kind, namespace), {})[record.name] = record
+    for kind, namespace, name, record in edits:
+        new_records.setdefault((kind, namespace), {})[name] = record
     records = {kind: dict(by_namespace) for kind, by_namespace in view.records.items()}
     for (kind, namespace), by_name in new_records.items():
-        records[kind][namespace] = {**view.of(kind, namespace), **by_name}
-    replaced = {(kind, namespace, record.name) for kind, namespace, record in edits}
+        merged = {**view.of(kind, namespace), **by_name}
+        records[kind][namespace] = {name: record for name, record in merged.items() if record is not None}
+    replaced = {(edit.kind, edit.namespace, edit.name) for edit in edits}
     faults = {key: fault for key, fault in view.faults.items() if key not in replaced}
     return replace(view, records=records, faults=faults)
 
 
-def _affected_queues(view: View, edits: Collection[Edit]) -> set[str | None]:
-    """Return the ClusterQueues of each tree that holds or refers to an edited object."""
-    edited = {(edit.kind, edit.record.name) for edit in edits}
+def _affected_queues(view: View, edits: Collection[Edit], also: Collection[str | None] = ()) -> set[str | None]:
+    """Return the ClusterQueues of each tree that holds or refers to an edited object, or holds one of `also`."""
+    edited: set[tuple[Kind[Any], str | None]] = {(edit.kind, edit.name) for edit in edits}
+    edited.update((kinds.CLUSTER_QUEUES, name) for name in also)
     for flavor in view.all(kinds.FLAVORS):
         if (kinds.TOPOLOGIES, flavor.topology) in edited:
             edited.add((kinds.FLAVORS, flavor.name))
 
-    affected: set[str | None] = set()
+    affected: set[str | None] = {edit.name for edit in edits if edit.kind is kinds.CLUSTER_QUEUES}
     for edit in edits:
         if edit.kind is kinds.LOCAL_QUEUES:
             local_queue = _present(view, edit)
@@ -175,4 +182,32 @@ def _resumed_workloads(before: ClusterState, queues: Collection[str | None]) -> 
             requeued = workload.condition("Requeued") if info.obstacles else None
             if requeued and requeued.reason in _EVICTIONS_BY_STOP_POLICY:
                 conditions = tuple(condition for condition in workload.conditions if condition is not requeued)
-                yield Edit(kinds.WORKLOADS, workload.namespace, workload._replace(conditions=conditions))
+                resumed = workload._replace(conditions=conditions)
+                yield Edit(kinds.WORKLOADS, workload.namespace, workload.name, resumed)
+
+
+def _reprioritised_workloads(before: ClusterState, edits: Collection[Edit]) -> Iterator[tuple[WorkloadInfo, int]]:
+    """Yield the unfinished Workloads of each edited WorkloadPriorityClass, with the priority that Kueue gives them."""
+    new_priorities: dict[tuple[str | None, int | None], int] = {}
+    for edit in edits:
+        old = _present(before.view, edit)
+        if edit.kind is kinds.PRIORITY_CLASSES and old and edit.record and old.value != edit.record.value:
+            # A Workload with another value has a Pod's PriorityClass of the same name.
+            new_priorities[old.name, old.value] = edit.record.value or 0
+    if not new_priorities:
+        return
+    for info in before.infos():
+        priority = new_priorities.get((info.workload.priority_class, info.workload.priority))
+        if priority is not None and info.workload.status != "finished":
+            yield info, priority
+
+
+def _priority_edits(view: View, reprioritised: Iterable[tuple[WorkloadInfo, int]]) -> Iterator[Edit]:
+    """Yield each Workload with its new priority, and without its position, which no longer holds."""
+    for info, priority in reprioritised:
+        namespace = info.workload.namespace
+        name = info.workload.name
+        workload = view.of(kinds.WORKLOADS, namespace).get(name)
+        if workload:
+            yield Edit(kinds.WORKLOADS, namespace, name, workload._replace(priority=priority))
+            yield Edit(kinds.VISIBILITY, namespace, name, None)

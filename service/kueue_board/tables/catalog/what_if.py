@@ -1,20 +1,22 @@
-"""`what-if` and `what-if-problems`: the Jobs that a change to the set-up would affect, and the faults it would add."""
+"""`what-if` and its two companions: the Jobs that a change would affect, the faults it would add, and what it sets."""
 
-from dataclasses import replace
+from hashlib import sha256
 from typing import NamedTuple, get_args
 
-from ...diagnosis.admin.edited_state import EditedState, edited_state
+from ...diagnosis.admin.changes import FieldChange, NewProblem, field_changes, new_problems, overdrafts
+from ...diagnosis.admin.edited_state import EDITABLE, EditedState, edited_state
 from ...diagnosis.admin.problems import find_problems
-from ...diagnosis.admin.problems.codes import Problem, ProblemCode
+from ...diagnosis.admin.problems.codes import ProblemCode
 from ...diagnosis.admin.what_if import Affected, Effect, effects
+from ...diagnosis.cache.tally import add_up
 from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.problems import word_problem
-from ...wording.what_if import effect_detail
+from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, overdraft_notes, priority_class_notes
 from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table
-from ..edits import PARAMETERS, edits_from
+from ..edits import PARAMETERS, change_from
 from .problems import PROBLEMS, problems_of
 from .workloads import USES, WORKLOADS
 
@@ -27,44 +29,64 @@ class _Tried(NamedTuple):
     """A change, applied."""
 
     state: EditedState
-    added_problems: list[Problem]
+    changes: list[FieldChange]
+    new_problems: list[NewProblem]
     notes: list[str]
 
 
 def _tried(scoped: ScopedState, query: Query) -> Steps[_Tried]:
-    """Return the change that the query describes, applied once for both tables."""
-    key = "what-if", tuple(sorted(query.arguments.items()))
-    return scoped.memo.get(key, lambda: _try(scoped, query))
+    """Return the change that the query describes, applied once for all three tables."""
+    return scoped.memo.get(("what-if", _digest(query)), lambda: _try(scoped, query))
+
+
+def _digest(query: Query) -> bytes:
+    """Return a short key for the arguments, which may hold a whole repository's objects."""
+    return sha256(repr(sorted(query.arguments.items())).encode()).digest()
 
 
 def _try(scoped: ScopedState, query: Query) -> Steps[_Tried]:
-    edits = edits_from(query.arguments, scoped.view)
-    notes = list(edits.notes)
-    edited = yield from edited_state(scoped.cluster, edits.items)
+    change = change_from(query.arguments, scoped.view)
+    notes = list(change.notes)
+    edited = yield from edited_state(scoped.cluster, change.edits)
+    changes = list(field_changes(scoped.view, change.edits))
     if edited.cluster is scoped.cluster:
-        if edits.items:
-            notes.append("The change is the same as the present set-up.")
-        return _Tried(edited, [], notes)
+        if change.edits:
+            notes.append(nothing_changes(change.left_out))
+        return _Tried(edited, changes, [], notes)
     before = yield from problems_of(scoped)
     after = yield from find_problems(edited.cluster)
-    known = {(problem.key, problem.names) for problem in before}
-    added = [problem for problem in after if (problem.key, problem.names) not in known]
-    return _Tried(edited, added, notes)
+    return _Tried(edited, changes, new_problems(before, after), notes)
 
 
-def _added(scoped: ScopedState, query: Query) -> Steps[Selection[Problem]]:
+def _changes(scoped: ScopedState, query: Query) -> Steps[Selection[FieldChange]]:
     tried = yield from _tried(scoped, query)
-    return Selection(tried.added_problems, tried.notes)
+    return Selection(tried.changes, tried.notes)
+
+
+def _new_problems(scoped: ScopedState, query: Query) -> Steps[Selection[NewProblem]]:
+    tried = yield from _tried(scoped, query)
+    return Selection(tried.new_problems, tried.notes)
 
 
 def _affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affected]]:
+    return scoped.memo.get(("what-if effects", _digest(query)), lambda: _find_affected(scoped, query))
+
+
+def _find_affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affected]]:
     tried = yield from _tried(scoped, query)
-    refusals = [problem for problem in tried.added_problems if problem.code is ProblemCode.INVALID_SPEC]
-    notes = tried.notes + [word_problem(problem, scoped)[0] for problem in refusals[:_MOST_REFUSALS]]
     by_effect: dict[Effect, list[Affected]] = {effect: [] for effect in get_args(Effect)}
     for affected in (yield from effects(scoped.cluster, tried.state)):
         by_effect[affected.effect].append(affected)
-    return Selection([affected for rows in by_effect.values() for affected in rows], notes)
+    rows = [affected for of_one_effect in by_effect.values() for affected in of_one_effect]
+
+    refusals = [new.problem for new in tried.new_problems if new.problem.code is ProblemCode.INVALID_SPEC]
+    notes = tried.notes + [word_problem(problem, scoped).summary for problem in refusals[:_MOST_REFUSALS]]
+    notes += overdraft_notes(list(overdrafts(scoped.cluster, tried.state)))
+    notes += priority_class_notes(tried.changes)
+    if tried.changes and not rows and not refusals:
+        queues = (scoped.cluster.queues.get(name) for name in tried.state.queues)
+        notes.append(nobody_affected(add_up(tally for queue in queues if queue for tally in queue.tallies)))
+    return Selection(rows, notes)
 
 
 def _of_workload(*names: str) -> list[Column[Affected]]:
@@ -106,11 +128,39 @@ WHAT_IF = Table(
     brief="namespace,job,effect,detail",
     predicts=True,
 )
-WHAT_IF_PROBLEMS = replace(
-    PROBLEMS,
-    name="what-if-problems",
-    description="The rows that a change would add to `problems`. It takes the parameters of `what-if`.",
-    items=InSteps(_added),
-    visible=None,
+
+_problem = Columns[NewProblem]()
+WHAT_IF_PROBLEMS = Table(
+    "what-if-problems",
+    "The rows that a change would add to `problems`, or make worse. It takes the parameters of `what-if`.",
+    (
+        *(column.through(lambda new: new.problem) for column in PROBLEMS.columns),
+        _problem.flag("existed", "It is a problem already, and would get worse.", lambda new, _: new.existed),
+    ),
+    InSteps(_new_problems),
+    PROBLEMS.needs,
+    PROBLEMS.uses,
+    parameters=PARAMETERS,
+    brief=PROBLEMS.brief,
+)
+
+_change = Columns[FieldChange]()
+WHAT_IF_CHANGES = Table(
+    "what-if-changes",
+    "One row for each field that a change would set, and each object that it would delete. It takes the parameters of "
+    "`what-if`.",
+    (
+        _change.text("kind", "The object's kind.", lambda change, _: change.kind),
+        _change.name("namespace", "Its namespace, for a LocalQueue.", lambda change, _: change.namespace or None),
+        _change.name("name", "Its name.", lambda change, _: change.name),
+        _change.text("operation", "`created`, `changed` or `deleted`.", lambda change, _: change.operation),
+        _change.text("field", "The field of its spec.", lambda change, _: change.field, prose=True),
+        _change.text("before", "The present value; null if it is not set.", lambda change, _: change.before),
+        _change.text("after", "The new value; null if it is not set.", lambda change, _: change.after),
+    ),
+    InSteps(_changes),
+    (kinds.CLUSTER_QUEUES,),
+    [kind for kind in EDITABLE if kind is not kinds.CLUSTER_QUEUES],
     parameters=PARAMETERS,
 )
+TABLES = (WHAT_IF, WHAT_IF_PROBLEMS, WHAT_IF_CHANGES)

@@ -24,7 +24,7 @@ _QUOTA_OWNERS = (
     _QuotaOwner(field="cluster_queue", table="quotas", nominal_column="nominal"),
     _QuotaOwner(field="cohort", table="cohort-quotas", nominal_column="own_nominal"),
 )
-_FIELDS = [parameter.name for parameter in PARAMETERS if parameter.name != "objects"]
+_FIELDS = [parameter.name for parameter in PARAMETERS if parameter.name not in ("objects", "prune")]
 _NEW_VALUE_FIELDS = ("nominal_quota", "borrowing_limit", "lending_limit")
 
 

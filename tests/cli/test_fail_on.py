@@ -1,0 +1,39 @@
+"""`--fail-on` of `check` and `dry-run`."""
+
+import json
+from typing import get_args
+
+import pytest
+
+from kueue_board.cli import fail_on
+from kueue_board.diagnosis.admin.problems.codes import Severity
+from kueue_board.diagnosis.admin.what_if import Effect
+from kueue_board.diagnosis.why.prediction import Outcome
+from tests.support.scenes import cluster_queue, flavor, local_queue
+from tests.support.service import run_cli
+
+
+def test_the_choices_are_the_tables_values():
+    assert (get_args(Severity), get_args(Effect)) == (fail_on.SEVERITIES, fail_on.EFFECTS)
+    assert get_args(Outcome) == fail_on.OUTCOMES
+
+
+@pytest.fixture
+def setup(tmp_path):
+    """A large and a small queue, and a stopped LocalQueue, which is a warning."""
+    queues = cluster_queue("cq", {"f": {"cpu": 8}}), cluster_queue("small", {"f": {"cpu": 1}})
+    local_queues = local_queue(), local_queue("small", "small"), local_queue(name="held", stopPolicy="Hold")
+    path = tmp_path / "setup.json"
+    path.write_text(json.dumps({"kind": "List", "items": [flavor(), *queues, *local_queues]}))
+    return path
+
+
+def test_check_fails_on_a_warning_only_when_asked(setup):
+    assert [run_cli("check", "-f", setup, *flags).returncode for flags in ([], ["--fail-on", "warning"])] == [0, 1]
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], 0), (["-q", "small"], 1)])
+def test_dry_run_fails_on_the_outcome_in_the_best_queue(setup, flags, code):
+    asked = "-n", "team", "--requests", "cpu=4", "--fail-on", "never,waits"
+    done = run_cli("dry-run", *asked, *flags, "--from-file", setup)
+    assert done.returncode == code, done.stdout + done.stderr
