@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from .containers import CrashLoop, container_statuses, read_crash_loop, waiting_state
 from .fields import (
     Condition,
     Json,
@@ -21,8 +22,10 @@ from .fields import (
     share,
     text,
     word,
+    words,
 )
 from .pod_set import Shape, read_shape
+from .selectors import Toleration, read_tolerations
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
@@ -33,6 +36,13 @@ SLICE_ANNOTATION = "kueue.x-k8s.io/workload-slice-name"
 _GROUP_KEY = "kueue.x-k8s.io/pod-group-name"
 _GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"
 _PREBUILT_WORKLOAD_KEY = "kueue.x-k8s.io/prebuilt-workload-name"
+_ROLE_LABELS = (
+    "training.kubeflow.org/replica-type",
+    "training.kubeflow.org/job-role",
+    "jobset.sigs.k8s.io/replicatedjob-name",
+)
+"""Other controllers' labels whose value Kueue takes as the name of the pod set."""
+_PARENTS_WITHOUT_WORKLOADS = ("ReplicaSet", "DaemonSet", "Node")
 _LONGEST_EVENT = 1024
 
 
@@ -74,8 +84,15 @@ def same_uid(uid: str | None, other: str | None) -> bool:
     return not uid or not other or uid == other
 
 
+class Deletion(NamedTuple):
+    """An object's deletion, which lasts for as long as it has finalizers."""
+
+    at: int
+    finalizers: tuple[str, ...]
+
+
 class Job(NamedTuple):
-    """A batch Job. Its last four fields count its Pods."""
+    """A batch Job. `active`, `ready`, `succeeded` and `failed` count its Pods."""
 
     namespace: str
     name: str
@@ -101,6 +118,14 @@ class Job(NamedTuple):
     ready: int | None
     succeeded: int
     failed: int
+    deletion: Deletion | None = None
+
+
+class NodeChoice(NamedTuple):
+    """The fields of a Pod to which Kueue adds those of its flavor."""
+
+    node_selector: tuple[tuple[str, str], ...]
+    tolerations: tuple[Toleration, ...]
 
 
 class Pod(NamedTuple):
@@ -131,6 +156,9 @@ class Pod(NamedTuple):
     """When it last became ready or not ready, else when it got its Node."""
     gates: tuple[str, ...] = ()
     """Its scheduling gates."""
+    crash_loop: CrashLoop | None = None
+    node_choice: NodeChoice | None = None
+    """Only for a Pod that has neither a Node nor Kueue's labels."""
 
     @property
     def ended(self) -> bool:
@@ -191,6 +219,14 @@ def read_parent(meta: Json) -> Reference | None:
     return share(_read_reference(owner)) if owner else None
 
 
+def read_deletion(meta: Json) -> Deletion | None:
+    """Return the deletion of the object with this metadata, or None unless one is under way."""
+    deleted_at = instant(meta, "deletionTimestamp")
+    if deleted_at is None:
+        return None
+    return Deletion(deleted_at, words(meta, "finalizers"))
+
+
 def prebuilt_workload(meta: Json) -> str | None:
     """Return the name of the existing Workload that a Job is told to use, by annotation or by label."""
     annotated = text(child(meta, "annotations"), _PREBUILT_WORKLOAD_KEY)
@@ -236,6 +272,7 @@ def read_job(item: Json, reading: Reading) -> Job:
         ready=count(status, "ready"),
         succeeded=count(status, "succeeded") or 0,
         failed=count(status, "failed") or 0,
+        deletion=read_deletion(meta),
     )
 
 
@@ -247,13 +284,31 @@ def _terminal_condition(job_status: Json) -> Condition | None:
 
 
 def read_pod(item: Json, _: Reading) -> Pod | None:
-    """Read a Pod, or return None if it has nothing to do with Kueue."""
+    """Read a Pod, or return None if it has none of Kueue's labels."""
+    pod_labels = child(child(item, "metadata"), "labels")
+    if POD_SET_LABEL not in pod_labels and MANAGED_LABEL not in pod_labels:
+        return None
+    return _read_pod(item)
+
+
+def read_unlabelled_pod(item: Json, _: Reading) -> Pod | None:
+    """Read a Pod that lacks Kueue's labels, or return None if it has ended or cannot belong to a Workload."""
+    pod = _read_pod(item)
+    may_be_owned = pod.parent is not None and pod.parent.kind not in _PARENTS_WITHOUT_WORKLOADS
+    if pod.ended or not (may_be_owned or ADMISSION_GATE in pod.gates):
+        return None
+    if pod.node:
+        return pod
+    spec = child(item, "spec")
+    node_choice = NodeChoice(labels(spec, "nodeSelector"), read_tolerations(spec))
+    return pod._replace(node_choice=share(node_choice))
+
+
+def _read_pod(item: Json) -> Pod:
     meta = child(item, "metadata")
     status = child(item, "status")
     pod_labels = child(meta, "labels")
     annotations = child(meta, "annotations")
-    if POD_SET_LABEL not in pod_labels and MANAGED_LABEL not in pod_labels:
-        return None
     spec = child(item, "spec")
 
     pod_conditions = conditions(status)
@@ -261,8 +316,8 @@ def read_pod(item: Json, _: Reading) -> Pod | None:
     ready = find_condition(pod_conditions, "Ready")
     last_change = ready or scheduled
 
-    container_statuses = [*children(status, "initContainerStatuses"), *children(status, "containerStatuses")]
-    waiting = _waiting_state(container_statuses)
+    containers = container_statuses(status)
+    waiting = waiting_state(containers)
     parent = _read_pod_parent(meta, pod_labels)
     gates = tuple(required(gate, "name") for gate in children(spec, "schedulingGates"))
 
@@ -277,32 +332,28 @@ def read_pod(item: Json, _: Reading) -> Pod | None:
         group=word(pod_labels, _GROUP_KEY) or word(annotations, _GROUP_KEY),
         group_size=_group_size(annotations),
         local_queue=word(pod_labels, QUEUE_LABEL),
-        pod_set=word(pod_labels, POD_SET_LABEL),
+        pod_set=_pod_set_name(pod_labels),
         node=word(spec, "nodeName"),
         phase=word(status, "phase"),
         ready=ready is not None and ready.status is True,
         terminating=meta.get("deletionTimestamp") is not None,
-        restarts=sum(count(container, "restartCount") or 0 for container in container_statuses),
+        restarts=sum(count(container, "restartCount") or 0 for container in containers),
         unscheduled=scheduled if scheduled and scheduled.status is False else None,
         waiting_reason=word(waiting, "reason"),
         waiting_message=word(waiting, "message"),
         since=last_change.since if last_change else None,
         gates=share(gates),
+        crash_loop=read_crash_loop(containers),
     )
 
 
-def _waiting_state(container_statuses: Sequence[Json]) -> Json:
-    """Return the `waiting` state that best says why a Pod's containers wait. It is empty if none does."""
-    states = []
-    for container in container_statuses:
-        waiting = child(child(container, "state"), "waiting")
-        if waiting:
-            states.append(waiting)
-    # One container's trouble makes the others report PodInitializing.
-    for waiting in states:
-        if waiting.get("reason") != "PodInitializing":
-            return waiting
-    return states[0] if states else {}
+def _pod_set_name(pod_labels: Json) -> str | None:
+    """Return a Pod's pod set by Kueue's label, or else by the role that its controller gave it."""
+    for key in (POD_SET_LABEL, *_ROLE_LABELS):
+        name = word(pod_labels, key)
+        if name:
+            return name
+    return None
 
 
 def _read_pod_parent(meta: Json, pod_labels: Json) -> Reference | None:

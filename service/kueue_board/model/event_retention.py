@@ -11,7 +11,10 @@ from .kinds import Kind
 RecordsOf = Callable[[Kind[Any], str], Mapping[str, object]]
 """Returns the records of a kind in a namespace, by name."""
 
-_KINDS_OF_SUBJECT: dict[str, tuple[Kind[Any], ...]] = {"Job": (kinds.JOBS,), "Pod": (kinds.PODS, kinds.HELD_PODS)}
+_KINDS_OF_SUBJECT: dict[str, tuple[Kind[Any], ...]] = {
+    "Job": (kinds.JOBS,),
+    "Pod": (kinds.PODS, kinds.HELD_PODS, *kinds.UNLABELLED_PODS),
+}
 
 
 class _Relevance(IntEnum):

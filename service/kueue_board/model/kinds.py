@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from . import bound_pods, config, core, kueue_manager, nodes, queues, schemas
-from .fields import Json, Reading
+from .errors import MalformedError
+from .fields import Json, Reading, child
 from .multikueue import read_worker_cluster, read_worker_group
 from .owner_kinds import OWNER_KINDS, OwnerObject
 from .pending import VISIBILITY_GROUP, PendingItem
@@ -19,6 +20,8 @@ VERSIONS = ("v1beta2", "v1beta1", "v1alpha1")
 _TITLES = {
     "topologies": "Topologies",
     "workloadpriorityclasses": "WorkloadPriorityClasses",
+    "pendingpods": "Pending Pods without Kueue's labels",
+    "jobpods": "Jobs' Pods without Kueue's labels",
     "boundpods": "Pods on Nodes",
     "configuration": "Kueue's settings",
     "kueuepods": "Kueue's own Pods",
@@ -108,6 +111,34 @@ HELD_PODS: Kind[core.Pod] = Kind(
     label_selector=f"{core.MANAGED_LABEL},!{core.POD_SET_LABEL}",
     schema=schemas.POD,
 )
+# An owner may make a Pod without Kueue's labels, as the MPI operator does its launcher. No selector finds Pods by
+# owner, and to watch them all would cost too much, so these two watch the ones that may keep a Workload from running.
+_NO_KUEUE_LABELS = f"!{core.MANAGED_LABEL},!{core.POD_SET_LABEL}"
+PENDING_PODS: Kind[core.Pod] = Kind(
+    "pendingpods",
+    "Pod",
+    "",
+    core.read_unlabelled_pod,
+    namespaced=True,
+    resource="pods",
+    label_selector=_NO_KUEUE_LABELS,
+    field_selector="status.phase=Pending",
+    add_on=True,
+    schema=schemas.POD,
+)
+JOB_PODS: Kind[core.Pod] = Kind(
+    "jobpods",
+    "Pod",
+    "",
+    core.read_unlabelled_pod,
+    namespaced=True,
+    resource="pods",
+    label_selector=f"job-name,{_NO_KUEUE_LABELS}",
+    field_selector="status.phase=Running",
+    add_on=True,
+    schema=schemas.POD,
+)
+UNLABELLED_PODS = (PENDING_PODS, JOB_PODS)
 EVENTS: Kind[core.Event] = Kind(
     "events", "Event", "", core.read_event, namespaced=True, field_selector="type=Warning", saved_paths=_EVENT_PATHS
 )
@@ -197,6 +228,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     JOBS,
     PODS,
     HELD_PODS,
+    *UNLABELLED_PODS,
     EVENTS,
     EVICTION_EVENTS,
     NODES,
@@ -208,7 +240,9 @@ OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG, KUEUE_PODS, KUEUE_LEASE)
 """They make predictions surer. An answer that lacks one says so itself."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)
 
-_BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, EVICTION_EVENTS)}
+_BY_GROUP_AND_NAME = {
+    (kind.group, kind.name): kind for kind in WATCHED if kind not in (HELD_PODS, *UNLABELLED_PODS, EVICTION_EVENTS)
+}
 _BY_GROUP_AND_NAME["events.k8s.io", "Event"] = EVENTS
 
 
@@ -226,8 +260,8 @@ def kind_of(item: Json) -> Kind[Any] | None:
         return KUEUE_PODS
     if kind is EVENTS and item.get("type") == "Normal":
         return EVICTION_EVENTS
-    if kind is PODS and _has_labels_but_no_pod_set(item):
-        return HELD_PODS
+    if kind is PODS:
+        return _source_of_pod(item)
     return kind
 
 
@@ -239,9 +273,15 @@ def _watched_kind(name: str, api_version: object) -> Kind[Any] | None:
     return _BY_GROUP_AND_NAME.get((group, name))
 
 
-def _has_labels_but_no_pod_set(pod: Json) -> bool:
-    meta = pod.get("metadata")
-    if not isinstance(meta, dict):
-        return False
-    labels = meta.get("labels")
-    return isinstance(labels, dict) and core.POD_SET_LABEL not in labels
+def _source_of_pod(pod: Json) -> Kind[core.Pod]:
+    """Return the watch that a saved Pod belongs to. That of a malformed one is `PODS`, whose reader reports it."""
+    try:
+        labels = child(child(pod, "metadata"), "labels")
+        phase = child(pod, "status").get("phase")
+    except MalformedError:
+        return PODS
+    if core.POD_SET_LABEL in labels:
+        return PODS
+    if core.MANAGED_LABEL in labels:
+        return HELD_PODS
+    return JOB_PODS if phase == "Running" else PENDING_PODS

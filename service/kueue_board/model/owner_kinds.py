@@ -2,11 +2,17 @@
 
 from typing import NamedTuple
 
-from .core import PRIORITY_LABEL, QUEUE_LABEL, Reference, prebuilt_workload, read_parent
+from .core import PRIORITY_LABEL, QUEUE_LABEL, Deletion, Reference, prebuilt_workload, read_deletion, read_parent
 from .fields import Condition, Json, Reading, child, conditions, flag, instant, required, share, text, word
 
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
-_OUTCOMES = {"Complete": "Succeeded", "Completed": "Succeeded", "Succeeded": "Succeeded", "Failed": "Failed"}
+_OUTCOMES = {
+    "Complete": "Succeeded",
+    "Completed": "Succeeded",
+    "Succeeded": "Succeeded",
+    "Failed": "Failed",
+    "ValidationFailed": "Failed",
+}
 _LONGEST_MESSAGE = 512
 
 
@@ -30,7 +36,8 @@ class OwnerObject(NamedTuple):
     """Its controller's word for how it stands, such as `Initializing`."""
     message: str | None
     since: int | None
-    """When its main condition last changed."""
+    """When it ended, or else when its main condition last changed."""
+    deletion: Deletion | None = None
 
     @property
     def outcome(self) -> str | None:
@@ -68,6 +75,7 @@ class OwnerKind(NamedTuple):
             ("status", self.state_field),
             ("status", "message"),
             ("status", "reason"),
+            ("status", "endTime"),
         )
 
     def read(self, item: Json, reading: Reading) -> OwnerObject:
@@ -102,7 +110,8 @@ class OwnerKind(NamedTuple):
             remote=text(policy, "managedBy") == MULTIKUEUE,
             state=share(state),
             message=share(message[:_LONGEST_MESSAGE]) if message else None,
-            since=condition.since if condition else None,
+            since=instant(status, "endTime") or (condition.since if condition else None),
+            deletion=read_deletion(meta),
         )
 
 

@@ -17,7 +17,7 @@ def _list_of(fields: Any) -> Any:
 
 
 _METADATA = _fields(
-    "name namespace uid generation creationTimestamp deletionTimestamp labels annotations ownerReferences"
+    "name namespace uid generation creationTimestamp deletionTimestamp labels annotations ownerReferences finalizers"
 )
 _CONTAINERS = _list_of(_fields("resources restartPolicy"))
 _POD_SPEC = _fields(
@@ -40,5 +40,5 @@ JOB = _fields(
     metadata=_METADATA,
     spec=_fields("parallelism completions suspend managedBy activeDeadlineSeconds", template=_TEMPLATE),
 )
-POD = _fields("status", metadata=_METADATA, spec=_fields("nodeName schedulingGates"))
+POD = _fields("status", metadata=_METADATA, spec=_fields("nodeName schedulingGates nodeSelector tolerations"))
 BOUND_POD = _fields(metadata=_METADATA, spec=_POD_SPEC, status=_fields("phase"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from .admission import Admission
-from .core import Job, same_uid
+from .core import Deletion, Job, same_uid
 from .fields import Condition, Quantities, find_condition
 from .pod_set import Shape
 
@@ -32,6 +32,13 @@ class Preemption(NamedTuple):
 
 
 _UNKNOWN_PREEMPTION = Preemption(preemptor_uid=None, cause=None, at=None)
+
+
+class RepeatedEviction(NamedTuple):
+    """The reason for which a Workload was evicted most often, and how often."""
+
+    reason: str
+    times: int
 
 
 class Check(NamedTuple):
@@ -99,6 +106,9 @@ class Workload(NamedTuple):
     variant_of: str | None = None
     duplicate: bool = False
     """With concurrent admission, another Workload of the same Job is the one that is counted."""
+    deletion: Deletion | None = None
+    repeated_eviction: RepeatedEviction | None = None
+    """None unless it was evicted several times for one reason."""
 
     def condition(self, condition_type: str) -> Condition | None:
         return find_condition(self.conditions, condition_type)

@@ -1,11 +1,12 @@
 """Reading a Workload of v1beta1 or v1beta2 into its record, and working out which Job it stands for."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from .admission import read_admission
-from .core import SLICE_ANNOTATION, controlling_reference
+from .core import SLICE_ANNOTATION, controlling_reference, read_deletion
 from .fields import (
     Condition,
     Json,
@@ -27,7 +28,7 @@ from .fields import (
 )
 from .owner_kinds import OWNER_KINDS
 from .pod_set import read_shape
-from .workload import Check, Status, Workload
+from .workload import Check, RepeatedEviction, Status, Workload
 
 _WORKER_IN_MESSAGE = re.compile(r'^The workload (?:got reservation|was admitted) on "([^"]+)"')
 _GENERATED_NAME = re.compile(r"(?P<kind>[a-z]+)-(?P<name>.+)-[0-9a-f]{5}")
@@ -35,6 +36,7 @@ _GENERATED_NAME = re.compile(r"(?P<kind>[a-z]+)-(?P<name>.+)-[0-9a-f]{5}")
 _JOB_KINDS = ("Job", "Pod", "StatefulSet", *(kind.name for kind in OWNER_KINDS))
 _KINDS_BY_LOWER_CASE = {kind.lower(): kind for kind in _JOB_KINDS}
 _BOOST = re.compile(r"[+-]?[0-9]{1,10}")
+_FEWEST_REPEATS = 5
 
 
 class Owner(NamedTuple):
@@ -63,6 +65,9 @@ def read_workload(item: Json, reading: Reading) -> Workload:
     from_manager = "kueue.x-k8s.io/multikueue-origin" in labels
     if from_manager and not meta.get("ownerReferences"):
         owner = _owner_on_manager(meta) or owner
+    elif owner is _NO_OWNER:
+        # Deleting a Job with --cascade=orphan removes the reference, and leaves this label.
+        owner = Owner(name=None, kind=None, uid=text(labels, "kueue.x-k8s.io/job-uid"))
 
     checks = tuple(map(_read_check, children(status, "admissionChecks")))
     recorded = _read_recorded_requests(status, reading)
@@ -103,6 +108,8 @@ def read_workload(item: Json, reading: Reading) -> Workload:
         first_slice=text(annotations, SLICE_ANNOTATION),
         offered_to=share(words(status, "nominatedClusterNames")),
         from_manager=from_manager,
+        deletion=read_deletion(meta),
+        repeated_eviction=_repeated_eviction(status, eviction_counts, workload_conditions),
     )
 
 
@@ -201,6 +208,25 @@ def _total_evictions(eviction_counts: Sequence[Json], workload_conditions: tuple
         return sum(count(entry, "count") or 0 for entry in eviction_counts)
     # Kueue 0.11 keeps no count, so only "never" can be told.
     return None if find_condition(workload_conditions, "Evicted") else 0
+
+
+def _repeated_eviction(
+    status: Json, eviction_counts: Sequence[Json], workload_conditions: tuple[Condition, ...]
+) -> RepeatedEviction | None:
+    """Return the commonest reason of a Workload's evictions, if there were several for that reason."""
+    evicted = find_condition(workload_conditions, "Evicted")
+    if evicted is None and not eviction_counts:
+        return None
+    times_by_reason: Counter[str] = Counter()
+    for entry in eviction_counts:
+        times_by_reason[word(entry, "reason") or ""] += count(entry, "count") or 0
+    if not times_by_reason:
+        # Kueue 0.11 counts only the requeues after a backoff.
+        by_check = evicted is not None and evicted.reason == "AdmissionCheck"
+        backoff_reason = "AdmissionCheck" if by_check else "PodsReadyTimeout"
+        times_by_reason[backoff_reason] = count(child(status, "requeueState"), "count") or 0
+    ((reason, times),) = times_by_reason.most_common(1)
+    return RepeatedEviction(reason, times) if times >= _FEWEST_REPEATS else None
 
 
 def _past_run_seconds(status: Json) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..model import kinds
-from ..model.core import PRIORITY_LABEL, Job
+from ..model.core import ADMISSION_GATE, PRIORITY_LABEL, Job
 from ..model.fields import Json
 from ..model.kinds import Kind
 from ..model.kueue_manager import feature_gate_args
@@ -94,6 +94,7 @@ class ManagedObjects:
             if workload.job and workload.job_kind:
                 self._names.add(_ObjectName(workload.namespace, workload.job_kind, workload.job))
         self._add_jobs()
+        self._add_unlabelled_pods()
 
     def _add_jobs(self) -> None:
         """Add the Jobs that name a queue or a Workload or are suspended, and then all that managed Jobs have made."""
@@ -114,6 +115,14 @@ class ManagedObjects:
             self._names.update(made)
             parents += made
 
+    def _add_unlabelled_pods(self) -> None:
+        """Add the Pods that lack Kueue's labels, but have its gate or were made by a managed Job."""
+        for kind in kinds.UNLABELLED_PODS:
+            for pod in self._store.all(kind):
+                parent = _ObjectName(pod.namespace, pod.parent.kind, pod.parent.name) if pod.parent else None
+                if ADMISSION_GATE in pod.gates or parent in self._names:
+                    self._names.add(_ObjectName(pod.namespace, "Pod", pod.name))
+
     def saved_part(self, kind: Kind[Any], namespace: str, name: str, item: Json) -> Json | None:
         """Return what the answers need of an object, or None if they need nothing of it."""
         record = self._store.of(kind, namespace).get(name)
@@ -121,6 +130,8 @@ class ManagedObjects:
             subject = item.get("involvedObject") or {}
             about = _ObjectName(namespace, str(subject.get("kind")), str(subject.get("name")))
             return item if about.kind == "Workload" or about in self._names else None
+        if kind in kinds.UNLABELLED_PODS:
+            return item if _ObjectName(namespace, "Pod", name) in self._names else None
         # A malformed Job has no record to tell whose it is. It stays whole, and so gives the same warning.
         if isinstance(record, Job | OwnerObject) and _ObjectName(namespace, kind.name, name) not in self._names:
             part: Json = only(item, _UNMANAGED_JOB_PATHS)

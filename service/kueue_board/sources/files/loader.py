@@ -28,10 +28,10 @@ _MENTIONS_KUBERNETES = re.compile(r"""["']?(?:apiVersion|kind)["']?\s*:""")
 _DATA_SUFFIXES = (".json", ".yaml", ".yml", ".gz")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".py")
 _SPLIT_KINDS: dict[str, tuple[Kind[Any], ...]] = {
-    "Pod": (kinds.PODS, kinds.HELD_PODS),
+    "Pod": (kinds.PODS, kinds.HELD_PODS, *kinds.UNLABELLED_PODS),
     "Event": (kinds.EVENTS, kinds.EVICTION_EVENTS),
 }
-"""Each of these fills two sources."""
+"""Each of these fills several sources."""
 _log = logging.getLogger(__name__)
 
 
@@ -164,7 +164,9 @@ class _Loader:
         store = self._store
         statuses = store.source_statuses(kind)
         in_snapshot = any(status.loaded for status in statuses.values())
-        if kind in self._versions and not in_snapshot:
+        # A snapshot holds only the Pods of the sources that its header names.
+        left_out = kind in kinds.UNLABELLED_PODS and bool(self._headers)
+        if kind in self._versions and not in_snapshot and not left_out:
             store.forget(kind)
             namespaces: Collection[str] = (EVERYWHERE,)
             if self._namespaces and kind.namespaced and kind is not kinds.VISIBILITY:

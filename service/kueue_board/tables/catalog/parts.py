@@ -277,7 +277,7 @@ _PODS = _table_of_parts(
         _pod.time("created", "When it was made.", lambda pod, _: pod.created),
     ),
     needs=kinds.PODS,
-    uses=(kinds.HELD_PODS,),
+    uses=(kinds.HELD_PODS, *kinds.UNLABELLED_PODS),
 )
 
 _event = Columns[Event]()
