@@ -8,6 +8,7 @@ import yaml
 
 from .errors import MalformedError, excerpt, one_line
 from .fields import Json, Reading, child, children, flag, required, text, words
+from .kueue_manager import LEASE_NAME
 from .quantity import parse_nanos
 from .selectors import Requirement, Selector, read_selector
 
@@ -53,6 +54,8 @@ class KueueConfig(NamedTuple):
     managed_namespaces: Selector | None = None
     feature_gates: tuple[tuple[str, bool], ...] = ()
     """Only those that the configuration sets. Kueue's command line can set them too."""
+    leader_lease: str | None = LEASE_NAME
+    """None where leader election is off."""
 
 
 class ConfigMap(NamedTuple):
@@ -114,7 +117,15 @@ def _read_config(document: Json) -> KueueConfig:
         integrations=_read_integrations(document),
         managed_namespaces=_read_managed_namespaces(document),
         feature_gates=tuple(sorted(gates.items())),
+        leader_lease=_read_leader_lease(document),
     )
+
+
+def _read_leader_lease(document: Json) -> str | None:
+    election = child(document, "leaderElection")
+    if flag(election, "leaderElect") is False:
+        return None
+    return text(election, "resourceName") or LEASE_NAME
 
 
 def _read_feature_gates(document: Json) -> dict[str, bool]:

@@ -98,6 +98,12 @@ def is_kueue_lease(item: Json) -> bool:
     return isinstance(meta, dict) and meta.get("name") == LEASE_NAME
 
 
+def names_webhook(message: str | None) -> bool:
+    """Return whether a message says that Kueue's webhook could not be called. Others' share names like mpod.kb.io."""
+    _, _, call = (message or "").partition("failed calling webhook")
+    return "kueue" in call
+
+
 def _manager(containers: Sequence[Json]) -> Json:
     """Return the container, or its status, that is named `manager`, else the first."""
     for container in containers:

@@ -38,6 +38,10 @@ class SourceStatus(NamedTuple):
     restarts: int = 0
     format_1: bool = False
     """It is absent because the snapshot is of format 1."""
+    silent: bool = False
+    """The API server answers, and Kueue's visibility server behind it does not."""
+    silent_since: int | None = None
+    """By the API server's clock. It is None if the visibility server has never answered."""
 
     @property
     def withheld(self) -> bool:

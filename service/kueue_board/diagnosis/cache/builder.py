@@ -20,6 +20,7 @@ from ..reasons.evidence import FlavorNodes, QuotaLimit, setup_of
 from ..reasons.fit import QueueQuota
 from .cluster import ClusterState, TreeState
 from .cluster_queue import QueueState, next_cycle
+from .health import kueue_health, signs_by_namespace
 from .members import MemberInputs, QueueMembers
 from .namespace import NamespaceState, inputs_of
 from .ordering import usage_order
@@ -75,7 +76,8 @@ class StateBuilder:
     def steps(self, view: View) -> Steps[None]:
         """Build a state, pausing often. Each phase needs only those before it."""
         if self._last and view.holds_the_same_as(self._last.view):
-            self._last = replace(self._last, view=view)
+            health = yield from kueue_health(view, self._last.health_signs)
+            self._last = replace(self._last, view=view, health=health)
             return
         cluster = ClusterState(view, setup_of(view), self._gpu_resources)
         last = self._last or ClusterState(view, cluster.setup, self._gpu_resources)
@@ -86,6 +88,8 @@ class StateBuilder:
         _fill_rooms(cluster, last, members)
         yield from _fill_next_cycles(cluster, members)
         yield from _fill_queues(cluster, last, members)
+        cluster.health_signs = yield from signs_by_namespace(cluster.namespaces, last.health_signs)
+        cluster.health = yield from kueue_health(view, cluster.health_signs)
         self._last = cluster
 
 

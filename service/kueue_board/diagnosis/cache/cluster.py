@@ -12,7 +12,9 @@ from ...scheduler.topology import TopologyRoom
 from ..reasons.codes import NOT_RUNNING, Finding, Reason
 from ..reasons.evidence import FlavorNodes, Setup
 from ..reasons.fit import QueueQuota
+from ..reasons.health import KueueHealth
 from .cluster_queue import NextCycle, QueueState
+from .health import NamespaceSigns
 from .namespace import NamespaceState, inputs_of
 from .workload import WorkloadInfo
 
@@ -55,6 +57,10 @@ class ClusterState:
     rooms: dict[str, TopologyRoom] = field(default_factory=dict)
     """By flavor, for those with a Topology whose Nodes' sizes are known."""
     next_cycles: dict[TreeState, NextCycle] = field(default_factory=dict)
+    health: KueueHealth = field(default_factory=KueueHealth)
+    """Whether Kueue works. Every diagnosis and prediction assumes that it does."""
+    health_signs: dict[str, NamespaceSigns] = field(default_factory=dict)
+    """By namespace."""
     _snapshots: dict[TreeState, CohortSnapshot] = field(default_factory=dict)
 
     def namespace(self, name: str) -> NamespaceState:
