@@ -1,0 +1,65 @@
+"""What the API server would refuse in one of Kueue's set-up objects.
+
+`kueue` and `kubernetes` declare the fields, in the terms of `values`.
+"""
+
+from ..errors import excerpt
+from ..fields import Json
+from ..kinds import KUEUE_GROUP
+from .kueue import DECLARATIONS
+from .values import Refusal, Unquoted, misspelling_of
+
+__all__ = ["Refusal", "Unquoted", "is_setup_object", "refusals", "was_stored"]
+
+
+def refusals(item: Json) -> list[Refusal]:
+    """Return why the API server would refuse an object. It is empty for any object that is not of Kueue's set-up.
+
+    An object that was saved from a cluster may have the fields, or the version, of a newer release.
+    """
+    kind = _kind_meant(item)
+    if kind is None:
+        return []
+    found = _refusals_as(kind, item)
+    if was_stored(item):
+        return [refusal for refusal in found if refusal.cause != "unknown_field"]
+    return found
+
+
+def is_setup_object(item: Json) -> bool:
+    """Return whether an object is one of Kueue's set-up, or was meant to be."""
+    return _kind_meant(item) is not None
+
+
+def was_stored(item: Json) -> bool:
+    """Return whether an object has what only a cluster gives it."""
+    metadata = item.get("metadata")
+    if isinstance(metadata, dict) and (metadata.get("uid") or metadata.get("resourceVersion")):
+        return True
+    status = item.get("status")
+    return isinstance(status, dict) and bool(status.get("conditions"))
+
+
+def _kind_meant(item: Json) -> str | None:
+    """Return the set-up kind of an object, though its kind or its group be misspelt."""
+    kind = str(item.get("kind"))
+    api_version = str(item.get("apiVersion") or "")
+    group, _, _ = api_version.partition("/")
+    if kind in DECLARATIONS:
+        lacks_a_group = "." not in group
+        is_kueues = lacks_a_group or group.startswith("kueue.") or misspelling_of(group, [KUEUE_GROUP])
+        return kind if is_kueues else None
+    if group == KUEUE_GROUP and not kind.endswith("List"):
+        return misspelling_of(kind, DECLARATIONS)
+    return None
+
+
+def _refusals_as(kind: str, item: Json) -> list[Refusal]:
+    if item["kind"] != kind:
+        return [Refusal("kind", f"cannot be {excerpt(item['kind'])}", f"Did you mean {kind}?", "unknown_field")]
+    declarations = {f"{KUEUE_GROUP}/{version}": fields for version, fields in DECLARATIONS[kind].items()}
+    api_version = item.get("apiVersion")
+    if str(api_version) not in declarations:
+        fault = f"cannot be {excerpt(api_version)}" if api_version else "is missing"
+        return [Refusal("apiVersion", fault, f"Use one of: {', '.join(declarations)}.", "unknown_field")]
+    return list(declarations[str(api_version)].refusals(item, ""))
