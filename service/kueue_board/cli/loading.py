@@ -77,7 +77,7 @@ def optional_sources(origin: Origin) -> OptionalSources:
 
 def view_of_files(origin: Origin) -> View:
     """Read the files. The clock is `--now`, else the time that the files give, else the present."""
-    store = Store(origin.user_label, from_files=True)
+    store = Store(origin.user_label, from_files=True, stated_release=origin.kueue_version)
     with progress_line() as show:
 
         def show_fraction(path: Path, fraction: float) -> None:
@@ -101,7 +101,7 @@ def view_of_demo() -> View:
 
 def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection[Kind[Any]], query: Query) -> View:
     """List just these kinds, and just what bears on the namespaces or queues that the query names."""
-    store = Store(origin.user_label)
+    store = Store(origin.user_label, stated_release=origin.kueue_version)
     asked_namespaces = query.named("namespace")
     namespaced = kinds.WORKLOADS in wanted or kinds.LOCAL_QUEUES in wanted
 
@@ -127,7 +127,7 @@ def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection
 
 def record_cluster(origin: Origin, credentials: Credentials, recorder: Recorder) -> Store:
     """List every kind, and pass each reply to the recorder too."""
-    store = Store()
+    store = Store(stated_release=origin.kueue_version)
 
     async def load(count_page: Observer) -> None:
         def observe(collection: Any, items: list[Any]) -> None:
@@ -159,7 +159,7 @@ async def follow_cluster(
     """Watch the cluster until cancelled, and call `on_loaded` with each new state."""
     async with Api(credentials) as api:
         namespaces = await _namespaces_to_follow(api, origin, asked_namespaces)
-        store = Store(origin.user_label)
+        store = Store(origin.user_label, stated_release=origin.kueue_version)
         cluster = Cluster(api, store, namespaces, optional=optional_sources(origin))
         following = asyncio.create_task(cluster.follow())
         try:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 import click
 
 from ..model.errors import MalformedError, excerpt
+from ..model.release import Release
 from ..model.times import parse_time
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -37,6 +38,7 @@ class Origin:
     node_capacity: NodeCapacity = "auto"
     kueue_namespace: str = "kueue-system"
     kueue_config_map: str = "kueue-manager-config"
+    kueue_version: Release | None = None
 
     def __post_init__(self) -> None:
         if self.now is not None and not self.from_file:
@@ -115,6 +117,17 @@ def _time(_context: click.Context, _parameter: click.Parameter, value: str | Non
         raise click.BadParameter(str(error)) from None
 
 
+def _release(_context: click.Context, _parameter: click.Parameter, value: str | None) -> Release | None:
+    if not value:
+        return None
+    from ..model.release_evidence import parse_release
+
+    try:
+        return parse_release(value)
+    except MalformedError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 cluster_options: Callable[[Any], Any] = together(
     option("--kubeconfig", metavar="FILE", help="The kubeconfig. Default: as kubectl, or the Pod's own account."),
     option("--context", metavar="NAME", help="The kubeconfig's context."),
@@ -141,6 +154,12 @@ cluster_options: Callable[[Any], Any] = together(
         show_default=True,
         callback=_name_of("ConfigMap", _OBJECT_NAME),
         help="The ConfigMap with Kueue's configuration. No other is read.",
+    ),
+    option(
+        "--kueue-version",
+        metavar="0.19.2",
+        callback=_release,
+        help="Kueue's release. Default: what its Pods, its ConfigMap or its API show.",
     ),
 )
 origin_options: Callable[[Any], Any] = together(

@@ -152,7 +152,7 @@ def _fixed_analysis(engine: Engine) -> _Analysis:
 
 def _live_analysis(origin: Origin, api: Api, progress: ExitStack) -> _Analysis:
     """Prepare to follow the cluster. `progress` holds the progress line until every source has been tried."""
-    store = Store(origin.user_label)
+    store = Store(origin.user_label, stated_release=origin.kueue_version)
     show = progress.enter_context(progress_line())
     cluster = Cluster(api, store, origin.namespaces, observer=page_counter(show), optional=optional_sources(origin))
     # Called before the engine is made, so that every source is "loading" in the first view.

@@ -6,6 +6,7 @@ from ..model import kinds
 from ..model.errors import one_line
 from ..scope import ScopedState
 from ..tables.health import Source, clock_notes, describe, fault_notes, sources_of
+from ..wording.release import beyond_the_model
 
 _LONGEST_LINE = 1000
 
@@ -21,7 +22,7 @@ class SourceLog:
     def note(self, scoped: ScopedState) -> None:
         """Log what is wrong in this state and was not in the last, or that nothing is wrong any more."""
         failing = _failing_sources(scoped)
-        faults = [*fault_notes(kinds.ALL, scoped), *clock_notes(scoped)]
+        faults = [*fault_notes(kinds.ALL, scoped), *clock_notes(scoped), *beyond_the_model(scoped.view)]
 
         newly_failing = [source for failure, source in failing.items() if failure not in self._logged]
         new_faults = [fault for fault in faults if fault not in self._logged]

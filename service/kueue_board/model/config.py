@@ -1,6 +1,7 @@
 """Kueue's own configuration, which it keeps as YAML in a ConfigMap."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,7 +16,13 @@ from .selectors import Requirement, Selector, read_selector
 CONFIG_KEY = "controller_manager_config.yaml"
 DEFAULT_NAMESPACE = "kueue-system"
 DEFAULT_NAME = "kueue-manager-config"
-SAVED_PATHS = (("metadata", "namespace"), ("metadata", "name"), ("data", CONFIG_KEY))
+_VERSION_LABEL = "app.kubernetes.io/version"
+SAVED_PATHS = (
+    ("metadata", "namespace"),
+    ("metadata", "name"),
+    ("metadata", "labels", _VERSION_LABEL),
+    ("data", CONFIG_KEY),
+)
 _GROUP = "config.kueue.x-k8s.io"
 _V1BETA1 = f"{_GROUP}/v1beta1"
 _V1BETA2 = f"{_GROUP}/v1beta2"
@@ -53,7 +60,7 @@ class KueueConfig(NamedTuple):
     """The frameworks, then the external ones."""
     managed_namespaces: Selector | None = None
     feature_gates: tuple[tuple[str, bool], ...] = ()
-    """Only those that the configuration sets. Kueue's command line can set them too."""
+    """Only those that are set. `View.config` adds those of Kueue's command line."""
     leader_lease: str | None = LEASE_NAME
     """None where leader election is off."""
 
@@ -63,6 +70,8 @@ class ConfigMap(NamedTuple):
 
     name: str
     config: KueueConfig
+    version_label: str | None = None
+    """Kueue's chart puts its release there."""
 
 
 def holds_config(item: Json) -> bool:
@@ -85,38 +94,47 @@ def read_config_map(item: Json, _: Reading) -> ConfigMap:
         raise MalformedError(f"{CONFIG_KEY} is not YAML: {one_line(error, 120)}") from None
     if not isinstance(document, dict) or document.get("kind") != "Configuration":
         raise MalformedError(f"{CONFIG_KEY} is not a Configuration of Kueue")
-    name = required(child(item, "metadata"), "name")
-    return ConfigMap(name, _read_config(document))
+    meta = child(item, "metadata")
+    config = with_gates(_read_config(document), _read_feature_gates(document).items())
+    return ConfigMap(required(meta, "name"), config, text(child(meta, "labels"), _VERSION_LABEL))
+
+
+def with_gates(config: KueueConfig, gates: Iterable[tuple[str, bool]]) -> KueueConfig:
+    """Return the configuration with these feature gates set. A setting whose gate is off has no effect."""
+    all_gates = dict(config.feature_gates) | dict(gates)
+    transforms = all_gates.get("ConfigurableResourceTransformations", True)
+    return config._replace(
+        admission_fair_sharing=config.admission_fair_sharing and all_gates.get("AdmissionFairSharing", True),
+        transformations=config.transformations if transforms else (),
+        ignores_undeclared=config.ignores_undeclared and all_gates.get("QuotaCheckStrategy", True),
+        feature_gates=tuple(sorted(all_gates.items())),
+    )
 
 
 def _read_config(document: Json) -> KueueConfig:
-    """Read a Configuration. A setting whose feature gate is switched off has no effect."""
+    """Read a Configuration, but for its feature gates."""
     version = required(document, "apiVersion")
     if version not in (_V1BETA1, _V1BETA2):
         raise MalformedError(f"this release cannot read a Configuration of {excerpt(version)}")
 
     fair_sharing = child(document, "fairSharing")
     resources = child(document, "resources")
-    gates = _read_feature_gates(document)
     has_admission_fair_sharing = document.get("admissionFairSharing") is not None
     ignores_undeclared = text(resources, "quotaCheckStrategy") == "IgnoreUndeclared"
 
-    transformations: tuple[Transformation, ...] = ()
-    if gates.get("ConfigurableResourceTransformations", True):
-        transformations = tuple(_read_transformation(item) for item in children(resources, "transformations"))
+    transformations = tuple(_read_transformation(item) for item in children(resources, "transformations"))
 
     return KueueConfig(
         fair_sharing=_enables_fair_sharing(document, version),
         preemption_strategies=words(fair_sharing, "preemptionStrategies") or _DEFAULT_STRATEGIES,
-        admission_fair_sharing=has_admission_fair_sharing and gates.get("AdmissionFairSharing", True),
+        admission_fair_sharing=has_admission_fair_sharing,
         usage_weights=_read_usage_weights(document),
         excluded_prefixes=words(resources, "excludeResourcePrefixes"),
         transformations=transformations,
-        ignores_undeclared=ignores_undeclared and gates.get("QuotaCheckStrategy", True),
+        ignores_undeclared=ignores_undeclared,
         device_classes=_read_device_classes(resources),
         integrations=_read_integrations(document),
         managed_namespaces=_read_managed_namespaces(document),
-        feature_gates=tuple(sorted(gates.items())),
         leader_lease=_read_leader_lease(document),
     )
 

@@ -12,6 +12,8 @@ from .fields import Json, Reading, share
 from .kinds import Kind, Record
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
+from .release import Release
+from .release_evidence import FoundRelease
 from .view import EVERYWHERE, Fault, FaultKey, SourceStatus, View
 from .workload import Workload
 
@@ -45,10 +47,14 @@ class Store:
     A namespace is copied on its first change after a view was taken, so a view costs only what changed.
     """
 
-    def __init__(self, user_labels: tuple[str, ...] = (), from_files: bool = False) -> None:
+    def __init__(
+        self, user_labels: tuple[str, ...] = (), from_files: bool = False, stated_release: Release | None = None
+    ) -> None:
         self.user_labels = user_labels
         self.from_files = from_files
         self.clock_ahead = 0
+        self.stated_release = stated_release
+        self.served_release: FoundRelease | None = None
         self.polls: dict[QueueKey, Poll] = {}
         self.waiting: Counter[QueueKey] = Counter()
         """Workloads without quota, by LocalQueue."""
@@ -77,6 +83,8 @@ class Store:
             from_files=self.from_files,
             node_usage=self.node_usage(),
             clock_ahead=self.clock_ahead,
+            stated_release=self.stated_release,
+            served_release=self.served_release,
         )
 
     def node_usage(self) -> Mapping[str, NodeUsage] | None:

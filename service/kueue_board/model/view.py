@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
-from .config import DEFAULT_NAME, KueueConfig
-from .kinds import CLUSTER_QUEUES, CONFIG, KUEUE_LEASE, WORKLOADS, Kind, Record
+from .config import DEFAULT_NAME, KueueConfig, with_gates
+from .kinds import CONFIG, KUEUE_LEASE, KUEUE_PODS, WORKLOADS, Kind, Record
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
-from .release import ASSUMED_RELEASE, BEFORE_V1BETA2, Release
+from .release import Release
+from .release_evidence import FoundRelease, command_line_gates, release_by_labels, release_by_objects, release_by_pods
 
 State = Literal["ok", "loading", "stale", "forbidden", "unavailable", "absent"]
 STATES: tuple[State, ...] = ("ok", "loading", "stale", "forbidden", "unavailable", "absent")
@@ -75,6 +76,10 @@ class View:
     """By Node, for those with Pods; None while unknown. It stays the same mapping until a sum changes."""
     clock_ahead: int = 0
     """The seconds by which `now` is ahead of the API server's clock."""
+    stated_release: Release | None = None
+    """What `--kueue-version` says."""
+    served_release: FoundRelease | None = None
+    """What discovery shows, or what a snapshot recorded."""
 
     @cached_property
     def config(self) -> KueueConfig | None:
@@ -84,17 +89,47 @@ class View:
         """
         config_maps = self.of(CONFIG)
         if DEFAULT_NAME in config_maps:
-            return config_maps[DEFAULT_NAME].config
-        configs = {config_map.config for config_map in config_maps.values()}
-        return configs.pop() if len(configs) == 1 else None
+            configs = {config_maps[DEFAULT_NAME].config}
+        else:
+            configs = {config_map.config for config_map in config_maps.values()}
+        if len(configs) != 1:
+            return None
+        return with_gates(configs.pop(), self.release.command_line_gates or ())
 
     @cached_property
+    def feature_gates(self) -> Mapping[str, bool]:
+        """Return the feature gates that Kueue's configuration or its command line is seen to set."""
+        if self.config:
+            return dict(self.config.feature_gates)
+        return dict(self.release.command_line_gates or ())
+
+    @property
     def release(self) -> Release:
         """Return the releases of Kueue that may be running."""
-        queues = self.source_status(CLUSTER_QUEUES)
-        if queues and queues.api_version == "v1beta1":
-            return BEFORE_V1BETA2
-        return ASSUMED_RELEASE
+        return self.found_release.release
+
+    @cached_property
+    def found_release(self) -> FoundRelease:
+        """Return the release by the surest evidence that there is, with the feature gates on Kueue's command line."""
+        pods = self.of(KUEUE_PODS).values()
+        labels = [config_map.version_label for config_map in self.all(CONFIG)]
+        found = (
+            (self.stated_release and FoundRelease(self.stated_release, "--kueue-version"))
+            or release_by_pods(pods)
+            or release_by_labels(labels, "Kueue's ConfigMap")
+            or self.served_release
+            or release_by_objects(self._api_versions())
+        )
+        release = found.release._replace(command_line_gates=command_line_gates(pods))
+        return FoundRelease(release, found.evidence)
+
+    def _api_versions(self) -> dict[str, str | None]:
+        """Return the API version in which each cluster-wide source was read."""
+        versions = {}
+        for kind, source_statuses in self.source_statuses.items():
+            if EVERYWHERE in source_statuses:
+                versions[kind.source] = source_statuses[EVERYWHERE].api_version
+        return versions
 
     def of(self, kind: Kind[Record], namespace: str = EVERYWHERE) -> Mapping[str, Record]:
         """Return the records of a kind in one namespace, by name."""
@@ -161,6 +196,7 @@ class View:
             self.node_usage is other.node_usage
             and all(self.records[kind] == other.records[kind] for kind in self.records if kind is not KUEUE_LEASE)
             and self.faults == other.faults
+            and self.served_release == other.served_release
             and self._source_states() == other._source_states()
         )
 

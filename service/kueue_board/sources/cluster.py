@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from ..model import config, kinds, kueue_manager
+from ..model.errors import MalformedError
 from ..model.kinds import Kind
 from ..model.pending import QueueKey
 from ..model.queues import ClusterQueue, ancestry
 from ..model.store import ObjectKey, Store
 from ..model.view import EVERYWHERE
-from .kube.api import Api
+from .kube.api import Api, ApiError
 from .kube.discovery import Discovery
 from .kube.reflector import Observer, Reflector
+from .kube.served_release import served_release
 from .visibility.poller import VisibilityPoller, Wanted
 from .visibility.positions import Positions, ReplyObserver
 from .visibility.targets import Target
@@ -21,6 +24,8 @@ _LISTS_AT_ONCE = 6
 _MOST_NAMESPACES = 20
 """Beyond this, one list of everything is quicker than one for each."""
 _CHECK_SECONDS = 0.05
+_RELEASE_SECONDS = 300
+_RELEASE_RETRY_SECONDS = 30
 _LISTED_KINDS = (*kinds.WATCHED, kinds.CONFIG, kinds.KUEUE_PODS, kinds.KUEUE_LEASE)
 _EVENT_SUBJECTS = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS)
 """Which Events are worth keeping depends on which of these are Kueue's, so Events are read after them."""
@@ -114,6 +119,7 @@ class Cluster:
     async def _follow(self, reflectors: list[Reflector], poller: VisibilityPoller) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(poller.follow())
+            tasks.create_task(self._follow_release())
             tasks.create_task(self._follow_bound_pods())
             for reflector in reflectors:
                 if reflector.kind is not kinds.EVENTS:
@@ -122,6 +128,17 @@ class Cluster:
             for reflector in reflectors:
                 if reflector.kind is kinds.EVENTS:
                     tasks.create_task(reflector.follow())
+
+    async def _follow_release(self) -> None:
+        """Ask discovery for Kueue's release now and then, to notice an upgrade."""
+        while True:
+            await self._find_release()
+            await asyncio.sleep(_RELEASE_SECONDS if self._store.served_release else _RELEASE_RETRY_SECONDS)
+
+    async def _find_release(self) -> None:
+        # Whatever keeps discovery from answering is reported by the sources, which need it too.
+        with suppress(ApiError, MalformedError):
+            self._store.served_release = await served_release(self._api, self._discovery)
 
     async def _wait_until_tried(self, awaited: Collection[Kind[Any]]) -> None:
         """Wait until the first list of each kind has succeeded or failed."""
@@ -169,7 +186,10 @@ class Cluster:
         if kinds.BOUND_PODS in wanted:
             wanted = {*wanted, *_DECIDE_ON_PODS}
         reflectors = self._reflectors([kind for kind in _LISTED_KINDS if kind in wanted], namespaces)
-        await asyncio.gather(*(reflector.load() for reflector in reflectors if reflector.kind is not kinds.EVENTS))
+        loads = [reflector.load() for reflector in reflectors if reflector.kind is not kinds.EVENTS]
+        if kinds.CONFIG in wanted:
+            loads.append(self._find_release())
+        await asyncio.gather(*loads)
         await asyncio.gather(*(reflector.load() for reflector in reflectors if reflector.kind is kinds.EVENTS))
 
     async def load(self, wanted: Collection[Kind[Any]], cluster_queues: Collection[str] | None = None) -> None:

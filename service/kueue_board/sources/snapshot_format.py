@@ -11,6 +11,7 @@ from ..model.fields import Json, as_integer, child, children, flag, instant, int
 from ..model.kinds import Kind
 from ..model.nodes import NodeUsage
 from ..model.pending import Poll, QueueKey
+from ..model.release_evidence import FoundRelease, parse_release
 from ..model.store import Store
 from ..model.times import format_time
 from ..model.view import EVERYWHERE, STATES, SourceStatus, State
@@ -28,6 +29,9 @@ class Header(NamedTuple):
     source_statuses: dict[tuple[Kind[Any], str], SourceStatus]
     polls: dict[QueueKey, Poll]
     node_usage: dict[str, NodeUsage] | None
+    kueue: FoundRelease | None = None
+    kueue_was_stated: bool = False
+    """`--kueue-version` gave the release, so it outranks what the objects show."""
 
 
 def write_header(store: Store, now: int, release: str) -> Json:
@@ -49,6 +53,10 @@ def write_header(store: Store, now: int, release: str) -> Json:
         for queue, poll in store.polls.items()
     ]
     header = {"format": FORMAT, "writtenBy": release, "time": format_time(now), "sources": sources, "queues": queues}
+    found = store.view(now).found_release
+    if not found.release.assumed:
+        stated = store.stated_release is not None
+        header["kueue"] = {"release": str(found.release), "evidence": found.evidence, "stated": stated}
     node_usage = store.node_usage()
     if node_usage is not None:
         header["nodeUsage"] = [
@@ -133,13 +141,19 @@ def read_header(header: object) -> Header:
         statuses[bound_pods] = SourceStatus("absent", message=f"{lacks}, and Nodes' capacity", format_1=True)
     elif node_usage is None and bound_pods in statuses and statuses[bound_pods].loaded:
         statuses[bound_pods] = SourceStatus("absent", message="some could not be read")
-    return Header(time, statuses, polls, node_usage)
+    kueue = child(header, "kueue")
+    found = FoundRelease(parse_release(required(kueue, "release")), required(kueue, "evidence")) if kueue else None
+    return Header(time, statuses, polls, node_usage, found, bool(flag(kueue, "stated")))
 
 
 def restore(header: Header, store: Store) -> None:
     """Put what the header records in the store, and drop the positions of queues whose last call had failed."""
     for (kind, namespace), status in header.source_statuses.items():
         store.report(kind, namespace, **status._asdict())
+    if header.kueue:
+        store.served_release = header.kueue
+        if header.kueue_was_stated and store.stated_release is None:
+            store.stated_release = header.kueue.release
     store.polls.update(header.polls)
     store.restore_node_usage(header.node_usage or {})
     unread_queues = {queue for queue, poll in header.polls.items() if poll.read_at is None}

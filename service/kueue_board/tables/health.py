@@ -12,6 +12,7 @@ from ..model.pending import VISIBILITY_GROUP, QueueKey
 from ..model.times import format_time
 from ..model.view import EVERYWHERE, SourceStatus
 from ..scope import ScopedState
+from ..wording.release import beyond_the_model
 from ..wording.units import duration, listing
 from .declare import Query, Table
 from .errors import ForbiddenError, NotLoadedError
@@ -124,6 +125,8 @@ def _other_notes(table: Table[Any], query: Query, scoped: ScopedState, troubled:
         *fault_notes(table.sources, scoped, namespaces),
         *clock_notes(scoped),
     ]
+    if table.predicts:
+        notes += beyond_the_model(scoped.view)
     visibility_troubled = any(source.kind is kinds.VISIBILITY for source in troubled)
     if kinds.VISIBILITY in table.sources and not visibility_troubled:
         notes += poll_notes(scoped, query)

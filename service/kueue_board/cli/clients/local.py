@@ -87,7 +87,7 @@ class Local:
 def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     """Return the kinds that must be listed for the answer to equal the service's, which has read everything."""
     table = table_named(table_name)
-    wanted = set(kinds.ALL) if table_name == "status" else {*table.needs, *table.uses}
+    wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
         wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
     # Pods and Events are traced to their Workloads through the owners.
@@ -95,9 +95,17 @@ def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
         wanted.update(USES)
     if kinds.WORKLOADS in wanted and kinds.NODES in wanted:
         wanted.add(kinds.BOUND_PODS)
+    if kinds.CONFIG in wanted:
+        wanted.add(kinds.KUEUE_PODS)
     if wanted:
         wanted |= _SETUP_KINDS
     return wanted
+
+
+def _kinds_for_status(query: Query) -> set[kinds.Kind[Any]]:
+    """Return the kinds whose rows of `status` are asked for, and the configuration, which the release's row needs."""
+    sources = query.named("source")
+    return {kind for kind in kinds.ALL if sources is None or kind.source in sources or kind is kinds.CONFIG}
 
 
 def _columns_used(query: Query) -> set[str]:

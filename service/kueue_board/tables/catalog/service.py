@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
+from ...model.release_evidence import format_gates
 from ...model.view import SourceStatus, State
 from ...scope import ScopedState
+from ...wording.release import beyond_the_model, release_in_use
 from ..declare import Column, Columns, Link, Query, Table, everyone
 from ..health import Source, clock_notes, describe, fault_notes, poll_notes, sources_of
 
@@ -98,27 +100,80 @@ def _age_seconds(summary: SourceSummary, scoped: ScopedState) -> int | None:
     return max(0, scoped.now - summary.last_success)
 
 
-_status = Columns[SourceSummary]()
+class StatusRow(NamedTuple):
+    """One row of `status`."""
+
+    source: str
+    state: State
+    message: str | None
+    api_version: str | None = None
+    objects: int | None = None
+    last_success: int | None = None
+    age_seconds: int | None = None
+    kueue_version: str | None = None
+    feature_gates: str | None = None
+
+
+def _status_rows(scoped: ScopedState, _query: Query) -> Iterator[StatusRow]:
+    for summary in source_summaries(scoped):
+        yield StatusRow(
+            source=summary.kind.source,
+            state=summary.state,
+            message=_message(summary, scoped),
+            api_version=summary.api_version,
+            objects=summary.objects(scoped),
+            last_success=summary.last_success,
+            age_seconds=_age_seconds(summary, scoped),
+        )
+    view = scoped.view
+    yield StatusRow(
+        source="release",
+        state="ok",
+        message=" ".join([release_in_use(view), *beyond_the_model(view)]),
+        kueue_version=str(view.release),
+        feature_gates=format_gates(view.feature_gates) or None,
+    )
+
+
+_status = Columns[StatusRow]()
 STATUS = Table(
     "status",
-    "One row for each source, with how its reading goes. It always answers 200.",
+    "One row for each source, with how its reading goes, and one for Kueue's release. It always answers 200.",
     columns=(
-        _status.name("source", "The resource that is read, or `visibility`.", lambda summary, _: summary.kind.source),
+        _status.name("source", "The resource that is read, `visibility` or `release`.", lambda row, _: row.source),
         _status.text(
             "state",
             "`ok`, `loading`, `stale`, `forbidden`, `unavailable` or `absent`.",
-            lambda summary, _: summary.state,
+            lambda row, _: row.state,
             tones=_TONES,
         ),
-        _status.text("api_version", "The version that it is read in.", lambda summary, _: summary.api_version),
-        _status.number("objects", "How many are held; for a tenant, of its own.", SourceSummary.objects),
-        _status.time("last_success", "When it was last known to be current.", lambda summary, _: summary.last_success),
+        _status.text("api_version", "The version that it is read in.", lambda row, _: row.api_version),
+        _status.number("objects", "How many are held; for a tenant, of its own.", lambda row, _: row.objects),
+        _status.time("last_success", "When it was last known to be current.", lambda row, _: row.last_success),
         _status.number(
-            "age_seconds", "The time since then. A quiet source is confirmed twice a minute.", _age_seconds, "seconds"
+            "age_seconds",
+            "The time since then. A quiet source is confirmed twice a minute.",
+            lambda row, _: row.age_seconds,
+            "seconds",
         ),
-        _status.text("message", "What is wrong, and what would mend it.", _message, prose=True),
+        _status.text(
+            "message",
+            "What is wrong, and what would mend it. For `release`, the evidence.",
+            lambda row, _: row.message,
+            prose=True,
+        ),
+        _status.text(
+            "kueue_version",
+            "For `release`: the one whose rules apply, as `0.19.2`, `0.19` or `0.16 to 0.19`.",
+            lambda row, _: row.kueue_version,
+        ),
+        _status.text(
+            "feature_gates",
+            "For `release`: those that Kueue's configuration or command line sets, as `Name=true,…`.",
+            lambda row, _: row.feature_gates,
+        ),
     ),
-    items=lambda scoped, _: source_summaries(scoped),
+    items=_status_rows,
     visible=everyone,
 )
 

@@ -1,0 +1,57 @@
+"""Sentences on which release of Kueue is assumed, and on what the predictions do not cover in it."""
+
+from collections.abc import Iterator
+
+from ..model.release_evidence import OLDEST_SUPPORTED
+from ..model.view import View
+from ..scheduler.rules import NEWEST_KNOWN
+
+_FIT = "whether a Job fits a topology"
+_PLACES = "where a Job is placed in a topology, and so whether the next one fits"
+_VICTIMS = "whether a Job preempts, and whom"
+_ORDER = "which of several waiting Jobs starts first"
+_SPOILED_BY_GATE = {
+    "ConcurrentAdmission": "the flavor of a new Job in a ClusterQueue with a concurrentAdmissionPolicy",
+    "ConfigurablePreemptions": _VICTIMS,
+    "DynamicQuotaOrchestration": "every quota, and all that follows from it, in queues with status.effectiveQuotas",
+    "ElasticJobsViaWorkloadSlicesWithTAS": "whether an elastic Job's growth fits a topology",
+    "FairSharingReevaluatePreemptionCandidates": f"{_VICTIMS}, under fair sharing",
+    "FairSharingRefill": f"{_ORDER} under fair sharing",
+    "KueueDRADeviceFeasibility": "whether a Job that asks for DRA devices starts",
+    "KueueDRAIntegrationConsumableCapacity": "the request of a Job that asks for a share of a DRA device",
+    "PrioritizePreemptorWorkloads": f"{_ORDER} after a preemption",
+    "SchedulerLibraryIntegration": _FIT,
+    "SchedulerTimestampPreemptionBuffer": f"{_VICTIMS}, among Jobs of equal priority",
+    "TASBalancedPlacement": _PLACES,
+    "TASProfileLeastFreeCapacity": _PLACES,
+    "TASProfileMostFreeCapacity": _PLACES,
+    "TASRespectNodeAffinityPreferred": _PLACES,
+    "TASTopologySpreading": _FIT,
+}
+"""The alpha features that the model lacks, each with the answers that it can make wrong."""
+
+
+def release_in_use(view: View) -> str:
+    """Return which release the answers are for, on what evidence, and how to say better."""
+    release, evidence = view.found_release
+    sentence = f"The answers are for Kueue {release}, by {evidence}."
+    if release.assumed or release.oldest != release.newest:
+        sentence += " --kueue-version gives the exact release."
+    if release.command_line_gates is None:
+        sentence += " Kueue's Pods are not seen, so neither are the feature gates on its command line."
+    return sentence
+
+
+def beyond_the_model(view: View) -> Iterator[str]:
+    """Yield a sentence if the release is outside the table of rules, and one for each feature that is not modelled."""
+    release = view.release
+    if release.newest > NEWEST_KNOWN:
+        yield (
+            f"Kueue {release.newest} is newer than this kueue-board knows, so the rules of {NEWEST_KNOWN} are used; "
+            "upgrade kueue-board."
+        )
+    if release.oldest < OLDEST_SUPPORTED:
+        yield f"Kueue {release.oldest} is older than {OLDEST_SUPPORTED}, the first release whose rules are known."
+    for gate, is_on in sorted(view.feature_gates.items()):
+        if is_on and gate in _SPOILED_BY_GATE:
+            yield f"Kueue's feature gate {gate} is on and not modelled, so this may be wrong: {_SPOILED_BY_GATE[gate]}."
