@@ -78,6 +78,20 @@ def test_one_queue_fails_then_all_do_then_kueue_restarts_with_short_lists(cluste
     ends_like_a_fresh_start(service, serve, "--kubeconfig", cluster.kubeconfig)
 
 
+def test_kueue_is_asked_while_its_queues_are_empty(new_cluster, serve):
+    recording = recordings.backlog(0)
+    with Proxy(new_cluster(recording)) as proxy:
+        service = serve("--kubeconfig", proxy.kubeconfig())
+        eventually_equal(lambda: service.states()["visibility"], "ok")
+        outage = proxy.spoil(lambda request: request.path.startswith(f"/apis/{VISIBILITY_GROUP}/"), refuse(503))
+        eventually_equal(lambda: service.states()["visibility"], "stale")
+        (row,) = service.rows("status", source="visibility")
+        assert "does not answer" in row["message"]
+        outage.lift()
+        eventually_equal(lambda: service.states()["visibility"], "ok")
+        assert not calls(proxy)
+
+
 def test_overload_pauses_every_call_and_keeps_the_positions(cluster, proxy, serve, right):
     service = serve("--kubeconfig", proxy.kubeconfig())
     sound(service)

@@ -31,6 +31,7 @@ _ONE_SHORT = "Kueue listed one Workload fewer than are waiting"
 _FORBIDDEN = "forbidden; grant get on its pendingworkloads in visibility.kueue.x-k8s.io"
 _NOT_KUEUES_FAULT = (None, 401, 429)
 """The statuses of failures that come from the network or the API server."""
+_SILENT = "Kueue's visibility API does not answer"
 _QUEUE_SOURCES = (kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS)
 
 _log = logging.getLogger(__name__)
@@ -66,6 +67,7 @@ class VisibilityPoller:
         self._version: str | None = None
         self._discovery_failure: ApiError | None = None
         self._last_failure: ApiError | None = None
+        self._has_answered = False
         self._calls: set[asyncio.Task[None]] = set()
         store.report(kinds.VISIBILITY)
 
@@ -133,9 +135,31 @@ class VisibilityPoller:
             self._discovery_failure = error
             if isinstance(error, AbsentError):
                 self._version = None
-        else:
-            self._version = versions[0]
-            self._discovery_failure = None
+            self._note_silence(False)
+            return
+        # Without this call, a Kueue whose queues are all empty would never be asked.
+        self._discovery_failure = await self._probe(versions[0])
+        self._version = versions[0]
+        self._note_silence(self._discovery_failure is not None)
+
+    async def _probe(self, version: str) -> ApiError | None:
+        """Return the failure if Kueue does not answer. A refusal by the API server says nothing about Kueue."""
+        try:
+            await self._positions.probe(version)
+        except ApiError as error:
+            if error.status is None or error.status >= 500:
+                return ApiError(_SILENT, error.detail or error.cause, status=error.status)
+            return None
+        self._has_answered = True
+        return None
+
+    def _note_silence(self, silent: bool) -> None:
+        """Record whether Kueue is silent behind an API server that answers, and since when if it used to answer."""
+        since = None
+        if silent and self._has_answered:
+            status = self._store.source_statuses(kinds.VISIBILITY)[EVERYWHERE]
+            since = status.silent_since or int(time.time()) - self._store.clock_ahead
+        self._store.report(kinds.VISIBILITY, silent=silent, silent_since=since)
 
     def _sync_targets(self) -> None:
         """Update the schedule from the queues and Workloads in the store."""
@@ -147,9 +171,16 @@ class VisibilityPoller:
         targets = find_targets(store, self._denied) if self._version else {}
         if self._wanted:
             targets = {key: target for key, target in targets.items() if self._wanted(key, target)}
+        # A queue that is read through another endpoint from now on must not pass for one that has just filled up.
+        dropped_polls = [store.polls.get(key) for key in self._queues.keys() - targets.keys()]
+        replaces_unread = any(poll is not None and poll.read_at is None for poll in dropped_polls)
+        added = targets.keys() - self._queues.keys()
         self._drop_queues_not_in(targets)
         for key, target in targets.items():
             self._update_queue(key, target, now)
+        if replaces_unread:
+            for key in added:
+                store.polls.setdefault(key, Poll())
         store.touched.clear()
 
     def _drop_queues_not_in(self, targets: dict[QueueKey, Target]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.errors import MalformedError
-from ...model.pending import PendingItem, Poll, QueueKey, read_pending, recount
+from ...model.pending import VISIBILITY_GROUP, PendingItem, Poll, QueueKey, read_pending, recount
 from ...model.store import Store
 from ..kube.api import Api, ApiError, parse
 from ..kube.decoding import RawList, paced
@@ -14,6 +14,7 @@ from ..kube.decoding import RawList, paced
 MOST_ITEMS = 100_000
 """Kueue's own cap."""
 _CALL_SECONDS = 30
+_PROBE_SECONDS = 5
 
 ReplyObserver = Callable[[QueueKey, RawList], None]
 
@@ -49,6 +50,10 @@ class Positions:
             self._observer(queue, reply)
         own_items = [item async for item in paced(recount(items)) if queue.namespace in ("", item.namespace)]
         return Listed(own_items, length=len(items))
+
+    async def probe(self, version: str) -> None:
+        """Raise unless Kueue itself answers. The API server passes this request on, and it needs no right."""
+        await self._api.get(f"/apis/{VISIBILITY_GROUP}/{version}", seconds=_PROBE_SECONDS)
 
     def accept(self, queue: QueueKey, listed: Listed, warning: str | None = None) -> None:
         """Store a reply as the queue's current positions."""
