@@ -13,6 +13,7 @@ from dataclasses import replace
 from .diagnosis.cache.builder import StateBuilder
 from .diagnosis.cache.cluster import ClusterState
 from .diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
+from .diagnosis.reasons.health import KueueHealth
 from .forecast import Forecast, Forecaster
 from .history.past import PastRecorder
 from .model.memo import Memo
@@ -180,7 +181,7 @@ def _marked_stale(cluster: ClusterState) -> ClusterState:
     for kind, by_namespace in cluster.view.source_statuses.items():
         source_statuses[kind] = {namespace: _as_failed(status) for namespace, status in by_namespace.items()}
     view = replace(cluster.view, source_statuses=source_statuses)
-    return replace(cluster, view=view)
+    return replace(cluster, view=view, health=KueueHealth())
 
 
 def _as_failed(status: SourceStatus) -> SourceStatus:

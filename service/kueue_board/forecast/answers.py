@@ -17,6 +17,7 @@ from .scenario import obstacle, request_of
 
 FAILED = Estimate(Basis.FAILED)
 _NOT_WAITING = Estimate(Basis.NOT_WAITING)
+_KUEUE_NOT_WORKING = Estimate(Basis.KUEUE_NOT_WORKING)
 _NOT_YET = Estimate(Basis.NOT_YET)
 _PARTIAL_VIEW = Estimate(Basis.PARTIAL_VIEW)
 _OBSTACLES: dict[Reason, Estimate] = {reason: Estimate(Basis.OBSTACLE, obstacle=reason) for reason in Reason}
@@ -38,6 +39,8 @@ class Forecast(NamedTuple):
 
     def estimate(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         """Return when a Workload will start, or why that cannot be told."""
+        if cluster.health.working is False and info.workload.waiting:
+            return _KUEUE_NOT_WORKING
         if info.after_quota:
             return _OBSTACLES[info.after_quota.reason] if info.workload.waiting else _NOT_WAITING
         reason = obstacle(cluster, info)
@@ -57,6 +60,8 @@ class Forecast(NamedTuple):
 
     def dry_run(self, cluster: ClusterState, info: WorkloadInfo) -> Estimate:
         """Return the estimate for a Job that has not been submitted, and that the diagnosis says would have to wait."""
+        if cluster.health.not_working:
+            return _KUEUE_NOT_WORKING
         reason = obstacle(cluster, info, placing=False)
         if reason:
             return _OBSTACLES[reason]
@@ -94,7 +99,7 @@ def _came_after_simulation(info: WorkloadInfo, queue_forecast: QueueForecast) ->
         return False
     if not queue_forecast.some_never_start:
         return True
-    return (info.wait_started or 0) > (fallback.made_at or 0)
+    return (info.workload.wait_started or 0) > (fallback.made_at or 0)
 
 
 def _from_now_on(estimate: Estimate, now: int) -> Estimate:

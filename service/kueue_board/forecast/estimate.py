@@ -37,6 +37,7 @@ class Basis(StrEnum):
     """The forecast raised an exception."""
     NOT_YET = "NotYet"
     """Its queue has not been simulated since it came."""
+    KUEUE_NOT_WORKING = "KueueNotWorking"
 
 
 class Window(NamedTuple):

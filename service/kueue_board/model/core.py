@@ -175,6 +175,7 @@ class Event(NamedTuple):
     message: str | None
     time: int | None
     repeats: int
+    first_time: int | None = None
 
 
 def read_namespace(item: Json, _: Reading) -> Namespace:
@@ -425,4 +426,5 @@ def _read_event(item: Json) -> Event | None:
         message=share(message[:_LONGEST_EVENT]) if message else None,
         time=event_time(item),
         repeats=count(child(item, "series"), "count") or count(item, "count") or 1,
+        first_time=instant(item, "firstTimestamp") or instant(meta, "creationTimestamp"),
     )

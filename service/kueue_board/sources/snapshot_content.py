@@ -8,7 +8,7 @@ from ..model import kinds
 from ..model.core import ADMISSION_GATE, PRIORITY_LABEL, Job
 from ..model.fields import Json
 from ..model.kinds import Kind
-from ..model.kueue_manager import feature_gate_args
+from ..model.kueue_manager import feature_gate_args, names_webhook
 from ..model.owner_kinds import OwnerObject
 from ..model.store import Store
 
@@ -75,6 +75,19 @@ def _containers(pod: Json) -> list[dict[str, Any]]:
     return list(pod.get("spec", {}).get("containers", ()))
 
 
+def _without_subject(event: Json) -> Json:
+    """Return an Event about Kueue's webhook without the name of the bystander whose request failed."""
+    meta = event["metadata"]
+    _, _, suffix = str(meta.get("name")).rpartition(".")
+    _, words, call = str(event["message"]).partition("failed calling webhook")
+    return {
+        **event,
+        "metadata": {**meta, "name": f"withheld.{suffix}"},
+        "involvedObject": {"kind": "Withheld", "name": "withheld"},
+        "message": words + call,
+    }
+
+
 class _ObjectName(NamedTuple):
     namespace: str
     kind: str
@@ -129,7 +142,9 @@ class ManagedObjects:
         if kind is kinds.EVENTS:
             subject = item.get("involvedObject") or {}
             about = _ObjectName(namespace, str(subject.get("kind")), str(subject.get("name")))
-            return item if about.kind == "Workload" or about in self._names else None
+            if about.kind == "Workload" or about in self._names:
+                return item
+            return _without_subject(item) if names_webhook(str(item.get("message"))) else None
         if kind in kinds.UNLABELLED_PODS:
             return item if _ObjectName(namespace, "Pod", name) in self._names else None
         # A malformed Job has no record to tell whose it is. It stays whole, and so gives the same warning.

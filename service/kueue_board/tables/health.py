@@ -12,6 +12,7 @@ from ..model.pending import VISIBILITY_GROUP, QueueKey
 from ..model.times import format_time
 from ..model.view import EVERYWHERE, SourceStatus
 from ..scope import ScopedState
+from ..wording.health import NOTICE
 from ..wording.release import beyond_the_model
 from ..wording.units import duration, listing
 from .declare import Query, Table
@@ -120,6 +121,7 @@ def _other_notes(table: Table[Any], query: Query, scoped: ScopedState, troubled:
     """Return a sentence for each gap in the answer that is not a troubled source."""
     namespaces = query.named("namespace")
     notes = [
+        *_kueue_notes(table, scoped),
         *file_notes(table, query, scoped),
         *_unread_namespace_notes(table, namespaces, scoped),
         *fault_notes(table.sources, scoped, namespaces),
@@ -133,6 +135,12 @@ def _other_notes(table: Table[Any], query: Query, scoped: ScopedState, troubled:
     if any(column.rests_on == "forecast" for column in table.columns):
         notes += _forecast_notes(scoped)
     return notes
+
+
+def _kueue_notes(table: Table[Any], scoped: ScopedState) -> Iterator[str]:
+    """Yield that Kueue is not working, for every table that shows the cluster."""
+    if table.sources and scoped.cluster.health.not_working:
+        yield NOTICE
 
 
 def _stale_statuses(needed: list[Source], troubled: list[Source]) -> list[SourceStatus]:

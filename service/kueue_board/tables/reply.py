@@ -16,6 +16,7 @@ from ..diagnosis.cache.workload import WorkloadInfo
 from ..model.steps import Steps, batches, finish
 from ..model.times import format_time
 from ..scope import ScopedState
+from ..wording.health import NOTICE as KUEUE_NOTICE
 from .catalog import table_named
 from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
@@ -150,6 +151,7 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
     other_notes = [*health.other_notes, *selection.notes]
     mistyped_notes = [value.sentence for value in unknown if value.mistyped]
     notes = [*describe(health.troubled, scoped), *other_notes, *mistyped_notes]
+    notes.sort(key=lambda note: note != KUEUE_NOTICE)  # It comes first, where the dashboards look for it.
     meta = {
         "total": total,
         "returned": len(page),

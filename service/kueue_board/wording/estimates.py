@@ -12,6 +12,7 @@ _NO_ESTIMATE = {
     Basis.PARTIAL_VIEW: "No estimate: some queues or Workloads that share its quota cannot be read.",
     Basis.NO_HISTORY: "No estimate: too few finished runs to learn from.",
     Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads or Pods whose end cannot be predicted.",
+    Basis.KUEUE_NOT_WORKING: "No estimate: Kueue is not working.",
     Basis.NOT_YET: "No estimate yet: ask again in a moment.",
     Basis.FAILED: "No estimate: kueue-board failed to make one; see its log.",
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ..diagnosis.admin.problems.codes import Problem, ProblemCode, QuotaFact
 from ..scope import ScopedState
 from .explanation import Words
+from .health import kueue_not_working
 from .units import counted, figure, flavor_names, listing, quantity, suggestion_note
 
 _MOST_EXAMPLES = 3
@@ -296,6 +297,7 @@ SENTENCES: dict[ProblemCode, Callable[[Problem, ScopedState], Words]] = {
     ProblemCode.FLAVOR_HAS_NO_NODES: _flavor_has_no_nodes,
     ProblemCode.FLAVOR_MISSING: _flavor_missing,
     ProblemCode.INVALID_SPEC: _invalid_spec,
+    ProblemCode.KUEUE_NOT_WORKING: lambda _, scoped: kueue_not_working(scoped),
     ProblemCode.LENDING_LIMIT_HAS_NO_EFFECT: _lending_limit_has_no_effect,
     ProblemCode.LONE_COHORT: _lone_cohort,
     ProblemCode.MULTIKUEUE_CONFIG_MISSING: _multikueue_config_missing,

@@ -30,6 +30,18 @@ _SETUP_KINDS: set[kinds.Kind[Any]] = {
     kinds.ADMISSION_CHECKS,
 }
 """They are listed with any other kind, since they are few and refer to one another."""
+_KUEUES_OWN_KINDS: set[kinds.Kind[Any]] = {kinds.CONFIG, kinds.KUEUE_PODS, kinds.KUEUE_LEASE}
+_WORK_KINDS: set[kinds.Kind[Any]] = {
+    kinds.WORKLOADS,
+    kinds.LOCAL_QUEUES,
+    kinds.JOBS,
+    kinds.HELD_PODS,
+    kinds.PRIORITY_CLASSES,
+    kinds.EVENTS,
+    kinds.VISIBILITY,
+    *kinds.OWNERS,
+}
+"""These show whether Kueue does its work."""
 
 
 class Local:
@@ -97,6 +109,10 @@ def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
         wanted.add(kinds.BOUND_PODS)
     if kinds.CONFIG in wanted:
         wanted.add(kinds.KUEUE_PODS)
+    if table_name == "problems" or table.predicts:
+        wanted |= _WORK_KINDS
+    if table.sources:
+        wanted |= _KUEUES_OWN_KINDS
     if wanted:
         wanted |= _SETUP_KINDS
     return wanted

@@ -21,7 +21,7 @@ from ...model.selectors import Taint
 from ...model.view import View
 from ..cache.cluster import ClusterState
 from .edited_state import Edit, EditedState
-from .problems.codes import Problem
+from .problems.codes import Problem, ProblemCode
 
 Operation = Literal["created", "changed", "deleted"]
 _Fields = dict[str, object]
@@ -78,6 +78,8 @@ def new_problems(before: Iterable[Problem], after: Iterable[Problem]) -> list[Ne
     by_key = {problem.key: problem for problem in before}
     found = []
     for problem in after:
+        if problem.code is ProblemCode.KUEUE_NOT_WORKING:
+            continue  # Kueue has had no chance to act on a change that is only tried.
         old = by_key.get(problem.key)
         if old is None or _is_worse(problem, old):
             found.append(NewProblem(problem, existed=old is not None))

@@ -209,7 +209,7 @@ def _lasting_webhook_failure(signs: KueueSigns, last_work: int) -> Event | None:
         return None
     # Failures that ended long before the newest belong to an earlier restart.
     current = [event for event in failures if last_failed - (event.time or 0) <= _RECENT_SECONDS]
-    first_failed = min(event.time or 0 for event in current)
+    first_failed = min(event.first_time or event.time or 0 for event in current)
     return newest if last_failed - max(first_failed, last_good) > RESTART_SECONDS else None
 
 

@@ -115,6 +115,8 @@ def _rank(job: ScopedExplanation, scoped: ScopedState) -> _Rank:
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
     """Return whether it would be admitted at once, or None where that is open."""
+    if job.cluster.health.not_working:
+        return False
     if job.outcome == "waits" and job.placement_hidden:
         return False
     if job.reason is not Reason.PENDING_EVALUATION:

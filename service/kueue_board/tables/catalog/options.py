@@ -11,7 +11,7 @@ from ...wording.options import option_detail
 from ..declare import Columns, InSteps, Query, Selection, Table
 from ..errors import BadQueryError
 from . import dry_run, why
-from .verdict import OUTCOME_TONES, SUBJECT, from_workload, victim_columns
+from .verdict import OUTCOME_TONES, SUBJECT, from_workload, present_outcome, victim_columns
 from .workloads import NEEDS, USES
 
 _PARAMETERS = {parameter.name: parameter for parameter in (*dry_run.PARAMETERS, *why.PARAMETERS)}
@@ -71,8 +71,8 @@ TABLES = (
             _column.text("who", "Who can make the change: `user` or `administrator`.", lambda row, _: row.option.who),
             _column.text(
                 "outcome",
-                "`starts`, `preempts`, or `unknown` where the work budget ran out.",
-                lambda row, _: row.option.prediction.outcome,
+                "`starts`, `preempts`, `unknown` where the work budget ran out, or `waits` while Kueue is not working.",
+                lambda row, scoped: present_outcome(row.option.prediction.outcome, scoped),
                 tones=OUTCOME_TONES,
             ),
             *victim_columns(lambda row: row.job, lambda row: row.option.prediction),

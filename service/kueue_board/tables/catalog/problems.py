@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...diagnosis.admin.problems import find_problems
-from ...diagnosis.admin.problems.codes import Problem
+from ...diagnosis.admin.problems.codes import Problem, ProblemCode
 from ...diagnosis.cache.multikueue import groups_of
 from ...model import kinds
 from ...model.kinds import Kind
@@ -40,20 +40,35 @@ def _unchecked_kinds(view: View) -> Iterator[str]:
             yield kind.title
 
 
+def _doubts_about_kueue(scoped: ScopedState) -> Iterator[str]:
+    """Yield a sentence if Kueue's visibility API is silent, and nothing tells whether it is only switched off."""
+    visibility = scoped.view.source_status(kinds.VISIBILITY)
+    if visibility and visibility.silent and scoped.cluster.health.working is None:
+        yield "Kueue's visibility API does not answer, and nothing else shows that Kueue works."
+
+
 def _select(scoped: ScopedState, _: Query) -> Steps[Selection[Problem]]:
     problems = yield from problems_of(scoped)
+    notes = list(_doubts_about_kueue(scoped))
     unchecked = list(_unchecked_kinds(scoped.view))
     if not unchecked or not scoped.sees_all:
-        return Selection(problems)
+        return Selection(problems, notes)
     cause = "are not in the files" if scoped.view.from_files else "cannot be read"
-    return Selection(problems, [f"{listing(unchecked, most=10)} {cause}, so what depends on them is not checked."])
+    notes.append(f"{listing(unchecked, most=10)} {cause}, so what depends on them is not checked.")
+    return Selection(problems, notes)
+
+
+def _is_visible(problem: Problem, scoped: ScopedState) -> bool:
+    if problem.code is ProblemCode.KUEUE_NOT_WORKING:
+        return True
+    return problem.kind == "LocalQueue" and scoped.sees(problem.namespace)
 
 
 _column = Columns[Problem]()
 PROBLEMS = Table(
     "problems",
     "One row for each fault in the set-up, on the object to change, whether or not a Job has run into it. Errors come "
-    "first. A tenant gets those of its own LocalQueues.",
+    "first. A tenant gets those of its own LocalQueues, and that Kueue is not working.",
     (
         _column.text(
             "severity",
@@ -88,6 +103,6 @@ PROBLEMS = Table(
         kinds.NODES,
         kinds.CONFIG,
     ),
-    lambda problem, scoped: problem.kind == "LocalQueue" and scoped.sees(problem.namespace),
+    _is_visible,
     brief="severity,code,kind,namespace,name,summary",
 )

@@ -8,6 +8,7 @@ from ...diagnosis.why.prediction import Prediction
 from ...model.quantity import base_units
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
+from ...wording.health import action_with_health, summary_with_health
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
 from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query
@@ -21,7 +22,9 @@ OUTCOME_TONES: dict[str, Tone] = {
     "unknown": "unknown",
 }
 _column = Columns[ScopedExplanation]()
-ACTION = _column.text("action", "What to do next, and who can do it.", lambda job, _: action_of(job), prose=True)
+ACTION = _column.text(
+    "action", "What to do next, and who can do it.", lambda job, _: action_with_health(job, action_of(job)), prose=True
+)
 
 
 def needs_options(query: Query) -> bool:
@@ -68,6 +71,13 @@ def victim_columns(
             "would_preempt_count", "How many Workloads Kueue would preempt for it, in all namespaces.", count
         ),
     )
+
+
+def present_outcome(outcome: str | None, scoped: ScopedState) -> str | None:
+    """Return a predicted outcome as things stand. While Kueue is not working, nothing starts."""
+    if outcome in ("starts", "preempts") and scoped.cluster.health.not_working:
+        return "waits"
+    return outcome
 
 
 def _workload_name(job: ScopedExplanation, _: ScopedState) -> str | None:
@@ -120,7 +130,12 @@ VERDICT = (
     _column.text(
         "reason", "Why it waits, or that it does not, as a stable code.", lambda job, _: job.reason, **REASON_DISPLAY
     ),
-    _column.text("summary", "The reason in plain words, with the numbers.", lambda job, _: summary_of(job), prose=True),
+    _column.text(
+        "summary",
+        "The reason in plain words, with the numbers.",
+        lambda job, _: summary_with_health(job, summary_of(job)),
+        prose=True,
+    ),
     ACTION,
     _column.flag(
         "never_starts",
@@ -131,7 +146,7 @@ VERDICT = (
     _column.text(
         "outcome",
         "What Kueue would do with it now: `starts`, `preempts`, `waits`, `never` or `unknown`; null once it has quota.",
-        lambda job, _: job.outcome,
+        lambda job, scoped: present_outcome(job.outcome, scoped),
         tones=OUTCOME_TONES,
     ),
     _column.text(

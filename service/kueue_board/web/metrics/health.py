@@ -54,6 +54,10 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
         lambda scoped: [((), _is_stale(scoped))],
     ),
     MetricFamily(
+        Declaration("kueue_working", (), "1 while Kueue works and 0 while it does not. Absent where nothing tells."),
+        lambda scoped: [((), scoped.cluster.health.working)],
+    ),
+    MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),
         lambda scoped: [
             ((source.kind.source, state), source.state == state) for source in _sources(scoped) for state in STATES

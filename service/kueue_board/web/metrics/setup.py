@@ -1,11 +1,11 @@
 """The metrics of the `problems` and `capacity` tables."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...diagnosis.admin.capacity import FlavorCapacity
-from ...diagnosis.admin.problems.codes import ProblemCode
+from ...diagnosis.admin.problems.codes import Problem, ProblemCode
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
@@ -17,10 +17,12 @@ from .family import Declaration, MetricFamily, Sample
 
 ALWAYS_COUNTED = (("error", ProblemCode.CLUSTER_QUEUE_MISSING), ("warning", ProblemCode.QUEUE_STOPPED))
 """So that a sound cluster adds up to 0 for each severity."""
+_MOST_OBJECTS_NAMED = 5
 
 
 class SetupSamples(NamedTuple):
     problems: Counter[tuple[str, str]]
+    objects_at_fault: Sequence[tuple[str, str]]
     capacities: Sequence[FlavorCapacity]
     gpu_resources: tuple[str, ...]
 
@@ -33,7 +35,18 @@ def sample_setup(scoped: ScopedState) -> Steps[list[SetupSamples]]:
     capacities = yield from capacities_of(scoped)
     counts: Counter[tuple[str, str]] = Counter(dict.fromkeys(ALWAYS_COUNTED, 0))
     counts.update((problem.severity, problem.code) for problem in problems)
-    return [SetupSamples(counts, capacities, scoped.cluster.gpu_resources)]
+    return [SetupSamples(counts, _objects_at_fault(problems), capacities, scoped.cluster.gpu_resources)]
+
+
+def _objects_at_fault(problems: Iterable[Problem]) -> list[tuple[str, str]]:
+    """Return the code and the object of the first few errors of each code, so that an alert can name them."""
+    by_code: dict[str, set[str]] = {}
+    for problem in problems:
+        objects = by_code.setdefault(problem.code, set())
+        if problem.severity == "error" and len(objects) < _MOST_OBJECTS_NAMED:
+            name = f"{problem.namespace}/{problem.name}" if problem.namespace else problem.name
+            objects.add(f"{problem.kind} {name}")
+    return [(code, name) for code, objects in by_code.items() for name in sorted(objects)]
 
 
 def _by_flavor(
@@ -52,6 +65,10 @@ OF_THE_SETUP: tuple[MetricFamily[SetupSamples], ...] = (
     MetricFamily(
         Declaration("problems", ("severity", "code"), "Faults in the set-up."),
         lambda samples: samples.problems.items(),
+    ),
+    MetricFamily(
+        Declaration("problem_object_info", ("code", "object"), "Always 1: up to five objects with each error."),
+        lambda samples: [(labels, 1) for labels in samples.objects_at_fault],
     ),
     _by_flavor(
         "flavor_allocatable", "What a flavor's usable Nodes have.", lambda capacity: capacity.on_nodes.allocatable

@@ -13,6 +13,7 @@ from ...tables.errors import BadQueryError, TableError
 from ...tables.health import Source, describe
 from ...tables.reply import Reply, Row, ask_in_steps
 from ...tables.unknown_values import UnknownValue
+from ...wording.health import NOTICE
 from ..context import AppContext
 from .links import Pairs, with_changes
 
@@ -51,6 +52,7 @@ class PageContext:
         self._scoped = scoped
         self.sees_all = scoped.sees_all
         self.now = scoped.now
+        self.kueue_notice = NOTICE if scoped.cluster.health.not_working else None
         self.pairs = [(key, text.strip()) for key, text in parameters.multi_items() if text.strip() and key != REFRESH]
         """The page's parameters. A form sends its empty fields too; they are left out."""
 
@@ -79,12 +81,13 @@ class PageContext:
     @property
     def warnings(self) -> list[str]:
         """The sentences for the top of the page: each cause once, whichever tables it has affected."""
-        return [*describe(list(self.troubled), self._scoped), *self._notes]
+        notes = [note for note in self._notes if note != NOTICE]
+        return [*describe(list(self.troubled), self._scoped), *notes]
 
     def footnotes(self, answer: Answer) -> list[str]:
         """Return what an answer lacks that the top of the page does not say."""
         troubled = [source for source in answer.troubled if source not in self.troubled]
-        notes = [note for note in answer.notes if note not in self._notes]
+        notes = [note for note in answer.notes if note not in self._notes and note != NOTICE]
         return [*describe(troubled, self._scoped), *notes]
 
     async def ask(self, table: str, pairs: Pairs = (), /, **changes: object) -> Answer:

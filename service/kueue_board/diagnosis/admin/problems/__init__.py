@@ -2,20 +2,21 @@
 
 from ....model.steps import Steps
 from ...cache.cluster import ClusterState
-from .codes import Problem
+from .codes import Problem, ProblemCode
+from .kueue import kueue_problems
 from .nodes import node_problems
 from .quota import quota_problems
 from .references import reference_problems
 from .validation import validation_problems
 
-_RULES = (validation_problems, reference_problems, quota_problems, node_problems)
+_RULES = (kueue_problems, validation_problems, reference_problems, quota_problems, node_problems)
 
 
 def find_problems(cluster: ClusterState) -> Steps[list[Problem]]:
-    """Return all problems, errors first. To compare two states, compare the problems' `key`."""
+    """Return all problems, Kueue's own first and then errors. To compare two states, compare their `key`."""
     problems: list[Problem] = []
     for rule in _RULES:
         for batch in rule(cluster):
             problems += batch
             yield
-    return sorted(problems, key=lambda problem: problem.key)
+    return sorted(problems, key=lambda problem: (problem.code is not ProblemCode.KUEUE_NOT_WORKING, problem.key))

@@ -20,6 +20,7 @@ class ProblemCode(StrEnum):
     FLAVOR_HAS_NO_NODES = "FlavorHasNoNodes"
     FLAVOR_MISSING = "FlavorMissing"
     INVALID_SPEC = "InvalidSpec"
+    KUEUE_NOT_WORKING = "KueueNotWorking"
     LENDING_LIMIT_HAS_NO_EFFECT = "LendingLimitHasNoEffect"
     LONE_COHORT = "LoneCohort"
     MULTIKUEUE_CONFIG_MISSING = "MultiKueueConfigMissing"
