@@ -194,7 +194,7 @@ def test_a_doubtful_change_gets_a_warning(parameters, warning):
         ({"cluster_queue": "cq", "nominal_quota": "-1"}, "negative"),
         ({"objects": "{"}, "not JSON"),
         ({"objects": json.dumps([{"kind": "Secret"}])}, "only Secret"),
-        ({"objects": json.dumps([queue("many")])}, "the ClusterQueue 'cq': nominalQuota of cpu"),
+        ({"objects": json.dumps([queue("many")])}, "nominalQuota is not valid: 'many'"),
         ({"objects": json.dumps([{**queue(), "spec": None}])}, "has no spec"),
     ],
 )

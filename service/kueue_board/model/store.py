@@ -10,6 +10,7 @@ from .errors import MalformedError
 from .event_retention import evictions_to_keep, warnings_to_keep
 from .fields import Json, Reading, share
 from .kinds import Kind, Record
+from .manifests import ManifestFlaws
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
 from .release import Release
@@ -53,6 +54,7 @@ class Store:
         self.user_labels = user_labels
         self.from_files = from_files
         self.clock_ahead = 0
+        self.manifest_flaws = ManifestFlaws()
         self.stated_release = stated_release
         self.served_release: FoundRelease | None = None
         self.polls: dict[QueueKey, Poll] = {}
@@ -83,6 +85,7 @@ class Store:
             from_files=self.from_files,
             node_usage=self.node_usage(),
             clock_ahead=self.clock_ahead,
+            manifest_flaws=self.manifest_flaws,
             stated_release=self.stated_release,
             served_release=self.served_release,
         )

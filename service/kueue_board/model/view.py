@@ -1,12 +1,13 @@
 """An immutable copy of the store, which also tells an object that does not exist from one that could not be read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, cast
 
 from .config import DEFAULT_NAME, KueueConfig, with_gates
 from .kinds import CONFIG, KUEUE_LEASE, KUEUE_PODS, WORKLOADS, Kind, Record
+from .manifests import ManifestFlaws
 from .nodes import NodeUsage
 from .pending import Poll, QueueKey
 from .release import Release
@@ -76,6 +77,7 @@ class View:
     """By Node, for those with Pods; None while unknown. It stays the same mapping until a sum changes."""
     clock_ahead: int = 0
     """The seconds by which `now` is ahead of the API server's clock."""
+    manifest_flaws: ManifestFlaws = field(default_factory=ManifestFlaws)
     stated_release: Release | None = None
     """What `--kueue-version` says."""
     served_release: FoundRelease | None = None

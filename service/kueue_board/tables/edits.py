@@ -7,6 +7,7 @@ import orjson
 
 from ..diagnosis.admin.edited_state import EDITABLE, Edit
 from ..model import kinds
+from ..model.api_schema import newer_fields, refusal_message, refusals
 from ..model.errors import MalformedError, excerpt, one_line
 from ..model.fields import Json, child, children, text
 from ..model.quantity import parse_amount
@@ -73,10 +74,12 @@ def _change_of_objects(given: str) -> Change:
     other_fields: dict[str, None] = {}
     try:
         for item in children({"objects": orjson.loads(given)}, "objects"):
+            _raise_if_refused(item)
             kind = kinds.kind_of(item)
             if kind is not None and kind in EDITABLE:
                 edits.append(_object_edit(kind, item))
                 other_fields |= {field: None for field in _UNMODELLED_FIELDS if field in child(item, "spec")}
+                other_fields |= dict.fromkeys(newer_fields(item))
             else:
                 other_kinds[text(item, "kind") or "(no kind)"] = None
     except orjson.JSONDecodeError as error:
@@ -94,6 +97,13 @@ def _change_of_objects(given: str) -> Change:
     if other_fields:
         notes.append(f"These fields are not tried: {listing(other_fields)}.")
     return Change(edits, [*other_kinds, *other_fields], notes)
+
+
+def _raise_if_refused(item: Json) -> None:
+    """Raise if the API server would refuse the object, since the answer would be about another than was meant."""
+    found = refusals({"apiVersion": f"{kinds.KUEUE_GROUP}/{kinds.VERSIONS[0]}", **item})
+    if found:
+        raise MalformedError(refusal_message(item, found))
 
 
 def _deletions(edits: Sequence[Edit], view: View) -> list[Edit]:

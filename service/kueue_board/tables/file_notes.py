@@ -7,6 +7,7 @@ from ..diagnosis.reasons.codes import NOT_RUNNING, Reason
 from ..model import kinds
 from ..model.view import View
 from ..scope import ScopedState
+from ..wording.units import listing
 from .declare import Link, Query, Table
 
 
@@ -33,6 +34,13 @@ def file_notes(table: Table[Any], query: Query, scoped: ScopedState) -> Iterator
         yield (
             "A snapshot of format 1 lacks the Nodes' capacity, their Pods' requests and Kueue's configuration, "
             "so what depends on them is not known; take a new one."
+        )
+
+    unrendered = view.manifest_flaws.unrendered
+    if unrendered and scoped.sees_all:
+        yield (
+            f"What {listing(unrendered, most=3)} would add or change is left out; "
+            "render the files first, as with helm template or kustomize build."
         )
 
     if view.idle:

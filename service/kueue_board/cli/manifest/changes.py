@@ -1,42 +1,56 @@
 """The objects of a what-if. Only the names and specs of Kueue's, and the kinds of the others, may leave the machine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from ...model.errors import MalformedError, one_line
+from ...model.api_schema import refusal_message, refusals, was_stored
+from ...model.errors import MalformedError, excerpt, one_line
 from ...model.fields import Json, child
 from ...model.kinds import KUEUE_GROUP
 from ...sources.files import FileError
-from ...sources.files.documents import objects_in
-from ...sources.files.text import ContentError, read_text
+from ...sources.files.folders import read_objects
+from ...sources.files.manifests import FolderDefinitions, GeneratedNames
+from ...wording.units import listing
 
-_SUFFIXES = (".yaml", ".yml", ".json")
-"""Of the files that are read in a folder, as for kubectl."""
+_UNRENDERED = {"kind": "templates and patches that are not rendered"}
+"""It stands for the files that were passed over, so that the answer names them among what it has not tried."""
 
 
 def read_changes(paths: Sequence[Path], default_namespace: str) -> str:
     """Return the objects in the files and folders as JSON, for the parameter `objects`."""
-    objects = []
-    for path in _files(paths):
-        try:
-            for item in objects_in(read_text(path)):
-                reduced = _reduced(item, default_namespace)
-                if not item["kind"].endswith("List"):
-                    objects.append(reduced)
-        except (ContentError, MalformedError) as error:
-            raise FileError(f"{one_line(path)}: {one_line(error)}") from None
+    names = GeneratedNames()
+    objects = [item for path in paths for item in _objects_of(path, names, default_namespace)]
     return orjson.dumps(objects, default=str).decode()
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        if path.is_dir():
-            yield from (file for file in sorted(path.iterdir()) if file.suffix in _SUFFIXES)
-        else:
-            yield path
+def _objects_of(path: Path, names: GeneratedNames, default_namespace: str) -> list[Json]:
+    """Return what may be sent of each object. It is checked here too, while it is whole and its file is known."""
+    objects: list[Json] = []
+    definitions = FolderDefinitions()
+
+    def take(item: Json, file: Path) -> None:
+        if item["kind"].endswith("List"):
+            return
+        item = names.named(item)
+        found = refusals(item)
+        if found:
+            raise MalformedError(refusal_message(item, found))
+        definitions.see(item, file)
+        objects.append(_reduced(item, default_namespace))
+
+    if read_objects(path, take):
+        objects.append(_UNRENDERED)
+    conflicts = definitions.conflicts() if path.is_dir() else {}
+    if conflicts:
+        name, files = next(iter(conflicts.items()))
+        raise FileError(
+            f"{one_line(path)}: the {name.kind} {excerpt(name.name)} is defined in different ways in {listing(files)}; "
+            "give the files of one cluster, rendered"
+        )
+    return objects
 
 
 def _reduced(item: Json, default_namespace: str) -> Json:
@@ -47,6 +61,8 @@ def _reduced(item: Json, default_namespace: str) -> Json:
         metadata = child(item, "metadata")
         namespace = metadata.get("namespace") or default_namespace
         reduced["metadata"] = {"name": metadata.get("name"), "namespace": namespace}
+        if was_stored(item):
+            reduced["metadata"]["resourceVersion"] = "0"  # It may have the fields of a newer release.
         # A WorkloadPriorityClass has no spec.
         reduced |= {key: item[key] for key in ("spec", "value", "description") if key in item}
     return reduced

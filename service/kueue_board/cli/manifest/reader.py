@@ -11,8 +11,8 @@ from ...model.errors import MalformedError, excerpt, one_line
 from ...model.fields import Json, Reading, children, text
 from ...model.pod_set import read_pod_set
 from ...sources.files import FileError
-from ...sources.files.documents import objects_in
-from ...sources.files.text import ContentError, read_text
+from ...sources.files.folders import read_objects
+from ...sources.files.text import ContentError
 from ...wording.units import listing
 from .objects import NoPodsError, at, name_of, namespace_of, queue_of, replicas
 from .pod_group import pod_group_of, pod_group_pod_sets
@@ -57,8 +57,7 @@ def read_manifests(paths: Sequence[Path]) -> tuple[list[Manifest], list[str]]:
     """Return the Jobs in the order of the files, and a sentence on each whose Pods cannot all be worked out."""
     objects: list[Json] = []
     for path in paths:
-        with _reported_as(str(path)):
-            objects += objects_in(read_text(path))
+        read_objects(path, lambda item, _file: objects.append(item))
     files = ", ".join(str(path) for path in paths)
     with _reported_as(files):
         jobs = _jobs(objects)

@@ -3,13 +3,15 @@
 `kueue` and `kubernetes` declare the fields, in the terms of `values`.
 """
 
-from ..errors import excerpt
+from collections.abc import Sequence
+
+from ..errors import excerpt, one_line
 from ..fields import Json
 from ..kinds import KUEUE_GROUP
 from .kueue import DECLARATIONS
 from .values import Refusal, Unquoted, misspelling_of
 
-__all__ = ["Refusal", "Unquoted", "is_setup_object", "refusals", "was_stored"]
+__all__ = ["Refusal", "Unquoted", "is_setup_object", "newer_fields", "refusal_message", "refusals", "was_stored"]
 
 
 def refusals(item: Json) -> list[Refusal]:
@@ -24,6 +26,22 @@ def refusals(item: Json) -> list[Refusal]:
     if was_stored(item):
         return [refusal for refusal in found if refusal.cause != "unknown_field"]
     return found
+
+
+def newer_fields(item: Json) -> list[str]:
+    """Return the paths of the fields that `refusals` lets pass because the object was saved from a cluster."""
+    kind = _kind_meant(item)
+    if kind is None or not was_stored(item):
+        return []
+    return [refusal.field for refusal in _refusals_as(kind, item) if refusal.cause == "unknown_field"]
+
+
+def refusal_message(item: Json, found: Sequence[Refusal]) -> str:
+    """Return the first of an object's refusals as an error message."""
+    metadata = item.get("metadata")
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    more = f" It has {len(found)} such faults, which check lists." if len(found) > 1 else ""
+    return f"the API server would refuse the {one_line(item['kind'], 40)} {excerpt(name)}: {found[0]}{more}"
 
 
 def is_setup_object(item: Json) -> bool:

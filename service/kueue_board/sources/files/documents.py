@@ -20,6 +20,10 @@ class NotKubernetesError(ContentError):
     """The text is well-formed, but is not Kubernetes objects."""
 
 
+class EmptyError(NotKubernetesError):
+    """The text holds nothing, or only comments."""
+
+
 def objects_in(text: str, progress: Callable[[float], None] | None = None) -> Iterator[Json]:
     """Yield each object in a JSON or YAML text. A List comes out too, after its items and without them.
 
@@ -32,7 +36,7 @@ def objects_in(text: str, progress: Callable[[float], None] | None = None) -> It
         if progress and count % _PROGRESS_EVERY == 0:
             progress(stream.offset / len(text))
     if not count:
-        raise NotKubernetesError("it is empty")
+        raise EmptyError("it is empty")
 
 
 def _objects(document: Any, parent_list: Json | None, depth: int) -> Iterator[Json]:

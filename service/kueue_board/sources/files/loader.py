@@ -1,10 +1,8 @@
 """Filling the store from saved files, and recording for each source whether the files held it."""
 
 import logging
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,16 +15,14 @@ from ...model.pending import PendingItem, QueueKey, read_summary, recount
 from ...model.store import Store, key_of
 from ...model.view import EVERYWHERE
 from ..snapshot_format import HEADER, QUEUE_ANNOTATION, Header, read_header, restore
-from .documents import SUMMARY, NotKubernetesError, objects_in
+from .configuration import as_config_map
+from .documents import SUMMARY
+from .folders import Progress, read_objects
 from .idle import read_as_idle
+from .manifests import FlawFinder, FolderDefinitions, GeneratedNames
 from .pods import SavedPods
-from .text import ContentError, FileError, read_text
+from .text import FileError
 
-Progress = Callable[[Path, float], None]
-
-_MENTIONS_KUBERNETES = re.compile(r"""["']?(?:apiVersion|kind)["']?\s*:""")
-_DATA_SUFFIXES = (".json", ".yaml", ".yml", ".gz")
-_SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".py")
 _SPLIT_KINDS: dict[str, tuple[Kind[Any], ...]] = {
     "Pod": (kinds.PODS, kinds.HELD_PODS, *kinds.UNLABELLED_PODS),
     "Event": (kinds.EVENTS, kinds.EVICTION_EVENTS),
@@ -54,10 +50,30 @@ class _Loader:
         self._unread_kueue_kinds: set[str] = set()
         self._saw_unread_kind = False
         self._newest_time: int | None = None
+        self._names = GeneratedNames()
+        self._flaws = FlawFinder()
 
     @property
     def saw_only_unread_kinds(self) -> bool:
         return self._saw_unread_kind and not self._versions
+
+    def take_path(self, path: Path, progress: Progress | None) -> None:
+        """Take the objects of a file or a folder. In a folder, no definition is meant to replace another."""
+        definitions = FolderDefinitions()
+        is_folder = path.is_dir()
+
+        def take(item: Json, file: Path) -> None:
+            item = self._as_created(item)
+            if is_folder:
+                definitions.see(item, file)
+            self.take(item)
+
+        unrendered = read_objects(path, take, progress)
+        self._flaws.see_folder(definitions, unrendered)
+
+    def _as_created(self, item: Json) -> Json:
+        """Return the object that a manifest becomes in a cluster."""
+        return as_config_map(item) or self._names.named(item)
 
     def take(self, item: Json) -> None:
         """Take an object, a reply of the visibility API, or a List whose items have been taken."""
@@ -68,7 +84,7 @@ class _Loader:
         elif item["kind"].endswith("List") and "items" in item:
             self._take_list(item)
         else:
-            self._take_object(item)
+            self._take_object(self._as_created(item))
 
     def _take_summary(self, summary: Json) -> None:
         annotations = child(child(summary, "metadata"), "annotations")
@@ -89,6 +105,7 @@ class _Loader:
             self._note_version(kind, item)
 
     def _take_object(self, item: Json) -> None:
+        self._flaws.see(item)
         kind = kinds.kind_of(item)
         if not kind:
             self._saw_unread_kind = True
@@ -139,6 +156,7 @@ class _Loader:
         for kind in kinds.ALL:
             self._report_source(kind, now)
         read_as_idle(self._store)
+        self._store.manifest_flaws = self._flaws.flaws(self._namespaces)
         return Loaded(now)
 
     def _store_positions(self) -> None:
@@ -193,55 +211,8 @@ def load_files(
     """Fill the store from files, or folders of them. Where an object is in several, the last wins."""
     loader = _Loader(store, namespaces)
     for path in paths:
-        if path.is_dir():
-            _load_folder(loader, path, progress)
-        else:
-            _load_file(loader, path, progress, in_folder=False)
+        loader.take_path(path, progress)
     if loader.saw_only_unread_kinds:
         names = ", ".join(map(str, paths))
         raise FileError(f"{one_line(names)}: there are no objects of a kind that kueue-board reads")
     return loader.finish()
-
-
-def _load_folder(loader: _Loader, folder: Path, progress: Progress | None) -> None:
-    were_read = [_load_file(loader, path, progress, in_folder=True) for path in _visible_files(folder)]
-    if not any(were_read):
-        raise FileError(f"{one_line(folder)}: the folder holds no Kubernetes objects")
-
-
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not hidden and path.is_file():
-            yield path
-
-
-def _load_file(loader: _Loader, path: Path, progress: Progress | None, in_folder: bool) -> bool:
-    """Load a file's objects, and return whether it was read. In a folder, scripts and notes are skipped."""
-    content = ""
-    try:
-        content = read_text(path)
-        if in_folder and _is_script(path, content):
-            _log.warning("Skipped %s: it is a script", one_line(path))
-            return False
-        file_progress = partial(progress, path) if progress else None
-        for item in objects_in(content, file_progress):
-            loader.take(item)
-    except (ContentError, MalformedError) as error:
-        if not (in_folder and _is_notes(path, content, error)):
-            raise FileError(f"{one_line(path)}: {one_line(error)}") from None
-        _log.warning("Skipped %s: %s", one_line(path), one_line(error))
-        return False
-    return True
-
-
-def _is_script(path: Path, content: str) -> bool:
-    return content.startswith("#!") or path.suffix.lower() in _SCRIPT_SUFFIXES
-
-
-def _is_notes(path: Path, content: str, error: Exception) -> bool:
-    """Return whether a file that failed to load was never meant to hold objects. A broken one must not be skipped."""
-    suffix = path.suffix.lower()
-    if suffix in _DATA_SUFFIXES and not isinstance(error, NotKubernetesError):
-        return False
-    return suffix == ".md" or not _MENTIONS_KUBERNETES.search(content)

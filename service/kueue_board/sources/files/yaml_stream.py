@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ...model.api_schema import Unquoted
 from ...model.errors import excerpt
 from .json_stream import is_complete_object
 from .text import MOST_DEPTH, ContentError
@@ -19,11 +20,14 @@ MOST_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
+_OTHER_NUMBER = re.compile(r"[-+]?(?:[0-9][0-9_]*+\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]{1,2})?")
+_OLD_BOOLEANS = ("y", "yes", "on", "n", "no", "off")
 # Everything else stays text, so that times and decimal quantities keep their exact spelling.
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
+    **{form: Unquoted(form) for word in _OLD_BOOLEANS for form in (word, word.title(), word.upper())},
 }
 
 
@@ -105,6 +109,8 @@ class YamlStream:
                 value = _WORDS[value]
             elif _INTEGER.fullmatch(value):
                 value = int(value)
+            elif _OTHER_NUMBER.fullmatch(value):
+                value = Unquoted(value)
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(value, size=1)
         return value
