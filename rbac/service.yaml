@@ -76,3 +76,29 @@ subjects:
   - kind: ServiceAccount
     name: kueue-board
     namespace: kueue-system
+---
+# Whether Kueue has a leader. Both belong in Kueue's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kueue-board-health
+  namespace: kueue-system
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [c1f6bfd2.kueue.x-k8s.io]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kueue-board-health
+  namespace: kueue-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kueue-board-health
+subjects:
+  - kind: ServiceAccount
+    name: kueue-board
+    namespace: kueue-system

@@ -69,8 +69,8 @@ config:
   nodeCapacity: ""
   # The ConfigMap with Kueue's configuration. Empty means kueue-manager-config; Kueue's chart names it after its release.
   kueueConfigMap: ""
-  # Its namespace, which must exist: the right is then a Role there. Empty means kueue-system, and a right to
-  # ConfigMaps of that one name in any namespace.
+  # Kueue's namespace, which must exist: the rights to its ConfigMap, Lease and Pods are then Roles there. Empty means
+  # kueue-system, and rights to the ConfigMap and the Lease by name in any namespace.
   kueueNamespace: ""
   logLevel: info
   # "::" on an IPv6 cluster.
@@ -174,6 +174,17 @@ prometheusRule:
   disabledAlerts: []
   # Added to every alert, for routing.
   alertLabels: {}
+  # Where your people can read docs/alerts.md. Each alert's runbook_url is this address with the alert's anchor.
+  runbookURL: ""
+  thresholds:
+    # KueueWorkloadWaitsLong.
+    longWaitHours: 12
+    # KueueGPUsIdleWhileJobsWait, as a share of a flavor's GPUs.
+    idleGPUPercent: 10
+  # By an alert's name: how long it must hold before it fires, such as KueueQueueLeftStopped: 1d.
+  for: {}
+  # By an alert's name: its severity.
+  severity: {}
 
 # Memory grows with the number of Workloads.
 resources:

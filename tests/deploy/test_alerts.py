@@ -53,7 +53,7 @@ THRESHOLDS = [
     ),
     Threshold(
         "KueueQueueLeftStopped", "pending_workloads", {**LOCAL, "reason": "ClusterQueueStopped"}, 0, 1, 240,
-        "1 in LocalQueue vision/main cannot start: ClusterQueueStopped.", "info",
+        "1 in LocalQueue vision/main cannot start: ClusterQueueStopped.",
     ),
     Threshold(
         "KueueSetupError", 'problems{severity="error"}', {"code": "FlavorMissing"}, 0, 1, 15,
@@ -117,7 +117,9 @@ def test_each_alert_has_a_runbook():
     names = [rule["alert"] for rule in alerts()]
     assert re.findall(r"^## (Kueue\w+)$", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE) == names
     assert [rule["annotations"]["runbook"] for rule in alerts()] == [f"docs/alerts.md#{n.lower()}" for n in names]
-    tested = {IDLE, *(case.alert for case in THRESHOLDS)}
+    assert all(rule["annotations"]["runbook_url"] == rule["annotations"]["runbook"] for rule in alerts())
+    assert {rule["labels"]["severity"] for rule in alerts()} == {"warning", "critical"}
+    tested = {IDLE, "KueueNotWorking", *(case.alert for case in THRESHOLDS)}
     assert {name for name in names if not name.startswith("KueueBoard")} == tested
 
 
@@ -212,12 +214,62 @@ def test_a_short_outage_of_every_replica_does_not_end_an_alert(check):
         ("KueueWorkloadQueueMissing", series("pending_workloads", 1, reason="WaitingForQuota")),
         ("KueueQueueLeftStopped", series("pending_workloads", 1, reason="WaitingForQuota")),
         ("KueueSetupError", series("problems", 1, severity="warning", code="QuotaExceedsNodes")),
+        ("KueueSetupError", series("problems", 1, severity="error", code="KueueNotWorking")),
         ("KueueBoardDataStale", series("source_state", 1, source="nodes", state="forbidden") + series("stale", 0)),
         ("KueueBoardCannotReadWorkloads", series("source_state", 1, source="nodes", state="forbidden")),
     ],
 )
 def test_what_is_normal_raises_nothing(check, alert, inputs):
     check(alert, inputs, {250: []})
+
+
+def test_kueue_not_working_fires_at_once_and_even_if_it_has_made_every_replica_stale(check):
+    inputs = [
+        *series("kueue_working", "1 1 0 0 0 1", cluster="recovers"),
+        *series("kueue_working", 0, cluster="all-stale"),
+        *series("stale", 1, cluster="all-stale"),
+        *series("kueue_working", 0, ["a"], cluster="says-the-stale-one"),
+        *series("stale", 1, ["a"], cluster="says-the-stale-one"),
+        *series("kueue_working", 1, ["b"], cluster="says-the-stale-one"),
+    ]
+    stale, recovers = {"cluster": "all-stale"}, {"cluster": "recovers"}
+    check("KueueNotWorking", inputs, {2: [stale], 3: [stale, recovers], 5: [stale]})
+
+
+@pytest.mark.parametrize(
+    ("alert", "inputs", "labels", "description"),
+    [
+        (
+            "KueueSetupError",
+            series("problems", 2, severity="error", code="FlavorMissing")
+            + series("problem_object_info", 1, code="FlavorMissing", object="ClusterQueue b")
+            + series("problem_object_info", 1, code="FlavorMissing", object="ClusterQueue a")
+            + series("problem_object_info", 1, code="FlavorMissing", object="ClusterQueue far", cluster="other"),
+            {"code": "FlavorMissing"},
+            "2 with the problem FlavorMissing: ClusterQueue a, ClusterQueue b. Run kueue-board check.",
+        ),
+        (
+            "KueueWorkloadQueueMissing",
+            series("pending_workloads", 1, reason="ClusterQueueMissing", **LOCAL),
+            {**LOCAL, "reason": "ClusterQueueMissing"},
+            "1 in namespace vision, LocalQueue main, cannot start: ClusterQueueMissing (gpus).",
+        ),
+        (
+            "KueueBoardReplicaStale",
+            series("source_state", 1, ["a"], state="stale") + series("source_state", 0, ["b"], state="stale"),
+            {},
+            "50% of the replicas have a source that they cannot read: a.",
+        ),
+    ],
+    ids=["set-up", "queue", "replica"],
+)
+def test_an_alert_names_its_objects(check, alert, inputs, labels, description):
+    (rule,) = (rule for rule in alerts() if rule["alert"] == alert)
+    worded = {
+        "exp_labels": {**labels, "severity": "warning"},
+        "exp_annotations": {**rule["annotations"], "description": description},
+    }
+    check(alert, inputs, {}, alert_rule_test=[{"alertname": alert, "eval_time": "20m", "exp_alerts": [worded]}])
 
 
 def test_stale_data_is_one_alert_for_a_cluster(check):

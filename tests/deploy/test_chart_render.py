@@ -218,7 +218,7 @@ def test_each_scope_grants_what_its_plain_manifest_does(settings, files):
         return {(role["kind"], *right) for role in roles for right in rights(role["rules"])}
 
     plain = Manifests("\n---\n".join((RBAC / f"{name}.yaml").read_text() for name in files))
-    assert granted(render(settings)) == granted(plain)
+    assert granted(render(settings, namespace="kueue-system")) == granted(plain)
 
 
 def test_kueues_config_map_is_granted_where_the_service_is_told_to_read_it():
@@ -229,6 +229,37 @@ def test_kueues_config_map_is_granted_where_the_service_is_told_to_read_it():
     assert "configmaps" not in str(manifests.of_kind("ClusterRole"))
     flags = {"--kueue-namespace=batch", "--kueue-config-map=mine", "--node-capacity=never"}
     assert flags <= set(manifests.pod["containers"][0]["args"])
+
+
+def test_kueues_lease_and_pods_are_granted_as_narrowly_as_its_namespace_is_known():
+    lease = {(verb, "coordination.k8s.io", "leases:c1f6bfd2.kueue.x-k8s.io") for verb in ("list", "watch")}
+    pods = {(verb, "", "pods") for verb in ("list", "watch")}
+    team = {"rbac": {"scope": "namespaces", "namespaces": ["vision"], "clusterObjects": True}}
+    for settings, wanted in (({}, lease), (team, lease | pods)):
+        manifests = render({**settings, "config.kueueNamespace": "batch"})
+        role = manifests.one("Role", ":health")
+        assert (role["metadata"]["namespace"], rights(role["rules"])) == ("batch", wanted)
+        assert "leases" not in str(manifests.of_kind("ClusterRole"))
+    unnamed = rights(render(team).one("ClusterRole", ":reader")["rules"])
+    assert (lease <= unnamed, pods & unnamed) == (True, set())
+
+
+def test_alerts_are_tuned_by_values():
+    tuned = {
+        "enabled": True,
+        "runbookURL": "https://wiki.example/alerts",
+        "thresholds": {"longWaitHours": 0.5, "idleGPUPercent": 25},
+        "for": {"KueueQueueLeftStopped": "1d"},
+        "severity": {"KueueQueueLeftStopped": "info"},
+    }
+    groups = render({"prometheusRule": tuned}).one("PrometheusRule")["spec"]["groups"]
+    rules = {rule["alert"]: rule for group in groups for rule in group["rules"]}
+    assert "> 0.5 * 3600" in rules["KueueWorkloadWaitsLong"]["expr"]
+    assert "* 25 / 100" in rules["KueueGPUsIdleWhileJobsWait"]["expr"]
+    stopped = rules["KueueQueueLeftStopped"]
+    assert (stopped["for"], stopped["labels"]["severity"]) == ("1d", "info")
+    for name, rule in rules.items():
+        assert rule["annotations"]["runbook_url"] == f"https://wiki.example/alerts#{name.lower()}"
 
 
 def test_releases_in_two_namespaces_do_not_clash():
@@ -247,6 +278,8 @@ def test_releases_in_two_namespaces_do_not_clash():
         ({"replicas": 2}, "replicas"),
         ({"auth.mode": "tokens"}, "/auth/mode"),
         ({"grafana.datasource.namspace": "x"}, "namspace"),
+        ({"prometheusRule": {"enabled": True, "for": {"KueueTypo": "1h"}}}, "no alert is named KueueTypo"),
+        ({"prometheusRule.for": {"KueueSetupError": "soon"}}, "/prometheusRule/for"),
         ({"rbac.namespaces": ["a"]}, "rbac.scope=namespaces"),
         ({"rbac.scope": "namespaces", "rbac.namespaces": [""]}, "/rbac/namespaces/0"),
         ({"serviceAccount.name": "default"}, "must not be default"),

@@ -3,7 +3,29 @@
 # Every replica exports the same figures, so each rule takes `max` across them, and keeps `cluster` for a Prometheus
 # that holds several. A replica that has been stale for two minutes has no say: it would go on reporting what is over.
 # Where Prometheus overrides honorLabels, as OpenShift's user-workload one does, the Workload's is exported_namespace.
+# The chart's values replace each `for`, each severity, the runbooks' address, and two thresholds by their text.
 groups:
+  - name: kueue-board.kueue
+    rules:
+      # Kueue converts its objects for the API server, so its outage can make every replica stale. They then keep their say.
+      - alert: KueueNotWorking
+        expr: |
+          (
+            min by (cluster) (
+              kueue_board_kueue_working
+              unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
+            )
+            or min by (cluster) (kueue_board_kueue_working)
+          ) == 0
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: Kueue is down, or is up and not doing its work.
+          description: No Job is queued, admitted or released. Run kueue-board check for the evidence and what to do.
+          runbook: docs/alerts.md#kueuenotworking
+          runbook_url: docs/alerts.md#kueuenotworking
+
   - name: kueue-board.workloads
     rules:
       - alert: KueueWorkloadNeverStarts
@@ -22,6 +44,7 @@ groups:
             cannot start, however much
             quota comes free: {{ $labels.reason }}.
           runbook: docs/alerts.md#kueueworkloadneverstarts
+          runbook_url: docs/alerts.md#kueueworkloadneverstarts
 
       - alert: KueueWorkloadQueueMissing
         expr: |
@@ -34,8 +57,12 @@ groups:
           severity: warning
         annotations:
           summary: A Workload waits for a queue that does not exist.
-          description: "{{ $value }} in namespace {{ or $labels.exported_namespace $labels.namespace }} cannot start: {{ $labels.reason }}."
+          description: >-
+            {{ $value }} in namespace {{ or $labels.exported_namespace $labels.namespace }}
+            {{- with $labels.local_queue }}, LocalQueue {{ . }},{{ end }} cannot start: {{ $labels.reason }}
+            {{- with $labels.cluster_queue }} ({{ . }}){{ end }}.
           runbook: docs/alerts.md#kueueworkloadqueuemissing
+          runbook_url: docs/alerts.md#kueueworkloadqueuemissing
 
       - alert: KueueWorkloadWaitsLong
         expr: |
@@ -47,11 +74,12 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A Workload has waited for more than 12 hours.
+          summary: A Workload has waited too long.
           description: >-
             The longest wait in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }} is
             {{ $value | humanizeDuration }}.
           runbook: docs/alerts.md#kueueworkloadwaitslong
+          runbook_url: docs/alerts.md#kueueworkloadwaitslong
 
       - alert: KueueWorkloadAdmittedNotRunning
         expr: |
@@ -69,6 +97,7 @@ groups:
             admitted and not running:
             {{ $labels.reason }}.
           runbook: docs/alerts.md#kueueworkloadadmittednotrunning
+          runbook_url: docs/alerts.md#kueueworkloadadmittednotrunning
 
   - name: kueue-board.queues
     rules:
@@ -87,6 +116,7 @@ groups:
             {{ $value }} in ClusterQueue {{ $labels.cluster_queue }} would fit in the free quota, but for the Workload
             in front.
           runbook: docs/alerts.md#kueueclusterqueueheadblocks
+          runbook_url: docs/alerts.md#kueueclusterqueueheadblocks
 
       - alert: KueueClusterQueueInactive
         expr: |
@@ -101,6 +131,7 @@ groups:
           summary: A ClusterQueue cannot admit anything.
           description: ClusterQueue {{ $labels.cluster_queue }} is inactive, and has no stop policy.
           runbook: docs/alerts.md#kueueclusterqueueinactive
+          runbook_url: docs/alerts.md#kueueclusterqueueinactive
 
       - alert: KueueQueueLeftStopped
         expr: |
@@ -110,21 +141,22 @@ groups:
           ) > 0
         for: 4h
         labels:
-          severity: info
+          severity: warning
         annotations:
-          summary: Workloads have waited in a stopped queue for four hours.
+          summary: Workloads have waited in a stopped queue for a long time.
           description: >-
             {{ $value }} in LocalQueue {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.local_queue }}
             cannot start:
             {{ $labels.reason }}.
           runbook: docs/alerts.md#kueuequeueleftstopped
+          runbook_url: docs/alerts.md#kueuequeueleftstopped
 
   - name: kueue-board.setup
     rules:
       - alert: KueueSetupError
         expr: |
           max by (cluster, code) (
-            kueue_board_problems{severity="error"}
+            kueue_board_problems{severity="error", code!="KueueNotWorking"}
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           ) > 0
         for: 15m
@@ -132,23 +164,29 @@ groups:
           severity: warning
         annotations:
           summary: Kueue's set-up has an error that keeps a queue from working.
-          description: "{{ $value }} with the problem {{ $labels.code }}. Run kueue-board check."
+          description: >-
+            {{ $value }} with the problem {{ $labels.code }}
+            {{- $objects := printf "group by (object) (kueue_board_problem_object_info{cluster=%q, code=%q})" $labels.cluster $labels.code }}
+            {{- range $index, $found := $objects | query | sortByLabel "object" }}{{ if $index }},{{ else }}:{{ end }} {{ $found.Labels.object }}{{ end }}.
+            Run kueue-board check.
           runbook: docs/alerts.md#kueuesetuperror
+          runbook_url: docs/alerts.md#kueuesetuperror
 
       # A busy cluster always has a few GPUs free between one Job and the next.
       - alert: KueueGPUsIdleWhileJobsWait
         expr: |
           max by (cluster, flavor, resource) (
-            kueue_board_flavor_gpus_idle_while_waiting > kueue_board_flavor_allocatable / 10
+            kueue_board_flavor_gpus_idle_while_waiting > kueue_board_flavor_allocatable * 10 / 100
             unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
           )
         for: 1h
         labels:
           severity: warning
         annotations:
-          summary: More than a tenth of a flavor's GPUs have been idle for an hour while Jobs wait for them.
+          summary: Many of a flavor's GPUs stay idle while Jobs wait for them.
           description: "{{ $value }} of {{ $labels.resource }} in flavor {{ $labels.flavor }} are free, and Jobs wait for them."
           runbook: docs/alerts.md#kueuegpusidlewhilejobswait
+          runbook_url: docs/alerts.md#kueuegpusidlewhilejobswait
 
   - name: kueue-board.service
     rules:
@@ -164,6 +202,7 @@ groups:
           summary: No replica of kueue-board has current data.
           description: Every replica has a source that it cannot read. Tables may be old, and other alerts silent.
           runbook: docs/alerts.md#kueueboarddatastale
+          runbook_url: docs/alerts.md#kueueboarddatastale
 
       - alert: KueueBoardReplicaStale
         expr: |
@@ -175,8 +214,12 @@ groups:
           severity: warning
         annotations:
           summary: Some replicas of kueue-board have old data.
-          description: "{{ $value | humanizePercentage }} of the replicas have a source that they cannot read."
+          description: >-
+            {{ $value | humanizePercentage }} of the replicas have a source that they cannot read
+            {{- $pods := printf "group by (pod) (kueue_board_source_state{cluster=%q, state=~'stale|unavailable|loading'} == 1)" $labels.cluster }}
+            {{- range $index, $found := $pods | query | sortByLabel "pod" }}{{ if $index }},{{ else }}:{{ end }} {{ $found.Labels.pod }}{{ end }}.
           runbook: docs/alerts.md#kueueboardreplicastale
+          runbook_url: docs/alerts.md#kueueboardreplicastale
 
       - alert: KueueBoardCannotReadWorkloads
         expr: |
@@ -188,6 +231,7 @@ groups:
           summary: kueue-board cannot read Workloads.
           description: The source of Workloads is {{ $labels.state }}, so the alerts about them may be silent.
           runbook: docs/alerts.md#kueueboardcannotreadworkloads
+          runbook_url: docs/alerts.md#kueueboardcannotreadworkloads
 
       # A cluster is expected if it is a target now, or was scraped in the last six hours.
       - alert: KueueBoardDown
@@ -204,3 +248,4 @@ groups:
           summary: No replica of kueue-board is scraped.
           description: Prometheus gets no metrics from kueue-board, so its other alerts are silent.
           runbook: docs/alerts.md#kueueboarddown
+          runbook_url: docs/alerts.md#kueueboarddown

@@ -49,6 +49,10 @@ configuration:
     resources: [configmaps]
     resourceNames: [{{ .Values.config.kueueConfigMap | default "kueue-manager-config" | quote }}]
     verbs: [get, list, watch]
+kueue-lease:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [c1f6bfd2.kueue.x-k8s.io], verbs: [list, watch]}
+kueue-pods:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 all-positions:
   - {apiGroups: [visibility.kueue.x-k8s.io], resources: [clusterqueues/pendingworkloads], verbs: [get]}
 cluster-queue-view:

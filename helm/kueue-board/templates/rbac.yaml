@@ -16,6 +16,13 @@
 {{- else }}
 {{- $clusterWide = concat $clusterWide $rules.configuration }}
 {{- end }}
+{{- $health := get $rules "kueue-lease" }}
+{{- with .Values.config.kueueNamespace | default (ternary "kueue-system" "" (eq .Release.Namespace "kueue-system")) }}
+{{- if ne $.Values.rbac.scope "cluster" }}{{ $health = concat $health (get $rules "kueue-pods") }}{{ end }}
+{{- include "kueue-board.grant" (merge (dict "role" "health" "rules" $health "namespace" .) $service) }}
+{{- else }}
+{{- $clusterWide = concat $clusterWide $health }}
+{{- end }}
 {{- end }}
 {{- with $clusterWide }}
 {{- include "kueue-board.grant" (merge (dict "role" "reader" "rules" .) $service) }}
