@@ -1,8 +1,9 @@
 """Panels that say when a table is cut, stale, incomplete or unreadable. Infinity shows none of that by itself."""
 
 from dashboards import Json, styles
-from dashboards.layout import Panel
+from dashboards.layout import Panel, PanelRow
 from dashboards.queries import INFINITY, Query
+from kueue_board.wording.health import NOT_WORKING, NOTICE
 
 UNREADABLE = "Could not be read: see Sources on the Overview"
 # Grafana would show its own "No data" in place of an empty text.
@@ -31,6 +32,19 @@ def caption(query: Query, width: int) -> Json:
     fields["warning"]["mappings"] = [{"type": "regex", "options": too_long}]
     about = "Says when the table above is cut, stale or incomplete, or could not be read."
     return _on_meta("", about, query, fields) | {"transparent": True, "options": styles.stat_options(12, named=False)}
+
+
+def kueue_notice() -> PanelRow:
+    """Return the top line of a dashboard, which is blank unless Kueue is not working."""
+    notice = {"text": f"{NOTICE} See Problems on the Overview.", "color": styles.NEEDS_A_PERSON}
+    mappings = [
+        {"type": "regex", "options": {"pattern": rf"^{NOT_WORKING}[\s\S]*", "result": notice}},
+        {"type": "regex", "options": {"pattern": r"[\s\S]+", "result": {"text": _BLANK}}},
+    ]
+    fields = {"warning": {"noValue": _BLANK, "mappings": mappings}}
+    body = _on_meta("", "Says when Kueue is not working.", Query("summary"), fields)
+    body |= {"transparent": True, "options": styles.stat_options(16, named=False)}
+    return PanelRow(1, [Panel(body, width=24)])
 
 
 def freshness(query: Query, *, width: int) -> Panel:

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import httpx
 import pytest
@@ -160,6 +161,19 @@ def test_rows_that_are_mostly_null(serve, tmp_path):
     pending = Screen("cluster-queue", client)["Pending Workloads"]
     assert pending["name"] == ["bare"]
     assert pending["job"] == pending["created"] == pending["position_in_cluster_queue"] == [None]
+
+
+def test_the_top_line_says_that_kueue_is_not_working(serve):
+    case = Path(__file__).parents[1] / "cases/kueue-crash-looping/objects.yaml"
+    service = serve("--from-file", str(case), "--now", "2026-12-01T09:30:00Z")
+    for name in ON_INFINITY:
+        dashboard = DASHBOARDS[name]
+        top = dashboard["panels"][0]
+        (field,) = Viewer(dashboard, service.http, {}).run(top["targets"][0])
+        (override,) = top["fieldConfig"]["overrides"]
+        mappings = next(item["value"] for item in override["properties"] if item["id"] == "mappings")
+        shown = next(item["options"] for item in mappings if re.fullmatch(item["options"]["pattern"], field.values[0]))
+        assert shown["result"]["text"].startswith("Kueue is not working")
 
 
 def test_a_cut_table_is_bounded_and_its_caption_has_the_whole_count(serve, tmp_path):
