@@ -247,3 +247,13 @@ def test_manifests_that_were_never_applied_do_not_have_it():
     exported = [flavor(), cluster_queue("cq", {"f": {"cpu": 8}}), local_queue(), job("a"), job("b")]
     del exported[1]["status"]
     assert verdict(Scene(*exported)) is None
+
+
+# Waits
+
+
+def test_the_record_counts_a_wait_from_the_creation_of_the_job():
+    """Kueue came back half an hour ago, made the Workload and admitted it in the same second."""
+    after = scene(job("late", 2400, suspend=False), made(admitted("late", {"cpu": 1}), 1800))
+    details = [row["detail"] for row in after.rows("timeline", namespace="team", job="late")]
+    assert any("after waiting for 10 min" in detail for detail in details), details

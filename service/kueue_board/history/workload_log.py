@@ -6,11 +6,11 @@ into a log. Of the runs that were not seen, Kueue keeps the number and the total
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..model import kinds
 from ..model.caches import interned
-from ..model.core import Event, Job, Limit
+from ..model.core import Event, Job, Limit, same_uid
 from ..model.requests import Demand, demand_of, estimate
 from ..model.view import View
 from ..model.workload import Workload
@@ -22,6 +22,8 @@ _MOST_TRANSITIONS = 100
 _MOST_RESIZES = 32
 _SAME_EVICTION_SECONDS = 2
 """An Event is written just after the condition that it reports."""
+
+_OWNING_KINDS: tuple[kinds.Kind[Any], ...] = (kinds.JOBS, kinds.PODS, kinds.HELD_PODS, *kinds.OWNERS)
 
 Ending = Literal["finished", "deleted", "preempted", "evicted"]
 TransitionKind = Literal["created", "quota_reserved", "admitted", "pods_ready", Ending]
@@ -268,7 +270,9 @@ def _runs(log: WorkloadLog, workload: Workload, view: View, limits: tuple[Limit,
         runs.append(_unseen_runs(log._replace(runs=tuple(runs)), workload, seconds, evictions, view, limits))
     if started is not None:
         if not runs or runs[-1].started != started or runs[-1].estimated:
-            began = runs[-1].ended if runs and not runs[-1].estimated else workload.wait_started
+            began = workload.wait_started_for(_job_created(workload, view))
+            if runs and not runs[-1].estimated:
+                began = runs[-1].ended
             whole = demand_of(workload._replace(reclaimable=()) if workload.reclaimable else workload, limits)
             waited = None if began is None or workload.replaces else max(0, started - began)
             runs.append(AdmittedRun(started, None, whole, log.cluster_queue, waited))
@@ -276,6 +280,18 @@ def _runs(log: WorkloadLog, workload: Workload, view: View, limits: tuple[Limit,
     while len(runs) > MOST_RUNS:
         runs[:2] = [_merged(*runs[:2])]
     return tuple(runs)
+
+
+def _job_created(workload: Workload, view: View) -> int | None:
+    """Return when the Job of any kind, or the Pod, that owns a Workload was made."""
+    for kind in _OWNING_KINDS:
+        if kind.name != workload.job_kind:
+            continue
+        job = view.of(kind, workload.namespace).get(workload.job or "")
+        if job and same_uid(job.uid, workload.job_uid):
+            created: int | None = job.created
+            return created
+    return None
 
 
 def _continued(run: AdmittedRun, workload: Workload, now: int, limits: tuple[Limit, ...]) -> AdmittedRun:

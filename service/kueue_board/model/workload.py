@@ -206,6 +206,16 @@ class Workload(NamedTuple):
                 return self.created
         return self._earlier_eviction_time(evicted)
 
+    def wait_started_for(self, job_created: int | None) -> int | None:
+        """Return `wait_started`, but count a first wait from the Job's creation. Kueue may have queued it late."""
+        started = self.wait_started
+        is_first_wait = started is not None and started == self.created
+        # These Jobs get further Workloads as they grow.
+        is_later_workload = self.replaces is not None or self.job_kind in ("LeaderWorkerSet", "RayService")
+        if started and job_created and is_first_wait and not is_later_workload:
+            return min(started, job_created)
+        return started
+
     def _earlier_eviction_time(self, evicted: Condition) -> int | None:
         """Return the time of the eviction before its last reservation, which has overwritten it in `evicted`."""
         admitted = self.condition("Admitted")
