@@ -15,7 +15,17 @@ from kueue_board.tables.catalog.dry_run import dry_runs
 from kueue_board.tables.declare import Query
 from tests.support.trials import dry_run_parameters, trial_scene, trials_of
 
-SUBMITTED = ("preempt", "fair", "podsets", "preempt-rare", "topology")
+TOPOLOGY = ("topology", "v0.11.4/topology")
+SUBMITTED = (
+    "preempt",
+    "fair",
+    "podsets",
+    "preempt-rare",
+    "v0.11.4/preempt",
+    "v0.11.4/fair",
+    "v0.11.4/podsets",
+    *TOPOLOGY,
+)
 
 
 def each_trial(*kinds, having="manifest"):
@@ -32,11 +42,11 @@ def test_a_dry_run_gets_kueues_outcome_victims_and_flavors(kind, trial):
         return
     assert row["outcome"] == ("preempts" if trial["victims"] else "starts"), row["summary"]
     assert sorted(filter(None, (row["would_preempt"] or "").split(", "))) == sorted(trial["victims"])
-    by_pod_set = trial["flavors"].values() if kind == "podsets" else [trial["flavors"]]
+    by_pod_set = trial["flavors"].values() if kind.endswith("podsets") else [trial["flavors"]]
     assert row["flavors"].split(", ") == sorted({name for each in by_pod_set for name in each.values()})
 
 
-@pytest.mark.parametrize(("kind", "trial"), each_trial("topology", having="fits_pods"))
+@pytest.mark.parametrize(("kind", "trial"), each_trial(*TOPOLOGY, having="fits_pods"))
 def test_as_many_pods_fit_as_kueue_says(kind, trial):
     row = trial_scene(kind).one("dry-run", **dry_run_parameters(trial["manifest"]))
     annotations = trial["manifest"]["spec"]["template"]["metadata"]["annotations"]
@@ -44,7 +54,7 @@ def test_as_many_pods_fit_as_kueue_says(kind, trial):
     assert row["pods_that_fit"] == trial["fits_pods"] * size, row["summary"]
 
 
-@pytest.mark.parametrize(("kind", "trial"), each_trial("topology", having="placement"))
+@pytest.mark.parametrize(("kind", "trial"), each_trial(*TOPOLOGY, having="placement"))
 def test_pods_are_placed_where_kueue_placed_them(kind, trial):
     scoped = ScopedState(trial_scene(kind).state, Forecast(), EVERYTHING)
     (job,) = finish(dry_runs(scoped, Query(arguments=dry_run_parameters(trial["manifest"])))).items

@@ -1,4 +1,4 @@
-"""Random cohort trees in each of which one thing was done, with what Kueue 0.19.2 then did.
+"""Random cohort trees in each of which one thing was done, with what Kueue then did: 0.19.2, unless the folder says.
 
 Those marked `racy` depend on timing, and are left out.
 """

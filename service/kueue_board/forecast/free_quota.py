@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 from ..model.queues import FlavorResource
 from ..model.steps import Steps
+from ..scheduler.any_assignment import any_assignment
 from ..scheduler.cycle import Head, reservation
 from ..scheduler.evaluate import Decision, evaluate
-from ..scheduler.flavors import UndecidedError, any_assignment
+from ..scheduler.flavors import UndecidedError
 from ..scheduler.ordering import Request
 from ..scheduler.quota import CohortTree, Quantity
 from ..scheduler.snapshot import Admitted, CohortSnapshot

@@ -24,6 +24,8 @@ _TOPOLOGY_ANNOTATIONS = frozenset(
     }
 )
 """Kueue takes a Pod with any of these for one whose room its Workload's topology assignment holds."""
+_TOPOLOGY_LABEL = "kueue.x-k8s.io/tas"
+"""Before Kueue 0.14, the only mark on a Pod that is placed without having asked for it."""
 
 
 class PodRequest(NamedTuple):
@@ -55,7 +57,8 @@ def read_bound_pod(item: Json, reading: Reading) -> BoundPod | None:
     if phase in ("Succeeded", "Failed"):
         return BoundPod(name, node, None)
 
-    in_topology = not _TOPOLOGY_ANNOTATIONS.isdisjoint(child(meta, "annotations"))
+    annotated = not _TOPOLOGY_ANNOTATIONS.isdisjoint(child(meta, "annotations"))
+    in_topology = annotated or _TOPOLOGY_LABEL in child(meta, "labels")
     containers = pod_set.read_containers(spec, reading)
     overhead = reading.quantities(spec, "overhead")
     return BoundPod(name, node, _shared_request(containers, overhead, in_topology))

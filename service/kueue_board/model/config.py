@@ -59,6 +59,10 @@ class KueueConfig(NamedTuple):
     integrations: tuple[str, ...] = _DEFAULT_FRAMEWORKS
     """The frameworks, then the external ones."""
     managed_namespaces: Selector | None = None
+    blocks_admission: bool = False
+    """Nothing is admitted while the Pods of any Workload with quota are not ready."""
+    requeues_by_creation: bool = False
+    """A Workload whose Pods were not ready in time keeps its place in the queue."""
     feature_gates: tuple[tuple[str, bool], ...] = ()
     """Only those that are set. `View.config` adds those of Kueue's command line."""
     leader_lease: str | None = LEASE_NAME
@@ -107,6 +111,7 @@ def with_gates(config: KueueConfig, gates: Iterable[tuple[str, bool]]) -> KueueC
         admission_fair_sharing=config.admission_fair_sharing and all_gates.get("AdmissionFairSharing", True),
         transformations=config.transformations if transforms else (),
         ignores_undeclared=config.ignores_undeclared and all_gates.get("QuotaCheckStrategy", True),
+        blocks_admission=config.blocks_admission and not all_gates.get("DisableWaitForPodsReady", False),
         feature_gates=tuple(sorted(all_gates.items())),
     )
 
@@ -119,6 +124,7 @@ def _read_config(document: Json) -> KueueConfig:
 
     fair_sharing = child(document, "fairSharing")
     resources = child(document, "resources")
+    pods_ready = child(document, "waitForPodsReady")
     has_admission_fair_sharing = document.get("admissionFairSharing") is not None
     ignores_undeclared = text(resources, "quotaCheckStrategy") == "IgnoreUndeclared"
 
@@ -135,6 +141,8 @@ def _read_config(document: Json) -> KueueConfig:
         device_classes=_read_device_classes(resources),
         integrations=_read_integrations(document),
         managed_namespaces=_read_managed_namespaces(document),
+        blocks_admission=_blocks_admission(pods_ready, version),
+        requeues_by_creation=text(child(pods_ready, "requeuingStrategy"), "timestamp") == "Creation",
         leader_lease=_read_leader_lease(document),
     )
 
@@ -156,6 +164,14 @@ def _enables_fair_sharing(document: Json, version: str) -> bool:
     if version == _V1BETA1:
         return bool(flag(child(document, "fairSharing"), "enable"))
     return document.get("fairSharing") is not None
+
+
+def _blocks_admission(pods_ready: Json, version: str) -> bool:
+    """Return whether `waitForPodsReady` blocks admission. In v1beta1 it does by default, once it is enabled."""
+    blocks = flag(pods_ready, "blockAdmission")
+    if version == _V1BETA1:
+        return bool(flag(pods_ready, "enable")) and blocks is not False
+    return bool(blocks)
 
 
 def _read_device_classes(resources: Json) -> tuple[tuple[str, str], ...]:

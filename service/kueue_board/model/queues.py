@@ -144,6 +144,8 @@ class Topology(NamedTuple):
 
     name: str
     levels: tuple[str, ...]
+    reconciled: bool = False
+    """It has Kueue's finalizer, which Kueue sets only while topology-aware scheduling is on."""
 
 
 class AdmissionCheck(NamedTuple):
@@ -261,7 +263,11 @@ def read_flavor(item: Json, _: Reading) -> Flavor:
 
 def read_topology(item: Json, _: Reading) -> Topology:
     levels = children(child(item, "spec"), "levels")
-    return Topology(name=_read_name(item), levels=tuple(required(level, "nodeLabel") for level in levels))
+    return Topology(
+        name=_read_name(item),
+        levels=tuple(required(level, "nodeLabel") for level in levels),
+        reconciled="kueue.x-k8s.io/resource-in-use" in words(child(item, "metadata"), "finalizers"),
+    )
 
 
 def read_admission_check(item: Json, _: Reading) -> AdmissionCheck:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from .errors import MalformedError, excerpt
 from .fields import Json, child, children, required, text, texts
 
+NODE_NAME_FIELD = "metadata.name"
+"""The key under which a node affinity's `matchFields` are kept beside its `matchExpressions`."""
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
@@ -71,7 +73,7 @@ def read_equalities(parent: Json, key: str) -> Selector:
 def read_selector(selector: Json) -> Selector:
     """Read a label selector, or one term of a node affinity."""
     expressions = []
-    for item in children(selector, "matchExpressions"):
+    for item in (*children(selector, "matchExpressions"), *children(selector, "matchFields")):
         operator = required(item, "operator")
         if operator not in _OPERATORS:
             raise MalformedError(f"{excerpt(operator)} is not a selector operator")

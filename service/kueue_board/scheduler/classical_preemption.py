@@ -14,7 +14,7 @@ In Kueue: scheduler/preemption/classical/.
 
 from collections.abc import Iterator
 
-from .preemption import Preemptor, Victim
+from .preemption import Attempt, Preemptor, Victim
 from .quota import ResourceNode
 from .snapshot import Admitted
 
@@ -33,21 +33,24 @@ class ClassicalOrder:
         by_priority = [workload for workload in others if workload.request.queue in remaining]
         self._ordered = sorted(by_hierarchy + by_priority + own, key=lambda workload: workload.order.running)
 
-    def attempts(self) -> tuple[bool, ...]:
+    def attempts(self) -> Iterator[Attempt]:
+        for may_borrow in self._borrowing_by_attempt():
+            yield Attempt(self._candidates(may_borrow), may_borrow)
+
+    def _borrowing_by_attempt(self) -> tuple[bool, ...]:
         """Return, for each attempt that Kueue makes, whether the preemptor may end up borrowing."""
         preemptor = self._preemptor
         if not self._borrowers:
             return (True,)
         if preemptor.spec.preempts_while_borrowing:
             return (True, False)
-        below_nominal = all(preemptor.snapshot.usage.unused(preemptor.node, pair) > 0 for pair in preemptor.short)
-        if not below_nominal:
+        if not preemptor.is_below_nominal():
             return (True,)
         if self._reclaimable:
             return (True, False)
         return (False, True)
 
-    def candidates(self, may_borrow: bool) -> Iterator[Victim]:
+    def _candidates(self, may_borrow: bool) -> Iterator[Victim]:
         """Yield the candidates of one attempt. The caller removes each before it asks for the next."""
         for workload in self._ordered:
             cause = self._cause(workload, may_borrow)
@@ -63,17 +66,9 @@ class ClassicalOrder:
             return None
         if queue in self._reclaimable:
             return "InCohortReclamation"
-        if self._allowed_while_borrowing(workload):
+        if self._preemptor.may_preempt_while_borrowing(workload):
             return "InCohortReclaimWhileBorrowing"
         return None if may_borrow else "InCohortReclamation"
-
-    def _allowed_while_borrowing(self, workload: Admitted) -> bool:
-        """Return whether borrowWithinCohort covers the Workload."""
-        spec = self._preemptor.spec
-        priority = workload.order.priority
-        if not spec.preempts_while_borrowing or priority >= self._preemptor.request.priority:
-            return False
-        return spec.max_priority_threshold is None or priority <= spec.max_priority_threshold
 
     def _still_borrows(self, queue: str) -> bool:
         return all(map(self._preemptor.is_borrower, self._preemptor.branches(queue).other_path))

@@ -15,10 +15,11 @@ from typing import NamedTuple
 from ..model.steps import Steps, finish
 from .domains import Placement
 from .evaluate import Decision, Mode, evaluate, place
-from .fair_sharing import Share, share_of
+from .fair_sharing import Share
 from .ordering import Request
 from .preemption import may_preempt
 from .quota import Quantity, ResourceNode
+from .rules import Rule
 from .snapshot import Admitted, CohortSnapshot
 from .topology import Unplaced
 
@@ -65,7 +66,7 @@ def cycle_in_steps(snapshot: CohortSnapshot, now: float, queues: Collection[str]
     cycle = _OpenCycle(snapshot, now)
     while heads:
         yield
-        was_admitted = cycle.handle(heads.pop(0))
+        was_admitted = cycle.handle(heads.pop(0), is_last=not heads)
         if was_admitted and _admission_reorders(snapshot, heads):
             heads = _in_order(snapshot, heads)
 
@@ -109,11 +110,13 @@ class _OpenCycle:
         self._reserved_placements: list[Placement] = []
         self._has_new_head = False
 
-    def handle(self, head: Head) -> bool:
+    def handle(self, head: Head, is_last: bool) -> bool:
         """Act on a head's decision, if it still holds. Return whether the head was admitted."""
         self._snapshot.budget.spend(1)
         if head.decision.mode < Mode.PREEMPT:
             self._leave_waiting(head)
+            if not is_last:
+                self._reserve_room(reserved_room(self._snapshot, head))
             return False
         victims = [target.workload for target in head.decision.targets]
         placements = self._recheck(head, victims)
@@ -155,10 +158,10 @@ class _OpenCycle:
             self._victims[victim] = None
             self._snapshot.remove(victim)
         self._preemptors.append(head)
-        self._snapshot.pending[head.request.queue].keep_at_head(head.request)
+        if self._snapshot.follows(Rule.PREEMPTOR_STAYS_HEAD):
+            self._snapshot.pending[head.request.queue].keep_at_head(head.request)
         self._reserve(head.request.queue, head.decision.usage)
-        self._reserved_placements += placements
-        self._snapshot.occupy(placements, 1)
+        self._reserve_room(placements)
 
     def _admit(self, head: Head, placements: tuple[Placement, ...]) -> None:
         request, decision = head
@@ -170,6 +173,10 @@ class _OpenCycle:
     def _reserve(self, queue: str, usage: Quantity) -> None:
         self._reserved_quota.append((queue, usage))
         self._snapshot.reserve(queue, usage)
+
+    def _reserve_room(self, placements: tuple[Placement, ...]) -> None:
+        self._reserved_placements += placements
+        self._snapshot.occupy(placements, 1)
 
     def release_reservations(self) -> None:
         for queue, usage in self._reserved_quota:
@@ -196,7 +203,7 @@ def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
     It holds none where the queue could take the quota back from any borrower.
     """
     spec = snapshot.tree.members[head.request.queue]
-    if spec.reclaims == "Any" or not spec.cohort:
+    if not spec.cohort or not head.decision.usage or _can_always_reclaim(snapshot, head):
         return {}
     node = snapshot.tree.nodes[head.request.queue]
     reserved = {}
@@ -210,31 +217,56 @@ def reservation(snapshot: CohortSnapshot, head: Head) -> Quantity:
     return reserved
 
 
-def kept_for(snapshot: CohortSnapshot, waiting: list[Head], head: Head) -> Head | None:
+def reserved_room(snapshot: CohortSnapshot, head: Head) -> tuple[Placement, ...]:
+    """Return the room that Kueue holds, for one cycle, for a head that waits: where it would go if no Workload ran."""
+    options = head.decision.options
+    if options is None or not snapshot.rooms or _can_always_reclaim(snapshot, head):
+        return ()
+    steps = options.to_place(head.decision.flavors, snapshot.rooms)
+    if not steps:
+        return ()
+    vacated = snapshot.with_rooms({flavor: room.vacated for flavor, room in snapshot.rooms.items()})
+    placements = place(vacated, steps)
+    return () if isinstance(placements, Unplaced) else placements
+
+
+def _can_always_reclaim(snapshot: CohortSnapshot, head: Head) -> bool:
+    reclaims_any = snapshot.tree.members[head.request.queue].reclaims == "Any"
+    return reclaims_any and snapshot.follows(Rule.RECLAIMING_HEAD_RESERVES_NOTHING)
+
+
+def blocking_reservation(snapshot: CohortSnapshot, waiting: list[Head], head: Head) -> Head | None:
     """Return the waiting head of another queue whose reservation, in every cycle, leaves no room for `head`."""
     snapshot = snapshot.copy()
     others = [other for other in waiting if other.request.queue != head.request.queue]
+    options = head.decision.options
+    to_place = options.to_place(head.decision.flavors, snapshot.rooms) if options else []
     for earlier in _in_order(snapshot, [*others, head]):
         if earlier is head:
             break
         snapshot.reserve(earlier.request.queue, reservation(snapshot, earlier))
         if not snapshot.fits(head.request.queue, head.decision.usage):
             return earlier
+        if to_place:
+            snapshot.occupy(reserved_room(snapshot, earlier), 1)
+            if isinstance(place(snapshot, to_place), Unplaced):
+                return earlier
     return None
 
 
 def _in_order(snapshot: CohortSnapshot, heads: list[Head]) -> list[Head]:
     """Sort the heads: less borrowing first, or under fair sharing the lower share; then by priority and age."""
     if len(heads) < 2 or not snapshot.config.fair_sharing:
-        return sorted(heads, key=_classical_rank)
+        return sorted(heads, key=lambda head: (head.decision.borrowing, *_priority_and_age(snapshot, head)))
     nodes = snapshot.tree.nodes
     head_of = {nodes[head.request.queue]: head for head in heads}
     return _in_fair_order(snapshot, nodes[heads[0].request.queue].root, head_of)
 
 
-def _classical_rank(head: Head) -> tuple[int, int, float]:
+def _priority_and_age(snapshot: CohortSnapshot, head: Head) -> tuple[int, float]:
     order = head.request.order
-    return head.decision.borrowing, order.negative_priority, order.queued_at
+    negative_priority = order.negative_priority if snapshot.follows(Rule.HEADS_ORDERED_BY_PRIORITY) else 0
+    return negative_priority, order.queued_at
 
 
 def _in_fair_order(snapshot: CohortSnapshot, node: ResourceNode, head_of: Mapping[ResourceNode, Head]) -> list[Head]:
@@ -267,10 +299,13 @@ def _fair_rank(snapshot: CohortSnapshot, head: Head, node: ResourceNode) -> _Fai
     requested = head.decision.usage
     snapshot.usage.add(queue, requested)
     borrows = snapshot.usage.borrows(node, (pair for pair in requested if requested[pair]))
-    share = share_of(snapshot.usage, node)
+    share = snapshot.share(node)
     snapshot.usage.add(queue, requested, -1)
-    order = head.request.order
-    return _FairRank(borrows, share, order.negative_priority, order.queued_at)
+    if not snapshot.follows(Rule.FAIR_ORDER_NON_BORROWING_FIRST):
+        borrows = False
+    elif not snapshot.follows(Rule.FAIR_ORDER_BORROWING_BY_LEVEL):
+        borrows = head.decision.borrowing > 0
+    return _FairRank(borrows, share, *_priority_and_age(snapshot, head))
 
 
 def takes_turns(snapshot: CohortSnapshot) -> bool:

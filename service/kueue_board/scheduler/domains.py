@@ -1,8 +1,8 @@
 """A flavor's Nodes as a tree of topology domains.
 
 A Node belongs if it has the flavor's labels and a label for every level of the Topology. Nodes with the same values at
-all levels form a leaf. Where the lowest level is the hostname a leaf is one Node, and only then does Kueue look at
-taints, selectors and affinity.
+all levels form a leaf. Where the lowest level is the hostname a leaf is one Node. Before Kueue 0.20, only then does
+it look at each Node's taints, labels and size.
 
 In Kueue: cache/scheduler/tas_nodes_cache.go.
 """
@@ -17,7 +17,8 @@ from ..model.nodes import Node
 from ..model.pod_set import PodSet, SliceLayer
 from ..model.queues import Flavor
 from ..model.requests import Amounts, PodSetDemand
-from ..model.selectors import Selector, Toleration, matches, untolerated
+from ..model.selectors import NODE_NAME_FIELD, Selector, Toleration, matches, untolerated
+from .rules import ASSUMED_RULES, Rule, Rules
 
 HOSTNAME = "kubernetes.io/hostname"
 _CONDITION_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
@@ -67,7 +68,15 @@ def accepts(node: Node, pod: PodKind, flavor: Flavor) -> bool:
         return False
     if not matches(pod.node_selector, node.labels):
         return False
-    return not pod.affinity or any(matches(term, node.labels) for term in pod.affinity)
+    if not pod.affinity:
+        return True
+    labels_and_name = {**node.labels, NODE_NAME_FIELD: node.name}
+    return any(matches(term, labels_and_name) for term in pod.affinity)
+
+
+def checks_each_node(levels: tuple[str, ...], rules: Rules) -> bool:
+    """Return whether Kueue matches Pods against single Nodes in a Topology of these levels."""
+    return bool(levels) and (levels[-1] == HOSTNAME or Rule.TOPOLOGY_CHECKS_EACH_NODE in rules)
 
 
 def is_usable(node: Node) -> bool:
@@ -75,11 +84,11 @@ def is_usable(node: Node) -> bool:
 
 
 def in_service(node: Node) -> Node:
-    """Return the Node without the taints that Kubernetes sets while it is cordoned, not ready or under pressure."""
+    """Return the Node as ready and not cordoned, and without the taints that Kubernetes sets for its conditions."""
     lasting = tuple(taint for taint in node.taints if not taint.key.startswith(_CONDITION_TAINTS))
-    if lasting == node.taints:
+    if lasting == node.taints and is_usable(node):
         return node
-    return node._replace(taints=lasting)
+    return node._replace(ready=True, cordoned=False, taints=lasting)
 
 
 def nodes_of(flavor: Flavor, nodes: Iterable[Node]) -> list[Node]:
@@ -91,9 +100,12 @@ def nodes_of(flavor: Flavor, nodes: Iterable[Node]) -> list[Node]:
 class FlavorTopology:
     """The domains of one flavor. Levels are numbered from the top, and their domains in the order of their labels."""
 
-    def __init__(self, flavor: Flavor, levels: tuple[str, ...], nodes: Iterable[Node]) -> None:
+    def __init__(
+        self, flavor: Flavor, levels: tuple[str, ...], nodes: Iterable[Node], rules: Rules = ASSUMED_RULES
+    ) -> None:
         self.flavor = flavor
         self.levels = levels
+        self.rules = rules
         self.by_node = levels[-1] == HOSTNAME
         nodes_by_leaf: dict[tuple[str, ...], list[Node]] = {}
         for node in nodes:
@@ -139,8 +151,14 @@ class FlavorTopology:
         return accepting
 
     def _find_accepting(self, pod: PodKind) -> list[bool]:
-        if not self.by_node:
+        if not checks_each_node(self.levels, self.rules):
             return [True] * len(self.nodes)
+        if Rule.TOPOLOGY_NODE_SELECTOR not in self.rules:
+            pod = pod._replace(node_selector=())
+        if Rule.TOPOLOGY_NODE_AFFINITY not in self.rules:
+            pod = pod._replace(affinity=())
+        if not self.by_node:
+            return [any(accepts(node, pod, self.flavor) for node in nodes) for nodes in self.nodes]
         accepting = [False] * len(self.nodes)
         for leaf in self._selectable(pod.node_selector):
             accepting[leaf] = accepts(self.nodes[leaf][0], pod, self.flavor)
@@ -154,23 +172,17 @@ class FlavorTopology:
         value = selector[0].values[0]
         return [leaf for leaf, nodes in enumerate(self.nodes) if nodes[0].labels.get(key) == value]
 
-    def allocatable(self, usable_only: bool) -> LeafAmounts:
-        """Add up what the Nodes of each leaf offer."""
+    @cached_property
+    def usable(self) -> LeafAmounts:
+        """What the Nodes of each leaf offer together, if they are ready and not cordoned."""
         amounts: LeafAmounts = {}
         for leaf, nodes in enumerate(self.nodes):
-            for node in nodes:
-                if usable_only and not is_usable(node):
-                    continue
+            for node in filter(is_usable, nodes):
                 for resource, amount in (node.allocatable or {}).items():
                     if resource not in amounts:
                         amounts[resource] = [0] * len(self.leaves)
                     amounts[resource][leaf] += amount
         return amounts
-
-    @cached_property
-    def usable(self) -> LeafAmounts:
-        """What the Nodes that are ready and not cordoned offer."""
-        return self.allocatable(usable_only=True)
 
     def children(self, level: int, domain: int) -> range:
         """Return the domains of the next level that lie in this one."""
@@ -181,7 +193,8 @@ class FlavorTopology:
 
     def leaves_of(self, placement: Placement) -> Iterator[PlacedPods]:
         """Yield the leaves in which a placement has Pods. Another flavor's counts only where both name Nodes."""
-        if placement.flavor != self.flavor.name and not (placement.by_node and self.by_node):
+        shared = placement.by_node and self.by_node and Rule.FLAVORS_SHARE_NODES in self.rules
+        if placement.flavor != self.flavor.name and not shared:
             return
         for values, pods in placement.domains:
             leaf = self.index.get(self._leaf_key(values))

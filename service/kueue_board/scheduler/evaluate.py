@@ -10,15 +10,17 @@ In Kueue: scheduler/flavorassigner/, and getAssignments in scheduler/scheduler.g
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
 from .domains import Placement
 from .flavors import Assignment, FlavorOptions, FlavorStep
+from .fungibility import Fungibility, fungibility_of
 from .ordering import Request
 from .preemption import Preemptor, Victim, may_preempt
 from .quota import Quantity
+from .rules import Rule
 from .snapshot import CohortSnapshot
 from .topology import Unplaced
 from .victims import find_victims
@@ -95,11 +97,11 @@ def _evaluate_options(snapshot: CohortSnapshot, request: Request, options: Flavo
 
     Where a scan stopped early and that led nowhere, Kueue's next cycle resumes it at the next flavor.
     """
-    if options.uncovered or not request.valid:
+    if options.uncovered or options.refusals or not request.valid:
         return _NO_FIT
     best, resume_at = _assign(snapshot, request, options, [0] * len(options.steps), preempt)
     for _ in options.layout.flavors:
-        if best.mode >= Mode.PREEMPT or not any(resume_at):
+        if best.mode >= Mode.PREEMPT or not any(resume_at) or not snapshot.follows(Rule.FLAVOR_FUNGIBILITY):
             break
         resumed, resume_at = _assign(snapshot, request, options, resume_at, preempt)
         best = max(best, resumed, key=_nearness_to_admission)
@@ -152,8 +154,9 @@ def _decide(
     targets: tuple[Victim, ...] = ()
     if preempt and mode is not Mode.FIT and not taken_to_fit:
         contested = set(short)
-        for flavor, step in to_place:
-            contested.update(step.flavors[flavor])  # Any Workload of the flavor may be in the way of a placement.
+        if to_place and (unplaced or snapshot.follows(Rule.TOPOLOGY_CONTESTS_WHOLE_FLAVOR)):
+            for flavor, step in to_place:
+                contested.update(step.flavors[flavor])  # Any Workload of the flavor may be in the way of a placement.
         targets = _targets(snapshot, request, usage, contested, lambda: not _first_unplaced(snapshot, to_place))
         if targets:
             mode = Mode.PREEMPT
@@ -176,13 +179,13 @@ def _is_taken_to_fit(snapshot: CohortSnapshot, request: Request, options: Flavor
     Under PreemptionOverBorrowing a resource that borrows is worse than one that preempts, and Kueue 0.19 rates the
     flavor by it alone. Its last check before the admission then fails, in every cycle.
     """
-    if not snapshot.tree.members[request.queue].prefers_preemption:
+    fungibility = fungibility_of(snapshot, request.queue)
+    if not fungibility.prefers_preemption:
         return False
     taken: dict[FlavorResource, int] = {}
     for step, flavor in zip(options.steps, flavors, strict=True):
         usage = step.usage(flavor, taken)
-        ratings = _rate_resources(snapshot, request, usage)
-        if min(ratings, key=_borrowing_first).mode is not Mode.FIT:
+        if _rate_flavor(snapshot, request, usage, fungibility).mode is not Mode.FIT:
             return False
         taken |= usage
     return True
@@ -195,16 +198,18 @@ def _scan(
 
     Return it with the index at which a later scan would resume, which is 0 if this one went to the end.
     """
-    spec = snapshot.tree.members[request.queue]
-    names = list(step.flavors)[start_at:]
+    fungibility = fungibility_of(snapshot, request.queue)
+    names = list(step.flavors)
+    if start_at:
+        names = [name for name in step.group.flavors[start_at:] if name in step.flavors]
     snapshot.budget.spend(1 + len(names) // 4 + len(step.amounts) // 8)
-    if not preempt or (spec.avoids_preemption and not spec.prefers_preemption):
+    if not preempt or (fungibility.avoids_preemption and not fungibility.prefers_preemption):
         # Any flavor that fits wins, so the others need no victim search.
         available = snapshot.available(request.queue)
         fitting = []
         for name in names:
             if step.fits(name, taken, available):
-                if not spec.avoids_borrowing:
+                if not fungibility.avoids_borrowing:
                     return name, _index_after(step, name)
                 fitting.append(name)
         if fitting:
@@ -218,39 +223,41 @@ def _scan_by_rating(
     snapshot: CohortSnapshot, request: Request, step: FlavorStep, names: list[str], taken: Quantity
 ) -> tuple[str | None, int]:
     """Stop at the first flavor that flavorFungibility accepts. Failing that, take the best, and of equals the first."""
-    spec = snapshot.tree.members[request.queue]
-    rank = _borrowing_first if spec.prefers_preemption else _mode_first
-    acceptable_mode = Mode.FIT if spec.avoids_preemption else Mode.PREEMPT
+    fungibility = fungibility_of(snapshot, request.queue)
+    acceptable_mode = Mode.FIT if fungibility.avoids_preemption else Mode.PREEMPT
     ranks = {}
     for name in names:
         usage = step.usage(name, taken)
         snapshot.budget.spend(len(usage) // 4)
         if not all(_within_reach(snapshot, request, pair, amount) for pair, amount in usage.items()):
             continue
-        if len(step.flavors) == 1:
+        if len(step.flavors) == 1 and (len(step.group.flavors) == 1 or len(request.options.steps) == 1):
             return name, 0
-        worst = min(_rate_resources(snapshot, request, usage), key=rank)
-        if worst.mode >= acceptable_mode and not (worst.borrowing and spec.avoids_borrowing):
+        worst = _rate_flavor(snapshot, request, usage, fungibility)
+        if worst.mode >= acceptable_mode and not (worst.borrowing and fungibility.avoids_borrowing):
             return name, _index_after(step, name)
-        ranks[name] = rank(worst)
+        ranks[name] = _rank(snapshot, fungibility, worst)
     best = max(ranks, key=lambda name: ranks[name], default=None)
     return best, 0
 
 
 def _index_after(step: FlavorStep, flavor: str) -> int:
-    """Return the index of the next flavor, or 0 after the last."""
-    names = list(step.flavors)
+    """Return the index of the group's next flavor, whether or not the step may use it, or 0 after the last."""
+    names = step.group.flavors
     return (names.index(flavor) + 1) % len(names)
 
 
-def _mode_first(rating: _Rating) -> tuple[int, ...]:
-    """Rank as under BorrowingOverPreemption. The greater is the better."""
-    return rating.mode > Mode.NO_CANDIDATES, rating.mode, -rating.borrowing
-
-
-def _borrowing_first(rating: _Rating) -> tuple[int, ...]:
-    """Rank as under PreemptionOverBorrowing. The greater is the better."""
-    return rating.mode > Mode.NO_CANDIDATES, -rating.borrowing, rating.mode
+def _rank(snapshot: CohortSnapshot, fungibility: Fungibility, rating: _Rating) -> tuple[int, ...]:
+    """Return a sort key by which the better rating is the greater."""
+    mode, borrowing = rating
+    if borrowing and not snapshot.follows(Rule.FLAVOR_RATED_BY_BORROWING):
+        borrowing = 0
+    if borrowing > 1 and not snapshot.follows(Rule.FLAVOR_RATED_BY_NEAREST_LENDER):
+        borrowing = 1
+    if not fungibility.prefers_preemption:
+        return mode, -borrowing
+    ranks_last = mode is Mode.NO_CANDIDATES and snapshot.follows(Rule.FLAVOR_WITHOUT_VICTIMS_RANKS_LAST)
+    return not ranks_last, -borrowing, mode
 
 
 def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResource, amount: int) -> bool:
@@ -266,7 +273,22 @@ def _within_reach(snapshot: CohortSnapshot, request: Request, pair: FlavorResour
     spec = snapshot.tree.members[request.queue]
     if spec.preempts_while_borrowing or (snapshot.config.fair_sharing and spec.reclaims != "Never"):
         return True
-    return snapshot.usage.lender(node, pair, amount) is not node.root
+    return _held_below_the_root(snapshot, request, pair, amount)
+
+
+def _held_below_the_root(snapshot: CohortSnapshot, request: Request, pair: FlavorResource, amount: int) -> bool:
+    """Return whether a Cohort other than the root has that much quota of its own left, and so may take it back."""
+    node = snapshot.tree.nodes[request.queue]
+    return snapshot.usage.lender(node, pair, amount) is not node.root and snapshot.follows(Rule.HIERARCHICAL_PREEMPTION)
+
+
+def _rate_flavor(snapshot: CohortSnapshot, request: Request, usage: Quantity, fungibility: Fungibility) -> _Rating:
+    """Rate a flavor as its worst resource."""
+    ratings = _rate_resources(snapshot, request, usage)
+    worst = min(ratings, key=partial(_rank, snapshot, fungibility))
+    if snapshot.follows(Rule.FLAVOR_RATED_BY_BORROWING):
+        return worst
+    return _Rating(worst.mode, max(rating.borrowing for rating in ratings))
 
 
 def _rate_resources(snapshot: CohortSnapshot, request: Request, usage: Quantity) -> list[_Rating]:
@@ -279,7 +301,10 @@ def _rate_resources(snapshot: CohortSnapshot, request: Request, usage: Quantity)
         targets: tuple[Victim, ...] = ()
         if amount > available(pair):
             targets = _targets(snapshot, request, alone, [pair])
-            mode = _preemption_mode(request, targets)
+            if snapshot.follows(Rule.FLAVOR_RATED_BY_VICTIMS):
+                mode = _preemption_mode(request, targets)
+            else:
+                mode = _mode_by_quota(snapshot, request, alone, targets)
         ratings.append(_Rating(mode, _borrowing(snapshot, request, alone, targets)))
     return ratings
 
@@ -290,6 +315,14 @@ def _preemption_mode(request: Request, targets: tuple[Victim, ...]) -> Mode:
     if any(target.workload.request.queue == request.queue for target in targets):
         return Mode.PREEMPT
     return Mode.RECLAIM
+
+
+def _mode_by_quota(snapshot: CohortSnapshot, request: Request, usage: Quantity, targets: tuple[Victim, ...]) -> Mode:
+    """Rate a shortage as older releases do, which take it for granted that there are victims."""
+    within_own_quota = snapshot.usage.within_own_quota(snapshot.tree.nodes[request.queue], usage)
+    if within_own_quota and _preemption_mode(request, targets) is not Mode.PREEMPT:
+        return Mode.RECLAIM
+    return Mode.PREEMPT
 
 
 def _targets(
@@ -309,8 +342,14 @@ def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, vict
     node = snapshot.tree.nodes[request.queue]
     if not usage or not node.ancestors:
         return 0
-    with snapshot.without([victim.workload for victim in victims]):
-        return max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
+    gone = [victim.workload for victim in victims]
+    if gone and not snapshot.follows(Rule.FLAVOR_RATED_BY_BORROWING):
+        gone = []
+    with snapshot.without(gone):
+        height = max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
+    if height > 1 and not snapshot.follows(Rule.HIERARCHICAL_PREEMPTION):
+        return 1
+    return height
 
 
 def place(snapshot: CohortSnapshot, steps: list[tuple[str, FlavorStep]]) -> tuple[Placement, ...] | Unplaced:

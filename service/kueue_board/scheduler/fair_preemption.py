@@ -11,9 +11,10 @@ In Kueue: scheduler/preemption/fairsharing/.
 from collections import deque
 from collections.abc import Iterator
 
-from .fair_sharing import Share, share_of
+from .fair_sharing import Share
 from .preemption import Preemptor, Victim
 from .quota import ResourceNode
+from .rules import Rule
 from .snapshot import Admitted
 
 
@@ -89,7 +90,7 @@ class FairOrder:
         """Return the ground on which a Workload may be preempted, or None if the strategy refuses it."""
         if queue is self._preemptor.node:
             return "InClusterQueue"
-        if self._within_nominal:
+        if self._within_nominal and self._snapshot.follows(Rule.FAIR_PREEMPTION_WITHIN_NOMINAL):
             return "InCohortReclamation"
         branches = self._preemptor.branches(queue.name)
         other_top = branches.other_path[-1]
@@ -105,9 +106,9 @@ class FairOrder:
         self._snapshot.budget.spend(2)
         usage = self._snapshot.usage
         if node not in self._own_path:
-            return share_of(usage, node)
+            return self._snapshot.share(node)
         usage.add(self._preemptor.node, self._preemptor.usage)
-        share = share_of(usage, node)
+        share = self._snapshot.share(node)
         usage.add(self._preemptor.node, self._preemptor.usage, -1)
         return share
 
@@ -117,6 +118,6 @@ class FairOrder:
         usage = self._snapshot.usage
         queue = self._snapshot.tree.nodes[workload.request.queue]
         usage.add(queue, workload.usage, -1)
-        share = share_of(usage, node)
+        share = self._snapshot.share(node)
         usage.add(queue, workload.usage)
         return share

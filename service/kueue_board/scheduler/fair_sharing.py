@@ -24,7 +24,7 @@ class Share(NamedTuple):
 NO_SHARE = Share(0)
 
 
-def borrowed_parts(usage: TreeUsage, node: ResourceNode) -> dict[str, float]:
+def borrowed_shares(usage: TreeUsage, node: ResourceNode) -> dict[str, float]:
     """Return what a node borrows of each resource, over all flavors, in thousandths of what its parent could lend."""
     if not node.ancestors:
         return {}
@@ -38,10 +38,22 @@ def borrowed_parts(usage: TreeUsage, node: ResourceNode) -> dict[str, float]:
 
 
 def share_of(usage: TreeUsage, node: ResourceNode) -> Share:
-    parts = borrowed_parts(usage, node)
-    if not parts:
+    shares = borrowed_shares(usage, node)
+    if not shares:
         return NO_SHARE
-    dominant = max(parts.values())
+    dominant = max(shares.values())
     if not node.weight:
         return Share(math.inf, dominant)
     return Share(dominant / node.weight)
+
+
+def rounded_share_of(usage: TreeUsage, node: ResourceNode, least: int) -> Share:
+    """Return the share in whole numbers, as older releases keep it. A node that borrows has at least `least`."""
+    shares = borrowed_shares(usage, node)
+    if not shares:
+        return NO_SHARE
+    if not node.weight:
+        return Share(math.inf)
+    dominant = math.floor(max(shares.values()))
+    weight_in_thousandths = max(1, round(node.weight * 1000))
+    return Share(max(least, dominant * 1000 // weight_in_thousandths))

@@ -7,10 +7,8 @@ or by a topology that does not suit their request. `evaluate.py` chooses among t
 In Kueue: scheduler/flavorassigner/.
 """
 
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from dataclasses import dataclass, replace
 from operator import le
 from typing import Literal, NamedTuple
 
@@ -28,12 +26,10 @@ Assignment = tuple[str, ...]
 Room = Callable[[FlavorResource], int]
 """Gives the amount that there is of a flavor and resource."""
 
-RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "level", "kueue"]
+RejectionCause = Literal["taint", "affinity", "no_topology", "only_topology", "level", "slice_level", "kueue"]
 
 PROVISIONING = "kueue.x-k8s.io/provisioning-request"
 _DELAYING_CONTROLLERS = (PROVISIONING, "kueue.x-k8s.io/multikueue")
-_MOST_RETRIES = 4_000
-"""The tests of one resource that `any_assignment` may make, after each flavor of each step has had its first."""
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
@@ -44,8 +40,7 @@ class Layout:
     flavors: Mapping[str, Flavor]
     levels: Mapping[str, tuple[str, ...]]
     """By the name of the Topology."""
-    older_affinity: bool
-    """Whether affinity is matched as before 0.17.8 and 0.18.4: on the label keys of every flavor in the group."""
+    rules: Rules
     delayed: frozenset[str]
     """Flavors in which Pods are placed only after an admission check has brought Nodes or chosen a cluster."""
 
@@ -55,6 +50,10 @@ class Layout:
 
     def covers(self, resource: str) -> bool:
         return any(resource in group.resources for group in self.groups)
+
+    def oldest(self) -> "Layout":
+        """Return the layout without the rules that the cluster may lack. Each of those only allows more flavors."""
+        return replace(self, rules=Rules(self.rules.on - self.rules.unknown))
 
 
 def checks_for(queue: ClusterQueue, flavors: Collection[str]) -> list[str]:
@@ -78,7 +77,7 @@ def layout_of(
     used = tuple(topologies[flavor.topology] for flavor in offered if flavor.topology and flavor.topology in topologies)
     delaying = {name for name in queue.checks if name not in checks or checks[name].controller in _DELAYING_CONTROLLERS}
     delayed = frozenset(name for name in queue.flavors if delaying.intersection(checks_for(queue, [name])))
-    return _layout(queue.groups, offered, used, Rule.SELECTOR_ON_OWN_LABEL_KEYS not in rules, delayed)
+    return _layout(queue.groups, offered, used, rules, delayed)
 
 
 @interned
@@ -86,14 +85,14 @@ def _layout(
     groups: tuple[ResourceGroup, ...],
     flavors: tuple[Flavor, ...],
     topologies: tuple[Topology, ...],
-    older_affinity: bool,
+    rules: Rules,
     delayed: frozenset[str],
 ) -> Layout:
     return Layout(
         groups=groups,
         flavors={flavor.name: flavor for flavor in flavors},
         levels={topology.name: topology.levels for topology in topologies},
-        older_affinity=older_affinity,
+        rules=rules,
         delayed=delayed,
     )
 
@@ -112,6 +111,14 @@ class PodSetRequest(NamedTuple):
     pod_set: str
     resource: str
     amount: int
+
+
+class TopologyRefusal(NamedTuple):
+    """A pod set that must be placed in a topology, and does not get exactly one flavor with a Topology."""
+
+    pod_set: str
+    groups: tuple[ResourceGroup, ...]
+    """The resource groups that would each give it such a flavor: none, or several."""
 
 
 class FlavorStep(NamedTuple):
@@ -151,6 +158,7 @@ class FlavorOptions:
     steps: tuple[FlavorStep, ...]
     uncovered: tuple[PodSetRequest, ...]
     """Requests for resources that no resource group covers."""
+    refusals: tuple[TopologyRefusal, ...]
     pod_sets: tuple[PodSetDemand, ...]
     layout: Layout
     known: tuple[Rejection, ...]
@@ -173,6 +181,12 @@ class FlavorOptions:
         """The options for the fewest Pods that partial admission allows."""
         return self.without(self.optional_pods)
 
+    def allows(self, assignment: Assignment) -> bool:
+        """Return whether Kueue could give these flavors, were enough quota free."""
+        if self.uncovered or self.refusals or len(assignment) != len(self.steps):
+            return False
+        return all(flavor in step.flavors for flavor, step in zip(assignment, self.steps, strict=True))
+
     def to_place(self, assignment: Assignment, among: Container[str]) -> list[tuple[str, FlavorStep]]:
         """Return the steps whose Pods Kueue places before admission, each with its flavor if that is `among` these."""
         # Pod sets have a step for each resource group, and are placed once.
@@ -191,8 +205,9 @@ class FlavorOptions:
 
 
 def _optional_pods(pod_set: PodSetDemand) -> int:
-    fewest = pod_set.spec.min_pods or pod_set.pods
-    return max(0, pod_set.pods - fewest)
+    if pod_set.spec.min_pods is None:
+        return 0
+    return max(0, pod_set.pods - pod_set.spec.min_pods)
 
 
 @interned
@@ -206,12 +221,14 @@ def flavor_options(demand: Demand, layout: Layout, known: tuple[Rejection, ...] 
 
 def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple[Rejection, ...] = ()) -> FlavorOptions:
     """Work out the steps of these pod sets, and the flavors that each may use."""
+    pod_sets = _as_understood(pod_sets, layout.rules)
+    counts_zero = Rule.ZERO_REQUEST_NEEDS_NO_QUOTA not in layout.rules
     steps = []
     uncovered = []
     for members in _pod_set_groups(pod_sets):
         for pod_set in members:
             for resource, amount in pod_set.amounts.items():
-                if amount and not layout.covers(resource):
+                if (amount or counts_zero) and not layout.covers(resource):
                     uncovered.append(PodSetRequest(pod_set.spec.name, resource, amount))
         for group in layout.groups:
             requests = _requests(members, group)
@@ -220,11 +237,58 @@ def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple
     return FlavorOptions(
         steps=tuple(steps),
         uncovered=tuple(uncovered),
+        refusals=() if uncovered else tuple(_topology_refusals(pod_sets, steps, layout)),
         pod_sets=pod_sets,
         layout=layout,
         known=known,
         optional_pods=sum(map(_optional_pods, pod_sets)),
     )
+
+
+def _as_understood(pod_sets: tuple[PodSetDemand, ...], rules: Rules) -> tuple[PodSetDemand, ...]:
+    """Return the pod sets without the fields that this Kueue ignores."""
+    if all(pod_set.spec.topology is None and pod_set.spec.min_pods is None for pod_set in pod_sets):
+        return pod_sets
+    understood = tuple(pod_set._replace(spec=_understood_spec(pod_set.spec, rules)) for pod_set in pod_sets)
+    return pod_sets if understood == pod_sets else understood  # The usual case keeps no copy.
+
+
+def _understood_spec(spec: PodSet, rules: Rules) -> PodSet:
+    if Rule.PARTIAL_ADMISSION not in rules or (spec.min_pods == 0 and Rule.MIN_COUNT_MAY_BE_ZERO not in rules):
+        spec = spec._replace(min_pods=None)
+    request = spec.topology
+    if request is None or Rule.TOPOLOGY not in rules:
+        return spec._replace(topology=None)
+    if Rule.TOPOLOGY_SLICES_AND_GROUPS in rules:
+        return spec
+    if request.slices and not request.level:
+        return spec._replace(topology=None)
+    return spec._replace(topology=request._replace(slices=(), group=None))
+
+
+def _topology_refusals(
+    pod_sets: tuple[PodSetDemand, ...], steps: list[FlavorStep], layout: Layout
+) -> Iterator[TopologyRefusal]:
+    """Yield the pod sets for which Kueue finds no single topology, whichever flavors it chooses."""
+    with_topology = {name for name, flavor in layout.flavors.items() if flavor.topology}
+    if not with_topology or not all(step.flavors and layout.flavors.keys() >= set(step.flavors) for step in steps):
+        return
+    for pod_set in pod_sets:
+        if not pod_set.pods or not (pod_set.spec.topology or layout.only_topologies):
+            continue
+        own_steps = _steps_of(pod_set, steps, layout.rules)
+        certain = tuple(step.group for step in own_steps if with_topology.issuperset(step.flavors))
+        if len(certain) > 1 or all(with_topology.isdisjoint(step.flavors) for step in own_steps):
+            yield TopologyRefusal(pod_set.spec.name, certain)
+
+
+def _steps_of(pod_set: PodSetDemand, steps: list[FlavorStep], rules: Rules) -> list[FlavorStep]:
+    """Return the steps whose flavor a pod set gets. In a group, those are only for what it requests itself."""
+    of_its_group = [step for step in steps if any(member is pod_set for member in step.pod_sets)]
+    own = [step for step in of_its_group if _requests((pod_set,), step.group)]
+    if not own and Rule.GROUP_GIVES_FLAVOR_WITHOUT_REQUESTS in rules:
+        return of_its_group
+    return own
 
 
 def _pod_set_groups(pod_sets: tuple[PodSetDemand, ...]) -> list[tuple[PodSetDemand, ...]]:
@@ -295,17 +359,24 @@ def _rejections(
         if "kueue" in causes or (causes and flavor is None):
             rejections.append(Rejection(name, "kueue"))
         elif flavor and (constrained or flavor.topology or flavor.taints):
-            older_affinity = layout.older_affinity or "affinity" in causes
+            on_group_keys = _matches_on_group_keys(layout.rules, rejected_by_kueue="affinity" in causes)
             for spec in specs:
                 rejection = (
                     _reject_by_topology(spec, flavor, group, layout)
                     or _reject_by_taint(spec, flavor)
-                    or _reject_by_affinity(spec, flavor, group, layout, older_affinity)
+                    or _reject_by_affinity(spec, flavor, group, layout, on_group_keys)
                 )
                 if rejection:
                     rejections.append(rejection)
                     break
     return rejections
+
+
+def _matches_on_group_keys(rules: Rules, rejected_by_kueue: bool) -> bool:
+    """Return whether a selector is matched on the label keys of all flavors of the group, as in older releases."""
+    if rejected_by_kueue and (rules.assumed or Rule.SELECTOR_ON_OWN_LABEL_KEYS in rules.unknown):
+        return True
+    return Rule.SELECTOR_ON_OWN_LABEL_KEYS not in rules
 
 
 def _reject_by_topology(spec: PodSet, flavor: Flavor, group: ResourceGroup, layout: Layout) -> Rejection | None:
@@ -314,6 +385,8 @@ def _reject_by_topology(spec: PodSet, flavor: Flavor, group: ResourceGroup, layo
             return Rejection(flavor.name, "only_topology")
         return None
     if flavor.topology is None:
+        if Rule.QUOTA_ONLY_FLAVOR_BESIDE_TOPOLOGY not in layout.rules:
+            return Rejection(flavor.name, "no_topology")
         for container in spec.containers:
             if any(resource in group.resources for resource, _ in (*container.requests, *container.limits)):
                 return Rejection(flavor.name, "no_topology")
@@ -325,6 +398,8 @@ def _reject_by_topology(spec: PodSet, flavor: Flavor, group: ResourceGroup, layo
     for level in (spec.topology.level, *slice_levels):
         if level and level not in levels:
             return Rejection(flavor.name, "level", level)
+    if spec.topology.level and slice_levels and levels.index(slice_levels[0]) < levels.index(spec.topology.level):
+        return Rejection(flavor.name, "slice_level", slice_levels[0])
     return None
 
 
@@ -334,11 +409,11 @@ def _reject_by_taint(spec: PodSet, flavor: Flavor) -> Rejection | None:
 
 
 def _reject_by_affinity(
-    spec: PodSet, flavor: Flavor, group: ResourceGroup, layout: Layout, older_affinity: bool
+    spec: PodSet, flavor: Flavor, group: ResourceGroup, layout: Layout, on_group_keys: bool
 ) -> Rejection | None:
     """Match the Pods' selector and affinity against the flavor's labels. Label keys that it lacks are ignored."""
     keys_from = [flavor]
-    if older_affinity:
+    if on_group_keys:
         keys_from = [layout.flavors[name] for name in group.flavors if name in layout.flavors]
     keys = {key for peer in keys_from for key, _ in peer.node_labels}
     unmet = unmet_affinity(spec.node_selector, spec.affinity, dict(flavor.node_labels), keys)
@@ -347,66 +422,3 @@ def _reject_by_affinity(
 
 class UndecidedError(Exception):
     """A search has used up its budget, so the answer is not known."""
-
-
-def any_assignment(steps: Iterable[FlavorStep], room: Room) -> Assignment | None:
-    """Return some assignment that fits in the room, or None if there is none. It may raise UndecidedError.
-
-    Which one Kueue makes depends on what is free at the time.
-    """
-    steps = list(steps)
-    choices = [[flavor for flavor in step.flavors if step.fits(flavor, {}, room)] for step in steps]
-    if not all(choices):
-        return None
-    if len(steps) < 2:
-        return tuple(flavors[0] for flavors in choices)
-    if _exceeds_all_flavors(steps, choices, room):
-        return None
-    return _Backtracking(steps, choices, room).assign_from(0, {})
-
-
-def _exceeds_all_flavors(steps: list[FlavorStep], choices: list[list[str]], room: Room) -> bool:
-    """Return whether all flavors together lack some resource: for the sum of the requests, or for their number."""
-    requests: dict[str, list[int]] = {}
-    pairs: set[FlavorResource] = set()
-    for step, flavors in zip(steps, choices, strict=True):
-        for flavor in flavors:
-            pairs.update(step.flavors[flavor])
-        for pair, amount in step.usage(flavors[0], {}).items():
-            requests.setdefault(pair.resource, []).append(amount)
-    rooms: dict[str, list[int]] = {}
-    for pair in pairs:
-        rooms.setdefault(pair.resource, []).append(room(pair))
-    for resource, amounts in requests.items():
-        # No flavor holds more requests than it would of the smallest ones.
-        running_totals = list(accumulate(sorted(amounts)))
-        most_held = sum(bisect_right(running_totals, amount) for amount in rooms[resource])
-        if sum(amounts) > sum(rooms[resource]) or len(amounts) > most_held:
-            return True
-    return False
-
-
-class _Backtracking:
-    """Tries the combinations of the steps' choices, depth first, for a bounded number of trials."""
-
-    def __init__(self, steps: list[FlavorStep], choices: list[list[str]], room: Room) -> None:
-        self._steps = steps
-        self._choices = choices
-        self._room = room
-        most_resources = max(len(step.amounts) for step in steps)
-        self._trials_left = sum(map(len, choices)) + _MOST_RETRIES // most_resources
-
-    def assign_from(self, index: int, taken: dict[FlavorResource, int]) -> Assignment | None:
-        """Return flavors for the steps from `index` on, given what the earlier ones have `taken`."""
-        if index == len(self._steps):
-            return ()
-        step = self._steps[index]
-        for flavor in self._choices[index]:
-            if not self._trials_left:
-                raise UndecidedError
-            self._trials_left -= 1
-            if step.fits(flavor, taken, self._room):
-                rest = self.assign_from(index + 1, taken | step.usage(flavor, taken))
-                if rest is not None:
-                    return flavor, *rest
-        return None

@@ -7,12 +7,13 @@ one fills the fullest domains first.
 In Kueue: cache/scheduler/tas_flavor_snapshot.go.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from itertools import accumulate, pairwise
 
 from ..model.requests import PodSetDemand
 from .domains import FlavorTopology, LeafAmounts, PodKind
+from .rules import Rule
 
 PodsByDomain = dict[int, int]
 
@@ -20,7 +21,11 @@ PodsByDomain = dict[int, int]
 class PodCounts:
     """How many Pods of one kind each domain holds."""
 
-    def __init__(self, topology: FlavorTopology, free: LeafAmounts, pod: PodKind) -> None:
+    def __init__(
+        self, topology: FlavorTopology, free: LeafAmounts, pod: PodKind, on_nodes: Sequence[int] | None = None
+    ) -> None:
+        """Count from what is `free`. `on_nodes` is the most that each leaf's single Nodes hold, if that is checked."""
+        self._on_nodes = on_nodes
         self._topology = topology
         self._pod = pod
         self._accepting = topology.accepting(pod._replace(requests=(), slices=()))
@@ -44,6 +49,8 @@ class PodCounts:
         by_resource = []
         for resource, per_pod in self._pod.requests:
             by_resource.append([amount // per_pod for amount in free.get(resource, nothing)])
+        if self._on_nodes is not None:
+            by_resource.append(list(self._on_nodes))
         by_scarcest = map(min, zip(*by_resource, strict=True))
         return [pods if accepts and pods > 0 else 0 for pods, accepts in zip(by_scarcest, self._accepting, strict=True)]
 
@@ -65,6 +72,8 @@ class PodCounts:
         fitting = 0
         if self._accepting[leaf]:
             fitting = min(free[name][leaf] // amount if name in free else 0 for name, amount in self._pod.requests)
+        if self._on_nodes is not None:
+            fitting = min(fitting, self._on_nodes[leaf])
         change = max(0, fitting) - self.totals[-1][leaf]
         for level in reversed(range(len(self.pods))):
             domain = self._topology.domain_of[level][leaf]
@@ -77,9 +86,10 @@ class PodCounts:
     def choose_leaves(self, pod_set: PodSetDemand, domain: int | None = None) -> PodsByDomain:
         """Return how many Pods go to each leaf. They must fit: in `domain` of their required level, if it is given."""
         request = pod_set.spec.topology
-        fullest_first = request is None or request.mode == "unconstrained"
+        unconstrained = request is None or request.mode == "unconstrained"
+        fullest_first = unconstrained and Rule.UNCONSTRAINED_FILLS_FULLEST in self._topology.rules
         level, slice_level = self._requested_levels(pod_set)
-        if domain is None and not fullest_first:
+        if domain is None and not unconstrained:
             # A preferred level gives way to the next higher one.
             while level and max(self.pods[level]) < pod_set.pods:
                 level -= 1

@@ -7,6 +7,7 @@ In Kueue: scheduler/preemption/common/.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
@@ -21,6 +22,16 @@ class Victim(NamedTuple):
     workload: Admitted
     cause: str
     """The reason in its Preempted condition."""
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One search for victims."""
+
+    candidates: Iterable[Victim]
+    """They are drawn one at a time, since each depends on the removals before it."""
+    may_borrow: bool
+    """Whether the preemptor may end up borrowing. Drawing a candidate may withdraw that."""
 
 
 class Branches(NamedTuple):
@@ -96,6 +107,17 @@ class Preemptor:
     def is_borrower(self, node: ResourceNode) -> bool:
         """Return whether a node borrows something that the preemptor is short of."""
         return self.snapshot.usage.borrows(node, self.short)
+
+    def is_below_nominal(self) -> bool:
+        """Return whether its queue has unused quota of its own in everything that it is short of."""
+        return all(self.snapshot.usage.unused(self.node, pair) > 0 for pair in self.short)
+
+    def may_preempt_while_borrowing(self, workload: Admitted) -> bool:
+        """Return whether borrowWithinCohort covers a Workload of another queue."""
+        priority = workload.order.priority
+        if not self.spec.preempts_while_borrowing or priority >= self.request.priority:
+            return False
+        return self.spec.max_priority_threshold is None or priority <= self.spec.max_priority_threshold
 
     def branches(self, other_queue: str) -> Branches:
         if other_queue not in self._branches:

@@ -9,6 +9,7 @@ In Kueue: cache/scheduler/resource_node.go.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from math import inf
 from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, Cohort, FlavorResource, Quota, ancestry
@@ -297,6 +298,29 @@ def descendants(node: ResourceNode) -> list[ResourceNode]:
     for member in nodes:  # The list grows as it is read.
         nodes += member.children
     return nodes
+
+
+def most_reserved(tree: CohortTree, cohort: str, pair: FlavorResource) -> int:
+    """Return what the queues can draw from the Cohort, plus what lending limits withhold for them below it.
+
+    Kueue has no such figure, but it follows from the rules above.
+    """
+    top = tree.cohort_nodes[cohort]
+    drawn_from: dict[ResourceNode, float] = defaultdict(int)
+    withheld: float = 0
+    for node in reversed(descendants(top)):
+        if node is top:
+            break
+        quota = node.quotas.get(pair)
+        most = drawn_from[node]
+        if quota and tree.is_queue(node):
+            most = inf
+        if quota and quota.borrowing_limit is not None:
+            most = min(most, node.subtree[pair] + quota.borrowing_limit)
+        local = min(most, node.local_quota.get(pair, 0))
+        withheld += local
+        drawn_from[node.ancestors[0]] += most - local
+    return int(withheld + min(drawn_from[top], top.potential_available(pair)))
 
 
 def _reported(amounts: Mapping[FlavorResource, int | None] | None, pair: FlavorResource) -> int | None:

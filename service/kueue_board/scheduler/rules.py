@@ -88,8 +88,6 @@ class Rule(IntEnum):
 
     # Topology.
     TOPOLOGY = "0.14.0", "TopologyAwareScheduling"
-    PLACED_PODS_ANNOTATED = "0.14.0"
-    """Before, a Pod that is placed without asking for it has only the label `kueue.x-k8s.io/tas`."""
     TOPOLOGY_NODE_SELECTOR = "0.11.4"
     TOPOLOGY_NODE_AFFINITY = "0.13.10 0.14.5"
     TOPOLOGY_SLICES_AND_GROUPS = "0.13.0"
@@ -131,9 +129,13 @@ class Rules:
 
 
 @lru_cache(maxsize=16)
-def rules_of(release: Release, config: KueueConfig | None = None) -> Rules:
-    """Return the rules of a release, under the feature gates of its configuration and its command line."""
-    gates = dict(config.feature_gates if config else ())
+def rules_of(release: Release, config: KueueConfig | None = None, seen_on: tuple[Rule, ...] = ()) -> Rules:
+    """Return the rules of a release, under the feature gates of its configuration and its command line.
+
+    `seen_on` are rules that the cluster's objects show, so that their gates must be set where they cannot be read.
+    """
+    gates = {rule.gate: True for rule in seen_on if rule.gate}
+    gates.update(config.feature_gates if config else ())
     gates.update(release.command_line_gates or ())
     possible = list(dict.fromkeys(_rules_in(version, gates) for version in _turning_points(release)))
     newest, *others = possible

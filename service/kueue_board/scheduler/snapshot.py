@@ -14,9 +14,11 @@ from typing import NamedTuple
 from ..model.config import KueueConfig
 from ..model.queues import ClusterQueue, FlavorResource
 from .domains import Placement
+from .fair_sharing import Share, rounded_share_of, share_of
 from .flavors import UndecidedError
 from .ordering import MANY_CLASSES, PendingQueue, Request
 from .quota import CohortTree, Quantity, ResourceNode, TreeUsage
+from .rules import ASSUMED_RULES, Rule, Rules
 from .topology import TopologyRoom
 
 
@@ -74,9 +76,12 @@ class CohortSnapshot:
     the admitted Workloads themselves, and is unknown until `with_admitted` has given them.
     """
 
-    def __init__(self, tree: CohortTree, config: KueueConfig) -> None:
+    def __init__(self, tree: CohortTree, config: KueueConfig, rules: Rules = ASSUMED_RULES) -> None:
         self.tree = tree
         self.config = config
+        self.rules = rules
+        self.consulted: set[Rule] = set()
+        """The rules that have mattered since `under`. Copies add to the same set."""
         self.usage = tree.usage
         self.rooms: dict[str, TopologyRoom] = {}
         """By flavor. The Pods of a flavor without one are not placed."""
@@ -103,6 +108,26 @@ class CohortSnapshot:
         other.budget.spend(len(self.tree.nodes) // 4 + len(self._candidates or ()) // 64)
         self._own_rooms = set()
         return other
+
+    def under(self, rules: Rules, budget: Budget) -> "CohortSnapshot":
+        """Return a mutable copy that follows these rules, and notes which of them matter."""
+        other = self.copy(budget)
+        other.rules = rules
+        other.consulted = set()
+        return other
+
+    def follows(self, rule: Rule) -> bool:
+        """Return whether a rule is on. Ask only where it matters, since an unknown one causes a second prediction."""
+        self.consulted.add(rule)
+        return rule in self.rules.on
+
+    def share(self, node: ResourceNode) -> Share:
+        """Return a node's dominant resource share, as this release works it out."""
+        if not node.weight and node.ancestors and not self.follows(Rule.ZERO_WEIGHT_COUNTS_ONLY_IF_BORROWING):
+            return Share(math.inf)
+        if self.follows(Rule.PRECISE_SHARES):
+            return share_of(self.usage, node)
+        return rounded_share_of(self.usage, node, least=1 if self.follows(Rule.BORROWER_HAS_A_SHARE) else 0)
 
     def with_rooms(self, rooms: Mapping[str, TopologyRoom]) -> "CohortSnapshot":
         """Return a snapshot that shares this one's usage, and places Pods in these topologies."""

@@ -16,10 +16,12 @@ from typing import NamedTuple
 
 from ..model.admission import Domain
 from ..model.caches import make_room
-from ..model.nodes import NodeUsage
+from ..model.nodes import Node, NodeUsage
 from ..model.requests import Amounts, PodSetDemand
-from .domains import FlavorTopology, LeafAmounts, Placement, PodKind, in_service, is_usable, kind_of_pod
+from .domains import FlavorTopology, LeafAmounts, Placement, PodKind, accepts, in_service, is_usable, kind_of_pod
+from .partial_slices import PartialSlices, has_partial_slice
 from .pod_counts import PodCounts, PodsByDomain
+from .rules import Rule
 
 _MOST_REMEMBERED = 512
 _COUNTS_COPIED = 2
@@ -55,6 +57,9 @@ class TopologyRoom:
         self.inputs = (topology, usage, placed)
         self._usage = usage
         self._placed = placed
+        self._checks_pooled_nodes = not topology.by_node and Rule.TOPOLOGY_CHECKS_EACH_NODE in topology.rules
+        self._vacated: list[TopologyRoom] = []
+        """Holds `vacated` once it is made. Copies share the list."""
         self._counts: dict[PodKind, PodCounts] = {}
         self._rankings: dict[str, _LeafRanking] = {}
         """By resource. Copies share them."""
@@ -75,6 +80,19 @@ class TopologyRoom:
             for leaf, pods in self.topology.leaves_of(placement):
                 _subtract(free, leaf, _taken_per_pod(placement), pods)
         return free
+
+    @property
+    def vacated(self) -> "TopologyRoom":
+        """The room that there would be without any Workload's placement."""
+        if not self._vacated:
+            self._vacated.append(TopologyRoom(self.topology, self._usage, ()))
+        return self._vacated[0]
+
+    @cached_property
+    def counts_other_flavors(self) -> bool:
+        """Whether Workloads of another flavor take some of its room."""
+        others = (placement for placement in self._placed if placement.flavor != self.topology.flavor.name)
+        return any(map(self.topology.shares_nodes, others))
 
     def copy(self) -> "TopologyRoom":
         """Return a room that can be changed without changing this one."""
@@ -111,16 +129,38 @@ class TopologyRoom:
         counts = self._counts.pop(pod, None)
         if counts is None:
             make_room(self._counts, pod)
-            counts = PodCounts(self.topology, self.free, pod)
+            counts = PodCounts(self.topology, self.free, pod, self._on_nodes(pod))
             self._leaves_seen += len(self.topology.leaves)
         self._counts[pod] = counts
         return counts
+
+    def _on_nodes(self, pod: PodKind) -> list[int] | None:
+        """Return how many Pods each leaf's Nodes hold one by one, where a leaf pools Nodes and Kueue checks each.
+
+        A placement names only the leaf, so it counts against the leaf's total and against no single Node.
+        """
+        if not self._checks_pooled_nodes:
+            return None
+        self._leaves_seen += sum(map(len, self.topology.nodes))
+        return [sum(self._on_node(node, pod) for node in nodes) for nodes in self.topology.nodes]
+
+    def _on_node(self, node: Node, pod: PodKind) -> int:
+        if not is_usable(node) or not accepts(node, pod, self.topology.flavor):
+            return 0
+        allocatable = node.allocatable or {}
+        taken = self._usage[node.name].outside_topology if node.name in self._usage else {}
+        fitting = min((allocatable.get(name, 0) - taken.get(name, 0)) // amount for name, amount in pod.requests)
+        return max(0, fitting)
 
     def fitting(self, pod_set: PodSetDemand) -> int:
         """Return how many of its Pods fit: in the best domain of its required level, or else in the whole topology."""
         pod = kind_of_pod(pod_set)
         level = self.topology.required_level(pod_set.spec)
-        if pod in self._counts or pod.slices:
+        if has_partial_slice(self.topology, pod_set):
+            capacities = PartialSlices(self.topology, self.counts(pod_set), pod_set).capacities()
+            self._leaves_seen += len(self.topology.leaves)
+            return min(pod_set.pods, max(capacities.values(), default=0))
+        if pod in self._counts or pod.slices or self._checks_pooled_nodes:
             pods = self.counts(pod_set).pods
             most = sum(pods[0]) if level is None else max(pods[level], default=0)
             return min(pod_set.pods, most)
@@ -206,6 +246,8 @@ class TopologyRoom:
             else:
                 domain = self.topology.domain_of[level][leaf]
                 fitting_workers = worker_counts.pods[level][domain]
+            if has_partial_slice(self.topology, workers):
+                fitting_workers = PartialSlices(self.topology, worker_counts, workers).capacities()[domain]
             most_workers = max(most_workers, fitting_workers)
             leaves = self._choose_leaves(workers, domain) if most_workers >= workers.pods else None
             self.add(leader_placement, -1)
@@ -215,6 +257,8 @@ class TopologyRoom:
 
     def _choose_leaves(self, pod_set: PodSetDemand, domain: int | None = None) -> PodsByDomain:
         self._leaves_seen += len(self.topology.leaves) // 12
+        if has_partial_slice(self.topology, pod_set):
+            return PartialSlices(self.topology, self.counts(pod_set), pod_set).choose_leaves(domain)
         return self.counts(pod_set).choose_leaves(pod_set, domain)
 
     def _placement(self, pod_set: PodSetDemand, leaves: PodsByDomain) -> Placement:
@@ -230,10 +274,8 @@ def empty_room(topology: FlavorTopology) -> TopologyRoom:
     """Return the most room that there could be: every Node in service, with no Pod on it."""
     nodes = list(chain.from_iterable(topology.nodes))
     if any(in_service(node) is not node for node in nodes):
-        topology = FlavorTopology(topology.flavor, topology.levels, map(in_service, nodes))
-    room = TopologyRoom(topology, {}, ())
-    room.free = topology.allocatable(usable_only=False)
-    return room
+        topology = FlavorTopology(topology.flavor, topology.levels, map(in_service, nodes), topology.rules)
+    return TopologyRoom(topology, {}, ())
 
 
 def _copy_amounts(amounts: LeafAmounts) -> LeafAmounts:

@@ -11,7 +11,10 @@ from collections.abc import Callable, Iterable
 
 from .classical_preemption import ClassicalOrder
 from .fair_preemption import FairOrder
-from .preemption import Preemptor, Victim
+from .flat_preemption import flat_attempts
+from .preemption import Attempt, Preemptor, Victim
+from .rules import Rule
+from .snapshot import Admitted
 
 
 def find_victims(preemptor: Preemptor, pods_fit: Callable[[], bool]) -> tuple[Victim, ...]:
@@ -23,21 +26,22 @@ def find_victims(preemptor: Preemptor, pods_fit: Callable[[], bool]) -> tuple[Vi
     others = preemptor.cohort_candidates()
     if not own and not others:
         return ()
-    if preemptor.snapshot.config.fair_sharing:
-        candidates = FairOrder(preemptor).candidates(others + own)
-        return _remove_until_it_fits(preemptor, candidates, pods_fit, may_borrow=True)
-    order = ClassicalOrder(preemptor, own, others)
-    for may_borrow in order.attempts():
-        victims = _remove_until_it_fits(preemptor, order.candidates(may_borrow), pods_fit, may_borrow)
+    for attempt in _attempts(preemptor, own, others):
+        victims = _remove_until_it_fits(preemptor, attempt, pods_fit)
         if victims:
             return victims
     return ()
 
 
-def _remove_until_it_fits(
-    preemptor: Preemptor, candidates: Iterable[Victim], pods_fit: Callable[[], bool], may_borrow: bool
-) -> tuple[Victim, ...]:
-    """Make one attempt. Candidates are drawn one at a time, since each depends on the removals before it."""
+def _attempts(preemptor: Preemptor, own: list[Admitted], others: list[Admitted]) -> Iterable[Attempt]:
+    if preemptor.snapshot.config.fair_sharing:
+        return [Attempt(FairOrder(preemptor).candidates(others + own), may_borrow=True)]
+    if others and not preemptor.snapshot.follows(Rule.HIERARCHICAL_PREEMPTION):
+        return flat_attempts(preemptor, own, others)
+    return ClassicalOrder(preemptor, own, others).attempts()
+
+
+def _remove_until_it_fits(preemptor: Preemptor, attempt: Attempt, pods_fit: Callable[[], bool]) -> tuple[Victim, ...]:
     snapshot = preemptor.snapshot
     removed: dict[Victim, None] = {}
 
@@ -50,10 +54,10 @@ def _remove_until_it_fits(
         del removed[victim]
 
     def fits() -> bool:
-        return _quota_fits(preemptor, may_borrow) and pods_fit()
+        return _quota_fits(preemptor, attempt.may_borrow) and pods_fit()
 
     try:
-        for victim in candidates:
+        for victim in attempt.candidates:
             remove(victim)
             if fits():
                 break

@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from .explanation import ScopedExplanation, Words
 from .nodes import submit_advice
 from .phrases import SHOW_AN_ADMINISTRATOR, WAIT_FOR_RUNNING_JOBS, Sentence, last_kueue_quote, partial_admission_note
-from .preemption import would_preempt
+from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
 from .topology import placement_unknown
 from .units import flavor_names, listing
 
@@ -22,6 +22,15 @@ def _pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
         return preemption
     if job.prediction and job.prediction.cause == "overtaken":
         return Words(f"{_fits(job)} But Kueue tries others first, and they take that quota.", WAIT_FOR_RUNNING_JOBS)
+    if job.outcome == "waits" and job.evidence and len(job.evidence.options.steps) > 1:
+        return Words(
+            f"Some choice of flavors fits in the free quota of {job.queue_name}, but under its flavorFungibility Kueue "
+            f"does not come to that choice.{last_kueue_quote(job, finding)}",
+            "Give each pod set a node selector for a flavor that has room, or wait for running Jobs to end.",
+        )
+    if job.prediction and job.prediction.cause == "release":
+        summary = f"{job.queue_name} has enough free quota.{no_preemption_note(job)}{last_kueue_quote(job, finding)}"
+        return Words(summary, TELL_THE_RELEASE)
     if job.info.submitted:
         return _awaits_next_attempt(job, finding)
     return _dry_run_fits(job)

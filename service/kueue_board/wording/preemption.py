@@ -31,7 +31,9 @@ _LIMITS: Mapping[PreemptionLimit, str] = {
     "preference": "with the preference PreemptionOverBorrowing, Kueue 0.19 overlooks one resource that needs "
     "preemption where it can borrow another",
 }
+TELL_THE_RELEASE = "Go by what Kueue does with it. An administrator can give the release with --kueue-version."
 _UNDECIDED_NOTES = {
+    "release": " What Kueue does with it depends on Kueue's release, which is not known exactly.",
     "budget": " Whether Kueue would preempt for it is not known: that takes more work than one answer may.",
     "unseen": " Whether Kueue would preempt for it is not known, since not all running Workloads can be read.",
     "returns": " Kueue would preempt for it, but a victim can take the room back each time, so timing decides.",

@@ -9,8 +9,8 @@ from ..model.requests import PodSetDemand
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, position_note
-from .preemption import no_preemption_note, would_preempt
-from .topology import UNCONSTRAINED, annotation_place
+from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
+from .topology import UNCONSTRAINED, annotation_place, uses_topology
 from .units import capitalized, figure, flavor_names, listing, near_names, quantity, suggestion_note
 from .unreadable import cohort_unreadable, kind_unreadable
 
@@ -21,6 +21,7 @@ _REJECTIONS = {
     "no_topology": "has no Topology, and the Pods ask for one",
     "only_topology": "takes only Pods that ask for a topology",
     "level": "has no topology level {detail}",
+    "slice_level": "has the slices' level {detail} above the level that the pod set asks for",
     "kueue": "was ruled out by Kueue",
 }
 _ABOUT_DEVICE_CLAIMS = (Cause.DEVICE_CLASS_NOT_MAPPED, Cause.DEVICE_CLAIMS_REFUSED, Cause.DEVICE_CLAIMS_UNRESOLVED)
@@ -71,7 +72,7 @@ def _needs(job: ScopedExplanation, row: FitRow) -> str:
         return f"Needs more {resource}"
 
     pod_sets = _smallest_pod_sets(job)
-    at_least = "at least " if any(pod_set.spec.min_pods for pod_set in pod_sets) else ""
+    at_least = "at least " if any(pod_set.spec.min_pods is not None for pod_set in pod_sets) else ""
     more = " more" if job.info.workload.replaces else ""
     needs = f"Needs {at_least}{quantity(resource, row.requested)}{more}"
 
@@ -160,6 +161,7 @@ def _remedies(job: ScopedExplanation, rejections: Sequence[Rejection]) -> str:
         "no_topology": f"drop the topology annotations from {annotation_place(job)}",
         "only_topology": f"add the annotation {UNCONSTRAINED} to {annotation_place(job)}",
         "level": "ask for a level that the Topology has",
+        "slice_level": "ask for slices at or below the pod set's level",
     }
     remedies = [remedy_for[rejection.cause] for rejection in rejections if rejection.cause in remedy_for]
     if not remedies:
@@ -212,8 +214,9 @@ def _quota_in_use(job: ScopedExplanation, finding: Finding) -> Words:
 def _quota_reserved_for_head(job: ScopedExplanation, finding: Finding) -> Words:
     (name,) = finding.names
     queue = f"ClusterQueue {name}" if job.scoped.sees_object("ClusterQueue", name) else "another queue of the cohort"
+    idle = "quota or room" if uses_topology(job) else "quota"
     return Words(
-        f"The quota that it needs is idle, but Kueue keeps it for {job.mention(finding.other)}, which waits at the "
+        f"The {idle} that it needs is idle, but Kueue keeps it for {job.mention(finding.other)}, which waits at the "
         f"head of {queue} (StrictFIFO). Kueue does so unless that queue has reclaimWithinCohort: Any.",
         "Wait until that Job has started.",
     )
@@ -258,6 +261,14 @@ def _too_many_flavor_choices(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(f"It has too many choices of flavor to try.{last_kueue_quote(job, finding)}", "Go by Kueue's message.")
 
 
+def _release_unknown(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        "Whether its Pods fit the topology depends on Kueue's release, which is not known exactly."
+        + last_kueue_quote(job, finding),
+        TELL_THE_RELEASE,
+    )
+
+
 def _flavor_choice_does_not_fit(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
         "All of its queue's quota is free and could hold it, but Kueue picks flavors one pod set at a time, and its "
@@ -279,5 +290,6 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.FLAVORS_UNREADABLE: _flavors_unreadable,
     Cause.REQUEST_UNRESOLVED: _request_unresolved,
     Cause.TOO_MANY_FLAVOR_CHOICES: _too_many_flavor_choices,
+    Cause.RELEASE_UNKNOWN: _release_unknown,
     Cause.FLAVOR_CHOICE_DOES_NOT_FIT: _flavor_choice_does_not_fit,
 }

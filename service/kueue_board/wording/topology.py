@@ -135,6 +135,25 @@ def _topology_too_small(job: ScopedExplanation, _: Finding) -> Words:
     return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
 
 
+def _no_topology_flavor(job: ScopedExplanation, finding: Finding) -> Words:
+    (pod_set,) = finding.names
+    return Words(
+        f"{NEVER} Kueue must place its pod set {pod_set} in a topology, but {pod_set} requests nothing that "
+        f"{job.queue_name} has in a flavor with a Topology, and so gets no such flavor.{kueue_quote(job, finding)}",
+        f"Give {pod_set} a request for a resource of such a flavor, and submit it again. An administrator can instead "
+        "add pods to that flavor's covered resources.",
+    )
+
+
+def _several_topology_flavors(job: ScopedExplanation, finding: Finding) -> Words:
+    (pod_set,) = finding.names
+    return Words(
+        f"{NEVER} Its pod set {pod_set} would get a flavor with a Topology from more than one resource group of "
+        f"{job.queue_name}, and Kueue can place it in only one.{kueue_quote(job, finding)}",
+        "Use another queue. An administrator should put the resources of those flavors in one resource group.",
+    )
+
+
 def _flavor_has_no_nodes(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
         f"No Node has the labels of flavor {finding.flavor}, so its topology is empty.{kueue_quote(job, finding)}",
@@ -173,6 +192,8 @@ def _placement_refused(job: ScopedExplanation, finding: Finding) -> Words:
 SENTENCES: dict[Cause, Sentence] = {
     Cause.TOPOLOGY_FULL: _topology_full,
     Cause.TOPOLOGY_TOO_SMALL: _topology_too_small,
+    Cause.NO_TOPOLOGY_FLAVOR: _no_topology_flavor,
+    Cause.SEVERAL_TOPOLOGY_FLAVORS: _several_topology_flavors,
     Cause.FLAVOR_HAS_NO_NODES: _flavor_has_no_nodes,
     Cause.ALL_NODES_LACK_LEVELS: _all_nodes_lack_levels,
     Cause.SOME_NODES_LACK_LEVELS: _some_nodes_lack_levels,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...model import kinds
 from ...model.kinds import Kind
-from ...model.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue
+from ...model.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, Topology
 from ...model.steps import Steps
 from ...model.view import View
 from ...scheduler.quota import group_into_trees
@@ -39,6 +39,7 @@ _EMPTY_STATUS: dict[type, dict[str, Any]] = {
     LocalQueue: {**_EMPTY_QUEUE_STATUS, "consumed": None},
     Cohort: {"weighted_share": None},
     AdmissionCheck: {"active": None},
+    Topology: {"reconciled": False},
 }
 """The fields of each record that applying an object does not set, as they are on a new object."""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...model.config import KueueConfig
 from ...model.queues import LocalQueue
 from ...model.steps import Steps
-from ...scheduler.fair_sharing import borrowed_parts, share_of
+from ...scheduler.fair_sharing import borrowed_shares, share_of
 from ...scheduler.quota import CohortTree, ResourceNode, descendants
 from ..cache.cluster import TreeState
 from ..cache.ordering import UsageOrder, weighted_usage
@@ -48,7 +48,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
 
     rows = []
     for node in nodes:
-        borrowed = borrowed_parts(tree.usage, node) if known else {}
+        borrowed = borrowed_shares(tree.usage, node) if known else {}
         dominant = max(sorted(borrowed), key=borrowed.__getitem__, default=None)
         resource = dominant or _most_telling_resource(held[node], entitled[node], gpu_resources)
         row = FairShare(

@@ -18,6 +18,7 @@ from ..reasons.cluster_queue import pods_ready_wait
 from ..reasons.codes import Finding, Reason
 from ..reasons.evidence import FlavorNodes, QuotaLimit, setup_of
 from ..reasons.fit import QueueQuota
+from ..reasons.release import flavors_under
 from .cluster import ClusterState, TreeState
 from .cluster_queue import QueueState, next_cycle
 from .health import kueue_health, signs_by_namespace
@@ -99,18 +100,20 @@ def _fill_nodes(cluster: ClusterState, last: ClusterState) -> Steps[None]:
     if not view.knows(kinds.NODES):
         return
     deciding_kinds = (kinds.FLAVORS, kinds.TOPOLOGIES, kinds.NODES)
-    if last.nodes and all(view.records[kind] == last.view.records[kind] for kind in deciding_kinds):
+    rules = cluster.setup.rules
+    same_objects = all(view.records[kind] == last.view.records[kind] for kind in deciding_kinds)
+    if last.nodes and same_objects and rules == last.setup.rules:
         cluster.nodes = last.nodes
         return
     by_flavor = {}
-    for name, flavor in view.of(kinds.FLAVORS).items():
+    for name, flavor in flavors_under(rules, view.of(kinds.FLAVORS)).items():
         topology = view.of(kinds.TOPOLOGIES).get(flavor.topology or "")
         nodes = nodes_of(flavor, view.of(kinds.NODES).values())
         previous = last.nodes.get(name)
-        if previous and previous.inputs == (flavor, topology, nodes):
+        if previous and previous.inputs == (flavor, topology, nodes, rules):
             by_flavor[name] = previous
         else:
-            by_flavor[name] = FlavorNodes(flavor, topology, nodes)
+            by_flavor[name] = FlavorNodes(flavor, topology, nodes, rules)
         yield
     cluster.nodes = by_flavor
 
@@ -140,7 +143,7 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Steps[None]:
         if any(queue.weighted_share is not None for queue in queues):  # Kueue writes it only under fair sharing.
             config = config._replace(fair_sharing=True)
 
-        inputs = queues, cohorts, complete, unknown_usage, config
+        inputs = queues, cohorts, complete, unknown_usage, config, cluster.setup.rules
         state = last.trees.get(root)
         if state is None or state.inputs != inputs:
             tree = CohortTree(queues, cohorts, complete, unknown_usage)
@@ -148,7 +151,7 @@ def _fill_trees(cluster: ClusterState, last: ClusterState) -> Steps[None]:
             for name in tree.members:
                 yield
                 quota[name] = tree.queue_status(name)
-            state = TreeState(inputs, CohortSnapshot(tree, config), quota)
+            state = TreeState(inputs, CohortSnapshot(tree, config, cluster.setup.rules), quota)
         cluster.trees[root] = state
         for name in state.quota:
             cluster.tree_of[name] = state
@@ -236,10 +239,11 @@ def _pods_ready_wait(cluster: ClusterState) -> Finding | None:
     quotes = [
         info.kueue_message.text for info in cluster.affecting_others() if info.kueue_message and not info.obstacles
     ]
-    if not quotes:
+    config = cluster.view.config
+    if not quotes and not (config and config.blocks_admission):
         return None
-    admitted = (info.workload for info in cluster.affecting_others() if info.workload.status == "admitted")
-    return pods_ready_wait(quotes[-1], admitted, cluster.view.knows(kinds.WORKLOADS))
+    with_quota = (info.workload for info in cluster.affecting_others() if info.workload.has_quota)
+    return pods_ready_wait(quotes[-1] if quotes else None, with_quota, cluster.view.knows(kinds.WORKLOADS))
 
 
 def _without_usage(queue: ClusterQueue) -> ClusterQueue:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...model.queues import ClusterQueue, FlavorResource
 from ...model.steps import Steps, batches
-from ...scheduler.cycle import Head, kept_for, reservation
+from ...scheduler.cycle import Head, blocking_reservation, reservation, reserved_room
 from ...scheduler.evaluate import Mode, evaluate
 from ...scheduler.ordering import Request
 from ...scheduler.snapshot import CohortSnapshot
@@ -27,7 +27,7 @@ class NextCycle(NamedTuple):
 
     snapshot: CohortSnapshot
     reserving: list[Head]
-    """The StrictFIFO heads that wait, and for which Kueue keeps quota."""
+    """The StrictFIFO heads that wait, and for which Kueue keeps quota or Nodes."""
 
 
 def next_cycle(snapshot: CohortSnapshot, queues: Iterable[QueueMembers]) -> NextCycle:
@@ -37,7 +37,8 @@ def next_cycle(snapshot: CohortSnapshot, queues: Iterable[QueueMembers]) -> Next
     for members in queues:
         if members.strict_head:
             head = Head(members.strict_head, evaluate(snapshot, members.strict_head))
-            if head.decision.mode is Mode.NO_CANDIDATES and reservation(snapshot, head):
+            waits = head.decision.mode is Mode.NO_CANDIDATES
+            if waits and (reservation(snapshot, head) or reserved_room(snapshot, head)):
                 reserving.append(head)
     return NextCycle(snapshot, reserving)
 
@@ -118,10 +119,10 @@ class QueueState:
             return ()
         request = Request(evidence.queue.name, evidence.options, self.members.line.order(info), info)
         decision = evaluate(cycle.snapshot, request, preempt=False)
-        findings = at_present_usage(decision, evidence, cycle.snapshot.available(request.queue))
+        findings = at_present_usage(decision, evidence, cycle.snapshot)
         if findings or group.findings or not cycle.reserving:
             return findings
-        head = kept_for(cycle.snapshot, cycle.reserving, Head(request, decision))
+        head = blocking_reservation(cycle.snapshot, cycle.reserving, Head(request, decision))
         return (reserved_for(head),) if head else ()
 
     def _rank_findings(self) -> Steps[None]:

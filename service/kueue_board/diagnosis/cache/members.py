@@ -14,7 +14,7 @@ from ...model.queues import ClusterQueue, FlavorResource
 from ...model.requests import Demand
 from ...model.steps import Steps, batches, collect, sorted_in_steps
 from ...scheduler.domains import Placement
-from ...scheduler.flavors import FlavorOptions, flavor_options, layout_of
+from ...scheduler.flavors import FlavorOptions, Layout, flavor_options, layout_of
 from ...scheduler.ordering import MANY_CLASSES, Request
 from ...scheduler.snapshot import Admitted, CandidateOrder
 from ..reasons.cluster_queue import StrictFifo, admits_namespace, queue_faults
@@ -100,7 +100,7 @@ class QueueMembers:
         self.pending: list[WorkloadInfo] = []
         """Neither admitted nor finished, in the order of the `pending-workloads` table."""
         self.with_quota: list[WorkloadInfo] = []
-        self.line = Line(inputs.usage_order, setup.config)
+        self.line = Line(inputs.usage_order, setup.config, setup.rules)
         self.classes: list[EquivalenceClass] = []
         self.admitted: list[Admitted] = []
         """Those with quota, as the scheduler sees them."""
@@ -175,7 +175,9 @@ class QueueMembers:
         for info in self.with_quota:
             old = reusable.get(info)
             if info.workload.admission and info.workload.admission.placements:
-                self.placements[info] = old.placements if old else list(info.placements(flavors))
+                self.placements[info] = (
+                    old.placements if old else list(info.placements(flavors, self.inputs.setup.rules))
+                )
             admitted = old or self._as_admitted(info)
             if admitted:
                 self.admitted.append(admitted)
@@ -217,7 +219,13 @@ class QueueMembers:
         if self.layout is None or request.demand is None:
             return None
         rejections = request.message.rejections if request.message else ()
-        return flavor_options(request.demand, self.layout, rejections)
+        layout = self._oldest_layout if _was_refused_for_zero(request) else self.layout
+        return flavor_options(request.demand, layout, rejections)
+
+    @cached_property
+    def _oldest_layout(self) -> Layout:
+        assert self.layout
+        return self.layout.oldest()
 
     def evidence(self, info: WorkloadInfo) -> QuotaEvidence | None:
         """Return what the quota rules need, or None where the queue or the request cannot be read."""
@@ -265,7 +273,7 @@ class QueueMembers:
             if demand is None:
                 continue
             for pod_set in demand.pod_sets:
-                if pod_set.spec.min_pods:
+                if pod_set.spec.min_pods is not None:
                     return {}  # Partial admission may let it in with less.
             if smallest is None:
                 smallest = dict(demand.totals)
@@ -323,6 +331,14 @@ class QueueMembers:
             return EquivalenceClass([info], request, tuple(findings), in_front, schedulable=False, options=None)
         about_quota = whatever_is_free(evidence)
         return EquivalenceClass([info], request, (*findings, *about_quota), in_front, not about_quota, evidence.options)
+
+
+def _was_refused_for_zero(request: EffectiveRequest) -> bool:
+    """Return whether Kueue has refused a request of 0 for want of quota, as only older releases do."""
+    if request.demand is None or request.message is None:
+        return False
+    uncovered = (complaint.resource for complaint in request.message.complaints if complaint.kind == "uncovered")
+    return any(request.demand.totals.get(resource or "") == 0 for resource in uncovered)
 
 
 def _class_key(info: WorkloadInfo, request: EffectiveRequest, in_front: Finding | None) -> object:

@@ -15,6 +15,7 @@ from ...model.config import KueueConfig
 from ...model.queues import ClusterQueue, LocalQueue
 from ...model.steps import Steps, collect, sorted_in_steps
 from ...scheduler.ordering import QueueOrder
+from ...scheduler.rules import Rule, Rules
 from .workload import WorkloadInfo
 
 _NO_POSITION = 2**62
@@ -94,10 +95,11 @@ class _Block(NamedTuple):
 class Line:
     """The Workloads that Kueue may try in one ClusterQueue, in its order."""
 
-    def __init__(self, by_usage: UsageOrder | None, config: KueueConfig | None) -> None:
+    def __init__(self, by_usage: UsageOrder | None, config: KueueConfig | None, rules: Rules) -> None:
         self.by_usage = by_usage
         # Without the configuration, a boost on a Workload is taken as a sign that the feature is on.
-        self._boosts = config is None or dict(config.feature_gates).get("PriorityBoost", False)
+        self._boosts = config is None or Rule.PRIORITY_BOOST in rules
+        self._requeues_by_creation = config is not None and config.requeues_by_creation
         self._infos: list[WorkloadInfo] = []
         self._blocks: list[_Block] = []
 
@@ -132,7 +134,17 @@ class Line:
         priority = workload.priority or 0
         if self._boosts:
             priority += workload.priority_boost
-        return QueueOrder(usage_rank, -priority, workload.queued_at if info.submitted else math.inf)
+        return QueueOrder(usage_rank, -priority, self._queued_at(info))
+
+    def _queued_at(self, info: WorkloadInfo) -> float:
+        if not info.submitted:
+            return math.inf
+        workload = info.workload
+        if self._requeues_by_creation:
+            evicted = workload.true_condition("Evicted")
+            if evicted and evicted.reason == "PodsReadyTimeout":
+                return workload.created or 0
+        return workload.queued_at
 
     def ahead_of(self, info: WorkloadInfo) -> Iterator[WorkloadInfo]:
         """Yield those in front of a Workload that is in the line, or that would be if it were submitted."""

@@ -11,6 +11,7 @@ from ...model.queues import Flavor, FlavorResource
 from ...model.requests import Demand, demand_of
 from ...model.workload import Workload
 from ...scheduler.domains import HOSTNAME, Placement
+from ...scheduler.rules import Rule, Rules
 from ..reasons.codes import Finding
 from ..reasons.evidence import NamespaceContext
 from ..reasons.message import KueueMessage, message_on
@@ -80,7 +81,7 @@ class WorkloadInfo:
             return self.workload.user
         return self.job.user if self.job else None
 
-    def placements(self, flavors: Mapping[str, Flavor]) -> Iterator[Placement]:
+    def placements(self, flavors: Mapping[str, Flavor], rules: Rules) -> Iterator[Placement]:
         """Yield where in a topology Kueue has put its Pods."""
         admission = self.workload.admission
         if admission is None or self.demand is None:
@@ -88,7 +89,7 @@ class WorkloadInfo:
         pod_sets = {pod_set.spec.name: pod_set for pod_set in self.demand.pod_sets}
         for assigned in admission.placements:
             pod_set = pod_sets.get(assigned.pod_set)
-            if pod_set is None:
+            if pod_set is None or (not pod_set.pods and Rule.FINISHED_POD_SET_FREES_NODES in rules):
                 continue
             with_topology = (name for name in pod_set.flavors.values() if name in flavors and flavors[name].topology)
             by_hostname = assigned.levels[-1:] == (HOSTNAME,)

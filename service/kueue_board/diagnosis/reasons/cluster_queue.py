@@ -118,13 +118,14 @@ def without_cluster_queue(
     return [Finding(Cause.LOCAL_QUEUES_UNREADABLE, quote=quote)]
 
 
-def pods_ready_wait(quote: str, admitted: Iterable[Workload], all_seen: bool) -> Finding | None:
-    """Return what holds up every queue under `waitForPodsReady.blockAdmission`, given that one Workload says so.
+def pods_ready_wait(quote: str | None, admitted: Iterable[Workload], all_seen: bool) -> Finding | None:
+    """Return what holds up every queue under `waitForPodsReady.blockAdmission`.
 
-    It is None if every admitted Workload can be seen to be ready, since the message is then old.
+    `quote` is the message of a Workload that says so, if one does. It is old if every admitted Workload can be seen to
+    be ready.
     """
     starting = [workload for workload in admitted if not workload.true_condition("PodsReady")]
-    if all_seen and not starting:
+    if not starting and (all_seen or quote is None):
         return None
     first = min(starting, key=_admission_order, default=None)
     return Finding(Cause.WAITING_FOR_PODS_READY, quote=quote, other=first)

@@ -14,12 +14,13 @@ from ...model.nodes import Node
 from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, Topology
 from ...model.requests import Demand
 from ...model.view import View
-from ...scheduler.domains import HOSTNAME, FlavorTopology, is_usable
+from ...scheduler.domains import FlavorTopology, checks_each_node, is_usable
 from ...scheduler.flavors import FlavorOptions
-from ...scheduler.rules import Rules, rules_of
+from ...scheduler.rules import Rules
 from ...scheduler.topology import TopologyRoom, empty_room
 from .codes import Finding, NodeCount
 from .message import KueueMessage
+from .release import flavors_under, rules_in
 
 NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -69,23 +70,35 @@ def setup_of(view: View) -> Setup:
     for queue in view.all(kinds.CLUSTER_QUEUES):
         for group in queue.groups:
             under_quota.update(group.resources)
+    rules = rules_in(view)
+    flavors = all_of(kinds.FLAVORS)
     return Setup(
-        flavors=all_of(kinds.FLAVORS),
+        flavors=None if flavors is None else flavors_under(rules, flavors),
         topologies=all_of(kinds.TOPOLOGIES),
         checks=all_of(kinds.ADMISSION_CHECKS),
         queues_known=all_of(kinds.CLUSTER_QUEUES) is not None,
         config=view.config,
-        rules=rules_of(view.release, view.config),
+        rules=rules,
         under_quota=frozenset(under_quota),
-        room_known=view.node_usage is not None and view.knows(kinds.WORKLOADS),
+        room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),
     )
+
+
+def _all_queues_idle(view: View) -> bool:
+    """Return whether every ClusterQueue reports that it has reserved nothing, so that no Workload has a placement."""
+    if not view.knows(kinds.CLUSTER_QUEUES) or view.skipped_any(kinds.CLUSTER_QUEUES):
+        return False
+    for queue in view.all(kinds.CLUSTER_QUEUES):
+        if queue.reserved is None or any(amount != 0 for amount in queue.reserved.values()):
+            return False
+    return True
 
 
 class FlavorNodes:
     """The Nodes that a flavor's labels select."""
 
-    def __init__(self, flavor: Flavor, topology: Topology | None, nodes: list[Node]) -> None:
-        self.inputs = (flavor, topology, nodes)
+    def __init__(self, flavor: Flavor, topology: Topology | None, nodes: list[Node], rules: Rules) -> None:
+        self.inputs = (flavor, topology, nodes, rules)
         """The cache keeps it while these stay the same."""
         self.flavor = flavor
         self.nodes = nodes
@@ -96,18 +109,18 @@ class FlavorNodes:
         missing_levels = tuple(level for level in levels if any(level not in node.labels for node in nodes))
         self.count = NodeCount(len(nodes), len(labelled), missing_levels)
         self.usable = [node for node in labelled if is_usable(node)]
-        self.topology = FlavorTopology(flavor, levels, labelled) if levels and self.sized else None
+        self.topology = FlavorTopology(flavor, levels, labelled, rules) if levels and self.sized else None
         self.hidden = False
         """Pods must not be matched against the Nodes' labels and taints."""
         self.placement_hidden = False
-        """It is hidden, and Kueue does match them, since the Topology ends at single Nodes."""
-        self._ends_at_hostname = levels[-1:] == (HOSTNAME,)
+        """It is hidden, and Kueue does match them, since it places Pods Node by Node."""
+        self._checks_each_node = checks_each_node(levels, rules)
 
     def as_hidden(self) -> "FlavorNodes":
         """Return a copy that is marked as hidden."""
         hidden = copy(self)
         hidden.hidden = True
-        hidden.placement_hidden = self._ends_at_hostname
+        hidden.placement_hidden = self._checks_each_node
         return hidden
 
     @cached_property

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ...model.queues import FlavorResource
-from ...scheduler.flavors import Assignment, FlavorOptions, FlavorStep, Rejection, UndecidedError, any_assignment
+from ...scheduler.any_assignment import any_assignment
+from ...scheduler.flavors import Assignment, FlavorOptions, FlavorStep, Rejection, UndecidedError
 from ...scheduler.quota import Quantity, QuotaStatus
 from .message import FlavorComplaint
 

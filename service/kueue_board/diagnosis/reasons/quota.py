@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping
 from ...model.queues import FlavorResource
 from ...model.requests import Demand
 from ...model.workload import Workload
+from ...scheduler.any_assignment import any_assignment
 from ...scheduler.cycle import Head
 from ...scheduler.evaluate import Decision, Mode
-from ...scheduler.flavors import FlavorOptions, UndecidedError, any_assignment
+from ...scheduler.flavors import FlavorOptions, UndecidedError
+from ...scheduler.snapshot import CohortSnapshot
 from . import topology
 from .codes import Cause, Finding, Reason
 from .evidence import QuotaEvidence
@@ -46,6 +48,9 @@ def _unsuitable_flavors(evidence: QuotaEvidence) -> tuple[Finding, ...]:
             findings.append(Finding(Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED, uncovered))
     if any(not step.flavors for step in options.steps):
         findings.append(Finding(Cause.NO_MATCHING_FLAVOR))
+    refusal = topology.without_one_topology(evidence)
+    if refusal:
+        findings.append(refusal)
     return tuple(findings)
 
 
@@ -72,15 +77,13 @@ def _too_large(evidence: QuotaEvidence) -> Finding | None:
         return Finding(Cause.TOO_MANY_FLAVOR_CHOICES, quote=evidence.quote)
 
 
-def at_present_usage(
-    decision: Decision, evidence: QuotaEvidence, available: Callable[[FlavorResource], int]
-) -> tuple[Finding, ...]:
+def at_present_usage(decision: Decision, evidence: QuotaEvidence, snapshot: CohortSnapshot) -> tuple[Finding, ...]:
     """Return the findings that follow from the scheduler's decision on what is free now, without preemption."""
     if decision.unplaced:
-        return (topology.no_room(evidence, decision.unplaced.flavor),)
+        return (topology.unplaced(evidence, snapshot.rooms[decision.unplaced.flavor]),)
     placement = topology.beyond_the_scheduler(evidence)
     if decision.mode is not Mode.FIT:
-        if len(evidence.options.steps) > 1 and _all_quota_is_free(evidence, available):
+        if len(evidence.options.steps) > 1 and _all_quota_is_free(evidence, snapshot.available(evidence.queue.name)):
             # Some assignment fits, but Kueue picks for one pod set at a time. There is no quota to wait for.
             return (Finding(Cause.FLAVOR_CHOICE_DOES_NOT_FIT, quote=evidence.quote),)
         return (_QUOTA_IN_USE, *placement)
@@ -130,7 +133,7 @@ def still_short(findings: tuple[Finding, ...], demand: Demand | None, free: Mapp
     """Return whether a request that was short of quota plainly still is. That spares evaluating a backlog."""
     if not findings or findings[0] is not _QUOTA_IN_USE or demand is None:
         return False
-    if any(pod_set.spec.min_pods for pod_set in demand.pod_sets):
+    if any(pod_set.spec.min_pods is not None for pod_set in demand.pod_sets):
         return False  # Partial admission may let it in with less.
     return any(amount > free.get(resource, amount) for resource, amount in demand.totals.items())
 

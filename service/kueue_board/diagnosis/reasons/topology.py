@@ -2,9 +2,12 @@
 
 import re
 
-from ...scheduler.flavors import FlavorStep, any_assignment
+from ...scheduler.any_assignment import any_assignment
+from ...scheduler.flavors import FlavorStep
+from ...scheduler.topology import TopologyRoom
 from .codes import Cause, Finding, Reason
 from .evidence import QuotaEvidence
+from .release import older_release_may_place
 
 _ONLY_ABOUT_ROOM = re.compile(r"allows? to fit|no topology domains at level")
 
@@ -14,8 +17,31 @@ def too_small(evidence: QuotaEvidence) -> Finding | None:
     if not evidence.nodes:
         return None
     steps = (_with_large_enough_flavors(evidence, step) for step in evidence.options.least.steps)
-    if any_assignment(steps, evidence.potential_available) is None:
-        return Finding(Cause.TOPOLOGY_TOO_SMALL)
+    if any_assignment(steps, evidence.potential_available) is not None:
+        return None
+    return _depends_on_release(evidence) or Finding(Cause.TOPOLOGY_TOO_SMALL)
+
+
+def without_one_topology(evidence: QuotaEvidence) -> Finding | None:
+    """Return a finding for a pod set that must be placed, and gets no flavor with a Topology or several."""
+    refusal = next(iter(evidence.options.least.refusals), None)
+    if refusal is None:
+        return None
+    cause = Cause.SEVERAL_TOPOLOGY_FLAVORS if refusal.groups else Cause.NO_TOPOLOGY_FLAVOR
+    return Finding(cause, (refusal.pod_set,), quote=evidence.quote)
+
+
+def unplaced(evidence: QuotaEvidence, room: TopologyRoom) -> Finding:
+    """Return the finding for Pods that the scheduler could not place in this room."""
+    return _depends_on_release(evidence, room) or no_room(evidence, room.topology.flavor.name)
+
+
+def _depends_on_release(evidence: QuotaEvidence, room: TopologyRoom | None = None) -> Finding | None:
+    """Return a finding if only some of the releases that may be running lack room, and Kueue has not spoken."""
+    if evidence.message and evidence.message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED:
+        return None
+    if older_release_may_place(evidence.options, room):
+        return Finding(Cause.RELEASE_UNKNOWN, quote=evidence.quote)
     return None
 
 

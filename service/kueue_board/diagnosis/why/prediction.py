@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ...scheduler.cycle import Cycle, run_cycle
 from ...scheduler.evaluate import Decision
-from ...scheduler.flavors import UndecidedError
+from ...scheduler.flavors import UndecidedError, options_for
 from ...scheduler.ordering import Request
 from ...scheduler.preemption import Victim, may_preempt
 from ...scheduler.snapshot import Budget, CohortSnapshot
@@ -28,7 +28,7 @@ class Prediction(NamedTuple):
     """What Kueue would do with a Workload."""
 
     outcome: Outcome
-    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken", "returns"] = ""
+    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken", "returns", "release"] = ""
     """Why it is unknown, or why it waits though it fits."""
     decision: Decision | None = None
     """Its admission."""
@@ -61,7 +61,7 @@ def predict(
     if obstacles:
         return Prediction("waits")
     try:
-        return _play(cluster, snapshot.copy(budget), info, all_evictions)
+        return _play_each_release(cluster, snapshot, info, budget, all_evictions)
     except UndecidedError:
         return Prediction("unknown", "budget")
 
@@ -77,6 +77,33 @@ def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: Wo
             snapshot.enqueue(request)
     cycles = cycles_after_edit(cluster, snapshot, edited=snapshot.tree.members)
     return _follow_to_the_end(cluster, snapshot, info, _without_pauses(cycles))
+
+
+def _play_each_release(
+    cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, budget: Budget, all_evictions: bool
+) -> Prediction:
+    """Return the prediction on which all releases that may be running agree, or else an unknown one.
+
+    A release is passed over if it has, of the rules that mattered, the same as one that was played.
+    """
+    newest = snapshot.under(snapshot.rules, budget)
+    prediction = _play(cluster, newest, info, all_evictions)
+    played = [newest]
+    for rules in snapshot.rules.alternatives:
+        if any(earlier.consulted.isdisjoint(earlier.rules.on ^ rules.on) for earlier in played):
+            continue
+        played.append(snapshot.under(rules, budget))
+        if _effects(_play(cluster, played[-1], info, all_evictions)) != _effects(prediction):
+            return Prediction("unknown", "release")
+    return prediction
+
+
+def _effects(prediction: Prediction) -> object:
+    """Return what is told of a prediction: its outcome, and for an admission the victims, flavors and size."""
+    if not prediction.admitted or prediction.decision is None:
+        return prediction.outcome
+    victims = {victim.workload.request.subject for victim in prediction.victims}
+    return prediction.outcome, victims, prediction.decision.flavors, prediction.decision.usage
 
 
 def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, all_evictions: bool) -> Prediction:
@@ -170,8 +197,19 @@ def _admission(cluster: ClusterState, decision: Decision, victims: Iterable[Vict
     """
     if placement_is_open(cluster, decision):
         return Prediction("unknown", "topology", decision)
+    if not _allowed_in_every_release(decision):
+        return Prediction("unknown", "release")
     evicted = tuple(victim for victim in dict.fromkeys(victims) if _has_quota_in_cluster(victim))
     return Prediction("preempts" if evicted else "starts", decision=decision, victims=evicted)
+
+
+def _allowed_in_every_release(decision: Decision) -> bool:
+    """Return whether the oldest release that may be running would let the pod sets use these flavors too."""
+    options = decision.options
+    assert options
+    if not options.layout.rules.unknown:
+        return True
+    return options_for(options.pod_sets, options.layout.oldest(), options.known).allows(decision.flavors)
 
 
 def _follow_to_the_end(

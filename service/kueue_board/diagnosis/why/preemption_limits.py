@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ...scheduler.evaluate import evaluate
+from ...scheduler.fungibility import fungibility_of
 from ...scheduler.ordering import Request
 from ...scheduler.preemption import allowed_by
 from ...scheduler.snapshot import Admitted, CohortSnapshot
@@ -25,7 +26,7 @@ PreemptionLimit = Literal[
 def preemption_limits(snapshot: CohortSnapshot, request: Request, short: FitRow) -> list[PreemptionLimit]:
     """Return one limit for its own queue and one for the cohort, each only where there is anybody to preempt."""
     queue = snapshot.tree.members[request.queue]
-    if queue.prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
+    if fungibility_of(snapshot, queue.name).prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
         return ["preference"]
     holders = [admitted for admitted in snapshot.candidates() if admitted.usage.get(short.pair)]
     own = [admitted for admitted in holders if admitted.request.queue == queue.name]

@@ -9,8 +9,7 @@ from ...diagnosis.cache.cluster_queue import QueueState
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource, LocalQueue
-from ...scheduler.cohort_limit import most_reserved
-from ...scheduler.quota import CohortTree, QuotaStatus
+from ...scheduler.quota import CohortTree, QuotaStatus, most_reserved
 from ...scope import ScopedState
 from ..declare import ACTIVE_TONES, Column, Columns, Display, Link, Query, Table
 from .counts import Counts, counts_in, demand_for
