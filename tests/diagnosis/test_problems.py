@@ -17,6 +17,8 @@ from tests.support.setups import GPU, configuration, kueue_object, node, topolog
 RECLAIMS = {"reclaimWithinCohort": "Any"}
 PROVISIONING = kueue_object("AdmissionCheck", "scale-up", controllerName="kueue.x-k8s.io/provisioning-request")
 
+PROVISIONING_CONFIG = kueue_object("ProvisioningRequestConfig", "spot", provisioningClassName="any")
+
 
 def queue(name="new", quota=0, in_flavor="f", **spec):
     return cluster_queue(name, {in_flavor: {GPU: quota}}, **{"cohortName": "research", "preemption": RECLAIMS, **spec})
@@ -24,6 +26,11 @@ def queue(name="new", quota=0, in_flavor="f", **spec):
 
 def checks(*names, **more):
     return {"admissionChecksStrategy": {"admissionChecks": [{"name": name, **more} for name in names]}}
+
+
+def provisioning(config):
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": config}
+    return kueue_object("AdmissionCheck", "new", **PROVISIONING["spec"], parameters=parameters)
 
 
 def inactive(item, reason="Broken"):
@@ -89,6 +96,13 @@ FAULTS = [
         "error AdmissionChecksConflict new",
         "only some flavors",
     ),
+    (
+        [PROVISIONING_CONFIG, provisioning("spott"), queue(**checks("new"))],
+        "error ProvisioningConfigMissing new",
+        "spot?",
+    ),
+    ([queue("sibling", 8, namespaceSelector=None)], "warning NoNamespaceSelector sibling", "no namespace"),
+    ([queue("sibling", 8, **checks("x"))], "warning AdmissionCheckMissing sibling", "does not exist"),
     ([multikueue("new", {})[0], queue(**checks("new"))], "error MultiKueueConfigMissing new", "new-config"),
     ([*multikueue("new", {"west": None})[:2], queue(**checks("new"))], "error WorkerClusterMissing new-config", "west"),
     (
@@ -174,7 +188,8 @@ def test_a_sound_setup_has_none(added):
 def test_every_code_is_tried_and_has_a_line_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/problems.md").read_text()
     assert sorted(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == sorted(ProblemCode)
-    assert {problem.split()[1] for _, problem, _ in FAULTS} == set(ProblemCode) - {ProblemCode.KUEUE_NOT_WORKING}
+    tried_elsewhere = {ProblemCode.KUEUE_NOT_WORKING, ProblemCode.DEFINED_TWICE}
+    assert {problem.split()[1] for _, problem, _ in FAULTS} == set(ProblemCode) - tried_elsewhere
 
 
 @pytest.mark.parametrize("kind", [*SETUP_KINDS, kinds.NODES, kinds.NAMESPACES, kinds.CONFIG], ids=lambda k: k.source)
@@ -188,6 +203,8 @@ def test_a_kind_that_cannot_be_read_is_mentioned_and_not_missing(kind):
         queue("sibling", (0, 8), cohortName="pool"),
         queue("cq", 8, cohortName="pool", namespaceSelector=selector),
         queue("remote", 8, cohortName=None, **checks("dispatch")),
+        PROVISIONING_CONFIG,
+        provisioning("spot"),
         queue("weighted", cohortName="pool", fairSharing={"weight": 2}),
         configuration(fairSharing={}),
     ]

@@ -10,6 +10,7 @@ from .fields import Json, Reading, child
 from .multikueue import read_worker_cluster, read_worker_group
 from .owner_kinds import OWNER_KINDS, OwnerObject
 from .pending import VISIBILITY_GROUP, PendingItem
+from .provisioning import read_provisioning_config
 from .workload import Workload
 from .workload_reader import read_workload
 
@@ -195,6 +196,14 @@ KUEUE_LEASE = Kind(
     add_on=True,
     saved_paths=kueue_manager.LEASE_PATHS,
 )
+PROVISIONING_CONFIGS = Kind(
+    "provisioningrequestconfigs",
+    "ProvisioningRequestConfig",
+    KUEUE_GROUP,
+    read_provisioning_config,
+    add_on=True,
+    saved_paths=(("metadata", "name"),),
+)
 WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
 WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
 # A snapshot keeps only what is read of these: their specs hold commands, environments and whole objects,
@@ -232,6 +241,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     EVENTS,
     EVICTION_EVENTS,
     NODES,
+    PROVISIONING_CONFIGS,
     WORKER_CLUSTERS,
     WORKER_GROUPS,
     *OWNERS,

@@ -93,9 +93,30 @@ def _unreadable(problem: Problem, _: ScopedState) -> Words:
 
 
 def _invalid_spec(problem: Problem, _: ScopedState) -> Words:
+    if problem.refusal:
+        fault = f"{problem.refusal.field} {problem.refusal.fault}"
+        if problem.severity == "error":
+            return Words(f"The API server would refuse {_object(problem)}: {fault}.", problem.refusal.action)
+        return Words(
+            f"{_object(problem)} was saved from a cluster, but in Kueue 0.19 {fault}.",
+            f"{problem.refusal.action} If it has not been edited, its release of Kueue allows that.",
+        )
     template, action = _INVALID_SPECS[problem.cause]
     fault = template.format(names=listing(problem.names))
     return Words(f"Kueue would refuse {_object(problem)}: {fault}.", action)
+
+
+def _defined_twice(problem: Problem, scoped: ScopedState) -> Words:
+    files = listing(problem.names) if scoped.sees_all else "the files"
+    if problem.cause == "patch":
+        return Words(
+            f"{_object(problem)} is patched by {files}, and was checked without that.",
+            "Check each overlay as kustomize build renders it.",
+        )
+    return Words(
+        f"{_object(problem)} is defined in different ways in {files}, and only the last was checked.",
+        "Keep one definition. If they are for different clusters, check the files of each by themselves, rendered.",
+    )
 
 
 def _cluster_queue_missing(problem: Problem, scoped: ScopedState) -> Words:
@@ -155,6 +176,16 @@ def _topology_missing(problem: Problem, _: ScopedState) -> Words:
 
 def _multikueue_config_missing(problem: Problem, _: ScopedState) -> Words:
     return _missing(problem, "MultiKueueConfig", "a ClusterQueue with this check admits nothing", problem.similar)
+
+
+def _provisioning_config_missing(problem: Problem, _: ScopedState) -> Words:
+    effect = "a ClusterQueue with this check admits nothing"
+    if not problem.names:
+        return Words(
+            f"{_object(problem)} names no ProvisioningRequestConfig, so {effect}.",
+            "Set its parameters to one: the apiGroup kueue.x-k8s.io, that kind, and its name.",
+        )
+    return _missing(problem, "ProvisioningRequestConfig", effect, problem.similar)
 
 
 def _worker_cluster_missing(problem: Problem, _: ScopedState) -> Words:
@@ -294,6 +325,7 @@ SENTENCES: dict[ProblemCode, Callable[[Problem, ScopedState], Words]] = {
     ProblemCode.CLUSTER_QUEUE_INACTIVE: _cluster_queue_inactive,
     ProblemCode.CLUSTER_QUEUE_MISSING: _cluster_queue_missing,
     ProblemCode.COHORT_CYCLE: _cohort_cycle,
+    ProblemCode.DEFINED_TWICE: _defined_twice,
     ProblemCode.FLAVOR_HAS_NO_NODES: _flavor_has_no_nodes,
     ProblemCode.FLAVOR_MISSING: _flavor_missing,
     ProblemCode.INVALID_SPEC: _invalid_spec,
@@ -306,6 +338,7 @@ SENTENCES: dict[ProblemCode, Callable[[Problem, ScopedState], Words]] = {
     ProblemCode.NO_NAMESPACE_SELECTOR: _no_namespace_selector,
     ProblemCode.NO_QUOTA: _no_quota,
     ProblemCode.NODES_LACK_TOPOLOGY_LABEL: _nodes_lack_topology_label,
+    ProblemCode.PROVISIONING_CONFIG_MISSING: _provisioning_config_missing,
     ProblemCode.QUEUE_STOPPED: _queue_stopped,
     ProblemCode.QUOTA_EXCEEDS_NODES: _quota_exceeds_nodes,
     ProblemCode.QUOTA_EXCEEDS_SHARED_NODES: _quota_exceeds_shared_nodes,

@@ -79,6 +79,7 @@ class _Loader:
         """Take an object, a reply of the visibility API, or a List whose items have been taken."""
         if HEADER in item:
             self._headers.append(read_header(item[HEADER]))
+            self._flaws.see_snapshot()
         if item["kind"] == SUMMARY:
             self._take_summary(item)
         elif item["kind"].endswith("List") and "items" in item:

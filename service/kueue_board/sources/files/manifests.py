@@ -92,6 +92,10 @@ class FlawFinder:
         else:
             self._refused.pop(name, None)
 
+    def see_snapshot(self) -> None:
+        """Drop the refusals of the saved objects so far. They are a cluster's own, and nobody has edited them."""
+        self._refused = {name: refused for name, refused in self._refused.items() if not refused.was_stored}
+
     def see_folder(self, definitions: FolderDefinitions, unrendered: Iterable[Unrendered]) -> None:
         self._defined_twice |= definitions.conflicts()
         for path, patched in unrendered:

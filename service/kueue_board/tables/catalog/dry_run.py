@@ -1,11 +1,12 @@
 """`dry-run`: what `why` would say of a Job submitted now."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import Reason
-from ...diagnosis.reasons.evidence import NamespaceContext
+from ...diagnosis.reasons.evidence import LocalQueueSettings, NamespaceContext
 from ...diagnosis.reasons.job import no_local_queue_to_try
 from ...diagnosis.why.dry_run import Submission, dry_run
 from ...diagnosis.why.explanation import search_options
@@ -30,6 +31,9 @@ PARAMETERS = (
     Parameter("priority_class", "Its WorkloadPriorityClass."),
     *hypothetical.PARAMETERS,
 )
+_LOCAL_QUEUES_ASSUMED = (
+    "The queue's name is taken for that of a ClusterQueue, and a LocalQueue that leads to it is assumed."
+)
 _MOST_QUEUES_KEPT = 100
 """The memo bounds the number of its results and not their size."""
 
@@ -44,7 +48,20 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
     )
     if needs_options(query):
         yield from search_options(jobs)
-    return Selection(list(jobs))
+    return Selection(list(jobs), [_LOCAL_QUEUES_ASSUMED] if _assumes_local_queues(scoped) else [])
+
+
+def _assumes_local_queues(scoped: ScopedState) -> bool:
+    """Return whether the files have ClusterQueues and no LocalQueue, as where a script or a policy makes those."""
+    view = scoped.view
+    return scoped.sees_all and view.unsaved(kinds.LOCAL_QUEUES) and bool(view.of(kinds.CLUSTER_QUEUES))
+
+
+def _with_assumed_local_queues(context: NamespaceContext, scoped: ScopedState) -> NamespaceContext:
+    """Return the context with a LocalQueue for each ClusterQueue, of the same name."""
+    names = scoped.view.of(kinds.CLUSTER_QUEUES)
+    local_queues = {name: LocalQueueSettings(cluster_queue=name, stop_policy=None, inactive=None) for name in names}
+    return replace(context, local_queues=local_queues)
 
 
 def _explain(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]]:
@@ -57,6 +74,8 @@ def _explain(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]
     context = None
     if namespace and scoped.sees(namespace):
         context = scoped.cluster.namespace(namespace).context
+        if _assumes_local_queues(scoped):
+            context = _with_assumed_local_queues(context, scoped)
         local_queues = sorted(query.named("local_queue") or context.local_queues)
         if local_queues:
             return (yield from _try_queues(scoped, context, local_queues, submission))

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...diagnosis.admin.problems import find_problems
 from ...diagnosis.admin.problems.codes import Problem, ProblemCode
+from ...diagnosis.admin.problems.references import provisioning_config_of
 from ...diagnosis.cache.multikueue import groups_of
 from ...model import kinds
 from ...model.kinds import Kind
@@ -24,10 +25,12 @@ def problems_of(scoped: ScopedState) -> Steps[list[Problem]]:
 def _unchecked_kinds(view: View) -> Iterator[str]:
     """Yield the kinds that others refer to and that are not there to check against, where no other note says so."""
     queues = list(view.all(kinds.CLUSTER_QUEUES))
+    unjudged_checks = [check for check in view.all(kinds.ADMISSION_CHECKS) if check.active is None]
     referred_to: dict[Kind[Any], object] = {
         kinds.FLAVORS: queues,
         kinds.TOPOLOGIES: any(flavor.topology for flavor in view.all(kinds.FLAVORS)),
         kinds.ADMISSION_CHECKS: any(queue.checks for queue in queues),
+        kinds.PROVISIONING_CONFIGS: any(map(provisioning_config_of, unjudged_checks)),
         kinds.WORKER_GROUPS: groups_of(view, view.of(kinds.ADMISSION_CHECKS)),
         kinds.WORKER_CLUSTERS: view.of(kinds.WORKER_GROUPS),
         kinds.NAMESPACES: any(queue.namespace_selector for queue in queues),
@@ -97,6 +100,7 @@ PROBLEMS = Table(
         kinds.FLAVORS,
         kinds.TOPOLOGIES,
         kinds.ADMISSION_CHECKS,
+        kinds.PROVISIONING_CONFIGS,
         kinds.WORKER_GROUPS,
         kinds.WORKER_CLUSTERS,
         kinds.NAMESPACES,

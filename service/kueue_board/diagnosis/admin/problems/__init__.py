@@ -4,12 +4,13 @@ from ....model.steps import Steps
 from ...cache.cluster import ClusterState
 from .codes import Problem, ProblemCode
 from .kueue import kueue_problems
+from .manifests import manifest_problems
 from .nodes import node_problems
 from .quota import quota_problems
 from .references import reference_problems
 from .validation import validation_problems
 
-_RULES = (kueue_problems, validation_problems, reference_problems, quota_problems, node_problems)
+_RULES = (kueue_problems, manifest_problems, validation_problems, reference_problems, quota_problems, node_problems)
 
 
 def find_problems(cluster: ClusterState) -> Steps[list[Problem]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from ....model.api_schema import Refusal
 from ....model.queues import FlavorResource
 
 Severity = Literal["error", "warning"]
@@ -17,6 +18,7 @@ class ProblemCode(StrEnum):
     CLUSTER_QUEUE_INACTIVE = "ClusterQueueInactive"
     CLUSTER_QUEUE_MISSING = "ClusterQueueMissing"
     COHORT_CYCLE = "CohortCycle"
+    DEFINED_TWICE = "DefinedTwice"
     FLAVOR_HAS_NO_NODES = "FlavorHasNoNodes"
     FLAVOR_MISSING = "FlavorMissing"
     INVALID_SPEC = "InvalidSpec"
@@ -29,6 +31,7 @@ class ProblemCode(StrEnum):
     NO_NAMESPACE_SELECTOR = "NoNamespaceSelector"
     NO_QUOTA = "NoQuota"
     NODES_LACK_TOPOLOGY_LABEL = "NodesLackTopologyLabel"
+    PROVISIONING_CONFIG_MISSING = "ProvisioningConfigMissing"
     QUEUE_STOPPED = "QueueStopped"
     QUOTA_EXCEEDS_NODES = "QuotaExceedsNodes"
     QUOTA_EXCEEDS_SHARED_NODES = "QuotaExceedsSharedNodes"
@@ -69,6 +72,7 @@ class Problem(NamedTuple):
     nodes: tuple[str, ...] = ()
     """The Nodes at fault."""
     quote: str | None = None
+    refusal: Refusal | None = None
 
     @property
     def key(self) -> tuple[str, ...]:

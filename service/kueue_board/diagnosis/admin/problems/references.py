@@ -27,7 +27,6 @@ def reference_problems(cluster: ClusterState) -> ProblemBatches:
     for state in cluster.queues.values():
         if state.queue:
             yield rules.of_cluster_queue(state.queue, state)
-            yield rules.of_selector(state.queue, state)
     for check in view.all(kinds.ADMISSION_CHECKS):
         yield rules.of_check(check)
     yield rules.of_flavors()
@@ -52,7 +51,10 @@ class _ReferenceRules:
         self._used_checks: set[str] = set()
         self._placed_flavors: set[str] = set()
         """Those in which this cluster's Kueue places Pods. A MultiKueue manager leaves that to its workers."""
+        self._lenders = _pure_lenders(cluster)
         for queue in view.all(kinds.CLUSTER_QUEUES):
+            if queue.name in self._lenders:
+                continue
             self._used_checks.update(queue.checks)
             if not any(dispatches(view, check) for check in queue.checks):
                 self._placed_flavors.update(queue.flavors)
@@ -90,6 +92,12 @@ class _ReferenceRules:
             yield missing._replace(names=(target,))
 
     def of_cluster_queue(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
+        """Yield a queue's problems. They are warnings on one that only lends, since they keep no Job from starting."""
+        only_lends = queue.name in self._lenders
+        for problem in chain(self._of_references(queue, state), self._of_selector(queue, state)):
+            yield problem._replace(severity="warning") if only_lends else problem
+
+    def _of_references(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
         problem = partial(Problem, kind="ClusterQueue", name=queue.name)
         if queue.stop_policy:
             yield problem("warning", ProblemCode.QUEUE_STOPPED, names=(queue.stop_policy,))
@@ -106,7 +114,7 @@ class _ReferenceRules:
                 if fault.cause is Cause.CLUSTER_QUEUE_INACTIVE and fault.quote:
                     yield problem("error", ProblemCode.CLUSTER_QUEUE_INACTIVE, quote=fault.quote)
 
-    def of_selector(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
+    def _of_selector(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
         selector = queue.namespace_selector
         if selector is None:
             yield Problem("error", ProblemCode.NO_NAMESPACE_SELECTOR, "ClusterQueue", queue.name)
@@ -124,6 +132,7 @@ class _ReferenceRules:
         problem = partial(Problem, _severity(check.name in self._used_checks), kind="AdmissionCheck", name=check.name)
         configs = groups_of(self._view, [check.name])
         missing = list(self._missing(kinds.WORKER_GROUPS, problem(ProblemCode.MULTIKUEUE_CONFIG_MISSING), *configs))
+        missing += self._of_provisioning(check, problem(ProblemCode.PROVISIONING_CONFIG_MISSING))
         if missing:
             yield from missing
         elif check.active and not check.active.status:
@@ -131,6 +140,14 @@ class _ReferenceRules:
         elif check.name in self._inactive_checks:
             controllers = (check.controller,) if check.controller else ()
             yield problem(ProblemCode.ADMISSION_CHECK_INACTIVE, names=controllers)
+
+    def _of_provisioning(self, check: AdmissionCheck, problem: Problem) -> Iterator[Problem]:
+        """Yield the problem if a provisioning check lacks its ProvisioningRequestConfig."""
+        config = provisioning_config_of(check)
+        if config:
+            yield from self._missing(kinds.PROVISIONING_CONFIGS, problem, config)
+        elif check.controller == PROVISIONING and check.active is None and self._view.idle:
+            yield problem  # Where Kueue runs, it says so itself.
 
     def of_flavors(self) -> Iterator[Problem]:
         for flavor in self._view.all(kinds.FLAVORS):
@@ -154,6 +171,31 @@ class _ReferenceRules:
                 quote = worker.active.message or worker.active.reason
                 code = ProblemCode.WORKER_CLUSTER_INACTIVE
                 yield Problem("warning", code, "MultiKueueCluster", worker.name, quote=quote)
+
+
+def provisioning_config_of(check: AdmissionCheck) -> str | None:
+    """Return the name of the ProvisioningRequestConfig of a provisioning check, or None if it names none."""
+    kind, _, name = (check.parameters or "").partition("/")
+    if check.controller == PROVISIONING and kind == kinds.PROVISIONING_CONFIGS.name:
+        return name
+    return None
+
+
+def _pure_lenders(cluster: ClusterState) -> set[str]:
+    """Return the ClusterQueues that no LocalQueue leads to, and that have quota of use to one that has LocalQueues."""
+    view = cluster.view
+    if not view.knows(kinds.LOCAL_QUEUES) or any(kind is kinds.LOCAL_QUEUES for kind, _, _ in view.faults):
+        return set()
+    in_use = {local_queue.cluster_queue for local_queue in view.all(kinds.LOCAL_QUEUES)}
+    lenders = set()
+    for state in cluster.trees.values():
+        queues = state.tree.members.values()
+        wanted = {pair for queue in queues if queue.name in in_use for pair in queue.quotas}
+        for queue in queues:
+            lent = (pair for pair, quota in queue.quotas.items() if quota.nominal and quota.lending_limit != 0)
+            if queue.name not in in_use and not wanted.isdisjoint(lent):
+                lenders.add(queue.name)
+    return lenders
 
 
 def _selector_text(queue: ClusterQueue) -> str:

@@ -1,10 +1,11 @@
-"""Objects that cannot be read, or that Kueue would refuse (pkg/webhooks, and the CRDs' rules)."""
+"""Objects that cannot be read, or whose records break a rule of Kueue's. `model/api_schema` has the other rules."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ....model import kinds
 from ....model.queues import ClusterQueue, Cohort, Flavor, Quota, Topology
+from ....model.view import View
 from ....scheduler.domains import HOSTNAME
 from ...cache.cluster import ClusterState
 from .codes import Problem, ProblemBatches, ProblemCode
@@ -16,6 +17,7 @@ SETUP_KINDS = (
     kinds.FLAVORS,
     kinds.TOPOLOGIES,
     kinds.ADMISSION_CHECKS,
+    kinds.PROVISIONING_CONFIGS,
     kinds.WORKER_GROUPS,
     kinds.WORKER_CLUSTERS,
 )
@@ -30,6 +32,13 @@ def validation_problems(cluster: ClusterState) -> ProblemBatches:
         for (kind, namespace, name), fault in view.faults.items()
         if kind in SETUP_KINDS
     )
+    # The record of a refused manifest is not what was meant, so what it breaks may be no fault of its own.
+    refused = {(name.kind, name.name) for name, flaw in view.manifest_flaws.refused.items() if not flaw.was_stored}
+    for batch in _broken_rules(view):
+        yield (problem for problem in batch if (problem.kind, problem.name) not in refused)
+
+
+def _broken_rules(view: View) -> ProblemBatches:
     for queue in view.all(kinds.CLUSTER_QUEUES):
         # One that Kueue has given a status was accepted, perhaps by a release with fewer rules.
         if queue.active is None:
