@@ -18,6 +18,7 @@ rules:
       - localqueues
       - multikueueclusters
       - multikueueconfigs
+      - provisioningrequestconfigs
       - resourceflavors
       - topologies
       - workloadpriorityclasses

@@ -30,7 +30,7 @@ NAMESPACED = (
 )
 CLUSTER_SCOPED = (
     reads(KUEUE_GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies workloadpriorityclasses")
-    | reads(KUEUE_GROUP, "multikueueclusters multikueueconfigs")
+    | reads(KUEUE_GROUP, "multikueueclusters multikueueconfigs provisioningrequestconfigs")
     | reads("", "namespaces nodes")
     | {(verb, "", "configmaps:kueue-manager-config") for verb in ("get", "list", "watch")}
     | ALL_POSITIONS

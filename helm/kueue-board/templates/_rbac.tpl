@@ -43,6 +43,7 @@ cluster-objects:
     resources: [admissionchecks, clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]
     verbs: [list, watch]
   - {apiGroups: [kueue.x-k8s.io], resources: [multikueueclusters, multikueueconfigs], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [provisioningrequestconfigs], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
 configuration:
   - apiGroups: [""]
