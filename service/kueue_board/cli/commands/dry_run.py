@@ -16,7 +16,7 @@ from ..options import PATH_OR_DASH, client_options, given, option, output_option
     "--filename",
     type=PATH_OR_DASH,
     multiple=True,
-    help="Manifests of Jobs of any kind, or - for standard input. It repeats.",
+    help="Manifests of Jobs of any kind, a folder of them, or - for standard input. It repeats.",
 )
 @option("-n", "--namespace", metavar="NAME", help="Default: the manifest's, else the context's.")
 @option(

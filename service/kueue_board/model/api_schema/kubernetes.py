@@ -15,6 +15,10 @@ SHORT_NAME = Text(63, Syntax(_DNS_LABEL, f"lower-case letters, digits and '-', {
 KIND = Text(63, Syntax(r"[A-Za-z][A-Za-z0-9-]*(?<!-)", "the name of a kind"))
 LABEL_KEY = Text(317, Syntax(rf"({_DNS_SUBDOMAIN}/)?{_LABEL_WORD}", "a name such as pool or example.com/pool"))
 LABEL_VALUE = Text(63, Syntax(rf"({_LABEL_WORD})?", f"letters, digits, '-', '_' and '.', {_ENDS}"))
+NODE_LABEL_SYNTAX = Syntax(
+    rf"({_DNS_SUBDOMAIN}/)?(?![_.-])[A-Za-z0-9_.-]+(?<![_.-])", "a name such as example.com/rack"
+)
+"""That of a label's key, without the limit on its last part."""
 LABELS = MapOf(LABEL_KEY, LABEL_VALUE)
 
 _ANNOTATION_KEY = Text(317, Syntax(rf"(?i)({_DNS_SUBDOMAIN}/)?{_LABEL_WORD}", "a name such as example.com/owner"))
@@ -69,7 +73,7 @@ TAINT = Fields(
 )
 TOLERATION = Fields(
     Rule(
-        lambda toleration: not toleration.get("key") and toleration.get("operator") != "Exists",
+        lambda toleration: "key" not in toleration and toleration.get("operator") != "Exists",
         "has no key",
         "Add one, or set operator to Exists.",
     ),
@@ -85,7 +89,7 @@ TOLERATION = Fields(
     ),
     key=Text(317, Syntax(rf"(({_DNS_SUBDOMAIN}/)?{_LABEL_WORD})?", "a name such as pool or example.com/pool")),
     operator=OneOf("Equal", "Exists"),
-    value=LABEL_VALUE,
+    value=Text(),
     effect=OneOf(*_EFFECTS),
     tolerationSeconds=Integer(64),
 )

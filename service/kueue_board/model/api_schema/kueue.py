@@ -15,6 +15,7 @@ from .kubernetes import (
     METADATA,
     NAME,
     NAMESPACED_METADATA,
+    NODE_LABEL_SYNTAX,
     SHORT_NAME,
     TAINT,
     TOLERATION,
@@ -159,13 +160,22 @@ _COHORT = Fields(
     parentName=NAME, parent=Elsewhere("Write parentName."), resourceGroups=_COHORT_GROUPS, fairSharing=_FAIR_SHARING
 )
 _COHORT_V1ALPHA1 = _COHORT.but(parent=NAME, parentName=Elsewhere("Write parent."))
+
+
+def _has_only_null_labels(flavor: Json) -> bool:
+    """Return whether a flavor with a topology has labels, all of which the API server drops."""
+    return "topologyName" in flavor and set(flavor.get("nodeLabels", {}).values()) == {None}
+
+
 _FLAVOR = Fields(
+    Rule(_has_only_null_labels, "names a Topology, and its nodeLabels have no values", "Give them values."),
     nodeLabels=MapOf(LABEL_KEY, LABEL_VALUE, most=8),
     nodeTaints=ListOf(TAINT, most=8, identity=lambda taint: f"{taint['key']}:{taint['effect']}"),
     tolerations=ListOf(TOLERATION, most=8),
     topologyName=NAME,
 )
-_TOPOLOGY = Fields(levels=Required(ListOf(Fields(nodeLabel=Required(LABEL_KEY)), most=16, may_be_empty=False)))
+_LEVEL = Fields(nodeLabel=Required(Text(316, NODE_LABEL_SYNTAX)))
+_TOPOLOGY = Fields(levels=Required(ListOf(_LEVEL, most=16, may_be_empty=False)))
 
 # Admission checks, and their parameters
 
@@ -177,7 +187,8 @@ _ADMISSION_CHECK = Fields(
 _ADMISSION_CHECK_V1BETA1 = _ADMISSION_CHECK.but(controllerName=Required(Text()), retryDelayMinutes=Integer(64))
 
 _SELECTOR_UPDATE = Fields(
-    key=Required(LABEL_KEY), valueFromProvisioningClassDetail=Required(Text(32_768, may_be_empty=False))
+    key=Required(Text(317, NODE_LABEL_SYNTAX)),
+    valueFromProvisioningClassDetail=Required(Text(32_768, may_be_empty=False)),
 )
 _PROVISIONING = Fields(
     provisioningClassName=Required(NAME),

@@ -52,9 +52,9 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
 
 
 def _assumes_local_queues(scoped: ScopedState) -> bool:
-    """Return whether the files have ClusterQueues and no LocalQueue, as where a script or a policy makes those."""
+    """Return whether the files are manifests without a LocalQueue, as where a script or a policy makes those."""
     view = scoped.view
-    return scoped.sees_all and view.unsaved(kinds.LOCAL_QUEUES) and bool(view.of(kinds.CLUSTER_QUEUES))
+    return scoped.sees_all and view.idle and view.unsaved(kinds.LOCAL_QUEUES)
 
 
 def _with_assumed_local_queues(context: NamespaceContext, scoped: ScopedState) -> NamespaceContext:
