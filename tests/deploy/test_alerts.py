@@ -233,7 +233,7 @@ def test_kueue_not_working_fires_at_once_and_even_if_it_has_made_every_replica_s
         *series("kueue_working", 1, ["b"], cluster="says-the-stale-one"),
     ]
     stale, recovers = {"cluster": "all-stale"}, {"cluster": "recovers"}
-    check("KueueNotWorking", inputs, {2: [stale], 3: [stale, recovers], 5: [stale]})
+    check("KueueNotWorking", inputs, {1: [stale], 2: [stale, recovers], 5: [stale]})
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,7 @@ NOT_WORKING = {
     "no Pod is ready": (lambda: [kueue_pod(ready=False, since=91)], f"Pod {POD} has not been ready"),
     "a crash loop": (lambda: [kueue_pod(False, 5, waiting="CrashLoopBackOff", restarts=4)], "4 restarts"),
     "nobody renews the Lease": (lambda: [lease(renewed=91)], "Lease was last renewed"),
+    "scaled to zero": (lambda: [kueue_pod(deletionTimestamp=ago(99)), lease(91, "")], "No Pod of its controller"),
     "a long Lease of a dead holder": (lambda: [kueue_pod(), lease(200, "gone_1", 3600)], "held by gone_1"),
     "a stranger holds the Lease": (lambda: [kueue_pod(), lease(holder="laptop_1"), job("a")], "none of its Pods"),
     "Jobs get no Workload": (lambda: [job("a"), job("b", namespace="other")], "no Workload for 2 Jobs"),

@@ -17,7 +17,7 @@ groups:
             )
             or min by (cluster) (kueue_board_kueue_working)
           ) == 0
-        for: 30s
+        for: 0s # The metric has already waited for longer than a restart takes.
         labels:
           severity: critical
         annotations:

@@ -114,7 +114,7 @@ def judge(signs: KueueSigns, last_work: int) -> KueueHealth:
     return KueueHealth(
         working=False,
         unready_pods=unready_pods,
-        has_no_pods=signs.pods is not None and not _live_pods(signs),
+        has_no_pods=_has_no_pods(signs),
         expired_lease=expired_lease,
         foreign_lease=foreign_lease,
         visibility_silent=signs.visibility_answers is False,
@@ -138,6 +138,12 @@ def _shows_life(signs: KueueSigns, last_work: int) -> bool:
 
 def _live_pods(signs: KueueSigns) -> list[KueuePod]:
     return [pod for pod in signs.pods or () if not pod.terminating and pod.phase not in ("Succeeded", "Failed")]
+
+
+def _has_no_pods(signs: KueueSigns) -> bool:
+    """Return whether Kueue has no Pod. If it shows that it runs, its Pods are only elsewhere or labelled otherwise."""
+    runs = signs.visibility_answers or _is_renewed(signs)
+    return signs.pods is not None and not _live_pods(signs) and not runs
 
 
 def _unready_pods(signs: KueueSigns) -> list[KueuePod]:
