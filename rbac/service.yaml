@@ -32,6 +32,16 @@ rules:
   - apiGroups: [""]
     resources: [limitranges, namespaces, nodes]
     verbs: [list, watch]
+  # A new Job's priority, its Pods' overhead, and the name that its devices count under.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
   # Jobs that never got a Workload.
   - apiGroups: [batch]
     resources: [jobs]

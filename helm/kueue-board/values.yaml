@@ -72,6 +72,8 @@ config:
   # Kueue's namespace, which must exist: the rights to its ConfigMap, Lease and Pods are then Roles there. Empty means
   # kueue-system, and rights to the ConfigMap and the Lease by name in any namespace.
   kueueNamespace: ""
+  # Kueue's release, such as "0.19.2", in quotes. Empty means what its Pods, its ConfigMap or its API show.
+  kueueVersion: ""
   logLevel: info
   # "::" on an IPv6 cluster.
   host: 0.0.0.0

@@ -3,36 +3,17 @@
 import json
 
 import pytest
-import yaml
 
 from kueue_board.model.errors import MalformedError
 from kueue_board.model.release_evidence import parse_release
 from kueue_board.model.store import Store
 from kueue_board.sources.files.loader import load_documents
 from kueue_board.sources.snapshot_format import HEADER, write_header
+from tests.support.kueue_objects import config_map, manager
 from tests.support.scenes import Scene, cluster_queue, flavor, local_queue
 from tests.support.service import run_cli
 
 QUEUES = [flavor(), cluster_queue("cq", {"f": {"cpu": 9}}), local_queue()]
-VERSION_LABEL = "app.kubernetes.io/version"
-
-
-def manager(image="example.org:5000/kueue/kueue:v0.18.3", args=(), name="a", label=None, ready="True"):
-    meta = {"name": f"kueue-controller-manager-{name}", "namespace": "kueue-system", "labels": {VERSION_LABEL: label}}
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": meta,
-        "spec": {"containers": [{"name": "manager", "image": image, "args": list(args)}]},
-        "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": ready}]},
-    }
-
-
-def config_map(label=None, **settings):
-    document = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration", **settings}
-    meta = {"name": "kueue-manager-config", "namespace": "kueue-system", "labels": {VERSION_LABEL: label}}
-    data = {"controller_manager_config.yaml": yaml.safe_dump(document)}
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "data": data}
 
 
 def stored(*objects, stated=None):

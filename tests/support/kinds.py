@@ -3,6 +3,8 @@
 from kueue_board.model.kinds import ALL
 
 ADD_ONS = {kind.source: kind for kind in ALL if kind.add_on}
+_BUILT_IN = ("priorityclasses", "runtimeclasses", "deviceclasses")
+_CUSTOM_ADD_ONS = ADD_ONS.keys() - _BUILT_IN
 KUEUE_GROUP = "kueue.x-k8s.io"
 VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
 KUEUE_KINDS = (
@@ -37,7 +39,7 @@ def object_path(item: dict) -> str:
 
 
 def etcd_key(item: dict) -> str:
-    custom = item["apiVersion"].startswith(f"{KUEUE_GROUP}/") or plural(item["kind"]) in ADD_ONS
+    custom = item["apiVersion"].startswith(f"{KUEUE_GROUP}/") or plural(item["kind"]) in _CUSTOM_ADD_ONS
     group = f"{item['apiVersion'].partition('/')[0]}/" if custom else ""
     folder = "minions" if item["kind"] == "Node" else plural(item["kind"])
     meta = item["metadata"]
@@ -54,7 +56,7 @@ def kueue_api_version(release: str, kind: str = "Workload") -> str:
 
 def add_on_crds(objects: list[dict]) -> list[dict]:
     """For the kinds among these objects that not every cluster has."""
-    found = {ADD_ONS[name]: item["apiVersion"] for item in objects if (name := plural(item["kind"])) in ADD_ONS}
+    found = {ADD_ONS[name]: item["apiVersion"] for item in objects if (name := plural(item["kind"])) in _CUSTOM_ADD_ONS}
     return [
         crd(kind.name, version.partition("/")[2], group=kind.group, namespaced=kind.namespaced)
         for kind, version in found.items()

@@ -70,6 +70,9 @@ spec:
             {{- with .Values.config.kueueNamespace }}
             - --kueue-namespace={{ . }}
             {{- end }}
+            {{- with .Values.config.kueueVersion }}
+            - --kueue-version={{ . }}
+            {{- end }}
             {{- with .Values.config.kueueConfigMap }}
             - --kueue-config-map={{ . }}
             {{- end }}

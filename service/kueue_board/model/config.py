@@ -65,6 +65,11 @@ class KueueConfig(NamedTuple):
     """A Workload whose Pods were not ready in time keeps its place in the queue."""
     feature_gates: tuple[tuple[str, bool], ...] = ()
     """Only those that are set. `View.config` adds those of Kueue's command line."""
+    transforms_excluded: bool = False
+    """An excluded resource still feeds the transformations. The release decides it, and `counting_config` sets it."""
+    device_resources: tuple[tuple[str, str], ...] | None = ()
+    """Each extended resource that a DeviceClass backs, with the resource that it counts as; None if that is unknown.
+    `counting_config` sets it too."""
     leader_lease: str | None = LEASE_NAME
     """None where leader election is off."""
 

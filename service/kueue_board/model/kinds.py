@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import bound_pods, config, core, kueue_manager, nodes, queues, schemas
+from . import bound_pods, config, core, kueue_manager, nodes, pod_classes, queues, schemas
 from .errors import MalformedError
 from .fields import Json, Reading, child
 from .multikueue import read_worker_cluster, read_worker_group
@@ -23,6 +23,9 @@ _TITLES = {
     "workloadpriorityclasses": "WorkloadPriorityClasses",
     "pendingpods": "Pending Pods without Kueue's labels",
     "jobpods": "Jobs' Pods without Kueue's labels",
+    "priorityclasses": "PriorityClasses",
+    "runtimeclasses": "RuntimeClasses",
+    "deviceclasses": "DeviceClasses",
     "boundpods": "Pods on Nodes",
     "configuration": "Kueue's settings",
     "kueuepods": "Kueue's own Pods",
@@ -204,6 +207,30 @@ PROVISIONING_CONFIGS = Kind(
     add_on=True,
     saved_paths=(("metadata", "name"),),
 )
+POD_PRIORITY_CLASSES = Kind(
+    "priorityclasses",
+    "PriorityClass",
+    "scheduling.k8s.io",
+    pod_classes.read_pod_priority_class,
+    add_on=True,
+    saved_paths=pod_classes.PRIORITY_CLASS_PATHS,
+)
+RUNTIME_CLASSES = Kind(
+    "runtimeclasses",
+    "RuntimeClass",
+    "node.k8s.io",
+    pod_classes.read_runtime_class,
+    add_on=True,
+    saved_paths=pod_classes.RUNTIME_CLASS_PATHS,
+)
+DEVICE_CLASSES = Kind(
+    "deviceclasses",
+    "DeviceClass",
+    "resource.k8s.io",
+    pod_classes.read_device_class,
+    add_on=True,
+    saved_paths=pod_classes.DEVICE_CLASS_PATHS,
+)
 WORKER_CLUSTERS = Kind("multikueueclusters", "MultiKueueCluster", KUEUE_GROUP, read_worker_cluster, add_on=True)
 WORKER_GROUPS = Kind("multikueueconfigs", "MultiKueueConfig", KUEUE_GROUP, read_worker_group, add_on=True)
 # A snapshot keeps only what is read of these: their specs hold commands, environments and whole objects,
@@ -242,6 +269,9 @@ WATCHED: tuple[Kind[Any], ...] = (
     EVICTION_EVENTS,
     NODES,
     PROVISIONING_CONFIGS,
+    POD_PRIORITY_CLASSES,
+    RUNTIME_CLASSES,
+    DEVICE_CLASSES,
     WORKER_CLUSTERS,
     WORKER_GROUPS,
     *OWNERS,

@@ -4,11 +4,26 @@ Sums are in nanos, and are rounded only at the end.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from .core import Limit
 from .fields import Quantities
 from .pod_set import Container
 from .quantity import to_amount
+
+
+class PodDefaults(NamedTuple):
+    """How Kueue fills in a Pod template, apart from the LimitRanges. The defaults are those of Kueue 0.19.2."""
+
+    limit_before_default: bool = False
+    """A container's own limit stands for a missing request before a LimitRange's default does, as in Kubernetes."""
+    pod_at_least_containers: bool = False
+    """The Pod's own request counts for no less than its containers'."""
+    overheads: tuple[tuple[str, Quantities], ...] = ()
+    """By RuntimeClass."""
+
+
+PLAIN_DEFAULTS = PodDefaults()
 
 
 def pod_request(containers: Iterable[Container], overhead: Quantities) -> dict[str, int]:
@@ -17,13 +32,16 @@ def pod_request(containers: Iterable[Container], overhead: Quantities) -> dict[s
     return round_to_amounts(pod_nanos(defaulted, overhead))
 
 
-def with_defaults(container: Container, limit_range_items: tuple[Limit, ...]) -> Container:
+def with_defaults(container: Container, limit_range_items: tuple[Limit, ...], limit_first: bool = False) -> Container:
     """Return the container with its defaults filled in.
 
-    A missing request is a LimitRange's default request, and only without one the container's limit.
+    A missing request is a LimitRange's default request, and only without one the container's limit. With
+    `limit_first`, the container's own limit comes before both.
     """
     requests = dict(container.requests)
     limits = dict(container.limits)
+    if limit_first:
+        requests = limits | requests
     for item in limit_range_items:
         if item.type == limit_type(container):
             limits = dict(item.default) | limits
@@ -37,10 +55,11 @@ def limit_type(container: Container) -> str:
     return "Pod" if container.role == "pod" else "Container"
 
 
-def pod_nanos(containers: list[Container], overhead: Quantities) -> dict[str, int]:
+def pod_nanos(containers: list[Container], overhead: Quantities, at_least_containers: bool = False) -> dict[str, int]:
     """Return a Pod's request: the most that its containers need at any one time, and its overhead.
 
-    The Pod's own `resources` replace the containers' for the resources that may be set there.
+    The Pod's own `resources` replace the containers' for the resources that may be set there, or with
+    `at_least_containers` only raise them.
     """
     running: dict[str, int] = {}
     init_peak: dict[str, int] = {}
@@ -58,7 +77,10 @@ def pod_nanos(containers: list[Container], overhead: Quantities) -> dict[str, in
 
     total = dict(running)
     _raise_to(total, init_peak)
-    total.update(pod_level)
+    if at_least_containers:
+        _raise_to(total, pod_level)
+    else:
+        total.update(pod_level)
     add_to(total, readable(overhead))
     return total
 

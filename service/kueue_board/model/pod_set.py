@@ -20,8 +20,8 @@ PREFERRED_TOPOLOGY = f"{_ANNOTATION_PREFIX}preferred-topology"
 UNCONSTRAINED_TOPOLOGY = f"{_ANNOTATION_PREFIX}unconstrained-topology"
 SLICE_TOPOLOGY = f"{_ANNOTATION_PREFIX}slice-required-topology"
 SLICE_CONSTRAINTS = f"{_ANNOTATION_PREFIX}slice-required-topology-constraints"
-_SLICE_SIZE = f"{_ANNOTATION_PREFIX}slice-size"
-_GROUP_NAME = f"{_ANNOTATION_PREFIX}group-name"
+SLICE_SIZE = f"{_ANNOTATION_PREFIX}slice-size"
+GROUP_NAME = f"{_ANNOTATION_PREFIX}group-name"
 
 _MOST_RECENT_SHAPES = 4096
 _recent_shapes: "WeakValueDictionary[int | None, Shape]" = WeakValueDictionary()
@@ -71,6 +71,7 @@ class PodSet(NamedTuple):
     topology: TopologyRequest | None = None
     claims: tuple[str, ...] = ()
     """The ResourceClaimTemplates or ResourceClaims that each Pod names."""
+    runtime_class: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -138,6 +139,7 @@ def read_pod_set(pod_set: Json, reading: Reading) -> PodSet:
         tolerations=read_tolerations(spec),
         topology=_read_topology(child(pod_set, "topologyRequest"), annotations, reading),
         claims=tuple(map(_claim_name, children(spec, "resourceClaims"))),
+        runtime_class=text(spec, "runtimeClassName"),
     )
 
 
@@ -170,7 +172,7 @@ def _read_topology(request: Json, annotations: Json, reading: Reading) -> Topolo
     if not request and not annotations:
         return None
     slices = _read_slices(request, annotations, reading)
-    group = text(request, "podSetGroupName") or text(annotations, _GROUP_NAME)
+    group = text(request, "podSetGroupName") or text(annotations, GROUP_NAME)
 
     required_level = text(request, "required") or text(annotations, REQUIRED_TOPOLOGY)
     if required_level:
@@ -194,7 +196,7 @@ def _read_slices(request: Json, annotations: Json, reading: Reading) -> tuple[Sl
         if layers:
             return _read_layers(layers)
         if level:
-            size = count(request, "podSetSliceSize") or count(annotations, _SLICE_SIZE) or 1
+            size = count(request, "podSetSliceSize") or count(annotations, SLICE_SIZE) or 1
             return (SliceLayer(level, size),)
         return _read_layers(_annotated_layers(annotations))
     except MalformedError as error:

@@ -12,7 +12,16 @@ from .caches import WithMemo, interned, memoized
 from .config import KueueConfig, Transformation
 from .core import Limit
 from .fields import Quantities
-from .pod_request import add_to, limit_type, pod_nanos, readable, round_to_amounts, with_defaults
+from .pod_request import (
+    PLAIN_DEFAULTS,
+    PodDefaults,
+    add_to,
+    limit_type,
+    pod_nanos,
+    readable,
+    round_to_amounts,
+    with_defaults,
+)
 from .pod_set import Container, PodSet, Shape
 from .quantity import NANO, to_amount, to_nanos
 from .workload import Workload
@@ -97,7 +106,9 @@ def _totals(pod_sets: tuple[PodSetDemand, ...]) -> Amounts:
     return totals
 
 
-def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | None:
+def demand_of(
+    workload: Workload, limits: tuple[Limit, ...] = (), defaults: PodDefaults = PLAIN_DEFAULTS
+) -> Demand | None:
     """Return a Workload's request: as admitted, else as Kueue recorded it, else from its spec and the `limits`.
 
     It is None where the spec is unknown.
@@ -106,7 +117,7 @@ def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | No
         return None
     # A finished Workload has given everything back; what it had is of more interest.
     reclaimable = () if workload.status == "finished" else workload.reclaimable
-    estimated = estimate(workload.shape, limits, reclaimable)
+    estimated = estimate(workload.shape, limits, reclaimable, defaults)
 
     if workload.admission and workload.admission.assignments and workload.status != "pending":
         return _as_admitted(estimated, workload.admission.assignments)
@@ -124,19 +135,25 @@ def demand_of(workload: Workload, limits: tuple[Limit, ...] = ()) -> Demand | No
 
 
 @memoized
-def estimate(shape: Shape, limits: tuple[Limit, ...], reclaimable: tuple[tuple[str, int], ...] = ()) -> Demand:
+def estimate(
+    shape: Shape,
+    limits: tuple[Limit, ...],
+    reclaimable: tuple[tuple[str, int], ...] = (),
+    defaults: PodDefaults = PLAIN_DEFAULTS,
+) -> Demand:
     """Return the request of pod sets by their specs and the namespace's `limits`, less the `reclaimable` Pods."""
     reclaimable_pods = dict(reclaimable)
     pod_sets = []
     unreadable: set[str] = set()
     violation = None
     for spec in shape.pod_sets:
-        containers = [with_defaults(container, limits) for container in spec.containers]
-        unreadable.update(_unreadable(spec.overhead))
+        containers = [with_defaults(container, limits, defaults.limit_before_default) for container in spec.containers]
+        overhead = spec.overhead or dict(defaults.overheads).get(spec.runtime_class or "", ())
+        unreadable.update(_unreadable(overhead))
         for container in containers:
             unreadable.update(_unreadable(container.requests))
 
-        nanos = pod_nanos(containers, spec.overhead)
+        nanos = pod_nanos(containers, overhead, defaults.pod_at_least_containers)
         if violation is None:
             violation = _first_violation(spec.name, containers, nanos, limits)
 
@@ -219,15 +236,15 @@ def _check_bounds(
 
 @interned
 def configured(demand: Demand, config: KueueConfig) -> Demand:
-    """Return an estimate after Kueue's exclusions and transformations.
+    """Return an estimate after Kueue's exclusions, transformations and device mappings.
 
     What Kueue recorded or admitted has had them, and is returned as it is.
     """
     if demand.source != "estimate":
         return demand
     rules = {rule.input: rule for rule in config.transformations}
-    pod_sets = tuple(_configured_pod_set(pod_set, config.excluded_prefixes, rules) for pod_set in demand.pod_sets)
-    unreadable = _configured_unreadable(demand.unreadable, config.excluded_prefixes, rules)
+    pod_sets = tuple(_configured_pod_set(pod_set, config, rules) for pod_set in demand.pod_sets)
+    unreadable = _configured_unreadable(demand.unreadable, config, rules)
     if pod_sets == demand.pod_sets and unreadable == demand.unreadable:
         return replace(demand)  # A copy, since the argument itself would not be interned.
 
@@ -243,38 +260,46 @@ def configured(demand: Demand, config: KueueConfig) -> Demand:
 
 
 def _configured_pod_set(
-    pod_set: PodSetDemand, excluded_prefixes: tuple[str, ...], rules: Mapping[str, Transformation]
+    pod_set: PodSetDemand, config: KueueConfig, rules: Mapping[str, Transformation]
 ) -> PodSetDemand:
-    included = {}
-    for resource, amount in pod_set.per_pod.items():
-        if not resource.startswith(excluded_prefixes):
-            included[resource] = to_nanos(resource, amount)
-    counted_per_pod = round_to_amounts(_transformed(included, rules))
-    return pod_set._replace(amounts=_multiplied(counted_per_pod, pod_set.pods))
+    requested = {resource: to_nanos(resource, amount) for resource, amount in pod_set.per_pod.items()}
+    included = {name: nanos for name, nanos in requested.items() if not name.startswith(config.excluded_prefixes)}
+    counted = _transformed(included, requested if config.transforms_excluded else included, rules)
+
+    # Devices are counted from the spec, whatever was excluded or transformed.
+    devices = [(resource, name) for resource, name in config.device_resources or () if requested.get(resource)]
+    for resource, _ in devices:
+        counted.pop(resource, None)
+    for resource, counted_as in devices:
+        add_to(counted, {counted_as: requested[resource]})
+    return pod_set._replace(amounts=_multiplied(round_to_amounts(counted), pod_set.pods))
 
 
 def _configured_unreadable(
-    unreadable: frozenset[str], excluded_prefixes: tuple[str, ...], rules: Mapping[str, Transformation]
+    unreadable: frozenset[str], config: KueueConfig, rules: Mapping[str, Transformation]
 ) -> frozenset[str]:
     """Return the resources whose totals are unknown once those in `unreadable` are excluded or transformed."""
-    included = {resource for resource in unreadable if not resource.startswith(excluded_prefixes)}
-    affected_rules = [rule for rule in rules.values() if rule.input in included or rule.multiply_by in included]
+    included = {resource for resource in unreadable if not resource.startswith(config.excluded_prefixes)}
+    inputs = unreadable if config.transforms_excluded else included
+    affected_rules = [rule for rule in rules.values() if rule.input in inputs or rule.multiply_by in inputs]
     replaced = {rule.input for rule in affected_rules if rule.replaces}
     outputs = {resource for rule in affected_rules for resource, _ in rule.outputs}
     return frozenset((included - replaced) | outputs)
 
 
-def _transformed(requests: Mapping[str, int], rules: Mapping[str, Transformation]) -> dict[str, int]:
-    """Return one Pod's requests after the transformations, in nanos."""
+def _transformed(
+    included: Mapping[str, int], inputs: Mapping[str, int], rules: Mapping[str, Transformation]
+) -> dict[str, int]:
+    """Return one Pod's `included` requests after the transformations of its `inputs`, in nanos."""
     counted = {}
     # Each product is of three values in nanos: the input, its multiplier and the output's factor.
     products: dict[str, int] = {}
-    for resource, nanos in requests.items():
+    for resource, nanos in inputs.items():
         rule = rules.get(resource)
-        if rule is None or not rule.replaces:
+        if resource in included and (rule is None or not rule.replaces):
             counted[resource] = nanos
         if rule is not None:
-            multiplier = requests.get(rule.multiply_by or "", NANO)
+            multiplier = inputs.get(rule.multiply_by or "", NANO)
             add_to(products, {output: nanos * multiplier * factor for output, factor in rule.outputs})
 
     for output, product in products.items():

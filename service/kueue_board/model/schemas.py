@@ -21,7 +21,8 @@ _METADATA = _fields(
 )
 _CONTAINERS = _list_of(_fields("resources restartPolicy"))
 _POD_SPEC = _fields(
-    "resources overhead resourceClaims nodeSelector affinity tolerations priorityClassName nodeName schedulingGates",
+    "resources overhead runtimeClassName resourceClaims "
+    "nodeSelector affinity tolerations priorityClassName nodeName schedulingGates",
     containers=_CONTAINERS,
     initContainers=_CONTAINERS,
 )

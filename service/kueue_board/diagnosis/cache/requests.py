@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...model.caches import interned
 from ...model.config import KueueConfig
 from ...model.pod_set import Shape
+from ...model.quantity import is_extended
 from ...model.queues import ClusterQueue, FlavorResource
 from ...model.requests import Demand, configured
 from ...model.steps import Steps, batches
@@ -40,6 +41,9 @@ class InferredConfig:
         """The resources that Kueue has left out while it added others."""
         self._ignores_undeclared = bool(queue and config and config.ignores_undeclared)
         """Whether Kueue passes over the resources that the queue does not cover."""
+        unread_mappings = config.device_classes if config and config.device_resources is None else ()
+        self._may_map_devices = any(counted_as in self._covered for _, counted_as in unread_mappings)
+        """Whether a DeviceClass that cannot be read may turn an extended resource into one that the queue covers."""
         self.refused: set[str | None] = set()
         """The resources for which Kueue has refused a Workload, since the queue does not cover them."""
 
@@ -118,6 +122,9 @@ class InferredConfig:
             demand = configured(demand, self._config)
         if self._excluded or self._transformed or self._ignores_undeclared:
             demand = self._corrected(demand)
+        if self._may_map_devices and demand.source == "estimate":
+            uncovered = demand.totals.keys() - self._covered - self.refused
+            demand = _without(demand, frozenset(filter(is_extended, uncovered)), True)
         return EffectiveRequest(demand, message)
 
     def _corrected(self, demand: Demand) -> Demand:

@@ -103,7 +103,7 @@ def workload_info(
     item: PendingItem | None = None,
     after_quota: Finding | None = None,
 ) -> WorkloadInfo:
-    demand = demand_of(workload, context.limits or ())
+    demand = demand_of(workload, context.limits or (), context.pod_defaults)
     message = None
     in_the_way: tuple[Finding, ...] = ()
     if after_quota is None:

@@ -31,6 +31,8 @@ def queue_faults(queue: ClusterQueue, setup: Setup, cyclic: bool) -> tuple[Findi
 
     # A fault that was looked for above, and not found, has been mended since Kueue wrote its condition.
     looked_for = ["Stopped", *(reference.stated for reference in references)]
+    if cyclic:
+        looked_for.append("CohortCycleDetected")
     condition = queue.active
     if condition and condition.status is False and condition.reason not in looked_for:
         faults.append(Finding(Cause.CLUSTER_QUEUE_INACTIVE, quote=condition.message or condition.reason))

@@ -11,6 +11,7 @@ from ...model.config import KueueConfig
 from ...model.core import Limit
 from ...model.fields import Condition
 from ...model.nodes import Node
+from ...model.pod_request import PLAIN_DEFAULTS, PodDefaults
 from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, Topology
 from ...model.requests import Demand
 from ...model.view import View
@@ -19,6 +20,7 @@ from ...scheduler.flavors import FlavorOptions
 from ...scheduler.rules import Rules
 from ...scheduler.topology import TopologyRoom, empty_room
 from .codes import Finding, NodeCount
+from .counting import counting_config
 from .message import KueueMessage
 from .release import flavors_under, rules_in
 
@@ -45,6 +47,7 @@ class NamespaceContext:
     local_queues: Mapping[str, LocalQueueSettings]
     all_local_queues_known: bool
     gpu_resources: tuple[str, ...]
+    pod_defaults: PodDefaults = PLAIN_DEFAULTS
 
 
 class Setup(NamedTuple):
@@ -77,7 +80,7 @@ def setup_of(view: View) -> Setup:
         topologies=all_of(kinds.TOPOLOGIES),
         checks=all_of(kinds.ADMISSION_CHECKS),
         queues_known=all_of(kinds.CLUSTER_QUEUES) is not None,
-        config=view.config,
+        config=counting_config(view),
         rules=rules,
         under_quota=frozenset(under_quota),
         room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),

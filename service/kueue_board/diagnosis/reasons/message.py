@@ -109,6 +109,8 @@ class KueueMessage:
     """The Workload has been edited since."""
     rejections: tuple[Rejection, ...]
     """The complaints that rule a flavor out whatever its quota."""
+    about_devices: bool = False
+    """Kueue could not count the devices that the Workload asks for."""
 
     @cached_property
     def quota_reason(self) -> Reason | None:
@@ -168,13 +170,14 @@ def parse_message(kueue_reason: str | None, text: str, outdated: bool = False) -
         complaints += [_complaint(kind, match) for match in pattern.finditer(text)]
     stated = next((reason for reason in Reason if reason == kueue_reason), None)
     obstacle = _obstacle(kueue_reason, text)
-    understood = bool(complaints or obstacle or _SAYS_NOTHING.search(text) or is_about_device_claims(text))
+    about_devices = kueue_reason == "DRAResourcesUnresolved" or is_about_device_claims(text)
+    understood = bool(complaints or obstacle or _SAYS_NOTHING.search(text) or about_devices)
     rejections = tuple(
         Rejection(complaint.flavor or "", _REJECTIONS.get(complaint.kind, "taint"))
         for complaint in complaints
         if complaint.resource is None and not outdated
     )
-    return KueueMessage(text, obstacle, tuple(complaints), stated, understood, outdated, rejections)
+    return KueueMessage(text, obstacle, tuple(complaints), stated, understood, outdated, rejections, about_devices)
 
 
 def is_about_device_claims(text: str) -> bool:

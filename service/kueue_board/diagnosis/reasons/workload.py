@@ -6,7 +6,7 @@ from ...model.requests import Demand
 from ...model.workload import Workload
 from .codes import Cause, Finding, Reason
 from .evidence import NamespaceContext
-from .message import KueueMessage, is_about_device_claims, unmapped_device_classes
+from .message import KueueMessage, unmapped_device_classes
 
 _BACKOFF_CAUSES: dict[str | None, Cause] = {
     "PodsReadyTimeout": Cause.BACKOFF_AFTER_PODS_READY_TIMEOUT,
@@ -23,7 +23,7 @@ def obstacles(
         yield _deactivated(workload)
     yield from _local_queue_faults(workload, context, message, listed)
     yield from _gates(workload, message)
-    if message and is_about_device_claims(message.text):
+    if message and message.about_devices:
         yield _refused_device_claims(message.text)
     else:
         yield from _backoff(workload)
