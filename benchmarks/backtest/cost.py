@@ -59,7 +59,7 @@ def main() -> None:
         estimates = sum(len(queue_forecast.estimates) for queue_forecast in forecaster.forecast.queues.values())
         # A copy shows the size without the tracing slowing what is timed.
         tracemalloc.start()
-        kept = pickle.loads(pickle.dumps((forecaster.forecast, forecaster.history.runs)))
+        kept = pickle.loads(pickle.dumps((forecaster.forecast, forecaster.known_runs.runs)))
         size = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         del kept

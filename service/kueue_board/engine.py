@@ -15,7 +15,7 @@ from .diagnosis.cache.cluster import ClusterState
 from .diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from .diagnosis.reasons.health import KueueHealth
 from .forecast import Forecast, Forecaster
-from .history.past import PastRecorder
+from .history.record import Record
 from .model.memo import Memo
 from .model.pacing import finish_paced, let_others_run
 from .model.steps import Steps
@@ -39,11 +39,16 @@ _log = logging.getLogger(__name__)
 class Engine:
     """Turns views of the store into the state and the forecast that tables read."""
 
-    def __init__(self, take_view: Callable[[], View], gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES) -> None:
+    def __init__(
+        self,
+        take_view: Callable[[], View],
+        gpu_resources: tuple[str, ...] = DEFAULT_GPU_RESOURCES,
+        record: Record | None = None,
+    ) -> None:
         self._take_view = take_view
         self._builder = StateBuilder(gpu_resources)
         self._forecaster = Forecaster()
-        self._recorder = PastRecorder()
+        self._record = record or Record()
         self._memo = Memo()
         self._published = asyncio.Event()
         self._forecast_share = _ShareOfCore()
@@ -57,17 +62,17 @@ class Engine:
 
     def scoped(self, scope: Scope) -> ScopedState:
         """Return the present state, as a caller with this scope may see it."""
-        return ScopedState(self.cluster, self.forecast, scope, self._recorder.past, self._memo)
+        return ScopedState(self.cluster, self.forecast, scope, self._record, self._memo)
 
     def once(self, cluster_queues: Collection[str] | None = None) -> ScopedState:
         """Return the state for a command, with the estimates of these ClusterQueues, or of all."""
-        self._forecaster.complete(self.cluster, cluster_queues)
+        self._record.learn_once(self.cluster.view)
+        self._forecaster.complete(self.cluster, cluster_queues, self._record.run_times)
         self._forget_results()
         return self.scoped(EVERYTHING)
 
     async def settle(self) -> None:
         """Make every estimate once, and then be ready. This is for a view that will never change."""
-        await finish_paced(self._recorder.observe(self.cluster.view))
         await finish_paced(self._forecaster.observe(self.cluster))
         previous = None
         while self.forecast is not previous:
@@ -93,14 +98,14 @@ class Engine:
         """Analyse a new view, and make it the present state. If that fails, the last state is marked as stale."""
         try:
             await finish_paced(self._builder.steps(self._take_view()))
-            await finish_paced(self._recorder.observe(self._builder.cluster.view))
+            await finish_paced(self._record.observe(self._builder.cluster.view))
         except Exception:
             _log.exception("The analysis failed; the last rows are kept.")
             self._replace_cluster(_marked_stale(self.cluster))
             await asyncio.sleep(_RETRY_SECONDS)
             return
         self._replace_cluster(self._builder.cluster)
-        await finish_paced(self._forecaster.observe(self.cluster))
+        await finish_paced(self._forecaster.observe(self.cluster, self._record.run_times))
 
         statuses = _source_statuses(self.cluster.view)
         if statuses and not _any_loading(statuses):

@@ -6,7 +6,7 @@ import pytest
 
 from kueue_board.engine import Engine
 from kueue_board.forecast import queue_forecast
-from kueue_board.history.history import History
+from kueue_board.forecast.known_runs import KnownRuns
 from kueue_board.scope import EVERYTHING, Scope
 from kueue_board.tables.reply import ask
 from tests.forecast.clusters import NOW
@@ -71,7 +71,7 @@ def test_a_failure_costs_the_estimates_of_its_tree_and_is_told(store, drive, cap
 def test_estimates_are_withheld_while_runs_cannot_be_noted(store, monkeypatch, caplog):
     engine = Engine(lambda: store.view(NOW))
     with monkeypatch.context() as patch:
-        patch.setattr(History, "observe", lambda history, view: 1 / 0)
+        patch.setattr(KnownRuns, "update", lambda *_: 1 / 0)
         engine.once()
         engine.once()
     assert (engine.forecast.failed(), len(caplog.records)) == (["broken", "sound"], 1)

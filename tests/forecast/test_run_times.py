@@ -4,8 +4,8 @@ from statistics import median, quantiles
 import pytest
 
 from kueue_board.forecast.evidence import gather
+from kueue_board.forecast.known_runs import KnownRuns
 from kueue_board.forecast.run_times import RunTimeDraws, RunTimeModel
-from kueue_board.history.history import History
 from kueue_board.history.runs import stem, traits_of
 from kueue_board.model.steps import finish
 from tests.forecast.clusters import NOW
@@ -15,8 +15,8 @@ def draws(cluster, name, elapsed=0, each=10):
     """For a new Job of that name, `each` run times from each of 60 futures."""
     cluster.queue()
     cluster.waiting(name)
-    cluster, history, rng = cluster.state(), History(), Random(1)
-    finish(history.observe(cluster.view))
+    cluster, history, rng = cluster.state(), KnownRuns(), Random(1)
+    finish(history.update(cluster.view, {}))
     traits = traits_of(cluster.namespace("q").infos[name].workload, None)
     sample, model = finish(gather(history, {("q", "main")}, [traits], 300)), RunTimeModel(NOW)
     finish(model.fit(sample.runs, sample.known_since, [traits]))

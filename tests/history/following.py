@@ -1,10 +1,12 @@
 """A cluster that is followed from view to view, as the server follows one."""
 
 import json
+from unittest.mock import patch
 
 from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
-from kueue_board.history.past import PastRecorder
+from kueue_board.history import record
+from kueue_board.history.record import Record, Settings
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
 from kueue_board.model.store import Store
@@ -14,17 +16,24 @@ from tests.support.job_log import START, setup, workload_at
 
 
 class Followed:
-    """Times are seconds after START."""
+    """Times are seconds after START. `history` is as `--history`, and `settings` are the record's others."""
 
-    def __init__(self, *objects, now=0, **options):
-        self.store, self._recorder, self.now = Store(("user",)), PastRecorder(**options), now
+    def __init__(self, *objects, now=0, history="none", **settings):
+        self.now = now
+        with self._clock():
+            self.record = Record(Settings(history and str(history), **{"writes": True, "server": "a"} | settings))
+        self.store = Store(("user",))
+        self.store.on_workload_deleted = self.record.note_deleted
         for kind in kinds.WATCHED:
             self.store.report(kind, state="ok", loaded=True)
         self.apply(now, *setup(), *objects)
 
+    def _clock(self):
+        return patch.object(record, "_now", lambda: START + self.now)
+
     def _look(self, now):
         self.now = now
-        finish(self._recorder.observe(self.store.view(START + now)))
+        finish(self.record.observe(self.store.view(START + now)))
 
     def wait(self, until):
         """Look often enough for it to count as watching, up to the second before."""
@@ -34,10 +43,12 @@ class Followed:
     def apply(self, now, *objects, deleted=(), watching=True):
         if watching:
             self.wait(now)
+        self.now = now
         for item in objects:
             self.store.apply(kinds.kind_of(item), json.loads(json.dumps(item)))
-        for item in deleted:
-            self.store.delete(kinds.kind_of(item), item)
+        with self._clock():
+            for item in deleted:
+                self.store.delete(kinds.kind_of(item), json.loads(json.dumps(item)))
         self._look(now)
 
     def play(self, jobs, until, kept_for=60):
@@ -50,10 +61,18 @@ class Followed:
                 self.apply(now, *([] if gone else made), deleted=made if gone else ())
         self.apply(until)
 
+    def settle(self):
+        """Wait until the last look has been written."""
+        finish(self.record.past(self.store.view(START + self.now)))
+
+    def stop(self):
+        self.settle()
+        self.record.close()
+
     def scoped(self, tenant=None):
         state = StateBuilder().analyse(self.store.view(START + self.now))
         scope = Scope(frozenset(tenant.split(","))) if tenant else EVERYTHING
-        return ScopedState(state, Forecast(), scope, self._recorder.past)
+        return ScopedState(state, Forecast(), scope, self.record)
 
     def table(self, name, tenant=None, start=None, end=None, **parameters):
         parameters |= {key: (START + at) * 1000 for key, at in (("from", start), ("to", end)) if at is not None}

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from kueue_board.history.workload_log import MOST_RUNS
+from kueue_board.history import record, writer
 from kueue_board.model import kinds
 from kueue_board.model.times import format_time
 from kueue_board.tables.errors import BadQueryError, ForbiddenError
@@ -136,12 +136,11 @@ def test_runs_between_two_looks_count_once(looks):
     assert pick(row, "runs preemptions gpu_hours preempted_gpu_hours") == pytest.approx((4, 3, 10 / 9, 2 / 3), abs=1e-6)
 
 
-def test_a_workload_that_is_preempted_without_end_keeps_its_hours_in_bounded_memory():
+def test_a_workload_that_is_preempted_without_end_keeps_every_run():
     job, followed = job_with(*((at, at + 9) for at in range(10, 1600, 20)), gpus=1), Followed()
     followed.play([job], 1650)
     assert pick(followed.rows("usage")[0], "runs gpu_hours") == (80, 0.2)
-    (log,) = followed._recorder.past.logs.values()
-    assert len(log.runs) == MOST_RUNS
+    assert len(followed.rows("runs")) == 80
 
 
 def test_a_run_counts_until_its_workload_is_deleted_or_was_last_seen():
@@ -159,7 +158,7 @@ def test_a_run_counts_until_its_workload_is_deleted_or_was_last_seen():
     followed.apply(1801, deleted=[running])
     reply = followed.table("usage", start=0)
     assert reply["rows"][0]["gpu_hours"] == 1
-    assert "Complete only since 2026-01-01T00:30:01Z" in reply["meta"]["warning"]
+    assert "Nothing was recorded from 2026-01-01T00:07:30Z to 2026-01-01T00:30:01Z" in reply["meta"]["warning"]
 
 
 def test_pods_that_have_finished_stop_counting():
@@ -192,10 +191,12 @@ def test_a_run_in_two_flavors_is_split_between_them():
     assert pick(scene.one("usage", flavor="f,h100"), "runs gpu_hours cpu_hours") == (1, 1, 2)
 
 
-def test_the_oldest_deleted_workloads_are_forgotten_and_the_warning_says_so():
+def test_the_oldest_deleted_workloads_are_forgotten_from_memory_and_the_warning_says_so(monkeypatch):
+    monkeypatch.setattr(record, "MOST_IN_MEMORY", 2)
+    monkeypatch.setattr(writer, "_PRUNE_EVERY_SECONDS", 0)
     jobs = [job_with((100 * n, 100 * n + 45), name=f"job-{n}") for n in range(1, 6)]
-    followed = Followed(most_deleted=2)
+    followed = Followed()
     followed.play(jobs, 1000)
     reply = followed.table("usage", start=0)
     assert [job.name for job in jobs if followed.rows("usage", job=job.name)] == ["job-4", "job-5"]
-    assert f"Complete only since {format_time(START + 346)}" in reply["meta"]["warning"]
+    assert f"Complete only since {format_time(START + 406)}" in reply["meta"]["warning"]

@@ -5,6 +5,7 @@ import json
 
 from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
+from kueue_board.history.record import Record
 from kueue_board.model.owner_kinds import OWNER_KINDS
 from kueue_board.model.store import Store
 from kueue_board.model.times import parse_time
@@ -38,6 +39,7 @@ class Scene:
             self.store.replace(kind, "")
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")
         self.state = StateBuilder().analyse(self.store.view(parse_time(now)))
+        self.record = Record()
 
     @classmethod
     def of(cls, recording, **options):
@@ -47,9 +49,8 @@ class Scene:
 
     def table(self, name, /, tenant=None, **parameters):
         scope = EVERYTHING if tenant is None else Scope(frozenset(tenant.split(",")))
-        reply = ask(
-            ScopedState(self.state, Forecast(), scope), name, [(key, str(value)) for key, value in parameters.items()]
-        )
+        scoped = ScopedState(self.state, Forecast(), scope, self.record)
+        reply = ask(scoped, name, [(key, str(value)) for key, value in parameters.items()])
         return json.loads(b"".join(reply.json()))
 
     def rows(self, name, /, **parameters):

@@ -50,7 +50,7 @@ def scene():
 def told(scene, scope, table, question):
     """All that the reply holds, in both formats, or the error."""
     try:
-        reply = ask(ScopedState(scene.state, Forecast(), scope), table, question.items())
+        reply = ask(ScopedState(scene.state, Forecast(), scope, scene.record), table, question.items())
         return b"".join((*reply.json(), *reply.csv())).decode()
     except TableError as error:
         return f"{error.status} {error}"

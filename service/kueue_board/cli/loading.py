@@ -15,6 +15,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ..engine import Engine
+from ..history.record import Record, Settings
 from ..model import kinds
 from ..model.errors import one_line
 from ..model.kinds import Kind
@@ -73,6 +74,11 @@ def page_counter(show: ShowProgress) -> Observer:
 def optional_sources(origin: Origin) -> OptionalSources:
     config_map = ObjectKey(origin.kueue_namespace, origin.kueue_config_map)
     return OptionalSources(origin.node_capacity, config_map)
+
+
+def stored_record(origin: Origin, credentials: Credentials) -> Record:
+    """Return the record that a service keeps of the cluster, for reading. It is opened only if it is asked about."""
+    return Record(Settings(origin.history, credentials.server))
 
 
 def view_of_files(origin: Origin) -> View:
@@ -163,7 +169,9 @@ async def follow_cluster(
         cluster = Cluster(api, store, namespaces, optional=optional_sources(origin))
         following = asyncio.create_task(cluster.follow())
         try:
-            engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
+            engine = Engine(
+                lambda: store.view(int(time.time())), origin.gpu_resources, stored_record(origin, credentials)
+            )
             await engine.run(on_loaded)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None

@@ -1,5 +1,6 @@
 """The flags that several commands share. Each has a KUEUE_BOARD_* variable."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ class Origin:
     kueue_namespace: str = "kueue-system"
     kueue_config_map: str = "kueue-manager-config"
     kueue_version: Release | None = None
+    history: str | None = None
 
     def __post_init__(self) -> None:
         if self.now is not None and not self.from_file:
@@ -106,6 +108,16 @@ def _name_of(kind: str, pattern: re.Pattern[str]) -> Callable[[click.Context, cl
         return value
 
     return check
+
+
+def _history(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    """Return `none`, a PostgreSQL URL or an absolute path. An error does not quote it, since it may hold a password."""
+    value = (value or "").strip()
+    if not value or value == "none" or value.startswith(("postgres://", "postgresql://", "postgresql+psycopg://")):
+        return value or None
+    if "://" in value or "password=" in value:
+        raise click.BadParameter("give a file's path, a URL that begins with postgresql://, or none")
+    return os.path.abspath(os.path.expanduser(value))  # noqa: PTH100, PTH111 (pathlib's raises, and keeps `..`)
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
@@ -186,6 +198,12 @@ origin_options: Callable[[Any], Any] = together(
         show_default=True,
         callback=comma_list,
         help="The resources that the gpu column adds up; * matches anything.",
+    ),
+    option(
+        "--history",
+        metavar="PATH|URL|none",
+        callback=_history,
+        help="A cluster's record of past runs: SQLite or PostgreSQL. Default: a file in your state folder.",
     ),
 )
 client_options: Callable[[Any], Any] = together(

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import click
 
 from ..engine import Engine
+from ..history.record import Record, Settings
 from ..model import kinds
 from ..model.store import Store
 from ..model.view import View
@@ -90,17 +91,24 @@ class _Analysis(NamedTuple):
     background: list[Coroutine[Any, Any, None]]
 
 
-def run_service(server: ServerOptions, origin: Origin, load_fixed_view: Callable[[], View] | None = None) -> None:
-    """Serve until interrupted: the view that `load_fixed_view` returns, or else the cluster."""
+def run_service(
+    server: ServerOptions,
+    origin: Origin,
+    load_fixed_view: Callable[[], View] | None = None,
+    history: Settings | None = None,
+) -> None:
+    """Serve until interrupted: the view that `load_fixed_view` returns, or else the cluster and its `history`."""
     set_up_logging(server.log_level, timestamps=True)
     needs_cluster = load_fixed_view is None or server.auth == "kubernetes"
     secrets = _read_secrets(server, origin, needs_cluster)
-    with listen(server.host, server.port) as listener, suppress(KeyboardInterrupt):
+    if history and secrets.credentials:
+        history = history._replace(server=secrets.credentials.server)
+    with listen(server.host, server.port) as listener, closing(Record(history)) as record, suppress(KeyboardInterrupt):
         fixed_engine = None
         if load_fixed_view:
             view = load_fixed_view()
             fixed_engine = Engine(lambda: view, origin.gpu_resources)
-        run(_serve(server, origin, listener, secrets, fixed_engine))
+        run(_serve(server, origin, listener, secrets, fixed_engine, record))
 
 
 def _read_secrets(server: ServerOptions, origin: Origin, needs_cluster: bool) -> _Secrets:
@@ -111,7 +119,12 @@ def _read_secrets(server: ServerOptions, origin: Origin, needs_cluster: bool) ->
 
 
 async def _serve(
-    server: ServerOptions, origin: Origin, listener: socket.socket, secrets: _Secrets, fixed_engine: Engine | None
+    server: ServerOptions,
+    origin: Origin,
+    listener: socket.socket,
+    secrets: _Secrets,
+    fixed_engine: Engine | None,
+    record: Record,
 ) -> None:
     async with AsyncExitStack() as stack:
         api = None
@@ -123,7 +136,7 @@ async def _serve(
             analysis = _fixed_analysis(fixed_engine)
         else:
             assert api is not None
-            analysis = _live_analysis(origin, api, progress=stack.enter_context(ExitStack()))
+            analysis = _live_analysis(origin, api, record, progress=stack.enter_context(ExitStack()))
 
         app = create_app(AppContext(analysis.engine, authority), server.hosts, server.metrics_by_user)
         click.echo(f"kueue-board is at {address_of(listener, secrets.certificate is not None)}")
@@ -150,14 +163,15 @@ def _fixed_analysis(engine: Engine) -> _Analysis:
     return _Analysis(engine, [engine.settle()])
 
 
-def _live_analysis(origin: Origin, api: Api, progress: ExitStack) -> _Analysis:
+def _live_analysis(origin: Origin, api: Api, record: Record, progress: ExitStack) -> _Analysis:
     """Prepare to follow the cluster. `progress` holds the progress line until every source has been tried."""
     store = Store(origin.user_label, stated_release=origin.kueue_version)
+    store.on_workload_deleted = record.note_deleted
     show = progress.enter_context(progress_line())
     cluster = Cluster(api, store, origin.namespaces, observer=page_counter(show), optional=optional_sources(origin))
     # Called before the engine is made, so that every source is "loading" in the first view.
     following = cluster.follow()
-    engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources)
+    engine = Engine(lambda: store.view(int(time.time())), origin.gpu_resources, record)
     return _Analysis(engine, [following, engine.run(SourceLog().note), _close_when_loaded(progress, store)])
 
 

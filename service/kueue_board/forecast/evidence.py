@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from ..history.history import History
 from ..history.runs import Family, LocalQueueKey, Run, Traits
 from ..model.steps import Steps
+from .known_runs import KnownRuns
 
 FEWEST_RUNS = 3
 _ENOUGH_OF_ITS_OWN = 40
@@ -30,7 +30,7 @@ class RunSample(NamedTuple):
 
 
 def gather(
-    history: History, queues: Collection[LocalQueueKey], asked: Collection[Traits], most: int
+    known: KnownRuns, queues: Collection[LocalQueueKey], asked: Collection[Traits], most: int
 ) -> Steps[RunSample | None]:
     """Return about `most` runs of these LocalQueues, or None if too few have finished.
 
@@ -39,10 +39,10 @@ def gather(
     families = [traits.family for traits in asked]
     own_runs: list[Run] = []
     for queue in sorted(queues, key=str):
-        own_runs += history.runs.get(queue, {}).values()
+        own_runs += known.runs.get(queue, {}).values()
     runs = yield from _sample(own_runs, families, most)
     if _count_finished(runs) < _ENOUGH_OF_ITS_OWN:
-        runs += yield from _sample_elsewhere(history, queues, families)
+        runs += yield from _sample_elsewhere(known, queues, families)
     finished = _count_finished(runs)
     if finished < FEWEST_RUNS:
         return None
@@ -54,13 +54,13 @@ def _count_finished(runs: Iterable[Run]) -> int:
 
 
 def _sample_elsewhere(
-    history: History, own_queues: Collection[LocalQueueKey], families: Iterable[Family]
+    known: KnownRuns, own_queues: Collection[LocalQueueKey], families: Iterable[Family]
 ) -> Steps[list[Run]]:
     """Return a sample of the runs in other LocalQueues whose names have the same stems."""
     stems = {stem for _, stem in families}
     namesakes = []
-    for queue in history.runs.keys() - own_queues:
-        for run in history.runs.get(queue, {}).values():
+    for queue in known.runs.keys() - own_queues:
+        for run in known.runs.get(queue, {}).values():
             _, stem = run.traits.family
             if stem in stems:
                 namesakes.append(run)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from weakref import ref
 
 from ..diagnosis.cache.cluster import ClusterState, TreeState
-from ..history.history import History
+from ..history.runs import NO_RECORDED_RUNS, RecordedRuns
 from ..model.steps import Steps, finish
 from ..scheduler.quota import TreeKey
 from .answers import FAILED, Forecast
+from .known_runs import KnownRuns
 from .queue_forecast import QueueForecast, forecast_tree
 
 _WORK_IN_ALL = 1_500_000
@@ -33,7 +34,7 @@ _NEVER = _LastSimulation(0, ())
 
 
 class Forecaster:
-    """Holds the history of runs and the latest Forecast.
+    """Holds the known runs and the latest Forecast.
 
     Run `observe` for every state, and `refresh` when there is time. One of each may be under way at once. Neither
     raises: an exception costs the estimates that it concerns, and is logged when they are first lost.
@@ -41,14 +42,14 @@ class Forecaster:
 
     def __init__(self) -> None:
         self.forecast = Forecast()
-        self.history = History()
+        self.known_runs = KnownRuns()
         self._history_failed = False
         self._last: dict[TreeKey, _LastSimulation] = {}
 
-    def observe(self, cluster: ClusterState) -> Steps[None]:
-        """Note the runs that began and ended, before their Workloads are cleaned away."""
+    def observe(self, cluster: ClusterState, recorded: RecordedRuns = NO_RECORDED_RUNS) -> Steps[None]:
+        """Take in the runs that the cluster tells of, and the `recorded` ones."""
         try:
-            yield from self.history.observe(cluster.view)
+            yield from self.known_runs.update(cluster.view, recorded)
             self._history_failed = False
         except Exception:
             if not self._history_failed:
@@ -68,9 +69,14 @@ class Forecaster:
         yield from self._simulate(cluster, min(due, key=urgency))
         return True
 
-    def complete(self, cluster: ClusterState, cluster_queues: Collection[str] | None = None) -> Forecast:
+    def complete(
+        self,
+        cluster: ClusterState,
+        cluster_queues: Collection[str] | None = None,
+        recorded: RecordedRuns = NO_RECORDED_RUNS,
+    ) -> Forecast:
         """Observe and simulate without pausing: all trees, or those that hold these queues."""
-        finish(self.observe(cluster))
+        finish(self.observe(cluster, recorded))
         for key, tree in cluster.trees.items():
             is_wanted = cluster_queues is None or not tree.quota.keys().isdisjoint(cluster_queues)
             if is_wanted and self._is_due(cluster, key):
@@ -97,7 +103,7 @@ class Forecaster:
         results = dict.fromkeys(tree.quota, QueueForecast(FAILED))
         try:
             if not self._history_failed:
-                results = yield from forecast_tree(cluster, tree, self.history, _work_for(cluster, tree), wanted)
+                results = yield from forecast_tree(cluster, tree, self.known_runs, _work_for(cluster, tree), wanted)
         except Exception:
             already_logged = tree.quota.keys() <= set(self.forecast.failed())
             if not already_logged:

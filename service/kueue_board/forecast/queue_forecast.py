@@ -12,7 +12,6 @@ from random import Random
 from typing import NamedTuple
 
 from ..diagnosis.cache.cluster import ClusterState, TreeState
-from ..history.history import History
 from ..history.runs import LocalQueueKey, Traits
 from ..model.steps import Steps
 from ..scheduler.cycle import takes_turns
@@ -21,6 +20,7 @@ from .arrivals import Stream, streams_of
 from .estimate import Basis, Estimate, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
+from .known_runs import KnownRuns
 from .run_times import RunTimeDraws, RunTimeModel
 from .scenario import Arrival, Queue, describe, rooms_of
 from .simulation import DecisionCache, Simulation
@@ -49,7 +49,7 @@ class QueueForecast(NamedTuple):
 
 
 def forecast_tree(
-    cluster: ClusterState, tree: TreeState, history: History, work: int, wanted: Collection[str] | None = None
+    cluster: ClusterState, tree: TreeState, known: KnownRuns, work: int, wanted: Collection[str] | None = None
 ) -> Steps[dict[str, QueueForecast]]:
     """Return the forecast of each ClusterQueue of a tree.
 
@@ -69,7 +69,7 @@ def forecast_tree(
     # 2. Learn run times and arrivals from the past.
     traits = _distinct_traits(queues)
     most_runs = max(work // 200, _SMALLEST_RUN_SAMPLE)
-    evidence = yield from gather(history, _local_queues(cluster, tree), traits, most_runs)
+    evidence = yield from gather(known, _local_queues(cluster, tree), traits, most_runs)
     if evidence is None:
         return _without_estimates(tree, Basis.NO_HISTORY, now)
     streams = yield from streams_of(cluster, queues)

@@ -1,218 +1,235 @@
-"""The logs of the Workloads that the cluster holds and has held since start-up, and the edits of quota."""
+"""The queries of the record, for one request. Each runs in another thread, and is waited for in steps."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from sqlalchemy import ColumnElement, Connection, Table, and_, func, null, or_, select, text, tuple_
+
 from ..model import kinds
-from ..model.core import Event, Job, Limit
-from ..model.kinds import Kind
-from ..model.queues import Quota
-from ..model.steps import Steps, batches
+from ..model.steps import Steps
 from ..model.view import View
-from ..model.workload import Workload
-from .history import job_of
-from .workload_log import WorkloadLog, deleted, log_of_job, updated, with_event
+from .coverage import FOREVER, Period, TimeRange, gaps_in, last_watched
+from .keeper import Keeper
+from .log import WorkloadLog
+from .questions import Filter, ListedRun, QuotaChange
+from .quotas import quota_changes
+from .rows import RUN_COLUMNS, load_logs, logs_where, run_from
+from .schema import LASTING_SECONDS, quotas, runs, timeline, workloads
 
-MOST_DELETED = 20_000
-"""Logs that are kept after their Workloads have gone."""
-MOST_QUOTA_CHANGES = 2_000
-JOINED_KINDS: tuple[Kind[Any], ...] = (kinds.JOBS, kinds.LOCAL_QUEUES, kinds.CLUSTER_QUEUES, kinds.LIMIT_RANGES)
-"""A log takes its user, queue, flavor or request from these, and is not made again when they arrive."""
-_LONGEST_GAP = 30
-"""Seconds without a look, after which a Workload that has vanished is counted only until the last look."""
-_NOTHING: Mapping[Any, Any] = {}
+_LAG_SECONDS = 5
+"""A period that was extended as lately as this is still going on."""
+_SEARCHED = ("namespace", "job", "workload", "user", "local_queue", "cluster_queue")
 
 
-class QuotaChange(NamedTuple):
+class Moment(NamedTuple):
+    """A second in which a Workload had a transition."""
+
     time: int
-    """When it was seen."""
-    kind: str
-    name: str
-    flavor: str
-    resource: str
-    before: Quota | None
-    after: Quota | None
+    workload_id: int
 
 
-class Past(NamedTuple):
-    """Never changed once it is made."""
+class TimelinePage(NamedTuple):
+    """Some moments, the newest first, and the logs of their Workloads by id."""
 
-    logs: Mapping[str, WorkloadLog]
-    """By the Workload's UID."""
-    quota_changes: Sequence[QuotaChange]
-    complete_since: int | None
-    """From this time on, nothing is missing. None until Workloads have been read."""
+    moments: list[Moment]
+    logs: dict[int, WorkloadLog]
 
 
-def known_until(view: View, namespace: str) -> int:
-    """Now, or when its Workloads could last be read."""
-    status = view.source_status(kinds.WORKLOADS, namespace)
-    return min(status.last_success or view.now, view.now) if status and status.state != "ok" else view.now
+class Past:
+    """A record, and what it covers as of one view."""
 
+    def __init__(self, keeper: Keeper, view: View, periods: list[Period]) -> None:
+        self.keeper = keeper
+        self._view = view
+        self._periods = periods
+        self._last_watched: dict[str, int | None] = {}
 
-def _limits(view: View, namespace: str) -> tuple[Limit, ...]:
-    ranges = view.of(kinds.LIMIT_RANGES, namespace)
-    return tuple(limit for name in sorted(ranges) for limit in ranges[name].limits)
+    # What it covers
 
+    def gaps(self, asked: TimeRange, namespaces: Iterable[str]) -> list[TimeRange]:
+        """Return the parts of a range in which any of the namespaces was not watched. EVERYWHERE stands for all."""
+        going_on = [
+            Period(namespace, self._watched_until(namespace) or 0, FOREVER)
+            for namespace in self._view.source_statuses[kinds.WORKLOADS]
+            if self.is_watched(namespace)
+        ]
+        return gaps_in(asked, [*self._periods, *going_on], namespaces)
 
-class PastRecorder:
-    """Each look at a view costs a pass over the namespaces that changed."""
+    def is_watched(self, namespace: str) -> bool:
+        """Return whether some process is recording a namespace now."""
+        until = self._watched_until(namespace)
+        return self._is_current(namespace) and until is not None and until >= self._view.now - _LAG_SECONDS
 
-    def __init__(self, most_deleted: int = MOST_DELETED) -> None:
-        self.past: Past | None = None
-        self._most_deleted = most_deleted
-        self._logs: dict[str, WorkloadLog] = {}
-        self._changed = False
-        self._without_workload: set[str] = set()
-        self._quota_changes: deque[QuotaChange] = deque(maxlen=MOST_QUOTA_CHANGES)
-        self._complete_since: int | None = None
-        self._seen: dict[tuple[Kind[Any], str], Mapping[str, Any]] = {}
-        self._known_until: dict[str, int] = {}
+    def known_until(self, namespace: str) -> int:
+        """Return the time up to which a namespace's unfinished runs are known to have run."""
+        if self._is_current(namespace):
+            return self._view.now
+        status = self._view.source_status(kinds.WORKLOADS, namespace)
+        last_read = status.last_success if status and not self.keeper.failure else None
+        return min(max(self._watched_until(namespace) or 0, last_read or 0), self._view.now)
 
-    def observe(self, view: View) -> Steps[Past]:
-        for kind in (kinds.CLUSTER_QUEUES, kinds.COHORTS):
-            self._note_quotas(kind, view)
-        watched = (kinds.WORKLOADS, kinds.JOBS, kinds.EVICTION_EVENTS)
-        namespaces = {name for kind in watched for name in view.namespaces(kind)} | self._known_until.keys()
-        for namespace in sorted(namespaces):
-            # A Job or an Event would otherwise pass for all that is left of its Workload.
-            if view.knows_optional(kinds.WORKLOADS, namespace) and not _is_loading(view, namespace):
-                yield from self._observe_namespace(namespace, view)
-        statuses = view.source_statuses[kinds.WORKLOADS].values()
-        if self._complete_since is None and any(status.loaded for status in statuses):
-            self._complete_since = view.now
-        if len(self._without_workload) > 1.1 * self._most_deleted:
-            yield from self._forget_oldest()
-        logs = self.past.logs if self.past and not self._changed else dict(self._logs)
-        self.past, self._changed = Past(logs, tuple(self._quota_changes), self._complete_since), False
-        return self.past
+    def _is_current(self, namespace: str) -> bool:
+        status = self._view.source_status(kinds.WORKLOADS, namespace)
+        is_read = self._view.from_files or (status is not None and status.state == "ok")
+        return is_read and not self.keeper.failure
 
-    def _observe_namespace(self, namespace: str, view: View) -> Steps[None]:
-        before, after = self._advance(kinds.WORKLOADS, namespace, view)
-        looked, until = self._known_until.get(namespace, view.now), known_until(view, namespace)
-        if missed := until - looked > _LONGEST_GAP:
-            self._forgot(until - 1)
-        if before is not after:
-            at, limits = looked if missed else view.now, _limits(view, namespace)
-            for pairs in batches(before.items(), 4096):
-                for name, workload in pairs:
-                    successor = after.get(name)
-                    if successor is not workload and (successor is None or successor.uid != workload.uid):
-                        self._note_deleted(workload, at, view)
-                yield
-            for batch in _changed(before, after):
-                for workload in batch:
-                    key = self._key(workload)
-                    self._put(key, updated(self._logs.get(key), workload, view, limits))
-                    self._without_workload.discard(key)
-                yield
-        for batch in _changed(*self._advance(kinds.EVICTION_EVENTS, namespace, view)):
-            for event in batch:
-                self._note_event(event, after)
-            yield
-        ended: list[Job] = []
-        for batch in _changed(*self._advance(kinds.JOBS, namespace, view)):
-            ended += [job for job in batch if job.ended and job.local_queue]
-            yield
-        if ended:
-            yield from self._note_jobs(ended, after, view)
-        self._known_until[namespace] = until
-        if not any((kind, namespace) in self._seen for kind in (kinds.WORKLOADS, kinds.JOBS, kinds.EVICTION_EVENTS)):
-            del self._known_until[namespace]
+    def _watched_until(self, namespace: str) -> int | None:
+        if namespace not in self._last_watched:
+            self._last_watched[namespace] = last_watched(self._periods, namespace)
+        return self._last_watched[namespace]
 
-    def _advance(self, kind: Kind[Any], namespace: str, view: View) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-        """The records at the last look, and now."""
-        before, after = self._seen.pop((kind, namespace), _NOTHING), view.of(kind, namespace) or _NOTHING
+    # Runs
+
+    def usage_rows(self, window: TimeRange, wanted: Filter, with_cohorts: bool) -> Steps[Sequence[Any]]:
+        """Return what `usage.py` sums of the runs that overlap a window; `with_cohorts`, of all that may borrow too."""
+        column = runs.c
+        needs_job = wanted.search is not None or "job" in wanted.values
+        is_wanted = and_(True, *_conditions(runs, wanted._replace(search=None)))
+        statement = select(
+            *(column.started, column.ended, column.waited, column.ending, column.admissions, column.estimated),
+            *(column.resizes, column.namespace, column.user, column.cluster_queue, column.local_queue, column.cohort),
+            column.job if needs_job else null(),
+            column.holding,
+        ).where(_overlaps(window), or_(is_wanted, column.cohort.is_not(None)) if with_cohorts else is_wanted)
+        return self.keeper.read(lambda connection: connection.execute(statement).all())
+
+    def next_start(self, time: int) -> Steps[int | None]:
+        """Return when the first run began that did so at or after a time."""
+
+        def query(connection: Connection) -> int | None:
+            first = select(func.min(runs.c.started)).where(runs.c.started >= time)
+            starts = [connection.scalar(first.where(runs.c.lasting == lasting)) for lasting in (False, True)]
+            return min((start for start in starts if start is not None), default=None)
+
+        return self.keeper.read(query)
+
+    def newest_runs(self, asked: TimeRange, wanted: Filter, most: int) -> Steps[list[ListedRun]]:
+        """Return at most so many of the runs that overlap a range, the last to start first."""
+        of_workload = [workloads.c[name] for name in ListedRun._fields[:-2]]
+        statement = select(*of_workload, runs.c.reason, *RUN_COLUMNS)
+        statement = statement.join_from(runs, workloads, runs.c.workload_id == workloads.c.id)
+        width = len(of_workload) + 1
+
+        def query(connection: Connection) -> list[ListedRun]:
+            matching = statement.where(*_conditions(runs, wanted._replace(search=None)))
+            matching = matching.where(*_name_conditions(connection, wanted, runs.c.workload_id, runs.c.cohort))
+            found: list[ListedRun] = []
+            # Each half of the index is in order of time, and the two together are not.
+            for half in _overlapping_halves(asked):
+                rows = connection.execute(matching.where(half).order_by(runs.c.started.desc()).limit(most))
+                found += (ListedRun._make((*row[:width], run_from(row[width:]))) for row in rows)
+            found.sort(key=lambda listed: (-listed.run.started, listed.namespace, listed.job or ""))
+            return found[:most]
+
+        return self.keeper.read(query)
+
+    def count_untimed_preemptions(self, asked: TimeRange, wanted: Filter) -> Steps[int]:
+        """Return how many of the preemptions that usage counts in a range have no known time."""
+        in_range = and_(text("untimed_preemptions > 0"), runs.c.ended > asked.start)
+        statement = select(func.sum(runs.c.untimed_preemptions)).where(in_range, runs.c.ended <= asked.end)
+        statement = statement.join_from(runs, workloads, runs.c.workload_id == workloads.c.id)
+
+        def query(connection: Connection) -> int:
+            conditions = [*_conditions(workloads, wanted), *_name_conditions(connection, wanted, runs.c.workload_id)]
+            return int(connection.scalar(statement.where(*conditions)) or 0)
+
+        return self.keeper.read(query)
+
+    # Workloads
+
+    def timeline_page(
+        self, asked: TimeRange, wanted: Filter, events: Collection[str] | None, after: Moment | None, size: int
+    ) -> Steps[TimelinePage]:
+        """Return the newest moments of a range that come `after` one of the page before."""
+        time = timeline.c.time
+        workload_id = timeline.c.workload_id
+        statement = select(time, workload_id).distinct().where(time >= asked.start, time < asked.end)
+        statement = statement.order_by(time.desc(), workload_id.desc()).limit(size)
+        statement = statement.where(*_conditions(timeline, Filter(wanted.namespaces)))
         if after:
-            self._seen[kind, namespace] = after
-        return before, after
+            statement = statement.where(time <= after.time, tuple_(time, workload_id) < after)
+        if events is not None:
+            statement = statement.where(timeline.c.event.in_(events))
+        if wanted.values or wanted.search:
+            statement = statement.join_from(timeline, workloads, workload_id == workloads.c.id)
+            statement = statement.where(*_conditions(workloads, Filter(values=wanted.values)))
 
-    def _key(self, workload: Workload) -> str:
-        """Files that were written by hand may lack UIDs, or repeat them."""
-        taken = self._logs.get(workload.uid or "")
-        own = taken is None or (taken.namespace == workload.namespace and taken.workload == workload.name)
-        return workload.uid if workload.uid and own else f"{workload.namespace}/{workload.name}"
+        def query(connection: Connection) -> TimelinePage:
+            rows = connection.execute(statement.where(*_name_conditions(connection, wanted, workload_id)))
+            moments = [Moment(*row) for row in rows]
+            return TimelinePage(moments, load_logs(connection, {moment.workload_id for moment in moments}))
 
-    def _put(self, key: str, log: WorkloadLog) -> None:
-        if self._logs.get(key) != log:
-            self._logs[key], self._changed = log, True
+        return self.keeper.read(query)
 
-    def _note_deleted(self, workload: Workload, at: int, view: View) -> None:
-        key = self._key(workload)
-        if log := self._logs.get(key):
-            self._put(key, deleted(log, at, job_of(workload, view)))
-            self._without_workload.add(key)
+    def logs_by_uid(self, uids: Collection[str]) -> Steps[dict[str | None, WorkloadLog]]:
+        """Return the logs of the Workloads with these UIDs. One that is known only from an Event may be forged."""
+        was_seen = workloads.c.version != "[]"
+        logs = yield from self.keeper.read(partial(logs_where, condition=workloads.c.uid.in_(uids) & was_seen))
+        return {log.uid: log for log in logs.values()}
 
-    def _note_event(self, event: Event, workloads: Mapping[str, Workload]) -> None:
-        name, uid = event.subject.name, event.subject.uid
-        workload = workloads.get(name)
-        key = self._key(workload) if workload and uid in (None, workload.uid) else uid or f"{event.namespace}/{name}"
-        if (log := self._logs.get(key)) is None:
-            log = WorkloadLog(event.namespace, name)
-            self._without_workload.add(key)
-        # Whoever may write an Event can make it name any UID.
-        if log.namespace == event.namespace:
-            self._put(key, with_event(log, event))
+    def last_logs(self, wanted: Filter, most: int) -> Steps[list[WorkloadLog]]:
+        """Return the logs of the Workloads of these names that are gone, the last to go first."""
+        statement = select(workloads.c.id).where(*_conditions(workloads, wanted), _named(wanted.names or ()))
 
-    def _note_jobs(self, ended: list[Job], workloads: Mapping[str, Workload], view: View) -> Steps[None]:
-        """Kueue may have removed the Workloads of Jobs that finished before start-up."""
-        unlogged = {job.uid or f"{job.namespace}/Job/{job.name}": job for job in ended}
-        owners = {workload.job for workload in workloads.values() if workload.job_uid is None}
-        for batch in batches(self._logs.values(), 8192):
-            for log in batch:
-                if log.job_uid in unlogged:
-                    del unlogged[log.job_uid]
-            yield
-        limits = _limits(view, ended[0].namespace)
-        for jobs in batches(unlogged.items()):
-            for key, job in jobs:
-                if not job.prebuilt_workload and job.name not in owners and (made := log_of_job(job, view, limits)):
-                    self._put(key, made)
-                    self._without_workload.add(key)
-            yield
+        def query(connection: Connection) -> list[WorkloadLog]:
+            # An expression, so that the index of names is used and not that of times.
+            gone_at = workloads.c.gone_at + 0
+            ids = connection.scalars(statement.where(gone_at.is_not(None)).order_by(gone_at.desc()).limit(most)).all()
+            logs = load_logs(connection, ids)
+            return [logs[key] for key in ids if key in logs]
 
-    def _note_quotas(self, kind: Kind[Any], view: View) -> None:
-        if not view.knows(kind):
-            return
-        before, after = self._seen.get((kind, "")), view.of(kind)
-        self._seen[kind, ""] = after
-        if before is None or before is after:
-            return
-        for name in sorted(before.keys() | after.keys()):
-            old, new = (records[name].quotas if name in records else _NOTHING for records in (before, after))
-            if old is new or old == new:
-                continue
-            for pair in sorted(old.keys() | new.keys()):
-                if old.get(pair) != new.get(pair):
-                    if len(self._quota_changes) == MOST_QUOTA_CHANGES:
-                        self._forgot(self._quota_changes[0].time)
-                    self._quota_changes.append(
-                        QuotaChange(view.now, kind.name, name, pair.flavor, pair.resource, old.get(pair), new.get(pair))
-                    )
+        return self.keeper.read(query)
 
-    def _forgot(self, time: int) -> None:
-        self._complete_since = max(self._complete_since or 0, time + 1)
+    # Quota
 
-    def _forget_oldest(self) -> Steps[None]:
-        times: list[tuple[int, str]] = []
-        for batch in batches(self._without_workload, 4096):
-            times += [(self._logs[key].last_time, key) for key in batch]
-            yield
-        times.sort()
-        for time, key in times[: len(times) - self._most_deleted]:
-            del self._logs[key]
-            self._without_workload.remove(key)
-            self._forgot(time)
-        self._changed = True
+    def quota_edits(self, asked: TimeRange) -> Steps[list[QuotaChange]]:
+        conditions = (quotas.c.is_edit.is_(True), quotas.c.time >= asked.start, quotas.c.time < asked.end)
+        return self.keeper.read(lambda connection: quota_changes(connection, *conditions))
+
+    def cluster_queue_quotas(self) -> Steps[list[QuotaChange]]:
+        """Return every value that the ClusterQueues' quotas have had, the oldest first."""
+        return self.keeper.read(lambda connection: quota_changes(connection, quotas.c.kind == "ClusterQueue"))
 
 
-def _is_loading(view: View, namespace: str) -> bool:
-    statuses = (view.source_status(kind, namespace) for kind in JOINED_KINDS)
-    return any(status and status.state == "loading" for status in statuses)
+def _overlapping_halves(asked: TimeRange) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
+    """Return the conditions that a short run, and a lasting one, overlaps a range. A run of no length may."""
+    column = runs.c
+    reaches_in = or_(column.ended > asked.start, column.ended.is_(None), column.started >= asked.start)
+    overlaps = and_(column.started < asked.end, reaches_in)
+    short = and_(column.lasting == False, column.started >= asked.start - LASTING_SECONDS, overlaps)  # noqa: E712
+    return short, and_(column.lasting == True, overlaps)  # noqa: E712  (PostgreSQL uses no index for IS)
 
 
-def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[list[Any]]:
-    if before is not after:
-        for batch in batches(after.items(), 512):
-            yield [record for name, record in batch if before.get(name) is not record]
+def _overlaps(asked: TimeRange) -> ColumnElement[bool]:
+    return or_(*_overlapping_halves(asked))
+
+
+def _conditions(table: Table, wanted: Filter) -> list[ColumnElement[bool]]:
+    """Return the conditions for a filter's namespaces and values, of those columns that the table has."""
+    values = dict(wanted.values)
+    if wanted.namespaces is not None:
+        values["namespace"] = wanted.namespaces
+    return [table.c[name].in_(allowed) for name, allowed in values.items() if name in table.c]
+
+
+def _named(names: Collection[str]) -> ColumnElement[bool]:
+    return or_(workloads.c.job.in_(names), workloads.c.workload.in_(names))
+
+
+def _name_conditions(
+    connection: Connection, wanted: Filter, workload_id: ColumnElement[int], *also_searched: ColumnElement[str]
+) -> list[ColumnElement[bool]]:
+    """Return the conditions for a filter's names and its search. A search needs `workloads` joined."""
+    conditions: list[ColumnElement[bool]] = []
+    if wanted.names is not None:
+        conditions.append(workload_id.in_(select(workloads.c.id).where(_named(wanted.names)).correlate(None)))
+    search = wanted.search
+    if search and search.isascii():
+        searched = [*(workloads.c[name] for name in _SEARCHED), *also_searched]
+        conditions.append(or_(*(column.icontains(search, autoescape=True) for column in searched)))
+    elif search:
+        # Only a user's name can hold such text, and SQLite knows the cases of no other letters than ASCII's.
+        users = connection.scalars(select(workloads.c.user).distinct())
+        conditions.append(workloads.c.user.in_([user for user in users if user and search in user.casefold()]))
+    return conditions

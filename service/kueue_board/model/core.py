@@ -47,10 +47,11 @@ _LONGEST_EVENT = 1024
 
 
 class Namespace(NamedTuple):
-    """A Namespace, of which only the labels matter."""
+    """A Namespace's labels, and its UID, which tells one cluster from another."""
 
     name: str
     labels: Mapping[str, str]
+    uid: str | None = None
 
 
 class Limit(NamedTuple):
@@ -181,7 +182,7 @@ class Event(NamedTuple):
 def read_namespace(item: Json, _: Reading) -> Namespace:
     meta = child(item, "metadata")
     name = share(required(meta, "name"))
-    return Namespace(name, dict(labels(meta, "labels")))
+    return Namespace(name, dict(labels(meta, "labels")), text(meta, "uid"))
 
 
 def read_limit_range(item: Json, reading: Reading) -> LimitRange:

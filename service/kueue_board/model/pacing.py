@@ -6,6 +6,8 @@ behind other requests, or rest so that the work keeps to a share of a core.
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
 from time import perf_counter
 
 from .steps import Item, Result, Steps
@@ -44,6 +46,8 @@ async def finish_paced(steps: Steps[Result], pause: Pause = let_others_run) -> R
         result = yield from steps
         results.append(result)
 
-    async for _ in paced(keep_result(), pause):
-        pass
+    async for step in paced(keep_result(), pause):
+        if isinstance(step, Future):
+            with suppress(Exception):  # It is raised in the work that waits for it.
+                await asyncio.wrap_future(step)
     return results[0]

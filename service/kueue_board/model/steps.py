@@ -1,17 +1,18 @@
 """Long work as a generator that yields every few milliseconds, so that its caller can do something else.
 
 To yield is cheap, and the caller looks at the clock (see `pacing`). So work yields after each item whose cost depends
-on the cluster.
+on the cluster. Work that waits for another thread yields its future (see `wait_for`).
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from itertools import islice
 from time import perf_counter
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
-Steps = Generator[None, None, Result]
+Steps = Generator[Any, None, Result]
 
 _BATCH_SECONDS = 0.008
 _FASTEST_GROWTH = 16
@@ -27,6 +28,12 @@ def finish(steps: Steps[Result]) -> Result:
         except StopIteration as stop:
             result: Result = stop.value
             return result
+
+
+def wait_for(future: Future[Result]) -> Steps[Result]:
+    """Return the result of work in another thread. A server does other things meanwhile, and `finish` just waits."""
+    yield future
+    return future.result()
 
 
 def batches(items: Iterable[Item], most: int = 256, first: int = 1) -> Iterator[list[Item]]:

@@ -1,7 +1,7 @@
 """The mutable store that the sources fill and that views are taken from."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from . import kinds
@@ -62,6 +62,8 @@ class Store:
         """Workloads without quota, by LocalQueue."""
         self.touched: set[QueueKey] = set()
         """LocalQueues whose order may have changed. The reader of positions empties it."""
+        self.on_workload_deleted: Callable[[Workload], None] | None = None
+        """It is given the last version of each Workload that a watch reports as deleted."""
         self._records: dict[Kind[Any], dict[str, dict[str, Any]]] = {kind: {} for kind in kinds.ALL}
         self._source_statuses: dict[Kind[Any], dict[str, SourceStatus]] = {kind: {} for kind in kinds.ALL}
         self._faults: dict[FaultKey, Fault] = {}
@@ -155,6 +157,10 @@ class Store:
     def delete(self, kind: Kind[Any], item: Json) -> None:
         """Take out an object, given as a watch last saw it."""
         namespace, name = key_of(kind, item)
+        if kind is kinds.WORKLOADS and self.on_workload_deleted:
+            last_version = self.parse(kind, item).record
+            if last_version:
+                self.on_workload_deleted(last_version)
         # A bound Pod is found by its Node, which only its record names.
         record = read_deleted_pod(item) if kind is kinds.BOUND_PODS else None
         self.take(kind, Parsed(namespace, name, record, fault=None))

@@ -38,6 +38,8 @@ class SourceStatus(NamedTuple):
     unsaved: bool = False
     """The files hold none, and do not tell whether the cluster had any."""
     restarts: int = 0
+    lists: int = 0
+    """How often it has been listed whole. What came and went between a watch and the next list was missed."""
     format_1: bool = False
     """It is absent because the snapshot is of format 1."""
     silent: bool = False

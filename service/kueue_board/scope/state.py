@@ -8,12 +8,11 @@ from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.multikueue import groups_of, worker_names
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..forecast import Estimate, Forecast
-from ..history.past import Past, PastRecorder
+from ..history.record import Record
 from ..model import kinds
 from ..model.kinds import Kind
 from ..model.memo import Memo
 from ..model.queues import ancestry
-from ..model.steps import Steps
 from ..model.workload import Workload
 from .redaction import redacted
 
@@ -43,7 +42,7 @@ class ScopedState:
         cluster: ClusterState,
         forecast: Forecast,
         scope: Scope,
-        past: Past | None = None,
+        record: Record | None = None,
         memo: Memo | None = None,
     ) -> None:
         self.cluster = cluster
@@ -54,15 +53,10 @@ class ScopedState:
         self.sees_all = scope.namespaces is None
         self.memo = memo or Memo()
         """Shared by all callers of this state. A result that depends on the caller must have `scope` in its key."""
-        self._past = past
+        self.record = record or Record()
+        """It holds every namespace, so whatever reads it must apply the scope."""
         self._last_batch: Sequence[WorkloadInfo] = ()
         self._last_estimates: list[Estimate] = []
-
-    def past(self) -> Steps[Past]:
-        """Return the history of all namespaces. Where the cluster is not being followed, it is what this view tells."""
-        if self._past is None:
-            self._past = yield from PastRecorder().observe(self.view)
-        return self._past
 
     def estimates(self, infos: Sequence[WorkloadInfo]) -> list[Estimate]:
         """Return each Workload's start estimate, cached for the last batch, since five columns ask in turn."""

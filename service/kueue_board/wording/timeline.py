@@ -1,10 +1,12 @@
 """What happened, as the `detail` of the timeline."""
 
-from ..history.past import QuotaChange
-from ..history.workload_log import AdmittedRun, Transition, WorkloadLog
+from collections import Counter
+
+from ..history.holdings import Holding
+from ..history.log import AdmittedRun, Transition, WorkloadLog
+from ..history.questions import QuotaChange
 from ..model.quantity import is_extended
 from ..model.queues import Quota
-from ..model.requests import Demand
 from ..model.workload import preemption_in
 from ..scope import ScopedState
 from .units import duration, figure, flavor_names, listing, quantity
@@ -34,6 +36,8 @@ def describe_transition(
         case "preempted":
             reason = _PREEMPTION_REASONS.get(preemption_in(transition.message).cause or "", "")
             return f"Preempted{_after_running(transition.run)}, for {_preemptor_name(preemptor, log, scoped)}{reason}."
+        case "deleted" if not log.deletion_seen:
+            return "Last seen. It was deleted at some time after this, while nothing was being recorded."
         case "deleted":
             when = _after_running(transition.run) or " while it waited"
             return f"Deleted{when}."
@@ -41,7 +45,7 @@ def describe_transition(
 
 
 def _after_running(run: AdmittedRun | None) -> str:
-    if not run or run.ended is None:
+    if not run or run.ended is None or not run.start_known or not run.end_known:
         return ""
     return f" after running for {duration(run.ended - run.started)}"
 
@@ -64,23 +68,25 @@ def _admitted(run: AdmittedRun) -> str:
     text = f"Admitted by ClusterQueue {run.cluster_queue}" if run.cluster_queue else "Admitted"
     if run.waited is not None:
         text += f" after waiting for {duration(run.waited)}" if run.waited else " at once"
-    if run.demand:
-        text += _with_resources(run.demand)
+    if run.holding:
+        text += _with_resources(run.holding)
     text += "."
     if run.estimated:
         text += " The time is estimated from how long it ran."
     return text
 
 
-def _with_resources(demand: Demand) -> str:
+def _with_resources(holding: Holding) -> str:
     """Return `, with 8 CPUs and 2 GPUs in flavor a100`. Only CPU and extended resources are shown."""
-    resources = [name for name, amount in demand.totals.items() if amount and (name == "cpu" or is_extended(name))]
-    if not resources:
+    shares = [share for share in holding.shares if share.resource == "cpu" or is_extended(share.resource)]
+    if not shares:
         return ""
-    amounts = [quantity(resource, demand.totals[resource]) for resource in resources]
+    totals: Counter[str] = Counter()
+    for share in shares:
+        totals[share.resource] += share.amount
+    amounts = [quantity(resource, amount) for resource, amount in totals.items()]
     text = f", with {listing(amounts)}"
-    assigned = {pod_set.flavors.get(resource) for pod_set in demand.pod_sets for resource in resources}
-    flavors = sorted(flavor for flavor in assigned if flavor)
+    flavors = sorted({share.flavor for share in shares if share.flavor})
     if flavors:
         text += f" in {flavor_names(flavors)}"
     return text

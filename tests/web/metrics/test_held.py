@@ -9,7 +9,7 @@ import yaml
 
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
-from kueue_board.web.metrics.held import ZERO_SECONDS, count_held
+from kueue_board.web.metrics.held import ZERO_SECONDS, HeldCounter
 from tests.dashboards.reading import DASHBOARDS, panels_of
 from tests.history.following import Followed
 from tests.support import tools
@@ -26,11 +26,6 @@ USAGE = DASHBOARDS["usage"]
 (ON_THE_DASHBOARD,) = (panel["targets"][0]["expr"] for panel in panels_of(USAGE) if panel["type"] == "bargauge")
 
 
-def held(followed):
-    scoped = followed.scoped()
-    return finish(count_held(finish(scoped.past()), scoped.view, by_user=False)).by_queue
-
-
 def test_what_is_held_is_what_the_admitted_workloads_have():
     scene = Scene.of("gpus-v0.19.2")
     scraped = scrape(scene)
@@ -42,14 +37,21 @@ def test_what_is_held_is_what_the_admitted_workloads_have():
 def test_a_series_ends_with_zeros_and_a_stale_replica_has_none():
     labels = ("cq", "vision", "lq", "a100", GPU)
     followed = Followed()
+    counter = HeldCounter(by_user=False)
+
+    def held(followed):
+        return finish(counter.count(followed.scoped().view)).by_queue
+
     followed.play([LoggedJob("train", "vision", "ada", 8, 0, [LoggedRun(10, 100, "a100")])], 50)
     assert held(followed)[labels] == 8
     followed.store.report(kinds.WORKLOADS, state="stale")
     assert held(followed) == {}
     followed.store.report(kinds.WORKLOADS, state="ok")
-    followed.play([LoggedJob("train", "vision", "ada", 8, 0, [LoggedRun(10, 100, "a100")])], 100 + ZERO_SECONDS)
+    followed.apply(99)
+    assert held(followed)[labels] == 8
+    followed.play([LoggedJob("train", "vision", "ada", 8, 0, [LoggedRun(10, 100, "a100")])], 99 + ZERO_SECONDS)
     assert dict(held(followed))[labels] == 0
-    followed.apply(101 + ZERO_SECONDS)
+    followed.apply(100 + ZERO_SECONDS)
     assert held(followed) == {}
 
 

@@ -1,6 +1,7 @@
 """Tables worked out in this process, from files or from as little of a cluster as the question needs."""
 
 import time
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...tables.catalog.workloads import USES
 from ...tables.declare import Query
 from ...tables.query import parse_query
 from ...tables.reply import ask
-from ..loading import follow_cluster, view_of_cluster, view_of_files
+from ..loading import follow_cluster, stored_record, view_of_cluster, view_of_files
 from ..options import Origin
 from ..process import run
 from . import ESTIMATE_COLUMNS, Body, OnReply, QueryPairs, reply_of
@@ -58,7 +59,10 @@ class Local:
         namespaces = query.named("namespace")
         if namespaces not in self._states:
             self._states[namespaces] = self._analyse(table, query)
-        reply = ask(self._states[namespaces], table, pairs)
+        scoped = self._states[namespaces]
+        # An open record may keep a service from writing, for as long as the output takes.
+        with closing(scoped.record):
+            reply = ask(scoped, table, pairs)
         chunks = reply.csv() if reply.format == "csv" else reply.json()
         return Body(chunks, reply.meta)
 
@@ -76,7 +80,9 @@ class Local:
     def _analyse(self, table: str, query: Query) -> ScopedState:
         """Read what the query needs and return its state, with start estimates only if it uses them."""
         view = self._view_of_files if self._origin.from_file else self._view_of_cluster(table, query)
-        engine = Engine(lambda: view, self._origin.gpu_resources)
+        reads_cluster = not self._origin.from_file and bool(kinds_for(table, query))
+        record = stored_record(self._origin, self._cluster_credentials()) if reads_cluster else None
+        engine = Engine(lambda: view, self._origin.gpu_resources, record)
         scoped = engine.scoped(EVERYTHING)
         if any(name.startswith(ESTIMATE_COLUMNS) for name in _columns_used(query)):
             return engine.once(_cluster_queues_asked(scoped, query))
@@ -101,7 +107,7 @@ def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     table = table_named(table_name)
     wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
-        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
+        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG, kinds.NAMESPACES}
     # Pods and Events are traced to their Workloads through the owners.
     if _columns_used(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
         wanted.update(USES)

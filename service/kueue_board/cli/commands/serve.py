@@ -30,9 +30,12 @@ _listen_options: Callable[[Any], Any] = together(
 
 @click.command()
 @origin_options
+@option("--history-days", type=click.IntRange(1, 36_500), default=400, show_default=True, help="Days of runs to keep.")
+@option("--history-notice", metavar="TEXT", help="A warning about the record's storage, for /v1/status to show.")
 @_listen_options
-def serve(**options: Any) -> None:
+def serve(history_days: int, history_notice: str | None, **options: Any) -> None:
     """Serve a cluster, or saved files, as tables, pages and metrics."""
+    from ...history.record import Settings
     from ..loading import view_of_files
     from ..service import ServerOptions, run_service
 
@@ -41,7 +44,8 @@ def serve(**options: Any) -> None:
     if origin.from_file:
         run_service(server, origin, load_fixed_view=lambda: view_of_files(origin))
     else:
-        run_service(server, origin)
+        history = Settings(origin.history, writes=True, days=history_days, notice=history_notice)
+        run_service(server, origin, history=history)
 
 
 @click.command()

@@ -29,8 +29,11 @@ class Credentials:
         self._retry_at = 0.0
         self.namespace = "default"
         """The context's, or the Pod's own."""
+        self.server = os.environ.get("KUBERNETES_SERVICE_HOST", "")
+        """The API server's address."""
         if self._paths:
             config = Kubeconfig(self._paths, context)
+            self.server = config.server
             # Pinned, so that `kubectl config use-context` does not move a running service to another cluster.
             self._context = config.context
             self.namespace = config.namespace

@@ -50,7 +50,7 @@ class Kubeconfig:
             self._cluster = self._entry("cluster", chosen.get("cluster")).fields
             named = "user" in chosen and any(content.get("users") for content in self._files.values())
             self._user, self._user_file = self._entry("user", chosen["user"]) if named else _Entry({}, Path())
-            self._cluster["server"] = self._server_url(self._cluster.get("server"))
+            self.server = self._server_url(self._cluster.get("server")).rstrip("/")
             if not self._cluster.get("proxy-url", "http://").startswith(("http://", "https://")):
                 raise self._wrong("only HTTP and HTTPS proxies are supported")
             self._impersonation = _impersonation_headers(self._user)
@@ -101,7 +101,7 @@ class Kubeconfig:
 
     async def log_in(self, refused: Access | None = None) -> Access:
         """Read the files that the context names, and run its plugin. The API server has just `refused` an Access."""
-        server = self._cluster["server"].rstrip("/")
+        server = self.server
         with self._naming_faults("a field of its cluster or user is missing or has the wrong type"):
             if urllib.parse.urlsplit(server).scheme == "https":
                 authority = _data_or_file(self._cluster, "certificate-authority")

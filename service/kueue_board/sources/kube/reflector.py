@@ -216,7 +216,8 @@ class Reflector:
         self._collection = collection
         self._resume_at = resume_at
         self._absent_since = None
-        self._report(api_version=collection.version)
+        # Where a watch is refused, lists are how the kind is followed, and no interruption.
+        self._report(api_version=collection.version, lists=self._status.lists + (not self._watch_refused))
         self._report_current()
 
     async def _watch(self) -> None:

@@ -16,6 +16,7 @@ from . import (
     problems,
     queues,
     quotas,
+    runs,
     service,
     setup,
     summary,
@@ -44,6 +45,7 @@ _DECLARED: tuple[Table[Any], ...] = (
     fair_share.FAIR_SHARE,
     *what_if.TABLES,
     usage.USAGE,
+    runs.RUNS,
     timeline.TIMELINE,
     service.STATUS,
 )

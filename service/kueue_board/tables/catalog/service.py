@@ -8,6 +8,7 @@ from ...model import kinds
 from ...model.release_evidence import format_gates
 from ...model.view import SourceStatus, State
 from ...scope import ScopedState
+from ...wording.record import describe_record
 from ...wording.release import beyond_the_model, release_in_use
 from ..declare import Column, Columns, Link, Query, Table, everyone
 from ..health import Source, clock_notes, describe, fault_notes, poll_notes, sources_of
@@ -125,6 +126,8 @@ def _status_rows(scoped: ScopedState, _query: Query) -> Iterator[StatusRow]:
             last_success=summary.last_success,
             age_seconds=_age_seconds(summary, scoped),
         )
+    if scoped.record.settings.writes:
+        yield _history_row(scoped)
     view = scoped.view
     yield StatusRow(
         source="release",
@@ -135,12 +138,22 @@ def _status_rows(scoped: ScopedState, _query: Query) -> Iterator[StatusRow]:
     )
 
 
+def _history_row(scoped: ScopedState) -> StatusRow:
+    record = scoped.record
+    written_at = record.written_at
+    age_seconds = None if written_at is None else max(0, scoped.now - written_at)
+    message = describe_record(record, scoped.sees_all)
+    return StatusRow("history", record.state, message, last_success=written_at, age_seconds=age_seconds)
+
+
 _status = Columns[StatusRow]()
 STATUS = Table(
     "status",
-    "One row for each source, with how its reading goes, and one for Kueue's release. It always answers 200.",
+    "How each source is read, how the record is kept, and Kueue's release: a row each. It always answers 200.",
     columns=(
-        _status.name("source", "The resource that is read, `visibility` or `release`.", lambda row, _: row.source),
+        _status.name(
+            "source", "The resource that is read, `visibility`, `history` or `release`.", lambda row, _: row.source
+        ),
         _status.text(
             "state",
             "`ok`, `loading`, `stale`, `forbidden`, `unavailable` or `absent`.",

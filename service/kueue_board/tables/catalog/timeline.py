@@ -1,52 +1,61 @@
 """`timeline`: what happened to Workloads and to quota, newest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...diagnosis.reasons.codes import Tone
 from ...diagnosis.why.subject import resolve
-from ...history.past import JOINED_KINDS, Past, QuotaChange
-from ...history.workload_log import Transition, WorkloadLog
+from ...history.changes import JOINED_KINDS
+from ...history.coverage import TimeRange
+from ...history.log import Transition, WorkloadLog
+from ...history.questions import Filter, QuotaChange
 from ...model import kinds
-from ...model.steps import Steps
+from ...model.steps import Steps, collect
 from ...model.times import format_time
 from ...model.workload import preemption_in
 from ...scope import ScopedState
 from ...wording.timeline import describe_quota_change, describe_transition
-from ..declare import Column, Columns, InSteps, Link, Parameter, Query, Selection, Table, everyone, stored
+from ...wording.units import counted, is_or_are
+from ..declare import Column, Columns, Link, Parameter, Query, Selection, Table, everyone, stored
+from ..past import coverage_notes, filter_of, from_record, gaps_asked, name_column
 from ..select import keep_found, keep_matching
-from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
+from ..time_range import RANGE_PARAMETERS
+
+if TYPE_CHECKING:
+    from ...history.past import Past, TimelinePage
 
 MOST_ENTRIES = 5_000
-_NO_LOG = WorkloadLog("", None)
-_TONES: dict[str, Tone] = {"admitted": "ok", "finished": "ok", "preempted": "blocked", "evicted": "blocked"}
-_TONES |= {"created": "waiting", "quota_reserved": "waiting", "pods_ready": "ok"}
+_PAGE = 1_000
+_FILTERED_BY_THE_RECORD = ("workload", "user", "local_queue", "cluster_queue", "job_kind")
+_NO_LOG = WorkloadLog(0, "", None)
+_TONES: dict[str, Tone] = {
+    "created": "waiting",
+    "quota_reserved": "waiting",
+    "admitted": "ok",
+    "pods_ready": "ok",
+    "finished": "ok",
+    "preempted": "blocked",
+    "evicted": "blocked",
+}
 
 
 class TimelineEntry(NamedTuple):
+    """A row of `timeline`."""
+
     time: int
     event: str
     log: WorkloadLog
     what: Transition | QuotaChange
-    past: Past
-
-
-def _preemptor(entry: TimelineEntry) -> WorkloadLog | None:
-    if isinstance(entry.what, Transition) and entry.event == "preempted":
-        return entry.past.logs.get(preemption_in(entry.what.message).preemptor_uid or "")
-    return None
-
-
-def _visible_preemptor(entry: TimelineEntry, scoped: ScopedState) -> WorkloadLog:
-    preemptor = _preemptor(entry)
-    return preemptor if preemptor and scoped.sees(preemptor.namespace) else _NO_LOG
+    preemptor: WorkloadLog = _NO_LOG
+    """The Workload that it was preempted for, if the caller may see that."""
 
 
 def _detail(entry: TimelineEntry, scoped: ScopedState) -> str:
     if isinstance(entry.what, QuotaChange):
         return describe_quota_change(entry.what)
-    return describe_transition(entry.what, entry.log, _preemptor(entry), scoped)
+    preemptor = None if entry.preemptor is _NO_LOG else entry.preemptor
+    return describe_transition(entry.what, entry.log, preemptor, scoped)
 
 
 def _cluster_queue(entry: TimelineEntry, _: ScopedState) -> str | None:
@@ -59,13 +68,13 @@ _column = Columns[TimelineEntry]()
 _COLUMNS: tuple[Column[TimelineEntry], ...] = (
     stored("time", "time", "When it happened; for a deletion or a change of quota, when it was seen.", "time"),
     _column.name(
-        "namespace", "The Workload's namespace.", lambda e, _: e.log.namespace or None, link=Link("namespace")
+        "namespace", "The Workload's namespace.", lambda entry, _: entry.log.namespace or None, link=Link("namespace")
     ),
-    log_column("job", "The name that was submitted.", "log.", link=Link("job")),
+    name_column("job", "The name that was submitted.", "log.", link=Link("job")),
     stored("job_kind", "string", "The owner's kind, or `PodGroup`.", "log.job_kind"),
-    log_column("workload", "The Workload's name.", "log.", link=Link("workload")),
-    log_column("user", "From the label or annotation that `--user-label` names.", "log.", link=Link("user")),
-    log_column("local_queue", "The LocalQueue that it names.", "log.", link=Link("local_queue")),
+    name_column("workload", "The Workload's name.", "log.", link=Link("workload")),
+    name_column("user", "From the label or annotation that `--user-label` names.", "log.", link=Link("user")),
+    name_column("local_queue", "The LocalQueue that it names.", "log.", link=Link("local_queue")),
     _column.name(
         "cluster_queue",
         "Its ClusterQueue, or the one whose quota changed.",
@@ -85,86 +94,125 @@ _COLUMNS: tuple[Column[TimelineEntry], ...] = (
     _column.text(
         "preempted_by",
         "The Job that it was preempted for.",
-        lambda e, s: _visible_preemptor(e, s).job,
+        lambda entry, _: entry.preemptor.job,
         link=Link("job", "preempted_by_namespace"),
     ),
-    _column.text(
-        "preempted_by_namespace", "That Job's namespace.", lambda e, s: _visible_preemptor(e, s).namespace or None
-    ),
+    _column.text("preempted_by_namespace", "That Job's namespace.", lambda entry, _: entry.preemptor.namespace or None),
 )
-_OF_LOGS = {name: log_column(name, "") for name in ("job", "workload", "user", "local_queue")}
-_SEARCHED = (*_OF_LOGS.values(), log_column("namespace", ""), log_column("cluster_queue", ""))
 
 
-def _entries(logs: Sequence[WorkloadLog], asked: TimeRange, query: Query, past: Past) -> Iterator[TimelineEntry]:
-    """Only the logs that can match are taken apart. Each one's newest first, which a stable sort keeps."""
+def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]]:
+    wanted = filter_of(scoped, query, _FILTERED_BY_THE_RECORD)._replace(names=_job_names(scoped, query))
+    entries = yield from _workload_entries(past, asked, wanted, scoped, query)
+    if wanted.names is None:
+        entries += yield from _quota_entries(past, asked, scoped, query)
+    entries.sort(key=attrgetter("time"), reverse=True)
+
+    notes = []
+    if len(entries) > MOST_ENTRIES:
+        del entries[MOST_ENTRIES:]
+        asked = asked._replace(start=entries[-1].time)
+        reach = format_time(asked.start)
+        notes.append(
+            f"Only the newest {MOST_ENTRIES:,} rows are given, back to {reach}. For earlier ones, set to or filter."
+        )
+    elif wanted.names and entries:
+        # A Job's story begins with its creation.
+        created = min(entry.log.created or asked.start for entry in entries)
+        asked = asked._replace(start=max(asked.start, created))
+    notes += coverage_notes(gaps_asked(past, asked, scoped, query), asked, scoped)
+
     events = query.named("event")
-    for log in logs:
-        if log.last_time >= asked.start:
-            for each in reversed(log.transitions()):
-                if asked.start <= each.time < asked.end and (events is None or each.kind in events):
-                    yield TimelineEntry(each.time, each.kind, log, each, past)
-
-
-def _sees_change(change: QuotaChange, scoped: ScopedState) -> bool:
-    # A Cohort may also hold quota in flavors that only other queues offer.
-    if change.kind == "Cohort" and not scoped.sees_object("ResourceFlavor", change.flavor):
-        return False
-    return scoped.sees_object(change.kind, change.name)
+    if events is None or "preempted" in events:
+        untimed = yield from past.count_untimed_preemptions(asked, wanted)
+        if untimed:
+            subject = f"{counted(untimed, 'preemption')} that usage counts {is_or_are(untimed)}"
+            notes.append(f"{subject} not listed, since Kueue has overwritten the time.")
+    return Selection(entries, notes)
 
 
 def _job_names(scoped: ScopedState, query: Query) -> frozenset[str] | None:
-    """With those of the owners that `why` would answer for."""
-    names, namespaces, cluster = query.named("job"), query.named("namespace"), scoped.cluster
+    """Return the names asked for. One name in one namespace also means the owner that `why` would answer for."""
+    names = query.named("job")
+    namespaces = query.named("namespace")
     if names is None or namespaces is None or len(names) * len(namespaces) > 1:
         return names
-    found = (resolve(cluster, cluster.namespaces[each], *names) for each in scoped.namespaces(namespaces))
-    return names | {subject.name for subject in found if subject and subject.name}
+    cluster = scoped.cluster
+    subjects = [resolve(cluster, cluster.namespaces[namespace], *names) for namespace in scoped.namespaces(namespaces)]
+    return names | {subject.name for subject in subjects if subject and subject.name}
 
 
-def _select(scoped: ScopedState, query: Query) -> Steps[Selection[TimelineEntry]]:
-    asked = left = range_asked(query)
-    past = yield from scoped.past()
-    filters = {_OF_LOGS[column.name]: wanted for column, wanted in query.filters.items() if column.name in _OF_LOGS}
-    names = _job_names(scoped, query)
-    changes = (
-        TimelineEntry(change.time, "quota_changed", _NO_LOG, change, past)
-        for change in past.quota_changes
-        if not names and asked.start <= change.time < asked.end and _sees_change(change, scoped)
-    )
-    kept = keep_found(keep_matching(changes, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
-    cut = False
-    for logs in logs_asked(past, scoped, query, 512):
-        named = [log for log in logs if log.job in names or log.workload in names] if names else logs
-        found = keep_found(keep_matching(named, _SEARCHED, Query(filters), scoped), _SEARCHED, query, scoped)
-        kept += keep_matching(_entries(found, left, query, past), _COLUMNS, query, scoped)
-        yield
-        if len(kept) > 2 * MOST_ENTRIES:
-            kept.sort(key=attrgetter("time"), reverse=True)
-            del kept[MOST_ENTRIES:]
-            cut, left = True, left._replace(start=kept[-1].time + 1)
-            yield
-    kept.sort(key=attrgetter("time"), reverse=True)
-    yield
-    if cut or len(kept) > MOST_ENTRIES:
-        del kept[MOST_ENTRIES:]
-        reach = format_time(kept[-1].time)
-        note = f"Only the newest {MOST_ENTRIES:,} rows are given, back to {reach}. For earlier ones, set to or filter."
-        return Selection(kept, [note, *coverage_notes(past, asked._replace(start=kept[-1].time), scoped)])
-    if names and kept:  # A Job's story begins with its creation.
-        asked = asked._replace(start=max(asked.start, min(each.log.created or asked.start for each in kept)))
-    return Selection(kept, coverage_notes(past, asked, scoped))
+def _workload_entries(
+    past: "Past", asked: TimeRange, wanted: Filter, scoped: ScopedState, query: Query
+) -> Steps[list[TimelineEntry]]:
+    """Return the newest entries that pass the query's filters, reading pages until there are more than can be given."""
+    events = query.named("event")
+    if query.named("preempted_by") or query.named("preempted_by_namespace"):
+        events = frozenset({"preempted"})
+    kept: list[TimelineEntry] = []
+    after = None
+    while len(kept) <= MOST_ENTRIES:
+        page = yield from past.timeline_page(asked, wanted, events, after, _PAGE)
+        entries = yield from collect(_entries_of(page))
+        entries = yield from _with_preemptors(entries, past, scoped)
+        kept += keep_matching(entries, _COLUMNS, query, scoped)
+        if len(page.moments) < _PAGE:
+            break
+        after = page.moments[-1]
+    return kept
+
+
+def _entries_of(page: "TimelinePage") -> Iterator[TimelineEntry]:
+    """Yield a page's entries. Within one second, a Workload's latest transition comes first."""
+    transitions: dict[int, list[Transition]] = {}
+    for time, workload_id in page.moments:
+        log = page.logs.get(workload_id)
+        if log is None:  # It has just been pruned.
+            continue
+        if workload_id not in transitions:
+            transitions[workload_id] = log.transitions()
+        for transition in reversed(transitions[workload_id]):
+            if transition.time == time:
+                yield TimelineEntry(time, transition.kind, log, transition)
+
+
+def _with_preemptors(entries: list[TimelineEntry], past: "Past", scoped: ScopedState) -> Steps[list[TimelineEntry]]:
+    uids = {}
+    for index, entry in enumerate(entries):
+        if isinstance(entry.what, Transition) and entry.event == "preempted":
+            uids[index] = preemption_in(entry.what.message).preemptor_uid
+    if not any(uids.values()):
+        return entries
+    preemptors = yield from past.logs_by_uid(set(filter(None, uids.values())))
+    for index, uid in uids.items():
+        preemptor = preemptors.get(uid)
+        if preemptor and scoped.sees(preemptor.namespace):
+            entries[index] = entries[index]._replace(preemptor=preemptor)
+    return entries
+
+
+def _quota_entries(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -> Steps[list[TimelineEntry]]:
+    edits = yield from past.quota_edits(asked)
+    entries = [TimelineEntry(edit.time, "quota_changed", _NO_LOG, edit) for edit in edits if _sees_edit(edit, scoped)]
+    return keep_found(keep_matching(entries, _COLUMNS, query, scoped), _COLUMNS, query, scoped)
+
+
+def _sees_edit(edit: QuotaChange, scoped: ScopedState) -> bool:
+    # A Cohort may also hold quota in flavors that only other queues offer.
+    if edit.kind == "Cohort" and not scoped.sees_object("ResourceFlavor", edit.flavor):
+        return False
+    return scoped.sees_object(edit.kind, edit.name)
 
 
 TIMELINE = Table(
-    "timeline",
-    "What happened to Workloads and to quota in a range of time, newest first.",
-    _COLUMNS,
-    InSteps(_select),
-    (kinds.WORKLOADS,),
-    (*JOINED_KINDS, kinds.EVICTION_EVENTS),
-    everyone,
-    (
+    name="timeline",
+    description="What happened to Workloads and to quota in a range of time, newest first.",
+    columns=_COLUMNS,
+    items=from_record(_select),
+    needs=(kinds.WORKLOADS,),
+    uses=(*JOINED_KINDS, kinds.EVICTION_EVENTS),
+    visible=everyone,
+    parameters=(
         Parameter(
             "job",
             "The name that was submitted, or its Workload's. With one `namespace`, also that of a child Job or Pod.",

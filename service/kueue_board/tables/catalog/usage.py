@@ -1,120 +1,47 @@
 """`usage`: who used what, as sums over the runs in a range of time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from math import ceil
-from operator import attrgetter
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...diagnosis.cache.totals import ComputeTotals, totals_by_flavor, totals_of
-from ...history.past import JOINED_KINDS, known_until
-from ...history.workload_log import AdmittedRun, WorkloadLog
+from ...history.changes import JOINED_KINDS
+from ...history.coverage import TimeRange
+from ...history.usage import Sums, UsageQuestion, sum_usage
 from ...model import kinds
-from ...model.requests import Demand
-from ...model.steps import Steps, batches
+from ...model.steps import Steps, collect, sorted_in_steps
+from ...model.view import EVERYWHERE
 from ...scope import ScopedState
 from ...wording.units import counted
-from ..declare import Column, Columns, InSteps, Link, Parameter, Query, Selection, Table, everyone
+from ..declare import Column, Columns, Link, Parameter, Query, Selection, Table, everyone
+from ..past import COMPLETE_TONES, coverage_notes, filter_of, from_record, gaps_asked, gpu_test, name_column
 from ..query import choose
-from ..select import keep_found, keep_matching
-from ..time_range import RANGE_PARAMETERS, TimeRange, coverage_notes, log_column, logs_asked, range_asked
+from ..time_range import RANGE_PARAMETERS
+
+if TYPE_CHECKING:
+    from ...history.past import Past
 
 _TOTAL = "none"
+_OF_RUNS: tuple[Column[Any], ...] = (
+    name_column("namespace", "The Workload's namespace.", link=Link("namespace")),
+    name_column("user", "From the label or annotation that `--user-label` names.", link=Link("user")),
+    name_column("cluster_queue", "The ClusterQueue that admitted it.", link=Link("cluster_queue")),
+    name_column("local_queue", "The LocalQueue that it names.", link=Link("local_queue")),
+    name_column("flavor", "The flavor that it was given.", link=Link("flavor")),
+    name_column("cohort", "The cohort that its ClusterQueue was in.", link=Link("cohort")),
+)
+_SOURCE_COLUMNS = (*_OF_RUNS, name_column("job", "The name that was submitted.", link=Link("job")))
+_DATES = (name_column("day", "Such as `2026-01-31`, in UTC."), name_column("month", "Such as `2026-01`, in UTC."))
+_GROUPS = {column.name: column for column in (*_OF_RUNS, *_DATES)}
 
 
-class RunInRange(NamedTuple):
-    """What one run held within the range, in one flavor or in all."""
+class Group(NamedTuple):
+    """A row of `usage`."""
 
-    log: WorkloadLog
-    run: AdmittedRun
-    flavor: str | None
-    gpu_seconds: float | None
-    cpu_seconds: float | None
-
-
-_GROUPS: dict[str, Column[RunInRange]] = {
-    column.name: column
-    for column in (
-        log_column("namespace", "The Workload's namespace.", "log.", link=Link("namespace")),
-        log_column("user", "From the label or annotation that `--user-label` names.", "log.", link=Link("user")),
-        log_column("cluster_queue", "The ClusterQueue that admitted it.", "run.", link=Link("cluster_queue")),
-        log_column("local_queue", "The LocalQueue that it names.", "log.", link=Link("local_queue")),
-        log_column("flavor", "The flavor that it was given.", link=Link("flavor")),
-    )
-}
-_SOURCE_COLUMNS = (*_GROUPS.values(), log_column("job", "The name that was submitted.", "log.", link=Link("job")))
-
-
-@dataclass(slots=True)
-class UsageSums:
-    names: Sequence[str]
-    values: tuple[str | None, ...]
-    runs: int = 0
-    preemptions: int = 0
-    gpu_seconds: float = 0
-    cpu_seconds: float = 0
-    preempted_gpu_seconds: float = 0
-    gpus_unknown: bool = False
-    cpus_unknown: bool = False
-    waits: list[int] = field(default_factory=list)
-    last: AdmittedRun | None = None
-    """A run in several flavors counts once."""
-
-    def add(self, item: RunInRange, asked: TimeRange) -> None:
-        run, gpu, cpu = item.run, item.gpu_seconds, item.cpu_seconds
-        preempted = run.ending == "preempted"
-        if gpu is None:
-            self.gpus_unknown = True
-        else:
-            self.gpu_seconds += gpu
-            self.preempted_gpu_seconds += gpu * preempted
-        if cpu is None:
-            self.cpus_unknown = True
-        else:
-            self.cpu_seconds += cpu
-        if run is not self.last:
-            self.last = run
-            self.runs += run.admissions
-            if preempted and run.ended is not None and run.ended < asked.end:
-                self.preemptions += run.admissions
-            if run.waited is not None and run.started >= asked.start:
-                self.waits.append(run.waited)
-
-    def wait(self, share: float) -> int | None:
-        """By nearest rank, so it is a wait that someone had."""
-        return self.waits[ceil(share * len(self.waits)) - 1] if self.waits else None
-
-
-def _spans(run: AdmittedRun, start: int, end: int) -> Iterator[tuple[Demand | None, int]]:
-    """What it held between these times, and for how many seconds."""
-    demand = run.demand
-    for resize in run.resizes:
-        if resize.time >= end:
-            break
-        if resize.time > start:
-            yield demand, resize.time - start
-            start = resize.time
-        demand = resize.demand
-    yield demand, end - start
-
-
-def _runs_in(logs: Sequence[WorkloadLog], asked: TimeRange, by_flavor: bool, scoped: ScopedState) -> list[RunInRange]:
-    found, gpus = [], scoped.cluster.gpu_resources
-    for log in logs:
-        for run in log.runs:
-            ended = max(run.started, known_until(scoped.view, log.namespace)) if run.ended is None else run.ended
-            start, end = max(run.started, asked.start), min(ended, asked.end)
-            if start >= end and not asked.start <= run.started < asked.end:
-                continue
-            for demand, seconds in _spans(run, start, end) if run.resizes else ((run.demand, end - start),):
-                if by_flavor:
-                    parts: Sequence[ComputeTotals] = totals_by_flavor(demand, gpus)
-                else:
-                    totals = totals_of(demand, gpus)
-                    parts = (ComputeTotals(None, totals.gpu, totals.cpu),)
-                for flavor, gpu, cpu in parts:
-                    found.append(RunInRange(log, run, flavor, gpu and gpu * seconds, cpu and cpu * seconds))
-    return found
+    names: Mapping[str, str | None]
+    """The values that are grouped by."""
+    sums: Sums
+    complete: bool
+    with_borrowing: bool
 
 
 def _group_names(query: Query) -> list[str]:
@@ -122,115 +49,147 @@ def _group_names(query: Query) -> list[str]:
     if names == [_TOTAL]:
         return []
     names = [choose(_GROUPS, "group_by", name).name for name in names]
-    # Its name means something only within a namespace.
-    return list(dict.fromkeys(["namespace", *names])) if "local_queue" in names else names
+    # A LocalQueue's name means something only within a namespace.
+    if "local_queue" in names:
+        return list(dict.fromkeys(["namespace", *names]))
+    return names
 
 
-def _select(scoped: ScopedState, query: Query) -> Steps[Selection[UsageSums]]:
-    asked, names = range_asked(query), _group_names(query)
-    by_flavor = "flavor" in names or query.named("flavor") is not None
-    past = yield from scoped.past()
-    groups: dict[tuple[str | None, ...], UsageSums] = {}
-    if not names and scoped.reads(kinds.WORKLOADS):
-        groups[()] = UsageSums(names, ())
-    estimated = unknown = 0
-    for logs in logs_asked(past, scoped, query, 1024):
-        items = keep_matching(_runs_in(logs, asked, by_flavor, scoped), _SOURCE_COLUMNS, query, scoped)
-        items = keep_found(items, _SOURCE_COLUMNS, query, scoped)
-        keys = (
-            zip(*(_GROUPS[name].values(items, scoped) for name in names), strict=True) if names else [()] * len(items)
-        )
-        for key, item in zip(keys, items, strict=True):
-            if (sums := groups.get(key)) is None:
-                sums = groups[key] = UsageSums(names, key)
-            sums.add(item, asked)
-        estimated += sum({id(item.run): item.run.admissions for item in items if item.run.estimated}.values())
-        unknown += len({id(item.run) for item in items if item.gpu_seconds is None or item.cpu_seconds is None})
-        yield
-    rows = list(groups.values())
-    for batch in batches(rows, 8192):
-        for sums in batch:
-            sums.waits.sort()
-        yield
-    for amount in ("cpu_seconds", "gpu_seconds"):
-        rows.sort(key=attrgetter(amount), reverse=True)
-        yield
-    notes = coverage_notes(past, asked, scoped)
-    if estimated:
-        notes.append(f"The times of {counted(estimated, 'earlier run')} are estimated.")
-    if unknown:
-        notes.append(f"The requests of {counted(unknown, 'run')} are not wholly known, so the sums may be low.")
-    return Selection(rows, notes)
+def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -> Steps[Selection[Group]]:
+    group_by = _group_names(query)
+    wanted = filter_of(scoped, query, [column.name for column in _SOURCE_COLUMNS if column.name != "namespace"])
+    with_borrowing = scoped.sees_all and scoped.view.knows(kinds.WORKLOADS, EVERYWHERE)
+    usage = yield from sum_usage(
+        past, UsageQuestion(asked, wanted, group_by, gpu_test(scoped), with_borrowing), scoped.now
+    )
+    if not group_by and scoped.reads(kinds.WORKLOADS):
+        usage.groups.setdefault((), Sums((), asked))
+
+    gaps = gaps_asked(past, asked, scoped, query)
+
+    def group(sums: Sums) -> Group:
+        has_gap = any(gap.start < sums.period.end and sums.period.start < gap.end for gap in gaps)
+        return Group(dict(zip(group_by, sums.values, strict=True)), sums, not has_gap, with_borrowing)
+
+    in_order = yield from sorted_in_steps(list(usage.groups.values()), _order)
+    groups = yield from collect(map(group, in_order))
+    notes = coverage_notes(gaps, asked, scoped)
+    if usage.estimated_runs:
+        notes.append(f"The times of {counted(usage.estimated_runs, 'earlier run')} are estimated.")
+    if usage.runs_of_unknown_size:
+        runs = counted(usage.runs_of_unknown_size, "run")
+        notes.append(f"The requests of {runs} are not wholly known, so the sums may be low.")
+    return Selection(groups, notes)
+
+
+def _order(sums: Sums) -> tuple[int, float, float, list[str]]:
+    return sums.period.start, -sums.gpu_seconds, -sums.cpu_seconds, [value or "" for value in sums.values]
 
 
 def _hours(seconds: float, unknown: bool) -> float | None:
     return None if unknown and not seconds else round(seconds / 3600, 6)
 
 
-def _group_column(column: Column[RunInRange]) -> Column[UsageSums]:
-    def value(sums: UsageSums, _: ScopedState) -> str | None:
-        return sums.values[sums.names.index(column.name)] if column.name in sums.names else None
+def _borrowed_hours(group: Group, _: ScopedState) -> float | None:
+    if not group.with_borrowing:
+        return None
+    return _hours(group.sums.borrowed_gpu_seconds, group.sums.gpus_unknown or group.sums.borrowing_unknown)
 
-    shared: Column[Any] = column
+
+def _group_column(column: Column[Any]) -> Column[Group]:
+    """Return the column that shows a value when it is grouped by."""
     description = f"The group's `{column.name}`, when grouped by it."
-    return replace(shared, description=description, get=value, searched=False, brief=True, many=None)
+    if column in _DATES:
+        description += f" {column.description}"
+    return replace(
+        column,
+        description=description,
+        get=lambda group, _: group.names.get(column.name),
+        searched=False,
+        brief=True,
+        many=None,
+    )
 
 
-_column = Columns[UsageSums]()
+_column = Columns[Group]()
 USAGE = Table(
-    "usage",
-    "Who used what: sums over the part of each run that lies in a range of time, the most GPU-hours first.",
-    (
+    name="usage",
+    description="Who used what: sums over the part of each run that lies in a range of time, the most GPU-hours first.",
+    columns=(
         _column.text(
-            "group", "The values grouped by, joined with `/`.", lambda s, _: "/".join(filter(None, s.values)) or None
+            "group",
+            "The values grouped by, joined with `/`.",
+            lambda group, _: "/".join(filter(None, group.sums.values)) or None,
         ),
-        *map(_group_column, _GROUPS.values()),
-        _column.number("runs", "Runs in the range. Each admission begins one.", lambda s, _: s.runs),
+        *map(_group_column, _OF_RUNS[:-1]),
+        _column.number("runs", "Runs in the range. Each admission begins one.", lambda group, _: group.sums.runs),
         _column.number(
             "gpu_hours",
             "GPUs held while admitted, times hours.",
-            lambda s, _: _hours(s.gpu_seconds, s.gpus_unknown),
+            lambda group, _: _hours(group.sums.gpu_seconds, group.sums.gpus_unknown),
             label="GPU-hours",
         ),
         _column.number(
             "cpu_hours",
             "CPUs held while admitted, times hours.",
-            lambda s, _: _hours(s.cpu_seconds, s.cpus_unknown),
+            lambda group, _: _hours(group.sums.cpu_seconds, group.sums.cpus_unknown),
             label="CPU-hours",
         ),
         _column.number(
-            "preemptions", "Runs that preemption ended in the range.", lambda s, _: s.preemptions, brief=True
+            "preemptions",
+            "Runs that preemption ended in the range.",
+            lambda group, _: group.sums.preemptions,
+            brief=True,
         ),
         _column.number(
             "preempted_gpu_hours",
             "The GPU-hours of runs that ended in preemption. Checkpoints may have saved some of that work.",
-            lambda s, _: _hours(s.preempted_gpu_seconds, s.gpus_unknown),
+            lambda group, _: _hours(group.sums.preempted_gpu_seconds, group.sums.gpus_unknown),
             label="Preempted GPU-hours",
         ),
         _column.number(
             "wait_p50_seconds",
             "The median of the waits that ended in an admission in the range.",
-            lambda s, _: s.wait(0.5),
+            lambda group, _: group.sums.wait(0.5),
             "seconds",
             label="Median wait",
         ),
         _column.number(
-            "wait_p95_seconds", "Their 95th percentile.", lambda s, _: s.wait(0.95), "seconds", label="95% wait"
+            "wait_p95_seconds",
+            "Their 95th percentile.",
+            lambda group, _: group.sums.wait(0.95),
+            "seconds",
+            label="95% wait",
+        ),
+        # These come last, so that the columns before them keep their places in CSV.
+        *map(_group_column, (_OF_RUNS[-1], *_DATES)),
+        _column.number(
+            "borrowed_gpu_hours",
+            "The part of `gpu_hours` above the ClusterQueue's nominal quota. Null unless all namespaces are seen.",
+            _borrowed_hours,
+            label="Borrowed GPU-hours",
+            brief=True,
+        ),
+        _column.flag(
+            "complete",
+            "The record covers the whole range, or the group's day or month of it.",
+            lambda group, _: group.complete,
+            tones=COMPLETE_TONES,
         ),
     ),
-    InSteps(_select),
-    (kinds.WORKLOADS,),
-    JOINED_KINDS,
-    everyone,
-    (
+    items=from_record(_select),
+    needs=(kinds.WORKLOADS,),
+    uses=JOINED_KINDS,
+    visible=everyone,
+    parameters=(
         Parameter(
             "group_by",
             f"Columns to group by: {', '.join(f'`{name}`' for name in _GROUPS)}; or `{_TOTAL}` for one total. "
-            "Unless given, `namespace`, which `local_queue` implies.",
+            "Unless given, `namespace`, which `local_queue` implies. Days and months come in order of time.",
             is_list=True,
         ),
         *RANGE_PARAMETERS,
     ),
-    _SOURCE_COLUMNS,
-    brief="group,runs,gpu_hours,cpu_hours,preempted_gpu_hours,wait_p50_seconds,wait_p95_seconds",
+    source_columns=_SOURCE_COLUMNS,
+    brief="group,runs,gpu_hours,cpu_hours,preempted_gpu_hours,wait_p50_seconds,wait_p95_seconds,complete",
 )

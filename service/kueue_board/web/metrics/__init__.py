@@ -13,7 +13,7 @@ from ...scope import EVERYTHING, ScopedState
 from ..context import AppContext
 from ..long_requests import claim_slot
 from .health import OF_THE_SERVICE
-from .held import OF_RUNS, HeldSums, count_held
+from .held import OF_RUNS, HeldCounter, HeldSums
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
 from .samples import QueueSamples, SampleCollector
 from .setup import OF_THE_SETUP, SetupSamples, sample_setup
@@ -47,7 +47,7 @@ class Metrics:
     def __init__(self, app_context: AppContext, by_user: bool = False) -> None:
         self._app_context = app_context
         self._collector = SampleCollector()
-        self._by_user = by_user
+        self._held = HeldCounter(by_user)
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
 
@@ -73,8 +73,7 @@ class Metrics:
 
     def _count(self, samples: _ClusterSamples, scoped: ScopedState) -> Steps[None]:
         yield from self._collector.fill(samples.queues, scoped)
-        past = yield from scoped.past()
-        held = yield from count_held(past, scoped.view, self._by_user)
+        held = yield from self._held.count(scoped.view)
         samples.held.append(held)
         samples.setup = yield from sample_setup(scoped)
 

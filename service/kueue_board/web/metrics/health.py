@@ -11,6 +11,7 @@ from ...tables.health import sources_of
 from .family import Declaration, MetricFamily
 
 _BEHIND_THE_FIGURES = tuple(kind for kind in kinds.WATCHED if kind.name != "Event")
+_RECORD_WORKS = {"ok": 1, "unavailable": 0}
 
 
 def _is_stale(scoped: ScopedState) -> bool:
@@ -56,6 +57,10 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
     MetricFamily(
         Declaration("kueue_working", (), "1 while Kueue works and 0 while it does not. Absent where nothing tells."),
         lambda scoped: [((), scoped.cluster.health.working)],
+    ),
+    MetricFamily(
+        Declaration("history_working", (), "1 while the record of past runs is written, and 0 while that fails."),
+        lambda scoped: [((), _RECORD_WORKS.get(scoped.record.state))],
     ),
     MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),

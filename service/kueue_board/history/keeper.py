@@ -1,0 +1,139 @@
+"""Keeps one database up to date and reads from it, in threads, so that the event loop never waits for it."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
+
+from ..model.steps import Result, Steps, wait_for
+from ..model.view import View
+from .changes import ChangeFinder, Changes, Deletion
+from .database import Database, Scratch
+from .questions import RecordError
+from .writer import Retention, Writer
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+MOST_WAITING = 200_000
+"""The changes that may wait for a database that is down. Beyond that they are dropped, which leaves a gap."""
+_RETRY_SECONDS = 5
+_LONGEST_WAIT_SECONDS = 15
+_CLOSING_SECONDS = 3
+_READERS = 3
+
+_log = logging.getLogger(__name__)
+
+
+class Keeper:
+    """One database, the changes that wait to be written to it, and the threads that use it."""
+
+    def __init__(self, database: Database, retention: Retention | None, started: int) -> None:
+        self.database = database
+        self.failure: RecordError | None = None
+        """Why the last write failed, until one succeeds."""
+        self.written_at: int | None = None
+        """The time of the last look that has been written."""
+        self.ended_runs = 0
+        """It grows whenever a run may have ended."""
+        self._stopping = False
+        self._writer = Writer(database, retention, lambda: self._stopping)
+        self._finder = ChangeFinder(started)
+        self._waiting: deque[Changes] = deque()
+        self._waiting_size = 0
+        self._waiting_lock = threading.Lock()
+        self._has_dropped = False
+        self._retry_at = 0.0
+        self._writes = ThreadPoolExecutor(1, "record-writer")
+        self._last_write: Future[None] | None = None
+        has_one_connection = isinstance(database, Scratch)
+        self._reads = self._writes if has_one_connection else ThreadPoolExecutor(_READERS, "record-reader")
+
+    def observe(self, view: View, deletions: Sequence[Deletion] = ()) -> Steps[None]:
+        """Find what has changed since the last view, and have it written. It does not wait for the write."""
+        if self.failure and self.failure.lasting:
+            return
+        if self._has_dropped or self._waiting_size > MOST_WAITING:
+            self._start_over(view.now)
+        try:
+            changes = yield from self._finder.look(view, deletions)
+        except Exception:
+            self._has_dropped = True
+            raise
+        with self._waiting_lock:
+            self._waiting.append(changes)
+            self._waiting_size += len(changes)
+        is_queued = self._last_write and not self._last_write.running() and not self._last_write.done()
+        if not is_queued and time.monotonic() >= self._retry_at:
+            self._last_write = self._writes.submit(self._write_waiting)
+
+    def settled(self) -> Steps[None]:
+        """Wait until the last view has been written, unless that fails or takes very long."""
+        last_write = self._last_write
+        if last_write and not last_write.done() and not self.failure:
+            yield from wait_for(self._reads.submit(wait, [last_write], _LONGEST_WAIT_SECONDS))
+
+    def start_reading(self, query: "Callable[[Connection], Result]") -> Future[Result]:
+        def read() -> Result:
+            with self.database.reading() as connection:
+                return query(connection)
+
+        return self._reads.submit(read)
+
+    def read(self, query: "Callable[[Connection], Result]") -> Steps[Result]:
+        """Return the result of a query, which runs in another thread. Raises RecordError."""
+        return wait_for(self.start_reading(query))
+
+    def close(self, wait_seconds: float = _CLOSING_SECONDS) -> None:
+        """Write what waits, if that is quick, and close the database."""
+        wait([self._writes.submit(self._write_waiting)], wait_seconds)
+        self._stopping = True
+        wait([self._writes.submit(self.database.close)], wait_seconds)
+
+    def _start_over(self, now: int) -> None:
+        """Drop what waits. The next look then tells of every object, and begins a new period."""
+        with self._waiting_lock:
+            self._waiting = deque()
+            self._waiting_size = 0
+        self._finder = ChangeFinder(now)
+        self._has_dropped = False
+
+    def _write_waiting(self) -> None:
+        waiting = self._waiting
+        while waiting and waiting is self._waiting and not self._stopping and not self._has_dropped:
+            changes = waiting[0]
+            try:
+                self._writer.write(changes)
+            except RecordError as error:
+                self._fail(error)
+                return
+            except Exception:
+                if not self.failure:
+                    _log.exception("The record failed to take in a change.")
+                self._has_dropped = True  # To try the same changes again would fail again.
+                self._fail(RecordError("kueue-board failed to write to it; see its log"))
+                return
+            with self._waiting_lock:
+                waiting.popleft()
+                if waiting is self._waiting:
+                    self._waiting_size -= len(changes)
+            self._note_written(changes)
+
+    def _note_written(self, changes: Changes) -> None:
+        if self.failure:
+            _log.info("The record is being written again.")
+        self.failure = None
+        self.written_at = changes.time
+        self.ended_runs += len(changes.deletions) + len(changes.ended_jobs) + len(changes.censuses)
+
+    def _fail(self, error: RecordError) -> None:
+        if not self.failure and not isinstance(self.database, Scratch):
+            _log.warning("The record cannot be written: %s.", error)
+        self.failure = error
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        if error.lasting:
+            self._waiting.clear()
+            self.database.close()
