@@ -69,6 +69,7 @@ def test_finished_jobs_stand_in_for_their_workloads(cluster):
     cluster.queue()
     for index in range(10):
         cluster.job(f"train-{index + 10}", -90_000, 1000 + index)
+    cluster.job("train-0", since=-400)["status"]["active"] = 1
     cluster.running("train-0", since=-400)
     cluster.waiting("train-1")
     assert seconds(cluster.estimates()["train-1"])[1] == pytest.approx(600, rel=0.1)

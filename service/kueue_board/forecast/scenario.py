@@ -7,8 +7,10 @@ from typing import NamedTuple
 from ..diagnosis.cache.cluster import ClusterState, TreeState
 from ..diagnosis.cache.cluster_queue import QueueState
 from ..diagnosis.cache.workload import WorkloadInfo
-from ..diagnosis.reasons.codes import Finding, Reason
+from ..diagnosis.reasons.codes import Cause, Finding, Reason
+from ..diagnosis.why.stuck import is_stuck
 from ..history.runs import Traits, is_service, time_allowed, traits_of
+from ..model import kinds
 from ..model.steps import Steps
 from ..scheduler.ordering import Request
 from ..scheduler.snapshot import Admitted
@@ -37,6 +39,8 @@ class Holder(NamedTuple):
 
     admitted: Admitted
     elapsed: int
+    stuck: bool
+    """It keeps its quota until a person acts, which cannot be foreseen."""
 
 
 class Arrival(NamedTuple):
@@ -135,10 +139,20 @@ def _add_holders(queue: Queue, state: QueueState, cluster: ClusterState) -> Step
         request = request_of(cluster, info)
         if request:
             elapsed = max(cluster.view.now - admitted_at, 0) if admitted_at else 0
-            queue.holders.append(Holder(replace(admitted, request=request), elapsed))
+            queue.holders.append(Holder(replace(admitted, request=request), elapsed, _keeps_its_quota(cluster, info)))
         if has_checks and admitted_at and reserved_at and len(queue.check_delays) < _MOST_CHECK_DELAYS:
             queue.check_delays.append(max(admitted_at - reserved_at, 0))
         yield
+
+
+def _keeps_its_quota(cluster: ClusterState, info: WorkloadInfo) -> bool:
+    """Return whether a holder is stuck. Where Workloads have neither Jobs nor Pods, something else finishes them."""
+    if info not in cluster.not_running or not is_stuck(cluster, info):
+        return False
+    if info.after_quota and info.after_quota.cause is Cause.NO_PODS and not info.after_quota.stall:
+        records = cluster.view.records
+        return bool(records[kinds.PODS] or records[kinds.JOBS]) or any(records[kind] for kind in kinds.OWNERS)
+    return True
 
 
 def _add_line(queue: Queue, state: QueueState, cluster: ClusterState, front: int) -> Steps[None]:

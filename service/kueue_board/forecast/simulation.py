@@ -136,7 +136,9 @@ class Simulation:
         for timeline in self._timelines.values():
             timeline.begin_sample()
         for queue in self._queues.values():
-            for workload, elapsed in queue.holders:
+            for workload, elapsed, stuck in queue.holders:
+                if stuck:
+                    continue
                 remaining = 0.0
                 if workload.order.running:
                     remaining = self._run_time(workload.request.subject, elapsed) - elapsed

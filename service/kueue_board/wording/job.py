@@ -189,6 +189,15 @@ def _gated_pods_without_workload(job: ScopedExplanation, finding: Finding) -> Wo
     )
 
 
+def _gated_pods_lack_queue_label(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists. Without the "
+        f"label {QUEUE_LABEL} a Pod keeps that gate. Quota is not the cause.",
+        f"Put that label in the {job.kind}'s Pod template. If Kueue should have added it, an administrator should read "
+        "Kueue's log.",
+    )
+
+
 def _pod_group_incomplete(_: ScopedExplanation, finding: Finding) -> Words:
     created, size = finding.pods
     return Words(
@@ -251,6 +260,7 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.NAMESPACE_NOT_MANAGED: _namespace_not_managed,
     Cause.WORKLOAD_NOT_IN_FILES: _workload_not_in_files,
     Cause.GATED_PODS_WITHOUT_WORKLOAD: _gated_pods_without_workload,
+    Cause.GATED_PODS_LACK_QUEUE_LABEL: _gated_pods_lack_queue_label,
     Cause.POD_GROUP_INCOMPLETE: _pod_group_incomplete,
     Cause.FRACTIONAL_REQUEST: _fractional_request,
     Cause.WORKLOADS_UNREADABLE: _workloads_unreadable,

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..diagnosis.reasons.codes import Cause, Finding, Reason
-from ..diagnosis.why.causes import StuckHolder, stuck_holders
 from ..diagnosis.why.since import overdue, victims
 from ..model import kinds
 from .explanation import ScopedExplanation, Words
@@ -14,12 +13,6 @@ from .pods import KUBELET_REMEDIES, foreign_gates, pod_command
 from .units import duration, listing
 
 _CHECK_KUEUE = "An administrator should check that Kueue is running, and read its log."
-_HOLDER_STATES = {
-    Reason.PODS_NOT_CREATED: "has been missing Pods",
-    Reason.PODS_UNSCHEDULABLE: "has had Pods that no Node takes",
-    Reason.PODS_STARTING: "has had Pods that do not start",
-    Reason.EVICTING: "has been stuck in its eviction",
-}
 
 
 class _Overdue(NamedTuple):
@@ -30,14 +23,12 @@ class _Overdue(NamedTuple):
 
 
 def with_overdue(job: ScopedExplanation, finding: Finding, words: Words) -> Words:
-    """Return the words with what has lasted too long, in the Job or in those it waits for.
+    """Return the words with what has lasted too long.
 
     Only the first finding has a known start, so the others are left as they are.
     """
     if finding is not job.findings[0]:
         return words
-    if finding.reason in (Reason.WAITING_FOR_QUOTA, Reason.BLOCKED_BY_HEAD):
-        return _with_stuck_holders(job, words)
     seconds = overdue(finding, job.since, job.scoped.now)
     if seconds is None:
         return words
@@ -47,28 +38,6 @@ def with_overdue(job: ScopedExplanation, finding: Finding, words: Words) -> Word
         return Words(f"{words.summary} {_has_lasted(lasted)}", words.action)
     addition = _OVERDUE[finding.reason](job, finding, lasted)
     return Words(f"{words.summary} {addition.sentence}", addition.action or words.action)
-
-
-def _with_stuck_holders(job: ScopedExplanation, words: Words) -> Words:
-    """Add the Workload that has longest held, without running, the quota that the Job waits for."""
-    holders = stuck_holders(job)
-    if not holders:
-        return words
-
-    def longest_first(holder: StuckHolder) -> tuple[int, bool]:
-        # The caller's own come first, so that the choice among equals does not depend on names that it may not see.
-        return -holder.seconds, not job.scoped.sees(holder.info.workload.namespace)
-
-    longest = min(holders, key=longest_first)
-    state = _HOLDER_STATES[job.cluster.reason(longest.info)]
-    summary = (
-        f"{words.summary} Some quota is held but not used by {job.mention(longest.info.workload)}, which {state} for "
-        f"{duration(longest.seconds)}."
-    )
-    if len(holders) > 1:
-        summary += f" In all, {len(holders):,} Workloads hold it without running."
-    action = f"{words.action} To free the unused quota, ask an administrator to fix or delete the stuck Job."
-    return Words(summary, action)
 
 
 def _has_lasted(lasted: str) -> str:
@@ -186,7 +155,7 @@ def _pods_starting(job: ScopedExplanation, finding: Finding, lasted: str) -> _Ov
         if not gates or foreign_gates(gates):
             return _Overdue(_has_lasted(lasted))
         return _Overdue(_has_lasted(lasted), f"Kueue should have removed its gate from Pod {pod}. {_CHECK_KUEUE}")
-    if finding.stated in KUBELET_REMEDIES:
+    if finding.stated in KUBELET_REMEDIES or finding.cause in (Cause.POD_LACKS_QUEUE_LABEL, Cause.CHILD_JOB_NOT_READY):
         return _Overdue(_has_lasted(lasted))
 
     awaits_scheduler = finding.cause is Cause.POD_AWAITS_SCHEDULER

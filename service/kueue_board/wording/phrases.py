@@ -10,6 +10,7 @@ Sentence = Callable[[ScopedExplanation, Finding], Words]
 """Words one cause."""
 
 NEVER = "It can never start as submitted."
+NOTHING_TO_DO = "Nothing to do."
 WAIT_FOR_RUNNING_JOBS = "Wait for running Jobs to finish."
 SHOW_AN_ADMINISTRATOR = "Show Kueue's words to an administrator."
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.causes import coarse_topology
 from ..model import kinds
+from ..model.core import QUEUE_LABEL
 from ..scheduler.domains import HOSTNAME
 from .explanation import ScopedExplanation, Words
 from .multikueue import MEND_CONNECTION, inactive_worker_note, why_command
 from .nodes import oversold_note
-from .phrases import Sentence, kueue_quote
+from .phrases import NOTHING_TO_DO, Sentence, kueue_quote
 from .units import counted, is_or_are, listing
 
 _ADMITTED = "It is admitted and holds its quota"
@@ -136,6 +137,25 @@ def _pod_scheduling_gated(job: ScopedExplanation, finding: Finding) -> Words:
     return _not_running_yet(job, finding, state, _gate_advice(gates))
 
 
+def _pod_lacks_queue_label(job: ScopedExplanation, finding: Finding) -> Words:
+    pod, *gates = finding.names
+    label = f"{QUEUE_LABEL}={job.info.workload.local_queue}"
+    action = (
+        f"Put the label {label} in the Pod template, or have an administrator find out from Kueue's log why it was "
+        f"not added. For this Pod: {pod_command('label pod', job, finding)} {label}"
+    )
+    summary, _ = _not_running_yet(job, finding, f"held by the scheduling gate {listing(gates)}", action)
+    return Words(f"{summary} Pod {pod} lacks the queue label, so Kueue passes it over and it keeps that gate.", action)
+
+
+def _child_job_not_ready(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"{_ADMITTED}. Others run, but the Job {listing(finding.names)} has no ready Pod. That Pod lacks Kueue's "
+        "labels, and cannot be seen from here.",
+        f"Look at that Pod: kubectl describe pod -l job-name={finding.names[0]} -n {job.subject.namespace}",
+    )
+
+
 def _gate_advice(gates: Sequence[str]) -> str:
     foreign = foreign_gates(gates)
     if foreign:
@@ -199,7 +219,7 @@ def _runs_on_worker_cluster(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _asks_for_no_pods(_job: ScopedExplanation, _: Finding) -> Words:
-    return Words("It is admitted, and asks for no Pods at present.", "Nothing to do.")
+    return Words("It is admitted, and asks for no Pods at present.", NOTHING_TO_DO)
 
 
 def _pods_ended(job: ScopedExplanation, _: Finding) -> Words:
@@ -241,7 +261,7 @@ def _running(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(summary + job.own_status, "If they stay so, look at their logs and readiness probes.")
     if job.owner and job.owner.unsettled:
         return Words(summary + job.own_status, f"If that status stays, look closer: {job.kubectl('describe')}")
-    return Words(summary, "Nothing to do.")
+    return Words(summary, NOTHING_TO_DO)
 
 
 def _finished(job: ScopedExplanation, finding: Finding) -> Words:
@@ -254,7 +274,7 @@ def _finished(job: ScopedExplanation, finding: Finding) -> Words:
     summary += job.said("Its controller", finding.quote)
 
     if finding.stated not in _FAILURES and not _owner_failed(job):
-        return Words(summary, "Nothing to do.")
+        return Words(summary, NOTHING_TO_DO)
     logs = "its Pods' logs on that worker" if worker else "its Pods' logs"
     return Words(
         summary, f"It will not run again. Read {logs} and its status ({job.kubectl('describe')}), then submit it again."
@@ -272,6 +292,8 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.CHILD_JOB_WITHOUT_PODS: _child_job_without_pods,
     Cause.POD_SET_WITHOUT_PODS: _pod_set_without_pods,
     Cause.PODS_UNSCHEDULABLE: _pods_unschedulable,
+    Cause.POD_LACKS_QUEUE_LABEL: _pod_lacks_queue_label,
+    Cause.CHILD_JOB_NOT_READY: _child_job_not_ready,
     Cause.POD_SCHEDULING_GATED: _pod_scheduling_gated,
     Cause.POD_AWAITS_SCHEDULER: _pod_awaits_scheduler,
     Cause.POD_AWAITS_KUBELET: _pod_awaits_kubelet,

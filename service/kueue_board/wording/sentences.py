@@ -9,7 +9,9 @@ from .nodes import hidden_nodes_note, no_node_note
 from .options import offers
 from .overdue import with_overdue
 from .phrases import Sentence
+from .pod_sets import with_pod_sets
 from .preemption import last_preemption_note
+from .stuck import with_stuck
 
 SENTENCES: dict[Cause, Sentence] = {
     **job_step.SENTENCES,
@@ -29,7 +31,9 @@ def words_for(job: ScopedExplanation, finding: Finding) -> Words:
     if id(finding) not in job.worded:
         words = SENTENCES[finding.cause](job, finding)
         words = with_limit_ranges(job, finding, words)
-        job.worded[id(finding)] = with_overdue(job, finding, words)
+        words = with_overdue(job, finding, words)
+        words = with_stuck(job, finding, words)
+        job.worded[id(finding)] = with_pod_sets(job, finding, words)
     return job.worded[id(finding)]
 
 

@@ -9,7 +9,7 @@ from ...model.view import View
 from ...scheduler.quota import CohortTree
 from ...scheduler.snapshot import CohortSnapshot
 from ...scheduler.topology import TopologyRoom
-from ..reasons.codes import NOT_RUNNING, Finding, Reason
+from ..reasons.codes import NOT_RUNNING, Cause, Finding, Reason
 from ..reasons.evidence import FlavorNodes, Setup
 from ..reasons.fit import QueueQuota
 from ..reasons.health import KueueHealth
@@ -19,6 +19,11 @@ from .namespace import NamespaceState, inputs_of
 from .workload import WorkloadInfo
 
 _QUOTA_UNUSED = {*NOT_RUNNING, Reason.EVICTING}
+_NO_POD_LEFT = (Cause.PODS_ENDED, Cause.PODS_FAILED, Cause.PODS_TERMINATING)
+
+
+def _leaves_quota_unused(finding: Finding) -> bool:
+    return finding.reason in _QUOTA_UNUSED or finding.cause in _NO_POD_LEFT or finding.stall is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,10 +131,8 @@ class ClusterState:
 
     @cached_property
     def not_running(self) -> Set[WorkloadInfo]:
-        """The Workloads that have quota while their Pods are still to start, or are being stopped."""
-        return {
-            info for info in self.affecting_others() if info.after_quota and info.after_quota.reason in _QUOTA_UNUSED
-        }
+        """The Workloads that have quota while their Pods are still to start, have stopped, or may be stalled."""
+        return {info for info in self.affecting_others() if info.after_quota and _leaves_quota_unused(info.after_quota)}
 
     @cached_property
     def preemptors(self) -> Mapping[str, WorkloadInfo]:

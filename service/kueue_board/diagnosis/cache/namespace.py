@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model import kinds
 from ...model.core import ADMISSION_GATE, Event, Job, Pod, Reference, same_uid
@@ -17,10 +17,14 @@ from ...model.view import View
 from ...model.workload import Workload
 from ..reasons.codes import Finding
 from ..reasons.evidence import LocalQueueSettings, NamespaceContext
-from ..reasons.pods import Parts, pods_finding, whatever_its_pods
+from ..reasons.pods import Parts, lacks_queue_label, pods_finding, whatever_its_pods
+from ..reasons.stall import stall_of
 from .workload import WorkloadInfo, listed_item, with_variants_joined, workload_info
 
 KindAndName = tuple[str | None, str | None]
+_OWNER_KINDS: tuple[kinds.Kind[Any], ...] = (kinds.JOBS, *kinds.OWNERS)
+_MOST_OWNER_LEVELS = 4
+"""Owner references may form a cycle."""
 
 
 class NamespaceInputs(NamedTuple):
@@ -32,11 +36,14 @@ class NamespaceInputs(NamedTuple):
     jobs: Mapping[str, Job]
     pods: Mapping[str, Pod]
     held_pods: Mapping[str, Pod]
+    unlabelled_pods: tuple[Mapping[str, Pod], ...]
     events: Mapping[str, Event]
     owners: tuple[Mapping[str, OwnerObject], ...]
     """One for each kind that has any."""
     pods_known: bool
     """A Pod that is not here does not exist."""
+    owner_kinds_known: tuple[str, ...]
+    """Nor does an owner of one of these kinds."""
     from_items: bool
     """Workloads cannot be read, so the visibility API's items stand in for them."""
 
@@ -51,9 +58,11 @@ def inputs_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Namespac
         jobs=view.of(kinds.JOBS, name),
         pods=view.of(kinds.PODS, name),
         held_pods=view.of(kinds.HELD_PODS, name),
+        unlabelled_pods=tuple(view.of(kind, name) for kind in kinds.UNLABELLED_PODS),
         events=view.of(kinds.EVENTS, name),
         owners=tuple(of_one_kind for of_one_kind in owners if of_one_kind),
         pods_known=_pods_known(view, name),
+        owner_kinds_known=tuple(kind.name for kind in _OWNER_KINDS if _are_all_seen(view, kind, name)),
         from_items=workloads_source is not None and not workloads_source.loaded and workloads_source.state != "loading",
     )
 
@@ -77,6 +86,17 @@ def _context_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Namesp
 def _settings_of(queue: LocalQueue) -> LocalQueueSettings:
     inactive = queue.active if queue.active and not queue.active.status else None
     return LocalQueueSettings(queue.cluster_queue, queue.stop_policy, inactive)
+
+
+def _are_all_seen(view: View, kind: kinds.Kind[Any], namespace: str) -> bool:
+    """Return whether all objects of a kind are seen as they are now.
+
+    A cluster without any may have Workloads that were made by hand or restored, whose owners never existed there.
+    """
+    if not view.records[kind]:
+        return False
+    source = view.source_status(kind, namespace)
+    return source is not None and source.state == "ok" and not view.skipped_any(kind, namespace)
 
 
 def _pods_known(view: View, namespace: str) -> bool:
@@ -154,8 +174,8 @@ class NamespaceState:
         job = workload.job_among(self.inputs.jobs)
         if old and not (old.workload is workload and old.item is item and old.job is job):
             old = None
-        if old and workload.status != "admitted":
-            return old  # Only an admitted one also depends on its Pods.
+        if old and workload.status in ("pending", "finished"):
+            return old  # Only one with quota also depends on its owner and its Pods.
         after_quota = self._finding_after_quota(workload, job)
         if old and old.after_quota == after_quota:
             return old
@@ -165,9 +185,14 @@ class NamespaceState:
         if workload.status == "pending":
             return None
         finding = whatever_its_pods(workload)
-        if finding is None:
-            demand = demand_of(workload, self.context.limits or ())
-            finding = pods_finding(workload, demand, self.parts_of(workload, job), self.latest_event)
+        if finding is None or workload.status != "finished":
+            parts = self.parts_of(workload, job)
+            if finding is None:
+                demand = demand_of(workload, self.context.limits or ())
+                finding = pods_finding(workload, demand, parts, self.latest_event)
+            stall = stall_of(workload, parts)
+            if stall:
+                finding = finding._replace(stall=stall)
         shared: Finding = share(finding)
         return shared
 
@@ -178,7 +203,17 @@ class NamespaceState:
             jobs=[job] if job else self.child_jobs.get(workload.job or "", []),
             pods=self.pods_of(workload),
             pods_known=self.inputs.pods_known,
+            owner_gone=job is None and self._owner_is_gone(workload),
         )
+
+    def _owner_is_gone(self, workload: Workload) -> bool:
+        """Return whether what owned a Workload, which has no batch Job, is known not to exist."""
+        if workload.job_kind in ("Pod", "PodGroup"):
+            owning_pods = workload.members or (workload.job,)
+            return self.inputs.pods_known and not any(name in self.pods for name in owning_pods)
+        if workload.job_uid is None or workload.job_kind not in self.inputs.owner_kinds_known:
+            return False
+        return self.owner_of(workload) is None
 
     @cached_property
     def owners(self) -> Mapping[KindAndName, OwnerObject]:
@@ -232,13 +267,14 @@ class NamespaceState:
 
     @cached_property
     def pods(self) -> Mapping[str, Pod]:
-        """The Pods of admitted Workloads, and those that Kueue holds behind its gate."""
-        if not self.inputs.held_pods:
+        """The Pods of admitted Workloads, those that Kueue holds behind its gate, and some that lack its labels."""
+        others = (*self.inputs.unlabelled_pods, self.inputs.held_pods)
+        if not any(others):
             return self.inputs.pods
-        return {**self.inputs.held_pods, **self.inputs.pods}
+        return {name: pod for pods in (*others, self.inputs.pods) for name, pod in pods.items()}
 
     def _index_pods(self) -> Steps[None]:
-        """File each Pod under the Workload that it names, or else under the owner that would have one."""
+        """File each Pod under the Workload that it names, or else under each of its owners."""
         names = yield from sorted_in_steps(list(self.pods), str)
         for batch in batches(names, 2048):
             for name in batch:
@@ -247,19 +283,24 @@ class NamespaceState:
                 if workload_name:
                     self._pods_by_workload.setdefault(workload_name, []).append(pod)
                 else:
-                    self._pods_by_owner_uid.setdefault(self._owner_uid(pod), []).append(pod)
+                    for uid in self._owner_uids(pod):
+                        self._pods_by_owner_uid.setdefault(uid, []).append(pod)
                 if pod.group:
                     self.pod_groups.setdefault(pod.group, []).append(pod)
             yield
 
-    def _owner_uid(self, pod: Pod) -> str | None:
-        """Return the UID of what was submitted: the Pod's parent, or the JobSet or the like above its Job."""
-        if pod.parent is None:
-            return None
-        job = self.inputs.jobs.get(pod.parent.name) if pod.parent.kind == "Job" else None
-        if job and job.parent and job.parent.kind != "CronJob":
-            return job.parent.uid
-        return pod.parent.uid
+    def _owner_uids(self, pod: Pod) -> set[str]:
+        """Return the UIDs of a Pod's parent and of the owners above it, such as a Job, its JobSet and its TrainJob."""
+        uids = set()
+        reference = pod.parent
+        for _ in range(_MOST_OWNER_LEVELS):
+            if reference is None or reference.uid is None:
+                break
+            uids.add(reference.uid)
+            owner = self.inputs.jobs.get(reference.name) if reference.kind == "Job" else None
+            parent = owner or self.owners.get((reference.kind, reference.name))
+            reference = parent.parent if parent else None
+        return uids
 
     def pods_of(self, workload: Workload) -> Sequence[Pod]:
         if not self.pods:
@@ -270,9 +311,7 @@ class NamespaceState:
         # The Pods of an elastic Job or of a variant may name an earlier slice, or the parent.
         names = dict.fromkeys((workload.name, workload.replaces, workload.first_slice, workload.variant_of))
         named = [pod for name in names if name for pod in self._pods_by_workload.get(name, ())]
-        if named or not workload.job_uid:
-            return named
-        return self._pods_by_owner_uid.get(workload.job_uid, [])
+        return named + self._pods_by_owner_uid.get(workload.job_uid, [])
 
     @cached_property
     def pods_without_workload(self) -> Mapping[KindAndName, list[Pod]]:
@@ -286,10 +325,13 @@ class NamespaceState:
         if not gated:
             return {}
         with_own_workload = {workload.job for workload in workloads.values() if workload.job_kind == "Pod"}
+        owner_uids = {workload.job_uid for workload in workloads.values() if workload.status == "admitted"}
         by_maker: defaultdict[KindAndName, list[Pod]] = defaultdict(list)
         for pod in sorted(gated, key=lambda pod: (pod.created or 0, pod.name)):
             if pod.parent is None or pod.name in with_own_workload:
                 continue
+            if lacks_queue_label(pod) and not (pod.workload or pod.group) and self._owner_uids(pod) & owner_uids:
+                continue  # Its owner's Workload tells of it.
             if pod.deployment:
                 by_maker["Deployment", pod.deployment].append(pod)
             else:

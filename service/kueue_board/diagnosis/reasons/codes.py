@@ -5,9 +5,10 @@ one rule finds it, and one sentence tells of it. A `Finding` is a cause together
 """
 
 from collections.abc import Sequence
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import Literal, NamedTuple, Self, get_args
 
+from ...model.containers import CrashLoop
 from ...model.core import Reference
 from ...model.workload import Workload
 
@@ -125,6 +126,7 @@ class Cause(IntEnum):
     NAMESPACE_NOT_MANAGED = Reason.NOT_QUEUED
     WORKLOAD_NOT_IN_FILES = Reason.NOT_QUEUED
     GATED_PODS_WITHOUT_WORKLOAD = Reason.NOT_QUEUED
+    GATED_PODS_LACK_QUEUE_LABEL = Reason.NOT_QUEUED
     POD_GROUP_INCOMPLETE = Reason.NOT_QUEUED
     FRACTIONAL_REQUEST = Reason.INVALID_REQUEST
     WORKLOADS_UNREADABLE = Reason.UNKNOWN, "Workload"
@@ -211,6 +213,8 @@ class Cause(IntEnum):
     CHILD_JOB_WITHOUT_PODS = Reason.PODS_NOT_CREATED
     POD_SET_WITHOUT_PODS = Reason.PODS_NOT_CREATED
     PODS_UNSCHEDULABLE = Reason.PODS_UNSCHEDULABLE
+    POD_LACKS_QUEUE_LABEL = Reason.PODS_STARTING
+    CHILD_JOB_NOT_READY = Reason.PODS_STARTING
     POD_SCHEDULING_GATED = Reason.PODS_STARTING
     POD_AWAITS_SCHEDULER = Reason.PODS_STARTING
     POD_AWAITS_KUBELET = Reason.PODS_STARTING
@@ -253,6 +257,37 @@ class NodeCount(NamedTuple):
     """The level labels that some of them lack."""
 
 
+class StallKind(Enum):
+    """The ways in which a Workload keeps its quota without end. The rules are in stall.py."""
+
+    WORKLOAD_DELETED = auto()
+    OWNER_DELETED = auto()
+    OWNER_ENDED = auto()
+    OWNER_GONE = auto()
+    AWAITS_REPLACEMENT = auto()
+    POD_CANNOT_START = auto()
+    CRASH_LOOP = auto()
+
+
+class Stall(NamedTuple):
+    """A state in which a Workload will not give back its quota, unless it passes within `grace_seconds`."""
+
+    kind: StallKind
+    since: int | None
+    grace_seconds: int
+    names: tuple[str, ...] = ()
+    """The finalizers, or the Pod."""
+    stated: str = ""
+    """The owner's last state, or the kubelet's reason."""
+    crash_loop: CrashLoop | None = None
+
+    def holds_at(self, now: int) -> bool:
+        over_at = self.crash_loop.over_at if self.crash_loop else None
+        if self.kind is StallKind.CRASH_LOOP and over_at and now > over_at:
+            return False
+        return self.since is None or now - self.since > self.grace_seconds
+
+
 class Finding(NamedTuple):
     """One thing that stands in a Job's way, or that nothing does, with the facts that its sentence needs."""
 
@@ -273,6 +308,7 @@ class Finding(NamedTuple):
     nodes: NodeCount = NodeCount()
     elsewhere: tuple[str, ...] = ()
     """For a name that is not found: the other namespaces that have it."""
+    stall: Stall | None = None
 
     @property
     def reason(self) -> Reason:

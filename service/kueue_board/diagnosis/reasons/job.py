@@ -12,6 +12,7 @@ from ...model.selectors import matches
 from ...model.view import View
 from .codes import Cause, Finding, PodCount
 from .evidence import NAME_LABEL, NamespaceContext
+from .pods import lacks_queue_label
 
 _FRAMEWORKS = {"Job": "batch/job", **{kind.name: f"{kind.group}/{kind.name.lower()}" for kind in OWNER_KINDS}}
 """Each kind's name among Kueue's integrations."""
@@ -141,6 +142,9 @@ def gated_pods_without_workload(view: View, pods: Sequence[Pod]) -> DatedFinding
     if not pods or workloads_unreadable(view, pods[0].namespace):
         return None
     names = tuple(pod.name for pod in pods)
+    unlabelled = tuple(pod.name for pod in pods if lacks_queue_label(pod))
+    if unlabelled:
+        return DatedFinding(Finding(Cause.GATED_PODS_LACK_QUEUE_LABEL, unlabelled), pods[0].created)
     return DatedFinding(Finding(Cause.GATED_PODS_WITHOUT_WORKLOAD, names), pods[0].created)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ...model.core import Event, Job, Pod, Reference, same_uid
+from ...model.core import ADMISSION_GATE, Event, Job, Pod, Reference, same_uid
 from ...model.owner_kinds import OwnerObject
 from ...model.requests import Demand
 from ...model.workload import Workload
@@ -17,6 +17,17 @@ _NOT_CREATED = ("FailedCreate", "FailedToCreate")
 _POD_SETS_MADE_LATER = ("launcher", "submitter")
 _KINDS_THAT_START_IN_STAGES = ("AppWrapper", "JobSet", "TrainJob")
 _ORDINARY_WAITS = (None, "ContainerCreating", "PodInitializing")
+LASTING_WAITS = (
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "CreateContainerError",
+    "RunContainerError",
+    "CreateContainerConfigError",
+    "CrashLoopBackOff",
+)
+"""The kubelet's reasons that waiting does not end."""
 
 
 class Parts(NamedTuple):
@@ -30,6 +41,8 @@ class Parts(NamedTuple):
     pods: Sequence[Pod]
     pods_known: bool
     """A Pod that is not among these does not exist."""
+    owner_gone: bool
+    """The object that the Workload was made for is known not to exist."""
 
 
 def whatever_its_pods(workload: Workload) -> Finding | None:
@@ -66,14 +79,15 @@ def pods_finding(workload: Workload, demand: Demand | None, parts: Parts, latest
 
 
 def _unschedulable(live: Sequence[Pod], wanted: int) -> Finding | None:
-    refusals = [
-        pod.unscheduled
+    refusals = {
+        pod.name: pod.unscheduled.message
         for pod in live
         if not pod.node and pod.unscheduled and pod.unscheduled.reason != "SchedulingGated"
-    ]
+    }
     if not refusals:
         return None
-    return Finding(Cause.PODS_UNSCHEDULABLE, quote=refusals[0].message, pods=PodCount(len(refusals), wanted))
+    first = min(refusals)
+    return Finding(Cause.PODS_UNSCHEDULABLE, (first,), refusals[first], pods=PodCount(len(refusals), wanted))
 
 
 def _creation_refused(
@@ -103,7 +117,7 @@ def _starting(live: Sequence[Pod], wanted: int, latest_event: LatestEvent) -> Fi
     starting = [pod for pod in live if pod.phase != "Running" or pod.waiting_reason]
     if not starting:
         return None
-    pod = min(starting, key=lambda pod: (pod.waiting_reason in _ORDINARY_WAITS, pod.name))
+    pod = min(starting, key=lambda pod: (pod.waiting_reason in _ORDINARY_WAITS, not lacks_queue_label(pod), pod.name))
     event = latest_event("Pod", pod.name)
     if event and pod.node and event.reason == "FailedScheduling":
         event = None  # That is over once the Pod has a Node.
@@ -116,12 +130,19 @@ def _starting(live: Sequence[Pod], wanted: int, latest_event: LatestEvent) -> Fi
 
     if stated or pod.node:
         cause = Cause.POD_AWAITS_KUBELET
+    elif lacks_queue_label(pod):
+        cause = Cause.POD_LACKS_QUEUE_LABEL
     elif pod.unscheduled or pod.gates:
         cause = Cause.POD_SCHEDULING_GATED
     else:
         cause = Cause.POD_AWAITS_SCHEDULER
     quote = pod.waiting_message or warning
     return Finding(cause, (pod.name, *pod.gates), quote, stated, pods=PodCount(len(starting), wanted))
+
+
+def lacks_queue_label(pod: Pod) -> bool:
+    """Return whether a Pod has Kueue's admission gate, and not the label without which Kueue leaves it there."""
+    return ADMISSION_GATE in pod.gates and not pod.local_queue
 
 
 def _without_live_pods(workload: Workload, parts: Parts, wanted: int) -> Finding:
@@ -175,7 +196,10 @@ def _partly_missing(workload: Workload, demand: Demand | None, parts: Parts) -> 
         if idle_jobs:
             return Finding(Cause.CHILD_JOB_WITHOUT_PODS, tuple(idle_jobs), pods=count)
     if workload.job_kind not in _KINDS_THAT_START_IN_STAGES:
-        empty_pod_sets = _pod_sets_without_pods(demand, parts.pods)
+        unseen_jobs = _unready_jobs_without_pods(parts)
+        if unseen_jobs:
+            return Finding(Cause.CHILD_JOB_NOT_READY, unseen_jobs, pods=count)
+        empty_pod_sets = _pod_sets_without_pods(demand, parts)
         if empty_pod_sets:
             return Finding(Cause.POD_SET_WITHOUT_PODS, empty_pod_sets, pods=count)
     return None
@@ -185,12 +209,24 @@ def _has_not_begun(job: Job) -> bool:
     return not (job.active or job.succeeded or job.failed or job.ended)
 
 
-def _pod_sets_without_pods(demand: Demand, pods: Sequence[Pod]) -> tuple[str, ...]:
-    with_pods = {pod.pod_set for pod in pods}
+def _unready_jobs_without_pods(parts: Parts) -> tuple[str, ...]:
+    """Return the child Jobs, such as a launcher, that count a Pod which is not ready and cannot be seen."""
+    jobs_with_pods = {pod.parent.name for pod in parts.pods if pod.parent}
+    unready = [job.name for job in parts.jobs if job.parent and job.active and job.ready == 0]
+    return tuple(sorted(set(unready) - jobs_with_pods))
+
+
+def _pod_sets_without_pods(demand: Demand, parts: Parts) -> tuple[str, ...]:
+    with_pods = {pod.pod_set for pod in parts.pods}
     if not with_pods <= {pod_set.spec.name for pod_set in demand.pod_sets}:
         return ()  # Some Pod does not say which pod set it is of.
     expected = [pod_set.spec.name for pod_set in demand.pod_sets if pod_set.pods]
-    return tuple(name for name in expected if name not in with_pods and name not in _POD_SETS_MADE_LATER)
+    # A launcher is made once the others are ready, and its Job accounts for a Pod that is not seen.
+    has_launched = any(job.active or job.succeeded for job in parts.jobs)
+    launcher_is_due = all(pod.ready for pod in parts.pods) and not has_launched
+    if not launcher_is_due:
+        expected = [name for name in expected if name not in _POD_SETS_MADE_LATER]
+    return tuple(name for name in expected if name not in with_pods)
 
 
 def _reported_ready(jobs: Sequence[Job], wanted: int) -> PodCount:

@@ -6,10 +6,7 @@ from typing import NamedTuple
 from ...model import kinds
 from ...model.requests import Violation
 from ..cache.workload import WorkloadInfo
-from ..reasons.codes import Reason
-from .blockers import holders
 from .explanation import Explanation
-from .since import overdue, reason_since
 
 HOSTNAME = "kubernetes.io/hostname"
 
@@ -28,13 +25,6 @@ class CoarseTopology(NamedTuple):
 
     name: str | None
     last_level: str
-
-
-class StuckHolder(NamedTuple):
-    """A Workload that holds quota and does not run."""
-
-    info: WorkloadInfo
-    seconds: int
 
 
 def defaulted(job: Explanation, resources: Iterable[str]) -> Iterator[Default]:
@@ -97,24 +87,3 @@ def coarse_topology(job: Explanation) -> CoarseTopology | None:
     held = [flavors[pair.flavor] for pair in job.info.usage if pair.flavor in flavors]
     topology = next((flavor.topology for flavor in held if flavor.topology), None)
     return CoarseTopology(topology, level)
-
-
-def stuck_holders(job: Explanation) -> list[StuckHolder]:
-    """Return those that hold what the Job waits for and have not run for longer than is normal, the longest first."""
-    cluster = job.cluster
-    # Few are stuck, and finding out who is in the way takes long in a large cohort.
-    if not job.info.cluster_queue or not cluster.not_running:
-        return []
-    in_the_way: Iterable[WorkloadInfo] = job.queue.with_quota
-    if job.reason is not Reason.BLOCKED_BY_HEAD:
-        in_the_way = [holder.info for holder in holders(job)]
-
-    stuck = []
-    for info in in_the_way:
-        if info not in cluster.not_running or not info.after_quota:
-            continue
-        since = reason_since(cluster, info, info.after_quota)
-        seconds = overdue(info.after_quota, since, cluster.view.now)
-        if seconds:
-            stuck.append(StuckHolder(info, seconds))
-    return sorted(stuck, key=lambda holder: -holder.seconds)

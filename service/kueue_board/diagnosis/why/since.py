@@ -185,6 +185,9 @@ def _pods_since(cluster: ClusterState, workload: Workload, finding: Finding) -> 
             return _latest(admitted, *map(_last_change, live))
         case Reason.ADMITTED if finding.cause in _PODS_GONE:
             return _latest(*(pod.since for pod in pods))
+        case Reason.PODS_NOT_CREATED if finding.cause is Cause.POD_SET_WITHOUT_PODS:
+            # A launcher is made only once the other Pods are ready.
+            return _latest(admitted, *map(_last_change, live))
         case Reason.PODS_NOT_CREATED:
             # Pods that were ready once went missing later than its admission.
             ready = workload.condition("PodsReady")

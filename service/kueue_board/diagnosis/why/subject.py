@@ -24,6 +24,7 @@ from ..reasons.job import (
     pod_without_workload,
     workloads_unreadable,
 )
+from .stuck import is_stuck
 
 _MOST_OWNER_LEVELS = 4
 """Owner references may form a cycle."""
@@ -265,6 +266,17 @@ def _all_subjects(cluster: ClusterState, state: NamespaceState, owned: _Workload
         if meant_for_kueue and (owner.name, owner.kind) not in owned and not _parent_of(state, owner):
             yield _from_owner(cluster, state, owner)._replace(name=owner.name, kind=owner.kind, job=owner)
 
+    for owner_kind, owner_name in state.pods_without_workload:
+        is_listed = (owner_name, owner_kind) in owned or (owner_kind, owner_name) in state.owners or owner_kind == "Job"
+        subject_of_pods = None if is_listed else _gated_pods(cluster, state, owner_kind, owner_name)
+        if subject_of_pods:
+            yield subject_of_pods
+
+    # A Workload that holds quota without an owner would otherwise be in no list of Jobs.
+    for info in state.affecting_others:
+        if info.after_quota and info.workload.job is None and not info.workload.from_manager:
+            yield Subject(info.workload.namespace, info.workload.name, "Workload", info, workloads=1)
+
     groups = {pod.group for pod in state.inputs.held_pods.values() if pod.group and pod.group not in state.infos}
     for group in groups:
         yield _pod_group_without_workload(cluster, state, group)
@@ -301,12 +313,16 @@ def _representative(cluster: ClusterState, infos: Sequence[WorkloadInfo]) -> Wor
     """
     variants = [info for info in infos if info.workload.variant_of]
     if not variants:
-        return min(infos, key=lambda info: (RANK[cluster.reason(info)], -(info.workload.created or 0)))
+        return min(infos, key=lambda info: _most_blocked_first(cluster, info))
     counted = next((info for info in infos if not info.workload.duplicate), variants[0])
     waiting = [info for info in variants if info.workload.active and not info.after_quota]
     if counted not in waiting:
         return counted
     return max([counted, *waiting], key=lambda info: _nearness_to_admission(cluster.reason(info)))
+
+
+def _most_blocked_first(cluster: ClusterState, info: WorkloadInfo) -> tuple[bool, int, int]:
+    return not is_stuck(cluster, info), RANK[cluster.reason(info)], -(info.workload.created or 0)
 
 
 def _nearness_to_admission(reason: Reason) -> tuple[bool, bool]:

@@ -3,6 +3,7 @@
 from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import STAGES, Reason
 from ...diagnosis.why.explanation import stage_of
+from ...diagnosis.why.stuck import subject_is_stuck
 from ...diagnosis.why.subject import subjects_in
 from ...model.steps import Steps
 from ...scope import ScopedState
@@ -42,6 +43,10 @@ def _reason(subject: Subject, scoped: ScopedState) -> Reason:
 
 def _stage(subject: Subject, scoped: ScopedState) -> str:
     return stage_of(subject, _reason(subject, scoped))
+
+
+def _stuck(subject: Subject, scoped: ScopedState) -> bool | None:
+    return subject_is_stuck(scoped.cluster, subject)
 
 
 def _workload_name(subject: Subject, _: ScopedState) -> str | None:
@@ -84,11 +89,12 @@ TABLES = (
             _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True, link=Link("user")),
             _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
+            _column.flag("stuck", WORKLOADS.by_name["stuck"].description, _stuck),
         ),
         items=InSteps(_subjects),
         needs=NEEDS,
         uses=USES,
         visible=lambda subject, scoped: scoped.sees(subject.namespace),
-        brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds",
+        brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds,stuck",
     ),
 )

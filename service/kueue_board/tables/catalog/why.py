@@ -9,6 +9,7 @@ from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
 from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.blockers import holders
 from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.stuck import subject_is_stuck
 from ...diagnosis.why.subject import Question, SearchedNamespaces, find_subject
 from ...forecast import Basis, Estimate
 from ...model import kinds
@@ -135,6 +136,9 @@ _WHY = _table_about_a_job(
     description="One row: why a Job waits, what to do about it, and when it may start.",
     columns=(
         *VERDICT,
+        _why.flag(
+            "stuck", WORKLOADS.by_name["stuck"].description, lambda job, _: subject_is_stuck(job.cluster, job.subject)
+        ),
         _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
         *from_workload("worker_cluster"),
         *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),

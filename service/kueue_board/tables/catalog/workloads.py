@@ -12,6 +12,7 @@ from ...diagnosis.cache.cluster_queue import QueueState
 from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import STAGES, Tone, never_starts
 from ...diagnosis.why.since import reason_since
+from ...diagnosis.why.stuck import is_stuck
 from ...model import kinds
 from ...model.workload import Workload
 from ...scope import ScopedState
@@ -294,6 +295,11 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "It cannot start as submitted, however much quota comes free.",
         lambda info, scoped: never_starts(scoped.cluster.findings(info)),
         rests_on="node_sizes",
+    ),
+    _column.flag(
+        "stuck",
+        "It has not finished, waiting will not help, and a person must act.",
+        lambda info, scoped: is_stuck(scoped.cluster, info),
     ),
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )

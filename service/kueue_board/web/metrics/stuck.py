@@ -1,0 +1,31 @@
+"""The count of stuck Jobs, which are the rows of `jobs` with `stuck`."""
+
+from collections import Counter
+
+from ...diagnosis.cache.cluster import ClusterState
+from ...diagnosis.why.stuck import subject_is_stuck
+from ...diagnosis.why.subject import subjects_in
+from ...model.steps import Steps, batches
+from .family import Declaration, MetricFamily
+
+StuckCounts = Counter[tuple[str, str]]
+"""By namespace and reason."""
+
+
+def count_stuck(cluster: ClusterState) -> Steps[StuckCounts]:
+    counts: StuckCounts = Counter()
+    for namespace, state in cluster.namespaces.items():
+        subjects = yield from subjects_in(cluster, state)
+        for batch in batches(subjects, 1024):
+            for subject in batch:
+                finding = cluster.findings(subject.info)[0] if subject.info else subject.finding
+                if finding and subject_is_stuck(cluster, subject):
+                    counts[namespace, finding.reason] += 1
+            yield
+    return counts
+
+
+STUCK_JOBS: MetricFamily[StuckCounts] = MetricFamily(
+    Declaration("stuck_jobs", ("namespace", "reason"), "Jobs that waiting will not help, so that a person must act."),
+    lambda counts: counts.items(),
+)
