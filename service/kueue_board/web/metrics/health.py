@@ -28,6 +28,11 @@ def _sources(scoped: ScopedState) -> list[SourceSummary]:
     return [source for source in source_summaries(scoped) if not all(part.unused_add_on for part in source.parts)]
 
 
+def _states(scoped: ScopedState) -> dict[str, str]:
+    """Return the state of each row of `status` that is worth a series."""
+    return {source.kind.source: source.state for source in _sources(scoped)} | {"release": "ok"}
+
+
 def _age(source: SourceSummary, scoped: ScopedState) -> int | None:
     if source.last_success is None:
         return None
@@ -65,7 +70,7 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
     MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),
         lambda scoped: [
-            ((source.kind.source, state), source.state == state) for source in _sources(scoped) for state in STATES
+            ((source, state), current == state) for source, current in _states(scoped).items() for state in STATES
         ],
     ),
     _by_source(
