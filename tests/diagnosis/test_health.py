@@ -21,6 +21,7 @@ from tests.support.scenes import (
     flavor,
     local_queue,
     owned_by,
+    owner,
     pick,
     workload,
 )
@@ -258,3 +259,20 @@ def test_the_record_counts_a_wait_from_the_creation_of_the_job():
     after = scene(job("late", 2400, suspend=False), made(admitted("late", {"cpu": 1}), 1800))
     details = [row["detail"] for row in after.rows("timeline", namespace="team", job="late")]
     assert any("after waiting for 10 min" in detail for detail in details), details
+
+
+@pytest.mark.parametrize("kind", ["Job", "JobSet", "Pod"])
+def test_a_wait_counts_from_the_creation_of_the_job_and_its_reason_does_not(kind):
+    submitted = {
+        "Job": job("late"),
+        "JobSet": owner("JobSet", "late"),
+        "Pod": core("Pod", "late", "team", {"kueue.x-k8s.io/managed": "true"}),
+    }[kind]
+    row = scene(made(submitted, 2400), made(workload("late", {"cpu": 1}, kind=kind), 5)).why("late")
+    assert pick(row, "wait_seconds reason_since") == (2400, ago(5))
+
+
+def test_a_job_that_waits_for_kueue_is_stuck_until_it_works_again():
+    waiting = made(workload("fits", {"cpu": 1}), 110)
+    assert scene(waiting, lease(renewed=100)).why("fits")["stuck"] is True
+    assert scene(waiting, lease()).why("fits")["stuck"] is False

@@ -174,12 +174,23 @@ class NamespaceState:
         job = workload.job_among(self.inputs.jobs)
         if old and not (old.workload is workload and old.item is item and old.job is job):
             old = None
+        if old and workload.job_kind != "Job" and old.wait_started != self._wait_started(workload, job):
+            old = None  # Its owner has been read since.
         if old and workload.status in ("pending", "finished"):
             return old  # Only one with quota also depends on its owner and its Pods.
         after_quota = self._finding_after_quota(workload, job)
         if old and old.after_quota == after_quota:
             return old
-        return workload_info(workload, self.context, job, item, after_quota)
+        info = workload_info(workload, self.context, job, item, after_quota)
+        info.wait_started = self._wait_started(workload, job)
+        return info
+
+    def _wait_started(self, workload: Workload, job: Job | None) -> int | None:
+        """Return the start of a Workload's wait, which for its first is the creation of its Job, Pod or other owner."""
+        submitted: Job | OwnerObject | Pod | None = job or self.owner_of(workload)
+        if workload.job_kind == "Pod":
+            submitted = self.pods.get(workload.job or "")
+        return workload.wait_started_for(submitted.created if submitted else None)
 
     def _finding_after_quota(self, workload: Workload, job: Job | None) -> Finding | None:
         if workload.status == "pending":

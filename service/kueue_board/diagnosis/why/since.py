@@ -62,9 +62,9 @@ def reason_since(cluster: ClusterState, info: WorkloadInfo, finding: Finding) ->
         case Reason.WAITING_FOR_PREEMPTED_WORKLOADS:
             return _earliest(victim.workload.since("Evicted") for victim in victims(cluster, workload))
         case Reason.BLOCKED_BY_HEAD:
-            return _latest(info.wait_started, finding.other.wait_started) if finding.other else None
+            return _latest(info.workload.wait_started, finding.other.wait_started) if finding.other else None
         case Reason.WAITING_FOR_PODS_READY if finding.other:
-            return _latest(info.wait_started, finding.other.since("Admitted"))
+            return _latest(info.workload.wait_started, finding.other.since("Admitted"))
         case Reason.PENDING_EVALUATION:
             return _untried_since(cluster, info)
         case Reason.CLUSTER_QUEUE_STOPPED | Reason.CLUSTER_QUEUE_INACTIVE:
@@ -135,7 +135,7 @@ def _queue_inactive_since(cluster: ClusterState, info: WorkloadInfo, finding: Fi
     if queue is None:
         return _refused_since(info, finding)
     if queue.active and queue.active.status is False:
-        return _latest(info.wait_started, queue.active.since)
+        return _latest(info.workload.wait_started, queue.active.since)
     return None
 
 
@@ -144,7 +144,7 @@ def _untried_since(cluster: ClusterState, info: WorkloadInfo) -> int | None:
     if info.kueue_message and info.kueue_message.about_shape:
         return None
     state = cluster.queues[info.cluster_queue]
-    times = [info.wait_started, info.workload.since("Requeued")]
+    times = [info.workload.wait_started, info.workload.since("Requeued")]
     if state.queue and state.queue.active:
         times.append(state.queue.active.since)
     if state.strict:
