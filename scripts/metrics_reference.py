@@ -9,6 +9,7 @@ from kueue_board.web.metrics.held import OF_RUNS, ZERO_SECONDS
 from kueue_board.web.metrics.queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES, WAIT_BOUNDS
 from kueue_board.web.metrics.samples import COMMON_RESOURCES
 from kueue_board.web.metrics.setup import ALWAYS_COUNTED, OF_THE_SETUP
+from kueue_board.web.metrics.stuck import STUCK_JOBS
 from kueue_board.web.metrics.traffic import DURATION, REQUESTS
 
 TARGET = Path(__file__).resolve().parent.parent / "docs/metrics.md"
@@ -90,6 +91,12 @@ These counts fall as well as rise, which is why they are not typed as a histogra
 [Usage](usage.md#longer-ranges-from-prometheus) has the query that turns these into hours. A series stays at 0 for
 {ZERO_SECONDS // 60} minutes after its last run, and then ends. A stale replica exports none of them.
 `user` is empty for Workloads that name none.
+
+## Stuck Jobs
+
+{_table([STUCK_JOBS.declared])}
+
+A namespace and reason have a series while some Job is [stuck](stuck.md) with them.
 
 ## The set-up and the Nodes
 

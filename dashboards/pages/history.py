@@ -77,16 +77,16 @@ def _backlog() -> list[PanelRow]:
         link=(Page.LOCAL_QUEUE, "namespace"),
         empty=nothing,
     )
-    stuck = graph(
-        "Stuck Workloads",
+    not_running = graph(
+        "Cannot start, or not running",
         "Workloads that can never start as submitted, and admitted ones whose Pods are not running.",
         [_by_reason("never_starting_workloads"), _by_reason("admitted_not_running_workloads")],
         width=8,
         stacked=True,
         colours=styles.reason_shades(),
-        empty="No stuck Workloads were recorded in this time range",
+        empty="No such Workloads were recorded in this time range",
     )
-    return [PanelRow(9, [by_reason], "Backlog"), PanelRow(8, [by_queue, by_namespace, stuck])]
+    return [PanelRow(9, [by_reason], "Backlog"), PanelRow(8, [by_queue, by_namespace, not_running])]
 
 
 def _waits() -> PanelRow:

@@ -9,10 +9,8 @@ from dashboards.links import DataLink, Page
 from dashboards.pages import common
 from dashboards.panels import table
 from dashboards.queries import Query
-from kueue_board.diagnosis.reasons.codes import REASONS
 
 TOP = 10
-STUCK = sorted(reason for reason, info in REASONS.items() if info.tone == "blocked")
 
 
 def _waiting() -> PanelRow:
@@ -31,8 +29,8 @@ def _waiting() -> PanelRow:
 def _jobs() -> PanelRow:
     stuck = table(
         "Stuck Jobs",
-        "Jobs that waiting alone is unlikely to start. Click one to see what to do, and who can do it.",
-        Query("jobs", {"reason": ",".join(STUCK)}, sort="created", limit=100),
+        "Jobs that waiting will not help. Click one to see what to do, and who can do it.",
+        Query("jobs", {"stuck": "true"}, sort="created", limit=100),
         [columns.JOB, columns.NAMESPACE, columns.REASON],
         width=8,
         empty="No stuck Jobs to show",

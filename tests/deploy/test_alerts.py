@@ -28,6 +28,10 @@ class Threshold(NamedTuple):
 
 THRESHOLDS = [
     Threshold(
+        "KueueJobStuck", 'stuck_jobs{reason="PodsStarting"}', {"namespace": "vision"}, 0, 1, 15,
+        "1 in namespace vision will not be helped by waiting.",
+    ),
+    Threshold(
         "KueueWorkloadNeverStarts", "never_starting_workloads", {**LOCAL, "reason": "ExceedsMaxQuota"}, 0, 1, 15,
         "1 in LocalQueue vision/main cannot start, however much quota comes free: ExceedsMaxQuota.",
     ),
@@ -102,6 +106,13 @@ def check(tmp_path):
         tools.run("promtool", "test", "rules", tmp_path / "test.yaml")
 
     return run
+
+
+def test_a_stuck_job_that_changes_its_reason_keeps_the_timer(check):
+    where = {"namespace": "vision"}
+    backoff = series("stuck_jobs", "1+0x9 stale", reason="Backoff", **where)
+    starting = series("stuck_jobs", "_x10 1+0x20", reason="PodsStarting", **where)
+    check("KueueJobStuck", backoff + starting, {14: [], 16: [where]})
 
 
 def test_promtool_accepts_the_rules():

@@ -28,6 +28,24 @@ groups:
 
   - name: kueue-board.workloads
     rules:
+      # Someone chose to stop a queue, and KueueQueueLeftStopped gives that more time.
+      # A Job in a loop goes from reason to reason, so a label for that would restart the timer.
+      - alert: KueueJobStuck
+        expr: |
+          max by (cluster, namespace, exported_namespace) (
+            sum without (reason) (kueue_board_stuck_jobs{reason!~"LocalQueueStopped|ClusterQueueStopped"})
+            unless on (cluster, instance) min_over_time(kueue_board_stale[2m]) == 1
+          ) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Job is stuck, and a person must act.
+          description: >-
+            {{ $value }} in namespace {{ or $labels.exported_namespace $labels.namespace }} will not be helped by waiting.
+          runbook: docs/alerts.md#kueuejobstuck
+          runbook_url: docs/alerts.md#kueuejobstuck
+
       - alert: KueueWorkloadNeverStarts
         expr: |
           max by (cluster, cluster_queue, namespace, exported_namespace, local_queue, reason) (

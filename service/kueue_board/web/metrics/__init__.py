@@ -17,6 +17,7 @@ from .held import OF_RUNS, HeldCounter, HeldSums
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
 from .samples import QueueSamples, SampleCollector
 from .setup import OF_THE_SETUP, SetupSamples, sample_setup
+from .stuck import STUCK_JOBS, StuckCounts, count_stuck
 
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _CHUNK_BYTES = 64 * 1024
@@ -28,6 +29,7 @@ class _ClusterSamples:
 
     queues: QueueSamples = field(default_factory=QueueSamples)
     held: list[HeldSums] = field(default_factory=list)
+    stuck: list[StuckCounts] = field(default_factory=list)
     setup: list[SetupSamples] = field(default_factory=list)
 
     def text(self) -> Iterator[bytes]:
@@ -37,6 +39,7 @@ class _ClusterSamples:
             yield from cluster_queue_family.text(self.queues.queues)
         for runs_family in OF_RUNS:
             yield from runs_family.text(self.held)
+        yield from STUCK_JOBS.text(self.stuck)
         for setup_family in OF_THE_SETUP:
             yield from setup_family.text(self.setup)
 
@@ -75,6 +78,8 @@ class Metrics:
         yield from self._collector.fill(samples.queues, scoped)
         held = yield from self._held.count(scoped.view)
         samples.held.append(held)
+        stuck = yield from count_stuck(scoped.cluster)
+        samples.stuck.append(stuck)
         samples.setup = yield from sample_setup(scoped)
 
     async def _chunks(self, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -14,6 +14,7 @@ _MOST_NOTABLE = 4
 """Where not all queues fit: the most that are shown for each of being inactive, broken, a borrower and a lender."""
 _MOST_BARS = 6
 _MOST_LONGEST_WAITS = 10
+_MOST_STUCK_JOBS = 10
 _MOST_PROBLEMS = 4
 _DEEPEST_NESTING = 8
 _COHORTS_READ = 5_000
@@ -38,6 +39,7 @@ async def overview_page(page_context: PageContext) -> Page:
     totals = await page_context.ask("summary")
     reasons = await page_context.ask("summary", group_by="reason", sort="-pending")
     longest_waits = await _longest_waits(page_context)
+    stuck_jobs = await _stuck_jobs(page_context)
     busiest = await page_context.ask("cluster-queues", sort="-pending,-admitted,name", limit=MOST_QUEUES)
     if busiest.error:
         # With neither the queues nor the totals, there is no page.
@@ -60,6 +62,7 @@ async def overview_page(page_context: PageContext) -> Page:
         "totals": totals,
         "reasons": reasons,
         "longest": longest_waits,
+        "stuck": stuck_jobs,
         "gpus": gpus,
         "problems": replace(problems, rows=problems.rows[:_MOST_PROBLEMS]),
         "broken": broken,
@@ -77,6 +80,11 @@ async def _longest_waits(page_context: PageContext) -> Grid:
     if any(row["eta_seconds"] is not None for row in answer.rows):
         columns.append("eta_seconds")
     return grid_of("Waiting longest", answer, columns)
+
+
+async def _stuck_jobs(page_context: PageContext) -> Grid:
+    answer = await page_context.ask("jobs", stuck="true", sort="created", limit=_MOST_STUCK_JOBS)
+    return grid_of("Stuck Jobs", answer, ["job", "namespace", "reason", "created"])
 
 
 def _errors_by_cluster_queue(problems: Answer) -> dict[str, str]:
