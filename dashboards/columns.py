@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from dashboards import Json, styles
 from dashboards.links import DataLink
+from kueue_board.tables.catalog import TABLES
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,18 @@ REQUEST = (Shown("cpu", 60), Shown("memory_bytes", 85), Shown("gpu", 55))
 
 WHEN = Shown("time", 160)
 EVENT = Shown("event", 125)
-OUTCOME = Shown("outcome", 85)
+
+
+def _admission(table: str, name: str, width: int) -> Shown:
+    """Return a column of outcomes in which an admission is not green. Only the room beside it makes that good news."""
+    tones = TABLES[table].by_name[name].tones
+    colours = {value: styles.PLAIN if tone == "ok" else styles.TONE_COLOURS[tone] for value, tone in tones.items()}
+    return Shown(name, width, styles.by_value(colours))
+
+
+OUTCOME = _admission("why", "outcome", 85)
+EFFECT = _admission("what-if", "effect", 110)
+ROOM = Shown("nodes_have_room", 125)
 DETAIL = Shown("detail", None, {"custom.minWidth": 200})
 
 # An estimate is never shown as one number.

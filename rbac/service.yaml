@@ -42,6 +42,10 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses]
     verbs: [list, watch]
+  # Quotas that would refuse the Pods of an admitted Job.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
   # Jobs that never got a Workload.
   - apiGroups: [batch]
     resources: [jobs]

@@ -38,7 +38,7 @@ rules:
     resources: [appwrappers]
     verbs: [list, watch]
   - apiGroups: [""]
-    resources: [events, limitranges, pods]
+    resources: [events, limitranges, pods, resourcequotas]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -205,7 +205,8 @@ def _what_if() -> list[PanelRow]:
         "Nothing is changed.",
         Query("what-if", change, refused=refused),
         [
-            Shown("effect", 110),
+            columns.EFFECT,
+            columns.ROOM,
             columns.JOB.sized(220),
             columns.NAMESPACE,
             columns.USER,

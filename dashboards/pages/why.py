@@ -53,7 +53,7 @@ def _options(title: str, query: Query, *leading: Shown, width: int) -> Panel:
         title,
         "Each single change that would start it now, the smallest first. Each was tried through Kueue's rules.",
         query,
-        [*leading, Shown("who", 115), Shown("change", 120), columns.OUTCOME, columns.DETAIL],
+        [*leading, Shown("who", 115), Shown("change", 120), columns.OUTCOME, columns.ROOM, columns.DETAIL],
         width=width,
         empty="No single change to show that would start it now",
     )
@@ -155,6 +155,7 @@ def _dry_run() -> list[PanelRow]:
             columns.CLUSTER_QUEUE,
             Shown("starts_now", 100, answer),
             columns.OUTCOME,
+            columns.ROOM,
             columns.REASON,
             *columns.START_RANGE,
             Shown("eta_basis", 340),

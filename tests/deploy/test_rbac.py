@@ -25,7 +25,7 @@ NAMESPACED = (
     reads(KUEUE_GROUP, "localqueues workloads")
     | reads("batch", "jobs")
     | {right for kind in OWNERS for right in reads(kind.group, kind.plural)}
-    | reads("", "events limitranges pods")
+    | reads("", "events limitranges pods resourcequotas")
     | LOCAL_POSITIONS
 )
 CLUSTER_SCOPED = (

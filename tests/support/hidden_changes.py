@@ -142,6 +142,15 @@ def add_a_namespace(objects, _tenant):
     return _add(objects, core("Namespace", SECRET), local_queue(f"missing-{SECRET}", namespace=SECRET), waiting, event)
 
 
+def close_others_resource_quotas(objects, tenant):
+    """Each other namespace's ResourceQuotas allow nothing."""
+    for quota in of_kind(objects, "ResourceQuota"):
+        if quota["metadata"]["namespace"] != tenant:
+            quota["metadata"]["name"] += f"-{SECRET}"
+            quota["spec"] = {"hard": {"pods": "0"}}
+    return objects
+
+
 def reword_others_events(objects, tenant):
     for event in of_kind(objects, "Event"):
         if event["metadata"].get("namespace") != tenant:
@@ -159,5 +168,6 @@ CHANGES = (
     rename_queues_and_cohorts,
     add_quota_elsewhere,
     add_a_namespace,
+    close_others_resource_quotas,
     reword_others_events,
 )

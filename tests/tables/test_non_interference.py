@@ -79,6 +79,7 @@ def test_no_reply_changes_with_what_the_tenant_may_not_learn(name, tenant):
     recording = recordings.load(name)
     now = recording.expected["recorded_at"]
     objects = with_taints(recording.objects)
+    objects += [core("ResourceQuota", "cap", name, spec={"hard": {"pods": "8"}}) for name in (tenant, "elsewhere")]
     changed = json.loads(json.dumps(objects))
     for change in CHANGES:
         changed = change(changed, tenant)

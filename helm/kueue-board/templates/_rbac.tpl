@@ -37,7 +37,7 @@ namespaced:
   - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [list, watch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
   - {apiGroups: [workload.codeflare.dev], resources: [appwrappers], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events, limitranges, pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events, limitranges, pods, resourcequotas], verbs: [list, watch]}
 cluster-objects:
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks, clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..diagnosis.reasons.codes import Reason
+from ..diagnosis.why.disagreement import contradicts, current_refusal
+from ..diagnosis.why.room import lack_of_nodes
 from ..scheduler.ordering import Request
 from .estimate import Basis, Estimate, Window, key_of, window_of
 from .queue_forecast import QueueForecast
@@ -53,7 +55,7 @@ class Forecast(NamedTuple):
             return _NOT_YET
         estimate = queue_forecast.estimates.get(key_of(info.workload))
         if estimate:
-            return _from_now_on(estimate, cluster.view.now)
+            return _overruled(cluster, info) or _from_now_on(estimate, cluster.view.now)
         if _came_after_simulation(info, queue_forecast):
             return _NOT_YET
         return queue_forecast.fallback
@@ -72,6 +74,16 @@ class Forecast(NamedTuple):
         if queue_forecast is None:
             return _NOT_YET
         return _from_now_on(_from_free_quota(request, queue_forecast), cluster.view.now)
+
+
+def _overruled(cluster: ClusterState, info: WorkloadInfo) -> Estimate | None:
+    """Return why a simulated start must not be promised. Only the front of a queue has one, so few are checked."""
+    queue = cluster.queues[info.cluster_queue]
+    if contradicts(queue, info, cluster.findings(info)[0]) and current_refusal(cluster, info):
+        return Estimate(Basis.DISPUTED)
+    if lack_of_nodes(cluster, info):
+        return Estimate(Basis.NO_NODES)
+    return None
 
 
 def _from_free_quota(request: Request, queue_forecast: QueueForecast) -> Estimate:

@@ -14,19 +14,6 @@ from .fields import Json, Quantities, Reading, child, required, share, text, wor
 from .nodes import NodeUsage
 from .pod_request import pod_request
 
-_TOPOLOGY_ANNOTATIONS = frozenset(
-    {
-        pod_set.REQUIRED_TOPOLOGY,
-        pod_set.PREFERRED_TOPOLOGY,
-        pod_set.UNCONSTRAINED_TOPOLOGY,
-        pod_set.SLICE_TOPOLOGY,
-        pod_set.SLICE_CONSTRAINTS,
-    }
-)
-"""Kueue takes a Pod with any of these for one whose room its Workload's topology assignment holds."""
-_TOPOLOGY_LABEL = "kueue.x-k8s.io/tas"
-"""Before Kueue 0.14, the only mark on a Pod that is placed without having asked for it."""
-
 
 class PodRequest(NamedTuple):
     """What a Pod takes of its Node. Equal Pods share one."""
@@ -57,8 +44,7 @@ def read_bound_pod(item: Json, reading: Reading) -> BoundPod | None:
     if phase in ("Succeeded", "Failed"):
         return BoundPod(name, node, None)
 
-    annotated = not _TOPOLOGY_ANNOTATIONS.isdisjoint(child(meta, "annotations"))
-    in_topology = annotated or _TOPOLOGY_LABEL in child(meta, "labels")
+    in_topology = pod_set.is_marked_as_placed(meta)
     containers = pod_set.read_containers(spec, reading)
     overhead = reading.quantities(spec, "overhead")
     return BoundPod(name, node, _shared_request(containers, overhead, in_topology))

@@ -24,7 +24,7 @@ from .fields import (
     word,
     words,
 )
-from .pod_set import Shape, read_shape
+from .pod_set import Shape, is_marked_as_placed, read_shape
 from .selectors import Toleration, read_tolerations
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
@@ -157,6 +157,8 @@ class Pod(NamedTuple):
     """When it last became ready or not ready, else when it got its Node."""
     gates: tuple[str, ...] = ()
     """Its scheduling gates."""
+    marked_as_placed: bool = False
+    """Its own metadata says that Kueue has placed it in a topology."""
     crash_loop: CrashLoop | None = None
     node_choice: NodeChoice | None = None
     """Only for a Pod that has neither a Node nor Kueue's labels."""
@@ -345,6 +347,7 @@ def _read_pod(item: Json) -> Pod:
         waiting_message=word(waiting, "message"),
         since=last_change.since if last_change else None,
         gates=share(gates),
+        marked_as_placed=is_marked_as_placed(meta),
         crash_loop=read_crash_loop(containers),
     )
 

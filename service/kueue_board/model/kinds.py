@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from . import bound_pods, config, core, kueue_manager, nodes, pod_classes, queues, schemas
+from . import bound_pods, config, core, kueue_manager, nodes, pod_classes, queues, resource_quota, schemas
 from .errors import MalformedError
 from .fields import Json, Reading, child
 from .multikueue import read_worker_cluster, read_worker_group
@@ -99,6 +99,15 @@ PRIORITY_CLASSES = Kind("workloadpriorityclasses", "WorkloadPriorityClass", KUEU
 NAMESPACES = Kind("namespaces", "Namespace", "", core.read_namespace, metadata_only=True, saved_paths=_NAMESPACE_PATHS)
 LIMIT_RANGES = Kind(
     "limitranges", "LimitRange", "", core.read_limit_range, namespaced=True, saved_paths=_LIMIT_RANGE_PATHS
+)
+RESOURCE_QUOTAS = Kind(
+    "resourcequotas",
+    "ResourceQuota",
+    "",
+    resource_quota.read_resource_quota,
+    namespaced=True,
+    add_on=True,
+    saved_paths=resource_quota.SAVED_PATHS,
 )
 JOBS = Kind("jobs", "Job", "batch", core.read_job, namespaced=True, schema=schemas.JOB)
 PODS: Kind[core.Pod] = Kind(
@@ -261,6 +270,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     PRIORITY_CLASSES,
     NAMESPACES,
     LIMIT_RANGES,
+    RESOURCE_QUOTAS,
     JOBS,
     PODS,
     HELD_PODS,

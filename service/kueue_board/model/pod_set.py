@@ -22,6 +22,12 @@ SLICE_TOPOLOGY = f"{_ANNOTATION_PREFIX}slice-required-topology"
 SLICE_CONSTRAINTS = f"{_ANNOTATION_PREFIX}slice-required-topology-constraints"
 SLICE_SIZE = f"{_ANNOTATION_PREFIX}slice-size"
 GROUP_NAME = f"{_ANNOTATION_PREFIX}group-name"
+_TOPOLOGY_ANNOTATIONS = frozenset(
+    {REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY, SLICE_TOPOLOGY, SLICE_CONSTRAINTS}
+)
+"""Kueue takes a Pod with any of these for one whose room its Workload's topology assignment holds."""
+_TOPOLOGY_LABEL = "kueue.x-k8s.io/tas"
+"""Before Kueue 0.14, the only mark on a Pod that is placed without having asked for it."""
 
 _MOST_RECENT_SHAPES = 4096
 _recent_shapes: "WeakValueDictionary[int | None, Shape]" = WeakValueDictionary()
@@ -85,6 +91,12 @@ class Shape(WithMemo):
 def shape_of(pod_sets: tuple[PodSet, ...]) -> Shape:
     """Return the one Shape that stands for these pod sets."""
     return Shape(pod_sets)
+
+
+def is_marked_as_placed(meta: Json) -> bool:
+    """Return whether a Pod's metadata says that Kueue has placed it in a topology."""
+    annotated = not _TOPOLOGY_ANNOTATIONS.isdisjoint(child(meta, "annotations"))
+    return annotated or _TOPOLOGY_LABEL in child(meta, "labels")
 
 
 def read_shape(pod_sets: Sequence[Json], reading: Reading) -> Shape:

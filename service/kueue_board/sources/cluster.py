@@ -206,8 +206,11 @@ class Cluster:
         if kinds.VISIBILITY in wanted:
             await self._poller(self._namespaces, is_named).load()
 
-    async def load_around(self, wanted: Collection[Kind[Any]], focus: Collection[str]) -> None:
-        """Read the `focus` namespaces, and where rights allow, the Workloads that compete with theirs."""
+    async def load_around(self, wanted: Collection[Kind[Any]], focus: Collection[str], with_room: bool = False) -> None:
+        """Read the `focus` namespaces, and where rights allow, the Workloads that compete with theirs.
+
+        `with_room` also reads what the Nodes have free where Kueue itself does not look at that.
+        """
         first_kinds = {*wanted, kinds.CLUSTER_QUEUES, kinds.COHORTS} - {kinds.LOCAL_QUEUES, kinds.WORKLOADS}
         await self._list_once(first_kinds, focus)
         neighbours = await self._find_neighbours(focus)
@@ -219,7 +222,9 @@ class Cluster:
         # Without the LocalQueues of the focus, any ClusterQueue may be one of its own.
         queues_known = all(self._store.knows(kinds.LOCAL_QUEUES, namespace) for namespace in focus)
 
-        def competes_by_topology(queue: ClusterQueue) -> bool:
+        def needs_bound_pods(queue: ClusterQueue) -> bool:
+            if with_room and queue.name in own_queues and self._depends_on_nodes(queue):
+                return True
             return self._has_topology(queue) and (queue.name in competing_queues or not queues_known)
 
         def serves_focus(queue: QueueKey, _: Target) -> bool:
@@ -228,7 +233,7 @@ class Cluster:
             return queue.name in own_queues or not queues_known
 
         # Only under a topology do other Pods bear on admission, and their list may be the cluster's longest.
-        if kinds.BOUND_PODS in wanted and self._decide_on_bound_pods(competes_by_topology):
+        if kinds.BOUND_PODS in wanted and self._decide_on_bound_pods(needs_bound_pods):
             await self._reflector(kinds.BOUND_PODS).load()
         if kinds.VISIBILITY in wanted:
             await self._poller(None, serves_focus).load()

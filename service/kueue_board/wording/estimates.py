@@ -13,6 +13,8 @@ _NO_ESTIMATE = {
     Basis.NO_HISTORY: "No estimate: too few finished runs to learn from.",
     Basis.NO_END_IN_SIGHT: "No estimate: it waits for Workloads or Pods whose end cannot be predicted.",
     Basis.KUEUE_NOT_WORKING: "No estimate: Kueue is not working.",
+    Basis.NO_NODES: "No estimate: the present Nodes could not hold its Pods.",
+    Basis.DISPUTED: "No estimate: Kueue's message contradicts what can be read.",
     Basis.NOT_YET: "No estimate yet: ask again in a moment.",
     Basis.FAILED: "No estimate: kueue-board failed to make one; see its log.",
 }

@@ -1,4 +1,4 @@
-"""Wording for Pods that Kueue admits and that no Node holds."""
+"""Wording for Nodes that a tenant's dry run may not test, and for quota that is more than the Nodes have."""
 
 from ..diagnosis.why.placement import oversold
 from .explanation import ScopedExplanation
@@ -6,9 +6,7 @@ from .units import figure, flavor_names, quantity
 
 
 def submit_advice(job: ScopedExplanation) -> str:
-    """Return the action for a dry run that Kueue would admit."""
-    if job.no_node:
-        return "Correct its Pods or its queue first, unless an autoscaler adds a Node that holds them."
+    """Return the action for a dry run that Kueue would admit, and whose Pods nothing is known to refuse."""
     if job.nodes_hidden:
         return "Submit it, if you know that some Node suits its selectors and tolerations."
     return "Submit it."
@@ -23,23 +21,6 @@ def hidden_nodes_note(job: ScopedExplanation) -> str:
         " Its selectors or tolerations go beyond what the flavor declares, and only an administrator's dry run "
         "checks those against the Nodes."
     )
-
-
-def no_node_note(job: ScopedExplanation) -> str:
-    """Return a note if no Node of its flavors could hold one of its Pods."""
-    no_node = job.no_node
-    if not no_node:
-        return ""
-    flavors = flavor_names(no_node.flavors)
-    if not no_node.nodes:
-        why = f"no Node has the labels of {flavors}"
-    elif no_node.resource:
-        request = quantity(no_node.resource, no_node.pod_set.per_pod[no_node.resource])
-        largest = figure(no_node.resource, no_node.largest)
-        why = f"each asks for {request}, and the largest Node of {flavors} has {largest}"
-    else:
-        why = f"no Node of {flavors} suits their size, selectors and tolerations"
-    return f" Once it is admitted, its Pods would stay Pending: {why}."
 
 
 def oversold_note(job: ScopedExplanation, scheduler_message: str | None) -> str:

@@ -48,7 +48,7 @@ def _fits(job: ScopedExplanation) -> str:
 
 def _awaits_next_attempt(job: ScopedExplanation, finding: Finding) -> Words:
     message = job.info.kueue_message
-    if message and message.complaints:
+    if message and message.about_shape:
         return Words(
             _fits(job) + job.said("At its last attempt Kueue said", message.text),
             "Kueue tries it again at the next change in the queue or its cohort, such as a Job that ends.",

@@ -10,6 +10,7 @@ from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, position_note
 from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
+from .quota_limits import limit_clause, limit_name, with_deciding_setting
 from .topology import UNCONSTRAINED, annotation_place, uses_topology
 from .units import capitalized, figure, flavor_names, listing, near_names, quantity, suggestion_note
 from .unreadable import cohort_unreadable, kind_unreadable
@@ -181,7 +182,11 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     if suitable_flavors - {row.flavor}:
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
     cohort = job.queue.queue.cohort if job.queue.queue else None
-    if cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
+    limit = job.limit_on_maximum
+    if limit:
+        summary += f" It may not borrow enough: {limit_clause(limit, row)}."
+        action = f"It needs a smaller request or another queue, or an administrator must raise {limit_name(limit)}."
+    elif cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
         summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
     return Words(summary + kueue_quote(job, finding), action)
 
@@ -208,7 +213,8 @@ def _quota_in_use(job: ScopedExplanation, finding: Finding) -> Words:
     preemption = would_preempt(job, shortage)
     if preemption:
         return preemption
-    return Words(shortage + no_preemption_note(job) + position_note(job), WAIT_FOR_RUNNING_JOBS)
+    words = with_deciding_setting(job, Words(shortage + no_preemption_note(job), WAIT_FOR_RUNNING_JOBS))
+    return Words(words.summary + position_note(job), words.action)
 
 
 def _quota_reserved_for_head(job: ScopedExplanation, finding: Finding) -> Words:

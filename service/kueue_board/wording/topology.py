@@ -6,6 +6,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.placement import DomainFigures, TopologyFit
 from ..model.pod_set import PodSet
 from ..scheduler.domains import HOSTNAME
+from .disagreement import GO_BY_KUEUE
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, Sentence, kueue_quote
 from .preemption import no_preemption_note, would_preempt
@@ -189,6 +190,12 @@ def _placement_refused(job: ScopedExplanation, finding: Finding) -> Words:
     )
 
 
+def _placement_disputed(job: ScopedExplanation, finding: Finding) -> Words:
+    whom = "its Pods" if job.info.kueue_message else "the same Pods of another Job"
+    summary = f"Kueue has found no room for {whom} in the topology, though the objects that can be read show some."
+    return Words(summary + kueue_quote(job, finding), GO_BY_KUEUE)
+
+
 SENTENCES: dict[Cause, Sentence] = {
     Cause.TOPOLOGY_FULL: _topology_full,
     Cause.TOPOLOGY_TOO_SMALL: _topology_too_small,
@@ -198,4 +205,5 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.ALL_NODES_LACK_LEVELS: _all_nodes_lack_levels,
     Cause.SOME_NODES_LACK_LEVELS: _some_nodes_lack_levels,
     Cause.PLACEMENT_REFUSED: _placement_refused,
+    Cause.PLACEMENT_DISPUTED: _placement_disputed,
 }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..diagnosis.reasons.codes import STEPS, Reason, Step, Tone
 from .explanation import ScopedExplanation
+from .room import resource_quota_note, shortage_clause
 from .sentences import words_for
 from .topology import placement_unknown, room_text, uses_topology
 from .units import counted, flavor_names, listing
@@ -162,6 +163,11 @@ def _checks(job: ScopedExplanation) -> _Status:
 def _pods(job: ScopedExplanation) -> _Status:
     if any(finding.reason.info.needs_person or finding.never_starts for finding in job.findings):
         return _Status("waiting", "They start once the above is mended.")
+    shortage = job.node_fit.shortage
+    if shortage and (shortage.lasting or job.outcome in ("starts", "preempts")):
+        return _Status("blocked", f"They would stay Pending: {shortage_clause(shortage)}.")
+    if job.quota_refusal:
+        return _Status("blocked", resource_quota_note(job).strip())
     return _Status("waiting", "They start after admission.")
 
 

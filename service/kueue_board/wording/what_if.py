@@ -8,6 +8,7 @@ from ..diagnosis.cache.tally import Tally
 from ..diagnosis.reasons.codes import Reason
 from ..model import kinds
 from .preemption import PREEMPTION_REASONS
+from .room import outage_note, shortage_clause
 from .units import counted, figure, flavor_names, listing, quantity
 
 _MOST_OVERDRAFTS = 5
@@ -35,7 +36,14 @@ _UNKNOWN_EFFECTS = {
 
 
 def effect_detail(affected: Affected) -> str:
-    """Return a sentence for what the change would do to one Job."""
+    """Return what the change would do to one Job, and whether the Nodes lack room for it."""
+    shortage = affected.node_fit.shortage
+    if shortage is None:
+        return _effect(affected)
+    return f"{_effect(affected)} But Pods would stay Pending: {shortage_clause(shortage)}.{outage_note(shortage)}"
+
+
+def _effect(affected: Affected) -> str:
     match affected.effect:
         case "starts":
             return f"It would get quota{_in_flavors(affected)} at once."

@@ -6,21 +6,25 @@ from typing import Literal, NamedTuple
 from ...model.steps import Steps
 from ...model.workload import Workload
 from ...scheduler.cycle import Cycle
+from ...scheduler.evaluate import Decision
 from ...scheduler.flavors import UndecidedError
 from ...scheduler.snapshot import Admitted, Budget, CohortSnapshot
 from ..cache.cluster import ClusterState, TreeState
 from ..cache.cluster_queue import QueueState
+from ..cache.node_room import room_left
 from ..cache.workload import WorkloadInfo
 from ..reasons.codes import Finding, Reason
 from ..reasons.fit import FitRow, bottleneck
 from ..reasons.quota import fit_of
 from ..why.prediction import placement_is_open
 from ..why.requeue import cycles_after_edit
+from ..why.room import UNKNOWN_FIT, NodeFit, fit_in, lack_of_nodes, pods_of_decision, runs_elsewhere, take_room
 from .edited_state import EditedState
 
 Effect = Literal["unknown", "preempted", "evicted", "never_starts", "blocked", "starts", "can_start"]
 """In the order of the table."""
 MOST_WORK = 150_000
+_MOST_NODES_TRIED = 1_000_000
 _WorkloadKey = tuple[str, str]
 
 
@@ -40,6 +44,9 @@ class Affected(NamedTuple):
     preemptor: Workload | None = None
     restarts: bool = False
     """It would be admitted again at once."""
+    decision: Decision | None = None
+    """Its admission, if it gets one."""
+    node_fit: NodeFit = UNKNOWN_FIT
 
 
 _Effects = dict[_WorkloadKey | TreeState, Affected]
@@ -78,7 +85,32 @@ def effects(before: ClusterState, edited: EditedState) -> Steps[list[Affected]]:
         if not tree.quota.keys() <= set(edited.requeued):
             scheduled = _without_requeueing(after, scheduled)
         found.update(scheduled)
-    return list(found.values())
+
+    # 4. Do the Nodes hold those that would start?
+    return (yield from _with_node_fits(after, list(found.values())))
+
+
+def _with_node_fits(cluster: ClusterState, rows: list[Affected]) -> Steps[list[Affected]]:
+    """Pack the Pods of those that would be admitted, in their order, where the evicted ones have left."""
+    gone = {row.info for row in rows if row.info and row.effect in ("preempted", "evicted")}
+    fits: dict[int, NodeFit] = {}
+    try:
+        left = None
+        if cluster.view.node_usage is not None and any(row.decision for row in rows):
+            left = room_left(cluster, Budget(_MOST_NODES_TRIED), gone)
+        for index, row in enumerate(rows):
+            yield
+            if row.info and row.decision and not runs_elsewhere(cluster, row.info, row.decision.flavors):
+                wanted = pods_of_decision(row.decision)
+                fits[index] = fit_in(cluster, left, wanted)
+                if left:
+                    take_room(cluster, left.room, wanted)
+            elif row.info and row.effect == "can_start":
+                shortage = lack_of_nodes(cluster, row.info)
+                fits[index] = NodeFit(False, shortage) if shortage else UNKNOWN_FIT
+    except UndecidedError:
+        pass  # For the remaining rows it stays unknown.
+    return [row._replace(node_fit=fits.get(index, UNKNOWN_FIT)) for index, row in enumerate(rows)]
 
 
 def _key(info: WorkloadInfo) -> _WorkloadKey:
@@ -242,8 +274,8 @@ def _note_admissions(cluster: ClusterState, cycle: Cycle, found: _Effects) -> No
         flavors = tuple(decision.flavors)
         if info.after_quota:
             if key in found:
-                found[key] = found[key]._replace(restarts=True, flavors=flavors)
+                found[key] = found[key]._replace(restarts=True, flavors=flavors, decision=decision)
         elif placement_is_open(cluster, decision):
             found[key] = Affected("unknown", info, admitted.request.queue, "topology")
         else:
-            found[key] = Affected("starts", info, admitted.request.queue, flavors=flavors)
+            found[key] = Affected("starts", info, admitted.request.queue, flavors=flavors, decision=decision)

@@ -16,6 +16,7 @@ from ..reasons.health import KueueHealth
 from .cluster_queue import NextCycle, QueueState
 from .health import NamespaceSigns
 from .namespace import NamespaceState, inputs_of
+from .suitable_nodes import NodeIndex
 from .workload import WorkloadInfo
 
 _QUOTA_UNUSED = {*NOT_RUNNING, Reason.EVICTING}
@@ -135,9 +136,27 @@ class ClusterState:
         return {info for info in self.affecting_others() if info.after_quota and _leaves_quota_unused(info.after_quota)}
 
     @cached_property
+    def awaiting_nodes(self) -> list[WorkloadInfo]:
+        """The admitted Workloads that may have Pods without a Node, or Pods that are still to be made."""
+        return [info for info in self.affecting_others() if _may_await_nodes(info)]
+
+    @cached_property
+    def node_index(self) -> NodeIndex:
+        return NodeIndex(self.view, self.nodes, self.namespaces)
+
+    @cached_property
     def preemptors(self) -> Mapping[str, WorkloadInfo]:
         """By UID, the Workloads that an eviction names as its cause."""
         uids = {uid for namespace in self.namespaces.values() for uid in namespace.preemptor_uids}
         if not uids:
             return {}
         return {info.workload.uid: info for info in self.infos() if info.workload.uid in uids}
+
+
+def _may_await_nodes(info: WorkloadInfo) -> bool:
+    finding = info.after_quota
+    if finding is None or info.demand is None:
+        return False
+    if finding.reason is Reason.RUNNING:
+        return finding.pods.of < info.demand.pods and not info.workload.true_condition("PodsReady")
+    return finding.reason in NOT_RUNNING

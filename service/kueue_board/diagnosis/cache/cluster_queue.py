@@ -14,6 +14,7 @@ from ..reasons.codes import Cause, Finding, Reason
 from ..reasons.fit import QueueQuota
 from ..reasons.pending import ranked
 from ..reasons.quota import at_present_usage, free_by_resource, reserved_for, still_short
+from ..reasons.topology import disputed
 from .members import EquivalenceClass, QueueMembers
 from .requests import EffectiveRequest
 from .tally import Tally, tally_by_traits
@@ -120,10 +121,17 @@ class QueueState:
         request = Request(evidence.queue.name, evidence.options, self.members.line.order(info), info)
         decision = evaluate(cycle.snapshot, request, preempt=False)
         findings = at_present_usage(decision, evidence, cycle.snapshot)
-        if findings or group.findings or not cycle.reserving:
+        if findings or group.findings:
             return findings
-        head = blocking_reservation(cycle.snapshot, cycle.reserving, Head(request, decision))
-        return (reserved_for(head),) if head else ()
+        if cycle.reserving:
+            head = blocking_reservation(cycle.snapshot, cycle.reserving, Head(request, decision))
+            if head:
+                return (reserved_for(head),)
+        refusal = disputed(evidence)
+        # After a release the refusal may be old, which only the clock and the Events can tell: see `why/disagreement`.
+        if refusal and self.members.last_release < self.members.refused_at.get(evidence.message, 0):
+            return (refusal,)
+        return ()
 
     def _rank_findings(self) -> Steps[None]:
         """Give each Workload its class's findings, and note the contenders."""

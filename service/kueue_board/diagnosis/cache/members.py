@@ -20,6 +20,7 @@ from ...scheduler.snapshot import Admitted, CandidateOrder
 from ..reasons.cluster_queue import StrictFifo, admits_namespace, queue_faults
 from ..reasons.codes import Finding, Reason
 from ..reasons.evidence import FlavorNodes, QueueEvidence, QuotaEvidence, QuotaLimit, Setup
+from ..reasons.message import KueueMessage
 from ..reasons.pending import PendingEvidence, fixed_findings
 from ..reasons.quota import whatever_is_free
 from .ordering import Line, UsageOrder, table_order
@@ -282,6 +283,21 @@ class QueueMembers:
                 if amount < least:
                     smallest[resource] = amount
         return smallest or {}
+
+    @cached_property
+    def last_release(self) -> int:
+        """When one of its Workloads last gave quota back, as far as they tell; 0 if none has."""
+        times = (info.workload.since("Finished") or info.workload.since("Evicted") or 0 for info in self.infos)
+        return max(times, default=0)
+
+    @cached_property
+    def refused_at(self) -> Mapping[KueueMessage | None, int]:
+        """For each of Kueue's messages, when the latest Workload that has it was first refused."""
+        times: dict[KueueMessage | None, int] = {}
+        for info in self.pending:
+            if info.kueue_message and info.condition:
+                times[info.kueue_message] = max(times.get(info.kueue_message, 0), info.condition.since or 0)
+        return times
 
     def in_line(self, info: WorkloadInfo) -> bool:
         """Return whether Kueue may try the Workload, as far as is known."""

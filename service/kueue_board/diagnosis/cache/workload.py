@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ...model.core import Job
+from ...model.core import Job, Pod
 from ...model.fields import Condition, share
 from ...model.pending import PendingItem
 from ...model.queues import Flavor, FlavorResource
@@ -80,6 +80,12 @@ class WorkloadInfo:
         if self.workload.user:
             return self.workload.user
         return self.job.user if self.job else None
+
+    def pod_set_name(self, pod: Pod) -> str | None:
+        """Return which of its pod sets a Pod belongs to. With only one, the Pod need not say."""
+        if self.demand and len(self.demand.pod_sets) == 1:
+            return self.demand.pod_sets[0].spec.name
+        return pod.pod_set
 
     def placements(self, flavors: Mapping[str, Flavor], rules: Rules) -> Iterator[Placement]:
         """Yield where in a topology Kueue has put its Pods."""

@@ -136,6 +136,11 @@ class FlavorNodes:
             return None
         return empty_room(self.topology)
 
+    @cached_property
+    def usable_when_empty(self) -> TopologyRoom | None:
+        """The room in its topology if nothing ran there, and the Nodes that are out of service stayed so."""
+        return TopologyRoom(self.topology, {}, ()) if self.topology else None
+
     def allocatable(self, resource: str) -> int | None:
         """Return how much of a resource its usable Nodes have together."""
         if not self.sized:

@@ -61,7 +61,7 @@ def _by_kueues_figures(evidence: QuotaEvidence) -> Finding | None:
         return message.as_finding(message.quota_reason)
     if not _lacks_figures(evidence):
         return None
-    reason = _proven_reason(evidence.options.least, message) if message else None
+    reason = proven_reason(evidence.options.least, message) if message else None
     if message and reason:
         return message.as_finding(reason)
     return Finding(Cause.QUOTA_UNREADABLE, quote=evidence.quote)
@@ -173,7 +173,7 @@ def _kueue_counts_more(evidence: QuotaEvidence, message: KueueMessage) -> bool:
     return False
 
 
-def _proven_reason(options: FlavorOptions, message: KueueMessage) -> Reason | None:
+def proven_reason(options: FlavorOptions, message: KueueMessage) -> Reason | None:
     """Return the reason that a message proves. One that leaves flavors out does not prove "never"."""
     reason = message.quota_reason
     if reason is None:

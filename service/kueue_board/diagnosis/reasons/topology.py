@@ -86,11 +86,21 @@ def beyond_the_scheduler(evidence: QuotaEvidence) -> tuple[Finding, ...]:
     flavors = [flavor for step in evidence.options.steps for flavor in step.flavors if flavor in evidence.nodes]
     room_known = evidence.setup.room_known and all(evidence.nodes[flavor].topology for flavor in flavors)
     if flavors and room_known and _ONLY_ABOUT_ROOM.search(refusal.text):
-        return ()  # The room can be seen, so the message is old.
+        return ()  # The room can be seen. Where the Pods fit it, `disputed` takes up the message.
     for flavor in flavors:
         if evidence.nodes[flavor].count.missing:
             return (no_room(evidence, flavor, quote),)
     return (Finding(Cause.PLACEMENT_REFUSED, quote=refusal.text, from_message=True),)
+
+
+def disputed(evidence: QuotaEvidence) -> Finding | None:
+    """Return a finding if Kueue has refused to place Pods for which our scheduler finds both quota and room."""
+    message = evidence.message
+    if message is None or message.outdated or message.obstacle is not Reason.TOPOLOGY_PLACEMENT_FAILED:
+        return None
+    if not evidence.options.layout.levels:
+        return None  # Its queue no longer has a Topology.
+    return Finding(Cause.PLACEMENT_DISPUTED, quote=message.text, from_message=True)
 
 
 def _has_no_usable_nodes(evidence: QuotaEvidence, flavor: str, refused: bool) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from ...model import kinds
 from ...model.owner_kinds import OwnerObject
 from ...model.requests import Demand
 from ...model.steps import Steps
@@ -21,15 +22,29 @@ from ..cache.cluster import ClusterState
 from ..cache.cluster_queue import QueueState
 from ..cache.namespace import Subject
 from ..cache.workload import WorkloadInfo
-from ..reasons.codes import Finding, Reason, Stage, never_starts
+from ..reasons.codes import Cause, Finding, Reason, Stage, never_starts
 from ..reasons.evidence import QuotaEvidence
 from ..reasons.fit import FitRow, bottleneck, nearest_assignment, rows_from_complaints
+from ..reasons.message import KueueMessage
 from ..reasons.pods import Parts
 from ..reasons.quota import fit_of
+from ..reasons.resource_quota import QuotaRefusal, quota_refusal
+from .disagreement import contradicts, current_refusal
 from .options import Option, OptionSearch
-from .placement import NoNode, TopologyFit, placement_is_hidden, topology_fit, without_a_node
+from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict
 from .preemption_limits import PreemptionLimit, preemption_limits
+from .quota_limits import BorrowingLimit, ComparedShares, compared_shares, limit_on_idle_quota, limit_on_maximum
+from .room import (
+    UNKNOWN_FIT,
+    NodeFit,
+    expects_nodes,
+    fit_of_prediction,
+    fit_with_quota,
+    fit_without_admission,
+    lack_of_nodes,
+    runs_elsewhere,
+)
 from .since import reason_since
 
 _ABOUT_QUOTA = (
@@ -135,8 +150,19 @@ class Explanation:
             return None
         prediction = predict(self.cluster, self.info, self.findings, self.budget)
         if placement_is_hidden(self.cluster.nodes, prediction.decision):
-            return Prediction("unknown", "topology", prediction.decision)
+            return Prediction("unknown", "topology", prediction.decision, info=self.info)
+        if prediction.admitted and current_refusal(self.cluster, self.info):
+            return Prediction("unknown", "disputed")
         return prediction
+
+    @cached_property
+    def disagreement(self) -> KueueMessage | None:
+        """Return Kueue's current message, if it contradicts the reason or the prediction."""
+        if not self.prediction:
+            return None
+        if self.prediction.cause == "disputed" or contradicts(self.queue, self.info, self.findings[0]):
+            return current_refusal(self.cluster, self.info)
+        return None
 
     @property
     def outcome(self) -> Outcome | None:
@@ -168,6 +194,29 @@ class Explanation:
         if not (self._snapshot and request and self.short and self.outcome == "waits"):
             return []
         return preemption_limits(self._snapshot, request, self.short)
+
+    @property
+    def limit_on_maximum(self) -> BorrowingLimit | None:
+        """Return the borrowing limit that rules its request out."""
+        if not (self._snapshot and self.short):
+            return None
+        return limit_on_maximum(self._snapshot, self.queue.name or "", self.short)
+
+    @property
+    def limit_on_idle_quota(self) -> BorrowingLimit | None:
+        """Return the borrowing limit that keeps it from idle quota."""
+        if not (self._snapshot and self.short and self.short.available is not None):
+            return None
+        return limit_on_idle_quota(self._snapshot, self.queue.name or "", self.short)
+
+    @property
+    def compared_shares(self) -> ComparedShares | None:
+        """Return the shares that fair sharing compares in its queue's stead, where that bears on its wait."""
+        if not (self._snapshot and self.short and self.queue.queue):
+            return None
+        if self.queue.queue.weight in (None, 1) and "share" not in self.preemption_limits:
+            return None
+        return compared_shares(self._snapshot, self.queue.queue.name, self.short)
 
     @property
     def checks(self) -> list[str]:
@@ -294,11 +343,47 @@ class Explanation:
         return pods if self.placement and room_known else None
 
     @cached_property
-    def no_node(self) -> NoNode | None:
-        """Return the first pod set whose Pods none of the present Nodes could hold."""
-        if not (self._assigned and self._assigned.options):
+    def node_fit(self) -> NodeFit:
+        """Return whether the present Nodes could hold all of its Pods, once its victims are gone."""
+        if self.subject.info is None:
+            return UNKNOWN_FIT
+        if self.info.after_quota:
+            return fit_with_quota(self.cluster, self.info)
+        if self.prediction and self.prediction.decision:
+            return fit_of_prediction(self.cluster, self.prediction)
+        if self._assigned is None or self.disagreement:
+            return UNKNOWN_FIT
+        fit = fit_without_admission(self.cluster, self.info, self._assigned)
+        kueue_found_no_room = any(finding.reason is Reason.TOPOLOGY_PLACEMENT_FAILED for finding in self.findings)
+        return UNKNOWN_FIT if fit.fits and kueue_found_no_room else fit
+
+    @cached_property
+    def lacks_nodes(self) -> bool:
+        """Return whether no Job that finishes could make room for it on the Nodes, in any of its flavors."""
+        return self.waits_for_quota and lack_of_nodes(self.cluster, self.info) is not None
+
+    @property
+    def expects_nodes(self) -> bool:
+        """Return whether an autoscaler is in evidence for the Nodes that it lacks."""
+        shortage = self.node_fit.shortage
+        return shortage is not None and expects_nodes(self.cluster, self.info, shortage.pods.flavors)
+
+    @cached_property
+    def quota_refusal(self) -> QuotaRefusal | None:
+        """Return how a ResourceQuota would refuse its Pods: now if Kueue would admit it, and else at any usage."""
+        quotas = self.cluster.view.of(kinds.RESOURCE_QUOTAS, self.subject.namespace)
+        if not (quotas and self.prediction and self._assigned and self._assigned.options):
             return None
-        return without_a_node(self.cluster.nodes, self._assigned.options, self._assigned.flavors)
+        if runs_elsewhere(self.cluster, self.info, self._assigned.flavors):
+            return None
+        if self.subject.kind in ("Pod", "PodGroup"):
+            return None  # Its Pods exist already, behind Kueue's gate.
+        victims = {victim.workload.request.subject for victim in self.prediction.victims}
+        own_victims = (info for info in victims if info.workload.namespace == self.subject.namespace)
+        leaving = [pod_set for info in own_victims if info.demand for pod_set in info.demand.pod_sets]
+        pod_sets = self._assigned.options.pod_sets
+        refusal = quota_refusal(quotas.values(), pod_sets, self.info.context.limits or (), leaving)
+        return refusal if refusal and (refusal.lasting or self.prediction.admitted) else None
 
     @property
     def nodes_hidden(self) -> bool:
@@ -352,6 +437,8 @@ def search_options(jobs: Sequence[Explanation]) -> Steps[None]:
 def _may_have_options(job: Explanation) -> bool:
     if not job.prediction or job.reason in _NO_OPTIONS:
         return False
+    if job.disagreement or job.findings[0].cause is Cause.PLACEMENT_DISPUTED:
+        return False  # They would rest on the same model.
     return job.outcome in ("waits", "never") or job.reason is Reason.RESOURCE_NOT_COVERED
 
 

@@ -25,9 +25,10 @@ from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo, workload_info
 from ..reasons.codes import Cause
 from ..reasons.fit import FitRow
-from .placement import exceeds_nodes, without_a_node
+from .placement import exceeds_nodes
 from .prediction import Prediction, predict, predict_after_edit
 from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
+from .room import UNKNOWN_FIT, NodeFit, fit_of_prediction
 
 Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota", "policy"]
 _NewTopology = Mapping[TopologyRequest | None, TopologyRequest | None]
@@ -50,12 +51,17 @@ class Option(NamedTuple):
     """The one to change, where there are several."""
     nominal: Mapping[FlavorResource, int] = {}
     """The quotas to raise, with their new amounts."""
-    has_nodes: bool = True
-    """The present Nodes could hold its Pods."""
+    node_fit: NodeFit = UNKNOWN_FIT
+    exceeds_nodes: bool = False
+    """The Nodes' room is not known, but the queues would then hold more quota than the Nodes have."""
     annotated: tuple[PodSet, ...] = ()
     """The pod sets whose topology annotation changes, as they are now."""
     administrators_only: bool = False
     """It is about a priority class that the namespace does not use, which is for an administrator to grant."""
+
+    @property
+    def lacks_room(self) -> bool:
+        return self.node_fit.fits is False or self.exceeds_nodes
 
     @property
     def who(self) -> str:
@@ -96,7 +102,7 @@ class OptionSearch:
             try:
                 for option in search:
                     if option.prediction.admitted:
-                        options.append(option._replace(has_nodes=self._has_nodes(option)))
+                        options.append(self._with_node_fit(option))
                     elif option.value is None:
                         options.append(option)
                     yield
@@ -110,12 +116,12 @@ class OptionSearch:
         except UndecidedError:
             return False
 
-    def _has_nodes(self, option: Option) -> bool:
+    def _with_node_fit(self, option: Option) -> Option:
         decision = option.prediction.decision
-        assert decision and decision.options
-        if without_a_node(self._cluster.nodes, decision.options, decision.flavors):
-            return False
-        return not any(exceeds_nodes(self._cluster, pair, decision.usage.get(pair, 0)) for pair in option.nominal)
+        assert decision
+        node_fit = fit_of_prediction(self._cluster, option.prediction)
+        exceeds = (exceeds_nodes(self._cluster, pair, decision.usage.get(pair, 0)) for pair in option.nominal)
+        return option._replace(node_fit=node_fit, exceeds_nodes=node_fit.fits is None and any(exceeds))
 
     # A user's changes
 
@@ -380,9 +386,9 @@ def _smaller_counts(pod_set: PodSet) -> range:
     return range(most, max(fewest, 1) - 1, -slice_size)
 
 
-def _smallest_first(option: Option) -> tuple[bool, bool, int]:
-    """Return a sort key: unknown options last, a user's before an administrator's, and then by their victims."""
-    return option.value is None, option.who != "user", len(option.prediction.victims)
+def _smallest_first(option: Option) -> tuple[bool, bool, bool, int]:
+    """Return a sort key: those that are known and have room first, a user's before an administrator's, then victims."""
+    return option.value is None, option.lacks_room, option.who != "user", len(option.prediction.victims)
 
 
 def _undecided(change: Change) -> Option:

@@ -7,7 +7,7 @@ from ...model import kinds
 from ...model.quantity import is_extended
 from ...model.queues import FlavorResource
 from ...model.requests import PodSetDemand
-from ...scheduler.domains import accepts, in_service, kind_of_pod, nodes_of
+from ...scheduler.domains import kind_of_pod
 from ...scheduler.evaluate import Decision, place
 from ...scheduler.flavors import Assignment, FlavorOptions
 from ...scheduler.snapshot import CohortSnapshot
@@ -124,75 +124,6 @@ def placement_is_hidden(nodes: Mapping[str, FlavorNodes], decision: Decision | N
         return False
     hidden = [name for name in decision.flavors if name in nodes and nodes[name].placement_hidden]
     return bool(hidden and decision.options.to_place(decision.flavors, hidden))
-
-
-# Single Nodes
-
-
-class NoNode(NamedTuple):
-    """A pod set that Kueue would admit, though none of the present Nodes could hold one of its Pods."""
-
-    pod_set: PodSetDemand
-    flavors: tuple[str, ...]
-    nodes: int
-    """How many have the flavors' labels."""
-    resource: str | None = None
-    """One that no Node which accepts the Pods has enough of."""
-    largest: int = 0
-    """The most of that resource that such a Node has."""
-
-
-def without_a_node(nodes: Mapping[str, FlavorNodes], options: FlavorOptions, assignment: Assignment) -> NoNode | None:
-    """Return the first pod set whose Pods no present Node of its flavors could hold, even when empty."""
-    for pod_set in options.pod_sets:
-        flavors = _flavors_of(pod_set, options, assignment)
-        nodes_known = all(flavor in nodes and flavor not in options.layout.delayed for flavor in flavors)
-        if not (flavors and pod_set.pods and nodes_known):
-            continue
-        no_node = _no_node_for(pod_set, flavors, nodes)
-        if no_node:
-            return no_node
-    return None
-
-
-def _flavors_of(pod_set: PodSetDemand, options: FlavorOptions, assignment: Assignment) -> tuple[str, ...]:
-    """Return the flavors that a pod set gets: one for each resource group that it asks of."""
-    return tuple(
-        flavor
-        for flavor, step in zip(assignment, options.steps, strict=True)
-        if any(member is pod_set for member in step.pod_sets)
-    )
-
-
-def _no_node_for(pod_set: PodSetDemand, names: tuple[str, ...], nodes: Mapping[str, FlavorNodes]) -> NoNode | None:
-    """Return what the Nodes that are in all these flavors lack, unless one of them could hold a Pod."""
-    flavors = [nodes[name].flavor for name in names]
-    labelled = nodes[names[0]].nodes
-    for flavor in flavors[1:]:
-        labelled = nodes_of(flavor, labelled)
-    added_tolerations = tuple(toleration for flavor in flavors for toleration in flavor.tolerations)
-    pod = kind_of_pod(pod_set)
-    pod = pod._replace(tolerations=pod.tolerations + added_tolerations)
-    hidden = any(nodes[name].hidden for name in names)
-
-    too_small = []
-    for node in labelled:
-        if not hidden and not accepts(in_service(node), pod, flavors[0]):
-            continue
-        if node.allocatable is None:
-            return None
-        if all(node.allocatable.get(resource, 0) >= amount for resource, amount in pod_set.per_pod.items()):
-            return None
-        too_small.append(node.allocatable)
-    if not too_small:
-        return NoNode(pod_set, names, len(labelled))
-
-    largest = {resource: max(size.get(resource, 0) for size in too_small) for resource in pod_set.per_pod}
-    short = [resource for resource, amount in pod_set.per_pod.items() if largest[resource] < amount]
-    if not short:
-        return NoNode(pod_set, names, len(labelled))
-    resource = max(short, key=is_extended)
-    return NoNode(pod_set, names, len(labelled), resource, largest[resource])
 
 
 # A flavor's Nodes together

@@ -11,7 +11,7 @@ from ...scheduler.evaluate import Decision
 from ...scheduler.flavors import UndecidedError, options_for
 from ...scheduler.ordering import Request
 from ...scheduler.preemption import Victim, may_preempt
-from ...scheduler.snapshot import Budget, CohortSnapshot
+from ...scheduler.snapshot import Admitted, Budget, CohortSnapshot
 from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo
 from ..reasons.codes import Cause, Finding, Reason
@@ -28,11 +28,15 @@ class Prediction(NamedTuple):
     """What Kueue would do with a Workload."""
 
     outcome: Outcome
-    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken", "returns", "release"] = ""
+    cause: Literal["", "budget", "unseen", "preemptor", "topology", "overtaken", "returns", "release", "disputed"] = ""
     """Why it is unknown, or why it waits though it fits."""
     decision: Decision | None = None
     """Its admission."""
     victims: tuple[Victim, ...] = ()
+    info: WorkloadInfo | None = None
+    """The Workload as it is admitted, which for an option is the changed one."""
+    admitted_before: tuple[Decision, ...] = ()
+    """The admissions of others that come first, and whose Pods take room on the Nodes."""
 
     @property
     def admitted(self) -> bool:
@@ -168,15 +172,19 @@ def _follow_to_admission(
     victims: list[Victim] = []
     times_preempted: Counter[Request] = Counter()
     overtaken = False
+    earlier: dict[Admitted, Decision] = {}
     for cycle in cycles:
         for victim in _preempted_by(info, cycle):
             times_preempted[victim.workload.request] += 1
             if times_preempted[victim.workload.request] > _MOST_RETURNS:
                 return Prediction("unknown", "returns")
             victims.append(victim)
+            earlier.pop(victim.workload, None)
         for admitted, decision in cycle.admitted.items():
             if admitted.request.subject is info:
-                return _admission(cluster, decision, victims)
+                prediction = _admission(cluster, decision, victims)
+                return prediction._replace(info=info, admitted_before=tuple(earlier.values()))
+            earlier[admitted] = decision
         if cycle.admitted or cycle.skipped:
             overtaken = True
     if snapshot.admitted is None and may_preempt(snapshot, info.cluster_queue or ""):

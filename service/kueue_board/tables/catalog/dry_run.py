@@ -107,10 +107,10 @@ class _Rank(NamedTuple):
     """The sort key of a LocalQueue. The least is the best."""
 
     does_not_start_now: bool
+    waiting_will_not_help: bool
     does_not_fit: bool
     does_not_preempt: bool
-    lacks_a_node: bool
-    waiting_will_not_help: bool
+    lacks_room: bool
     has_no_estimate: bool
     estimated_start: float
     workloads_ahead: int
@@ -121,10 +121,10 @@ def _rank(job: ScopedExplanation, scoped: ScopedState) -> _Rank:
     window = _estimate(job, scoped).window
     return _Rank(
         does_not_start_now=not _starts_now(job, scoped),
+        waiting_will_not_help=job.lacks_nodes or bool(job.never_starts) or job.reason.info.needs_person,
         does_not_fit=job.reason is not Reason.PENDING_EVALUATION,
         does_not_preempt=job.outcome != "preempts",
-        lacks_a_node=job.no_node is not None,
-        waiting_will_not_help=job.reason.info.needs_person or bool(job.never_starts),
+        lacks_room=job.node_fit.fits is False,
         has_no_estimate=window is None,
         estimated_start=window.median if window else 0,
         workloads_ahead=len(job.ahead),
@@ -133,7 +133,7 @@ def _rank(job: ScopedExplanation, scoped: ScopedState) -> _Rank:
 
 
 def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
-    """Return whether it would be admitted at once, or None where that is open."""
+    """Return whether it would be admitted at once and get its Pods, or None where that is open."""
     if job.cluster.health.not_working:
         return False
     if job.outcome == "waits" and job.placement_hidden:
@@ -142,7 +142,7 @@ def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
         return None if job.never_starts is None else False
     if job.outcome == "unknown":
         return None
-    if job.outcome == "starts" and job.checks:
+    if job.outcome == "starts" and (job.checks or job.node_fit.fits is False or job.quota_refusal):
         return None
     return job.outcome == "starts"
 
@@ -156,6 +156,8 @@ def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
         return Estimate(Basis.NOT_WAITING)
     if job.placement_hidden:
         return Estimate(Basis.OBSTACLE, obstacle=Reason.UNKNOWN)
+    if job.lacks_nodes:
+        return Estimate(Basis.NO_NODES)
     return scoped.forecast.dry_run(job.cluster, job.info)
 
 
@@ -179,7 +181,8 @@ TABLES = (
             *SUBJECT,
             _column.flag(
                 "starts_now",
-                "It would be admitted at once; null where a check, a topology or a preemption leaves it open.",
+                "It would be admitted at once; null where a check, a topology or a preemption leaves that open, or "
+                "where the Nodes or a ResourceQuota would not take its Pods.",
                 _starts_now,
                 tones={True: "ok", False: "waiting"},
             ),

@@ -11,7 +11,7 @@ from ...wording.options import option_detail
 from ..declare import Columns, InSteps, Query, Selection, Table
 from ..errors import BadQueryError
 from . import dry_run, why
-from .verdict import OUTCOME_TONES, SUBJECT, from_workload, present_outcome, victim_columns
+from .verdict import OUTCOME_TONES, SUBJECT, from_workload, present_outcome, room_column, victim_columns
 from .workloads import NEEDS, USES
 
 _PARAMETERS = {parameter.name: parameter for parameter in (*dry_run.PARAMETERS, *why.PARAMETERS)}
@@ -75,6 +75,7 @@ TABLES = (
                 lambda row, scoped: present_outcome(row.option.prediction.outcome, scoped),
                 tones=OUTCOME_TONES,
             ),
+            room_column(lambda row: row.option.node_fit),
             *victim_columns(lambda row: row.job, lambda row: row.option.prediction),
             _column.text(
                 "detail", "The change in plain words.", lambda row, _: option_detail(row.job, row.option), prose=True

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ...diagnosis.reasons.codes import STAGES, Tone
 from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.prediction import Prediction
+from ...diagnosis.why.room import NodeFit
 from ...model.quantity import base_units
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
@@ -42,6 +43,17 @@ def amount_column(name: str, description: str, amount: Callable[[FitRow], int | 
     """Return a column for an amount of the row's resource, in that resource's base units."""
     return Columns[FitRow]().number(
         name, description, lambda row, _: base_units(row.resource, amount(row)), "base units"
+    )
+
+
+def room_column(fit_of: Callable[[Item], NodeFit]) -> Column[Item]:
+    """Return `nodes_have_room`, for items that lead to a packing of their Pods."""
+    return Columns[Item]().flag(
+        "nodes_have_room",
+        "The present Nodes could hold all its Pods, once its victims are gone; null if that is not known.",
+        lambda item, _: fit_of(item).fits,
+        label="Room on Nodes",
+        tones={True: "ok", False: "blocked"},
     )
 
 
@@ -155,6 +167,7 @@ VERDICT = (
         _flavors,
         link=Link("flavor", many=True),
     ),
+    room_column(lambda job: job.node_fit),
     *victim_columns(lambda job: job, lambda job: job.prediction),
     _column.number(
         "pods_that_fit",

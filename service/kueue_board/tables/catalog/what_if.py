@@ -18,6 +18,7 @@ from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, 
 from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table
 from ..edits import PARAMETERS, change_from
 from .problems import PROBLEMS, problems_of
+from .verdict import room_column
 from .workloads import USES, WORKLOADS
 
 _TONES: dict[str, Tone] = dict.fromkeys(get_args(Effect), "blocked")
@@ -106,6 +107,7 @@ WHAT_IF = Table(
             lambda row, _: row.effect,
             tones=_TONES,
         ),
+        room_column(lambda row: row.node_fit),
         _column.text("detail", "The effect in plain words.", lambda row, _: effect_detail(row), prose=True),
         _column.name(
             "cluster_queue",

@@ -111,6 +111,10 @@ def _table_about_a_job(
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
     if job.subject.info is None:
         return Estimate(Basis.NOT_WAITING)
+    if job.lacks_nodes and not job.never_starts:
+        return Estimate(Basis.NO_NODES)
+    if job.disagreement:
+        return Estimate(Basis.DISPUTED)
     return scoped.forecast.estimate(scoped.cluster, job.info)
 
 

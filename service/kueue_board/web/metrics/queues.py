@@ -111,6 +111,14 @@ OF_CLUSTER_QUEUES: tuple[MetricFamily[QueueCount], ...] = (
         ),
         lambda count: [((count.name,), count.blocked_that_fit)],
     ),
+    MetricFamily(
+        Declaration(
+            "disagreeing_workloads",
+            _QUEUE,
+            "Pending Workloads on which a current message of Kueue's contradicts what kueue-board works out.",
+        ),
+        lambda count: [((count.name,), count.disagreements)],
+    ),
     _quota("nominal", "The queue's own quota, in cores, bytes or a count.", lambda status: status.nominal),
     _quota("reserved", "What its Workloads hold, borrowed quota included.", lambda status: status.reserved),
     _quota(

@@ -10,7 +10,9 @@ from weakref import WeakKeyDictionary
 
 from ...diagnosis.cache.cluster_queue import QueueState
 from ...diagnosis.cache.tally import Tally, add_up
+from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import NEEDS_A_PERSON, Reason
+from ...diagnosis.why.disagreement import contradicts, count_current
 from ...model import kinds
 from ...model.pending import QueueKey
 from ...model.queues import ClusterQueue, FlavorResource
@@ -64,6 +66,7 @@ class QueueCount(NamedTuple):
     quota: Mapping[FlavorResource, QuotaStatus]
     waits: Waits | None
     blocked_that_fit: int | None
+    disagreements: int | None
 
 
 @dataclass(slots=True)
@@ -79,6 +82,8 @@ class _Scan(NamedTuple):
 
     wait_starts: "array[int]"
     blocked_that_fit: int | None
+    contradicted: list[WorkloadInfo]
+    """Those whose message, current or not, contradicts their reason."""
 
 
 class SampleCollector:
@@ -104,7 +109,8 @@ class SampleCollector:
                 counts.append(_count_local(scoped, state, place, tallies, covered))
                 yield
             samples.local_queues += counts
-            samples.queues.append(_count_queue(scoped, state, self._scans[state], counts))
+            disagreements = yield from count_current(cluster, self._scans[state].contradicted)
+            samples.queues.append(_count_queue(scoped, state, self._scans[state], counts, disagreements))
             yield
 
 
@@ -112,8 +118,10 @@ def _scan(state: QueueState) -> Steps[_Scan]:
     wait_starts: list[int] = []
     fitting = 0
     perhaps_fitting = 0
+    contradicted: list[WorkloadInfo] = []
     for infos in batches(state.members.pending_without_duplicates, _LARGEST_BATCH):
         wait_starts += [info.wait_started for info in infos if info.wait_started is not None]
+        contradicted += [info for info in infos if info.kueue_message and contradicts(state, info, state.finding(info))]
         for info in infos if state.strict else ():
             findings = state.findings.get(info)
             if findings and findings[0].reason is Reason.BLOCKED_BY_HEAD:
@@ -123,7 +131,7 @@ def _scan(state: QueueState) -> Steps[_Scan]:
                     perhaps_fitting += 1
         yield
     known = state.strict and (fitting or not perhaps_fitting)
-    return _Scan(array("q", sorted(wait_starts)), fitting if known else None)
+    return _Scan(array("q", sorted(wait_starts)), fitting if known else None, contradicted)
 
 
 def _tallies_by_place(state: QueueState, existing: list[Place]) -> dict[Place, list[Tally]]:
@@ -190,7 +198,9 @@ def _longest_wait(tally: Tally, now: int) -> int | None:
     return tally.oldest_wait(now) if tally.pending else 0
 
 
-def _count_queue(scoped: ScopedState, state: QueueState, scan: _Scan, counts: list[LocalCount]) -> QueueCount:
+def _count_queue(
+    scoped: ScopedState, state: QueueState, scan: _Scan, counts: list[LocalCount], disagreements: int
+) -> QueueCount:
     unused = state.queue is not None and state.all_seen and not counts
     pending_known = unused or any(count.pending is not None for count in counts)
     requests_known = unused or any(count.admitted is not None for count in counts)
@@ -202,4 +212,5 @@ def _count_queue(scoped: ScopedState, state: QueueState, scan: _Scan, counts: li
         quota=state.quota,
         waits=Waits(scoped.now, scan.wait_starts, pending) if pending_known else None,
         blocked_that_fit=scan.blocked_that_fit if requests_known else None,
+        disagreements=disagreements if requests_known and state.queue else None,
     )

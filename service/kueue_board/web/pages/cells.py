@@ -127,6 +127,8 @@ def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
     if name == "reason" and row.get("never_starts"):
         # A topology that is only full and one that is too small have the same reason.
         tone = "blocked"
+    if tone == "ok" and name in ("outcome", "effect") and row.get("nodes_have_room") is False:
+        tone = "blocked"
     return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone)
 
 
