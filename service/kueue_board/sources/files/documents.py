@@ -15,6 +15,12 @@ SUMMARY = "PendingWorkloadsSummary"
 _PROGRESS_EVERY = 200
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)?(?:\{\s*+["}]|[\[\]])')
 
+_SLIPS = (
+    (r"(?: *|[ -]*[\w./-]+:)\u00a0", "a no-break space (U+00A0), where a plain one is needed"),
+    (r"[ \t]*(?://|/\*)", "a comment of a sort that neither JSON nor YAML allows"),
+)
+"""How a line begins that is hard to see as wrong, and that the parsers stumble over only later."""
+
 
 class NotKubernetesError(ContentError):
     """The text is well-formed, but is not Kubernetes objects."""
@@ -29,6 +35,18 @@ def objects_in(text: str, progress: Callable[[float], None] | None = None) -> It
 
     `progress` is told now and then what share of the text has been read.
     """
+    try:
+        yield from _objects_in(text, progress)
+    except ContentError as error:
+        for pattern, slip in _SLIPS:
+            found = re.search(f"^{pattern}", text, re.MULTILINE)
+            if found:
+                line = text.count("\n", 0, found.start()) + 1
+                raise type(error)(f"line {line} has {slip} ({error})") from None
+        raise
+
+
+def _objects_in(text: str, progress: Callable[[float], None] | None) -> Iterator[Json]:
     stream = JsonStream(text) if _LOOKS_LIKE_JSON.match(text) else YamlStream(text)
     count = 0
     for count, document in enumerate(stream, 1):
