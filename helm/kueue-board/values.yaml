@@ -41,7 +41,7 @@ tls:
 rbac:
   create: true
   # What the service may read:
-  #   cluster             Kueue's objects, Jobs, Pods, Events and LimitRanges everywhere; Namespaces and Nodes;
+  #   cluster             Kueue's objects, Jobs, Pods, Events, LimitRanges and ResourceQuotas everywhere; Namespaces and Nodes;
   #                       the one ConfigMap with Kueue's configuration
   #   namespaces          the same inside rbac.namespaces only, through Roles
   #   cluster-queue-view  ClusterQueues and their pending lists
