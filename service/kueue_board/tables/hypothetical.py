@@ -7,8 +7,11 @@ from collections.abc import Mapping
 
 import orjson
 
+from ..diagnosis.reasons.managed import FRAMEWORKS
+from ..diagnosis.reasons.webhooks import Annotations, Submission
 from ..model.errors import MalformedError, excerpt
-from ..model.fields import Json, Reading, children
+from ..model.fields import Json, Reading, child, children
+from ..model.job_fields import JobFields, read_job_fields
 from ..model.pod_set import Shape, read_pod_set, shape_of
 from .declare import Parameter
 from .errors import BadQueryError
@@ -17,10 +20,20 @@ from .query import whole_number
 MOST_PODS = 1_000_000
 MOST_POD_SETS = 32
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations")
+_REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations", "runtime_class")
+_KINDS = (*sorted(FRAMEWORKS), "Workload")
 
 PARAMETERS = (
-    Parameter("priority_value", "Its priority as a number, where no `priority_class` gives one; 0 unless given."),
+    Parameter("priority_value", "Its priority as a number, where no `priority_class` gives one."),
+    Parameter(
+        "pod_priority_class",
+        "Its Pods' PriorityClass, which decides where neither of those does; the global default unless given.",
+    ),
+    Parameter("kind", "Its kind, such as `RayJob`, to check that Kueue manages that."),
+    Parameter(
+        "job_fields",
+        "With `kind`: the object as JSON, for the checks of Kueue's webhook. Its Pods are not read from it.",
+    ),
     Parameter("pods", "How many Pods; 1 unless given."),
     Parameter(
         "requests",
@@ -32,8 +45,48 @@ PARAMETERS = (
     Parameter(
         "tolerations", "The taints that the Pods tolerate, as `key`, `key=value` or `key=value:effect`.", is_list=True
     ),
-    Parameter("pod_sets", "In place of the four above: a Workload's `spec.podSets`, as JSON."),
+    Parameter("runtime_class", "The Pods' RuntimeClass."),
+    Parameter("pod_sets", "In place of the five above: a Workload's `spec.podSets`, as JSON."),
 )
+
+
+def submission_from(arguments: Mapping[str, str]) -> Submission:
+    """Return the Job that the parameters describe, or raise BadQueryError."""
+    kind = arguments.get("kind")
+    if kind and kind not in _KINDS:
+        raise BadQueryError(f"kind takes one of {', '.join(_KINDS)}; not {excerpt(kind)}")
+    return Submission(
+        shape=shape_from(arguments),
+        priority_class=arguments.get("priority_class"),
+        priority=_priority(arguments),
+        pod_priority_class=arguments.get("pod_priority_class"),
+        kind=kind,
+        fields=_job_fields(arguments),
+        annotations=tuple(map(_annotations, _given_pod_sets(arguments))) if "pod_sets" in arguments else (),
+    )
+
+
+def _job_fields(arguments: Mapping[str, str]) -> JobFields | None:
+    if "job_fields" not in arguments:
+        return None
+    if "kind" not in arguments:
+        raise BadQueryError("job_fields needs kind")
+    try:
+        return read_job_fields(child({"the value": _parsed(arguments["job_fields"])}, "the value"))
+    except MalformedError as error:
+        raise BadQueryError(f"job_fields: {error}") from None
+
+
+def _annotations(pod_set: Json) -> Annotations:
+    annotations = child(child(child(pod_set, "template"), "metadata"), "annotations")
+    return {key: "" if value is None else str(value) for key, value in annotations.items()}
+
+
+def _parsed(encoded: str) -> object:
+    try:
+        return orjson.loads(encoded)
+    except orjson.JSONDecodeError as error:
+        raise MalformedError(f"not JSON: {error}") from None
 
 
 def shape_from(arguments: Mapping[str, str]) -> Shape:
@@ -52,9 +105,11 @@ def shape_from(arguments: Mapping[str, str]) -> Shape:
     return shape
 
 
-def priority_from(arguments: Mapping[str, str]) -> int:
+def _priority(arguments: Mapping[str, str]) -> int | None:
     """Return `priority_value`, which may be negative."""
-    text = arguments.get("priority_value", "0")
+    text = arguments.get("priority_value")
+    if text is None:
+        return None
     magnitude = whole_number("priority_value", text.removeprefix("-"), 0, 2**31)
     return -magnitude if text.startswith("-") else magnitude
 
@@ -71,10 +126,7 @@ def _given_pod_sets(arguments: Mapping[str, str]) -> list[Json]:
     for name in _REPLACED_BY_POD_SETS:
         if name in arguments:
             raise BadQueryError(f"give either pod_sets or {name}, not both")
-    try:
-        parsed = orjson.loads(arguments["pod_sets"])
-    except orjson.JSONDecodeError as error:
-        raise MalformedError(f"not JSON: {error}") from None
+    parsed = _parsed(arguments["pod_sets"])
     # The field's name is what an error calls it.
     pod_sets = list(children({"the value": parsed}, "the value"))
     if not 1 <= len(pod_sets) <= MOST_POD_SETS:
@@ -87,6 +139,7 @@ def _plain_pod_set(arguments: Mapping[str, str]) -> Json:
         "containers": [{"resources": {"requests": _pairs(arguments, "requests", example="cpu=1")}}],
         "nodeSelector": _pairs(arguments, "node_selector", example="zone=east"),
         "tolerations": [_toleration(entry) for entry in _entries(arguments, "tolerations")],
+        "runtimeClassName": arguments.get("runtime_class"),
     }
     pods = whole_number("pods", arguments.get("pods", "1"), 1, MOST_PODS)
     return {"count": pods, "template": {"spec": pod_spec}}

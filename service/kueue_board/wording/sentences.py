@@ -1,7 +1,7 @@
 """A Job's `summary` and `action`: the sentence of its first finding's cause, and the notes that any cause may get."""
 
 from ..diagnosis.reasons.codes import Cause, Finding
-from . import checks, cluster_queue, pending, pods, quota, topology, workload
+from . import checks, cluster_queue, pending, pods, quota, submission, topology, webhooks, workload
 from . import job as job_step
 from .disagreement import with_disagreement
 from .explanation import ScopedExplanation, Words
@@ -17,6 +17,8 @@ from .stuck import with_stuck
 
 SENTENCES: dict[Cause, Sentence] = {
     **job_step.SENTENCES,
+    **submission.SENTENCES,
+    **webhooks.SENTENCES,
     **workload.SENTENCES,
     **cluster_queue.SENTENCES,
     **quota.SENTENCES,

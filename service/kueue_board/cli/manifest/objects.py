@@ -1,10 +1,20 @@
 """Reading and editing the objects of a manifest, as the rules of every kind of Job need to."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...model.core import QUEUE_LABEL
 from ...model.errors import MalformedError
 from ...model.fields import Json, child, count, text
+from ...scheduler.rules import ASSUMED_RULES, Rules
+
+
+class Setting(NamedTuple):
+    """What a Job's pod sets depend on, apart from the Job."""
+
+    objects: Sequence[Json]
+    """All that its files hold."""
+    rules: Rules = ASSUMED_RULES
 
 
 class NoPodsError(MalformedError):

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from ...model.core import QUEUE_LABEL
 from ...model.errors import MalformedError
 from ...model.fields import Json, Reading, count, text
+from ...model.job_fields import GROUP_NAME, GROUP_SIZE
 from ...model.pod_set import PodSet, read_pod_set
 from .objects import NoPodsError, annotation, at, new_pod_set, queue_of
 
-_GROUP_NAME = "kueue.x-k8s.io/pod-group-name"
-_GROUP_SIZE = "kueue.x-k8s.io/pod-group-total-count"
 _FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
 
 
@@ -17,7 +16,7 @@ def pod_group_of(item: Json) -> str | None:
     """Return the name of the group that the object is in, if it is a Pod."""
     if item["kind"] != "Pod":
         return None
-    return text(at(item, "metadata", "labels"), _GROUP_NAME) or annotation(item, _GROUP_NAME)
+    return text(at(item, "metadata", "labels"), GROUP_NAME) or annotation(item, GROUP_NAME)
 
 
 def pod_group_pod_sets(pods: Sequence[Json]) -> list[Json]:
@@ -41,11 +40,11 @@ def pod_group_pod_sets(pods: Sequence[Json]) -> list[Json]:
 
 def _agreed_size(pods: Sequence[Json]) -> int:
     """Return the group's size. Raise unless its Pods agree on that and on their queue."""
-    sizes = {count(at(pod, "metadata", "annotations"), _GROUP_SIZE) for pod in pods}
+    sizes = {count(at(pod, "metadata", "annotations"), GROUP_SIZE) for pod in pods}
     queues = {queue_of(pod) for pod in pods}
     if len(queues) > 1:
         raise MalformedError(f"its Pods must have the same {QUEUE_LABEL}")
     size = sizes.pop() if len(sizes) == 1 else None
     if not size:
-        raise MalformedError(f"its Pods must have the same annotation {_GROUP_SIZE}, of at least 1")
+        raise MalformedError(f"its Pods must have the same annotation {GROUP_SIZE}, of at least 1")
     return size

@@ -1,17 +1,17 @@
 """The pod sets that Kueue makes of each kind of Job. The rules are those of its `pkg/controller/jobs`."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ...model.core import job_pod_set
 from ...model.errors import MalformedError, excerpt
 from ...model.fields import Json, children, count, required, text
-from .objects import NoPodsError, annotation, at, new_pod_set, replicas
-from .ray import ray_cluster_pod_sets, ray_job_pod_sets
+from ...model.job_fields import MIN_PARALLELISM
+from .objects import NoPodsError, Setting, annotation, at, new_pod_set, replicas
+from .ray import ray_cluster_pod_sets, ray_job_pod_sets, ray_service_pod_sets
 from .train_job import train_job_pod_sets
 
-_MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 _PATH_STEP = re.compile(r"([^.\[\]]+)|\[([0-9]{1,9})\]")
 """A key or an index, in a path such as `template.spec.workers[0].template`."""
 
@@ -20,23 +20,23 @@ class JobKind(NamedTuple):
     """How Kueue queues the objects of one kind."""
 
     group: str
-    pod_sets: Callable[[Json, Sequence[Json]], list[Json]]
-    """Returns them, given the object and all the objects in its files."""
+    pod_sets: Callable[[Json, Setting], list[Json]]
+    """Returns them, given the object."""
     replicated: bool = False
     """Each of `spec.replicas` is a Workload of its own."""
 
 
-def _job(item: Json, _objects: Sequence[Json]) -> list[Json]:
-    min_parallelism = annotation(item, _MIN_PARALLELISM) or ""
+def _job(item: Json, _setting: Setting) -> list[Json]:
+    min_parallelism = annotation(item, MIN_PARALLELISM) or ""
     min_count = int(min_parallelism) if re.fullmatch("[0-9]{1,9}", min_parallelism) else None
     return [{**job_pod_set(at(item, "spec")), "minCount": min_count}]
 
 
-def _cron_job(item: Json, objects: Sequence[Json]) -> list[Json]:
-    return _job(at(item, "spec", "jobTemplate"), objects)
+def _cron_job(item: Json, setting: Setting) -> list[Json]:
+    return _job(at(item, "spec", "jobTemplate"), setting)
 
 
-def _job_set(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _job_set(item: Json, _setting: Setting) -> list[Json]:
     pod_sets = []
     for job in children(at(item, "spec"), "replicatedJobs"):
         one_replica = job_pod_set(at(job, "template", "spec"))
@@ -45,21 +45,21 @@ def _job_set(item: Json, _objects: Sequence[Json]) -> list[Json]:
     return pod_sets
 
 
-def _pod(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _pod(item: Json, _setting: Setting) -> list[Json]:
     return [new_pod_set("main", 1, item)]
 
 
-def _deployment(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _deployment(item: Json, _setting: Setting) -> list[Json]:
     """Return the pod set of one replica."""
     return [new_pod_set("main", 1, at(item, "spec", "template"))]
 
 
-def _stateful_set(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _stateful_set(item: Json, _setting: Setting) -> list[Json]:
     spec = at(item, "spec")
     return [new_pod_set("main", replicas(spec), at(spec, "template"))]
 
 
-def _leader_worker_set(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _leader_worker_set(item: Json, _setting: Setting) -> list[Json]:
     """Return the pod sets of one replica, that is, of one group."""
     group = at(item, "spec", "leaderWorkerTemplate")
     size = count(group, "size") or 1
@@ -73,7 +73,7 @@ def _leader_worker_set(item: Json, _objects: Sequence[Json]) -> list[Json]:
 def _kubeflow(field: str, *roles: str) -> JobKind:
     """Return the kind whose replica specs are in this field. Kueue takes the roles in this order, and no others."""
 
-    def pod_sets(item: Json, _objects: Sequence[Json]) -> list[Json]:
+    def pod_sets(item: Json, _setting: Setting) -> list[Json]:
         specs = at(item, "spec", field)
         for role in specs:
             if role and role not in roles:
@@ -84,7 +84,7 @@ def _kubeflow(field: str, *roles: str) -> JobKind:
     return JobKind("kubeflow.org", pod_sets)
 
 
-def _app_wrapper(item: Json, _objects: Sequence[Json]) -> list[Json]:
+def _app_wrapper(item: Json, _setting: Setting) -> list[Json]:
     """Return the pod sets of all components, numbered in their order."""
     pod_sets = []
     for component in children(at(item, "spec"), "components"):
@@ -109,10 +109,10 @@ def _component_pod_sets(component: Json) -> list[Json]:
     kind = text(wrapped, "kind")
     match kind:
         case "Pod" | "Job" | "JobSet" | "PyTorchJob":
-            return KINDS[kind].pod_sets(wrapped, ())
+            return KINDS[kind].pod_sets(wrapped, Setting(()))
         case "StatefulSet" | "Deployment":
             # Inside an AppWrapper, a Deployment's replicas are admitted together too.
-            return _stateful_set(wrapped, ())
+            return _stateful_set(wrapped, Setting(()))
         case "RayCluster":
             return _wrapped_ray_cluster(at(wrapped, "spec"))
         case "RayJob":
@@ -154,9 +154,9 @@ KINDS: Mapping[str, JobKind] = {
     "JAXJob": _kubeflow("jaxReplicaSpecs", "Worker"),
     "MPIJob": _kubeflow("mpiReplicaSpecs", "Launcher", "Worker"),
     "TrainJob": JobKind("trainer.kubeflow.org", train_job_pod_sets),
-    "RayJob": JobKind("ray.io", lambda item, _: ray_job_pod_sets(item)),
-    "RayCluster": JobKind("ray.io", lambda item, _: ray_cluster_pod_sets(item, at(item, "spec"))),
-    "RayService": JobKind("ray.io", lambda item, _: ray_cluster_pod_sets(item, at(item, "spec", "rayClusterConfig"))),
+    "RayJob": JobKind("ray.io", ray_job_pod_sets),
+    "RayCluster": JobKind("ray.io", ray_cluster_pod_sets),
+    "RayService": JobKind("ray.io", ray_service_pod_sets),
     "AppWrapper": JobKind("workload.codeflare.dev", _app_wrapper),
     "Workload": JobKind("kueue.x-k8s.io", lambda item, _: list(children(at(item, "spec"), "podSets"))),
 }

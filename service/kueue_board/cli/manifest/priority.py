@@ -13,6 +13,7 @@ class Priority(NamedTuple):
 
     workload_class: str | None = None
     pod_class: str | None = None
+    """A PriorityClass that the files do not hold."""
     value: int | None = None
 
 
@@ -22,10 +23,11 @@ def priority_of(item: Json, labelled: Json, pod_specs: Sequence[Json], objects: 
     if item["kind"] == "Workload":
         return _workload_priority(spec)
     workload_class = text(at(labelled, "metadata", "labels"), PRIORITY_LABEL)
-    if workload_class:
-        return Priority(workload_class=workload_class)
     pod_class = _pod_class_name(spec, pod_specs)
-    return Priority(pod_class=pod_class, value=_pod_class_value(pod_class, objects))
+    value = _pod_class_value(pod_class, objects)
+    if value is None:
+        return Priority(workload_class, pod_class)
+    return Priority(workload_class, value=value)
 
 
 def _workload_priority(spec: Json) -> Priority:

@@ -1,6 +1,6 @@
 """The Jobs in manifest files, each cut down to what decides admission: nothing else leaves the machine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,19 +9,23 @@ import orjson
 
 from ...model.errors import MalformedError, excerpt, one_line
 from ...model.fields import Json, Reading, children, text
+from ...model.job_fields import PATHS as JOB_FIELD_PATHS
+from ...model.job_fields import read_job_fields
 from ...model.pod_set import read_pod_set
+from ...scheduler.rules import ASSUMED_RULES, Rules
 from ...sources.files import FileError
 from ...sources.files.folders import read_objects
 from ...sources.files.text import ContentError
+from ...sources.snapshot_content import only
 from ...wording.units import listing
-from .objects import NoPodsError, at, name_of, namespace_of, queue_of, replicas
+from .objects import NoPodsError, Setting, at, merged, name_of, namespace_of, queue_of, replicas
 from .pod_group import pod_group_of, pod_group_pod_sets
 from .pod_sets import KINDS, JobKind
 from .priority import priority_of
 from .train_job import runtime_of
 
 _POD_SET_FIELDS = ("name", "count", "minCount", "topologyRequest")
-_POD_FIELDS = ("nodeSelector", "tolerations", "overhead", "resources", "resourceClaims")
+_POD_FIELDS = ("nodeSelector", "tolerations", "overhead", "runtimeClassName", "resources", "resourceClaims")
 _CONTAINER_FIELDS = ("resources", "restartPolicy")
 _POD_SET_ANNOTATION_PREFIX = "kueue.x-k8s.io/podset-"
 _USE_FLAGS = "give --pods and --requests in place of -f"
@@ -38,6 +42,10 @@ class Manifest(NamedTuple):
     """It decides the priority where no WorkloadPriorityClass does."""
     replicas: int
     """How many Workloads like this one Kueue makes."""
+    pod_sets_under: Callable[[Rules], str]
+    """Returns the parameter `pod_sets` as a release with these rules would make them."""
+    runtime_classes: tuple[str, ...]
+    """Those that its Pods name, and that the files do not hold."""
 
 
 class _Job(NamedTuple):
@@ -145,7 +153,18 @@ def _manifest(job: _Job, objects: Sequence[Json]) -> Manifest:
     item = job.members[0]
     job_kind, labelled = _how_queued(item)
     spec = at(item, "spec")
-    pod_sets = pod_group_pod_sets(job.members) if job.kind == "PodGroup" else job_kind.pod_sets(item, objects)
+
+    def pod_sets_under(rules: Rules) -> list[Json]:
+        if job.kind == "PodGroup":
+            made = pod_group_pod_sets(job.members)
+        else:
+            made = job_kind.pod_sets(item, Setting(objects, rules))
+        return [_with_runtime_class(pod_set, objects) for pod_set in made]
+
+    def encoded_pod_sets(rules: Rules) -> str:
+        return orjson.dumps([_reduced(pod_set) for pod_set in pod_sets_under(rules)]).decode()
+
+    pod_sets = pod_sets_under(ASSUMED_RULES)
     pod_specs = [at(pod_set, "template", "spec") for pod_set in pod_sets]
     _check_pod_sets(pod_sets, pod_specs)
     workloads = replicas(spec) if job_kind.replicated else 1
@@ -161,15 +180,45 @@ def _manifest(job: _Job, objects: Sequence[Json]) -> Manifest:
         "local_queue": local_queue,
         "priority_class": priority.workload_class,
         "priority_value": None if priority.value is None else str(priority.value),
-        "pod_sets": orjson.dumps([_reduced(pod_set) for pod_set in pod_sets]).decode(),
+        "pod_sets": encoded_pod_sets(ASSUMED_RULES),
+        "kind": _kind_for_kueue(item, labelled),
+        "job_fields": _job_fields(labelled),
     }
+    runtime_classes = [text(pod_spec, "runtimeClassName") for pod_spec in pod_specs]
     return Manifest(
         kind=job.kind,
         name=job.name,
         parameters={name: value for name, value in parameters.items() if value},
         pod_priority_class=priority.pod_class,
         replicas=workloads,
+        pod_sets_under=encoded_pod_sets,
+        runtime_classes=tuple(name for name in dict.fromkeys(runtime_classes) if name),
     )
+
+
+def _kind_for_kueue(item: Json, labelled: Json) -> str:
+    """Return the kind whose integration takes the object: that of the part of it whose labels count."""
+    if labelled is item:
+        return str(item["kind"])
+    return "Job" if item["kind"] == "CronJob" else "Pod"
+
+
+def _job_fields(labelled: Json) -> str:
+    """Return the fields that Kueue's webhook checks, as JSON. It raises for a fault in them."""
+    fields = only(labelled, JOB_FIELD_PATHS)
+    read_job_fields(fields)
+    return orjson.dumps(fields).decode()
+
+
+def _with_runtime_class(pod_set: Json, objects: Sequence[Json]) -> Json:
+    """Return the pod set with the overhead of its RuntimeClass in place of the name, if the files hold that class."""
+    pod_spec = at(pod_set, "template", "spec")
+    name = text(pod_spec, "runtimeClassName")
+    for item in objects:
+        if name and item["kind"] == "RuntimeClass" and name_of(item) == name:
+            overhead = at(pod_spec, "overhead") or at(item, "overhead", "podFixed")
+            return merged(pod_set, {"template": {"spec": {"runtimeClassName": None, "overhead": overhead}}})
+    return pod_set
 
 
 def _how_queued(item: Json) -> tuple[JobKind, Json]:

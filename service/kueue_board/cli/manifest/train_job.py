@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ...model.errors import excerpt
 from ...model.fields import Json, children, count, flag, required, text
-from .objects import NoPodsError, at, merged, namespace_of, new_pod_set, replicas, with_containers
+from ...scheduler.rules import Rule
+from .objects import NoPodsError, Setting, at, merged, namespace_of, new_pod_set, replicas, with_containers
 
 _STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
 _PLACEMENT_FIELDS = ("nodeSelector", "affinity", "tolerations")
@@ -16,21 +17,22 @@ _ASSUMED_RUNTIME: Json = {"template": {"spec": {"replicatedJobs": [{"name": "nod
 """A runtime that has only the training nodes."""
 
 
-def train_job_pod_sets(item: Json, objects: Sequence[Json]) -> list[Json]:
-    """Return a pod set for each replicated Job of the TrainJob's runtime, which is among `objects`."""
+def train_job_pod_sets(item: Json, setting: Setting) -> list[Json]:
+    """Return a pod set for each replicated Job of the TrainJob's runtime, which is in its files."""
     spec = at(item, "spec")
-    runtime = runtime_of(item, objects) or _ASSUMED_RUNTIME
+    runtime = runtime_of(item, setting.objects) or _ASSUMED_RUNTIME
     policy = at(runtime, "mlPolicy")
     trainer = at(spec, "trainer")
     resources = at(trainer, "resourcesPerNode")
     launcher_is_node = _launcher_is_node(policy)
+    merges = Rule.TRAINER_MERGES_RESOURCES in setting.rules
 
     pod_sets = []
     for job in children(at(runtime, "template", "spec"), "replicatedJobs"):
         name = required(job, "name")
         template = _patched_template(spec, job)
         if resources and (_is_trainer(job) or (launcher_is_node and name == "node")):
-            template = _with_node_resources(template, resources)
+            template = _with_node_resources(template, resources, merges)
         pod_sets.append(new_pod_set(name, _pod_count(job, policy, trainer), template))
     return pod_sets
 
@@ -80,12 +82,13 @@ def _pod_count(job: Json, policy: Json, trainer: Json) -> int:
     return pods if is_trainer else pods * replicas(job)
 
 
-def _with_node_resources(template: Json, resources: Json) -> Json:
-    """Return the Pod template with these resources in its container named `node`."""
+def _with_node_resources(template: Json, resources: Json, merges: bool) -> Json:
+    """Return the Pod template with these resources merged into, or in place of, those of its container `node`."""
     containers = []
     for container in children(at(template, "spec"), "containers"):
         if container.get("name") == "node":
-            container = {**container, "resources": resources}
+            kept = at(container, "resources") if merges else {}
+            container = {**container, "resources": merged(kept, resources)}
         containers.append(container)
     return with_containers(template, containers)
 

@@ -16,6 +16,7 @@ from ...model.steps import Steps, batches, sorted_in_steps
 from ...model.view import View
 from ...model.workload import Workload
 from ..reasons.codes import Finding
+from ..reasons.counting import pod_defaults
 from ..reasons.evidence import LocalQueueSettings, NamespaceContext
 from ..reasons.pods import Parts, lacks_queue_label, pods_finding, whatever_its_pods
 from ..reasons.stall import stall_of
@@ -80,6 +81,7 @@ def _context_of(view: View, name: str, gpu_resources: tuple[str, ...]) -> Namesp
         local_queues={queue.name: _settings_of(queue) for queue in view.of(kinds.LOCAL_QUEUES, name).values()},
         all_local_queues_known=view.knows(kinds.LOCAL_QUEUES, name) and not view.skipped_any(kinds.LOCAL_QUEUES, name),
         gpu_resources=gpu_resources,
+        pod_defaults=pod_defaults(view),
     )
 
 
@@ -199,7 +201,7 @@ class NamespaceState:
         if finding is None or workload.status != "finished":
             parts = self.parts_of(workload, job)
             if finding is None:
-                demand = demand_of(workload, self.context.limits or ())
+                demand = demand_of(workload, self.context.limits or (), self.context.pod_defaults)
                 finding = pods_finding(workload, demand, parts, self.latest_event)
             stall = stall_of(workload, parts)
             if stall:

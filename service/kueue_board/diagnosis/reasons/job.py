@@ -5,17 +5,13 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.core import Event, Job, Pod
-from ...model.owner_kinds import OWNER_KINDS, OwnerObject
-from ...model.pod_set import Shape
-from ...model.quantity import NANO, is_extended
-from ...model.selectors import matches
+from ...model.owner_kinds import OwnerObject
 from ...model.view import View
 from .codes import Cause, Finding, PodCount
-from .evidence import NAME_LABEL, NamespaceContext
+from .evidence import NamespaceContext
+from .managed import FRAMEWORKS, leaves_out_namespace, manages_kind
 from .pods import lacks_queue_label
-
-_FRAMEWORKS = {"Job": "batch/job", **{kind.name: f"{kind.group}/{kind.name.lower()}" for kind in OWNER_KINDS}}
-"""Each kind's name among Kueue's integrations."""
+from .submission import pod_priority
 
 
 class JobEvidence(NamedTuple):
@@ -96,11 +92,14 @@ def _not_queued(view: View, evidence: JobEvidence) -> Finding:
         return Finding(Cause.PRIORITY_CLASS_MAY_BE_MISSING, (job.priority_class,))
 
     warning = evidence.warning.message if evidence.warning else None
-    if isinstance(job, Job) and job.pod_priority_class and not job.priority_class:
-        return Finding(Cause.POD_PRIORITY_CLASS_MAY_BE_MISSING, (job.pod_priority_class,), warning)
+    pod_class = job.pod_priority_class if isinstance(job, Job) and not job.priority_class else None
+    if pod_class and pod_priority(view, pod_class) is None:
+        if view.lacks(kinds.POD_PRIORITY_CLASSES, pod_class):
+            return Finding(Cause.POD_PRIORITY_CLASS_MISSING, (pod_class,))
+        return Finding(Cause.POD_PRIORITY_CLASS_MAY_BE_MISSING, (pod_class,), warning)
     if evidence.kind != "Job" and evidence.kind not in evidence.kinds_with_workloads:
         cause = Cause.INTEGRATION_MAY_BE_DISABLED if view.config is None else Cause.INTEGRATION_NOT_RUNNING
-        return Finding(cause, (_FRAMEWORKS[evidence.kind],), warning)
+        return Finding(cause, (FRAMEWORKS[evidence.kind],), warning)
     return Finding(Cause.NO_WORKLOAD_YET, quote=warning)
 
 
@@ -109,18 +108,14 @@ def _unmanaged(view: View, evidence: JobEvidence) -> Finding | None:
     config = view.config
     if config is None:
         return None
-    framework = _FRAMEWORKS[evidence.kind]
-    if not any(name == framework or name.startswith(f"{evidence.kind}.") for name in config.integrations):
-        return Finding(Cause.INTEGRATION_DISABLED, (framework,))
+    if not manages_kind(config, evidence.kind):
+        return Finding(Cause.INTEGRATION_DISABLED, (FRAMEWORKS[evidence.kind],))
 
     # Before this gate, a queue label overrode the selector. A Workload in the namespace shows that it still does.
     selector_decides = dict(config.feature_gates).get("ManagedJobsNamespaceSelectorAlwaysRespected", True)
-    context = evidence.context
-    if not selector_decides or evidence.kinds_with_workloads or not config.managed_namespaces or context.labels is None:
-        return None
-    if matches(config.managed_namespaces, {**context.labels, NAME_LABEL: context.name}):
-        return None
-    return Finding(Cause.NAMESPACE_NOT_MANAGED)
+    if selector_decides and not evidence.kinds_with_workloads and leaves_out_namespace(config, evidence.context):
+        return Finding(Cause.NAMESPACE_NOT_MANAGED)
+    return None
 
 
 def pod_group_without_workload(view: View, pods: Sequence[Pod]) -> DatedFinding:
@@ -159,30 +154,3 @@ def no_local_queue_to_try(context: NamespaceContext | None) -> Finding:
     if context and not context.all_local_queues_known:
         return Finding(Cause.LOCAL_QUEUES_UNREADABLE)
     return Finding(Cause.NO_LOCAL_QUEUE_TO_TRY)
-
-
-def refused_submission(view: View, shape: Shape, priority_class: str | None) -> Finding | None:
-    """Return what would keep the Job of a dry run from getting a Workload at all."""
-    if priority_class and priority_class not in view.of(kinds.PRIORITY_CLASSES):
-        if view.knows_optional(kinds.PRIORITY_CLASSES):
-            return Finding(Cause.PRIORITY_CLASS_MISSING, (priority_class,))
-        return Finding(Cause.PRIORITY_CLASSES_UNREADABLE)
-    fractions = _fractional_resources(shape)
-    if fractions:
-        return Finding(Cause.FRACTIONAL_REQUEST, fractions)
-    return None
-
-
-def _fractional_resources(shape: Shape) -> tuple[str, ...]:
-    """Return the extended resources of which a container asks for a fraction, which Kubernetes refuses."""
-    names = []
-    for pod_set in shape.pod_sets:
-        for container in pod_set.containers:
-            for name, nanos in (*container.requests, *container.limits):
-                if nanos and nanos % NANO and is_extended(name):
-                    names.append(name)
-    return tuple(dict.fromkeys(names))
-
-
-DEPENDS_ON_DEFAULT_CLASS = Finding(Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN)
-"""For a dry run that would come out differently if Kueue gave it the WorkloadPriorityClass named `default`."""

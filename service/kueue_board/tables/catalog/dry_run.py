@@ -8,7 +8,8 @@ from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import Reason
 from ...diagnosis.reasons.evidence import LocalQueueSettings, NamespaceContext
 from ...diagnosis.reasons.job import no_local_queue_to_try
-from ...diagnosis.why.dry_run import Submission, dry_run
+from ...diagnosis.reasons.webhooks import Submission
+from ...diagnosis.why.dry_run import dry_run
 from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.hidden_nodes import hide_probed_nodes
 from ...diagnosis.why.prediction import MOST_WORK
@@ -65,11 +66,7 @@ def _with_assumed_local_queues(context: NamespaceContext, scoped: ScopedState) -
 
 
 def _explain(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]]:
-    submission = Submission(
-        shape=hypothetical.shape_from(query.arguments),
-        priority_class=query.arguments.get("priority_class"),
-        priority=hypothetical.priority_from(query.arguments),
-    )
+    submission = hypothetical.submission_from(query.arguments)
     namespace = query.arguments.get("namespace", "")
     context = None
     if namespace and scoped.sees(namespace):
@@ -96,7 +93,7 @@ def _try_queues(
     jobs = []
     for local_queue in local_queues:
         info, findings = dry_run(cluster, context, local_queue, submission, budget)
-        subject = Subject(context.name, None, None, info)
+        subject = Subject(context.name, None, submission.kind, info)
         jobs.append(ScopedExplanation(cluster, subject, findings, scoped, budget=budget))
         yield
     # Ranking reads every prediction, so they spend the budget in this order, whatever is asked later.
