@@ -221,6 +221,11 @@ def test_each_scope_grants_what_its_plain_manifest_does(settings, files):
     assert granted(render(settings, namespace="kueue-system")) == granted(plain)
 
 
+def test_kueues_release_can_be_stated():
+    arguments = render({"config": {"kueueVersion": "0.20"}}).pod["containers"][0]["args"]
+    assert "--kueue-version=0.20" in arguments
+
+
 def test_kueues_config_map_is_granted_where_the_service_is_told_to_read_it():
     manifests = render({"config": {"kueueNamespace": "batch", "kueueConfigMap": "mine", "nodeCapacity": "never"}})
     role = manifests.one("Role", ":configuration")

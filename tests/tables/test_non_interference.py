@@ -90,7 +90,7 @@ def test_no_reply_changes_with_what_the_tenant_may_not_learn(name, tenant):
         assert reply(after, tenant, table, question) == reply(before, tenant, table, question), (table, question)
 
 
-def two_nodes(levels):
+def two_nodes(levels, *others):
     """The flavor declares the label `pool` and the taint `gpu`."""
     declared = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}
     status = {"allocatable": {GPU: 8, "pods": 110}, "conditions": [{"type": "Ready", "status": "True"}]}
@@ -100,7 +100,9 @@ def two_nodes(levels):
     ]
     topology = {**flavor("hosts", levels=[{"nodeLabel": level} for level in levels]), "kind": "Topology"}
     pool = flavor(nodeLabels={"pool": "a"}, nodeTaints=[declared], topologyName="hosts" if levels else None)
-    return Scene(*nodes, *[topology][: len(levels)], pool, cluster_queue("cq", {"f": {GPU: 64}}), local_queue())
+    return Scene(
+        *others, *nodes, *[topology][: len(levels)], pool, cluster_queue("cq", {"f": {GPU: 64}}), local_queue()
+    )
 
 
 def dry_run(scene, gpus=8, tolerations="gpu", **parameters):
@@ -115,6 +117,16 @@ def test_a_hidden_node_answers_as_a_missing_one(levels):
     assert dry_run(scene, tenant="team", **present) == dry_run(scene, tenant="team", **missing)
     assert "only an administrator's dry run" in dry_run(scene, tenant="team", **missing)["summary"]
     assert dry_run(scene, tenant="team", **missing)["action"] != "Submit it."
+
+
+def test_a_runtime_classes_selector_shows_no_hidden_node():
+    def answer(node, **parameters):
+        scheduling = {"nodeSelector": {HOSTNAME: node}}
+        runtime = {**core("RuntimeClass", "vm"), "apiVersion": "node.k8s.io/v1", "scheduling": scheduling}
+        return dry_run(two_nodes([HOSTNAME], runtime), kind="Pod", runtime_class="vm", **parameters)
+
+    assert answer("open") != answer("absent")
+    assert answer("open", tenant="team") == answer("absent", tenant="team")
 
 
 def test_an_admission_that_depends_on_hidden_nodes_is_unknown():

@@ -8,6 +8,7 @@ from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import Reason
 from ...diagnosis.reasons.evidence import LocalQueueSettings, NamespaceContext
 from ...diagnosis.reasons.job import no_local_queue_to_try
+from ...diagnosis.reasons.submission import shape_as_queued
 from ...diagnosis.reasons.webhooks import Submission
 from ...diagnosis.why.dry_run import dry_run
 from ...diagnosis.why.explanation import search_options
@@ -87,7 +88,7 @@ def _try_queues(
     cluster = scoped.cluster
     if not scoped.sees_all:
         cluster_queues = scoped.queues_behind(scoped.namespaces([context.name]))
-        cluster = hide_probed_nodes(cluster, submission.shape, cluster_queues)
+        cluster = hide_probed_nodes(cluster, shape_as_queued(cluster.view, submission), cluster_queues)
 
     budget = Budget(MOST_WORK)
     jobs = []
