@@ -20,6 +20,7 @@ from ...model.steps import Steps, sorted_in_steps
 from ...scheduler.snapshot import Budget
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
+from ...wording.units import listing
 from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from .estimates import estimate_columns
@@ -32,9 +33,6 @@ PARAMETERS = (
     Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
     Parameter("priority_class", "Its WorkloadPriorityClass."),
     *hypothetical.PARAMETERS,
-)
-_LOCAL_QUEUES_ASSUMED = (
-    "The queue's name is taken for that of a ClusterQueue, and a LocalQueue that leads to it is assumed."
 )
 _MOST_QUEUES_KEPT = 100
 """The memo bounds the number of its results and not their size."""
@@ -50,7 +48,11 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
     )
     if needs_options(query):
         yield from search_options(jobs)
-    return Selection(list(jobs), [_LOCAL_QUEUES_ASSUMED] if _assumes_local_queues(scoped) else [])
+    notes = []
+    if _assumes_local_queues(scoped):
+        names = listing(sorted(scoped.view.of(kinds.CLUSTER_QUEUES)))
+        notes.append(f"A LocalQueue of the same name is assumed to lead to each ClusterQueue: {names}.")
+    return Selection(list(jobs), notes)
 
 
 def _assumes_local_queues(scoped: ScopedState) -> bool:
