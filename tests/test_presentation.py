@@ -50,7 +50,9 @@ def test_every_code_has_its_tone_on_the_committed_dashboards():
             if name in table.by_name and table.by_name[name].type == "string" and table.by_name[name].tones:
                 tones = {code: info.tone for code, info in REASONS.items()} if name == "reason" else None
                 expected = tones or table.by_name[name].tones
-                assert colours(properties) == {code: GRAFANA[tone] for code, tone in expected.items()}
+                # Whether an admission is good news depends on `nodes_have_room`, in the next cell.
+                by_tone = {**GRAFANA, "ok": "text"} if "nodes_have_room" in table.by_name and not tones else GRAFANA
+                assert colours(properties) == {code: by_tone[tone] for code, tone in expected.items()}
                 seen.add(name)
     assert seen >= {"reason", "state", "verdict", "relation"}
 

@@ -87,6 +87,19 @@ def test_an_admitted_pod_counts_once_whether_it_is_missing_unbound_or_bound(pods
     assert [dry_run(scene, pods=count)["nodes_have_room"] for count in (1, 2)] == [True, False]
 
 
+@pytest.mark.parametrize("annotations", [{}, {"kueue.x-k8s.io/podset-unconstrained-topology": "true"}])
+def test_a_placed_pod_counts_once_whatever_its_annotations(annotations):
+    topology = {**flavor("hosts", levels=[{"nodeLabel": HOST}]), "kind": "Topology"}
+    placed = admitted("first", {GPU: 4})
+    assignment = placed["status"]["admission"]["podSetAssignments"][0]
+    assignment["topologyAssignment"] = {"levels": [HOST], "domains": [{"values": ["a"], "count": 1}]}
+    its_pod = pod("p", "a", 4, job="first")
+    its_pod["metadata"]["annotations"] |= annotations
+    scene = cluster(node("a"), topology, placed, its_pod, used=4, of_flavor={"topologyName": "hosts"})
+    assert pick(dry_run(scene, gpus=4), "outcome nodes_have_room") == ("starts", True)
+    assert pick(dry_run(scene, gpus=5), "outcome nodes_have_room") == ("waits", False)
+
+
 @pytest.mark.parametrize(("outsider", "room"), [(0, True), (1, False)])
 def test_the_victims_are_gone_and_other_pods_stay(outsider, room):
     running = admitted("low", {GPU: 7}, priority=-1), pod("p", "a", 7, job="low"), pod("notebook", "a", outsider)

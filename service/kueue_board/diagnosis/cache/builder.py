@@ -7,6 +7,7 @@ from typing import Any
 
 from ...model import kinds
 from ...model.config import KueueConfig
+from ...model.nodes import NodeUsage
 from ...model.queues import ClusterQueue, FlavorResource, LocalQueue
 from ...model.steps import Steps, finish
 from ...model.view import EVERYWHERE, SourceStatus, View
@@ -280,13 +281,28 @@ def _fill_rooms(cluster: ClusterState, last: ClusterState, members: _MembersByQu
     for queue in members.values():
         for of_one_workload in queue.placements.values():
             placements += of_one_workload
+    usage = _usage_beside_placements(cluster)
     for name, topology in topologies.items():
-        inputs = topology, cluster.view.node_usage or {}, placements
+        inputs = topology, usage, placements
         previous = last.rooms.get(name)
         if previous and previous.inputs == inputs:
             cluster.rooms[name] = previous
         else:
             cluster.rooms[name] = TopologyRoom(*inputs)
+
+
+def _usage_beside_placements(cluster: ClusterState) -> Mapping[str, NodeUsage]:
+    """Return each Node's usage, in which no Pod that a placement stands for counts as outside the topology."""
+    usage = cluster.view.node_usage or {}
+    corrected: dict[str, NodeUsage] = {}
+    for namespace in cluster.namespaces.values():
+        for node, per_pod in namespace.placed_without_annotation:
+            if node in usage:
+                requested, outside = corrected.get(node, usage[node])
+                taken = {**per_pod, "pods": 1}
+                outside = {resource: max(0, amount - taken.get(resource, 0)) for resource, amount in outside.items()}
+                corrected[node] = NodeUsage(requested, outside)
+    return {**usage, **corrected} if corrected else usage
 
 
 def _fill_next_cycles(cluster: ClusterState, members: _MembersByQueue) -> Steps[None]:

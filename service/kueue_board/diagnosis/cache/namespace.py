@@ -11,7 +11,7 @@ from ...model.fields import share
 from ...model.owner_kinds import OwnerObject
 from ...model.pending import PendingItem
 from ...model.queues import LocalQueue
-from ...model.requests import demand_of
+from ...model.requests import Amounts, demand_of
 from ...model.steps import Steps, batches, sorted_in_steps
 from ...model.view import View
 from ...model.workload import Workload
@@ -314,6 +314,24 @@ class NamespaceState:
             parent = owner or self.owners.get((reference.kind, reference.name))
             reference = parent.parent if parent else None
         return uids
+
+    @cached_property
+    def placed_without_annotation(self) -> list[tuple[str, Amounts]]:
+        """The Node and the request of each bound Pod that Kueue has placed, though no annotation of its own says so."""
+        found = []
+        for info in self.affecting_others:
+            admission = info.workload.admission
+            if not (admission and admission.placements and info.demand and info.workload.has_quota):
+                continue
+            placed = {placement.pod_set for placement in admission.placements}
+            per_pod = {pod_set.spec.name: pod_set.per_pod for pod_set in info.demand.pod_sets}
+            for pod in self.pods_of(info.workload):
+                if pod.marked_as_placed or pod.ended or not pod.node:
+                    continue
+                name = info.pod_set_name(pod)
+                if name in placed and name in per_pod:
+                    found.append((pod.node, per_pod[name]))
+        return found
 
     def pods_of(self, workload: Workload) -> Sequence[Pod]:
         if not self.pods:
