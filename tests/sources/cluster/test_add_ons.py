@@ -1,6 +1,7 @@
 """The kinds that many clusters lack, through a real API server: other owners, and MultiKueue's."""
 
 import gzip
+import re
 
 import pytest
 
@@ -57,8 +58,9 @@ def test_the_earlier_rights_cost_rows_of_the_status_table_and_nothing_else(manag
         sound(service, table)
     assert service.get("/v1/worker-clusters").status_code == 403
     everything_else = (service.output + service.get("/metrics").text).lower()
-    # The earlier right to list Pods covers those on Nodes, so that source is read.
-    assert [source for source in kinds.ADD_ONS if source in everything_else] == ["boundpods"]
+    # The earlier right to list Pods covers every source of Pods, so those are read.
+    read = {source for source in kinds.ADD_ONS if re.search(rf"\b{source}\b", everything_else)}
+    assert read == {"pendingpods", "jobpods", "boundpods", "kueuepods"}
 
 
 def test_a_snapshot_keeps_an_owner_without_its_spec(manager, tmp_path):
