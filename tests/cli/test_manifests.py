@@ -13,7 +13,7 @@ from kueue_board.model.pod_set import read_pod_set
 from kueue_board.model.requests import estimate
 from kueue_board.sources.files import FileError
 from kueue_board.tables.hypothetical import shape_from
-from tests.support.scenes import cluster_queue, flavor, local_queue, pick, workload
+from tests.support.scenes import cluster_queue, condition, core, flavor, local_queue, pick, workload
 from tests.support.service import run_cli
 
 KUEUE = "kueue.x-k8s.io/"
@@ -150,6 +150,12 @@ def test_a_file_of_several_objects_has_a_row_for_each_job(answer):
 def test_a_deployment_says_how_many_replicas_have_room(answer):
     rows = answer(made("Deployment", role(12)), made("Deployment", role(4, 2)))["rows"]
     assert [row["summary"].partition("room for ")[2] for row in rows] == ["at least 9 of them.", "all of them."]
+
+
+def test_replicas_have_no_more_room_than_the_nodes(answer):
+    node = core("Node", "a", status={"allocatable": {"cpu": 5}, "conditions": [condition("Ready", True)]})
+    (row,) = answer(made("Deployment", role(8)), cluster=[*QUEUES, node])["rows"]
+    assert row["summary"].endswith("room for at least 5 of them.")
 
 
 def test_a_train_job_without_its_runtime_counts_its_own_nodes(answer):

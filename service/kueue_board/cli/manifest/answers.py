@@ -141,14 +141,19 @@ def _without_queue_name(manifest: Manifest, rows: Sequence[ReplyRow], rules: Rul
 def _about_replicas(client: Client, manifest: Manifest, row: ReplyRow) -> str:
     """Return the sentences that say that the row is for one replica, and for how many there is room."""
     one_by_one = f"This is for the first of its {manifest.replicas:,} replicas, which Kueue queues one by one."
-    if row["outcome"] != "starts":
+    if not _starts_with_room(row):
         return one_by_one
-    fitting = _replicas_that_fit(client, manifest, row["local_queue"])
+    columns = "outcome,nodes_have_room" if "nodes_have_room" in row else "outcome"  # An older service lacks it.
+    fitting = _replicas_that_fit(client, manifest, row["local_queue"], columns)
     how_many = "all" if fitting == manifest.replicas else f"at least {fitting:,}"
     return f"{one_by_one} There is room for {how_many} of them."
 
 
-def _replicas_that_fit(client: Client, manifest: Manifest, local_queue: str) -> int:
+def _starts_with_room(row: ReplyRow) -> bool:
+    return row["outcome"] == "starts" and row.get("nodes_have_room") is not False
+
+
+def _replicas_that_fit(client: Client, manifest: Manifest, local_queue: str, columns: str) -> int:
     """Return how many replicas would start as one Workload, given that one would.
 
     As many also fit one by one. More may, since each can get another flavor.
@@ -161,14 +166,13 @@ def _replicas_that_fit(client: Client, manifest: Manifest, local_queue: str) -> 
             **manifest.parameters,
             "local_queue": local_queue,
             "pod_sets": orjson.dumps(multiplied).decode(),
-            "columns": "outcome",
+            "columns": columns,
         }
         if manifest.kind == "LeaderWorkerSet":
             # Its webhook would refuse the several leaders that stand for the replicas here.
             del parameters["kind"], parameters["job_fields"]
         reply = reply_of(client, "dry-run", list(parameters.items()))
-        outcome: str = reply["rows"][0]["outcome"]
-        return outcome != "starts"
+        return not _starts_with_room(reply["rows"][0])
 
     larger_counts = range(2, min(manifest.replicas, MOST_PODS) + 1)
     return 1 + bisect_left(larger_counts, True, key=too_many)
