@@ -3,7 +3,7 @@
 from kueue_board.model.kinds import ALL
 
 ADD_ONS = {kind.source: kind for kind in ALL if kind.add_on}
-_BUILT_IN = ("priorityclasses", "runtimeclasses", "deviceclasses")
+_BUILT_IN = ("priorityclasses", "runtimeclasses", "deviceclasses", "resourcequotas")
 _CUSTOM_ADD_ONS = ADD_ONS.keys() - _BUILT_IN
 KUEUE_GROUP = "kueue.x-k8s.io"
 VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
