@@ -89,6 +89,7 @@ def asking(**request):
         ("old-fair-sharing-within-nominal", {"0.15.5": "waits", "0.15.6": "preempts", "0.15": "unknown"}),
         ("old-selector-against-unlabelled-flavor", {"0.18.1": "waits", "0.17.6": "starts", "0.17": "unknown"}),
         ("old-zero-request-not-covered", {"0.15.8": "never", "0.16.0": "starts"}),
+        ("topology-two-flavors-for-one-pod-set", {"0.17.4": "starts", "0.17.5": "never", "0.17": "unknown"}),
         ("new-topology-checks-each-node", {"0.19.2": "starts", "0.20.0": "waits"}),
         ("new-finished-pod-set-frees-nodes", {"0.19.2": "waits", "0.20.0": "starts"}),
     ],
@@ -244,3 +245,13 @@ def test_admission_is_blocked_as_each_version_of_the_configuration_has_it(api, s
     ready = admitted("ready", {"cpu": 1}, conditions=[condition("PodsReady", True)])
     assert dry_run([*objects, starting], pod_set({"cpu": 1}))["starts_now"] is not blocks
     assert dry_run([*objects, ready], pod_set({"cpu": 1}))["starts_now"] is True
+
+
+def test_check_reports_a_queue_whose_pod_sets_get_two_topology_flavors():
+    rows = Scene(*case_objects("topology-two-flavors-for-one-pod-set")).rows("problems", code="TopologyFlavorsConflict")
+    assert [pick(row, "severity kind") for row in rows] == [("error", "ClusterQueue")]
+
+
+def test_check_warns_of_a_topology_that_kueue_ignores():
+    (row,) = Scene(*case_objects("gate-topology-off")).rows("problems", code="SettingNotEnabled")
+    assert "TopologyAwareScheduling" in row["summary"]

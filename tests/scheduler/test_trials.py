@@ -17,6 +17,7 @@ from tests.support.trials import dry_run_parameters, trial_scene, trials_of
 
 TOPOLOGY = ("topology", "v0.11.4/topology")
 SUBMITTED = (
+    "v0.15.8/podsets",
     "preempt",
     "fair",
     "podsets",
@@ -43,7 +44,8 @@ def test_a_dry_run_gets_kueues_outcome_victims_and_flavors(kind, trial):
     assert row["outcome"] == ("preempts" if trial["victims"] else "starts"), row["summary"]
     assert sorted(filter(None, (row["would_preempt"] or "").split(", "))) == sorted(trial["victims"])
     by_pod_set = trial["flavors"].values() if kind.endswith("podsets") else [trial["flavors"]]
-    assert row["flavors"].split(", ") == sorted({name for each in by_pod_set for name in each.values()})
+    flavors = sorted({name for of_pod_set in by_pod_set for name in of_pod_set.values()})
+    assert (row["flavors"] or "") == ", ".join(flavors)
 
 
 @pytest.mark.parametrize(("kind", "trial"), each_trial(*TOPOLOGY, having="fits_pods"))

@@ -52,7 +52,7 @@ class Layout:
         return any(resource in group.resources for group in self.groups)
 
     def oldest(self) -> "Layout":
-        """Return the layout without the rules that the cluster may lack. Each of those only allows more flavors."""
+        """Return the layout without the rules that the cluster may lack. By these, no more flavors are allowed."""
         return replace(self, rules=Rules(self.rules.on - self.rules.unknown))
 
 
@@ -113,7 +113,7 @@ class PodSetRequest(NamedTuple):
     amount: int
 
 
-class TopologyRefusal(NamedTuple):
+class Unplaceable(NamedTuple):
     """A pod set that must be placed in a topology, and does not get exactly one flavor with a Topology."""
 
     pod_set: str
@@ -158,7 +158,7 @@ class FlavorOptions:
     steps: tuple[FlavorStep, ...]
     uncovered: tuple[PodSetRequest, ...]
     """Requests for resources that no resource group covers."""
-    refusals: tuple[TopologyRefusal, ...]
+    unplaceable: tuple[Unplaceable, ...]
     pod_sets: tuple[PodSetDemand, ...]
     layout: Layout
     known: tuple[Rejection, ...]
@@ -181,6 +181,11 @@ class FlavorOptions:
         """The options for the fewest Pods that partial admission allows."""
         return self.without(self.optional_pods)
 
+    @property
+    def refusals(self) -> tuple[Unplaceable, ...]:
+        """The pod sets for whose sake Kueue refuses the request."""
+        return self.unplaceable if self.unplaceable and Rule.POD_SET_NEEDS_ONE_TOPOLOGY in self.layout.rules else ()
+
     def allows(self, assignment: Assignment) -> bool:
         """Return whether Kueue could give these flavors, were enough quota free."""
         if self.uncovered or self.refusals or len(assignment) != len(self.steps):
@@ -191,7 +196,10 @@ class FlavorOptions:
         """Return the steps whose Pods Kueue places before admission, each with its flavor if that is `among` these."""
         # Pod sets have a step for each resource group, and are placed once.
         by_pod_sets = {}
+        left_out = {unplaceable.pod_set for unplaceable in self.unplaceable}
         for flavor, step in zip(assignment, self.steps, strict=True):
+            if left_out and left_out.issuperset(pod_set.spec.name for pod_set in step.pod_sets):
+                continue
             if flavor in among and flavor not in self.layout.delayed and any(pod_set.pods for pod_set in step.pod_sets):
                 by_pod_sets[id(step.pod_sets)] = (flavor, step)
         return list(by_pod_sets.values())
@@ -237,7 +245,7 @@ def options_for(pod_sets: tuple[PodSetDemand, ...], layout: Layout, known: tuple
     return FlavorOptions(
         steps=tuple(steps),
         uncovered=tuple(uncovered),
-        refusals=() if uncovered else tuple(_topology_refusals(pod_sets, steps, layout)),
+        unplaceable=() if uncovered else tuple(_unplaceable(pod_sets, steps, layout)),
         pod_sets=pod_sets,
         layout=layout,
         known=known,
@@ -266,9 +274,7 @@ def _understood_spec(spec: PodSet, rules: Rules) -> PodSet:
     return spec._replace(topology=request._replace(slices=(), group=None))
 
 
-def _topology_refusals(
-    pod_sets: tuple[PodSetDemand, ...], steps: list[FlavorStep], layout: Layout
-) -> Iterator[TopologyRefusal]:
+def _unplaceable(pod_sets: tuple[PodSetDemand, ...], steps: list[FlavorStep], layout: Layout) -> Iterator[Unplaceable]:
     """Yield the pod sets for which Kueue finds no single topology, whichever flavors it chooses."""
     with_topology = {name for name, flavor in layout.flavors.items() if flavor.topology}
     if not with_topology or not all(step.flavors and layout.flavors.keys() >= set(step.flavors) for step in steps):
@@ -279,7 +285,7 @@ def _topology_refusals(
         own_steps = _steps_of(pod_set, steps, layout.rules)
         certain = tuple(step.group for step in own_steps if with_topology.issuperset(step.flavors))
         if len(certain) > 1 or all(with_topology.isdisjoint(step.flavors) for step in own_steps):
-            yield TopologyRefusal(pod_set.spec.name, certain)
+            yield Unplaceable(pod_set.spec.name, certain)
 
 
 def _steps_of(pod_set: PodSetDemand, steps: list[FlavorStep], rules: Rules) -> list[FlavorStep]:

@@ -95,6 +95,8 @@ class Rule(IntEnum):
     QUOTA_ONLY_FLAVOR_BESIDE_TOPOLOGY = "0.15.6 0.16.3"
     TOPOLOGY_CONTESTS_WHOLE_FLAVOR = "0.15.8 0.16.5"
     """Before, a Workload that is short of quota may preempt only those that hold what it is short of."""
+    POD_SET_NEEDS_ONE_TOPOLOGY = "0.17.5 0.18.1"
+    """Before, a pod set that gets no flavor with a Topology, or several, is admitted and not placed."""
     FLAVORS_SHARE_NODES = "0.18.0", "TASHandleOverlappingFlavors"
     GROUP_GIVES_FLAVOR_WITHOUT_REQUESTS = "0.18.5 0.19.1"
     TOPOLOGY_CHECKS_EACH_NODE = "0.20.0", "TASNodeFeasibilityForAllLevels"

@@ -41,6 +41,7 @@ _CHECK_CONFLICTS = {
 _SETTINGS = {
     "fair_sharing": ("fairSharing.weight", "fairSharing"),
     "admission_fair_sharing": ("usage-based admissionMode", "admissionFairSharing"),
+    "topology": ("topologyName", "the feature gate TopologyAwareScheduling"),
 }
 """A queue's setting, and the section of Kueue's configuration that it needs."""
 
@@ -283,6 +284,14 @@ def _setting_not_enabled(problem: Problem, _: ScopedState) -> Words:
     )
 
 
+def _topology_flavors_conflict(problem: Problem, _: ScopedState) -> Words:
+    return Words(
+        f"{_object(problem)} has {listing(problem.names)} in separate resource groups whose flavors all have a "
+        "Topology. Kueue cannot place a pod set that requests from more than one of them.",
+        "Put those resources in one resource group.",
+    )
+
+
 def _flavor_has_no_nodes(problem: Problem, _: ScopedState) -> Words:
     action = "Correct its nodeLabels or add Nodes, unless an autoscaler will."
     if problem.similar:
@@ -345,6 +354,7 @@ SENTENCES: dict[ProblemCode, Callable[[Problem, ScopedState], Words]] = {
     ProblemCode.QUOTA_NOT_RECLAIMABLE: _quota_not_reclaimable,
     ProblemCode.QUOTA_UNUSABLE: _quota_unusable,
     ProblemCode.SETTING_NOT_ENABLED: _setting_not_enabled,
+    ProblemCode.TOPOLOGY_FLAVORS_CONFLICT: _topology_flavors_conflict,
     ProblemCode.TOPOLOGY_MISSING: _topology_missing,
     ProblemCode.UNREADABLE: _unreadable,
     ProblemCode.WORKER_CLUSTER_INACTIVE: _worker_cluster_inactive,

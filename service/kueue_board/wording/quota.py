@@ -269,7 +269,7 @@ def _too_many_flavor_choices(job: ScopedExplanation, finding: Finding) -> Words:
 
 def _release_unknown(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        "Whether its Pods fit the topology depends on Kueue's release, which is not known exactly."
+        "Whether Kueue finds its Pods a place in the topology depends on Kueue's release, which is not known exactly."
         + last_kueue_quote(job, finding),
         TELL_THE_RELEASE,
     )

@@ -4,11 +4,13 @@ import re
 
 from ...scheduler.any_assignment import any_assignment
 from ...scheduler.flavors import FlavorStep
+from ...scheduler.rules import Rule
 from ...scheduler.topology import TopologyRoom
 from .codes import Cause, Finding, Reason
 from .evidence import QuotaEvidence
 from .release import older_release_may_place
 
+_NO_SINGLE_FLAVOR = re.compile(r"(?:no|more than one) TAS flavor assigned")
 _ONLY_ABOUT_ROOM = re.compile(r"allows? to fit|no topology domains at level")
 
 
@@ -27,6 +29,9 @@ def without_one_topology(evidence: QuotaEvidence) -> Finding | None:
     refusal = next(iter(evidence.options.least.refusals), None)
     if refusal is None:
         return None
+    refused_by_kueue = _NO_SINGLE_FLAVOR.search(evidence.quote or "")
+    if Rule.POD_SET_NEEDS_ONE_TOPOLOGY in evidence.setup.rules.unknown and not refused_by_kueue:
+        return Finding(Cause.RELEASE_UNKNOWN, quote=evidence.quote)
     cause = Cause.SEVERAL_TOPOLOGY_FLAVORS if refusal.groups else Cause.NO_TOPOLOGY_FLAVOR
     return Finding(cause, (refusal.pod_set,), quote=evidence.quote)
 

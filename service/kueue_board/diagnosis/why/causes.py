@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.requests import Violation
+from ...scheduler.rules import Rule
 from ..cache.workload import WorkloadInfo
 from .explanation import Explanation
 
@@ -77,7 +78,7 @@ def bounding_limit_ranges(job: Explanation, broken: Violation) -> list[str]:
 def coarse_topology(job: Explanation) -> CoarseTopology | None:
     """Return the Topology that the Job was placed in, if Kueue looks at no single Node there."""
     admission = job.info.workload.admission
-    if admission is None:
+    if admission is None or job.cluster.setup.rules.get(Rule.TOPOLOGY_CHECKS_EACH_NODE):
         return None
     last_levels = [placement.levels[-1] for placement in admission.placements if placement.levels]
     level = next((level for level in last_levels if level != HOSTNAME), None)

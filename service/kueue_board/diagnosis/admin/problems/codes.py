@@ -38,6 +38,7 @@ class ProblemCode(StrEnum):
     QUOTA_NOT_RECLAIMABLE = "QuotaNotReclaimable"
     QUOTA_UNUSABLE = "QuotaUnusable"
     SETTING_NOT_ENABLED = "SettingNotEnabled"
+    TOPOLOGY_FLAVORS_CONFLICT = "TopologyFlavorsConflict"
     TOPOLOGY_MISSING = "TopologyMissing"
     UNREADABLE = "Unreadable"
     WORKER_CLUSTER_INACTIVE = "WorkerClusterInactive"

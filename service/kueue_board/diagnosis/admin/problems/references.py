@@ -1,14 +1,15 @@
 """Queues that admit nothing, and the missing or inactive objects that they lead to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain
 
 from ....model import kinds
-from ....model.queues import AdmissionCheck, ClusterQueue, LocalQueue
+from ....model.queues import AdmissionCheck, ClusterQueue, Flavor, LocalQueue
 from ....model.selectors import matches
 from ....model.view import View
 from ....scheduler.flavors import PROVISIONING
+from ....scheduler.rules import Rule
 from ...cache.cluster import ClusterState
 from ...cache.cluster_queue import QueueState
 from ...cache.multikueue import dispatches, groups_of, workers_named
@@ -27,6 +28,7 @@ def reference_problems(cluster: ClusterState) -> ProblemBatches:
     for state in cluster.queues.values():
         if state.queue:
             yield rules.of_cluster_queue(state.queue, state)
+            yield _conflicting_topology_flavors(state.queue, cluster.setup.flavors or {})
     for check in view.all(kinds.ADMISSION_CHECKS):
         yield rules.of_check(check)
     yield rules.of_flavors()
@@ -35,6 +37,19 @@ def reference_problems(cluster: ClusterState) -> ProblemBatches:
 
 def _severity(stops_a_queue: bool) -> Severity:
     return "error" if stops_a_queue else "warning"
+
+
+def _conflicting_topology_flavors(queue: ClusterQueue, flavors: Mapping[str, Flavor]) -> Iterator[Problem]:
+    """Yield a problem if several resource groups offer only flavors with a Topology. A pod set may get only one."""
+    with_topology = {name for name in queue.flavors if name in flavors and flavors[name].topology}
+    groups = [group for group in queue.groups if group.flavors and with_topology.issuperset(group.flavors)]
+    if len(groups) < 2:
+        return
+    # Groups of different accelerators are never asked for together, but nearly every Pod asks for these.
+    stops_jobs = any(name in group.resources for group in groups for name in ("cpu", "memory", "pods"))
+    resources = tuple(name for group in groups for name in group.resources[:1])
+    code = ProblemCode.TOPOLOGY_FLAVORS_CONFLICT
+    yield Problem(_severity(stops_jobs), code, "ClusterQueue", queue.name, names=resources)
 
 
 class _ReferenceRules:
@@ -151,7 +166,11 @@ class _ReferenceRules:
 
     def of_flavors(self) -> Iterator[Problem]:
         for flavor in self._view.all(kinds.FLAVORS):
-            if flavor.topology:
+            if flavor.topology and Rule.TOPOLOGY not in self._cluster.setup.rules:
+                yield Problem(
+                    "warning", ProblemCode.SETTING_NOT_ENABLED, "ResourceFlavor", flavor.name, cause="topology"
+                )
+            elif flavor.topology:
                 severity = _severity(flavor.name in self._placed_flavors)
                 problem = Problem(severity, ProblemCode.TOPOLOGY_MISSING, "ResourceFlavor", flavor.name)
                 yield from self._missing(kinds.TOPOLOGIES, problem, flavor.topology)
