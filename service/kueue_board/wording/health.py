@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..diagnosis.reasons.health import KueueHealth, UndoneWork
 from ..model import kinds
 from ..model.config import DEFAULT_NAMESPACE
-from ..model.kueue_manager import KueuePod
+from ..model.kueue_manager import POD_SELECTOR, KueuePod
 from ..scope import ScopedState
 from .explanation import ScopedExplanation, Words
 from .units import counted, duration, listing
@@ -104,13 +104,13 @@ def _remedy(health: KueueHealth, namespace: str) -> str:
         return f"{lead} see why its Pod is not ready: kubectl describe pod {pod.name} -n {namespace}"
     if health.has_no_pods:
         return f"{lead} see why it has no Pod: kubectl describe deployments -n {namespace}"
-    read_log = f"read its log: kubectl logs -n {namespace} -l control-plane=controller-manager"
+    log_command = f"kubectl logs -n {namespace} -l {POD_SELECTOR}"
     lease = health.expired_lease or health.foreign_lease
     if lease and lease.holder:
         return (
-            f"{lead} check that Kueue runs, and {read_log}. If it waits for the Lease, make sure that the holder has "
-            f"stopped, and only then free it: kubectl delete lease {lease.name} -n {namespace}"
+            f"{lead} check that Kueue runs, and read its log ({log_command}). If it waits for the Lease, make sure "
+            f"that the holder has stopped, and only then free it: kubectl delete lease {lease.name} -n {namespace}"
         )
     if health.webhook_failure:
-        return f"{lead} check the Service and the certificate of Kueue's webhook, and {read_log}"
-    return f"{lead} check that Kueue runs and has a leader, and {read_log}"
+        return f"{lead} check the Service and the certificate of Kueue's webhook, and read its log: {log_command}"
+    return f"{lead} check that Kueue runs and has a leader, and read its log: {log_command}"
