@@ -11,10 +11,11 @@ import pytest
 
 from tests.support import recordings, scenes
 from tests.support.cluster import Cluster
+from tests.support.postgres import Postgres
 from tests.support.service import Service
 
 OWN_CLUSTER_FIXTURES = {"new_cluster", "new_module_cluster"}
-SERVER_FIXTURES = {*OWN_CLUSTER_FIXTURES, "recorded_cluster", "serve", "module_serve", "browser"}
+SERVER_FIXTURES = {*OWN_CLUSTER_FIXTURES, "recorded_cluster", "serve", "module_serve", "browser", "postgres"}
 # Collecting less often saves a control plane a fifth of its CPU time, for 150 MiB more.
 GO_SETTINGS = {"GOGC": "400"}
 
@@ -93,6 +94,21 @@ def serve(tmp_path_factory):
 def module_serve(tmp_path_factory):
     """As `serve`, for fixtures that a module's tests share."""
     yield from _service_factory(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """A PostgreSQL server. `postgres.new_database()` is the URL of an empty database."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _state_folder(tmp_path_factory):
+    """No test reads or writes the developer's own records. Programs that tests start get a home of their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 class SharedClusters:

@@ -7,14 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import scenarios
+from . import record, scenarios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument(
-        "--only", choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes"), action="append"
+        "--only", choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes", "record"), action="append"
     )
+    parser.add_argument("--runs", type=int, default=1_000_000, help="for record: how many it holds")
     parser.add_argument("--workloads", type=int, default=50_000)
     parser.add_argument(
         "--kubeconfig", type=Path, help="for queue: a test cluster with a running Kueue as the baseline"
@@ -34,6 +35,7 @@ def main() -> int:
             "churn": scenarios.under_churn(Path(folder), arguments.workloads),
             "realistic": scenarios.realistic(Path(folder), arguments.workloads),
             "nodes": scenarios.with_nodes(Path(folder), arguments.workloads),
+            "record": record.with_record(Path(folder), arguments.runs),
         }
         for name in arguments.only or runs:
             for line in runs[name]:

@@ -13,6 +13,7 @@ from kueue_board.model.store import Store
 from kueue_board.scope import EVERYTHING, Scope, ScopedState
 from kueue_board.tables.reply import ask
 from tests.support.job_log import START, setup, workload_at
+from tests.support.waiting import eventually
 
 
 class Followed:
@@ -64,6 +65,15 @@ class Followed:
     def settle(self):
         """Wait until the last look has been written."""
         finish(self.record.past(self.store.view(START + self.now)))
+
+    def until_stored(self):
+        """Look again and again, until a stored record that had failed has caught up."""
+
+        def has_caught_up():
+            self._look(self.now)
+            return self.record.written_at == START + self.now
+
+        eventually(has_caught_up, "the record to be written")
 
     def stop(self):
         self.settle()

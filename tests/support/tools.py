@@ -18,6 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kueue-board" / "tools"
+_OPEN_CACHE = Path("/var/cache/kueue-board/tools")
+"""For root's PostgreSQL, which runs as `nobody` and cannot be moved once it is installed."""
 
 _CONTROL_PLANE = ("etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3")
 # Firefox's package does not declare the desktop libraries that it loads, even when headless.
@@ -33,6 +35,7 @@ CONDA_PACKAGES = {
     "kubectl": _CONTROL_PLANE,
     "helm": ("kubernetes-helm=4.2.0",),
     "prometheus": ("prometheus=2.34.0",),
+    "postgres": ("postgresql=17",),
     "firefox": _BROWSER,
     "geckodriver": _BROWSER,
     "docker-compose": ("docker-compose=5.5.1",),
@@ -55,7 +58,10 @@ def program(name: str) -> str:
     if (folders := os.environ.get("KUEUE_BOARD_TOOLS_PATH")) and (found := shutil.which(name, path=folders)):
         return found
     try:
-        return _promtool() if name == "promtool" else str(_conda_prefix(CONDA_PACKAGES[name]) / "bin" / name)
+        if name == "promtool":
+            return _promtool()
+        cache = _OPEN_CACHE if name == "postgres" and os.geteuid() == 0 else CACHE
+        return str(_conda_prefix(CONDA_PACKAGES[name], cache) / "bin" / name)
     except Exception as error:
         raise ToolError(
             f"could not fetch {name}: {error}\nInstall it yourself and name its folder in KUEUE_BOARD_TOOLS_PATH."
@@ -82,11 +88,11 @@ def npm_packages(manifest: Path) -> Path:
     return _cached(f"npm-{hashlib.sha256(manifest.read_bytes()).hexdigest()[:8]}", fill)
 
 
-def _cached(name: str, fill: Callable[[Path], None]) -> Path:
+def _cached(name: str, fill: Callable[[Path], None], cache: Path = CACHE) -> Path:
     """Fill a cache folder once, however many test runs ask at the same time."""
-    folder = CACHE / name
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
+    folder = cache / name
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".complete").exists():
             print(f"Fetching into {folder}", file=sys.stderr, flush=True)
@@ -97,13 +103,13 @@ def _cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _conda_prefix(specs: tuple[str, ...]) -> Path:
+def _conda_prefix(specs: tuple[str, ...], cache: Path) -> Path:
     def fill(folder: Path) -> None:
         # In a process of its own: rattler's threads would otherwise outlive the call in every test run.
         _check(sys.executable, __file__, "--install", str(folder), *specs)
 
     digest = hashlib.sha256(" ".join(specs).encode()).hexdigest()[:8]
-    return _cached(f"{specs[0].partition('=')[0]}-{digest}", fill)
+    return _cached(f"{specs[0].partition('=')[0]}-{digest}", fill, cache)
 
 
 async def _install(folder: str, specs: list[str]) -> None:

@@ -109,6 +109,13 @@ class Changes:
     def __len__(self) -> int:
         return 1 + len(self.sightings) + len(self.evictions) + len(self.deletions) + len(self.ended_jobs)
 
+    def supersedes(self, earlier: "Changes") -> bool:
+        """Return whether an earlier look only extended periods that this one extends further."""
+        if len(earlier) > 1 or earlier.quotas or earlier.censuses:
+            return False
+        extended = {(period.namespace, period.since) for period in self.periods}
+        return all((period.namespace, period.since) in extended for period in earlier.periods)
+
 
 def id_of(workload: Workload) -> int:
     return log_id(workload.namespace, workload.name, workload.uid)
@@ -136,7 +143,7 @@ class ChangeFinder:
         self._periods: dict[str, Period] = {}
         """Those that are still going on, by the namespace of the source."""
         self._lists: dict[str, int] = {}
-        self._blind_since = started
+        self._started = started
         self._looked_at: int | None = None
         self._census_at = started
 
@@ -169,9 +176,9 @@ class ChangeFinder:
 
     def _note_periods(self, view: View, changes: Changes) -> set[str]:
         """Begin, extend or end each source's period, and return the sources that were watched since the last look."""
-        if self._looked_at is not None and not 0 <= view.now - self._looked_at <= _LONGEST_PAUSE_SECONDS:
+        known_by = self._started if self._looked_at is None else self._looked_at
+        if not 0 <= view.now - known_by <= _LONGEST_PAUSE_SECONDS:
             self._periods.clear()
-            self._blind_since = view.now
         self._looked_at = view.now
         census_is_due = view.now - self._census_at >= _CENSUS_EVERY_SECONDS
         if census_is_due:
@@ -184,15 +191,13 @@ class ChangeFinder:
             self._lists[namespace] = status.lists
             if period and is_relisted and status.state == "ok":
                 period = None  # A list does not tell of the Workloads that came and went before it.
-                self._blind_since = view.now
             if status.state != "ok" or view.from_files:
-                self._blind_since = view.now
                 if period:
                     until = status.last_success or period.until
                     changes.periods.append(period._replace(until=max(period.since, until)))
                 continue
             if period is None:
-                changes.censuses.append(_census(view, namespace, self._blind_since))
+                changes.censuses.append(_census(view, namespace, known_by))
                 period = Period(namespace, view.now, view.now)
             else:
                 was_watching.add(namespace)

@@ -22,7 +22,7 @@ from sqlalchemy import (
     select,
     table,
 )
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
 
 from ..model.errors import one_line
 from . import schema
@@ -69,12 +69,14 @@ class Database:
             yield connection
 
     def close(self) -> None:
-        if self._engine:
-            self._engine.dispose()
-            self._engine = None
+        engine = self._engine
+        self._engine = None
+        if engine:
+            engine.dispose()
 
     def _opened(self) -> Engine:
-        if self._engine is None:
+        engine = self._engine
+        if engine is None:
             if not is_postgres(self._location):
                 _create_private_file(Path(self._location))
             engine = _engine_for(self._location)
@@ -90,7 +92,7 @@ class Database:
                 engine.dispose()
                 raise
             self._engine = engine
-        return self._engine
+        return engine
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -101,7 +103,8 @@ class Database:
             raise RecordError(f"{describe(self._location)}: {error}", error.lasting) from None
         except (SQLAlchemyError, OSError) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            if isinstance(error, DBAPIError) and error.connection_invalidated:
+            # Requests then do not wait for a server that is down: only the writer tries again.
+            if isinstance(error, OperationalError) and is_postgres(self._location):
                 self.close()
             # SQLite's base class is raised only for a file that is damaged, or is no database.
             is_damaged = type(cause) is sqlite3.DatabaseError

@@ -18,8 +18,8 @@ from .writer import Retention, Writer
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-MOST_WAITING = 200_000
-"""The changes that may wait for a database that is down. Beyond that they are dropped, which leaves a gap."""
+MOST_WAITING = 50_000
+"""The changes that may wait for a database that is down, besides the first look's. More leave a gap."""
 _RETRY_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 15
 _CLOSING_SECONDS = 3
@@ -44,6 +44,7 @@ class Keeper:
         self._finder = ChangeFinder(started)
         self._waiting: deque[Changes] = deque()
         self._waiting_size = 0
+        self._largest_look = 0
         self._waiting_lock = threading.Lock()
         self._has_dropped = False
         self._retry_at = 0.0
@@ -54,16 +55,20 @@ class Keeper:
 
     def observe(self, view: View, deletions: Sequence[Deletion] = ()) -> Steps[None]:
         """Find what has changed since the last view, and have it written. It does not wait for the write."""
-        if self.failure and self.failure.lasting:
+        if self._stopping:
             return
-        if self._has_dropped or self._waiting_size > MOST_WAITING:
+        if self._has_dropped or self._waiting_size > MOST_WAITING + self._largest_look:
             self._start_over(view.now)
         try:
             changes = yield from self._finder.look(view, deletions)
         except Exception:
             self._has_dropped = True
             raise
+        self._largest_look = max(self._largest_look, len(changes))
         with self._waiting_lock:
+            # The first may be being written.
+            if len(self._waiting) > 1 and changes.supersedes(self._waiting[-1]):
+                self._waiting_size -= len(self._waiting.pop())
             self._waiting.append(changes)
             self._waiting_size += len(changes)
         is_queued = self._last_write and not self._last_write.running() and not self._last_write.done()
@@ -78,8 +83,13 @@ class Keeper:
 
     def start_reading(self, query: "Callable[[Connection], Result]") -> Future[Result]:
         def read() -> Result:
-            with self.database.reading() as connection:
-                return query(connection)
+            try:
+                with self.database.reading() as connection:
+                    return query(connection)
+            except RecordError as error:
+                if error.lasting:
+                    self._fail(error)
+                raise
 
         return self._reads.submit(read)
 
@@ -116,6 +126,8 @@ class Keeper:
                 self._has_dropped = True  # To try the same changes again would fail again.
                 self._fail(RecordError("kueue-board failed to write to it; see its log"))
                 return
+            if self._stopping:
+                return
             with self._waiting_lock:
                 waiting.popleft()
                 if waiting is self._waiting:
@@ -135,5 +147,6 @@ class Keeper:
         self.failure = error
         self._retry_at = time.monotonic() + _RETRY_SECONDS
         if error.lasting:
-            self._waiting.clear()
-            self.database.close()
+            self._stopping = True
+            self._waiting = deque()
+            self._writes.submit(self.database.close)

@@ -112,6 +112,7 @@ class Record:
             self._start_storing(cluster, view.now)
         if self._stored and not self._stored.failure:
             self._memory = None
+            self._read_failure = None
         elif self._memory is None:
             self._memory = self._new_memory(view.now)
 

@@ -16,7 +16,7 @@ _GENERATED_SUFFIX = re.compile(r"(?<=.)[bcdfghjklmnpqrstvwxz2456789]{5}$")
 _WORD = re.compile(r"[^-._]+")
 _HASH = re.compile(r"\d+[a-z]")
 _SERVICES = frozenset({"Deployment", "LeaderWorkerSet", "RayService", "StatefulSet"})
-_NOT_AN_END = frozenset({"WorkloadSliceReplaced", "OutOfSync"})
+NOT_AN_END = frozenset({"WorkloadSliceReplaced", "OutOfSync"})
 OUT_OF_TIME = "DeactivatedDueToMaximumExecutionTimeExceeded"
 _CLOCK_SLACK = 2
 
@@ -140,7 +140,7 @@ def tells_run_time(log: WorkloadLog, run: AdmittedRun, reason: str | None) -> bo
     if log.service or log.replaces or not run.end_known:
         return False
     if run.ending in ("finished", "deleted"):
-        return reason not in _NOT_AN_END
+        return reason not in NOT_AN_END
     return reason == OUT_OF_TIME
 
 
@@ -158,7 +158,7 @@ def run_of_workload(workload: Workload, job: Job | None) -> Run | None:
     if finished is None:
         is_stopping = evicted is not None or not workload.active
         return None if is_stopping else Run(traits_of(workload, job), started, None, waited=waited)
-    if finished.since is None or finished.since < started or finished.reason in _NOT_AN_END:
+    if finished.since is None or finished.since < started or finished.reason in NOT_AN_END:
         return None
     cut_short = is_cut_short(finished.since - started, time_allowed(workload, job))
     return Run(traits_of(workload, job), started, finished.since, cut_short, waited)

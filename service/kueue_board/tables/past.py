@@ -56,10 +56,10 @@ def filter_of(scoped: ScopedState, query: Query, columns: Collection[str]) -> Fi
         wanted = query.named(name)
         if wanted is not None:
             values[name] = wanted
-    return Filter(_namespaces_asked(scoped, query), values, search=query.search)
+    return Filter(namespaces_asked(scoped, query), values, search=query.search)
 
 
-def _namespaces_asked(scoped: ScopedState, query: Query) -> frozenset[str] | None:
+def namespaces_asked(scoped: ScopedState, query: Query) -> frozenset[str] | None:
     """Return the namespaces that are asked for, that the caller sees and that are read; None for all."""
     read = scoped.view.source_statuses[kinds.WORKLOADS].keys()
     limits = [query.named("namespace"), scoped.scope.namespaces]
@@ -83,7 +83,7 @@ def gaps_asked(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query
     if scoped.view.from_files:
         return [TimeRange(-FOREVER, FOREVER)]
     # One that is asked for and is not read has a gap too.
-    namespaces = query.named("namespace") or scoped.scope.namespaces or _namespaces_asked(scoped, query)
+    namespaces = query.named("namespace") or scoped.scope.namespaces or namespaces_asked(scoped, query)
     visible = [namespace for namespace in namespaces or () if scoped.sees(namespace)]
     return past.gaps(asked, visible or [EVERYWHERE])
 

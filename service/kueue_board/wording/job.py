@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
 from .explanation import ScopedExplanation, Words
-from .phrases import NEVER, Sentence, choices
+from .phrases import NEVER, NOTHING_TO_DO, Sentence, choices
 from .units import counted, did_you_mean, listing
 from .unreadable import kind_unreadable
 
@@ -36,6 +36,24 @@ def _not_found(job: ScopedExplanation, finding: Finding, caveat: str) -> Words:
     if finding.elsewhere:
         return Words(f"{summary} That name exists in {listing(finding.elsewhere)}.", "Ask again with that namespace.")
     return Words(summary + caveat, "Check the name and the namespace. A finished Job may have been deleted.")
+
+
+def _finished_and_deleted(job: ScopedExplanation, finding: Finding) -> Words:
+    outcome = f" ({finding.stated})" if finding.stated else ""
+    summary = f"It has finished{outcome}, and has since been deleted." + job.said("Its controller", finding.quote)
+    if finding.stated in ("Succeeded", "Complete", "CompletionsReached"):
+        return Words(summary, NOTHING_TO_DO)
+    return Words(summary, "It will not run again. If it failed, find out why and submit it again.")
+
+
+def _deleted_unfinished(job: ScopedExplanation, _: Finding) -> Words:
+    summary = f"{job.kind} {job.subject.name} was deleted before it had finished."
+    return Words(summary, "Submit it again if it is still wanted. The timeline has its story.")
+
+
+def _deleted_unwatched(job: ScopedExplanation, _: Finding) -> Words:
+    summary = f"{job.kind} {job.subject.name} was deleted while nothing was being recorded, so how it ended is unknown."
+    return Words(summary, "The timeline has its story up to then.")
 
 
 def _no_local_queue_to_try(job: ScopedExplanation, _: Finding) -> Words:
@@ -244,6 +262,9 @@ def _default_priority_class_unknown(_job: ScopedExplanation, _: Finding) -> Word
 SENTENCES: dict[Cause, Sentence] = {
     Cause.NAME_NOT_FOUND: _name_not_found,
     Cause.NAME_NOT_FOUND_WITHOUT_JOBS: _name_not_found_without_jobs,
+    Cause.FINISHED_AND_DELETED: _finished_and_deleted,
+    Cause.DELETED_UNFINISHED: _deleted_unfinished,
+    Cause.DELETED_UNWATCHED: _deleted_unwatched,
     Cause.NO_LOCAL_QUEUE_TO_TRY: _no_local_queue_to_try,
     Cause.NAME_IN_SEVERAL_NAMESPACES: _name_in_several_namespaces,
     Cause.NO_WORKLOAD_YET: _no_workload_yet,

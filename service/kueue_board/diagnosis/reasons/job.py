@@ -40,6 +40,15 @@ def name_not_found(
     return Finding(cause, tuple(known_names), elsewhere=tuple(elsewhere))
 
 
+def finished_and_deleted(reason: str | None, message: str | None) -> Finding:
+    return Finding(Cause.FINISHED_AND_DELETED, quote=message, stated=reason or "")
+
+
+def deleted_unfinished(was_seen: bool) -> Finding:
+    """Return the finding for a Job that is gone and was not seen to finish. Unless it `was_seen` to go, it may have."""
+    return Finding(Cause.DELETED_UNFINISHED if was_seen else Cause.DELETED_UNWATCHED)
+
+
 def name_in_several(namespaces: Iterable[str]) -> Finding:
     return Finding(Cause.NAME_IN_SEVERAL_NAMESPACES, tuple(namespaces))
 

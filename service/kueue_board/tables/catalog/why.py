@@ -23,6 +23,8 @@ from ...wording.quota import rejection_text
 from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
 from ..declare import REASON_DISPLAY, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
+from ..deleted_jobs import find_deleted
+from ..past import namespaces_asked
 from .estimates import estimate_columns
 from .verdict import ACTION, FIGURES, SUBJECT, VERDICT, amount_column, from_workload, needs_options
 from .workloads import NEEDS, USES, WORKLOADS
@@ -50,6 +52,9 @@ def find_explanation(scoped: ScopedState, query: Query) -> Steps[ScopedExplanati
         namespaces = _namespaces_to_search(scoped, query.named("namespace"))
         subject, findings = find_subject(scoped.cluster, question, namespaces)
         yield
+        if name and any(finding.reason is Reason.NOT_FOUND for finding in findings):
+            deleted = yield from find_deleted(scoped, question, namespaces_asked(scoped, query))
+            subject, findings = deleted or (subject, findings)
         return ScopedExplanation(scoped.cluster, subject, findings, scoped)
 
     return scoped.memo.get(("explanation", scoped.scope, question), explain)

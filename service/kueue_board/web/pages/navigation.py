@@ -30,7 +30,7 @@ _GROUPS: Mapping[str, Mapping[str, str]] = {
         "worker-clusters": "Workers",
         "what-if": "What if",
     },
-    "History": {"usage": "Usage", "timeline": "Timeline"},
+    "History": {"usage": "Usage", "runs": "Runs", "timeline": "Timeline"},
     "Dry run": {"dry-run": "Dry run"},
     "More": {"browse": "More"},
 }

@@ -14,7 +14,9 @@ _RANGE_DAYS = {"Today": 1, "7 days": 7, "30 days": 30}
 _GROUPINGS: Mapping[str, Mapping[str, str | None]] = {
     "usage": {
         "Namespace": None,
-        **{label_of(name): name for name in ("user", "cluster_queue", "local_queue", "flavor")},
+        **{label_of(name): name for name in ("user", "cluster_queue", "local_queue", "flavor", "cohort")},
+        "Day": "day",
+        "Month": "month",
     },
     "summary": {
         "Total": None,
@@ -55,7 +57,7 @@ def shortcuts(table: str, page_context: PageContext) -> list[ShortcutRow]:
 def _choices(table: str, now: int) -> Iterator[_Choice]:
     if table in _GROUPINGS:
         yield _Choice("By", "group_by", _GROUPINGS[table])
-    if table in ("usage", "timeline"):
+    if table in ("usage", "runs", "timeline"):
         next_midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
         starts = {label: format_time(next_midnight - days * _DAY_SECONDS) for label, days in _RANGE_DAYS.items()}
         yield _Choice("Range", "from", {"All": None, **starts})
