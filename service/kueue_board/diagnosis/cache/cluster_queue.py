@@ -12,7 +12,7 @@ from ...scheduler.ordering import Request
 from ...scheduler.snapshot import CohortSnapshot
 from ..reasons.codes import Cause, Finding, Reason
 from ..reasons.fit import QueueQuota
-from ..reasons.pending import ranked
+from ..reasons.pending import all_findings
 from ..reasons.quota import at_present_usage, free_by_resource, reserved_for, still_short
 from ..reasons.topology import disputed
 from .members import EquivalenceClass, QueueMembers
@@ -144,7 +144,7 @@ class QueueState:
                 key = group.findings, by_scheduler
                 findings = shared.get(key)
                 if findings is None:
-                    findings = shared[key] = ranked(group.findings, by_scheduler, self.members.queue_evidence)
+                    findings = shared[key] = all_findings(group.findings, by_scheduler, self.members.queue_evidence)
                 for info in group.infos:
                     self.findings[info] = findings
                 if not self.strict:
@@ -154,7 +154,7 @@ class QueueState:
     def unsubmitted_findings(self, info: WorkloadInfo, cycle: NextCycle | None) -> tuple[Finding, ...]:
         """Return the findings that a Workload would have if it joined the queue now."""
         group = self.members.diagnose_unsubmitted(info)
-        return ranked(group.findings, self._ask_scheduler(group, cycle), self.members.queue_evidence)
+        return all_findings(group.findings, self._ask_scheduler(group, cycle), self.members.queue_evidence)
 
     def finding(self, info: WorkloadInfo) -> Finding:
         """Return the finding that gives a Workload's reason."""

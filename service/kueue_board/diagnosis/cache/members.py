@@ -19,10 +19,10 @@ from ...scheduler.ordering import MANY_CLASSES, Request
 from ...scheduler.snapshot import Admitted, CandidateOrder
 from ..reasons.cluster_queue import StrictFifo, admits_namespace, queue_faults
 from ..reasons.codes import Finding, Reason
-from ..reasons.evidence import FlavorNodes, QueueEvidence, QuotaEvidence, QuotaLimit, Setup
+from ..reasons.evidence import FlavorNodes, PendingEvidence, QueueEvidence, QuotaEvidence, QuotaLimit, Setup
 from ..reasons.message import KueueMessage
-from ..reasons.pending import PendingEvidence, fixed_findings
-from ..reasons.quota import whatever_is_free
+from ..reasons.pending import fixed_findings
+from ..reasons.quota import regardless_of_usage
 from .ordering import Line, UsageOrder, table_order
 from .requests import EffectiveRequest, InferredConfig, growth_of
 from .workload import WorkloadInfo
@@ -70,7 +70,10 @@ class EquivalenceClass(NamedTuple):
     schedulable: bool
     """Their request could fit, so the scheduler has the rest of the diagnosis."""
     options: FlavorOptions | None
-    """Held only to keep them interned. In a queue of very many classes, most make theirs again when asked."""
+    """The flavors that they may use, which are cached only while something refers to them.
+
+    To save memory in a queue of very many classes, most have None and work theirs out again when asked.
+    """
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -140,7 +143,7 @@ class QueueMembers:
         return same_objects and other._inferred.refused == self._inferred.refused
 
     def _fill_classes(self, old_classes: Iterable[EquivalenceClass]) -> Steps[None]:
-        """Group the Workloads that have no quota. A class is diagnosed only if no old one had its request."""
+        """Group the Workloads that have no quota, and diagnose each class unless an old class's diagnosis applies."""
         old_by_demand = {old.request.demand: old for old in old_classes}
         classes: dict[object, EquivalenceClass] = {}
         for batch in batches(self.pending):
@@ -345,7 +348,7 @@ class QueueMembers:
         evidence = self.evidence(info)
         if evidence is None:
             return EquivalenceClass([info], request, tuple(findings), in_front, schedulable=False, options=None)
-        about_quota = whatever_is_free(evidence)
+        about_quota = regardless_of_usage(evidence)
         return EquivalenceClass([info], request, (*findings, *about_quota), in_front, not about_quota, evidence.options)
 
 

@@ -18,7 +18,7 @@ from ...model.workload import Workload
 from ..reasons.codes import Finding
 from ..reasons.counting import pod_defaults
 from ..reasons.evidence import LocalQueueSettings, NamespaceContext
-from ..reasons.pods import Parts, lacks_queue_label, pods_finding, whatever_its_pods
+from ..reasons.pods import Parts, finding_from_status, lacks_queue_label, pods_finding
 from ..reasons.stall import stall_of
 from .workload import WorkloadInfo, listed_item, with_variants_joined, workload_info
 
@@ -197,7 +197,7 @@ class NamespaceState:
     def _finding_after_quota(self, workload: Workload, job: Job | None) -> Finding | None:
         if workload.status == "pending":
             return None
-        finding = whatever_its_pods(workload)
+        finding = finding_from_status(workload)
         if finding is None or workload.status != "finished":
             parts = self.parts_of(workload, job)
             if finding is None:

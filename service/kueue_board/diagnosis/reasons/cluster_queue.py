@@ -7,7 +7,7 @@ from ...model.queues import AdmissionCheck, ClusterQueue
 from ...model.selectors import matches
 from ...model.workload import Workload
 from .codes import Cause, Finding, Reason
-from .evidence import NAME_LABEL, LocalQueueSettings, NamespaceContext, Setup
+from .evidence import NAME_LABEL, LocalQueueSettings, NamespaceContext, PendingEvidence, QueueEvidence, Setup
 from .message import KueueMessage
 
 _ABOUT_THE_QUEUE = (Reason.CLUSTER_QUEUE_MISSING, Reason.CLUSTER_QUEUE_STOPPED, Reason.CLUSTER_QUEUE_INACTIVE)
@@ -93,6 +93,19 @@ def namespace_finding(queue: ClusterQueue, context: NamespaceContext, message: K
     if queue.namespace_selector is None:
         return Finding(Cause.NO_NAMESPACE_SELECTOR)
     return Finding(Cause.NAMESPACE_NOT_SELECTED, tuple(str(requirement) for requirement in queue.namespace_selector))
+
+
+def access_findings(pending: PendingEvidence, queue: QueueEvidence) -> list[Finding]:
+    """Return findings unless the ClusterQueue is known to exist and to admit the Workload's namespace."""
+    if queue.spec:
+        refusal = namespace_finding(queue.spec, pending.context, pending.message)
+        return [refusal] if refusal else []
+    if queue.name and queue.setup.queues_known:
+        return [Finding(Cause.CLUSTER_QUEUE_MISSING)]
+    if any(obstacle.reason is Reason.LOCAL_QUEUE_MISSING for obstacle in pending.obstacles):
+        return []
+    local_queue = pending.context.local_queues.get(pending.workload.local_queue or "")
+    return without_cluster_queue(pending.context, local_queue, pending.message)
 
 
 def without_cluster_queue(

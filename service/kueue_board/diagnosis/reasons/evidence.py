@@ -15,6 +15,7 @@ from ...model.pod_request import PLAIN_DEFAULTS, PodDefaults
 from ...model.queues import AdmissionCheck, ClusterQueue, Flavor, FlavorResource, Topology
 from ...model.requests import Demand
 from ...model.view import View
+from ...model.workload import Workload
 from ...scheduler.domains import FlavorTopology, checks_each_node, is_usable
 from ...scheduler.flavors import FlavorOptions
 from ...scheduler.rules import Rules
@@ -146,6 +147,18 @@ class FlavorNodes:
         if not self.sized:
             return None
         return sum((node.allocatable or {}).get(resource, 0) for node in self.usable)
+
+
+class PendingEvidence(NamedTuple):
+    """What is known of one pending Workload."""
+
+    workload: Workload
+    context: NamespaceContext
+    obstacles: tuple[Finding, ...]
+    """What keeps it out of the line."""
+    demand: Demand | None
+    message: KueueMessage | None
+    behind_head: bool
 
 
 class QueueEvidence(NamedTuple):

@@ -45,7 +45,7 @@ class Parts(NamedTuple):
     """The object that the Workload was made for is known not to exist."""
 
 
-def whatever_its_pods(workload: Workload) -> Finding | None:
+def finding_from_status(workload: Workload) -> Finding | None:
     """Return the finding of a Workload that has finished, is being evicted or awaits its checks, and else None."""
     finished = workload.true_condition("Finished")
     if finished:

@@ -23,7 +23,7 @@ from .message import KueueMessage
 _QUOTA_IN_USE = Finding(Cause.QUOTA_IN_USE)
 
 
-def whatever_is_free(evidence: QuotaEvidence) -> tuple[Finding, ...]:
+def regardless_of_usage(evidence: QuotaEvidence) -> tuple[Finding, ...]:
     """Return the findings that no amount of free quota would change. Without any, the scheduler decides."""
     if evidence.demand.unreadable:
         return (Finding(Cause.QUANTITY_UNREADABLE, tuple(sorted(evidence.demand.unreadable))),)
@@ -81,7 +81,7 @@ def at_present_usage(decision: Decision, evidence: QuotaEvidence, snapshot: Coho
     """Return the findings that follow from the scheduler's decision on what is free now, without preemption."""
     if decision.unplaced:
         return (topology.unplaced(evidence, snapshot.rooms[decision.unplaced.flavor]),)
-    placement = topology.beyond_the_scheduler(evidence)
+    placement = topology.unmodelled_placement(evidence)
     if decision.mode is not Mode.FIT:
         if len(evidence.options.steps) > 1 and _all_quota_is_free(evidence, snapshot.available(evidence.queue.name)):
             # Some assignment fits, but Kueue picks for one pod set at a time. There is no quota to wait for.

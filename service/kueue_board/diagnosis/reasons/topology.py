@@ -74,7 +74,7 @@ def no_room(evidence: QuotaEvidence, flavor: str, quote: str | None = None) -> F
     return Finding(cause, quote=quote, flavor=flavor, nodes=nodes)
 
 
-def beyond_the_scheduler(evidence: QuotaEvidence) -> tuple[Finding, ...]:
+def unmodelled_placement(evidence: QuotaEvidence) -> tuple[Finding, ...]:
     """Return what stands in the way where our scheduler has not placed the Pods, or knew less than Kueue does."""
     if not evidence.options.layout.levels and evidence.setup.topologies is not None:
         return ()

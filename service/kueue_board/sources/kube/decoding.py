@@ -8,7 +8,6 @@ import msgspec
 import orjson
 
 from ...model.fields import Json
-from ...model.pacing import paced as paced
 
 _DEEPEST = 100
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{}]')

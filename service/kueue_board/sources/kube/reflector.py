@@ -12,11 +12,11 @@ from msgspec import Raw
 from ...model import kinds
 from ...model.fields import Json
 from ...model.kinds import Kind
+from ...model.pacing import paced
 from ...model.store import ObjectKey, Store
 from ...model.view import SourceStatus
 from .api import UNEXPECTED, Api, ApiError, error_from, parse
 from .backoff import Backoff, jittered
-from .decoding import paced
 from .discovery import NO_KUEUE, AbsentError, Discovery
 from .listing import Collection, pages
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.errors import MalformedError
+from ...model.pacing import paced
 from ...model.pending import VISIBILITY_GROUP, PendingItem, Poll, QueueKey, read_pending, recount
 from ...model.store import Store
 from ..kube.api import Api, ApiError, parse
-from ..kube.decoding import RawList, paced
+from ..kube.decoding import RawList
 
 MOST_ITEMS = 100_000
 """Kueue's own cap."""
