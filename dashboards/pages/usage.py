@@ -17,6 +17,10 @@ _NOTHING_HELD = "Prometheus has no samples of this resource being held in this t
 GPU_HOURS = columns.bar("gpu_hours", styles.FINE).styled(styles.HOURS)
 CPU_HOURS = columns.bar("cpu_hours", styles.ON_ITS_WAY).styled(styles.HOURS)
 LOST = Shown("preempted_gpu_hours", 110, styles.above_zero(styles.HELD) | styles.HOURS, label="Of them preempted")
+BORROWED = Shown(
+    "borrowed_gpu_hours", 110, styles.above_zero(styles.BORROWING) | styles.HOURS, label="Of them borrowed"
+)
+COMPLETE = Shown("complete", style=styles.yes_no(styles.FINE, styles.HELD))
 RUNS = columns.amount("runs", width=70)
 MEDIAN_WAIT = Shown("wait_p50_seconds", 105, styles.WAIT)
 P95_WAIT = Shown("wait_p95_seconds", 90, styles.WAIT)
@@ -31,9 +35,10 @@ def _totals() -> list[PanelRow]:
         columns.amount("preemptions", styles.HELD),
     ]
     totals = [
-        figures("Used", "The part of each run that lies in the time range.", query, used, width=10),
-        figures("Lost to preemption", "It is part of what was used.", query, lost, width=8),
-        figures("Waited", "The waits that ended in the time range.", query, WAITS, width=6),
+        figures("Used", "The part of each run that lies in the time range.", query, used, width=9),
+        figures("Lost to preemption", "It is part of what was used.", query, lost, width=7),
+        figures("Waited", "The waits that ended in the time range.", query, WAITS, width=5),
+        figures("Record", "No, if part of the time range was not watched.", query, [COMPLETE], width=3),
     ]
     return [PanelRow(4, totals), PanelRow(1, [Panel(notices.caption(query, GRID_WIDTH), GRID_WIDTH)])]
 
@@ -42,7 +47,7 @@ def _by(title: str, group_by: str, shown: list[Shown], *, width: int = 12) -> Pa
     """Return a table of the `usage` rows of one grouping."""
     return table(
         f"{title} (the top {TOP})",
-        "The most GPU-hours first. The line under the totals says since when the figures are complete.",
+        "The most GPU-hours first. The line under the totals says where the record has gaps.",
         Query("usage", CHOSEN | {"group_by": group_by}, limit=TOP, top=True),
         shown,
         width=width,
@@ -58,6 +63,20 @@ def _tables() -> list[PanelRow]:
     local = _by("By LocalQueue", "local_queue", [columns.NAMESPACE, columns.LOCAL_QUEUE, GPU_HOURS], width=8)
     flavors = _by("By flavor", "flavor", [columns.FLAVOR, GPU_HOURS, P95_WAIT], width=8)
     return [PanelRow(10, [teams, users]), PanelRow(9, [queues, local, flavors])]
+
+
+def _days_and_cohorts() -> PanelRow:
+    days = table(
+        f"By day, in UTC (the latest {TOP})",
+        "A day is complete if all of it that lies in the time range was watched.",
+        Query("usage", CHOSEN | {"group_by": "day", "sort": "-day"}, limit=TOP, top=True),
+        [Shown("day", 110), GPU_HOURS, BORROWED, LOST, RUNS, COMPLETE.sized(90)],
+        width=14,
+        empty="No runs to show in this time range",
+        captioned=False,
+    )
+    cohorts = _by("By cohort", "cohort", [Shown("cohort", 160, {"noValue": "(none)"}), GPU_HOURS, BORROWED], width=10)
+    return PanelRow(9, [days, cohorts])
 
 
 def _timeline() -> PanelRow:
@@ -110,7 +129,7 @@ def _over_time() -> PanelRow:
     hours = f"sum_over_time(({_held('namespace')})[$__range:$__interval]) * $__interval_ms / 3600000"
     totals = bars(
         "Hours of $resource by namespace (the top 10)",
-        "As far back as Prometheus keeps samples, and through restarts of kueue-board.",
+        "As far back as Prometheus keeps samples.",
         Series(f"sort_desc(topk(10, {hours}))", "{{namespace}}"),
         width=7,
         colour=styles.FINE,
@@ -134,7 +153,7 @@ def dashboard() -> Dashboard:
             variables.label_values("cluster", "Cluster", "kueue_board_build_info"),
             variables.label_values("resource", "Resource", resources, only="nvidia.com/gpu"),
         ],
-        [*_totals(), *_tables(), _timeline(), _over_time()],
+        [*_totals(), *_tables(), _days_and_cohorts(), _timeline(), _over_time()],
         time_range="7d",
         refresh="5m",
     )

@@ -299,6 +299,11 @@ def test_stale_data_is_one_alert_for_a_cluster(check):
     check("KueueBoardReplicaStale", inputs, {14: [], 15: [{"cluster": "one"}]})
 
 
+def test_a_record_that_one_replica_cannot_write(check):
+    inputs = [*series("history_working", "0+0x10 1", ["a"]), *series("history_working", 1, ["b"])]
+    check("KueueBoardHistoryFailing", inputs, {9: [], 10: [{}], 11: []})
+
+
 def test_forbidden_workloads(check):
     inputs = series("source_state", "1+0x15 0", source="workloads", state="forbidden")
     check("KueueBoardCannotReadWorkloads", inputs, {14: [], 15: [{"state": "forbidden"}], 16: []})

@@ -251,6 +251,18 @@ groups:
           runbook: docs/alerts.md#kueueboardcannotreadworkloads
           runbook_url: docs/alerts.md#kueueboardcannotreadworkloads
 
+      - alert: KueueBoardHistoryFailing
+        expr: |
+          min by (cluster) (kueue_board_history_working) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: kueue-board cannot write its record of past runs.
+          description: Usage and the timeline will have a gap unless it is mended. The row history of /v1/status has the cause.
+          runbook: docs/alerts.md#kueueboardhistoryfailing
+          runbook_url: docs/alerts.md#kueueboardhistoryfailing
+
       # A cluster is expected if it is a target now, or was scraped in the last six hours.
       - alert: KueueBoardDown
         expr: |
