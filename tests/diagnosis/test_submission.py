@@ -240,6 +240,12 @@ def test_what_the_webhook_takes_starts(release, pod_sets, kind, job_fields):
     assert submitted(release, pod_sets, kind, job_fields)["outcome"] == "starts"
 
 
+@pytest.mark.parametrize(("release", "refused"), [("v0.11.4", False), ("v0.19.2", True)])
+def test_the_unconstrained_annotations_value_is_checked_by_release(release, refused):
+    row = submitted(release, [pod_set(annotations={"unconstrained-topology": "yes"})], None, None)
+    assert (row["reason"] == "InvalidRequest") == refused
+
+
 def test_a_refusal_of_only_some_possible_releases_is_unknown():
     assert ask([manager(), manager("kueue:v0.19.1", name="b")], *sets(11))["outcome"] == "unknown"
 

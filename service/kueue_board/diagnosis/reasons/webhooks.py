@@ -176,7 +176,7 @@ def _of_ray(job: Submission, fields: JobFields, rules: WebhookRules) -> Iterator
 def _of_topology(job: Submission, rules: WebhookRules) -> Iterator[Finding]:
     groups: dict[str, list[PodSet]] = {}
     for pod_set, annotations in zip(job.shape.pod_sets, job.annotations, strict=False):
-        yield from _of_levels(pod_set, annotations)
+        yield from _of_levels(pod_set, annotations, rules)
         if Rule.TOPOLOGY_SLICES_AND_GROUPS not in rules:
             continue
         yield from _of_slices(pod_set, annotations, job.kind)
@@ -192,14 +192,15 @@ def _of_topology(job: Submission, rules: WebhookRules) -> Iterator[Finding]:
                 yield _refused(Refusal.GROUP_NOT_A_PAIR, name)
 
 
-def _of_levels(pod_set: PodSet, annotations: Annotations) -> Iterator[Finding]:
+def _of_levels(pod_set: PodSet, annotations: Annotations, rules: WebhookRules) -> Iterator[Finding]:
     modes = [key for key in (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY) if key in annotations]
     if len(modes) > 1:
         yield _refused(Refusal.SEVERAL_TOPOLOGY_MODES, pod_set.name, *modes)
     for key in (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, SLICE_TOPOLOGY):
         if key in annotations and not _LABEL_KEY.fullmatch(annotations[key]):
             yield _refused(Refusal.TOPOLOGY_VALUE, pod_set.name, key)
-    if annotations.get(UNCONSTRAINED_TOPOLOGY, "true") not in (*_TRUE, *_FALSE):
+    is_boolean = annotations.get(UNCONSTRAINED_TOPOLOGY, "true") in (*_TRUE, *_FALSE)
+    if not is_boolean and WebhookRule.UNCONSTRAINED_VALUE_CHECKED in rules:
         yield _refused(Refusal.TOPOLOGY_VALUE, pod_set.name, UNCONSTRAINED_TOPOLOGY)
 
 
