@@ -188,7 +188,7 @@ def test_a_sound_setup_has_none(added):
 def test_every_code_is_tried_and_has_a_line_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/problems.md").read_text()
     assert sorted(re.findall(r"^\| `(\w+)`", page, re.MULTILINE)) == sorted(ProblemCode)
-    tried_elsewhere = {"TopologyFlavorsConflict", ProblemCode.KUEUE_NOT_WORKING, ProblemCode.DEFINED_TWICE}
+    tried_elsewhere = {ProblemCode.TOPOLOGY_FLAVORS_CONFLICT, ProblemCode.KUEUE_NOT_WORKING, ProblemCode.DEFINED_TWICE}
     assert {problem.split()[1] for _, problem, _ in FAULTS} == set(ProblemCode) - tried_elsewhere
 
 
