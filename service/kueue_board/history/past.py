@@ -12,7 +12,7 @@ from ..model.view import View
 from .coverage import FOREVER, Period, TimeRange, gaps_in, last_watched
 from .keeper import Keeper
 from .log import WorkloadLog
-from .questions import Filter, ListedRun, QuotaChange
+from .questions import Alike, Filter, ListedRun, QuotaChange
 from .quotas import quota_changes
 from .rows import RUN_COLUMNS, load_logs, logs_where, run_from
 from .schema import LASTING_SECONDS, quotas, runs, timeline, workloads
@@ -81,18 +81,28 @@ class Past:
 
     # Runs
 
-    def usage_rows(self, window: TimeRange, wanted: Filter, with_cohorts: bool) -> Steps[Sequence[Any]]:
-        """Return what `usage.py` sums of the runs that overlap a window; `with_cohorts`, of all that may borrow too."""
+    def usage_rows(
+        self, window: TimeRange, wanted: Filter, names: Collection[str], with_cohorts: bool
+    ) -> Steps[Sequence[Any]]:
+        """Return what `usage.py` sums of the runs that overlap a window; `with_cohorts`, of all that may borrow too.
+
+        Of the columns that hold names, only those in `names` are read, and the others are null.
+        """
         column = runs.c
-        needs_job = wanted.search is not None or "job" in wanted.values
-        is_wanted = and_(True, *_conditions(runs, wanted._replace(search=None)))
-        statement = select(
-            *(column.started, column.ended, column.waited, column.ending, column.admissions, column.estimated),
-            *(column.resizes, column.namespace, column.user, column.cluster_queue, column.local_queue, column.cohort),
-            column.job if needs_job else null(),
-            column.holding,
-        ).where(_overlaps(window), or_(is_wanted, column.cohort.is_not(None)) if with_cohorts else is_wanted)
-        return self.keeper.read(lambda connection: connection.execute(statement).all())
+        figures = (column.started, column.ended, column.waited, column.ending, column.admissions, column.estimated)
+        shared = [column[name] if name in names else null() for name in Alike._fields[:-1]]
+        is_wanted = and_(True, *_conditions(runs, wanted))
+        statement = select(*figures, column.resizes, *shared, column.holding)
+        statement = statement.where(
+            _overlaps(window), or_(is_wanted, column.cohort.is_not(None)) if with_cohorts else is_wanted
+        )
+
+        def query(connection: Connection) -> Sequence[Any]:
+            with connection.execute(statement) as result:
+                # The driver's own tuples are quicker to make and to slice than SQLAlchemy's rows.
+                return result.cursor.fetchall()
+
+        return self.keeper.read(query)
 
     def next_start(self, time: int) -> Steps[int | None]:
         """Return when the first run began that did so at or after a time."""

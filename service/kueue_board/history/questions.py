@@ -30,6 +30,18 @@ class Filter(NamedTuple):
     """Text that one of its names must contain, in lower case."""
 
 
+class Alike(NamedTuple):
+    """What the runs of one tally of usage share. The holding is encoded."""
+
+    namespace: str
+    user: str | None
+    cluster_queue: str | None
+    local_queue: str | None
+    cohort: str | None
+    job: str | None
+    holding: str
+
+
 class ListedRun(NamedTuple):
     """A run, with the Workload that it is of."""
 

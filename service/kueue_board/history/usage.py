@@ -18,7 +18,7 @@ from ..model.steps import Steps, batches
 from .borrowing import Borrower, NominalQuotas, Pool, borrowed_seconds
 from .coverage import FOREVER, TimeRange
 from .holdings import Compute, Holding, compute_by_flavor, compute_of, decode_holding, spans_of
-from .questions import Filter
+from .questions import Alike, Filter
 
 if TYPE_CHECKING:
     from .past import Past
@@ -71,18 +71,6 @@ class Usage:
     runs_of_unknown_size: int = 0
 
 
-class _Alike(NamedTuple):
-    """What the runs of a tally share. The holding is encoded."""
-
-    namespace: str
-    user: str | None
-    cluster_queue: str | None
-    local_queue: str | None
-    cohort: str | None
-    job: str | None
-    holding: str
-
-
 @dataclass(slots=True)
 class _Tally:
     """The parts of some runs that lie in one window."""
@@ -102,6 +90,7 @@ def sum_usage(past: "Past", question: UsageQuestion, now: int) -> Steps[Usage]:
     if question.with_borrowing:
         summing.quotas = NominalQuotas((yield from past.cluster_queue_quotas()))
 
+    names = _names_needed(question)
     asked = question.asked
     start: int | None = asked.start
     if asked.start == -FOREVER:
@@ -110,7 +99,7 @@ def sum_usage(past: "Past", question: UsageQuestion, now: int) -> Steps[Usage]:
         period = _period_at(start, question)
         # Nothing much lies in the future, so it is one window.
         window = TimeRange(start, period.end if start > now else min(period.end, start + _WINDOW_SECONDS))
-        rows = yield from past.usage_rows(window, question.wanted, question.with_borrowing)
+        rows = yield from past.usage_rows(window, question.wanted, names, question.with_borrowing)
         had_runs = yield from summing.add(rows, window, period)
         start = window.end if had_runs else (yield from past.next_start(window.end))
 
@@ -118,6 +107,16 @@ def sum_usage(past: "Past", question: UsageQuestion, now: int) -> Steps[Usage]:
         sums.waits = array("q", sorted(sums.waits))
         yield
     return summing.usage
+
+
+def _names_needed(question: UsageQuestion) -> set[str]:
+    """Return the names by which runs must be told apart. The fewer they are, the fewer are the tallies."""
+    if question.wanted.search is not None:
+        return set(Alike._fields)
+    names = {"namespace", *question.group_by, *question.wanted.values}
+    if question.with_borrowing:
+        names |= {"cluster_queue", "cohort"}
+    return names
 
 
 def _period_at(time: int, question: UsageQuestion) -> TimeRange:
@@ -171,7 +170,7 @@ class _Summing:
         pools: dict[Pool, list[tuple[Borrower, Sums | None]]] = defaultdict(list)
         for items in batches(tallies.items(), 1024):
             for key, tally in items:
-                alike = _Alike._make(key)
+                alike = Alike._make(key)
                 by_flavor = self._add_tally(alike, tally, period)
                 if alike.cohort and self._question.with_borrowing:
                     self._join_pools(alike, tally, by_flavor, pools)
@@ -220,7 +219,7 @@ class _Summing:
             return compute_by_flavor(holding, self._question.is_gpu)
         return (compute_of(holding, self._question.is_gpu),)
 
-    def _add_tally(self, alike: _Alike, tally: _Tally, period: TimeRange) -> dict[str | None, Sums]:
+    def _add_tally(self, alike: Alike, tally: _Tally, period: TimeRange) -> dict[str | None, Sums]:
         """Add a tally to the groups that it is wanted in, and return them by flavor."""
         seconds = sum(tally.ends) - sum(tally.starts)
         names: dict[str, str | None] = alike._asdict() | self._dates
@@ -253,7 +252,7 @@ class _Summing:
 
     def _join_pools(
         self,
-        alike: _Alike,
+        alike: Alike,
         tally: _Tally,
         by_flavor: dict[str | None, Sums],
         pools: dict[Pool, list[tuple[Borrower, Sums | None]]],
@@ -280,8 +279,9 @@ class _Summing:
 def _is_wanted(names: dict[str, str | None], wanted: Filter) -> bool:
     if wanted.namespaces is not None and names["namespace"] not in wanted.namespaces:
         return False
-    if any(names[name] not in allowed for name, allowed in wanted.values.items()):
-        return False
+    for name, allowed in wanted.values.items():
+        if names[name] not in allowed:
+            return False
     if wanted.search is None:
         return True
     searched = (value for name, value in names.items() if value and name not in ("day", "month"))
