@@ -8,6 +8,7 @@ from kueue_board.cli import options
 from kueue_board.cli.loading import optional_sources
 from kueue_board.diagnosis.cache.totals import DEFAULT_GPU_RESOURCES
 from kueue_board.sources.cluster import NodeCapacity, OptionalSources
+from tests.support import recordings
 from tests.support.processes import free_port
 from tests.support.service import run_cli
 
@@ -38,6 +39,12 @@ def test_asking_a_service_imports_no_service():
     imported = imported_by("get", "workloads", "--url", f"http://127.0.0.1:{free_port()}")
     assert "kueue_board.cli.clients.remote" in imported
     assert not imported & {*SERVICE, "rich"}
+
+
+def test_a_question_about_the_present_opens_no_record():
+    imported = imported_by("why", "no-such-job", *recordings.file_arguments("zoo-v0.19.2"))
+    assert "kueue_board.history.record" in imported
+    assert "sqlalchemy" not in imported
 
 
 def test_the_flags_defaults_are_those_of_the_service():

@@ -6,7 +6,7 @@ import pytest
 
 from kueue_board.history import record, writer
 from kueue_board.model import kinds
-from kueue_board.model.times import format_time
+from kueue_board.model.times import format_time, parse_time, relative_time
 from kueue_board.tables.errors import BadQueryError, ForbiddenError
 from tests.history.following import Followed
 from tests.support.job_log import GPU, START, LoggedJob, LoggedRun, seeded_log, setup, workload_at
@@ -95,7 +95,9 @@ def test_a_range_after_the_moment_of_the_files_is_warned_of():
     assert "at 2026-01-01T01:00:00Z, which is before this range" in reply["meta"]["warning"]
 
 
-@pytest.mark.parametrize("text", ["1767226600000", "2026-01-01T02:16:40+02:00", "2026-01-01T02:16:40.000 02:00"])
+@pytest.mark.parametrize(
+    "text", ["1767226600000", "2026-01-01T02:16:40+02:00", "2026-01-01T02:16:40.000 02:00", "now-2600s"]
+)
 def test_the_forms_of_a_time(followed, text):
     assert followed.rows("usage", **{"from": text}) == followed.rows("usage", **{"from": "2026-01-01T00:16:40Z"})
     assert followed.rows("usage", **{"from": text}) != followed.rows("usage")
@@ -104,7 +106,7 @@ def test_the_forms_of_a_time(followed, text):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        *(({"from": text}, "from must be a time such as") for text in ("now-7d", "1767226600", "20260101", "-1")),
+        *(({"from": text}, "from must be a time such as") for text in ("now-7x", "1767226600", "20260101", "-1")),
         ({"to": "2026-13-01T00:00:00Z"}, "to must be a time such as"),
         ({"from": "2026-01-02", "to": "2026-01-01"}, r"from \(2026-01-02T00:00:00Z\) is after to"),
     ],
@@ -113,6 +115,14 @@ def test_the_forms_of_a_time(followed, text):
 def test_a_bad_time_is_named(followed, table, parameters, message):
     with pytest.raises(BadQueryError, match=message):
         followed.rows(table, **parameters)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [("now", "2026-03-31"), ("now-7d", "2026-03-24"), ("now-1M", "2026-02-28"), ("now-2y", "2024-03-31")],
+)
+def test_grafanas_relative_times(text, meant):
+    assert relative_time(text, parse_time("2026-03-31")) == parse_time(meant)
 
 
 def test_an_unknown_group_is_named(followed):

@@ -30,7 +30,7 @@ def from_record(
     """Return the `items` of a table that is selected from the record, for the range of `from` and `to`."""
 
     def select_with_record(scoped: ScopedState, query: Query) -> Steps[Selection[Item]]:
-        asked = range_asked(query)
+        asked = range_asked(query, scoped.now)
         try:
             past = yield from scoped.record.past(scoped.view)
             items, notes = yield from select(past, asked, scoped, query)

@@ -4,33 +4,36 @@ import re
 
 from ..history.coverage import FOREVER, TimeRange
 from ..model.errors import MalformedError, excerpt
-from ..model.times import format_time, parse_time
+from ..model.times import format_time, parse_time, relative_time
 from .declare import Parameter, Query
 from .errors import BadQueryError
 
 _MILLISECONDS = re.compile(r"0|[0-9]{11,15}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DECODED_PLUS = re.compile(r"(:[0-9]{2}(?:\.[0-9]+)?) (?=[0-9]{2}:[0-9]{2}$)")
-_FORMS = "RFC 3339, or milliseconds since 1970 as in Grafana's"
+_FORMS = "RFC 3339, `now-7d`, or milliseconds since 1970 as in Grafana's"
 RANGE_PARAMETERS = (
     Parameter("from", f"The start of the range: {_FORMS} `${{__from}}`. Unless given, as far back as is known."),
     Parameter("to", f"Its end: {_FORMS} `${{__to}}`. Unless given, now."),
 )
 
 
-def range_asked(query: Query) -> TimeRange:
+def range_asked(query: Query, now: int) -> TimeRange:
     """Return the range of `from` and `to`. It is open on a side that is not given."""
-    start = _time_argument(query, "from", default=-FOREVER)
-    end = _time_argument(query, "to", default=FOREVER)
+    start = _time_argument(query, "from", now, default=-FOREVER)
+    end = _time_argument(query, "to", now, default=FOREVER)
     if start > end:
         raise BadQueryError(f"from ({format_time(start)}) is after to ({format_time(end)})")
     return TimeRange(start, end)
 
 
-def _time_argument(query: Query, name: str, default: int) -> int:
+def _time_argument(query: Query, name: str, now: int, default: int) -> int:
     text = query.arguments.get(name)
     if text is None:
         return default
+    relative = relative_time(text, now)
+    if relative is not None:
+        return relative
     if _MILLISECONDS.fullmatch(text):
         return int(text) // 1000
     try:
@@ -40,6 +43,6 @@ def _time_argument(query: Query, name: str, default: int) -> int:
     except MalformedError:
         pass
     raise BadQueryError(
-        f"{name} must be a time such as 2026-01-31T12:00:00Z, or milliseconds since 1970 such as 1769860800000, "
-        f"not {excerpt(text)}"
+        f"{name} must be a time such as 2026-01-31T12:00:00Z or now-7d, "
+        f"or milliseconds since 1970 such as 1769860800000, not {excerpt(text)}"
     )
