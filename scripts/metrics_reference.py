@@ -88,7 +88,7 @@ These counts fall as well as rise, which is why they are not typed as a histogra
 
 {_table(family.declared for family in OF_RUNS)}
 
-[Usage](usage.md#longer-ranges-from-prometheus) has the query that turns these into hours. A series stays at 0 for
+[Usage](usage.md#hours-from-prometheus) has the query that turns these into hours. A series stays at 0 for
 {ZERO_SECONDS // 60} minutes after its last run, and then ends. A stale replica exports none of them.
 `user` is empty for Workloads that name none.
 

@@ -300,7 +300,7 @@ def test_stale_data_is_one_alert_for_a_cluster(check):
 
 
 def test_a_record_that_one_replica_cannot_write(check):
-    inputs = [*series("history_working", "0+0x10 1", ["a"]), *series("history_working", 1, ["b"])]
+    inputs = [*series("history_failing", "1+0x10 0", ["a"]), *series("history_failing", 0, ["b"])]
     check("KueueBoardHistoryFailing", inputs, {9: [], 10: [{}], 11: []})
 
 

@@ -15,6 +15,7 @@ from kueue_board.history import keeper, schema
 from kueue_board.history.database import migrate
 from kueue_board.history.pod_sets import decode_pod_sets, encode_pod_sets
 from kueue_board.model import kinds
+from kueue_board.web.metrics.health import OF_THE_SERVICE
 from tests.history.following import Followed
 from tests.support.job_log import LoggedJob, LoggedRun, seeded_log
 from tests.support.scenes import Scene, core, pick
@@ -101,6 +102,8 @@ def test_a_folder_that_cannot_be_written_costs_only_the_record(tmp_path):
     followed.play([JOB], 600)
     assert followed.rows("usage")[0]["gpu_hours"] == 1
     assert followed.rows("status", source="history")[0]["state"] == "unavailable"
+    metrics = b"".join(text for family in OF_THE_SERVICE for text in family.text([followed.scoped()]))
+    assert b"\nkueue_board_history_failing 1" in metrics
 
 
 def test_a_full_disk_is_told_and_nothing_is_lost_once_there_is_room(tmp_path, monkeypatch):

@@ -253,7 +253,7 @@ groups:
 
       - alert: KueueBoardHistoryFailing
         expr: |
-          min by (cluster) (kueue_board_history_working) == 0
+          max by (cluster) (kueue_board_history_failing) == 1
         for: 10m
         labels:
           severity: warning

@@ -11,7 +11,6 @@ from ...tables.health import sources_of
 from .family import Declaration, MetricFamily
 
 _BEHIND_THE_FIGURES = tuple(kind for kind in kinds.WATCHED if kind.name != "Event")
-_RECORD_WORKS = {"ok": 1, "unavailable": 0}
 
 
 def _is_stale(scoped: ScopedState) -> bool:
@@ -64,8 +63,10 @@ OF_THE_SERVICE: tuple[MetricFamily[ScopedState], ...] = (
         lambda scoped: [((), scoped.cluster.health.working)],
     ),
     MetricFamily(
-        Declaration("history_working", (), "1 while the record of past runs is written, and 0 while that fails."),
-        lambda scoped: [((), _RECORD_WORKS.get(scoped.record.state))],
+        Declaration(
+            "history_failing", (), "1 while this replica cannot write or read the record of past runs, else 0."
+        ),
+        lambda scoped: [((), scoped.record.failure is not None)],
     ),
     MetricFamily(
         Declaration("source_state", ("source", "state"), "1 for the state that a source is in, and 0 for the others."),
