@@ -12,6 +12,7 @@ services:
     command: [--host=0.0.0.0, --port=8080]
     environment:
       SOURCE: ${KUEUE_BOARD_SOURCE:+/mnt/source}
+      XDG_STATE_HOME: /var/lib/kueue-board
       KUEUE_BOARD_AUTH: token
       KUEUE_BOARD_TOKEN_FILE: /run/kueue-board/token
     # A kubeconfig is readable by its owner only, whose uid is not known here.
@@ -22,6 +23,7 @@ services:
     volumes:
       - ./compose/start.sh:/etc/kueue-board/start.sh:ro
       - token:/run/kueue-board
+      - history:/var/lib/kueue-board
       - type: bind
         source: ${KUEUE_BOARD_SOURCE:-/dev/null}
         target: /mnt/source
@@ -75,4 +77,5 @@ services:
       start_period: 5m
 
 volumes:
+  history:
   token:

@@ -13,11 +13,30 @@ fullnameOverride: ""
 # Added to every object.
 commonLabels: {}
 
-# Replicas are independent: each watches the cluster and gives the same answers.
+# Each replica watches the cluster itself. They agree about the past only if they share history.postgresql.
 replicaCount: 1
 podDisruptionBudget:
   enabled: false
   maxUnavailable: 1
+
+# The record of past runs, behind usage, the timeline, start estimates and replay (docs/history.md).
+history:
+  # auto: a volume for one replica where the cluster is seen to have a default StorageClass, and else an emptyDir,
+  # which ends with its Pod. Or choose volume, emptyDir or none. `helm template` and Argo CD see no StorageClass.
+  storage: auto
+  days: 400
+  volume:
+    # Either of these two makes auto a volume.
+    storageClassName: ""
+    existingClaim: ""
+    size: 5Gi
+  # One record for any number of replicas, in place of the storage above.
+  postgresql:
+    # A Secret in the release's namespace with postgresql://USER:PASSWORD@HOST/DATABASE.
+    existingSecret: ""
+    existingSecretKey: url
+    # Or the URL itself, of which the chart makes a Secret.
+    url: ""
 
 auth:
   # token: one bearer token sees everything. kubernetes: each caller sees what its own RBAC allows. none: open to all.

@@ -1,4 +1,11 @@
 {{- $forward := eq (include "kueue-board.grafanaCredential" .) "forward" }}
+{{- $history := include "kueue-board.history" . | fromYaml }}
+{{- $onDisk := has $history.storage (list "volume" "emptyDir") }}
+{{- $podSecurity := deepCopy (.Values.podSecurityContext | default dict) }}
+{{- /* A new volume belongs to root. OpenShift picks the group itself, and refuses any other. */}}
+{{- if and (eq $history.storage "volume") (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+{{- $podSecurity = merge $podSecurity (dict "fsGroup" 65532 "fsGroupChangePolicy" "OnRootMismatch") }}
+{{- end }}
 {{- $scheme := include "kueue-board.scheme" . | upper }}
 {{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
 {{- with .Values.image.digest }}{{ $image = printf "%s@%s" $.Values.image.repository . }}{{ end -}}
@@ -11,7 +18,14 @@ spec:
     matchLabels: {{- include "kueue-board.selectorLabels" . | nindent 6 }}
   strategy:
     rollingUpdate:
+      {{- if eq $history.storage "volume" }}
+      # The new Pod cannot attach the volume while the old one has it.
+      maxSurge: 0
+      maxUnavailable: 1
+      {{- else }}
+      maxSurge: 25%
       maxUnavailable: 0
+      {{- end }}
   template:
     metadata:
       labels: {{- include "kueue-board.labels" (list . .Values.podLabels) | nindent 8 }}
@@ -23,7 +37,7 @@ spec:
       automountServiceAccountToken: true
       # A Service named kueue-board would otherwise set KUEUE_BOARD_* variables, which are our settings.
       enableServiceLinks: false
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      securityContext: {{- toYaml $podSecurity | nindent 8 }}
       {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
@@ -76,12 +90,29 @@ spec:
             {{- with .Values.config.kueueConfigMap }}
             - --kueue-config-map={{ . }}
             {{- end }}
+            - --history-days={{ $history.days }}
+            {{- if eq $history.storage "none" }}
+            - --history=none
+            {{- end }}
+            {{- with $history.notice }}
+            - {{ printf "--history-notice=%s" . | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.extraEnv }}
-          env: {{- toYaml . | nindent 12 }}
-          {{- end }}
+          env:
+            - {name: XDG_STATE_HOME, value: /var/lib/kueue-board}
+            {{- if eq $history.storage "postgresql" }}
+            {{- $postgresql := .Values.history.postgresql }}
+            - name: KUEUE_BOARD_HISTORY
+              valueFrom:
+                secretKeyRef:
+                  name: {{ $postgresql.existingSecret | default (include "kueue-board.historyName" .) | quote }}
+                  key: {{ ternary ($postgresql.existingSecretKey | default "url") "url" (not (empty $postgresql.existingSecret)) | quote }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: 8080
@@ -104,6 +135,9 @@ spec:
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $onDisk }}
+            - {name: history, mountPath: /var/lib/kueue-board}
+            {{- end }}
             {{- if eq .Values.auth.mode "token" }}
             - {name: auth, mountPath: /etc/kueue-board/auth, readOnly: true}
             {{- end }}
@@ -114,6 +148,14 @@ spec:
         - name: tmp
           emptyDir:
             sizeLimit: 16Mi
+        {{- if eq $history.storage "volume" }}
+        - name: history
+          persistentVolumeClaim:
+            claimName: {{ dig "history" "volume" "existingClaim" "" .Values.AsMap | default (include "kueue-board.historyName" .) | quote }}
+        {{- else if $onDisk }}
+        - name: history
+          emptyDir: {}
+        {{- end }}
         {{- if eq .Values.auth.mode "token" }}
         {{- $secret := include "kueue-board.tokenSecret" . | fromYaml }}
         - name: auth
