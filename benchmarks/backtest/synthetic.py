@@ -1,10 +1,9 @@
 """Play a plan without a cluster, for many more runs than can be recorded.
 
-This stand-in for Kueue shares no code with the forecast, but it is only a model: it tests the statistics, while the
+It is played by the forecast's own clock and scheduler, with the true run times. So it tests the statistics, while the
 recorded runs test the admission rules.
 """
 
-import heapq
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -12,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.backtest import manifests, recording
-from benchmarks.backtest.loads import Job, Plan, Queue, Shape
+from benchmarks.backtest.loads import Job, Plan, Shape
 from benchmarks.backtest.manifests import GPU, KUEUE, Manifest
+from kueue_board.forecast.playback import Playback, PlayedJob
+from kueue_board.model.steps import finish
+from tests.support.states import state_of
 
 EPOCH = 1_800_000_000
+_START_AND_STOP_SECONDS = 1
 
 
 @dataclass
@@ -35,50 +38,34 @@ class Outcome:
 
 
 def can_play(shape: Shape) -> bool:
-    """It knows neither preemption nor how a StrictFIFO head keeps its cohort off the quota that it waits for."""
-    return not any(queue.preempts or (queue.strict and queue.cohort) for queue in shape.queues)
-
-
-def _free(queue: Queue, flavor: int, queues: tuple[Queue, ...], used: Counter[tuple[str, int]]) -> float:
-    def kept(each: Queue) -> int:
-        return 0 if each.lending_limit is None else each.gpus[flavor] - each.lending_limit
-
-    own = queue.gpus[flavor] - used[queue.name, flavor]
-    if queue.cohort is None:
-        return own
-    members = [each for each in queues if each.cohort == queue.cohort]
-    pool = sum(each.gpus[flavor] - max(kept(each), used[each.name, flavor]) for each in members)
-    cap = math.inf if queue.borrowing_limit is None else own + queue.borrowing_limit
-    return min(max(kept(queue) - used[queue.name, flavor], 0) + pool, cap)
+    """Return whether its outcomes can be written as objects, which here tell of no eviction."""
+    return not any(queue.preempts for queue in shape.queues)
 
 
 def play(plan: Plan) -> list[Outcome]:
-    outcomes, queues = [Outcome(job) for job in plan.jobs], plan.shape.queues
-    moments = [job.submit_at for job in plan.jobs]
-    while moments:
-        now = heapq.heappop(moments)
-        while True:
-            used: Counter[tuple[str, int]] = Counter()
-            for each in outcomes:
-                if each.started <= now < each.ended:
-                    used[each.job.queue, each.flavor] += each.gpus
-            waiting = sorted((o for o in outcomes if o.job.submit_at <= now < o.started), key=lambda o: o.rank)
-            fitting = []
-            for queue in queues:
-                free = [_free(queue, flavor, queues, used) for flavor in range(len(queue.gpus))]
-                line = [each for each in waiting if each.job.queue == queue.name]
-                fitting += [
-                    (used[queue.name, flavor] + each.gpus > queue.gpus[flavor], each.rank, flavor, each)
-                    for each in (line[:1] if queue.strict else line)
-                    for flavor in range(len(free))
-                    if each.gpus <= free[flavor] and each.job.flavor in (None, flavor)
-                ][:1]
-            if not fitting:
-                break
-            *_, flavor, chosen = min(fitting, key=lambda info: info[:2])
-            chosen.started, chosen.flavor = now, flavor
-            chosen.ended = now + min(chosen.job.seconds, chosen.job.limit or math.inf) + 1
-            heapq.heappush(moments, chosen.ended + 0.5)
+    """Return when each Job of the plan starts and ends, and in which flavor."""
+    outcomes = [Outcome(job) for job in plan.jobs]
+    cluster = state_of(snapshot(plan, outcomes, now=plan.shape.seconds), EPOCH)
+    infos = {(info.workload.namespace, info.workload.job): info for info in cluster.infos()}
+    played: dict[PlayedJob, Outcome] = {}
+    for position, outcome in enumerate(sorted(outcomes, key=lambda outcome: outcome.rank)):
+        queue = manifests.queue_name(plan, outcome.job.queue)
+        request = cluster.queues[queue].members.request(infos[queue, outcome.job.name])
+        assert request
+        request.order = request.order._replace(queued_at=position)
+        seconds = min(outcome.job.seconds, outcome.job.limit or math.inf) + _START_AND_STOP_SECONDS
+        played[PlayedJob(request, outcome.job.submit_at, seconds)] = outcome
+
+    for tree in cluster.trees.values():
+        playback = Playback(tree.snapshot.recounted(()), start=0)
+        finish(playback.play(job for job in played if job.request.queue in tree.quota))
+
+    for job, outcome in played.items():
+        for run in job.runs:
+            outcome.started = run.started
+            outcome.ended = run.ended
+            offered = cluster.tree_of[job.request.queue].tree.members[job.request.queue].flavors
+            outcome.flavor = list(offered).index(run.decision.flavors[0])
     return outcomes
 
 
@@ -109,6 +96,9 @@ def objects_of(plan: Plan, outcome: Outcome, now: float) -> list[Manifest]:
         status["admission"] = {"clusterQueue": meta["namespace"], "podSetAssignments": [assignment]}
         status["conditions"] = [_true(each, outcome.started, each) for each in ("QuotaReserved", "Admitted")]
         job["spec"]["suspend"], job["status"] = False, {"startTime": _instant(outcome.started)}
+    if outcome.started <= now < outcome.ended:
+        status["conditions"].append(_true("PodsReady", outcome.started, "Started"))
+        job["status"] |= {"active": planned.pods, "ready": planned.pods}
     if outcome.ended <= now:
         overran = planned.seconds > (planned.limit or math.inf)
         status["conditions"].append(_true("Finished", outcome.ended, "Failed" if overran else "Succeeded"))

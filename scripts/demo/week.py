@@ -1,24 +1,23 @@
 """Plays the week through the scheduler."""
 
-from collections import deque
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
 from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.diagnosis.cache.cluster import ClusterState
+from kueue_board.forecast.playback import Playback, PlayedJob
+from kueue_board.forecast.usage_order import DecayingUsage
+from kueue_board.model.steps import finish
 from kueue_board.model.store import Store
-from kueue_board.scheduler.cycle import run_cycle
 from kueue_board.scheduler.evaluate import Decision
-from kueue_board.scheduler.ordering import Request
+from kueue_board.scheduler.ordering import QueueOrder, Request
 from kueue_board.scheduler.snapshot import Admitted, CohortSnapshot
 from kueue_board.sources.files import load_documents
 
 from .arrivals import Submission, submissions
 from .cluster import HALF_LIFE, HOUR, LOCAL_QUEUES, NOW, set_up
 from .manifests import manifests
-
-_MOST_CYCLES = 1000
 
 
 class Eviction(NamedTuple):
@@ -58,83 +57,83 @@ class Job:
         return self.decision is not None and self.ends <= NOW
 
 
+class _EveryCycle(Playback):
+    """Spares no cycle, so that each Job which waits at the end has been tried as Kueue would have tried it."""
+
+    def _worth_a_cycle(self, names: list[str]) -> list[str]:
+        return names
+
+    def _requeue(self) -> None:
+        self.snapshot.requeue()
+
+
 class Week:
+    """The Jobs and the queues as they stand at the end of the week."""
+
     def __init__(self, seed: int) -> None:
-        drawn = sorted(submissions(Random(seed)), key=lambda each: each.created)
-        self.jobs = [Job(each, *manifests(each)) for each in drawn]
+        drawn = sorted(submissions(Random(seed)), key=lambda submission: submission.created)
+        self.jobs = [Job(submission, *manifests(submission)) for submission in drawn]
         self.state = self._idle_state()
-        trees = {tree: self.state.snapshot(next(iter(tree.quota))) for tree in self.state.trees.values()}
-        copies = {tree: snapshot.copy() for tree, snapshot in trees.items() if snapshot}
-        self.snapshots = {name: copies[tree] for name, tree in self.state.tree_of.items()}
+        self.snapshots: dict[str, CohortSnapshot] = {}
         self.waiting: list[Job] = []
         self.running: dict[Job, Admitted] = {}
-        self.consumed = dict.fromkeys(LOCAL_QUEUES, 0.0)
+        usage = DecayingUsage(HALF_LIFE, weights={})
+        for tree in self.state.trees.values():
+            self._play(list(tree.quota), usage)
+        self.consumed = {key: usage.consumed(key, NOW) for key in LOCAL_QUEUES}
         """The GPUs of each LocalQueue, as a decaying average."""
-        self._now = drawn[0].created
-        self._play(deque(job for job in self.jobs if job.request))
 
     def _idle_state(self) -> ClusterState:
-        store, workloads = Store((), from_files=True), {job.workload["metadata"]["uid"]: job for job in self.jobs}
+        """Return the cluster with every Job pending, and give each Job that can be queued its request."""
+        store = Store((), from_files=True)
         load_documents(store, [*set_up(), *(job.workload for job in self.jobs)])
         state = StateBuilder().analyse(store.view(NOW))
+        jobs_by_uid = {job.workload["metadata"]["uid"]: job for job in self.jobs}
         for info in state.infos():
-            job = workloads[info.workload.uid]
-            if job.queue and info.workload.active and (request := state.queues[job.queue].members.request(info)):
-                job.request, request.subject = request, job
+            job = jobs_by_uid[info.workload.uid]
+            if job.queue and info.workload.active:
+                job.request = state.queues[job.queue].members.request(info)
         return state
 
-    def _play(self, coming: deque[Job]) -> None:
-        while self._now < NOW:
-            times = [job.ends for job in self.running] + ([coming[0].submission.created] if coming else [])
-            self._advance(min(NOW, *times))
-            changed = [job for job in self.running if job.ends <= self._now]
-            for job in changed:
-                self.snapshots[job.queue or ""].remove(self.running.pop(job))
-            while coming and coming[0].submission.created <= self._now:
-                changed.append(coming[0])
-                self.waiting.append(coming.popleft())
-            for snapshot in dict.fromkeys(self.snapshots[job.queue or ""] for job in changed):
-                self._schedule(snapshot)
+    def _play(self, queues: list[str], usage: DecayingUsage) -> None:
+        """Play the week in the queues of one cohort tree."""
+        snapshot = self.state.snapshot(queues[0])
+        assert snapshot
+        jobs = {_to_play(job, job.request): job for job in self.jobs if job.request and job.queue in queues}
+        playback = _EveryCycle(snapshot, self.jobs[0].submission.created, usage, retry_delay=0)
+        finish(playback.play(jobs, until=NOW))
 
-    def _advance(self, now: int) -> None:
-        kept, self._now = 0.5 ** ((now - self._now) / HALF_LIFE), now
-        self.consumed = {key: amount * kept for key, amount in self.consumed.items()}
-        for job in self.running:
-            self.consumed[job.local_queue] += (1 - kept) * job.submission.pods * job.submission.gpus
-        for job in self.waiting:
-            self._rank(job)
-
-    def _rank(self, job: Job) -> Request:
-        assert job.request
-        if self.snapshots[job.request.queue].tree.members[job.request.queue].orders_by_usage:
-            job.request.order = job.request.order._replace(usage=self.consumed[job.local_queue])
-        return job.request
+        self.snapshots |= dict.fromkeys(queues, playback.snapshot)
+        self.running |= {jobs[played]: admitted for played, admitted in playback.running.items()}
+        self.waiting += [jobs[played] for waiting in playback.waiting.values() for played in waiting]
+        for played, job in jobs.items():
+            job.ran = round(played.preempted_seconds)
+            for run in played.runs:
+                job.admitted = round(run.started)
+                if run.preemption:
+                    preemptor, cause = run.preemption
+                    job.evictions.append(Eviction(round(run.ended), jobs[preemptor], cause))
+                else:
+                    job.decision = run.decision
 
     def line(self, queue: str) -> list[Job]:
-        return sorted((job for job in self.waiting if job.queue == queue), key=lambda job: self._rank(job).order)
+        """Return the Jobs that wait in a ClusterQueue, in Kueue's order."""
+        by_usage = self.snapshots[queue].tree.members[queue].orders_by_usage
 
-    def _schedule(self, snapshot: CohortSnapshot) -> None:
-        snapshot.pending.clear()
-        for job in self.waiting:
-            if job.queue in snapshot.tree.members:
-                snapshot.enqueue(self._rank(job))
-        preempting: list[str] = []
-        for _ in range(_MOST_CYCLES):
-            # Victims take a while to stop, so a preemptor is tried again before they are.
-            cycle = run_cycle(snapshot, self._now, preempting)
-            for request, decision in cycle.preemptors:
-                for target in decision.targets:
-                    victim = target.workload.request.subject
-                    del self.running[victim]
-                    victim.evictions.append(Eviction(self._now, request.subject, target.cause))
-                    victim.decision, victim.ran = None, victim.ran + self._now - victim.admitted
-                    self.waiting.append(victim)
-                snapshot.requeue()
-            for admitted, decision in cycle.admitted.items():
-                job = admitted.request.subject
-                job.decision, job.admitted, self.running[job] = decision, self._now, admitted
-                self.waiting.remove(job)
-            if not (cycle.changed or preempting):
-                return
-            preempting = [head.request.queue for head in cycle.preemptors]
-        raise RuntimeError("the scheduler does not come to rest")
+        def order(job: Job) -> QueueOrder:
+            assert job.request
+            return job.request.order._replace(usage=self.consumed[job.local_queue] if by_usage else 0)
+
+        return sorted((job for job in self.waiting if job.queue == queue), key=order)
+
+
+def _to_play(job: Job, request: Request) -> PlayedJob:
+    submission = job.submission
+    return PlayedJob(
+        request=request,
+        submitted=submission.created,
+        seconds=round(submission.hours * HOUR),
+        resumes=True,
+        local_queue=job.local_queue,
+        usage=submission.pods * submission.gpus,
+    )

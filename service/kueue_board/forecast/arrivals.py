@@ -18,7 +18,8 @@ from ..diagnosis.cache.workload import WorkloadInfo
 from ..history.runs import is_service, run_of_workload
 from ..model.steps import Steps, sorted_in_steps
 from ..scheduler.ordering import Request
-from .scenario import Arrival, Queue, obstacle, request_of
+from .clock import Arrival
+from .scenario import Queue, obstacle, request_of
 
 _DAY = 86_400
 _FEWEST_PERIODS = 3

@@ -17,13 +17,14 @@ from ..model.steps import Steps
 from ..scheduler.cycle import takes_turns
 from ..scheduler.snapshot import CohortSnapshot
 from .arrivals import Stream, streams_of
+from .clock import Arrival, DecisionCache
 from .estimate import Basis, Estimate, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
 from .known_runs import KnownRuns
 from .run_times import RunTimeDraws, RunTimeModel
-from .scenario import Arrival, Queue, describe, rooms_of
-from .simulation import DecisionCache, Simulation
+from .scenario import Queue, describe, rooms_of
+from .simulation import Simulation
 
 _SAMPLE_COUNTS = range(9, 150, 10)
 """With these numbers of samples, the 10th, 50th and 90th percentiles are each one of them."""
@@ -169,7 +170,7 @@ class _Futures:
             self._starts[key].append(start)
         self._samples += 1
         self._exhausted |= simulation.exhausted
-        return simulation.work
+        return simulation.cost
 
     def _arrivals(self, rng: Random) -> Iterator[Arrival]:
         """Yield new Jobs and those that return from backoff, in order of time."""

@@ -15,6 +15,7 @@ from ..model.steps import Steps
 from ..scheduler.ordering import Request
 from ..scheduler.snapshot import Admitted
 from ..scheduler.topology import TopologyRoom
+from .clock import Arrival
 from .estimate import WorkloadKey, key_of
 
 _MOST_CHECK_DELAYS = 50
@@ -41,13 +42,6 @@ class Holder(NamedTuple):
     elapsed: int
     stuck: bool
     """It keeps its quota until a person acts, which cannot be foreseen."""
-
-
-class Arrival(NamedTuple):
-    """A Workload that joins its queue so many seconds from now."""
-
-    time: float
-    request: Request
 
 
 @dataclass(eq=False)
