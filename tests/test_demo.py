@@ -55,7 +55,7 @@ def test_every_table_has_rows(demo, name):
         name, **asked | ({"cluster_queue": "llm", "nominal_quota": "96"} if name == "what-if-problems" else {})
     )
     assert reply["rows"]
-    assert reply["meta"]["warning"] is None or name in ("usage", "timeline")  # They say that files forget.
+    assert reply["meta"]["warning"] is None or name in ("usage", "runs", "timeline", "replay")  # Files forget.
 
 
 def test_it_has_a_week_of_history_up_to_the_present_and_estimates_of_hours(demo):

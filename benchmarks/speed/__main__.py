@@ -7,13 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import record, scenarios
+from . import record, replay, scenarios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument(
-        "--only", choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes", "record"), action="append"
+        "--only",
+        choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes", "record", "replay"),
+        action="append",
     )
     parser.add_argument("--runs", type=int, default=1_000_000, help="for record: how many it holds")
     parser.add_argument("--workloads", type=int, default=50_000)
@@ -36,6 +38,7 @@ def main() -> int:
             "realistic": scenarios.realistic(Path(folder), arguments.workloads),
             "nodes": scenarios.with_nodes(Path(folder), arguments.workloads),
             "record": record.with_record(Path(folder), arguments.runs),
+            "replay": replay.replays(),
         }
         for name in arguments.only or runs:
             for line in runs[name]:

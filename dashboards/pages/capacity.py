@@ -226,6 +226,32 @@ def _what_if() -> list[PanelRow]:
     return [PanelRow(8, [jobs], "What if a quota changed?"), PanelRow(6, [added])]
 
 
+def _replay() -> PanelRow:
+    quota = {name: f"${{what_if_{name}:csv}}" for name in _EDITED}
+    asked = {"from": "${__from}", "to": "${__to}", "nominal_quota": "${replay_quotas:csv}", "edited": "true"}
+    refused = "No answer. It needs a quota that exists and quantities such as 48,64,96"
+    waits = table(
+        "Waits against $what_if_resource in $what_if_flavor of $what_if_cluster_queue",
+        "The Jobs that were submitted in the dashboard's time range, played again. Choose the quota in the What if "
+        "fields, and type the values to try. It assumes that people submit the same Jobs whatever the wait.",
+        Query("replay", quota | asked, sort="quota,scenario", refused=refused),
+        [
+            Shown("quota", 90),
+            Shown("scenario", 110),
+            columns.bar("wait_mean_seconds", styles.WAITING, own_scale=False),
+            columns.bar("wait_p95_seconds", styles.WAITING, own_scale=False),
+            Shown("jobs", 70),
+            Shown("never_start", 100),
+            Shown("gpu_hours", 100),
+            Shown("preempted_gpu_hours", 170),
+        ],
+        width=24,
+        empty="No scenarios to show",
+    )
+    # A replay takes seconds of CPU, so it runs only while its row is open.
+    return PanelRow(10, [waits], "Replay: waits under other quotas", collapsed=True)
+
+
 def _what_if_variables() -> list[Json]:
     queue = {"cluster_queue": "${what_if_cluster_queue:csv}"}
     resource = queue | {"resource": "${what_if_resource:csv}"}
@@ -237,6 +263,7 @@ def _what_if_variables() -> list[Json]:
             variables.text(f"what_if_{name}", f"new {words}", "For the what-if: a quantity. A limit can be none.")
             for name, words in _NEW_VALUES.items()
         ),
+        variables.text("replay_quotas", "quotas to replay", "For the replay: nominal quotas, such as 48,64,96."),
     ]
 
 
@@ -297,5 +324,5 @@ def dashboard() -> Dashboard:
             variables.names("resource", "Resource", Query("quotas", chosen("cohort", "flavor")), "resource"),
             *_what_if_variables(),
         ],
-        [*_nodes(), _cohorts(), *_queues(), _fair_share(), *_what_if(), *_hardware()],
+        [*_nodes(), _cohorts(), *_queues(), _fair_share(), *_what_if(), _replay(), *_hardware()],
     )

@@ -1,6 +1,7 @@
 """Kueue's own configuration, which it keeps as YAML in a ConfigMap."""
 
 import math
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -29,6 +30,9 @@ _V1BETA2 = f"{_GROUP}/v1beta2"
 _DEFAULT_FRAMEWORKS = ("batch/job",)
 _DEFAULT_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 
+_DURATION_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?)(h|ms|m|s)")
+_UNIT_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+
 
 class Transformation(NamedTuple):
     """Other resources that Kueue counts for each unit of `input`."""
@@ -50,6 +54,8 @@ class KueueConfig(NamedTuple):
     admission_fair_sharing: bool = False
     usage_weights: tuple[tuple[str, float], ...] = ()
     """What a resource counts for in a LocalQueue's usage. One that is not named counts 1."""
+    usage_half_life: float | None = None
+    """The seconds after which a LocalQueue's past usage counts half."""
     excluded_prefixes: tuple[str, ...] = ()
     transformations: tuple[Transformation, ...] = ()
     ignores_undeclared: bool = False
@@ -140,6 +146,7 @@ def _read_config(document: Json) -> KueueConfig:
         preemption_strategies=words(fair_sharing, "preemptionStrategies") or _DEFAULT_STRATEGIES,
         admission_fair_sharing=has_admission_fair_sharing,
         usage_weights=_read_usage_weights(document),
+        usage_half_life=_seconds_of(text(child(document, "admissionFairSharing"), "usageHalfLifeTime")),
         excluded_prefixes=words(resources, "excludeResourcePrefixes"),
         transformations=transformations,
         ignores_undeclared=ignores_undeclared,
@@ -199,6 +206,14 @@ def _read_managed_namespaces(document: Json) -> Selector:
         return read_selector(child(document, "managedJobsNamespaceSelector"))
     kueue_namespace = text(document, "namespace") or DEFAULT_NAMESPACE
     return (Requirement("kubernetes.io/metadata.name", "NotIn", ("kube-system", kueue_namespace)),)
+
+
+def _seconds_of(duration: str | None) -> float | None:
+    """Return the length of a duration such as `1h30m`, or None if there is none to be read."""
+    parts = _DURATION_PART.findall(duration or "")
+    if not parts:
+        return None
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
 
 
 def _read_usage_weights(document: Json) -> tuple[tuple[str, float], ...]:

@@ -8,6 +8,7 @@ from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.multikueue import groups_of, worker_names
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..forecast import Estimate, Forecast
+from ..forecast.replay.effort import FOR_A_REQUEST
 from ..history.record import Record
 from ..model import kinds
 from ..model.kinds import Kind
@@ -55,6 +56,8 @@ class ScopedState:
         """Shared by all callers of this state. A result that depends on the caller must have `scope` in its key."""
         self.record = record or Record()
         """It holds every namespace, so whatever reads it must apply the scope."""
+        self.replay_effort = FOR_A_REQUEST
+        """A command lifts the budget, since nobody else waits for it."""
         self._last_batch: Sequence[WorkloadInfo] = ()
         self._last_estimates: list[Estimate] = []
 

@@ -18,7 +18,7 @@ from ..wording.units import did_you_mean, listing
 from .declare import Parameter
 from .errors import BadQueryError
 
-_FIELDS = {"nominal_quota": "nominal", "borrowing_limit": "borrowing_limit", "lending_limit": "lending_limit"}
+QUOTA_FIELDS = {"nominal_quota": "nominal", "borrowing_limit": "borrowing_limit", "lending_limit": "lending_limit"}
 PARAMETERS = (
     Parameter("cluster_queue", "The ClusterQueue whose quota to change."),
     Parameter("cohort", "In place of `cluster_queue`: the Cohort whose own quota to change."),
@@ -51,9 +51,9 @@ def change_from(arguments: Mapping[str, str], view: View) -> Change:
     if "objects" not in arguments:
         if prune == "true":
             raise BadQueryError("prune needs objects")
-        if arguments.keys().isdisjoint(_FIELDS):
+        if arguments.keys().isdisjoint(QUOTA_FIELDS):
             # A dashboard asks before a value has been typed, so this is no error.
-            return Change([], notes=[f"No change was given; give {listing(_FIELDS, last='or')}."])
+            return Change([], notes=[f"No change was given; give {listing(QUOTA_FIELDS, last='or')}."])
         return Change([_quota_edit(arguments, view)])
 
     other_parameters = sorted(arguments.keys() - {"objects", "prune"})
@@ -126,8 +126,10 @@ def _object_edit(kind: kinds.Kind[Any], item: Json) -> Edit:
     return Edit(kind, parsed.namespace, parsed.name, parsed.record)
 
 
-def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
-    """Return the ClusterQueue or Cohort with one of its quotas changed."""
+def edited_quota(
+    arguments: Mapping[str, str], view: View
+) -> tuple[kinds.Kind[Any], ClusterQueue | Cohort, FlavorResource]:
+    """Return the object, with its kind, and the flavor and resource whose quota the parameters name."""
     if ("cluster_queue" in arguments) == ("cohort" in arguments):
         raise BadQueryError("give either cluster_queue or cohort")
     kind: kinds.Kind[Any] = kinds.COHORTS if "cohort" in arguments else kinds.CLUSTER_QUEUES
@@ -140,14 +142,19 @@ def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
     title = f"the {kind.name} {name}"
     resource = _choose("resource", arguments, [pair.resource for pair in holder.quotas], title)
     flavor = _choose("flavor", arguments, [pair.flavor for pair in holder.quotas if pair.resource == resource], title)
-    pair = FlavorResource(flavor, resource)
+    return kind, holder, FlavorResource(flavor, resource)
+
+
+def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
+    """Return the ClusterQueue or Cohort with one of its quotas changed."""
+    kind, holder, pair = edited_quota(arguments, view)
     amounts: dict[str, Any] = {
-        field: _amount(parameter, resource, arguments[parameter])
-        for parameter, field in _FIELDS.items()
+        field: _amount(parameter, pair.resource, arguments[parameter])
+        for parameter, field in QUOTA_FIELDS.items()
         if parameter in arguments
     }
     quotas = {**holder.quotas, pair: holder.quotas[pair]._replace(**amounts)}
-    return Edit(kind, EVERYWHERE, name, holder._replace(quotas=quotas))
+    return Edit(kind, EVERYWHERE, holder.name, holder._replace(quotas=quotas))
 
 
 def _choose(parameter: str, arguments: Mapping[str, str], offered: list[str], title: str) -> str:

@@ -2,10 +2,11 @@
 
 import time
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ...engine import Engine
+from ...forecast.replay.effort import Effort
 from ...model import kinds
 from ...model.store import Store
 from ...model.view import View
@@ -19,6 +20,7 @@ from ...tables.reply import ask
 from ..loading import follow_cluster, stored_record, view_of_cluster, view_of_files
 from ..options import Origin
 from ..process import run
+from ..progress import show_progress
 from . import ESTIMATE_COLUMNS, Body, OnReply, QueryPairs, reply_of
 
 _DIAGNOSED_COUNTS = {"never_starting", "admitted_not_running"}
@@ -60,6 +62,7 @@ class Local:
         if namespaces not in self._states:
             self._states[namespaces] = self._analyse(table, query)
         scoped = self._states[namespaces]
+        scoped.replay_effort = Effort(on_progress=partial(show_progress, "Replaying"))
         # An open record may keep a service from writing, for as long as the output takes.
         with closing(scoped.record):
             reply = ask(scoped, table, pairs)

@@ -4,7 +4,7 @@ Every start imports all of these modules, even for `--version`. So they import l
 imports the rest when it runs.
 """
 
-from . import check, completion, dry_run, get, serve, snapshot, what_if, why
+from . import check, completion, dry_run, get, replay, serve, snapshot, what_if, why
 
 COMMANDS = [
     serve.serve,
@@ -14,6 +14,7 @@ COMMANDS = [
     dry_run.dry_run,
     check.check,
     what_if.what_if,
+    replay.replay,
     snapshot.snapshot,
     completion.completion,
 ]

@@ -17,6 +17,7 @@ from .dry_run import dry_run_page
 from .objects import KINDS, object_page
 from .overview import overview_page
 from .render import ASSETS, Page, asset, compile_templates, error_page, render
+from .replay import replay_page
 from .search import search_page
 from .table import index_page, table_page
 from .what_if import what_if_page
@@ -34,6 +35,7 @@ PAGES: dict[str, PageHandler] = {
     "why": why_page,
     "dry-run": dry_run_page,
     "what-if": what_if_page,
+    "replay": replay_page,
     "search": search_page,
     "browse": index_page,
 }

@@ -29,6 +29,7 @@ _GROUPS: Mapping[str, Mapping[str, str]] = {
         "resource-flavors": "Flavors",
         "worker-clusters": "Workers",
         "what-if": "What if",
+        "replay": "Replay",
     },
     "History": {"usage": "Usage", "runs": "Runs", "timeline": "Timeline"},
     "Dry run": {"dry-run": "Dry run"},

@@ -1,0 +1,1 @@
+"""How long would the recorded Jobs have waited under another set-up? Their arrivals and run times, played again."""

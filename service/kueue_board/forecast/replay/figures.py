@@ -1,0 +1,137 @@
+"""The waits and GPU-hours of each ClusterQueue, as recorded or as replayed.
+
+Every scenario counts a Job up to the same time: what the record does not know of it yet, no replay counts either.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from ...diagnosis.cache.totals import is_gpu
+from ...model.steps import Steps, batches
+from .jobs import RecordedJob
+from .scenario import ReplayInput, Scenario
+
+_HOUR = 3600
+
+
+@dataclass
+class Figures:
+    """The Jobs of one ClusterQueue in one scenario."""
+
+    jobs: int = 0
+    never_start: int = 0
+    waits: list[float] = field(default_factory=list)
+    """From submission to first admission, the shortest first."""
+    gpu_hours: float = 0
+    preempted_gpu_hours: float = 0
+
+    @property
+    def mean_wait(self) -> float | None:
+        return fmean(self.waits) if self.waits else None
+
+    def wait_percentile(self, percent: int) -> float | None:
+        """Return the shortest wait that this share of the waits do not exceed."""
+        if not self.waits:
+            return None
+        return self.waits[math.ceil(len(self.waits) * percent / 100) - 1]
+
+
+class _Run(NamedTuple):
+    started: float
+    ended: float
+    gpus: int
+    preempted: bool
+
+
+class _Outcome(NamedTuple):
+    cluster_queue: str | None
+    runs: list[_Run]
+    never_starts: bool
+
+
+def recorded_figures(given: ReplayInput, unchanged: Scenario, reached: float) -> Steps[dict[str | None, Figures]]:
+    """Return what happened. Of the Jobs that had not started, `unchanged` tells which never could."""
+
+    def outcomes() -> Iterator[tuple[RecordedJob, _Outcome]]:
+        for index, job in _counted(given, reached):
+            runs = []
+            for run in job.runs:
+                ended = math.inf if run.ended is None else run.ended
+                runs.append(_Run(run.started, ended, _gpus(given, run.held.items()), run.preempted))
+            never_starts = not runs and _never_starts(unchanged, index)
+            yield job, _Outcome(job.cluster_queue or unchanged.routes[index].cluster_queue, runs, never_starts)
+
+    return _sum_up(outcomes(), given.today.view.now, reached)
+
+
+def replayed_figures(given: ReplayInput, scenario: Scenario, reached: float) -> Steps[dict[str | None, Figures]]:
+    """Return what a scenario gave, up to the time that it `reached`."""
+
+    def outcomes() -> Iterator[tuple[RecordedJob, _Outcome]]:
+        for index, job in _counted(given, reached):
+            played = scenario.played(index)
+            runs = []
+            for run in played.runs if played else ():
+                gpus = _gpus(given, run.decision.usage.items())
+                runs.append(_Run(run.started, run.ended, gpus, run.preemption is not None))
+            yield job, _Outcome(scenario.routes[index].cluster_queue, runs, _never_starts(scenario, index))
+
+    return _sum_up(outcomes(), given.today.view.now, reached)
+
+
+def _counted(given: ReplayInput, reached: float) -> Iterator[tuple[int, RecordedJob]]:
+    end = min(given.end, reached)
+    return ((index, job) for index, job in enumerate(given.jobs) if given.start <= job.submitted < end)
+
+
+def _gpus(given: ReplayInput, held: Iterable[tuple[tuple[str | None, str], int]]) -> int:
+    return sum(amount for (_, resource), amount in held if is_gpu(resource, given.today.gpu_resources))
+
+
+def _never_starts(scenario: Scenario, index: int) -> bool:
+    """Return whether a Job cannot be admitted at all, or still waits when nothing more will happen."""
+    route = scenario.routes[index]
+    played = scenario.played(index)
+    if played and played.runs:
+        return False
+    if not route.fits:
+        return True
+    is_over = scenario.trees[route.cluster_queue or ""].is_over
+    return is_over and played is not None and played.deleted_at == math.inf
+
+
+def _sum_up(
+    outcomes: Iterable[tuple[RecordedJob, _Outcome]], now: int, reached: float
+) -> Steps[dict[str | None, Figures]]:
+    by_queue: dict[str | None, Figures] = defaultdict(Figures)
+    for batch in batches(outcomes):
+        for job, outcome in batch:
+            _add(by_queue[outcome.cluster_queue], job, outcome, now, reached)
+        yield
+    for figures in by_queue.values():
+        figures.waits.sort()
+        yield
+    return dict(by_queue)
+
+
+def _add(figures: Figures, job: RecordedJob, outcome: _Outcome, now: int, reached: float) -> None:
+    figures.jobs += 1
+    if outcome.never_starts:
+        figures.never_start += 1
+        return
+
+    known_until = min(now if job.deleted_at is None else job.deleted_at, reached)
+    runs_count_until = reached if job.completed else known_until
+    wait_counts_until = reached if job.runs else known_until
+    started = outcome.runs[0].started if outcome.runs else known_until
+    figures.waits.append(max(min(started, wait_counts_until) - job.submitted, 0))
+    for run in outcome.runs:
+        seconds = max(min(run.ended, runs_count_until) - run.started, 0)
+        gpu_hours = run.gpus * seconds / _HOUR
+        figures.gpu_hours += gpu_hours
+        if run.preempted and run.ended <= runs_count_until:
+            figures.preempted_gpu_hours += gpu_hours
