@@ -32,6 +32,9 @@ CLUSTER_SCOPED = (
     reads(KUEUE_GROUP, "admissionchecks clusterqueues cohorts resourceflavors topologies workloadpriorityclasses")
     | reads(KUEUE_GROUP, "multikueueclusters multikueueconfigs provisioningrequestconfigs")
     | reads("", "namespaces nodes")
+    | reads("scheduling.k8s.io", "priorityclasses")
+    | reads("node.k8s.io", "runtimeclasses")
+    | reads("resource.k8s.io", "deviceclasses")
     | {(verb, "", "configmaps:kueue-manager-config") for verb in ("get", "list", "watch")}
     | ALL_POSITIONS
 )
