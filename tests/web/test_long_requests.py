@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 import socket
+import sys
 
 import aiohttp
 import pytest
@@ -18,7 +19,7 @@ BODY = bytes(range(256)) * 2**14
 
 
 class Site:
-    """A real server with two slots, for a short reply, a long one and a streamed one."""
+    """A real server where a caller's share is two slots, for a short reply, a long one and a streamed one."""
 
     def __init__(self, authority=None):
         self.certificate = server.Certificate(*authority.serving()) if authority else None
@@ -31,6 +32,10 @@ class Site:
                 yield BODY[start : start + 2**20]
 
         replies = {"/short": Response(b"ok"), "/whole": Response(BODY), "/streamed": StreamingResponse(chunks())}
+
+        if scope["path"] == "/scrape":
+            await long_requests.wait_for_slot(long_requests.Activity.SCRAPE)
+            replies["/scrape"] = replies["/streamed"]
 
         async def counting(message):
             await send(message)
@@ -86,10 +91,10 @@ class Site:
 
 @pytest.fixture(autouse=True)
 def _quickly(monkeypatch):
-    monkeypatch.setattr(long_requests, "SLOTS", 2)
+    monkeypatch.setattr(long_requests, "SLOTS", dict.fromkeys(long_requests.Activity, 4))
     monkeypatch.setattr(connection, "_STALL_CHECK_SECONDS", 0.05)
     monkeypatch.setattr(connection, "STALLED_SECONDS", 600)
-    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_OTHERS_WAIT", 600)
+    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_SCRAPES_WAIT", 600)
 
 
 async def received(reader, pause=0.0) -> int:
@@ -115,8 +120,46 @@ def test_a_reader_that_has_stopped_is_dropped_and_a_slow_one_is_not(path, tls, m
     Site(Authority(tmp_path) if tls else None).run(scenario)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a socket has yet to send")
+@pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
+def test_a_steady_reader_is_kept_though_it_frees_little_of_the_send_buffer(tls, monkeypatch, tmp_path):
+    monkeypatch.setattr(connection, "STALLED_SECONDS", 0.6)
+
+    async def scenario(site):
+        with socket.socket() as plain:
+            plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            plain.settimeout(20)
+            plain.connect(site.address)
+            client = plain
+            if tls:
+                client = await asyncio.to_thread(site.trust.wrap_socket, plain, server_hostname="127.0.0.1")
+            site.stack.callback(client.close)
+            client.sendall(b"GET /whole HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            await site.until(under_way=1)
+            await site.stall("/whole")
+            await site.until(under_way=2)
+            await site.stall("/whole")  # It waits for a slot, which is no reason to drop a reader.
+            for _ in range(30):
+                assert await asyncio.to_thread(client.recv, 4096)
+                await asyncio.sleep(0.05)
+
+    Site(Authority(tmp_path) if tls else None).run(scenario)
+
+
+def test_a_stalled_scrape_gives_way_to_the_next(monkeypatch):
+    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_SCRAPES_WAIT", 0.4)
+
+    async def scenario(site):
+        for _ in range(2):
+            await site.stall("/scrape")
+        await site.until(under_way=2)
+        assert await site.get("/scrape") == (200, BODY)
+
+    Site().run(scenario)
+
+
 def test_stalled_readers_give_way_to_one_that_reads(monkeypatch):
-    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_OTHERS_WAIT", 0.2)
+    monkeypatch.setattr(connection, "STALLED_SECONDS", 0.4)
 
     async def scenario(site):
         for path in ["/whole", "/streamed"] * 4:

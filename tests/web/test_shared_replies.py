@@ -29,7 +29,7 @@ def made(monkeypatch):
 
     monkeypatch.setattr(api, "ask_in_steps", counted)
     monkeypatch.setattr(pacing, "SLICE_SECONDS", 0)
-    monkeypatch.setattr(long_requests, "SLOTS", 2)
+    monkeypatch.setattr(long_requests, "SLOTS", dict.fromkeys(long_requests.Activity, 4))
     return tables
 
 

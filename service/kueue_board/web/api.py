@@ -17,7 +17,7 @@ from ..model.steps import Steps
 from ..scope import Scope
 from ..tables.reply import CHUNK, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
-from .long_requests import restarting
+from .long_requests import Activity, restarting, wait_for_slot
 
 _CACHE_BYTES = 8 * 2**20
 _ENTRY_OVERHEAD_BYTES = 1024
@@ -37,6 +37,13 @@ class CachedReply(NamedTuple):
 
     body: bytes
     headers: dict[str, str]
+
+
+class _Outcome(NamedTuple):
+    """What a request tells the equal ones that waited for it. An error or a stream cannot be shared."""
+
+    shared: CachedReply | None = None
+    streamed: bool = False
 
 
 class ReplyCache:
@@ -78,8 +85,7 @@ class TableRoute:
         self._app_context = app_context
         self._engine = app_context.engine
         self._cache = ReplyCache()
-        self._under_way: dict[RequestKey, asyncio.Future[CachedReply | None]] = {}
-        """The result is None for an error or a stream, which cannot be shared."""
+        self._under_way: dict[RequestKey, asyncio.Future[_Outcome]] = {}
 
     async def respond(self, request: Request) -> Response:
         scope = await self._scope_of(request)
@@ -101,18 +107,20 @@ class TableRoute:
         Under load, most replies come too late for the cache.
         """
         if key in self._under_way:
-            shared = await asyncio.shield(self._under_way[key])
-            return shared or await self._make(key, pairs)
+            outcome = await asyncio.shield(self._under_way[key])
+            if outcome.streamed:
+                # Otherwise all that waited would select their rows at once, and most would then find no slot.
+                await wait_for_slot(Activity.DOWNLOAD)
+            return outcome.shared or await self._make(key, pairs)
 
         self._under_way[key] = asyncio.get_running_loop().create_future()
-        shared = None
+        outcome = _Outcome()
         try:
             reply = await restarting(lambda: self._make(key, pairs))
-            if isinstance(reply, CachedReply):
-                shared = reply
+            outcome = _Outcome(shared=reply) if isinstance(reply, CachedReply) else _Outcome(streamed=True)
             return reply
         finally:
-            self._under_way.pop(key).set_result(shared)
+            self._under_way.pop(key).set_result(outcome)
 
     async def _make(self, key: RequestKey, pairs: list[tuple[str, str]]) -> CachedReply | StreamingResponse:
         """Work out a reply. One of many rows is streamed, and any other is cached."""

@@ -3,18 +3,26 @@
 import asyncio
 import socket
 import struct
+import sys
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from .long_requests import keeps_others_waiting
+from .long_requests import keeps_scrapes_waiting
+
+if sys.platform == "linux":
+    import fcntl
+    import termios
 
 LONGEST_REQUEST = 128 * 1024
 """Room for the longest query, with a large token and the cookies that a proxy adds."""
 REQUEST_SECONDS = 30
 """A caller that has not sent a whole request in this time is dropped."""
-STALLED_SECONDS = 15
-"""A caller that takes nothing of its reply for this long is dropped."""
-_STALLED_SECONDS_IF_OTHERS_WAIT = 2
+STALLED_SECONDS = 25
+"""A caller that takes nothing of its reply for this long is dropped.
+
+TCP shows a reader's progress only in steps of up to its receive buffer, by default 128 KiB: 16 s at 8 kB/s.
+"""
+_STALLED_SECONDS_IF_SCRAPES_WAIT = 2
 _STALL_CHECK_SECONDS = 0.5
 _PARSED_AT_ONCE = 4096
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
@@ -30,6 +38,7 @@ class BoundedProtocol(HttpToolsProtocol):
     _request_bytes = 0
     _request_timer: asyncio.TimerHandle | None = None
     _stall_check: asyncio.TimerHandle | None = None
+    _unsent_at_last_check = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -96,13 +105,30 @@ class BoundedProtocol(HttpToolsProtocol):
 
         The seconds are counted in checks, so that a pause of our own is not held against the reader.
         """
-        others_wait = self.cycle is not None and keeps_others_waiting(self.cycle.scope)
-        allowed_seconds = _STALLED_SECONDS_IF_OTHERS_WAIT if others_wait else STALLED_SECONDS
+        unsent = self._unsent_bytes()
+        if unsent != self._unsent_at_last_check:
+            stalled_seconds = 0
+        self._unsent_at_last_check = unsent
+
+        scrapes_wait = self.cycle is not None and keeps_scrapes_waiting(self.cycle.scope)
+        allowed_seconds = _STALLED_SECONDS_IF_SCRAPES_WAIT if scrapes_wait else STALLED_SECONDS
         if stalled_seconds >= allowed_seconds:
             self._reset()
             return
         at_next_check = stalled_seconds + _STALL_CHECK_SECONDS
         self._stall_check = self.loop.call_later(_STALL_CHECK_SECONDS, self._check_stall, at_next_check)
+
+    def _unsent_bytes(self) -> int:
+        """Return how much is written and not yet taken by the reader.
+
+        The kernel's part counts too, since it asks for more only once much of its buffer is free.
+        """
+        unsent = self.transport.get_write_buffer_size()
+        connection = self.transport.get_extra_info("socket")
+        if sys.platform == "linux" and connection and connection.fileno() >= 0:
+            answer = fcntl.ioctl(connection.fileno(), termios.TIOCOUTQ, bytes(4))
+            unsent += int.from_bytes(answer, sys.byteorder)
+        return unsent
 
     def _reset(self) -> None:
         """End the connection with a reset. After an ordinary close, the kernel would keep what is unsent."""

@@ -13,7 +13,7 @@ from ..scope import ScopedState
 from ..tables.errors import BadQueryError
 from ..tables.query import split_list
 from .auth import Authority
-from .long_requests import claim_slot
+from .long_requests import claim_slot, name_caller
 
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
@@ -32,6 +32,7 @@ class AppContext:
     async def scoped(self, request: Request, namespaces: Collection[str] | None = None) -> ScopedState:
         """Return what the caller may see. Naming the `namespaces` of interest may spare a review of all the others."""
         scope = await self.authority.scope(request.headers, self.engine.cluster, namespaces)
+        name_caller(await self.authority.user(request.headers))
         return self.engine.scoped(scope)
 
     async def take_turn(self) -> None:

@@ -1,68 +1,133 @@
-"""A limit on the requests that hold much memory: those that take long to work out, or have a long reply.
+"""Limits on the requests that hold much memory: those that take long to work out, or have a long reply.
 
-A request shows that it is long only as it goes. If it finds no free slot then, its work is dropped and done again when
-it has one. So a waiting request holds nothing, and a short one never waits.
+A request shows that it is long only as it goes. If it gets no slot then, its work is dropped and done again when it
+has one. So a waiting request holds nothing, and a short one never waits.
 """
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from enum import Enum, auto
+from typing import Any, TypeVar
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from .slots import Slots
+
 Result = TypeVar("Result")
 
-SLOTS = 6
+
+class Activity(Enum):
+    """What a slot is for. Each has its own slots, so that slow downloads hold up neither work nor scrapes."""
+
+    WORK = auto()
+    DOWNLOAD = auto()
+    SCRAPE = auto()
+
+
+SLOTS = {Activity.WORK: 8, Activity.DOWNLOAD: 6, Activity.SCRAPE: 4}
 WAIT_SECONDS = 30
 """How long after its arrival a request stops waiting for a slot."""
-_SLOT = "kueue_board.slot"
-"""The key in the ASGI scope of a request that has a slot. Its value is the `LongRequests` that gave it."""
+_REQUEST = "kueue_board.request"
+"""The key of the `_Request` in an ASGI scope."""
 _PIECE_BYTES = 64 * 1024
-"""A reply is written in such pieces, so that a slow reader can be told from one that has stopped."""
+"""A reply is written in such pieces, so that little of it is copied to the connection's buffer."""
+_DOWNLOAD_BYTES = 256 * 1024
+"""A shorter reply fits in the socket's buffer, and so does not wait for its reader."""
 
 
 class _NoSlotError(Exception):
-    """A request has turned out to be long, and no slot is free."""
+    """A request has turned out to be long, and can have no slot now."""
+
+    def __init__(self, activity: Activity) -> None:
+        self.activity = activity
 
 
 class _BusyError(Exception):
     """A request has waited for a slot until its deadline."""
 
 
-class _Request(NamedTuple):
-    slots: "LongRequests"
-    scope: Scope
-    deadline: float
+class _Request:
+    """One request's caller, and the one slot that it may hold."""
+
+    def __init__(self, slots: Mapping[Activity, Slots], caller: str) -> None:
+        self.slots = slots
+        self.caller = caller
+        self.activity: Activity | None = None
+        self._deadline = time.monotonic() + WAIT_SECONDS
+
+    def claim(self, activity: Activity) -> None:
+        """Take a slot, unless the present one will do. Raises _NoSlotError."""
+        if self._has_slot_for(activity):
+            return
+        self.release()
+        if not self.slots[activity].take(self.caller):
+            raise _NoSlotError(activity)
+        self.activity = activity
+
+    async def wait(self, activity: Activity) -> None:
+        """Take a slot as soon as there is one. Raises _BusyError at the deadline."""
+        if self._has_slot_for(activity):
+            return
+        self.release()
+        seconds_left = self._deadline - time.monotonic()
+        if not await self.slots[activity].wait_and_take(self.caller, seconds_left):
+            raise _BusyError
+        self.activity = activity
+
+    def release(self) -> None:
+        if self.activity:
+            self.slots[self.activity].release(self.caller)
+            self.activity = None
+
+    def _has_slot_for(self, activity: Activity) -> bool:
+        """Return whether its slot covers the activity. That of a download or a scrape covers all that is left."""
+        return self.activity in (activity, Activity.DOWNLOAD, Activity.SCRAPE)
 
 
 _current_request: ContextVar[_Request | None] = ContextVar("request", default=None)
 
 
+def name_caller(user: str | None) -> None:
+    """Count the present request towards this user's share, and not towards that of its address."""
+    request = _current_request.get()
+    if request and user and not request.activity:
+        request.caller = f"user {user}"
+
+
 def claim_slot() -> None:
-    """Mark the present request as long. If no slot is free, the nearest `restarting` starts its work over."""
+    """Mark the present request's work as long. If it gets no slot, the nearest `restarting` starts the work over."""
     request = _current_request.get()
     if request:
-        request.slots.claim(request.scope)
+        request.claim(Activity.WORK)
+
+
+async def wait_for_slot(activity: Activity) -> None:
+    """Wait for a slot before any work, for a request that is known to need one."""
+    request = _current_request.get()
+    if request:
+        await request.wait(activity)
 
 
 async def restarting(work: Callable[[], Awaitable[Result]]) -> Result:
-    """Do the work. If it claims a slot and none is free, wait for one and start it over."""
-    with suppress(_NoSlotError):
-        return await work()
-    request = _current_request.get()
-    assert request
-    await request.slots.wait_for_slot(request.scope, request.deadline)
-    return await work()
+    """Do the work. If it claims a slot and gets none, wait for one and start it over."""
+    while True:
+        try:
+            return await work()
+        except _NoSlotError as error:
+            needed = error.activity
+        # Outside the handler, whose traceback would keep the dropped work in memory.
+        await wait_for_slot(needed)
 
 
-def keeps_others_waiting(scope: Mapping[str, Any]) -> bool:
-    """Return whether a request has a slot while others wait for one."""
-    return _SLOT in scope and bool(scope[_SLOT].waiting)
+def keeps_scrapes_waiting(scope: Mapping[str, Any]) -> bool:
+    """Return whether a request has a slot that a scrape waits for."""
+    request = scope.get(_REQUEST)
+    if request is None or request.activity is not Activity.SCRAPE:
+        return False
+    return bool(request.slots[Activity.SCRAPE].waiting)
 
 
 class LongRequests:
@@ -70,71 +135,37 @@ class LongRequests:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._free_slots = SLOTS
-        self.waiting: list[asyncio.Future[None]] = []
-        """One for each request that waits, the oldest first. It is completed to hand that request a slot."""
+        self._slots = {activity: Slots(count) for activity, count in SLOTS.items()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        address, _port = scope.get("client") or ("", 0)
+        request = _Request(self._slots, f"address {address}")
+        scope[_REQUEST] = request
+        _current_request.set(request)
+
         async def send_with_slot(message: Message) -> None:
-            if _starts_long_reply(message):
-                self.claim(scope)
+            activity = _activity_started_by(message)
+            if activity:
+                request.claim(activity)
             await _send_in_pieces(send, message)
 
-        deadline = time.monotonic() + WAIT_SECONDS
-        _current_request.set(_Request(self, scope, deadline))
         try:
             await restarting(lambda: self._app(scope, receive, send_with_slot))
         except _BusyError:
             response = _busy_response()
             await response(scope, receive, send)
         finally:
-            self._release(scope)
-
-    def claim(self, scope: Scope) -> None:
-        """Give a request a slot, unless it has one. Raises _NoSlotError."""
-        if _SLOT in scope:
-            return
-        if not self._free_slots:
-            raise _NoSlotError
-        self._free_slots -= 1
-        scope[_SLOT] = self
-
-    async def wait_for_slot(self, scope: Scope, deadline: float) -> None:
-        """Give a request a slot as soon as there is one. Raises _BusyError at the deadline."""
-        if self._free_slots:
-            self.claim(scope)
-            return
-        handover = asyncio.get_running_loop().create_future()
-        self.waiting.append(handover)
-        try:
-            await asyncio.wait([handover], timeout=deadline - time.monotonic())
-        finally:
-            # A request that is cancelled just as it is handed a slot takes it too, so that the slot is released.
-            if handover.done():
-                scope[_SLOT] = self
-            else:
-                self.waiting.remove(handover)
-        if _SLOT not in scope:
-            raise _BusyError
-
-    def _release(self, scope: Scope) -> None:
-        """Take back a request's slot, if it has one, and hand it to one that waits."""
-        if _SLOT not in scope:
-            return
-        del scope[_SLOT]
-        if self.waiting:
-            # The newest first, so that a caller is not kept behind a crowd that has stopped reading.
-            self.waiting.pop().set_result(None)
-        else:
-            self._free_slots += 1
+            request.release()
 
 
-def _starts_long_reply(message: Message) -> bool:
-    """Return whether an ASGI message is the head of a reply that is large, or is streamed and so may be."""
+def _activity_started_by(message: Message) -> Activity | None:
+    """Return the slot that an ASGI message needs: none, unless it is the head of a large or streamed reply."""
     if message["type"] != "http.response.start":
-        return False
+        return None
     length = Headers(scope=message).get("content-length")
-    return length is None or int(length) >= _PIECE_BYTES
+    if length is None or int(length) >= _DOWNLOAD_BYTES:
+        return Activity.DOWNLOAD
+    return Activity.WORK if int(length) >= _PIECE_BYTES else None
 
 
 async def _send_in_pieces(send: Send, message: Message) -> None:

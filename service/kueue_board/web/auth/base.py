@@ -32,6 +32,9 @@ class Authority(Protocol):
     async def allow_metrics(self, headers: Headers) -> None:
         """Raise AccessError unless the caller may scrape."""
 
+    async def user(self, headers: Headers) -> str | None:
+        """Return the caller's name, or None if this mode does not tell callers apart."""
+
 
 class Open:
     """`--auth none`: everybody sees everything."""
@@ -41,6 +44,9 @@ class Open:
 
     async def allow_metrics(self, headers: Headers) -> None:
         return
+
+    async def user(self, headers: Headers) -> str | None:
+        return None
 
 
 class TokenReader:

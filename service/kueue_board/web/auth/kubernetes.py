@@ -111,6 +111,10 @@ class KubernetesAuthority:
             return
         raise AccessError(403, f"{identity.user} needs get on the non-resource URL /metrics")
 
+    async def user(self, headers: Headers) -> str | None:
+        identity = await self._identify(headers)
+        return identity.user
+
     async def _identify(self, headers: Headers) -> Identity:
         token = self._token_reader.token_in(headers)
         identity = None

@@ -45,6 +45,9 @@ class TokenFile:
     async def allow_metrics(self, headers: Headers) -> None:
         self._check(headers)
 
+    async def user(self, headers: Headers) -> str | None:
+        return None
+
     def _check(self, headers: Headers) -> None:
         """Raise AccessError unless the request has the token."""
         given = self._token_reader.token_in(headers).encode()

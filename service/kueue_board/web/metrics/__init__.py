@@ -11,7 +11,7 @@ from ...model.pacing import paced
 from ...model.steps import Steps
 from ...scope import EVERYTHING, ScopedState
 from ..context import AppContext
-from ..long_requests import claim_slot
+from ..long_requests import Activity, name_caller, wait_for_slot
 from .health import OF_THE_SERVICE
 from .held import OF_RUNS, HeldCounter, HeldSums
 from .queues import OF_CLUSTER_QUEUES, OF_LOCAL_QUEUES
@@ -55,8 +55,10 @@ class Metrics:
         ProcessCollector(registry=self.registry)
 
     async def respond(self, request: Request) -> Response:
-        await self._app_context.authority.allow_metrics(request.headers)
-        claim_slot()
+        authority = self._app_context.authority
+        await authority.allow_metrics(request.headers)
+        name_caller(await authority.user(request.headers))
+        await wait_for_slot(Activity.SCRAPE)
         engine = self._app_context.engine
         pieces = self._pieces(engine.scoped(EVERYTHING), engine.ready)
         return StreamingResponse(self._chunks(pieces), media_type=_CONTENT_TYPE)
