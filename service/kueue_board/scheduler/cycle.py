@@ -18,7 +18,7 @@ from .evaluate import Decision, Mode, evaluate, place
 from .fair_sharing import Share
 from .ordering import Request
 from .preemption import may_preempt
-from .quota import Quantity, ResourceNode
+from .quota import Quantity, ResourceNode, descendants
 from .rules import Rule
 from .snapshot import Admitted, CohortSnapshot
 from .topology import Unplaced
@@ -269,18 +269,24 @@ def _priority_and_age(snapshot: CohortSnapshot, head: Head) -> tuple[int, float]
     return negative_priority, order.queued_at
 
 
-def _in_fair_order(snapshot: CohortSnapshot, node: ResourceNode, head_of: Mapping[ResourceNode, Head]) -> list[Head]:
-    """Return the heads below a node. Each child orders its own, and the children compete by their shares."""
-    if node in head_of:
-        return [head_of[node]]
+def _in_fair_order(snapshot: CohortSnapshot, root: ResourceNode, head_of: Mapping[ResourceNode, Head]) -> list[Head]:
+    """Return a tree's heads. From the queues up, each child orders its own, and siblings compete by their shares."""
+    heads_below = {queue: [head] for queue, head in head_of.items()}
+    for node in reversed(descendants(root)):
+        rivals = [child for child in node.children if child in heads_below]
+        if len(rivals) == 1:
+            heads_below[node] = heads_below[rivals[0]]
+        elif rivals:
+            heads_below[node] = _merged_by_share(snapshot, {child: heads_below[child] for child in rivals})
+    return heads_below[root]
+
+
+def _merged_by_share(snapshot: CohortSnapshot, heads_by_child: Mapping[ResourceNode, list[Head]]) -> list[Head]:
     ranks: dict[Request, _FairRank] = {}
-    heads_by_child = []
-    for child in node.children:
-        heads = _in_fair_order(snapshot, child, head_of)
+    for child, heads in heads_by_child.items():
         for head in heads:
             ranks[head.request] = _fair_rank(snapshot, head, child)
-        heads_by_child.append(heads)
-    return list(merge(*heads_by_child, key=lambda head: ranks[head.request]))
+    return list(merge(*heads_by_child.values(), key=lambda head: ranks[head.request]))
 
 
 class _FairRank(NamedTuple):

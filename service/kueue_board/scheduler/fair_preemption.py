@@ -63,8 +63,17 @@ class FairOrder:
 
     def _highest_queue(self, top: ResourceNode) -> ResourceNode | None:
         """Return the queue at or below `top` that gives the next candidate."""
-        if not top.children:
-            return top if self._untried.get(top) else None
+        stack = [top]
+        while stack:
+            node = stack.pop()
+            if node.children:
+                stack += reversed(self._children_to_search(node))
+            elif self._untried.get(node):
+                return node
+        return None
+
+    def _children_to_search(self, top: ResourceNode) -> list[ResourceNode]:
+        """Return the children that borrow or lead to the preemptor, the highest share first."""
         children = [child for child in top.children if child.children or self._untried.get(child)]
         self._snapshot.budget.spend(len(children) // 4)
         for child in children:
@@ -72,12 +81,7 @@ class FairOrder:
                 self._shares[child] = self._share(child)
         children.sort(key=self._tie_break)
         children.sort(key=lambda child: self._shares[child], reverse=True)
-        for child in children:
-            if self._shares[child].weighted or child in self._own_path:
-                queue = self._highest_queue(child)
-                if queue:
-                    return queue
-        return None
+        return [child for child in children if self._shares[child].weighted or child in self._own_path]
 
     def _tie_break(self, child: ResourceNode) -> tuple[object, ...]:
         """Order children of equal share: Cohorts first, and then the queues by their first candidates."""

@@ -67,13 +67,14 @@ class ResourceNode:
 
     def potential_available(self, pair: FlavorResource) -> int:
         """Return the most that it could hold if nothing else ran."""
-        if not self.ancestors:
-            return self.subtree.get(pair, 0)
-        most = self.ancestors[0].potential_available(pair) + self.local_quota.get(pair, 0)
-        borrowing_limit = self.quotas.get(pair, _NO_QUOTA).borrowing_limit
-        if borrowing_limit is None:
-            return most
-        return min(most, self.subtree.get(pair, 0) + borrowing_limit)
+        top_down = reversed(self.path)
+        most = next(top_down).subtree.get(pair, 0)
+        for node in top_down:
+            most += node.local_quota.get(pair, 0)
+            borrowing_limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
+            if borrowing_limit is not None:
+                most = min(most, node.subtree.get(pair, 0) + borrowing_limit)
+        return most
 
 
 class TreeUsage:
@@ -124,17 +125,17 @@ class TreeUsage:
 
     def _balance(self, node: ResourceNode, pair: FlavorResource) -> int:
         """Return what is available, or a negative amount: an overdrawn parent counts against its children."""
-        used = self.used[node].get(pair, 0)
-        if not node.ancestors:
-            return node.subtree.get(pair, 0) - used
-        balance = self._balance(node.ancestors[0], pair)
-        local = node.local_quota.get(pair, 0)
-        if local > used:
-            balance += local - used
-        borrowing_limit = node.quotas.get(pair, _NO_QUOTA).borrowing_limit
-        if borrowing_limit is None:
-            return balance
-        return min(balance, node.subtree.get(pair, 0) - used + borrowing_limit)
+        top_down = reversed(node.path)
+        balance = self.unused(next(top_down), pair)
+        for member in top_down:
+            used = self.used[member].get(pair, 0)
+            local = member.local_quota.get(pair, 0)
+            if local > used:
+                balance += local - used
+            borrowing_limit = member.quotas.get(pair, _NO_QUOTA).borrowing_limit
+            if borrowing_limit is not None:
+                balance = min(balance, member.subtree.get(pair, 0) - used + borrowing_limit)
+        return balance
 
     def lender(self, node: ResourceNode, pair: FlavorResource, amount: int) -> ResourceNode:
         """Return the lowest node, from this one up, whose own quota holds that much more. Failing all, the root."""
@@ -361,7 +362,8 @@ def group_into_trees(queues: Mapping[str, ClusterQueue], cohorts: Mapping[str, C
         tree = trees.setdefault(key_of_cohort[name], TreeMembers([], {}))
         for member in line:
             tree.cohorts[member] = cohorts.get(member) or Cohort(member)
-    for queue in queues.values():
+    # By name, so that neither rows nor ties depend on the order in which the queues arrived.
+    for _, queue in sorted(queues.items()):
         key = key_of_cohort[queue.cohort] if queue.cohort else ("queue", queue.name)
         trees.setdefault(key, TreeMembers([], {})).queues.append(queue)
     return trees
