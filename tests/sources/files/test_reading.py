@@ -215,3 +215,14 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path
     done = subprocess.run(capped, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "the limit is 1,024 MiB unpacked" in done.stderr
+
+
+@pytest.mark.parametrize("in_folder", [False, True], ids=["file", "folder"])
+def test_a_file_that_does_not_fit_in_memory_is_refused_with_the_limit(tmp_path, in_folder):
+    large = tmp_path / "large"
+    large.write_bytes(gzip.compress(b" " * 2**24) * 20)
+    source = tmp_path if in_folder else large
+    capped = ["sh", "-c", 'ulimit -d 307200 && exec "$@"', "-", *PROGRAM, "get", "workloads", "--from-file", source]
+    done = subprocess.run(capped, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert f"{large}: it does not fit in the memory limit of 300 MiB" in done.stderr

@@ -13,7 +13,7 @@ from ...model.fields import Json
 from ...model.kinds import KUEUE_GROUP
 from . import templates
 from .documents import EmptyError, NotKubernetesError, objects_in
-from .text import ContentError, FileError, read_text
+from .text import ContentError, FileError, read_text, within_memory
 
 Progress = Callable[[Path, float], None]
 TakeObject = Callable[[Json, Path], None]
@@ -55,7 +55,10 @@ class _Reader:
     def read_folder(self, folder: Path) -> None:
         files = list(_visible_files(folder))
         patches = templates.kustomize_inputs(files)
-        were_read = [self._read_in_folder(path, is_patch=path.resolve() in patches) for path in files]
+        were_read = []
+        for path in files:
+            with within_memory(path):
+                were_read.append(self._read_in_folder(path, is_patch=path.resolve() in patches))
         if not any(were_read):
             advice = " until it is rendered, as with helm template or kustomize build" if self.unrendered else ""
             raise FileError(f"{one_line(folder)}: the folder holds no Kubernetes objects{advice}")
@@ -103,7 +106,8 @@ def read_objects(path: Path, take: TakeObject, progress: Progress | None = None)
     if path.is_dir():
         reader.read_folder(path)
     else:
-        reader.read_file(path)
+        with within_memory(path):
+            reader.read_file(path)
     return reader.unrendered
 
 

@@ -5,10 +5,15 @@ import io
 import logging
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from ...model.errors import BoardError, one_line
+
+if sys.platform != "win32":
+    import resource
 
 MOST_BYTES = 2**30
 MOST_DEPTH = 100
@@ -26,6 +31,27 @@ class FileError(BoardError):
 
 class ContentError(BoardError):
     """A fault in a file's content, raised where the file's name is not at hand."""
+
+
+@contextmanager
+def within_memory(path: Path) -> Iterator[None]:
+    """Turn a lack of memory while a file is read into an error that names the file and the limit."""
+    try:
+        yield
+    except MemoryError:
+        raise FileError(
+            f"{one_line(path)}: it does not fit in {_memory_limit()}; reading takes twice its size or more, "
+            "so split it into several files or allow more memory"
+        ) from None
+
+
+def _memory_limit() -> str:
+    """Return the words for the limit that this process has on its memory."""
+    limits = []
+    if sys.platform != "win32":
+        soft_limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        limits = [limit for limit in soft_limits if limit != resource.RLIM_INFINITY]
+    return f"the memory limit of {min(limits) // 2**20:,} MiB" if limits else "the free memory"
 
 
 def read_text(path: Path) -> str:
