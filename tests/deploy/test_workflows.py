@@ -1,9 +1,17 @@
 """GitHub's workflows and the shell scripts, under their linters."""
 
+import re
+import tomllib
+
+import yaml
+from packaging.requirements import Requirement
+from packaging.version import Version
+
 from tests.support import tools
 from tests.support.manifests import ROOT
 
 WORKFLOWS = ROOT / ".github" / "workflows"
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def actionlint(*files):
@@ -27,3 +35,19 @@ def test_actionlint_reads_expressions_and_scripts(tmp_path):
 def test_shellcheck_accepts_the_scripts():
     done = tools.run("shellcheck", ".ci/run", "compose/start.sh", "scripts/deploy.sh", cwd=ROOT, check=False)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_the_tests_run_on_the_oldest_python_and_on_that_of_the_image():
+    oldest = PROJECT["requires-python"].removeprefix(">=")
+    in_image = re.findall(r"python:(3\.\d+)", (ROOT / "Dockerfile").read_text())
+    job = yaml.safe_load((WORKFLOWS / "test.yaml").read_text())["jobs"]["test"]
+    assert in_image
+    assert set(job["strategy"]["matrix"]["python"]) == {oldest, *in_image}
+
+
+def test_no_uvicorn_is_allowed_that_is_newer_than_the_tested_series():
+    """`BoundedProtocol` extends a class that is not part of uvicorn's public interface."""
+    (uvicorn,) = (Requirement(line) for line in PROJECT["dependencies"] if line.startswith("uvicorn"))
+    tested = Version(re.search(r"^uvicorn==(.+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1])
+    assert tested in uvicorn.specifier
+    assert f"{tested.major}.{tested.minor + 1}" not in uvicorn.specifier
