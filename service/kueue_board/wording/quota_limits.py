@@ -38,11 +38,16 @@ def _has_own_weight(job: ScopedExplanation) -> bool:
     return job.queue.queue is not None and job.queue.queue.weight not in (None, 1)
 
 
+def _weight(weight: float) -> str:
+    """Return a weight to the last place that Kueue keeps, since 0 has a meaning of its own."""
+    return decimal(weight, places=9)
+
+
 def _compared(job: ScopedExplanation, shares: ComparedShares) -> str:
     others = "its siblings that borrow"
     if job.scoped.sees_all:
-        others = listing([f"{other.name} (weight {decimal(other.weight)})" for other in shares.others])
-    own = f"Cohort {shares.own.name} (weight {decimal(shares.own.weight)})"
+        others = listing([f"{other.name} (weight {_weight(other.weight)})" for other in shares.others])
+    own = f"Cohort {shares.own.name} (weight {_weight(shares.own.weight)})"
     return (
         f"Fair sharing compares the share of {own} with that of {others}; the weight of ClusterQueue "
         f"{job.queue_name} counts only within its own Cohort."
