@@ -23,6 +23,8 @@ GO_SETTINGS = {"GOGC": "400"}
 def pytest_configure():
     # A run that is told to stop then still tears its servers down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A background shell ignores SIGINT, and children inherit that. With a handler here, they get the default.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 # Creation times must not depend on which tests ran before. A module's objects are oldest, then its fixtures'.
