@@ -7,7 +7,7 @@ the items, so a row is built only if it is returned.
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, ge, le
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
 
 from ..diagnosis.reasons.codes import REASONS, Reason, Tone
@@ -25,6 +25,8 @@ LinkTarget = Literal[
     "priority_class", "user", "pod", "node", "reason", "table",
 ]  # fmt: skip
 Basis = Literal["forecast", "node_sizes"]
+OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {"gte": ge, "lte": le}
+"""The comparisons that a number or time column takes, as `NAME__gte`."""
 _SPELLINGS = {"cluster queue": "ClusterQueue", "local queue": "LocalQueue", "cpu": "CPU", "gpu": "GPU", "api ": "API "}
 
 
@@ -48,6 +50,7 @@ class Display(TypedDict, total=False):
     link: Link
     tones: Mapping[Any, Tone]
     prose: bool
+    is_list: bool
     codes: Collection[str]
     rests_on: Basis
 
@@ -99,6 +102,8 @@ class Column(Generic[Item]):
     """For a column of codes: how each is coloured."""
     prose: bool = False
     """It is long, and wraps."""
+    is_list: bool = False
+    """Its value is a list joined with commas, and a filter matches any member. A link to `many` implies it."""
     codes: Collection[str] = ()
     """All the values that it can hold. A filter for any other gets a warning."""
     rests_on: Basis | None = None
@@ -107,6 +112,8 @@ class Column(Generic[Item]):
     def __post_init__(self) -> None:
         if not self.label:
             object.__setattr__(self, "label", label_of(self.name))
+        if self.link and self.link.many:
+            object.__setattr__(self, "is_list", True)
 
     def values(self, items: Sequence[Item], scoped: ScopedState) -> list[Any]:
         """Return its value for each item."""
@@ -192,6 +199,16 @@ class SortKey(NamedTuple):
     descending: bool
 
 
+class Comparison(NamedTuple):
+    """A filter such as `gpu__gte=8`. A null passes none."""
+
+    column: Column[Any]
+    operator: str
+    """A key of `OPERATORS`."""
+    bound: float | str
+    """A number, or a time as it was written, since `now-7d` depends on the cluster's clock."""
+
+
 @dataclass(frozen=True)
 class Query:
     """A request for one table, with its parameters read and checked."""
@@ -208,6 +225,12 @@ class Query:
     format: str = "json"
     warn_if_closed: bool = False
     """A tenant gets no rows and a warning, where it would get a 403."""
+    comparisons: Sequence[Comparison] = ()
+
+    @property
+    def filtered(self) -> list[Column[Any]]:
+        """The columns that have a filter or a comparison."""
+        return [*self.filters, *(comparison.column for comparison in self.comparisons)]
 
     def named(self, name: str) -> frozenset[str] | None:
         """Return the values that an argument or a filter asks for, or None if the query has none of that name.
@@ -228,6 +251,8 @@ class Selection(NamedTuple, Generic[Item]):
     items: list[Item]
     notes: Sequence[str] = ()
     """What they lack, a sentence each, for `meta.warning`."""
+    needless: Collection[Kind[Any]] = ()
+    """The table's sources that have no bearing on these items, so that no warning is given about them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -277,6 +302,16 @@ class Table(Generic[Item]):
         parameter_names = {parameter.name for parameter in self.parameters}
         columns = (*self.columns, *self.source_columns)
         return {column.name: column for column in columns if column.name not in parameter_names}
+
+    @cached_property
+    def comparisons(self) -> Mapping[str, tuple[Column[Any], str]]:
+        """The column and the operator of each comparison that it takes, by a name such as `gpu__gte`."""
+        return {
+            f"{name}__{operator}": (column, operator)
+            for name, column in self.filters.items()
+            if column.type in ("number", "time")
+            for operator in OPERATORS
+        }
 
     @cached_property
     def sources(self) -> Sequence[Kind[Any]]:

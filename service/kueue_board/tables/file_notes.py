@@ -62,7 +62,7 @@ def _is_format_1(view: View) -> bool:
 def _needs_more_than_format_1(table: Table[Any], query: Query, view: View) -> bool:
     if table.predicts or kinds.BOUND_PODS in table.sources or kinds.CONFIG in table.sources:
         return True
-    if not any(column.rests_on == "node_sizes" for column in (*query.columns, *query.filters)):
+    if not any(column.rests_on == "node_sizes" for column in (*query.columns, *query.filtered)):
         return False
     # Only under a topology does the size of Nodes decide whether a Workload can start.
     return any(flavor.topology for flavor in view.all(kinds.FLAVORS))

@@ -67,16 +67,21 @@ def _is_asked(namespace: str, asked: frozenset[str] | None, scoped: ScopedState)
     return scoped.sees(namespace) and (asked is None or namespace in asked)
 
 
-def assess(table: Table[Any], query: Query, scoped: ScopedState) -> Health:
-    """Return what the answer to a query lacks and how old it is. Raise if nothing at all is known for the table."""
-    namespaces = query.named("namespace")
-    needed = sources_of(table.needs, scoped, namespaces)
+def require_sources(table: Table[Any], query: Query, scoped: ScopedState) -> None:
+    """Raise if nothing at all is known for the table."""
+    needed = sources_of(table.needs, scoped, query.named("namespace"))
     if needed and not scoped.view.from_files:
         _raise_if_unread(needed, scoped)
 
-    sources = sources_of(table.sources, scoped, namespaces)
+
+def assess(table: Table[Any], query: Query, scoped: ScopedState, needless: Collection[Kind[Any]]) -> Health:
+    """Return what the answer to a query lacks and how old it is. The `needless` sources have no bearing on it."""
+    namespaces = query.named("namespace")
+    needed = sources_of(table.needs, scoped, namespaces)
+    bearing = [kind for kind in table.sources if kind not in needless]
+    sources = sources_of(bearing, scoped, namespaces)
     troubled = [source for source in sources if _is_troubled(source, table)]
-    other_notes = _other_notes(table, query, scoped, troubled)
+    other_notes = _other_notes(table, query, scoped, bearing, troubled)
 
     stale = _stale_statuses(needed, troubled)
     as_of = min((status.last_success or scoped.now for status in stale), default=scoped.now)
@@ -117,7 +122,9 @@ def _is_troubled(source: Source, table: Table[Any]) -> bool:
     return source.kind in table.needs or not source.unused_add_on
 
 
-def _other_notes(table: Table[Any], query: Query, scoped: ScopedState, troubled: list[Source]) -> list[str]:
+def _other_notes(
+    table: Table[Any], query: Query, scoped: ScopedState, bearing: list[Kind[Any]], troubled: list[Source]
+) -> list[str]:
     """Return a sentence for each gap in the answer that is not a troubled source."""
     namespaces = query.named("namespace")
     notes = [
@@ -130,7 +137,7 @@ def _other_notes(table: Table[Any], query: Query, scoped: ScopedState, troubled:
     if table.predicts:
         notes += beyond_the_model(scoped.view)
     visibility_troubled = any(source.kind is kinds.VISIBILITY for source in troubled)
-    if kinds.VISIBILITY in table.sources and not visibility_troubled:
+    if kinds.VISIBILITY in bearing and not visibility_troubled:
         notes += poll_notes(scoped, query)
     if any(column.rests_on == "forecast" for column in table.columns):
         notes += _forecast_notes(scoped)

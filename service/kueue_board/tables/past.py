@@ -33,13 +33,13 @@ def from_record(
         asked = range_asked(query, scoped.now)
         try:
             past = yield from scoped.record.past(scoped.view)
-            items, notes = yield from select(past, asked, scoped, query)
+            selection = yield from select(past, asked, scoped, query)
         except RecordError as error:
             raise NotLoadedError(describe_failure(error, scoped.sees_all)) from None
         failure = scoped.record.failure
         if failure:
-            notes = [describe_failure(failure, scoped.sees_all), *notes]
-        return Selection(items, notes)
+            return selection._replace(notes=[describe_failure(failure, scoped.sees_all), *selection.notes])
+        return selection
 
     return InSteps(select_with_record)
 

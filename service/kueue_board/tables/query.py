@@ -8,8 +8,9 @@ from typing import Any
 from ..model.errors import MalformedError, excerpt
 from ..model.kubectl_names import split_kind
 from ..model.times import parse_time
-from .declare import Column, Parameter, Query, SortKey, Table
+from .declare import Column, Comparison, Parameter, Query, SortKey, Table
 from .errors import BadQueryError
+from .time_range import instant_of
 
 DEFAULT_LIMIT = 5_000
 MOST_ROWS = 100_000
@@ -42,6 +43,7 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
     parameters = {parameter.name: parameter for parameter in (*table.parameters, *COMMON)}
     given: dict[str, str] = {}
     filters: dict[Column[Any], frozenset[object]] = {}
+    comparisons: list[Comparison] = []
     for name, texts in texts_by_name.items():
         if name in parameters:
             value = _parameter_value(parameters[name], texts)
@@ -52,9 +54,13 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
             wanted = _filter_values(column, texts)
             if wanted:
                 filters[column] = wanted
+        elif name in table.comparisons:
+            column, operator = table.comparisons[name]
+            text = _parameter_value(Parameter(name, "A bound."), texts)
+            if text:
+                comparisons.append(Comparison(column, operator, _bound(name, column, text)))
         else:
-            choices = ", ".join((*parameters, *table.filters))
-            raise BadQueryError(f"{table.name} has no parameter {excerpt(name)}; choose from: {choices}")
+            raise _unknown_parameter(table, name, parameters)
 
     output_format = _output_format(given)
     return Query(
@@ -67,6 +73,7 @@ def parse_query(table: Table[Any], pairs: Iterable[tuple[str, str]]) -> Query:
         offset=whole_number("offset", given.get("offset", "0"), 0, MOST_OFFSET),
         format=output_format,
         warn_if_closed="if_closed" in given,
+        comparisons=tuple(comparisons),
     )
 
 
@@ -99,6 +106,36 @@ def whole_number(name: str, text: str, least: int, most: int) -> int:
     if not _WHOLE_NUMBER.fullmatch(text) or not least <= int(text) <= most:
         raise BadQueryError(f"{name} must be a whole number from {least} to {most}, not {excerpt(text)}")
     return int(text)
+
+
+def _unknown_parameter(table: Table[Any], name: str, parameters: Iterable[str]) -> BadQueryError:
+    column_name, separator, _operator = name.partition("__")
+    if separator and column_name in table.filters:
+        return BadQueryError(
+            f"{table.name} has no parameter {excerpt(name)}; the comparisons are NAME__gte and NAME__lte, "
+            "on a column of numbers or times"
+        )
+    choices = ", ".join((*parameters, *table.filters))
+    return BadQueryError(f"{table.name} has no parameter {excerpt(name)}; choose from: {choices}")
+
+
+def _bound(name: str, column: Column[Any], text: str) -> float | str:
+    """Return the checked bound of a comparison."""
+    if column.type == "time":
+        instant_of(name, text, now=0)
+        return text
+    number = _finite_number(text)
+    if number is None:
+        raise BadQueryError(f"{name} must be a number, not {excerpt(text)}")
+    return number
+
+
+def _finite_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 def _parameter_value(parameter: Parameter, texts: list[str]) -> str:
@@ -164,9 +201,9 @@ def _typed_value(column: Column[Any], text: str) -> object:
             return {"true": True, "false": False}[text.lower()]
         if column.type == "time":
             return parse_time(text)
-        number = float(text)
-        if math.isfinite(number):
+        number = _finite_number(text)
+        if number is not None:
             return number
-    except (KeyError, ValueError, MalformedError):
+    except (KeyError, MalformedError):
         pass
     raise BadQueryError(f"{column.name} must be {_EXPECTED[column.type]}, not {excerpt(text)}")

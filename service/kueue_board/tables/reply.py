@@ -1,6 +1,6 @@
 """Answering a query: the one place where a caller's scope is applied to rows.
 
-An answer has four phases: assess the sources, select the items, sort them, and cut out the page. Its rows are built
+An answer has four phases: select the items, assess their sources, sort them, and cut out the page. Its rows are built
 only as they are written out.
 """
 
@@ -20,7 +20,7 @@ from ..wording.health import NOTICE as KUEUE_NOTICE
 from .catalog import table_named
 from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
-from .health import Source, assess, describe
+from .health import Source, assess, describe, require_sources
 from .query import parse_query
 from .select import all_equal, keep_found, keep_matching, sort
 from .unknown_values import UnknownValue, unknown_values
@@ -138,8 +138,9 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
     if table.visible is None and not scoped.sees_all:
         return _closed_reply(table, query, scoped)
 
-    health = assess(table, query, scoped)
+    require_sources(table, query, scoped)
     selection = yield from _memoized_selection(table, query, scoped)
+    health = assess(table, query, scoped, selection.needless)
     total = len(selection.items)
 
     page = []
@@ -206,7 +207,7 @@ def _memoized_selection(table: Table[Any], query: Query, scoped: ScopedState) ->
     filters = frozenset((column.name, wanted) for column, wanted in query.filters.items())
     arguments = frozenset(query.arguments.items())
     return scoped.memo.get(
-        ("selection", scoped.scope, table.name, filters, arguments, query.search),
+        ("selection", scoped.scope, table.name, filters, tuple(query.comparisons), arguments, query.search),
         lambda: _select(table, query, scoped),
         worth_keeping=lambda selection: len(selection.items) <= _MOST_ITEMS_MEMOIZED,
     )
@@ -215,9 +216,10 @@ def _memoized_selection(table: Table[Any], query: Query, scoped: ScopedState) ->
 def _select(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selection[Any]]:
     """Return the table's items that the caller may see and that pass the filters and the search."""
     items: Iterable[Any]
-    notes: Sequence[str] = ()
+    selection: Selection[Any] = Selection([])
     if isinstance(table.items, InSteps):
-        items, notes = yield from table.items.select(scoped, query)
+        selection = yield from table.items.select(scoped, query)
+        items = selection.items
     else:
         items = table.items(scoped, query)
 
@@ -232,4 +234,4 @@ def _select(table: Table[Any], query: Query, scoped: ScopedState) -> Steps[Selec
             batch = keep_found(batch, table.columns, query, scoped)
         kept += batch
         yield
-    return Selection(kept, notes)
+    return selection._replace(items=kept)

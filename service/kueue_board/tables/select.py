@@ -5,7 +5,8 @@ from typing import Any
 
 from ..model.steps import Steps, batches, sorted_indexes
 from ..scope import ScopedState
-from .declare import Column, Item, Query, SortKey
+from .declare import OPERATORS, Column, Comparison, Item, Query, SortKey
+from .time_range import instant_of
 
 
 def reachable_queues(
@@ -24,13 +25,31 @@ def reachable_queues(
 def keep_matching(
     items: Iterable[Item], columns: Sequence[Column[Any]], query: Query, scoped: ScopedState
 ) -> list[Item]:
-    """Return the items that pass the query's filters on these columns."""
+    """Return the items that pass the query's filters and comparisons on these columns."""
     kept = list(items)
     for column, wanted in query.filters.items():
         if column in columns:
             values = column.values(kept, scoped)
-            kept = [item for item, value in zip(kept, values, strict=True) if value in wanted]
+            passing = _lists_with_any(values, wanted) if column.is_list else wanted
+            kept = [item for item, value in zip(kept, values, strict=True) if value in passing]
+    for comparison in query.comparisons:
+        if comparison.column in columns:
+            kept = _keep_within(kept, comparison, scoped)
     return kept
+
+
+def _lists_with_any(values: Iterable[str | None], wanted: Set[object]) -> set[str]:
+    """Return those of a list column's values that have a wanted member."""
+    return {value for value in set(values) if value and not wanted.isdisjoint(map(str.strip, value.split(",")))}
+
+
+def _keep_within(items: list[Item], comparison: Comparison, scoped: ScopedState) -> list[Item]:
+    column, operator, bound = comparison
+    if isinstance(bound, str):
+        bound = instant_of(column.name, bound, scoped.now)
+    holds = OPERATORS[operator]
+    values = column.values(items, scoped)
+    return [item for item, value in zip(items, values, strict=True) if value is not None and holds(value, bound)]
 
 
 def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, scoped: ScopedState) -> list[Item]:

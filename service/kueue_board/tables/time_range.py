@@ -29,8 +29,11 @@ def range_asked(query: Query, now: int) -> TimeRange:
 
 def _time_argument(query: Query, name: str, now: int, default: int) -> int:
     text = query.arguments.get(name)
-    if text is None:
-        return default
+    return default if text is None else instant_of(name, text, now)
+
+
+def instant_of(name: str, text: str, now: int) -> int:
+    """Return the instant that a parameter's text means, or raise an error that shows the forms."""
     relative = relative_time(text, now)
     if relative is not None:
         return relative

@@ -25,6 +25,7 @@ _PARAMETER_SCHEMAS: dict[str, Schema] = {
     "format": {"type": "string", "enum": list(FORMATS)},
 }
 """Any other parameter is a string."""
+_OPERATOR_WORDS = {"gte": "at least", "lte": "at most"}
 _META_FIELDS: Schema = {
     "total": {"type": "integer", "description": "The rows that match."},
     "returned": {"type": "integer", "description": "The rows in this reply."},
@@ -65,8 +66,11 @@ def _paths() -> Schema:
 
 def _table_operation(table: Table[Any]) -> Schema:
     parameters = [_parameter(parameter.name, parameter.description) for parameter in (*table.parameters, *COMMON)]
-    for name in table.filters:
-        parameters.append(_parameter(name, f"Keep where `{name}` is one of these, given as `a,b`."))
+    for name, column in table.filters.items():
+        verb = "has" if column.is_list else "is"
+        parameters.append(_parameter(name, f"Keep where `{name}` {verb} one of these, given as `a,b`."))
+    for name, (column, operator) in table.comparisons.items():
+        parameters.append(_parameter(name, f"Keep where `{column.name}` is {_OPERATOR_WORDS[operator]} this."))
     return {
         "operationId": table.name.replace("-", "_"),
         "summary": table.description,

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, get_args
 
+from ...diagnosis.why.bearing import needless_kinds
 from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.options import Change, Option
 from ...model.steps import Steps
@@ -34,7 +35,7 @@ def _options(scoped: ScopedState, query: Query) -> Steps[Selection[OptionRow]]:
         for option in job.options
         if scoped.sees_all or not option.administrators_only
     ]
-    return Selection(rows)
+    return Selection(rows, needless=needless_kinds(jobs[0]) if len(jobs) == 1 else ())
 
 
 def _jobs_asked_about(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]]:

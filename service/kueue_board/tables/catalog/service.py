@@ -184,6 +184,7 @@ STATUS = Table(
             "feature_gates",
             "For `release`: those that Kueue's configuration or command line sets, as `Name=true,…`.",
             lambda row, _: row.feature_gates,
+            is_list=True,
         ),
     ),
     items=_status_rows,

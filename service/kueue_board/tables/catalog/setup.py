@@ -76,20 +76,30 @@ _FLAVORS = _table_of_objects(
             "node_labels",
             "The labels of its Nodes.",
             lambda flavor, _: joined(f"{key}={value}" for key, value in flavor.node_labels),
+            is_list=True,
             prose=True,
         ),
         _flavor.text(
-            "taints", "Taints that a Workload must tolerate.", lambda flavor, _: joined(flavor.taints), prose=True
+            "taints",
+            "Taints that a Workload must tolerate.",
+            lambda flavor, _: joined(flavor.taints),
+            prose=True,
+            is_list=True,
         ),
         _flavor.text(
             "tolerations",
             "Taints that it adds a toleration for.",
             lambda flavor, _: joined(toleration.key or "*" for toleration in flavor.tolerations),
+            is_list=True,
         ),
         _flavor.name("topology", "Its Topology.", lambda flavor, _: flavor.topology, link=Link("topology")),
         _flavor.number("nodes", "How many Nodes have its labels.", _count_nodes),
         _flavor.text(
-            "missing_labels", _MISSING_LABELS, lambda flavor, scoped: _missing_labels([flavor.name], scoped), prose=True
+            "missing_labels",
+            _MISSING_LABELS,
+            lambda flavor, scoped: _missing_labels([flavor.name], scoped),
+            prose=True,
+            is_list=True,
         ),
         _flavor.number(
             "cluster_queues",
@@ -110,6 +120,7 @@ _TOPOLOGIES = _table_of_objects(
             "levels",
             "Its Node labels, from the widest to the narrowest.",
             lambda topology, _: joined(topology.levels),
+            is_list=True,
             prose=True,
         ),
         _topology.text(
@@ -122,6 +133,7 @@ _TOPOLOGIES = _table_of_objects(
             "missing_labels",
             _MISSING_LABELS,
             lambda topology, scoped: _missing_labels(_flavors_using(topology, scoped), scoped),
+            is_list=True,
             prose=True,
         ),
     ),

@@ -61,7 +61,7 @@ def _kept_tallies_suffice(query: Query, group_by: _GroupBy) -> bool:
     """Return whether the query treats all the Workloads of a tally alike."""
     if query.search:
         return False
-    filtered = [column for column in query.filters if column in COLUMNS]
+    filtered = [column for column in query.filtered if column in COLUMNS]
     return all(column.name in _TALLIED for column in (*group_by, *filtered))
 
 

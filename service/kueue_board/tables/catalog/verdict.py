@@ -77,6 +77,7 @@ def victim_columns(
             "would_preempt",
             "The victims as `namespace/job`, joined with commas; only those that the caller may see.",
             names,
+            is_list=True,
             prose=True,
         ),
         column.number(

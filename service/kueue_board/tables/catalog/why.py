@@ -7,8 +7,10 @@ from typing import NamedTuple, Unpack, get_args
 from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
 from ...diagnosis.reasons.fit import FitRow
+from ...diagnosis.why.bearing import needless_kinds
 from ...diagnosis.why.blockers import holders
 from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.progress import has_succeeded, is_running
 from ...diagnosis.why.stuck import subject_is_stuck
 from ...diagnosis.why.subject import Question, SearchedNamespaces, find_subject
 from ...forecast import Basis, Estimate
@@ -92,7 +94,7 @@ def _table_about_a_job(
         if needs_options(query):
             yield from search_options([job])
         items = yield from collect(items_of(job))
-        return Selection(items)
+        return Selection(items, needless=needless_kinds(job))
 
     subject_columns = [column.through(explanation_of) for column in SUBJECT]
     return Table(
@@ -148,13 +150,24 @@ _WHY = _table_about_a_job(
         _why.flag(
             "stuck", WORKLOADS.by_name["stuck"].description, lambda job, _: subject_is_stuck(job.cluster, job.subject)
         ),
+        _why.flag(
+            "running",
+            "Its Pods run, by what they or their Job report; null if nothing tells.",
+            lambda job, _: is_running(job),
+        ),
+        _why.flag("succeeded", "It finished well; null until it has finished.", lambda job, _: has_succeeded(job)),
         _why.time("reason_since", WORKLOADS.by_name["reason_since"].description, lambda job, _: job.since),
         *from_workload("worker_cluster"),
         *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
         *from_workload("evicted_reason", "preempted_by", "preempted_by_namespace", "preempted_at"),
         *from_workload("preemption_cause", "kueue_reason", "message"),
         *estimate_columns(_estimates),
-        _why.text("did_you_mean", "For a name that is not found: similar ones, joined with commas.", _did_you_mean),
+        _why.text(
+            "did_you_mean",
+            "For a name that is not found: similar ones, joined with commas.",
+            _did_you_mean,
+            is_list=True,
+        ),
         _why.text(
             "found_in",
             "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",

@@ -70,7 +70,9 @@ _WORKER_CLUSTERS = Table(
             "When `active` last changed.",
             lambda worker, _: worker.cluster.active.since if worker.cluster.active else None,
         ),
-        _column.text("admission_checks", "The AdmissionChecks that send Workloads to it.", _admission_checks),
+        _column.text(
+            "admission_checks", "The AdmissionChecks that send Workloads to it.", _admission_checks, is_list=True
+        ),
         _column.number("admitted", "This manager's Workloads that run on it.", lambda worker, _: worker.admitted),
         _column.number("offered", "Those offered to it that no worker has admitted.", lambda worker, _: worker.offered),
     ),

@@ -264,7 +264,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     stored("cpu", "number", "CPUs over all Pods.", "totals.cpu", "cores"),
     stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes", brief=True),
     stored("gpu", "number", "Whole GPUs of all vendors; null while device claims are unresolved.", "totals.gpu"),
-    stored("accelerators", "string", "All extended resources, as `name=total`.", "totals.accelerators"),
+    stored("accelerators", "string", "All extended resources, as `name=total`.", "totals.accelerators", is_list=True),
     stored(
         "requests_source",
         "string",

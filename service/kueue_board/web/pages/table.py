@@ -131,7 +131,7 @@ def _correction(table: str, page_context: PageContext, unknown: UnknownValue) ->
 def _form(table: Table[Any], page_context: PageContext) -> dict[str, Any]:
     """Return the content of the form. Every filter in force has a field, so that it can be seen and cleared."""
     parameters = [parameter.name for parameter in table.parameters]
-    possible = {*table.filters, *parameters, "search"}
+    possible = {*table.filters, *table.comparisons, *parameters, "search"}
     in_force = [key for key, _ in page_context.pairs if key in possible]
 
     # What a shortcut sets needs no field, except that a summary is often grouped by several columns.
@@ -139,13 +139,17 @@ def _form(table: Table[Any], page_context: PageContext) -> dict[str, Any]:
     fields = []
     for name in dict.fromkeys(_usual_fields(table) + in_force):
         if name not in hidden:
-            fields.append(_Field(name, label_of(name), page_context.given(name)))
+            fields.append(_Field(name, _field_label(name), page_context.given(name)))
     return {
         "fields": fields,
         "kept": [(key, value) for key, value in page_context.pairs if key in hidden],
         "filtered": any(field.value for field in fields),
         "codes": {name: list(column.tones) for name, column in table.filters.items() if column.type == "string"},
     }
+
+
+def _field_label(name: str) -> str:
+    return label_of(name.replace("__gte", " ≥").replace("__lte", " ≤"))
 
 
 def _usual_fields(table: Table[Any]) -> list[str]:
