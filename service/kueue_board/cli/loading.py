@@ -21,6 +21,7 @@ from ..model.errors import one_line
 from ..model.kinds import Kind
 from ..model.store import ObjectKey, Store
 from ..model.view import View
+from ..model.workload import Workload
 from ..scope import ScopedState
 from ..sources.cluster import Cluster, OptionalSources
 from ..sources.demo import load_demo
@@ -34,6 +35,8 @@ from .options import Origin
 from .process import run
 
 ShowProgress = Callable[[str], None]
+OnDeleted = Callable[[Workload], None]
+"""Takes the last version of a Workload that a watch reports as deleted."""
 _QUIET_SECONDS = 0.5
 _PROGRESS_WIDTH = 78
 
@@ -162,11 +165,13 @@ async def follow_cluster(
     credentials: Credentials,
     asked_namespaces: Collection[str] | None,
     on_loaded: Callable[[ScopedState], None],
+    on_deleted: OnDeleted | None = None,
 ) -> None:
     """Watch the cluster until cancelled, and call `on_loaded` with each new state."""
     async with Api(credentials) as api:
         namespaces = await _namespaces_to_follow(api, origin, asked_namespaces)
         store = Store(origin.user_label, stated_release=origin.kueue_version)
+        store.on_workload_deleted = on_deleted
         cluster = Cluster(api, store, namespaces, optional=optional_sources(origin))
         following = asyncio.create_task(cluster.follow())
         try:

@@ -209,6 +209,11 @@ origin_options: Callable[[Any], Any] = together(
 client_options: Callable[[Any], Any] = together(
     origin_options,
     option("--url", help=f"Ask a running service, with the token in {TOKEN_VARIABLE}."),
+    option(
+        "--use-kubeconfig-token",
+        is_flag=True,
+        help="With --url: send the kubeconfig's token, which also opens your cluster. Only over HTTPS or to loopback.",
+    ),
     option("--ca-file", metavar="FILE", help="With --url: the certificate authority to trust."),
 )
 all_namespaces_and_watch: Callable[[Any], Any] = together(

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import orjson
 
+from ...model.errors import BoardError
+
 QueryPairs = Sequence[tuple[str, str]]
 JsonReply = dict[str, Any]
 """A table as the HTTP API sends it: `meta` and `rows`."""
@@ -15,6 +17,10 @@ OnReply = Callable[[JsonReply], None]
 
 ESTIMATE_COLUMNS = ("eta_", "estimated_start")
 """How the names of the columns begin that the forecast fills."""
+
+
+class UnavailableError(BoardError):
+    """A service cannot answer now, and may later."""
 
 
 class Body(NamedTuple):

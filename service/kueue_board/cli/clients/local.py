@@ -17,7 +17,7 @@ from ...tables.catalog.workloads import USES
 from ...tables.declare import Query
 from ...tables.query import parse_query
 from ...tables.reply import ask
-from ..loading import follow_cluster, stored_record, view_of_cluster, view_of_files
+from ..loading import OnDeleted, follow_cluster, stored_record, view_of_cluster, view_of_files
 from ..options import Origin
 from ..process import run
 from ..progress import show_progress
@@ -50,9 +50,10 @@ _WORK_KINDS: set[kinds.Kind[Any]] = {
 class Local:
     """A client that reads a cluster or files. The first question about a namespace decides what is read for it."""
 
-    def __init__(self, origin: Origin, credentials: Credentials | None) -> None:
+    def __init__(self, origin: Origin, credentials: Credentials | None, on_deleted: OnDeleted | None = None) -> None:
         self._origin = origin
         self._credentials = credentials
+        self._on_deleted = on_deleted
         self._states: dict[frozenset[str] | None, ScopedState] = {}
         """By the namespaces that were asked about; None is all."""
 
@@ -78,7 +79,7 @@ class Local:
             self._states[namespaces] = scoped
             on_reply(reply_of(self, table, pairs))
 
-        run(follow_cluster(self._origin, self._cluster_credentials(), namespaces, on_loaded))
+        run(follow_cluster(self._origin, self._cluster_credentials(), namespaces, on_loaded, self._on_deleted))
 
     def _analyse(self, table: str, query: Query) -> ScopedState:
         """Read what the query needs and return its state, with start estimates only if it uses them."""
@@ -136,7 +137,7 @@ def _kinds_for_status(query: Query) -> set[kinds.Kind[Any]]:
 def _columns_used(query: Query) -> set[str]:
     """Return the names of the columns that the query shows, filters by or sorts by."""
     sorted_by = [column for column, _descending in query.sort]
-    return {column.name for column in (*query.columns, *query.filters, *sorted_by)}
+    return {column.name for column in (*query.columns, *query.filtered, *sorted_by)}
 
 
 def _cluster_queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:

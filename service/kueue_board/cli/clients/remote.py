@@ -5,16 +5,20 @@ import ssl
 import time
 import urllib.parse
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
 import aiohttp
 import orjson
 
 from ...model.errors import BoardError, one_line
-from ...sources.kube.access import proxy_from_environment
+from ...sources.kube.access import Access, is_loopback_url, proxy_from_environment
 from ...sources.kube.api import network_cause
 from ..options import TOKEN_VARIABLE
 from ..process import run
-from . import Body, OnReply, QueryPairs, reply_of
+from . import Body, OnReply, QueryPairs, UnavailableError, reply_of
+
+if TYPE_CHECKING:
+    from ...sources.kube.credentials import Credentials
 
 _POLL_SECONDS = 2
 _TIMEOUT = aiohttp.ClientTimeout(connect=60, sock_read=60)
@@ -24,12 +28,15 @@ _LONGEST_ERROR = 1500
 
 
 class Remote:
-    """A client of the HTTP API."""
+    """A client of the HTTP API. It sends the token of `credentials` if they are given, else that in the environment."""
 
-    def __init__(self, url: str, ca_file: str | None = None) -> None:
+    def __init__(self, url: str, ca_file: str | None = None, credentials: "Credentials | None" = None) -> None:
         _check_url(url)
+        if credentials and urllib.parse.urlsplit(url).scheme != "https" and not is_loopback_url(url):
+            raise BoardError("the kubeconfig's token is sent only over HTTPS or to loopback; give an https:// URL")
+        self._credentials = credentials
         self._url = url.rstrip("/")
-        self._headers = _authorization()
+        self._headers = {} if credentials else _authorization()
         try:
             self._tls = ssl.create_default_context(cafile=ca_file)
         except OSError as error:
@@ -39,7 +46,7 @@ class Remote:
         try:
             return run(self._get(table, pairs))
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise BoardError(f"{self._url} cannot be reached: {network_cause(error)}") from None
+            raise UnavailableError(f"{self._url} cannot be reached: {network_cause(error)}") from None
 
     def watch(self, table: str, pairs: QueryPairs, on_reply: OnReply) -> None:
         while True:
@@ -48,11 +55,12 @@ class Remote:
 
     async def _get(self, table: str, pairs: QueryPairs) -> Body:
         url = f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}"
-        proxy = proxy_from_environment(url)
-        async with aiohttp.ClientSession(timeout=_TIMEOUT, max_field_size=_LONGEST_HEADER) as session:
-            # A redirect would carry the token to wherever it points.
-            response = await session.get(url, headers=self._headers, ssl=self._tls, proxy=proxy, allow_redirects=False)
-            content = await response.read()
+        if self._credentials:
+            response, content = await self._send_as_user(url, self._credentials)
+        else:
+            response, content = await self._send(url, self._headers)
+        if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR or response.status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise UnavailableError(self._refusal(response.status, content))
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
             raise BoardError(self._refusal(response.status, content))
         if response.content_type == "text/csv":
@@ -66,13 +74,32 @@ class Remote:
             raise BoardError(f"{self._url} did not answer as kueue-board does")
         return Body(iter([content]), {})
 
+    async def _send_as_user(self, url: str, credentials: "Credentials") -> tuple[aiohttp.ClientResponse, bytes]:
+        """Send the kubeconfig's token. If it is refused and the kubeconfig then gives another, send that."""
+        access = await credentials.access()
+        response, content = await self._send(url, _bearer_of(access))
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            renewed = await credentials.access(refused=access)
+            if renewed.headers != access.headers:
+                return await self._send(url, _bearer_of(renewed))
+        return response, content
+
+    async def _send(self, url: str, headers: dict[str, str]) -> tuple[aiohttp.ClientResponse, bytes]:
+        proxy = proxy_from_environment(url)
+        async with aiohttp.ClientSession(timeout=_TIMEOUT, max_field_size=_LONGEST_HEADER) as session:
+            # A redirect would carry the token to wherever it points.
+            response = await session.get(url, headers=headers, ssl=self._tls, proxy=proxy, allow_redirects=False)
+            return response, await response.read()
+
     def _refusal(self, status: int, content: bytes) -> str:
         """Return the message for a reply that is no table, with the service's own words if it has any."""
         try:
             cause = orjson.loads(content)["error"]
         except (orjson.JSONDecodeError, KeyError, TypeError):
             cause = "its reply is not one of kueue-board's"
-        hint = f"; set {TOKEN_VARIABLE}" if status == HTTPStatus.UNAUTHORIZED else ""
+        hint = ""
+        if status == HTTPStatus.UNAUTHORIZED and not self._credentials:
+            hint = f"; set {TOKEN_VARIABLE}, or give --use-kubeconfig-token"
         return f"{self._url} answered {status}: {one_line(cause, _LONGEST_ERROR)}{hint}"
 
 
@@ -87,6 +114,20 @@ def _check_url(url: str) -> None:
         raise not_a_url
     if parts.username or parts.password or parts.query:
         raise BoardError(f"--url takes no credentials and no query; put the token in {TOKEN_VARIABLE}")
+
+
+def _bearer_of(access: Access) -> dict[str, str]:
+    """Return the header for a kubeconfig's token. A password or a certificate is never sent."""
+    headers = dict(access.headers)
+    authorization = headers.pop("Authorization", "")
+    if not authorization.startswith("Bearer "):
+        raise BoardError(
+            "the kubeconfig's user has no token, and the service takes no certificate or password; "
+            f"put one from `kubectl create token` in {TOKEN_VARIABLE}"
+        )
+    if headers:
+        raise BoardError("the kubeconfig's user impersonates another, which the service cannot do; use another context")
+    return {"Authorization": authorization}
 
 
 def _authorization() -> dict[str, str]:

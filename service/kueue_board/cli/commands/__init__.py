@@ -4,13 +4,14 @@ Every start imports all of these modules, even for `--version`. So they import l
 imports the rest when it runs.
 """
 
-from . import check, completion, dry_run, get, replay, serve, snapshot, what_if, why
+from . import check, completion, dry_run, get, replay, serve, snapshot, wait, what_if, why
 
 COMMANDS = [
     serve.serve,
     serve.demo,
     get.get,
     why.why,
+    wait.wait,
     dry_run.dry_run,
     check.check,
     what_if.what_if,

@@ -1,11 +1,14 @@
 """`why`: one Job's verdict, its steps and its fit, from the three tables that hold them."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ...model.errors import one_line
 from ..options import all_namespaces_and_watch, client_options, given, option, output_option
+
+if TYPE_CHECKING:
+    from ..clients.target import Target
 
 
 @click.command()
@@ -28,11 +31,7 @@ def why(
     from ..output import print_json, print_notes, show_replies
 
     target = Target(**options)
-    if all_namespaces:
-        namespace = None
-    elif not namespace:
-        namespace = target.context_namespace()
-    parameters = given(namespace=namespace) | _subject(job, kind)
+    parameters = job_parameters(target, job, kind, namespace, all_namespaces)
     pairs = list(parameters.items())
     client = target.client()
 
@@ -46,6 +45,17 @@ def why(
 
     show = print_json if output == "json" else print_text
     show_replies(client, "why", pairs, show, watch)
+
+
+def job_parameters(
+    target: "Target", name: str, kind: str | None, namespace: str | None, all_namespaces: bool
+) -> dict[str, str]:
+    """Return the parameters of the table `why` for a command's argument and flags."""
+    if all_namespaces:
+        namespace = None
+    elif not namespace:
+        namespace = target.context_namespace()
+    return given(namespace=namespace) | _subject(name, kind)
 
 
 def _subject(name: str, kind: str | None) -> dict[str, str]:

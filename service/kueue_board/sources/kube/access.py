@@ -77,6 +77,11 @@ def proxy_from_environment(server: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
+def is_loopback_url(url: str) -> bool:
+    """Return whether a URL leads to this machine. No proxy is ever used for such a one."""
+    return any(_matches(urllib.parse.urlsplit(url), pattern) for pattern in _LOOPBACK)
+
+
 def _matches(url: urllib.parse.SplitResult, pattern: str) -> bool:
     """Return whether an entry of NO_PROXY covers a URL. It may be a name, `*.domain` or a range of addresses."""
     host = url.hostname or ""
