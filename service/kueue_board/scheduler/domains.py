@@ -8,6 +8,7 @@ In Kueue: cache/scheduler/tas_nodes_cache.go.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -124,6 +125,15 @@ class FlavorTopology:
             self._add_level(depth)
         self._accepting: dict[PodKind, list[bool]] = {}
 
+    def for_flavor(self, flavor: Flavor) -> "FlavorTopology":
+        """Return the topology of another flavor with the same Nodes and levels, which shares these domains."""
+        other = copy(self)
+        other.flavor = flavor
+        other.usable = self.usable
+        if flavor.tolerations != self.flavor.tolerations:
+            other._accepting = {}
+        return other
+
     def _leaf_key(self, values: tuple[str, ...]) -> tuple[str, ...]:
         """Return the values that identify a leaf. For a Node, Kueue may record the hostname alone."""
         return values[-1:] if self.by_node else values
@@ -193,13 +203,16 @@ class FlavorTopology:
 
     def leaves_of(self, placement: Placement) -> Iterator[PlacedPods]:
         """Yield the leaves in which a placement has Pods. Another flavor's counts only where both name Nodes."""
-        shared = placement.by_node and self.by_node and Rule.FLAVORS_SHARE_NODES in self.rules
-        if placement.flavor != self.flavor.name and not shared:
+        if placement.flavor != self.flavor.name and not self.counts_in_any_flavor(placement):
             return
         for values, pods in placement.domains:
             leaf = self.index.get(self._leaf_key(values))
             if leaf is not None:
                 yield PlacedPods(leaf, pods or 0)
+
+    def counts_in_any_flavor(self, placement: Placement) -> bool:
+        """Return whether a placement takes room on these Nodes, whichever flavor it is of."""
+        return placement.by_node and self.by_node and Rule.FLAVORS_SHARE_NODES in self.rules
 
     def shares_nodes(self, placement: Placement) -> bool:
         return next(self.leaves_of(placement), None) is not None

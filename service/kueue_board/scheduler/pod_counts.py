@@ -11,11 +11,12 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from itertools import accumulate, pairwise
 
-from ..model.requests import PodSetDemand
+from ..model.requests import Amounts, PodSetDemand
 from .domains import FlavorTopology, LeafAmounts, PodKind
 from .rules import Rule
 
 PodsByDomain = dict[int, int]
+_NOTHING: Amounts = {}
 
 
 class PodCounts:
@@ -67,11 +68,14 @@ class PodCounts:
         other.pods = [counts.copy() for counts in self.pods]
         return other
 
-    def update(self, free: LeafAmounts, leaf: int) -> None:
-        """Count one leaf again, and pass the change up through its domains."""
+    def update(self, free: LeafAmounts, leaf: int, taken: Amounts = _NOTHING) -> None:
+        """Count one leaf again, less what is `taken` of it, and pass the change up through its domains."""
         fitting = 0
         if self._accepting[leaf]:
-            fitting = min(free[name][leaf] // amount if name in free else 0 for name, amount in self._pod.requests)
+            fitting = min(
+                (free[name][leaf] - taken.get(name, 0)) // amount if name in free else 0
+                for name, amount in self._pod.requests
+            )
         if self._on_nodes is not None:
             fitting = min(fitting, self._on_nodes[leaf])
         change = max(0, fitting) - self.totals[-1][leaf]

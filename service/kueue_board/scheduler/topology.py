@@ -52,7 +52,15 @@ class _LeafRanking(NamedTuple):
 class TopologyRoom:
     """What is free in a topology, given the Pods on each Node and the placements of admitted Workloads."""
 
-    def __init__(self, topology: FlavorTopology, usage: Mapping[str, NodeUsage], placed: Sequence[Placement]) -> None:
+    def __init__(
+        self,
+        topology: FlavorTopology,
+        usage: Mapping[str, NodeUsage],
+        placed: Sequence[Placement],
+        same_as: "TopologyRoom | None" = None,
+    ) -> None:
+        """`same_as` is another flavor's room with the same leaves and the same amounts free, which are then shared."""
+        self._same_as = same_as
         self.topology = topology
         self.inputs = (topology, usage, placed)
         self._usage = usage
@@ -61,15 +69,19 @@ class TopologyRoom:
         self._vacated: list[TopologyRoom] = []
         """Holds `vacated` once it is made. Copies share the list."""
         self._counts: dict[PodKind, PodCounts] = {}
-        self._rankings: dict[str, _LeafRanking] = {}
+        self._rankings: dict[str, _LeafRanking] = same_as._rankings if same_as else {}
         """By resource. Copies share them."""
         self._changed: set[int] = set()
         """The leaves whose place in the rankings may be wrong."""
         self._leaves_seen = 0
+        self._seen_since_change = 0
+        """The leaves that were counted one by one since the room first changed, or since it last made counts."""
         self._fitting: dict[tuple[PodKind, int | None, int], int] = {}
 
     @cached_property
     def free(self) -> LeafAmounts:
+        if self._same_as:
+            return self._same_as.free
         free = _copy_amounts(self.topology.usable)
         if self._usage:
             for leaf, nodes in enumerate(self.topology.nodes):
@@ -85,7 +97,8 @@ class TopologyRoom:
     def vacated(self) -> "TopologyRoom":
         """The room that there would be without any Workload's placement."""
         if not self._vacated:
-            self._vacated.append(TopologyRoom(self.topology, self._usage, ()))
+            same_as = self._same_as.vacated if self._same_as else None
+            self._vacated.append(TopologyRoom(self.topology, self._usage, (), same_as))
         return self._vacated[0]
 
     @cached_property
@@ -105,11 +118,12 @@ class TopologyRoom:
         return other
 
     def add(self, placement: Placement, sign: int = 1) -> None:
-        """Take a placement's room, or with a `sign` of -1 give it back."""
+        """Take a placement's room, or with a `sign` of -1 give it back. Only a `copy` may be changed."""
         self._fitting.clear()
-        # Copies share the rankings, so all must be made from the amounts before any change.
-        for resource in self.free.keys() - self._rankings.keys():
-            self._ranking(resource)
+        if not self._changed:
+            # Copies share the rankings, so all must be made from the amounts before any change.
+            for resource in self.free:
+                self._ranking(resource)
         per_pod = _taken_per_pod(placement)
         for leaf, pods in self.topology.leaves_of(placement):
             self._changed.add(leaf)
@@ -125,7 +139,9 @@ class TopologyRoom:
 
     def counts(self, pod_set: PodSetDemand) -> PodCounts:
         """Return how many such Pods each domain holds. The latest counts are cached, and follow each change."""
-        pod = kind_of_pod(pod_set)
+        return self._counts_of(kind_of_pod(pod_set))
+
+    def _counts_of(self, pod: PodKind) -> PodCounts:
         counts = self._counts.pop(pod, None)
         if counts is None:
             make_room(self._counts, pod)
@@ -161,7 +177,7 @@ class TopologyRoom:
             self._leaves_seen += len(self.topology.leaves)
             return min(pod_set.pods, max(capacities.values(), default=0))
         if pod in self._counts or pod.slices or self._checks_pooled_nodes:
-            pods = self.counts(pod_set).pods
+            pods = self._counts_of(pod).pods
             most = sum(pods[0]) if level is None else max(pods[level], default=0)
             return min(pod_set.pods, most)
         key = (pod, level, pod_set.pods)
@@ -169,9 +185,11 @@ class TopologyRoom:
             make_room(self._fitting, key, _MOST_REMEMBERED)
             seen_before = self._leaves_seen
             self._fitting[key] = self._count_up_to(pod_set.pods, pod, level)
-            was_costly = self._leaves_seen - seen_before > len(self.topology.leaves) // 8
-            if self._changed and was_costly:
-                self.counts(pod_set)  # A victim search asks again and again, and the counts follow each change.
+            if self._changed:
+                self._seen_since_change += self._leaves_seen - seen_before
+            if self._seen_since_change > len(self.topology.leaves) // 2:
+                self._seen_since_change = 0
+                self._counts_of(pod)  # A victim search asks again and again, and the counts follow each change.
         return self._fitting[key]
 
     def _count_up_to(self, wanted: int, pod: PodKind, level: int | None) -> int:
@@ -228,38 +246,46 @@ class TopologyRoom:
             return unplaced
         if leaders:
             return self._place_with_leader(leaders[0], workers)
-        return [self._placement(workers, self._choose_leaves(workers))]
+        return [self._placement(workers, self._choose_leaves(workers, self.counts(workers)))]
 
     def _place_with_leader(self, leader: PodSetDemand, workers: PodSetDemand) -> list[Placement] | Unplaced:
         """Put the leader in the first leaf that leaves room for the workers, in the same required domain."""
         level = self.topology.required_level(workers.spec)
-        worker_counts = self.counts(workers)
+        counts = self.counts(workers).copy()
+        without_leader = self._capacities(workers, counts)
+        taken = {resource: amount * leader.pods for resource, amount in kind_of_pod(leader).requests}
         most_workers = 0
         for leaf, fitting_leaders in enumerate(self.counts(leader).totals[-1]):
-            if not fitting_leaders:
+            domain = None if level is None else self.topology.domain_of[level][leaf]
+            if not fitting_leaders or without_leader[domain] <= most_workers:
                 continue
-            leader_placement = self._placement(leader, {leaf: leader.pods})
-            self.add(leader_placement)
-            if level is None:
-                domain = None
-                fitting_workers = sum(worker_counts.pods[0])
-            else:
-                domain = self.topology.domain_of[level][leaf]
-                fitting_workers = worker_counts.pods[level][domain]
-            if has_partial_slice(self.topology, workers):
-                fitting_workers = PartialSlices(self.topology, worker_counts, workers).capacities()[domain]
-            most_workers = max(most_workers, fitting_workers)
-            leaves = self._choose_leaves(workers, domain) if most_workers >= workers.pods else None
-            self.add(leader_placement, -1)
-            if leaves:
-                return [leader_placement, self._placement(workers, leaves)]
+            self._leaves_seen += 1
+            counts.update(self.free, leaf, taken)
+            most_workers = max(most_workers, self._capacity(workers, counts, level, domain))
+            if most_workers >= workers.pods:
+                leaves = self._choose_leaves(workers, counts, domain)
+                return [self._placement(leader, {leaf: leader.pods}), self._placement(workers, leaves)]
+            counts.update(self.free, leaf)
         return self._unplaced(workers, most_workers)
 
-    def _choose_leaves(self, pod_set: PodSetDemand, domain: int | None = None) -> PodsByDomain:
+    def _capacities(self, pod_set: PodSetDemand, counts: PodCounts) -> dict[int | None, int]:
+        """Return how many Pods each domain of the required level holds. Without one, None is the whole topology."""
+        if has_partial_slice(self.topology, pod_set):
+            return PartialSlices(self.topology, counts, pod_set).capacities()
+        level = self.topology.required_level(pod_set.spec)
+        return {None: sum(counts.pods[0])} if level is None else dict(enumerate(counts.pods[level]))
+
+    def _capacity(self, pod_set: PodSetDemand, counts: PodCounts, level: int | None, domain: int | None) -> int:
+        """Return one of the `_capacities`, without the others where that is possible."""
+        if level is None or domain is None or has_partial_slice(self.topology, pod_set):
+            return self._capacities(pod_set, counts)[domain]
+        return counts.pods[level][domain]
+
+    def _choose_leaves(self, pod_set: PodSetDemand, counts: PodCounts, domain: int | None = None) -> PodsByDomain:
         self._leaves_seen += len(self.topology.leaves) // 12
         if has_partial_slice(self.topology, pod_set):
-            return PartialSlices(self.topology, self.counts(pod_set), pod_set).choose_leaves(domain)
-        return self.counts(pod_set).choose_leaves(pod_set, domain)
+            return PartialSlices(self.topology, counts, pod_set).choose_leaves(domain)
+        return counts.choose_leaves(pod_set, domain)
 
     def _placement(self, pod_set: PodSetDemand, leaves: PodsByDomain) -> Placement:
         topology = self.topology

@@ -119,6 +119,18 @@ class FlavorNodes:
         self.placement_hidden = False
         """It is hidden, and Kueue does match them, since it places Pods Node by Node."""
         self._checks_each_node = checks_each_node(levels, rules)
+        self._same_as: FlavorNodes | None = None
+
+    def for_flavor(self, flavor: Flavor) -> "FlavorNodes":
+        """Return those of another flavor with the same Nodes and Topology. The two share all that grows with them."""
+        other = copy(self)
+        other.inputs = (flavor, *self.inputs[1:])
+        other.flavor = flavor
+        other.topology = self.topology.for_flavor(flavor) if self.topology else None
+        other._same_as = self._same_as or self
+        for cached in ("empty", "usable_when_empty"):
+            vars(other).pop(cached, None)
+        return other
 
     def as_hidden(self) -> "FlavorNodes":
         """Return a copy that is marked as hidden."""
@@ -135,12 +147,20 @@ class FlavorNodes:
         """
         if self.topology is None or not self.nodes or self.count.missing:
             return None
+        if self._same_as:
+            return self._sharing(self._same_as.empty)
         return empty_room(self.topology)
 
     @cached_property
     def usable_when_empty(self) -> TopologyRoom | None:
         """The room in its topology if nothing ran there, and the Nodes that are out of service stayed so."""
+        if self._same_as:
+            return self._sharing(self._same_as.usable_when_empty)
         return TopologyRoom(self.topology, {}, ()) if self.topology else None
+
+    def _sharing(self, empty: TopologyRoom | None) -> TopologyRoom | None:
+        """Return another flavor's empty room as this flavor's."""
+        return TopologyRoom(empty.topology.for_flavor(self.flavor), {}, (), empty) if empty else None
 
     def allocatable(self, resource: str) -> int | None:
         """Return how much of a resource its usable Nodes have together."""
