@@ -48,6 +48,13 @@ class Budget:
     def __init__(self, most: float = math.inf) -> None:
         self.spent = 0
         self.most = most
+        self._allowed_for: frozenset[object] = frozenset()
+
+    def allow_once(self, purpose: object, units: int) -> None:
+        """Add units for work that must grow with the cluster, unless some were added for this purpose before."""
+        if purpose not in self._allowed_for:
+            self._allowed_for |= {purpose}
+            self.most += units
 
     def spend(self, units: int) -> None:
         """Count the work, and raise UndecidedError if the budget is used up."""
@@ -96,6 +103,8 @@ class CohortSnapshot:
 
     def copy(self, budget: Budget | None = None) -> "CohortSnapshot":
         """Return a mutable copy whose pending queues are empty."""
+        budget = budget or Budget()
+        budget.spend(len(self.tree.nodes) // 4 + len(self._candidates or ()) // 64)
         other = copy(self)
         other.usage = self.usage.copy()
         other.pending = {}
@@ -104,8 +113,7 @@ class CohortSnapshot:
             other.admitted = {queue: dict(workloads) for queue, workloads in self.admitted.items()}
         other.rooms = dict(self.rooms)
         other._own_rooms = set()
-        other.budget = budget or Budget()
-        other.budget.spend(len(self.tree.nodes) // 4 + len(self._candidates or ()) // 64)
+        other.budget = budget
         self._own_rooms = set()
         return other
 

@@ -20,6 +20,8 @@ from .requeue import WORK_TO_ENQUEUE, cycles_after_edit, is_up_to_the_scheduler
 Outcome = Literal["starts", "preempts", "waits", "never", "unknown"]
 MOST_WORK = 20_000
 """The budget of one answer, with its options."""
+_WORK_PER_CANDIDATE = 12
+"""What it costs to remove an admitted Workload from a topology, and to put it back, with a test after each."""
 _MOST_RETURNS = 3
 """A Workload that is preempted more often than this keeps taking its room back."""
 
@@ -114,6 +116,10 @@ def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, a
     """Enqueue the Workload with its rivals, and follow the cycles."""
     request = cluster.queues[info.cluster_queue].members.request(info)
     assert request
+    if snapshot.rooms and may_preempt(snapshot, request.queue):
+        # Candidates are ordered without regard to their place, so Kueue may remove nearly all to free one domain.
+        placed = sum(len(cluster.queues[name].members.placements) for name in snapshot.tree.members)
+        snapshot.budget.allow_once(snapshot.rules.on, _WORK_PER_CANDIDATE * placed)
     for rival, is_preempting in _rivals(cluster, snapshot, info):
         if is_preempting and rival.queue == request.queue and rival.order <= request.order:
             return Prediction("unknown", "preemptor")
