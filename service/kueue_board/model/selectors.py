@@ -60,6 +60,34 @@ def matches(selector: Iterable[Requirement], labels: Mapping[str, str]) -> bool:
     return all(requirement.matches(labels) for requirement in selector)
 
 
+class LabelIndex:
+    """The labels of many objects, which tells whether a selector matches any without trying each."""
+
+    def __init__(self, labels_of_each: Iterable[Mapping[str, str]]) -> None:
+        self._all = list(labels_of_each)
+        self._by_key: dict[str, list[Mapping[str, str]]] = {}
+        self._by_label: dict[tuple[str, str], list[Mapping[str, str]]] = {}
+        for labels in self._all:
+            for key, value in labels.items():
+                self._by_key.setdefault(key, []).append(labels)
+                self._by_label.setdefault((key, value), []).append(labels)
+
+    def any_matches(self, selector: Selector) -> bool:
+        """Return whether it matches an object. Only those that meet its rarest requirement are tried."""
+        if not selector:
+            return bool(self._all)
+        rarest = min(map(self._meeting, selector), key=lambda groups: sum(map(len, groups)))
+        return any(matches(selector, labels) for group in rarest for labels in group)
+
+    def _meeting(self, requirement: Requirement) -> list[list[Mapping[str, str]]]:
+        """Return groups of objects among which are all that meet the requirement."""
+        if requirement.operator == "In":
+            return [self._by_label.get((requirement.key, value), []) for value in requirement.values]
+        if requirement.operator in ("NotIn", "DoesNotExist"):
+            return [self._all]
+        return [self._by_key.get(requirement.key, [])]
+
+
 def read_equalities(parent: Json, key: str) -> Selector:
     """Read a mapping of labels, such as a `nodeSelector`, as a selector that asks for each of them."""
     labels = child(parent, key)

@@ -1,12 +1,12 @@
 """Queues that admit nothing, and the missing or inactive objects that they lead to."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 from ....model import kinds
 from ....model.queues import AdmissionCheck, ClusterQueue, Flavor, LocalQueue
-from ....model.selectors import matches
+from ....model.selectors import LabelIndex
 from ....model.view import View
 from ....scheduler.flavors import PROVISIONING
 from ....scheduler.rules import Rule
@@ -109,7 +109,7 @@ class _ReferenceRules:
     def of_cluster_queue(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
         """Yield a queue's problems. They are warnings on one that only lends, since they keep no Job from starting."""
         only_lends = queue.name in self._lenders
-        for problem in chain(self._of_references(queue, state), self._of_selector(queue, state)):
+        for problem in chain(self._of_references(queue, state), self._of_selector(queue)):
             yield problem._replace(severity="warning") if only_lends else problem
 
     def _of_references(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
@@ -129,17 +129,18 @@ class _ReferenceRules:
                 if fault.cause is Cause.CLUSTER_QUEUE_INACTIVE and fault.quote:
                     yield problem("error", ProblemCode.CLUSTER_QUEUE_INACTIVE, quote=fault.quote)
 
-    def _of_selector(self, queue: ClusterQueue, state: QueueState) -> Iterator[Problem]:
+    @cached_property
+    def _namespaces(self) -> LabelIndex:
+        return LabelIndex((self._namespace_labels or {}).values())
+
+    def _of_selector(self, queue: ClusterQueue) -> Iterator[Problem]:
         selector = queue.namespace_selector
         if selector is None:
             yield Problem("error", ProblemCode.NO_NAMESPACE_SELECTOR, "ClusterQueue", queue.name)
             return
-        labels = self._namespace_labels
-        if not labels or queue.name in self._reported_selectors:
+        if not selector or not self._namespace_labels or queue.name in self._reported_selectors:
             return
-        # The namespaces of its own Workloads go first: one of them nearly always matches.
-        own = (infos[0].context.name for infos in state.members.inputs.by_namespace if infos)
-        if not any(matches(selector, labels[name]) for name in chain(own, labels) if name in labels):
+        if not self._namespaces.any_matches(selector):
             code = ProblemCode.NO_MATCHING_NAMESPACE
             yield Problem("warning", code, "ClusterQueue", queue.name, quote=_selector_text(queue))
 
