@@ -28,10 +28,8 @@ def preemption_limits(snapshot: CohortSnapshot, request: Request, short: FitRow)
     queue = snapshot.tree.members[request.queue]
     if fungibility_of(snapshot, queue.name).prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
         return ["preference"]
-    holders = [admitted for admitted in snapshot.candidates() if admitted.usage.get(short.pair)]
-    own = [admitted for admitted in holders if admitted.request.queue == queue.name]
-    others = [admitted for admitted in holders if admitted.request.queue != queue.name]
-    limits = (_limit_in_queue(queue.preempts_within, request, own), _limit_in_cohort(snapshot, request, short, others))
+    own = [admitted for admitted in (snapshot.admitted or {}).get(queue.name, ()) if admitted.usage.get(short.pair)]
+    limits = (_limit_in_queue(queue.preempts_within, request, own), _limit_in_cohort(snapshot, request, short))
     return [limit for limit in dict.fromkeys(limits) if limit]
 
 
@@ -44,21 +42,23 @@ def _limit_in_queue(policy: str, request: Request, holders: Sequence[Admitted]) 
     return "too_few" if allowed_by(policy, request, holders) else "own_priority"
 
 
-def _limit_in_cohort(
-    snapshot: CohortSnapshot, request: Request, short: FitRow, holders: Sequence[Admitted]
-) -> PreemptionLimit | None:
+def _limit_in_cohort(snapshot: CohortSnapshot, request: Request, short: FitRow) -> PreemptionLimit | None:
     """Return what protects the holders in the other ClusterQueues of its cohort tree."""
-    if not holders:
-        return None
     queue = snapshot.tree.members[request.queue]
     nodes = snapshot.tree.nodes
+    unused_nominal = snapshot.usage.unused(nodes[queue.name], short.pair)
+    has_lent = unused_nominal > (short.available or 0)
+    if queue.reclaims == "Never" and not has_lent:
+        return None
+    others = (admitted for admitted in snapshot.candidates() if admitted.request.queue != queue.name)
+    holders = [admitted for admitted in others if admitted.usage.get(short.pair)]
+    if not holders:
+        return None
     borrowing = {name for name, node in nodes.items() if snapshot.usage.borrows(node, [short.pair])}
     borrowers = [admitted for admitted in holders if admitted.request.queue in borrowing]
-    unused_nominal = snapshot.usage.unused(nodes[queue.name], short.pair)
 
     if queue.reclaims == "Never":
-        has_lent = unused_nominal > (short.available or 0)
-        return "reclaim_policy" if borrowers and has_lent else None
+        return "reclaim_policy" if borrowers else None
     if not borrowers:
         return "none_borrows"
     if not allowed_by(queue.reclaims, request, borrowers):

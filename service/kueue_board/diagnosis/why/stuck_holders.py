@@ -1,9 +1,12 @@
 """The Workloads that hold what a Job waits for and make no use of it, and whether the Job can do without that."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from ...scheduler.quota import TreeUsage
+from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo
 from ..reasons.codes import Reason
 from .blockers import holders
@@ -20,25 +23,36 @@ class IdleHolder(NamedTuple):
     stuck: bool
 
 
+_IDLE: WeakKeyDictionary[ClusterState, Mapping[WorkloadInfo, IdleHolder]] = WeakKeyDictionary()
+"""Each state's idle holders, since every row of a table asks for them."""
+
+
 def idle_holders(job: Explanation) -> list[IdleHolder]:
     """Return the idle holders in the Job's way."""
     cluster = job.cluster
-    # Few are idle, and finding out who is in the way takes long in a large cohort.
-    if not job.info.cluster_queue or not cluster.not_running:
+    if not job.info.cluster_queue:
+        return []
+    if cluster not in _IDLE:
+        _IDLE[cluster] = _find_idle(cluster)
+    idle = _IDLE[cluster]
+    if not idle:
         return []
     in_the_way: Iterable[WorkloadInfo] = job.queue.with_quota
     if job.reason is not Reason.BLOCKED_BY_HEAD:
         in_the_way = [holder.info for holder in holders(job)]
+    return [idle[info] for info in in_the_way if info in idle]
 
-    idle = []
-    for info in in_the_way:
+
+def _find_idle(cluster: ClusterState) -> dict[WorkloadInfo, IdleHolder]:
+    idle = {}
+    for info in cluster.affecting_others():
         if info not in cluster.not_running or not info.after_quota:
             continue
         stall = present_stall(cluster, info)
         since = stall.since if stall else reason_since(cluster, info, info.after_quota)
         stuck = bool(is_stuck(cluster, info))
         if stuck or overdue(info.after_quota, since, cluster.view.now):
-            idle.append(IdleHolder(info, cluster.view.now - since if since else 0, stuck))
+            idle[info] = IdleHolder(info, cluster.view.now - since if since else 0, stuck)
     return idle
 
 
@@ -48,9 +62,7 @@ def needs_quota_of(job: Explanation, stuck: Sequence[WorkloadInfo]) -> bool:
     if not stuck or queue not in job.cluster.tree_of:
         return False
     tree = job.cluster.tree_of[queue].tree
-    usage = tree.usage.copy()
-    for node in tree.nodes.values():
-        usage.add(node, dict(tree.usage.used[node]), -1)
+    usage = TreeUsage(defaultdict(dict))
     for info in stuck:
         if info.cluster_queue in tree.nodes:
             usage.add(tree.nodes[info.cluster_queue], info.usage, 1)
