@@ -9,6 +9,7 @@ from tests.support.scenes import condition, core, pod_set
 Json = dict[str, Any]
 _SMALL, _QUOTA = {"cpu": 2, "memory": "1Gi"}, {"cpu": 2, "memory": "100Gi"}
 _HOST = "kubernetes.io/hostname"
+_GPU = "nvidia.com/gpu"
 
 
 def _queue(name: str, quota: Json = _QUOTA, flavors: int = 1, used: Json = _SMALL, **spec: Any) -> Iterator[Json]:
@@ -19,6 +20,10 @@ def _queue(name: str, quota: Json = _QUOTA, flavors: int = 1, used: Json = _SMAL
 
 def _flavors(count: int = 1) -> Iterator[Json]:
     return (scenes.flavor(f"f{n}") for n in range(count))
+
+
+def _topology() -> Json:
+    return {**scenes.flavor("racks", levels=[{"nodeLabel": "rack"}, {"nodeLabel": _HOST}]), "kind": "Topology"}
 
 
 def _waiting(team: str, count: int, requests: Json = _SMALL, **spec: Any) -> Iterator[Json]:
@@ -134,9 +139,9 @@ def preempting(size: int) -> Iterator[Json]:
         yield from _waiting(name, 2, {"cpu": size // 10}, priority=10)
 
 
-def selectors(size: int) -> Iterator[Json]:
+def node_selectors(size: int) -> Iterator[Json]:
     """Workloads with distinct Node selectors, on a topology of 500 Nodes"""
-    yield {**scenes.flavor("racks", levels=[{"nodeLabel": "rack"}, {"nodeLabel": _HOST}]), "kind": "Topology"}
+    yield _topology()
     yield scenes.flavor("f0", topologyName="racks")
     for n in range(500):
         labels = {"rack": f"r{n // 20}", _HOST: f"n{n}", "k": f"v{n + 1}"}
@@ -144,6 +149,105 @@ def selectors(size: int) -> Iterator[Json]:
         yield core("Node", f"n{n}", labels=labels, status=ready)
     yield from _team("t0", waiting=0, quota={"cpu": 4000, "memory": "4Ti"})
     yield from _sweep(size)
+
+
+def _gpu_nodes(count: int) -> Iterator[Json]:
+    """Yield a Topology, and Nodes of 8 GPUs in racks of 20. One Pod shows that the Pods on Nodes can be seen."""
+    yield _topology()
+    yield core("Pod", "dns", "kube-system", spec={"nodeName": "n0", "containers": [{}]}, status={"phase": "Running"})
+    ready = {"allocatable": {"cpu": 64, _GPU: 8, "pods": 110}, "conditions": [condition("Ready", True)]}
+    for n in range(count):
+        yield core("Node", f"n{n}", labels={"rack": f"r{n // 20}", _HOST: f"n{n}"}, status=ready)
+
+
+def _full_racks(size: int) -> Iterator[Json]:
+    """Yield Nodes that each run a Job of 5 GPUs. Those Jobs started in an order that has nothing to do with racks."""
+    yield from _gpu_nodes(size)
+    yield scenes.flavor("f0", topologyName="racks")
+    quota = {"cpu": 64 * size, _GPU: 8 * size}
+    used = {"cpu": size, _GPU: 5 * size}
+    yield from _queue("t0", quota, used=used, preemption={"withinClusterQueue": "LowerPriority"})
+    for n in range(size):
+        running = scenes.admitted(f"running-{n}", {"cpu": 1, _GPU: 5}, queue="t0", in_flavor="f0", namespace="t0")
+        second = n * 7919 % 400
+        running["status"]["conditions"][0]["lastTransitionTime"] = f"2026-01-01T00:{second // 60:02}:{second % 60:02}Z"
+        on_node = {"domainCount": 1, "podCounts": {"universal": 1}, "valuesPerLevel": [{"universal": f"n{n}"}]}
+        (assignment,) = running["status"]["admission"]["podSetAssignments"]
+        assignment["topologyAssignment"] = {"levels": [_HOST], "slices": [on_node]}
+        yield running
+
+
+def _in_one_rack(requests: Json, count: int, name: str = "main", **request: str) -> Json:
+    return pod_set(requests, count, name, {"topologyRequest": {"required": "rack", **request}})
+
+
+def racks(size: int) -> Iterator[Json]:
+    """full Nodes, on which 16 Pods must preempt to share a rack"""
+    yield from _full_racks(size)
+    yield scenes.workload("waiting-0", _in_one_rack({_GPU: 8}, 16), namespace="t0", priority=10)
+
+
+def leader(size: int) -> Iterator[Json]:
+    """Nodes, half as many distinct Jobs, and a leader whose 60 workers just fill a rack without it"""
+    yield from _full_racks(size)
+    group = [_in_one_rack({_GPU: 1}, pods, name, podSetGroupName="group") for name, pods in (("l", 1), ("w", 60))]
+    yield scenes.workload("waiting-0", *group, namespace="t0")
+    for n in range(1, size // 2):
+        yield scenes.workload(f"waiting-{n}", _in_one_rack({"cpu": f"{1000 + n}m", _GPU: 4}, 2 + n % 7), namespace="t0")
+
+
+def flavors(size: int) -> Iterator[Json]:
+    """flavors with a Topology over the same 2,000 Nodes"""
+    yield from _gpu_nodes(2_000)
+    yield from (scenes.flavor(f"f{n}", topologyName="racks") for n in range(size))
+    yield from _queue("t0", {"cpu": 1_000, _GPU: 1_000}, size, {})
+    yield scenes.workload("waiting-0", _in_one_rack({_GPU: 8}, 21), namespace="t0")
+
+
+def selectors(size: int) -> Iterator[Json]:
+    """idle queues that each select one namespace by a label, among five times as many"""
+    yield from (*_flavors(), *_team("t0"))
+    yield from (core("Namespace", f"other{n}") for n in range(4 * size))
+    for name in (f"t{n}" for n in range(1, size)):
+        selector = {"matchExpressions": [{"key": "team", "operator": "In", "values": [name]}]}
+        namespace, cluster_queue, local_queue = _queue(name, used={}, namespaceSelector=selector)
+        namespace["metadata"]["labels"] = {"team": name}
+        yield from (namespace, cluster_queue, local_queue)
+
+
+def many_queues(size: int) -> Iterator[Json]:
+    """full queues of a cohort, each with a LocalQueue in one namespace; one holder of quota is not admitted"""
+    yield from _flavors()
+    full = {"cpu": 20, "memory": "10Gi"}
+    for name in (f"t{n}" for n in range(size)):
+        yield from _queue(name, full, used=full, cohortName="all")
+        yield scenes.local_queue(name, f"to-{name}", "t0")
+        running = [_running(name, f"running-{n}") for n in range(10)]
+        for workload in running:  # They have no Pods yet, which is normal so soon.
+            for status in workload["status"]["conditions"]:
+                status["lastTransitionTime"] = "2026-01-01T00:59:10Z"
+        if name == "t1":
+            running[0]["status"]["conditions"][0]["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+            running[0]["status"]["conditions"].pop()
+        yield from running
+    yield from _waiting("t0", 1)
+
+
+def backlog(size: int) -> Iterator[Json]:
+    """Workloads of 200 shapes, a tenth of them running, and half of them in a cohort of a tenth of the queues"""
+    yield from _flavors()
+    queues = size // 50
+    for index in range(queues):
+        name = f"t{index}"
+        in_cohort = index < queues // 10
+        count = 250 if in_cohort else 28
+        running = count // 10
+        held = {"cpu": 2 * running, "memory": f"{running}Gi"}
+        yield from _queue(name, held | {"memory": "1Ti"}, used=held, cohortName="all" if in_cohort else None)
+        yield from (_running(name, f"running-{n}") for n in range(running))
+        for n in range(count - running):
+            requests = {"cpu": 2, "memory": f"{100 + index % 10 * 20 + n % 20}Mi"}
+            yield scenes.workload(f"waiting-{n}", requests, namespace=name)
 
 
 def history(size: int) -> Iterator[Json]:
@@ -172,6 +276,12 @@ SHAPES = {
         deep: 20,
         wide: 2,
         preempting: 500,
+        node_selectors: 100,
+        racks: 200,
+        leader: 200,
+        flavors: 20,
         selectors: 100,
+        many_queues: 100,
+        backlog: 5_000,
     }.items()
 }

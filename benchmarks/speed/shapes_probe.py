@@ -1,6 +1,7 @@
 """One shape at one size, in a process of its own: the engine and the application on one loop, without sockets."""
 
 import asyncio
+import importlib
 import resource
 import time
 from collections.abc import Awaitable, Iterator
@@ -24,6 +25,7 @@ from tests.support import scenes
 from .shapes_clusters import SHAPES, many_pod_sets
 
 _FORECAST_SECONDS = 1.5
+_ONE_POD = orjson.dumps([scenes.pod_set({"cpu": 2, "memory": "1Gi"})]).decode()
 _JOB = {"namespace": "t0", "job": "waiting-0"}
 
 
@@ -48,6 +50,8 @@ def _peak_mib() -> float:
 class Probe:
     def __init__(self, shape: str, size: int) -> None:
         limit_pauses()
+        importlib.import_module("kueue_board.history.keeper")  # Imported once, at the server's first view.
+        importlib.import_module("kueue_board.history.database")
         self.bare_mib, self.store, now = _peak_mib(), Store(from_files=True), parse_time(scenes.NOW)
         self.engine = Engine(lambda: self.store.view(now))
         self._app = create_app(AppContext(self.engine, Open()))
@@ -108,6 +112,7 @@ def _requests(shape: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
         takes = {each.name for each in table.parameters}
         query = next((each for each in (_JOB, dry_run, edit) if takes.issuperset(each)), {})
         yield name, f"/v1/{name}", query
+    yield "dry run of one Pod", "/v1/dry-run", {"namespace": "t0", "pod_sets": _ONE_POD}
     yield "options of a dry run", "/v1/options", dry_run
     yield "why, not found", "/v1/why", {"job": "waitng-1"}
     yield "sort by all", "/v1/workloads", {"sort": ",".join(TABLES["workloads"].by_name), "limit": 10}

@@ -1,0 +1,55 @@
+"""How much work awkward clusters take, counted in calls, which are the same on any machine."""
+
+import json
+import sys
+from collections import Counter
+
+from benchmarks.speed import shapes_clusters
+from tests.support.scenes import Scene, pod_set
+
+
+def calls_in(work):
+    """Return how often each of the service's functions is called, or resumed."""
+    calls = Counter()
+
+    def count(frame, event, _):
+        if event == "call" and "kueue_board" in frame.f_code.co_filename:
+            calls[frame.f_code.co_qualname] += 1
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+def growth(shape, size, ask):
+    """Return how many times the calls a question takes on a cluster of four times the size."""
+    small = Scene(*shape(size))
+    large = Scene(*shape(4 * size))
+    return calls_in(lambda: ask(large)).total() / calls_in(lambda: ask(small)).total()
+
+
+def test_a_leader_that_does_not_fit_makes_no_other_job_dearer():
+    objects = list(shapes_clusters.leader(100))
+    without = [item for item in objects if item["metadata"]["name"] != "wl-waiting-0"]
+    assert calls_in(lambda: Scene(*objects)).total() < 1.1 * calls_in(lambda: Scene(*without)).total()
+    assert Scene(*objects).why("waiting-0", "t0")["reason"] == "TopologyPlacementFailed"
+
+
+def test_a_gang_that_must_preempt_on_many_full_nodes_gets_an_answer():
+    scene = Scene(*shapes_clusters.racks(2_000))
+    assert scene.why("waiting-0", "t0")["outcome"] == "preempts"
+
+
+def test_namespace_selectors_are_not_tried_against_every_namespace():
+    assert growth(shapes_clusters.selectors, 20, lambda scene: scene.rows("problems")) < 4.5
+
+
+def test_a_dry_run_grows_with_the_number_of_local_queues():
+    pod_sets = json.dumps([pod_set({"cpu": 2})])
+    assert (
+        growth(shapes_clusters.many_queues, 15, lambda scene: scene.rows("dry-run", namespace="t0", pod_sets=pod_sets))
+        < 4.8
+    )
