@@ -129,6 +129,21 @@ class QueueMembers:
         yield from self._fill_classes(old_classes)
         yield from self._fill_admitted(old_admitted)
 
+    def fill_under_other_limits(self, other: "QueueMembers") -> Steps[None]:
+        """Take over the order and classes of members whose inputs differ only in `limits`, and diagnose each anew."""
+        self.infos = other.infos
+        self.pending = other.pending
+        self.with_quota = other.with_quota
+        self.line = other.line
+        self.admitted = other.admitted
+        self.placements = other.placements
+        self._inferred = other._inferred
+        for old in other.classes:
+            new = self.diagnose(old.infos[0], old.in_front)
+            options = new.options if len(self.classes) <= MANY_CLASSES else None
+            self.classes.append(new._replace(infos=old.infos, options=options))
+            yield
+
     def _sort_by_status(self) -> Steps[None]:
         self.infos = list(chain.from_iterable(self.inputs.by_namespace))
         pending: list[WorkloadInfo] = []
