@@ -78,7 +78,7 @@ def test_a_chain_of_cohorts_that_is_deeper_than_the_stack():
 @pytest.mark.parametrize("weights", [("1e9", "10n"), ("10n", "1e9")], ids=str)
 def test_weights_that_are_far_apart(weights):
     scene = borrower_and_owner(weights=weights)
-    ask_everything(scene)
+    assert "1e-08" in ask_everything(scene)["/fair-share"]
     row = scene.one("fair-share", name="borrower")
     assert pick(row, "weight share") == ((1e9, 1e-6) if weights[0] == "1e9" else (1e-8, 1e11))
 

@@ -24,4 +24,6 @@ def cell_text(row: Mapping[str, Any], name: str, unit: str | None) -> str:
         return duration(value)
     if unit == "ratio":
         return f"{value:.0%}"
+    if 0 < abs(value) < 0.001:
+        return f"{value:.2g}"  # Not as 0, which for a weight has a meaning of its own.
     return decimal(value)
