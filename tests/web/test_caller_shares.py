@@ -1,13 +1,17 @@
 """Downloads that are never read, in the whole application, beside other callers and scrapes."""
 
 import asyncio
+import tracemalloc
 from contextlib import asynccontextmanager
 
 import httpx
 import pytest
 
 from kueue_board.engine import Engine
+from kueue_board.forecast import Forecast
 from kueue_board.model import pacing
+from kueue_board.scope import EVERYTHING, ScopedState
+from kueue_board.tables.reply import ask
 from kueue_board.web import api, context, long_requests
 from kueue_board.web.app import create_app
 from kueue_board.web.auth import Open
@@ -107,6 +111,19 @@ def test_requests_that_waited_for_a_stream_select_no_rows_until_they_can_send_th
             assert len(started) <= 4
 
     asyncio.run(scenario(application(Open())))
+
+
+@pytest.mark.parametrize("output", ["json", "csv"])
+def test_a_paused_reply_holds_no_copy_of_its_chunk(output):
+    reply = ask(ScopedState(backlog(250).state, Forecast(), EVERYTHING), "workloads", [])
+    list(getattr(reply, output)())
+    chunks = getattr(reply, output)()
+    next(chunks)
+    tracemalloc.start()
+    chunk = next(chunks)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2 * len(chunk)
 
 
 def test_a_slot_goes_to_the_caller_with_the_fewest_and_is_not_lost_if_that_one_leaves():

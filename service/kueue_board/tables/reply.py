@@ -67,9 +67,7 @@ class Reply:
         yield b'{"meta":' + orjson.dumps(self.meta) + b',"rows":['
         separator = b""
         for items in self._chunks():
-            array = orjson.dumps(self._rows(items))
-            without_brackets = array[1:-1]
-            yield separator + without_brackets
+            yield separator + self._json_rows(items)
             separator = b","
         yield b"]}\n"
 
@@ -78,8 +76,16 @@ class Reply:
         header = [column.name for column in self.columns]
         yield _csv_lines([header])
         for items in self._chunks():
-            cells_by_column = [map(_csv_cell, self._values(column, items)) for column in self.columns]
-            yield _csv_lines(zip(*cells_by_column, strict=True))
+            yield self._csv_rows(items)
+
+    def _json_rows(self, items: Sequence[Any]) -> bytes:
+        """Return the rows without brackets. In the generator, these copies would stay while a slow reader reads."""
+        array = orjson.dumps(self._rows(items))
+        return array[1:-1]
+
+    def _csv_rows(self, items: Sequence[Any]) -> bytes:
+        cells_by_column = [map(_csv_cell, self._values(column, items)) for column in self.columns]
+        return _csv_lines(zip(*cells_by_column, strict=True))
 
     def _chunks(self) -> Iterator[Sequence[Any]]:
         # A Workload's row is known to be quick. Any other may take a prediction, so its chunks start small.
