@@ -124,6 +124,7 @@ def test_a_reader_that_has_stopped_is_dropped_and_a_slow_one_is_not(path, tls, m
 @pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
 def test_a_steady_reader_is_kept_though_it_frees_little_of_the_send_buffer(tls, monkeypatch, tmp_path):
     monkeypatch.setattr(connection, "STALLED_SECONDS", 0.6)
+    monkeypatch.setattr(connection, "_STALLED_SECONDS_IF_SCRAPES_WAIT", 0.6)
 
     async def scenario(site):
         with socket.socket() as plain:
