@@ -86,6 +86,7 @@ def every_screen(client, **options):
         edited = {f"what_if_{name}": quota[name] for name in ("cluster_queue", "flavor", "resource")}
         for value in ("0", "1Pi"):
             yield "capacity", Screen("capacity", client, **options, **edited, what_if_nominal_quota=value)
+        yield "capacity", Screen("capacity", client, **options, **edited, replay_quotas="0,1Pi")
     jobs = client.get("/v1/jobs").json().get("rows", [])
     for job in {job["reason"]: job for job in jobs}.values():
         yield "why", Screen("why", client, **options, namespace=job["namespace"], job=job["job"])

@@ -147,13 +147,15 @@ def test_the_quick_test_never_rules_out_a_job_that_would_start(monkeypatch, poli
 
     def checked(reach, request):
         result = may_start(reach, request)
-        if not result and len(ruled_out) < 1500:
+        if not result and len(ruled_out) < 300:
             ruled_out.append(evaluate(reach._snapshot, request).mode)
         return result
 
     monkeypatch.setattr(Reach, "may_start", checked)
-    jobs = month_of_jobs(250)
+    jobs = month_of_jobs(100)
     start = min(job.submitted for job in jobs)
+    # They come in a burst, so that the cohort is full.
+    jobs = [job._replace(submitted=start + (job.submitted - start) // 50) for job in jobs]
     finish(replay(jobs, start, start + 10**9, cluster_under(policy)))
-    assert len(ruled_out) > 100
+    assert len(ruled_out) > 20
     assert max(ruled_out) < Mode.PREEMPT

@@ -23,7 +23,7 @@ def starts(cluster):
     snapshot = tree.snapshot.recounted(holder.admitted for queue in queues for holder in queue.holders)
     simulation = Simulation(snapshot, queues, NOW, Known(), Random(0), {})
     returning = [arrival for queue in queues for arrival in queue.returning]
-    finish(simulation.play(returning, most_work=10_000))
+    finish(simulation.play(returning, budget=10_000))
     return {name: round(start, -1) for (_, name, _), start in simulation.starts.items()}
 
 

@@ -82,7 +82,7 @@ def starts_in_the_first_cycles(state):
     queues = finish(describe(state, tree, front=100))
     snapshot = tree.snapshot.recounted(holder.admitted for queue in queues for holder in queue.holders)
     simulation = Simulation(snapshot, queues, state.view.now, Endless(), Random(0), {})
-    finish(simulation.play([], most_work=10_000))
+    finish(simulation.play([], budget=10_000))
     return 0 in simulation.starts.values()
 
 

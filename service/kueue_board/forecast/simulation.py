@@ -55,13 +55,13 @@ class Simulation(Clock):
         self._just_admitted: dict[Admitted, Decision] = {}
         """Those admitted since the timelines last took note."""
 
-    def play(self, arrivals: Iterable[Arrival], most_work: int) -> Steps[None]:
+    def play(self, arrivals: Iterable[Arrival], budget: int) -> Steps[None]:
         """Run the clock until all that wait have started. With timelines to fill, go on until all have ended.
 
-        It stops sooner if no event is left, or if the computation exceeds `most_work`, in the units of a Budget. The
+        It stops sooner if no event is left, or if the computation exceeds `budget`, in the units of a Budget. The
         `arrivals` must be in order of time.
         """
-        self._budget_limit = most_work
+        self._budget_limit = budget
         yield from self._set_up()
         self._batching = _batching_for(len(self._queues), running=len(self._ends))
         yield from self._run(arrivals)
