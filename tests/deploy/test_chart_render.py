@@ -205,7 +205,7 @@ def test_the_secret_that_the_operator_reads_has_the_label_that_it_watches(mode):
     ("settings", "files"),
     [
         ({}, ["service"]),
-        ({"auth.mode": "kubernetes", "grafana.datasource.enabled": False}, ["service", "service-auth"]),
+        ({"auth.mode": "kubernetes", "grafana.datasource.enabled": False}, ["service", "service-auth", "callers"]),
         ({"rbac.scope": "cluster-queue-view"}, ["cluster-queue-view"]),
         ({"rbac.scope": "local-queue-view"}, ["local-queue-view"]),
         ({"rbac.scope": "namespaces"}, ["team-service"]),
@@ -219,6 +219,21 @@ def test_each_scope_grants_what_its_plain_manifest_does(settings, files):
 
     plain = Manifests("\n---\n".join((RBAC / f"{name}.yaml").read_text() for name in files))
     assert granted(render(settings, namespace="kueue-system")) == granted(plain)
+
+
+@pytest.mark.parametrize("role", ["admin", "user", "metrics"])
+def test_the_callers_roles_are_those_of_the_plain_manifest_and_bound_to_nobody(role):
+    manifests = render({"auth.mode": "kubernetes"})
+    made = manifests.one("ClusterRole", f"kueue-board:board:{role}")
+    plain = Manifests((RBAC / "callers.yaml").read_text()).one("ClusterRole", f"-{role}")
+    assert rights(made["rules"]) == rights(plain["rules"])
+    bindings = manifests.of_kind("RoleBinding", "ClusterRoleBinding")
+    assert made["metadata"]["name"] not in [binding["roleRef"]["name"] for binding in bindings]
+
+
+@pytest.mark.parametrize("settings", [{}, {"auth.mode": "kubernetes", "rbac.create": False}], ids=["token", "no-rbac"])
+def test_the_callers_roles_are_made_only_where_they_are_used(settings):
+    assert "kueue-board:board:user" not in render(settings).text
 
 
 def test_kueues_release_can_be_stated():

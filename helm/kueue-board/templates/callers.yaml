@@ -21,10 +21,10 @@ type: kubernetes.io/service-account-token
 {{- $grant := dict "root" $ "role" $caller "account" $account "accountNamespace" $namespace }}
 {{- if and $watched (eq $caller "grafana") }}
 {{- range $watched }}
-{{- include "kueue-board.grant" (merge (dict "rules" (get $rules "grafana-namespaced") "namespace" .) $grant) }}
+{{- include "kueue-board.grant" (merge (dict "rules" $rules.user "namespace" .) $grant) }}
 {{- end }}
 {{- else }}
-{{- include "kueue-board.grant" (merge (dict "rules" (get $rules $caller)) $grant) }}
+{{- include "kueue-board.grant" (merge (dict "rules" (ternary $rules.admin $rules.metrics (eq $caller "grafana"))) $grant) }}
 {{- end }}
 {{- end }}
 {{- end }}
