@@ -57,13 +57,18 @@ class _ChangePrinter:
     def __init__(self) -> None:
         self._reason: str | None = None
         self._warning: str | None = None
+        self._was_stale = False
 
     def print_reply(self, reply: JsonReply) -> None:
         row = reply["rows"][0]
         if row["reason"] != self._reason:
             self._reason = row["reason"]
             click.echo(one_line(f"{reply['meta']['as_of']} {row['reason']}: {row['summary']}", LONGEST_CELL))
-        self._warn(reply["meta"]["warning"])
+        # The sources fail and recover one by one, and one warning is enough for the whole outage.
+        is_stale = reply["meta"]["stale"]
+        if not (is_stale and self._was_stale):
+            self._warn(reply["meta"]["warning"])
+        self._was_stale = is_stale
 
     def print_outage(self, error: BoardError) -> None:
         self._warn(f"{str(error).rstrip('.')}. Still waiting.")
