@@ -55,7 +55,7 @@ def test_the_same_state_gives_the_same_answer_in_any_order(cluster):
     assert cluster.estimates() == first
 
 
-@pytest.mark.parametrize(("namesake", "basis"), [("train", Basis.SIMULATED), ("other", Basis.NO_HISTORY)])
+@pytest.mark.parametrize(("namesake", "basis"), [("train", Basis.SIMULATED), ("other", Basis.TIME_LIMITS)])
 def test_a_queue_without_history_learns_only_from_namesakes(cluster, namesake, basis):
     cluster.queue()
     cluster.running("train-0", since=-400, maximumExecutionTimeSeconds=5000)

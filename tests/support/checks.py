@@ -13,6 +13,7 @@ A case's input is the first of `folder/`, `snapshot.json.gz` and `objects.yaml` 
 import json
 from pathlib import Path
 
+from kueue_board.forecast import Forecaster
 from kueue_board.sources.files.documents import objects_in
 from tests.support.scenes import Scene
 
@@ -43,6 +44,8 @@ def case_scene(name: str, **options) -> Scene:
 def assert_check(scene: Scene, check: dict) -> None:
     assert set(check) <= {"table", "params", "where", "rows", *_ABOUT_A_ROW}, check
     asked = f"{check['table']} {check['params']}"
+    if any(column.startswith("eta_") for column in (*check.get("expect", ()), *check.get("at_most", ()))):
+        scene.forecast = Forecaster().complete(scene.state)
     where = check.get("where", {})
     rows = [row for row in scene.rows(check["table"], **check["params"]) if where.items() <= row.items()]
     if "rows" in check:

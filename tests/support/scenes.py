@@ -40,6 +40,7 @@ class Scene:
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")
         self.state = StateBuilder().analyse(self.store.view(parse_time(now)))
         self.record = Record()
+        self.forecast = Forecast()
 
     @classmethod
     def of(cls, recording, **options):
@@ -49,7 +50,7 @@ class Scene:
 
     def table(self, name, /, tenant=None, **parameters):
         scope = EVERYTHING if tenant is None else Scope(frozenset(tenant.split(",")))
-        scoped = ScopedState(self.state, Forecast(), scope, self.record)
+        scoped = ScopedState(self.state, self.forecast, scope, self.record)
         reply = ask(scoped, name, [(key, str(value)) for key, value in parameters.items()])
         return json.loads(b"".join(reply.json()))
 

@@ -14,7 +14,7 @@ from ..diagnosis.reasons.codes import NEVER_STARTS, Reason, Tone
 from ..model.errors import one_line
 from ..tables.catalog import TABLES
 from ..wording.cells import cell_text
-from ..wording.estimates import range_text
+from ..wording.estimates import bound_text, range_text
 from ..wording.units import counted
 from .rows import LONGEST_CELL, ReplyRow
 
@@ -120,6 +120,8 @@ def _start_text(row: ReplyRow) -> str | None:
     if row.get("eta_low_seconds") is not None:
         start = f"{range_text(row['eta_low_seconds'], row['eta_high_seconds'])} (80% range). {row['eta_basis']}"
         return start[0].upper() + start[1:]
+    if row.get("eta_high_seconds") is not None:
+        return f"{bound_text(row['eta_high_seconds']).capitalize()}. {row['eta_basis']}"
     if row["reason"] in NEVER_STARTS:
         return None  # The summary says that, and how certain it is.
     return row.get("eta_basis")

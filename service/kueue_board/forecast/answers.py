@@ -93,10 +93,13 @@ def _from_free_quota(request: Request, queue_forecast: QueueForecast) -> Estimat
     if timeline is None or fallback.made_at is None:
         return fallback
     try:
-        window = window_of(timeline.starts(request), timeline.samples, fallback.made_at)
+        starts = timeline.starts(request)
     except Exception:
         _log.exception("The start estimate of a dry run failed.")
         return FAILED
+    if fallback.basis is Basis.NO_HISTORY:
+        return fallback.bounded_by(starts[0]) if starts else fallback
+    window = window_of(starts, timeline.samples, fallback.made_at)
     if window:
         return fallback._replace(basis=Basis.SIMULATED, window=window)
     if queue_forecast.cut_short:
@@ -116,6 +119,8 @@ def _came_after_simulation(info: WorkloadInfo, queue_forecast: QueueForecast) ->
 
 def _from_now_on(estimate: Estimate, now: int) -> Estimate:
     """Move the instants that have passed to now, since a start that was expected by then is still to come."""
+    if estimate.latest is not None and estimate.latest < now:
+        return estimate._replace(latest=now)
     if estimate.window is None or estimate.window.low >= now:
         return estimate
     window = Window(*(max(instant, now) for instant in estimate.window))

@@ -23,6 +23,8 @@ class Basis(StrEnum):
     """What an estimate rests on, or why there is none."""
 
     SIMULATED = "Simulated"
+    TIME_LIMITS = "TimeLimits"
+    """Too few runs have finished, but time limits give a bound: `Estimate.latest`."""
     NOT_WAITING = "NotWaiting"
     OBSTACLE = "Obstacle"
     """Something other than quota stands in its way: `Estimate.obstacle`."""
@@ -64,6 +66,17 @@ class Estimate(NamedTuple):
     """How many of the queue's Workloads have an estimate, where the simulation stopped short of its end."""
     obstacle: Reason | None = None
     made_at: int | None = None
+    latest: int | None = None
+    """The latest start that time limits allow. Set exactly when the basis is TIME_LIMITS."""
+
+    @property
+    def far_end(self) -> int | None:
+        """The end of its range, or its bound."""
+        return self.window.high if self.window else self.latest
+
+    def bounded_by(self, seconds: float) -> "Estimate":
+        """Return it with a latest start, so many seconds after it was made."""
+        return self._replace(basis=Basis.TIME_LIMITS, latest=(self.made_at or 0) + math.ceil(seconds))
 
 
 def key_of(workload: Workload) -> WorkloadKey:

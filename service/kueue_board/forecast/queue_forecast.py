@@ -25,6 +25,7 @@ from .known_runs import KnownRuns
 from .run_times import RunTimeDraws, RunTimeModel
 from .scenario import Queue, describe, rooms_of
 from .simulation import Simulation
+from .time_limits import has_checks, limits_can_bound, play_to_limits
 
 _SAMPLE_COUNTS = range(9, 150, 10)
 """With these numbers of samples, the 10th, 50th and 90th percentiles are each one of them."""
@@ -72,18 +73,14 @@ def forecast_tree(
     most_runs = max(work // 200, _SMALLEST_RUN_SAMPLE)
     evidence = yield from gather(known, _local_queues(cluster, tree), traits, most_runs)
     if evidence is None:
-        return _without_estimates(tree, Basis.NO_HISTORY, now)
+        return (yield from _bounds_from_limits(cluster, tree, queues, work_per_sample, wanted))
     streams = yield from streams_of(cluster, queues)
     model = RunTimeModel(now)
     yield from model.fit(evidence.runs, evidence.known_since, traits)
 
     # 3. Play the futures.
-    holders = [holder.admitted for queue in queues for holder in queue.holders]
-    snapshot = tree.snapshot.recounted(holders).with_rooms(rooms_of(cluster, tree))
-    timelines = {}
-    for queue in queues:
-        if not wanted or queue.name in wanted:
-            timelines[queue.name] = FreeQuotaTimeline(queue, tree.tree)
+    snapshot = _snapshot_of(cluster, tree, queues)
+    timelines = _timelines_for(tree, queues, wanted)
     futures = _Futures(snapshot, queues, now, model, streams, timelines)
     yield from futures.play(work, work_per_sample)
 
@@ -92,6 +89,40 @@ def forecast_tree(
     for queue in queues:
         forecasts[queue.name] = yield from futures.forecast_of(queue, evidence.finished)
     return forecasts
+
+
+def _bounds_from_limits(
+    cluster: ClusterState, tree: TreeState, queues: Sequence[Queue], work: int, wanted: Collection[str] | None
+) -> Steps[dict[str, QueueForecast]]:
+    """Return the forecasts of a tree without history: a latest start for each Workload that time limits give one."""
+    now = cluster.view.now
+    if not limits_can_bound(cluster, queues):
+        return _without_estimates(tree, Basis.NO_HISTORY, now)
+    without_checks = [queue for queue in queues if not has_checks(cluster, queue)]
+    timelines = _timelines_for(tree, without_checks, wanted)
+    future = yield from play_to_limits(_snapshot_of(cluster, tree, queues), queues, now, timelines, work)
+
+    fallback = Estimate(Basis.NO_HISTORY, made_at=now)
+    forecasts = {}
+    for queue in queues:
+        requests = queue.line + [arrival.request for arrival in queue.returning]
+        keys = [request.subject.key for request in requests]
+        bounds = {key: fallback.bounded_by(future.starts[key]) for key in keys if key in future.starts}
+        some_unbounded = len(bounds) < len(keys) or queue.too_long or queue.blocked_at is not None
+        forecasts[queue.name] = QueueForecast(fallback, bounds, timelines.get(queue.name), some_unbounded)
+        yield
+    return forecasts
+
+
+def _snapshot_of(cluster: ClusterState, tree: TreeState, queues: Sequence[Queue]) -> CohortSnapshot:
+    holders = [holder.admitted for queue in queues for holder in queue.holders]
+    return tree.snapshot.recounted(holders).with_rooms(rooms_of(cluster, tree))
+
+
+def _timelines_for(
+    tree: TreeState, queues: Sequence[Queue], wanted: Collection[str] | None
+) -> dict[str, FreeQuotaTimeline]:
+    return {queue.name: FreeQuotaTimeline(queue, tree.tree) for queue in queues if not wanted or queue.name in wanted}
 
 
 def _is_fully_known(cluster: ClusterState, tree: TreeState) -> bool:

@@ -29,6 +29,11 @@ def basis_text(estimate: Estimate) -> str | None:
 def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | None) -> str | None:
     if basis is Basis.SIMULATED:
         return f"Simulated from {counted(runs, 'finished run')}."
+    if basis is Basis.TIME_LIMITS:
+        return (
+            "This is a bound from time limits alone, since too few runs have finished. "
+            "It starts later only if another Job overtakes it or Pods are slow to stop."
+        )
     if basis is Basis.BEYOND_FRONT:
         coverage = f" It covers {counted(front, 'Workload')} of this queue." if front else ""
         return f"No estimate: its start is further ahead than the simulation reaches.{coverage}"
@@ -61,6 +66,13 @@ def range_text(low: float, high: float) -> str:
     if earliest <= 0:
         return f"within {latest} {unit}"
     return f"in {earliest} to {max(latest, earliest + 1)} {unit}"
+
+
+def bound_text(seconds: float) -> str:
+    """Return a latest start as `within 9 min at the latest`."""
+    if seconds <= 0:
+        return range_text(0, 0)
+    return f"{range_text(0, seconds)} at the latest"
 
 
 def _range_unit(seconds: float) -> str:

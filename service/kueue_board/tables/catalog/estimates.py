@@ -40,8 +40,8 @@ def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence
         column(
             "eta_high_seconds",
             "number",
-            "Far end of the 80% range of that time.",
-            _seconds_to("high"),
+            "Far end of the 80% range of that time. Alone, it is the latest start that time limits allow.",
+            _seconds_to_far_end,
             label="Starts in, to",
         ),
         column("estimated_start", "time", "The median, as a time.", _median_starts),
@@ -65,6 +65,11 @@ def _seconds_to(quantile: str) -> _Reader:
         return [time_of(estimate.window) - now if estimate.window else None for estimate in estimates]
 
     return read
+
+
+def _seconds_to_far_end(estimates: Sequence[Estimate], now: int) -> list[int | None]:
+    far_ends = (estimate.far_end for estimate in estimates)
+    return [None if far_end is None else far_end - now for far_end in far_ends]
 
 
 def _median_starts(estimates: Sequence[Estimate], _now: int) -> list[int | None]:

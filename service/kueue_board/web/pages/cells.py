@@ -6,7 +6,7 @@ from ...diagnosis.reasons.codes import Tone
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from ...wording.cells import cell_text
-from ...wording.estimates import range_text
+from ...wording.estimates import bound_text, range_text
 from ...wording.units import decimal
 from .bars import GAUGES, Bar, gauge
 from .context import Answer
@@ -91,6 +91,8 @@ def _null_cell(table: str, row: Row, name: str) -> Cell:
         workload = row["name"] if TABLES[table].lists_workloads else row.get("workload")
         if workload:
             return Cell([Part(workload, link_for(table, row, name, workload))])
+    if name == ESTIMATE and row.get("eta_high_seconds") is not None:
+        return Cell([Part(bound_text(row["eta_high_seconds"]))])
     if name == "blocker":
         return Cell([Part(f"{row['count']:,} in other namespaces")], "muted")
     if name in ("borrowing_limit", "lending_limit") and row["nominal"] is not None:
