@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..diagnosis.why.explanation import Explanation
+from ..diagnosis.why.safety import limit_at
+from ..history.similar_runs import SimilarRuns
 from ..model.owner_kinds import OwnerObject
 from ..model.workload import Workload
 from ..scope import ScopedState
@@ -23,6 +25,16 @@ class ScopedExplanation(Explanation):
     scoped: ScopedState
     worded: dict[int, Words] = field(default_factory=dict)
     """By the finding's `id`. Each is worded once, though several columns show it."""
+    similar_runs: SimilarRuns | None = None
+    """Set from the record, for a Job that has quota or would get it."""
+
+    @property
+    def likely_end(self) -> int | None:
+        """Return when it will likely finish, which is no later than its time limit."""
+        end = self.similar_runs.likely_end if self.similar_runs else None
+        if end is None:
+            return None
+        return min(end, limit_at(self.info) or end)
 
     @property
     def queue_name(self) -> str:

@@ -13,6 +13,7 @@ from .phrases import Sentence
 from .pod_sets import with_pod_sets
 from .preemption import last_preemption_note
 from .room import resource_quota_action, resource_quota_note, room_action, room_note
+from .safety import safety_note, with_safety_advice
 from .stuck import with_stuck
 
 SENTENCES: dict[Cause, Sentence] = {
@@ -47,10 +48,10 @@ def summary_of(job: ScopedExplanation) -> str:
     """Return why the Job waits, or that it does not."""
     summary = words_for(job, job.findings[0]).summary
     summary += room_note(job) + resource_quota_note(job)
-    return summary + hidden_nodes_note(job) + last_preemption_note(job)
+    return summary + hidden_nodes_note(job) + last_preemption_note(job) + safety_note(job)
 
 
 def action_of(job: ScopedExplanation) -> str:
     """Return what to do next, followed by the changes that would start the Job now."""
     action = room_action(job) or resource_quota_action(job) or words_for(job, job.findings[0]).action
-    return action + offers(job)
+    return with_safety_advice(job, action) + offers(job)

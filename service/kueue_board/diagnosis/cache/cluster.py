@@ -14,6 +14,7 @@ from ..reasons.evidence import FlavorNodes, Setup
 from ..reasons.fit import QueueQuota
 from ..reasons.health import KueueHealth
 from .cluster_queue import NextCycle, QueueState
+from .exposure import UNKNOWN_EXPOSURE, Exposure, QueueExposure, TreeExposure
 from .health import NamespaceSigns
 from .namespace import NamespaceState, inputs_of
 from .suitable_nodes import NodeIndex
@@ -68,6 +69,7 @@ class ClusterState:
     health_signs: dict[str, NamespaceSigns] = field(default_factory=dict)
     """By namespace."""
     _snapshots: dict[TreeState, CohortSnapshot] = field(default_factory=dict)
+    _exposures: dict[TreeState, TreeExposure] = field(default_factory=dict)
 
     def namespace(self, name: str) -> NamespaceState:
         """Return a namespace's state, which is empty if the namespace has nothing of Kueue's."""
@@ -120,6 +122,20 @@ class ClusterState:
         queues = [self.queues[name].members for name in tree.quota]
         # Kueue preempts nothing in a queue that is stopped or inactive.
         return snapshot.with_admitted(chain.from_iterable(queue.admitted for queue in queues if not queue.faults))
+
+    def queue_exposure(self, queue: str) -> QueueExposure:
+        """Return what threatens the Workloads of a ClusterQueue that can be read."""
+        tree = self.tree_of[queue]
+        if tree not in self._exposures:
+            self._exposures[tree] = TreeExposure(self.view, tree.snapshot, self.queues)
+        return self._exposures[tree].of_queue(queue)
+
+    def exposure(self, info: WorkloadInfo) -> Exposure:
+        """Return who could have a Workload preempted. All is unknown unless it has quota."""
+        queue = info.cluster_queue
+        if not info.workload.has_quota or queue is None or queue not in self.tree_of:
+            return UNKNOWN_EXPOSURE
+        return self.queue_exposure(queue).by_workload.get(info, UNKNOWN_EXPOSURE)
 
     @cached_property
     def evicted_for(self) -> Mapping[str | None, list[WorkloadInfo]]:

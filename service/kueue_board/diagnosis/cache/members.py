@@ -303,6 +303,23 @@ class QueueMembers:
         return smallest or {}
 
     @cached_property
+    def oldest_waiting(self) -> Mapping[int, float]:
+        """For each priority in the line, since when its oldest Workload has been queued."""
+        oldest: dict[int, float] = {}
+        for order in map(self.line.order, self.line):
+            priority = -order.negative_priority
+            oldest[priority] = min(order.queued_at, oldest.get(priority, order.queued_at))
+        return oldest
+
+    @cached_property
+    def highest_priority(self) -> int:
+        """The highest priority in the line, and at least that of a Job without a class."""
+        if self.inputs.usage_order:
+            return max([0, *self.oldest_waiting])
+        head = self.line.head
+        return max(0, -self.line.order(head).negative_priority) if head else 0
+
+    @cached_property
     def last_release(self) -> int:
         """When one of its Workloads last gave quota back, as far as they tell; 0 if none has."""
         times = (info.workload.since("Finished") or info.workload.since("Evicted") or 0 for info in self.infos)

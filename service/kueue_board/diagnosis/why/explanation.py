@@ -45,6 +45,7 @@ from .room import (
     lack_of_nodes,
     runs_elsewhere,
 )
+from .safety import Safety, safety_of
 from .since import reason_since
 
 _ABOUT_QUOTA = (
@@ -260,6 +261,13 @@ class Explanation:
         options = self.evidence.options.least
         flavors = nearest_assignment(options, self.queue.quota)
         return Decision(Mode.NO_FIT, options, flavors) if all(flavors) else None
+
+    @cached_property
+    def safety(self) -> Safety | None:
+        """Return how safe it is from preemption, if it has quota or is a dry run that would get it."""
+        if self.subject.info is None:
+            return None
+        return safety_of(self.cluster, self.info, None if self.info.submitted else self.prediction)
 
     # Its request beside the quota
 

@@ -23,6 +23,7 @@ from ...wording.explanation import ScopedExplanation
 from ...wording.units import listing
 from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
+from . import safety
 from .estimates import estimate_columns
 from .verdict import SUBJECT, VERDICT, needs_options
 from .why import explanation_is_visible
@@ -100,7 +101,9 @@ def _try_queues(
         jobs.append(ScopedExplanation(cluster, subject, findings, scoped, budget=budget))
         yield
     # Ranking reads every prediction, so they spend the budget in this order, whatever is asked later.
-    return (yield from sorted_in_steps(jobs, lambda job: _rank(job, scoped)))
+    ranked = yield from sorted_in_steps(jobs, lambda job: _rank(job, scoped))
+    yield from safety.read_similar_runs(ranked)
+    return ranked
 
 
 class _Rank(NamedTuple):
@@ -188,6 +191,7 @@ TABLES = (
             ),
             *VERDICT,
             _column.number("ahead", "How many waiting Workloads Kueue would put before it.", _ahead),
+            *safety.JOB_COLUMNS,
             *estimate_columns(_estimates),
         ),
         items=InSteps(dry_runs),

@@ -27,6 +27,7 @@ from ...wording.units import near_names
 from ..declare import REASON_DISPLAY, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
 from ..deleted_jobs import find_deleted
 from ..past import namespaces_asked
+from . import safety
 from .estimates import estimate_columns
 from .verdict import ACTION, FIGURES, SUBJECT, VERDICT, amount_column, from_workload, needs_options
 from .workloads import NEEDS, USES, WORKLOADS
@@ -57,7 +58,9 @@ def find_explanation(scoped: ScopedState, query: Query) -> Steps[ScopedExplanati
         if name and any(finding.reason is Reason.NOT_FOUND for finding in findings):
             deleted = yield from find_deleted(scoped, question, namespaces_asked(scoped, query))
             subject, findings = deleted or (subject, findings)
-        return ScopedExplanation(scoped.cluster, subject, findings, scoped)
+        job = ScopedExplanation(scoped.cluster, subject, findings, scoped)
+        yield from safety.read_similar_runs([job])
+        return job
 
     return scoped.memo.get(("explanation", scoped.scope, question), explain)
 
@@ -161,6 +164,8 @@ _WHY = _table_about_a_job(
         *from_workload("status", "position_in_cluster_queue", "position_in_local_queue", "wait_seconds"),
         *from_workload("evicted_reason", "preempted_by", "preempted_by_namespace", "preempted_at"),
         *from_workload("preemption_cause", "kueue_reason", "message"),
+        *safety.JOB_COLUMNS,
+        *safety.RUNNING_JOB_COLUMNS,
         *estimate_columns(_estimates),
         _why.text(
             "did_you_mean",

@@ -18,6 +18,7 @@ from ...model.workload import Workload
 from ...scope import ScopedState
 from ..declare import REASON_DISPLAY, Column, Columns, Link, Query, Table, joined, stored
 from ..select import reachable_queues
+from . import safety
 from .cohort_tree import COHORT_TREE, queue_names
 from .estimates import estimate_columns
 
@@ -301,6 +302,7 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         "It has not finished, waiting will not help, and a person must act.",
         lambda info, scoped: is_stuck(scoped.cluster, info),
     ),
+    *safety.WORKLOAD_COLUMNS,
     *estimate_columns(lambda infos, scoped: scoped.estimates(infos)),
 )
 
