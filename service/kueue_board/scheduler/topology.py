@@ -252,13 +252,22 @@ class TopologyRoom:
         """Put the leader in the first leaf that leaves room for the workers, in the same required domain."""
         level = self.topology.required_level(workers.spec)
         counts = self.counts(workers).copy()
+        self._leaves_seen += len(self.topology.leaves) // 4
         without_leader = self._capacities(workers, counts)
         taken = {resource: amount * leader.pods for resource, amount in kind_of_pod(leader).requests}
+        worker = kind_of_pod(workers)
+        free = [self.free[resource] for resource, _ in worker.requests if resource in self.free]
+        tried = set()
         most_workers = 0
         for leaf, fitting_leaders in enumerate(self.counts(leader).totals[-1]):
             domain = None if level is None else self.topology.domain_of[level][leaf]
             if not fitting_leaders or without_leader[domain] <= most_workers:
                 continue
+            # Without slices, these alone decide how many workers the leader displaces. Most leaves are alike.
+            traits = (without_leader[domain], counts.totals[-1][leaf], *[amounts[leaf] for amounts in free])
+            if traits in tried and not worker.slices:
+                continue
+            tried.add(traits)
             self._leaves_seen += 1
             counts.update(self.free, leaf, taken)
             most_workers = max(most_workers, self._capacity(workers, counts, level, domain))
