@@ -49,3 +49,16 @@ def test_empty_input_does_not_pass():
     """As when the command in front of it in a pipe has failed."""
     done = run_cli("check", "-f", "-", input="")
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+
+
+@pytest.mark.parametrize(
+    ("release", "field", "code"), [("0.19.3", "brandNew", 1), ("0.20", "brandNew", 0), ("0.20", "stopPolicyy", 1)]
+)
+def test_a_field_that_a_newer_release_may_have_is_no_error(tmp_path, release, field, code):
+    path = tmp_path / "queues.yaml"
+    queue = {**local_queue(**{field: "x"}), "metadata": {"name": "lq", "namespace": "team"}}
+    path.write_text(manifests(queue))
+    checked = run_cli("check", "-f", path, "--kueue-version", release)
+    assert (checked.returncode, f"spec.{field} is not a field" in checked.stdout) == (code, True)
+    tried = run_cli("what-if", "-n", "team", "-f", path, "--from-file", EXAMPLE, "--kueue-version", release)
+    assert (tried.returncode != 0, f"spec.{field}" in tried.stderr) == (bool(code), True)

@@ -99,3 +99,10 @@ def test_the_clusters_priority_classes_are_used(ask):
         reply = ask("Job", {"template": {"spec": {**POD["spec"], "priorityClassName": name}}}, cluster=[high])
         assert reply["rows"][0]["reason"] == reason
         assert "PriorityClass" not in (reply["meta"]["warning"] or "")
+
+
+@pytest.mark.parametrize(("release", "cpu"), [("0.17.5", 0.1), ("0.17.6", 0.2), ("0.18.1", 0.1), ("0.18.2", 0.2)])
+def test_rays_redis_cleanup_is_counted_by_release(ask, release, cpu):
+    head = {"spec": {"containers": [{"resources": {"requests": {"cpu": "100m"}}}]}}
+    spec = {"headGroupSpec": {"template": head}, "gcsFaultToleranceOptions": {}}
+    assert ask("RayCluster", spec, release)["rows"][0]["cpu"] == cpu

@@ -41,14 +41,27 @@ class Rule(IntEnum):
     NAMESPACE_SELECTOR_ALWAYS_RESPECTED = "0.15.0", "ManagedJobsNamespaceSelectorAlwaysRespected"
     DEFAULT_WORKLOAD_PRIORITY_CLASS = "0.20.0", "WorkloadPriorityClassDefaulting"
     ELASTIC_JOBS = "0.18.0", "ElasticJobsViaWorkloadSlices"
-    EIGHTEEN_POD_SETS = "0.19.0"
     RAY_AUTOSCALER_COUNTED = "0.19.0"
     RAY_SIDECAR_SUBMITTER_COUNTED = "0.17.7 0.18.3"
+    RAY_REDIS_CLEANUP_COUNTED = "0.17.6 0.18.2"
     TRAINER_MERGES_RESOURCES = "0.20.0"
     LIMIT_BEFORE_LIMIT_RANGE_DEFAULT = "0.19.3"
     EXCLUDED_RESOURCE_FEEDS_TRANSFORMATION = "0.20.0"
     POD_REQUESTS_AT_LEAST_CONTAINERS = "0.20.0"
     DRA_EXTENDED_RESOURCES = "0.19.0", "KueueDRAIntegrationExtendedResource"
+
+    # What Kueue's webhooks refuse.
+    TEN_POD_SETS = "0.18.0"
+    EIGHTEEN_POD_SETS = "0.19.0"
+    ELASTIC_RAY_JOBS = "0.14.7 0.15.2"
+    ELASTIC_KINDS_CHECKED = "0.18.0"
+    ELASTIC_TOPOLOGY_CHECKED = "0.17.0"
+    TOPOLOGY_CHECKED_ONLY_IF_ON = "0.13.0"
+    UNCONSTRAINED_VALUE_CHECKED = "0.13.0"
+    POD_SET_GROUPS_CHECKED = "0.14.2"
+    SLICE_LAYERS_CHECKED = "0.17.0"
+    SLICE_LAYERS = "0.19.0", "TASMultiLayerTopology"
+    RAY_SERVICE_UPGRADE_CHECKED = "0.20.0", "RayServiceValidateUpgradeStrategy"
 
     # Flavors.
     PARTIAL_ADMISSION = _ALWAYS, "PartialAdmission"
@@ -79,6 +92,8 @@ class Rule(IntEnum):
 
     # The order of Workloads, and the cycle.
     PRIORITY_BOOST = _NEVER, "PriorityBoost"
+    PRIORITY_CLASS_VALUE_REACHES_WORKLOADS = "0.15.3"
+    """Before, a Workload keeps the value that its WorkloadPriorityClass had when it was created."""
     HEADS_ORDERED_BY_PRIORITY = _ALWAYS, "PrioritySortingWithinCohort"
     FAIR_ORDER_NON_BORROWING_FIRST = "0.15.5 0.16.2", "FairSharingPrioritizeNonBorrowing"
     FAIR_ORDER_BORROWING_BY_LEVEL = "0.15.8 0.16.5"

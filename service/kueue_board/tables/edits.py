@@ -7,11 +7,12 @@ import orjson
 
 from ..diagnosis.admin.edited_state import EDITABLE, Edit
 from ..model import kinds
-from ..model.api_schema import newer_fields, refusal_message, refusals
+from ..model.api_schema import may_exist_in, newer_fields, refusal_message, refusals
 from ..model.errors import MalformedError, excerpt, one_line
 from ..model.fields import Json, child, children, text
 from ..model.quantity import parse_amount
 from ..model.queues import ClusterQueue, Cohort, FlavorResource, LocalQueue
+from ..model.release import Release
 from ..model.store import Store
 from ..model.view import EVERYWHERE, View
 from ..wording.units import did_you_mean, listing
@@ -59,7 +60,7 @@ def change_from(arguments: Mapping[str, str], view: View) -> Change:
     other_parameters = sorted(arguments.keys() - {"objects", "prune"})
     if other_parameters:
         raise BadQueryError(f"give either objects or {other_parameters[0]}, not both")
-    change = _change_of_objects(arguments["objects"])
+    change = _change_of_objects(arguments["objects"], view.release)
     notes = list(change.notes)
     for edit in change.edits:
         notes += _immutable_fields(edit, view)
@@ -67,19 +68,19 @@ def change_from(arguments: Mapping[str, str], view: View) -> Change:
     return Change(change.edits + deletions, change.left_out, notes)
 
 
-def _change_of_objects(given: str) -> Change:
+def _change_of_objects(given: str, release: Release) -> Change:
     """Return an edit for each object of a JSON array whose kind can be tried."""
     edits: list[Edit] = []
     other_kinds: dict[str, None] = {}
     other_fields: dict[str, None] = {}
     try:
         for item in children({"objects": orjson.loads(given)}, "objects"):
-            _raise_if_refused(item)
+            undeclared = _undeclared_fields(item, release)
             kind = kinds.kind_of(item)
             if kind is not None and kind in EDITABLE:
                 edits.append(_object_edit(kind, item))
                 other_fields |= {field: None for field in _UNMODELLED_FIELDS if field in child(item, "spec")}
-                other_fields |= dict.fromkeys(newer_fields(item))
+                other_fields |= dict.fromkeys(undeclared)
             else:
                 other_kinds[text(item, "kind") or "(no kind)"] = None
     except orjson.JSONDecodeError as error:
@@ -99,11 +100,16 @@ def _change_of_objects(given: str) -> Change:
     return Change(edits, [*other_kinds, *other_fields], notes)
 
 
-def _raise_if_refused(item: Json) -> None:
-    """Raise if the API server would refuse the object, since the answer would be about another than was meant."""
+def _undeclared_fields(item: Json, release: Release) -> list[str]:
+    """Return the fields that only a newer release may have.
+
+    Raise if the API server would refuse the object, since the answer would be about another than was meant.
+    """
     found = refusals({"apiVersion": f"{kinds.KUEUE_GROUP}/{kinds.VERSIONS[0]}", **item})
-    if found:
-        raise MalformedError(refusal_message(item, found))
+    certain = [refusal for refusal in found if not may_exist_in(release, refusal)]
+    if certain:
+        raise MalformedError(refusal_message(item, certain))
+    return newer_fields(item) + [refusal.field for refusal in found]
 
 
 def _deletions(edits: Sequence[Edit], view: View) -> list[Edit]:

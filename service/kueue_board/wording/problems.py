@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..diagnosis.admin.problems.codes import Problem, ProblemCode, QuotaFact
+from ..model.api_schema import DECLARED_RELEASE, may_exist_in
 from ..scope import ScopedState
 from .explanation import Words
 from .health import kueue_not_working
@@ -93,13 +94,18 @@ def _unreadable(problem: Problem, _: ScopedState) -> Words:
     return Words(f"{_object(problem)} cannot be read: {_with_full_stop(problem.quote)}", "Correct the value.")
 
 
-def _invalid_spec(problem: Problem, _: ScopedState) -> Words:
+def _invalid_spec(problem: Problem, scoped: ScopedState) -> Words:
     if problem.refusal:
         fault = f"{problem.refusal.field} {problem.refusal.fault}"
         if problem.severity == "error":
             return Words(f"The API server would refuse {_object(problem)}: {fault}.", problem.refusal.action)
+        if may_exist_in(scoped.view.release, problem.refusal):
+            return Words(
+                f"In {_object(problem)}, {fault} in Kueue {DECLARED_RELEASE}, the newest whose fields are known.",
+                f"If Kueue {scoped.view.release} has it, leave it. Otherwise: {problem.refusal.action}",
+            )
         return Words(
-            f"{_object(problem)} was saved from a cluster, but in Kueue 0.19 {fault}.",
+            f"{_object(problem)} was saved from a cluster, but in Kueue {DECLARED_RELEASE} {fault}.",
             f"{problem.refusal.action} If it has not been edited, its release of Kueue allows that.",
         )
     template, action = _INVALID_SPECS[problem.cause]

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ...model.api_schema import refusal_message, refusals, was_stored
+from ...model.api_schema import Refusal, refusal_message, refusals, was_stored
 from ...model.errors import MalformedError, excerpt, one_line
 from ...model.fields import Json, child
 from ...model.kinds import KUEUE_GROUP
@@ -35,7 +35,7 @@ def _objects_of(path: Path, names: GeneratedNames, default_namespace: str) -> li
         if item["kind"].endswith("List"):
             return
         item = names.named(item)
-        found = refusals(item)
+        found = [refusal for refusal in refusals(item) if not _depends_on_release(refusal)]
         if found:
             raise MalformedError(refusal_message(item, found))
         definitions.see(item, file)
@@ -51,6 +51,11 @@ def _objects_of(path: Path, names: GeneratedNames, default_namespace: str) -> li
             "give the files of one cluster, rendered"
         )
     return objects
+
+
+def _depends_on_release(refusal: Refusal) -> bool:
+    """Return whether it is of an unknown field that is sent on, for the table to judge by the cluster's release."""
+    return refusal.cause == "unknown_field" and refusal.field.startswith("spec.")
 
 
 def _reduced(item: Json, default_namespace: str) -> Json:

@@ -49,7 +49,7 @@ def _head_template(item: Json, cluster_spec: Json, rules: Rules) -> Json:
     containers = list(children(at(template, "spec"), "containers"))
     if not containers:
         return template
-    if _is_fault_tolerant(item, cluster_spec):
+    if _is_fault_tolerant(item, cluster_spec) and Rule.RAY_REDIS_CLEANUP_COUNTED in rules:
         containers[0] = _with_room_for_cleanup(containers[0])
     if flag(cluster_spec, "enableInTreeAutoscaling") and Rule.RAY_AUTOSCALER_COUNTED in rules:
         resources = at(cluster_spec, "autoscalerOptions").get("resources", _AUTOSCALER)

@@ -11,7 +11,6 @@ from ...scheduler.rules import Rule, Rules, rules_of
 from .codes import Cause, Finding
 from .evidence import NamespaceContext
 from .managed import FRAMEWORKS, QUEUED_AS_PODS, leaves_out_namespace, manages_kind
-from .webhook_rules import possible_webhook_rules
 from .webhooks import Submission, webhook_refusal
 
 DEPENDS_ON_DEFAULT_CLASS = Finding(Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN)
@@ -25,7 +24,7 @@ def refused_submission(view: View, context: NamespaceContext, job: Submission) -
     rules = rules_of(view.release, view.config)
     return (
         _unmanaged(view, context, job.kind, rules)
-        or webhook_refusal(job, possible_webhook_rules(view))
+        or webhook_refusal(job, (rules, *rules.alternatives))
         or _priority_class_fault(view, job)
         or _fractional_request(job.shape)
         or next(_runtime_class_faults(view, job.shape), None)

@@ -18,9 +18,8 @@ from ...model.pod_set import (
     PodSet,
     Shape,
 )
-from ...scheduler.rules import Rule
+from ...scheduler.rules import Rule, Rules
 from .codes import Cause, Finding
-from .webhook_rules import WebhookRule, WebhookRules
 
 Annotations = Mapping[str, str]
 _RAY_KINDS = ("RayCluster", "RayJob", "RayService")
@@ -76,7 +75,7 @@ class Submission(NamedTuple):
     """Those of each pod set's template."""
 
 
-def webhook_refusal(job: Submission, possible_rules: Sequence[WebhookRules]) -> Finding | None:
+def webhook_refusal(job: Submission, possible_rules: Sequence[Rules]) -> Finding | None:
     """Return the first thing that Kueue refuses. It is uncertain if only some of the possible releases do."""
     verdicts = [next(_refusals(job, rules), None) for rules in possible_rules]
     refusal = next((verdict for verdict in verdicts if verdict), None)
@@ -89,14 +88,14 @@ def _refused(refusal: Refusal, *facts: object) -> Finding:
     return Finding(Cause.WEBHOOK_REFUSES, tuple(map(str, facts)), stated=refusal)
 
 
-def _refusals(job: Submission, rules: WebhookRules) -> Iterator[Finding]:
+def _refusals(job: Submission, rules: Rules) -> Iterator[Finding]:
     if job.fields and job.kind != "Workload":
         yield from _of_labels_and_annotations(job, job.fields)
         yield from _of_elastic_jobs(job, job.fields, rules)
         if job.kind in _RAY_KINDS:
             yield from _of_ray(job, job.fields, rules)
     yield from _of_workload(job.shape.pod_sets, rules)
-    checks_topology = Rule.TOPOLOGY in rules or WebhookRule.TOPOLOGY_CHECKED_ONLY_IF_ON not in rules
+    checks_topology = Rule.TOPOLOGY in rules or Rule.TOPOLOGY_CHECKED_ONLY_IF_ON not in rules
     if checks_topology and job.kind != "Workload":
         yield from _of_topology(job, rules)
 
@@ -106,7 +105,7 @@ def _number(text: str) -> int:
     return int(text) if re.fullmatch(r"[+-]?[0-9]{1,10}", text) else 0
 
 
-def _of_workload(pod_sets: Sequence[PodSet], rules: WebhookRules) -> Iterator[Finding]:
+def _of_workload(pod_sets: Sequence[PodSet], rules: Rules) -> Iterator[Finding]:
     most = _most_pod_sets(rules)
     if len(pod_sets) > most:
         yield _refused(Refusal.TOO_MANY_POD_SETS, len(pod_sets), most)
@@ -121,10 +120,10 @@ def _of_workload(pod_sets: Sequence[PodSet], rules: WebhookRules) -> Iterator[Fi
         yield _refused(Refusal.SEVERAL_MIN_COUNTS)
 
 
-def _most_pod_sets(rules: WebhookRules) -> int:
+def _most_pod_sets(rules: Rules) -> int:
     if Rule.EIGHTEEN_POD_SETS in rules:
         return 18
-    return 10 if WebhookRule.TEN_POD_SETS in rules else 8
+    return 10 if Rule.TEN_POD_SETS in rules else 8
 
 
 def _of_labels_and_annotations(job: Submission, fields: JobFields) -> Iterator[Finding]:
@@ -144,45 +143,45 @@ def _of_labels_and_annotations(job: Submission, fields: JobFields) -> Iterator[F
             yield _refused(Refusal.SYNCED_COMPLETIONS)
 
 
-def _of_elastic_jobs(job: Submission, fields: JobFields, rules: WebhookRules) -> Iterator[Finding]:
+def _of_elastic_jobs(job: Submission, fields: JobFields, rules: Rules) -> Iterator[Finding]:
     if not fields.elastic or Rule.ELASTIC_JOBS not in rules:
         return
-    if job.kind and job.kind not in _ELASTIC_KINDS and WebhookRule.ELASTIC_KINDS_CHECKED in rules:
+    if job.kind and job.kind not in _ELASTIC_KINDS and Rule.ELASTIC_KINDS_CHECKED in rules:
         yield _refused(Refusal.KIND_NOT_ELASTIC, job.kind)
     if job.kind != "Job":
         return
     if fields.min_parallelism is not None:
         yield _refused(Refusal.ELASTIC_AND_PARTIAL)
     request = job.shape.pod_sets[0].topology
-    if request and request.level and Rule.TOPOLOGY in rules and WebhookRule.ELASTIC_TOPOLOGY_CHECKED in rules:
+    if request and request.level and Rule.TOPOLOGY in rules and Rule.ELASTIC_TOPOLOGY_CHECKED in rules:
         yield _refused(Refusal.ELASTIC_AND_TOPOLOGY)
 
 
-def _of_ray(job: Submission, fields: JobFields, rules: WebhookRules) -> Iterator[Finding]:
+def _of_ray(job: Submission, fields: JobFields, rules: Rules) -> Iterator[Finding]:
     if job.kind == "RayJob" and not fields.shuts_cluster_down:
         yield _refused(Refusal.RAY_CLUSTER_KEPT)
 
-    may_be_elastic = Rule.ELASTIC_JOBS in rules and (job.kind != "RayJob" or WebhookRule.ELASTIC_RAY_JOBS in rules)
+    may_be_elastic = Rule.ELASTIC_JOBS in rules and (job.kind != "RayJob" or Rule.ELASTIC_RAY_JOBS in rules)
     is_elastic = fields.elastic and may_be_elastic
     if fields.autoscales and not is_elastic:
         yield _refused(Refusal.RAY_AUTOSCALING if may_be_elastic else Refusal.RAY_AUTOSCALING_UNSUPPORTED)
-    checks_upgrades = job.kind == "RayService" and WebhookRule.RAY_SERVICE_UPGRADE_CHECKED in rules
+    checks_upgrades = job.kind == "RayService" and Rule.RAY_SERVICE_UPGRADE_CHECKED in rules
     if checks_upgrades and fields.upgrades_to_new_cluster and not is_elastic:
         yield _refused(Refusal.RAY_UPGRADE)
     if any(pod_set.name == "head" for pod_set in job.shape.pod_sets[1:]):
         yield _refused(Refusal.RAY_GROUP_NAMED_HEAD)
 
 
-def _of_topology(job: Submission, rules: WebhookRules) -> Iterator[Finding]:
+def _of_topology(job: Submission, rules: Rules) -> Iterator[Finding]:
     groups: dict[str, list[PodSet]] = {}
     for pod_set, annotations in zip(job.shape.pod_sets, job.annotations, strict=False):
         yield from _of_levels(pod_set, annotations, rules)
         if Rule.TOPOLOGY_SLICES_AND_GROUPS not in rules:
             continue
         yield from _of_slices(pod_set, annotations, job.kind)
-        if SLICE_CONSTRAINTS in annotations and WebhookRule.SLICE_LAYERS_CHECKED in rules:
+        if SLICE_CONSTRAINTS in annotations and Rule.SLICE_LAYERS_CHECKED in rules:
             yield from _of_slice_layers(pod_set, annotations, job.kind, rules)
-        if GROUP_NAME in annotations and WebhookRule.POD_SET_GROUPS_CHECKED in rules:
+        if GROUP_NAME in annotations and Rule.POD_SET_GROUPS_CHECKED in rules:
             yield from _of_group_member(pod_set, annotations, rules)
             groups.setdefault(annotations[GROUP_NAME], []).append(pod_set)
 
@@ -192,7 +191,7 @@ def _of_topology(job: Submission, rules: WebhookRules) -> Iterator[Finding]:
                 yield _refused(Refusal.GROUP_NOT_A_PAIR, name)
 
 
-def _of_levels(pod_set: PodSet, annotations: Annotations, rules: WebhookRules) -> Iterator[Finding]:
+def _of_levels(pod_set: PodSet, annotations: Annotations, rules: Rules) -> Iterator[Finding]:
     modes = [key for key in (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY) if key in annotations]
     if len(modes) > 1:
         yield _refused(Refusal.SEVERAL_TOPOLOGY_MODES, pod_set.name, *modes)
@@ -200,7 +199,7 @@ def _of_levels(pod_set: PodSet, annotations: Annotations, rules: WebhookRules) -
         if key in annotations and not _LABEL_KEY.fullmatch(annotations[key]):
             yield _refused(Refusal.TOPOLOGY_VALUE, pod_set.name, key)
     is_boolean = annotations.get(UNCONSTRAINED_TOPOLOGY, "true") in (*_TRUE, *_FALSE)
-    if not is_boolean and WebhookRule.UNCONSTRAINED_VALUE_CHECKED in rules:
+    if not is_boolean and Rule.UNCONSTRAINED_VALUE_CHECKED in rules:
         yield _refused(Refusal.TOPOLOGY_VALUE, pod_set.name, UNCONSTRAINED_TOPOLOGY)
 
 
@@ -213,10 +212,8 @@ def _of_slices(pod_set: PodSet, annotations: Annotations, kind: str | None) -> I
             yield _refused(Refusal.SLICE_SIZE, pod_set.name, pod_set.pods)
 
 
-def _of_slice_layers(
-    pod_set: PodSet, annotations: Annotations, kind: str | None, rules: WebhookRules
-) -> Iterator[Finding]:
-    if WebhookRule.SLICE_LAYERS not in rules:
+def _of_slice_layers(pod_set: PodSet, annotations: Annotations, kind: str | None, rules: Rules) -> Iterator[Finding]:
+    if Rule.SLICE_LAYERS not in rules:
         yield _refused(Refusal.SLICE_LAYERS_UNSUPPORTED, pod_set.name)
     layers = pod_set.topology.slices if pod_set.topology else ()
     is_sound = (
@@ -230,7 +227,7 @@ def _of_slice_layers(
         yield _refused(Refusal.SLICE_LAYERS, pod_set.name)
 
 
-def _of_group_member(pod_set: PodSet, annotations: Annotations, rules: WebhookRules) -> Iterator[Finding]:
+def _of_group_member(pod_set: PodSet, annotations: Annotations, rules: Rules) -> Iterator[Finding]:
     is_sliced = SLICE_TOPOLOGY in annotations or SLICE_CONSTRAINTS in annotations
     if is_sliced and Rule.SLICES_IN_GROUPS not in rules:
         yield _refused(Refusal.GROUP_WITH_SLICES, pod_set.name)

@@ -8,10 +8,21 @@ from collections.abc import Sequence
 from ..errors import excerpt, one_line
 from ..fields import Json
 from ..kinds import KUEUE_GROUP
-from .kueue import DECLARATIONS
+from ..release import Release
+from .kueue import DECLARATIONS, DECLARED_RELEASE
 from .values import Refusal, Unquoted, misspelling_of
 
-__all__ = ["Refusal", "Unquoted", "is_setup_object", "newer_fields", "refusal_message", "refusals", "was_stored"]
+__all__ = [
+    "DECLARED_RELEASE",
+    "Refusal",
+    "Unquoted",
+    "is_setup_object",
+    "may_exist_in",
+    "newer_fields",
+    "refusal_message",
+    "refusals",
+    "was_stored",
+]
 
 
 def refusals(item: Json) -> list[Refusal]:
@@ -26,6 +37,13 @@ def refusals(item: Json) -> list[Refusal]:
     if was_stored(item):
         return [refusal for refusal in found if refusal.cause != "unknown_field"]
     return found
+
+
+def may_exist_in(release: Release, refusal: Refusal) -> bool:
+    """Return whether a refusal is of a field that is no slip of spelling, in a release newer than the declaration."""
+    section, _, _ = refusal.field.partition(".")
+    is_kueues_field = section not in ("apiVersion", "kind", "metadata")
+    return refusal.cause == "unknown_field" and is_kueues_field and release.newest > DECLARED_RELEASE
 
 
 def newer_fields(item: Json) -> list[str]:

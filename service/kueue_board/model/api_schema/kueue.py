@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from ..fields import Json
+from ..release import LAST_PATCH, Version
 from .kubernetes import (
     KIND,
     LABEL_KEY,
@@ -35,6 +36,8 @@ from .values import (
     Value,
 )
 
+DECLARED_RELEASE = Version(0, 19, LAST_PATCH)
+"""A later release may have fields that are not declared here."""
 _MOST_IN_ALL_GROUPS = 256
 _MOST_QUOTAS_IN_A_GROUP = 512
 _by_name = itemgetter("name")
