@@ -5,7 +5,8 @@ import json
 from kueue_board.forecast import Basis
 from tests.forecast.clusters import NOW
 from tests.support.checks import case_input
-from tests.support.service import run_cli
+from tests.support.service import eventually, run_cli
+from tests.web.pages.reading import page
 
 
 def latest_starts(cluster):
@@ -61,3 +62,10 @@ def test_a_dry_run_gets_a_bound_too(cluster, tmp_path):
     asked = ("get", "dry-run", "namespace=q", "requests=cpu=4", "--from-file", path, "-o", "json")
     (row,) = json.loads(run_cli(*asked, "--now", "2027-01-15T08:00:00Z").stdout)["rows"]
     assert 600 <= row["eta_high_seconds"] <= 605
+
+
+def test_the_site_shows_the_bound(serve):
+    service = serve("--from-file", case_input("only-time-limits"))
+    eventually(lambda: service.rows("why", namespace="llm", job="next")[0]["eta_high_seconds"])
+    assert "at the latest This is a bound" in page(service, "/why", namespace="llm", job="next").text
+    assert "at the latest" in page(service, "/pending-workloads").text

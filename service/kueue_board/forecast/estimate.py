@@ -13,6 +13,7 @@ WorkloadKey = tuple[str, str, int | None]
 
 _LOW_QUANTILE = 0.1
 _HIGH_QUANTILE = 0.9
+_QUICKEST_ADMISSION_SECONDS = 2
 _MUCH_NARROWER = 0.75
 _EARLY_MARGIN = 0.02
 _LATE_MARGIN = 0.08
@@ -76,7 +77,8 @@ class Estimate(NamedTuple):
 
     def bounded_by(self, seconds: float) -> "Estimate":
         """Return it with a latest start, so many seconds after it was made."""
-        return self._replace(basis=Basis.TIME_LIMITS, latest=(self.made_at or 0) + math.ceil(seconds))
+        delay = max(math.ceil(seconds), _QUICKEST_ADMISSION_SECONDS)
+        return self._replace(basis=Basis.TIME_LIMITS, latest=(self.made_at or 0) + delay)
 
 
 def key_of(workload: Workload) -> WorkloadKey:

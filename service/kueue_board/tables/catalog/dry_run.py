@@ -121,15 +121,16 @@ class _Rank(NamedTuple):
 
 
 def _rank(job: ScopedExplanation, scoped: ScopedState) -> _Rank:
-    window = _estimate(job, scoped).window
+    estimate = _estimate(job, scoped)
+    start = estimate.window.median if estimate.window else estimate.latest
     return _Rank(
         does_not_start_now=not _starts_now(job, scoped),
         waiting_will_not_help=job.lacks_nodes or bool(job.never_starts) or job.reason.info.needs_person,
         does_not_fit=job.reason is not Reason.PENDING_EVALUATION,
         does_not_preempt=job.outcome != "preempts",
         lacks_room=job.node_fit.fits is False,
-        has_no_estimate=window is None,
-        estimated_start=window.median if window else 0,
+        has_no_estimate=start is None,
+        estimated_start=start or 0,
         workloads_ahead=len(job.ahead),
         shortage=job.numbers.lack if job.numbers else 0,
     )

@@ -82,7 +82,7 @@ def facts_of(table: str, row: Row, names: Iterable[str]) -> list[Fact]:
     """Return the facts for those of these columns that are not null."""
     facts = []
     for name in _with_one_estimate(names):
-        if row[name] is not None:
+        if _has_value(row, name):
             caption = _caption(table, name)
             facts.append(Fact(caption.label, caption.description, cell_for(table, row, name)))
     return facts
@@ -101,9 +101,16 @@ def default_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
         # A summary's `group` only repeats the columns that it is grouped by.
         if column.name in without or column.name == "group":
             continue
-        if column.name in shown_if_null or any(row[column.name] is not None for row in answer.rows):
+        if column.name in shown_if_null or any(_has_value(row, column.name) for row in answer.rows):
             names.append(column.name)
     return names
+
+
+def _has_value(row: Row, name: str) -> bool:
+    """Return whether a cell has something to show. An estimate may be a bound alone."""
+    if name == ESTIMATE and row.get("eta_high_seconds") is not None:
+        return True
+    return row[name] is not None
 
 
 def _brief_columns(table: Table[Any]) -> list[Column[Any]]:
@@ -137,7 +144,7 @@ def _with_one_estimate(names: Iterable[str]) -> list[str]:
 
 def _caption(table: str, name: str) -> Caption:
     if name == ESTIMATE:
-        return Caption("Likely start", "The range in which it is admitted, 8 times in 10.")
+        return Caption("Likely start", "The range in which it is admitted, 8 times in 10, or a bound from time limits.")
     column = TABLES[table].by_name[name]
     return Caption(column.label, column.description.replace("`", ""))
 
