@@ -32,4 +32,6 @@ def submissions(connection: Connection, asked: TimeRange, most: int) -> Submissi
     logs = logs_where(connection, is_wanted)
     used = select(workloads.c.pod_sets).where(is_wanted)
     specs = connection.execute(select(pod_sets.c.id, pod_sets.c.spec).where(pod_sets.c.id.in_(used)))
-    return Submissions(list(logs.values()), {key: decode_pod_sets(spec) for key, spec in specs}, until)
+    # Names break the ties within a second. The ids would, too, but they follow the order in which the objects arrived.
+    in_order = sorted(logs.values(), key=lambda log: (log.created or 0, log.namespace, log.workload or log.job or ""))
+    return Submissions(in_order, {key: decode_pod_sets(spec) for key, spec in specs}, until)
