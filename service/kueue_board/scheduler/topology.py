@@ -77,6 +77,9 @@ class TopologyRoom:
         self._seen_since_change = 0
         """The leaves that were counted one by one since the room first changed, or since it last made counts."""
         self._fitting: dict[tuple[PodKind, int | None, int], int] = {}
+        if same_as and same_as.topology.flavor.tolerations == topology.flavor.tolerations:
+            self._counts = same_as._counts
+            self._fitting = same_as._fitting
 
     @cached_property
     def free(self) -> LeafAmounts:

@@ -1,5 +1,6 @@
 """What the rules may look at. The cache gathers it, and None always stands for what cannot be read."""
 
+from collections import Counter
 from collections.abc import Container, Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -166,7 +167,16 @@ class FlavorNodes:
         """Return how much of a resource its usable Nodes have together."""
         if not self.sized:
             return None
-        return sum((node.allocatable or {}).get(resource, 0) for node in self.usable)
+        if self._same_as:
+            return self._same_as.allocatable(resource)
+        return self._totals[resource]
+
+    @cached_property
+    def _totals(self) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for node in self.usable:
+            totals.update(node.allocatable or {})
+        return totals
 
 
 class PendingEvidence(NamedTuple):
