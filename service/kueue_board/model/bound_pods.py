@@ -5,11 +5,13 @@ A cluster has far more Pods than Workloads, so no record of each is kept: only w
 
 from array import array
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from . import pod_set
+from .core import MANAGED_LABEL, POD_SET_LABEL
 from .fields import Json, Quantities, Reading, child, required, share, text, word
 from .nodes import NodeUsage
 from .pod_request import pod_request
@@ -21,6 +23,8 @@ class PodRequest(NamedTuple):
     amounts: tuple[tuple[str, int], ...]
     in_topology: bool
     """Kueue placed it by topology."""
+    namespace: str | None
+    """Only for a Pod without Kueue's labels."""
 
 
 class BoundPod(NamedTuple):
@@ -47,7 +51,11 @@ def read_bound_pod(item: Json, reading: Reading) -> BoundPod | None:
     in_topology = pod_set.is_marked_as_placed(meta)
     containers = pod_set.read_containers(spec, reading)
     overhead = reading.quantities(spec, "overhead")
-    return BoundPod(name, node, _shared_request(containers, overhead, in_topology))
+    labels = child(meta, "labels")
+    namespace = None
+    if POD_SET_LABEL not in labels and MANAGED_LABEL not in labels:
+        namespace = word(meta, "namespace") or "default"
+    return BoundPod(name, node, _shared_request(containers, overhead, in_topology, namespace))
 
 
 def read_deleted_pod(item: Json) -> BoundPod | None:
@@ -60,10 +68,12 @@ def read_deleted_pod(item: Json) -> BoundPod | None:
 
 
 @lru_cache(maxsize=8192)
-def _shared_request(containers: tuple[pod_set.Container, ...], overhead: Quantities, in_topology: bool) -> PodRequest:
+def _shared_request(
+    containers: tuple[pod_set.Container, ...], overhead: Quantities, in_topology: bool, namespace: str | None
+) -> PodRequest:
     amounts = [(resource, amount) for resource, amount in pod_request(containers, overhead).items() if amount]
     amounts.append(("pods", 1))
-    return share(PodRequest(tuple(amounts), in_topology))
+    return share(PodRequest(tuple(amounts), in_topology, namespace))
 
 
 class _PodsOfNode(NamedTuple):
@@ -137,11 +147,15 @@ class BoundPods:
             return None
         requested: dict[str, int] = {}
         outside_topology: dict[str, int] = {}
+        unlabelled: Counter[tuple[str, str]] = Counter()
         for request in pods.requests:
             for resource, amount in request.amounts:
                 requested[resource] = requested.get(resource, 0) + amount
                 if not request.in_topology:
                     outside_topology[resource] = outside_topology.get(resource, 0) + amount
+                if request.namespace:
+                    unlabelled[request.namespace, resource] += amount
         if outside_topology == requested:
             outside_topology = requested  # Most Nodes need only one copy.
-        return NodeUsage(requested, outside_topology)
+        by_namespace = tuple(sorted((*key, amount) for key, amount in unlabelled.items()))
+        return NodeUsage(requested, outside_topology, share(by_namespace))  # Most Nodes have the same DaemonSets.

@@ -40,6 +40,8 @@ class NodeUsage(NamedTuple):
     requested: Amounts
     outside_topology: Amounts
     """Of those that Kueue did not place by topology."""
+    unlabelled: tuple[tuple[str, str, int], ...] | None = ()
+    """Of those without Kueue's labels: each namespace, resource and amount. None if a snapshot did not record it."""
 
 
 def read_node(item: Json, reading: Reading) -> Node:

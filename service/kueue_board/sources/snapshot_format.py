@@ -59,11 +59,28 @@ def write_header(store: Store, now: int, release: str) -> Json:
         header["kueue"] = {"release": str(found.release), "evidence": found.evidence, "stated": stated}
     node_usage = store.node_usage()
     if node_usage is not None:
-        header["nodeUsage"] = [
-            {"node": node, "requested": usage.requested, "outsideTopology": usage.outside_topology}
-            for node, usage in sorted(node_usage.items())
-        ]
+        header["nodeUsage"] = [_usage_entry(node, usage) for node, usage in sorted(node_usage.items())]
     return header
+
+
+def _usage_entry(node: str, usage: NodeUsage) -> Json:
+    entry: dict[str, Any] = {"node": node, "requested": usage.requested, "outsideTopology": usage.outside_topology}
+    if usage.unlabelled is not None:
+        entry["unlabelled"] = {}
+        for namespace, resource, amount in usage.unlabelled:
+            entry["unlabelled"].setdefault(namespace, {})[resource] = amount
+    return entry
+
+
+def _read_unlabelled(entry: Json) -> tuple[tuple[str, str, int], ...] | None:
+    if entry.get("unlabelled") is None:
+        return None
+    by_namespace = child(entry, "unlabelled")
+    return tuple(
+        (str(namespace), resource, amount)
+        for namespace in by_namespace
+        for resource, amount in _read_amounts(by_namespace, namespace).items()
+    )
 
 
 def _read_amounts(parent: Json, key: str) -> dict[str, int]:
@@ -79,7 +96,9 @@ def _read_node_usage(header: Json) -> dict[str, NodeUsage] | None:
     node_usage = {}
     for entry in children(header, "nodeUsage"):
         node = required(entry, "node")
-        node_usage[node] = NodeUsage(_read_amounts(entry, "requested"), _read_amounts(entry, "outsideTopology"))
+        node_usage[node] = NodeUsage(
+            _read_amounts(entry, "requested"), _read_amounts(entry, "outsideTopology"), _read_unlabelled(entry)
+        )
     return node_usage
 
 

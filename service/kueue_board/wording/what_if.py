@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..diagnosis.admin.changes import FieldChange, Overdraft
-from ..diagnosis.admin.what_if import Affected
+from ..diagnosis.admin.what_if import Affected, Displacement
 from ..diagnosis.cache.tally import Tally
 from ..diagnosis.reasons.codes import Reason
 from ..model import kinds
@@ -31,6 +31,7 @@ _UNKNOWN_EFFECTS = {
     "one answer may.",
     "unseen": "More Jobs may be affected in the cohort of {queue}: not all of its queues and Workloads can be read.",
     "topology": "It would have quota in {queue}, but what the topology's domains have free cannot be read.",
+    "pods": "It may be on these Nodes: it holds quota of their flavor, and its Pods cannot be seen.",
     "message": "It would have quota in {queue}, but only Kueue can tell whether what holds it back now would end.",
 }
 
@@ -38,9 +39,47 @@ _UNKNOWN_EFFECTS = {
 def effect_detail(affected: Affected) -> str:
     """Return what the change would do to one Job, and whether the Nodes lack room for it."""
     shortage = affected.node_fit.shortage
+    if affected.displaced:
+        return _displaced(affected, affected.displaced)
     if shortage is None:
         return _effect(affected)
+    if affected.cause == "nodes":
+        return f"Without these Nodes it can never run: {shortage_clause(shortage)}."
     return f"{_effect(affected)} But Pods would stay Pending: {shortage_clause(shortage)}.{outage_note(shortage)}"
+
+
+def _displaced(affected: Affected, displaced: Displacement) -> str:
+    """Return what a Job on drained Nodes would lose, and whether it would run again."""
+    nodes = listing(displaced.nodes, 3)
+    if displaced.fate == "ends":
+        return f"It would lose its Pods on {nodes}, and nothing would make them again."
+    if displaced.fate == "requeued":
+        return f"It would lose {nodes}, and go back to its queue. {_after_requeueing(affected)}"
+    loss = f"It would lose its Pods on {nodes}, and keep its quota."
+    if displaced.contested:
+        return f"{loss} The other Nodes have room for them, but not for those of every evicted Job."
+    if displaced.fate == "node_replaced":
+        return f"{loss} Kueue would place them on other Nodes."
+    if affected.node_fit.shortage:
+        return f"{loss} New ones would stay Pending: {shortage_clause(affected.node_fit.shortage)}."
+    if affected.restarts:
+        return f"{loss} The other Nodes have room for new ones."
+    return f"{loss} Whether the other Nodes have room for new ones is not known."
+
+
+def _after_requeueing(affected: Affected) -> str:
+    shortage = affected.node_fit.shortage
+    if affected.decision and shortage:
+        return f"It would get quota again, but Pods would stay Pending: {shortage_clause(shortage)}."
+    if affected.restarts:
+        return f"It would start again at once{_in_flavors(affected)}."
+    if affected.restarts is None:
+        return "Whether it would start again is not known."
+    if shortage:
+        return f"Without these Nodes it can never run: {shortage_clause(shortage)}."
+    if affected.cause:
+        return f"It could not start again: {_obstacle(affected)}."
+    return "It would wait there for room on the other Nodes, or for its turn."
 
 
 def _effect(affected: Affected) -> str:

@@ -21,21 +21,30 @@ _REFUSED = "an object that Kueue would refuse"
     "--filename",
     type=PATH_OR_DASH,
     multiple=True,
-    required=True,
     help="Changed or new objects, a folder of them, or - for standard input. It repeats.",
 )
+@option("--drain", metavar="SELECTOR", help="In place of -f: drain the Nodes with these labels, as for kubectl -l.")
 @option("-n", "--namespace", metavar="NAME", help="For a LocalQueue that names none. Default: the context's.")
 @option("--prune", is_flag=True, help="Treat the objects of the set-up that the files lack as deleted.")
 @fail_on_option((*EFFECTS, *SEVERITIES), "Exit with 1 on these effects, or on new problems of these severities")
 @output_option("table", "wide", "json", "csv")
 @client_options
 def what_if(
-    filename: tuple[Path, ...], namespace: str | None, prune: bool, fail_on: frozenset[str], output: str, **options: Any
+    filename: tuple[Path, ...],
+    drain: str | None,
+    namespace: str | None,
+    prune: bool,
+    fail_on: frozenset[str],
+    output: str,
+    **options: Any,
 ) -> None:
-    """Say which Jobs would start, be preempted or never start if the files were applied. Nothing is changed.
+    """Say which Jobs would start, be preempted or never start if files were applied or Nodes drained.
+
+    Nothing is changed.
 
     \b
       kueue-board what-if -f cluster-queue.yaml
+      kueue-board what-if --drain rack=r1
       kustomize build queues | kueue-board what-if -f - --prune --fail-on preempted,never_starts
     """
     from .. import terminal
@@ -46,9 +55,16 @@ def what_if(
 
     if Path("-") in filename and Path("-") in options["from_file"]:
         raise click.UsageError("only one of -f and --from-file can read standard input")
+    if bool(filename) == (drain is not None):
+        raise click.UsageError("give either -f or --drain")
+    if drain is not None and not any(map(str.isalnum, drain)):
+        raise click.UsageError("--drain needs a label selector, such as rack=r1")
     target = Target(**options)
-    default_namespace = namespace or target.context_namespace() or "default"
-    pairs = [("objects", read_changes(filename, default_namespace))]
+    if drain:
+        pairs = [("drain", drain)]
+    else:
+        default_namespace = namespace or target.context_namespace() or "default"
+        pairs = [("objects", read_changes(filename, default_namespace))]
     if prune:
         pairs.append(("prune", "true"))
     client = target.client()

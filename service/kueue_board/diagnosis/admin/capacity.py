@@ -1,7 +1,7 @@
 """Each flavor's quota beside its Nodes: what they have, what is free, and who waits for it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,14 +9,16 @@ from ...model import kinds
 from ...model.config import KueueConfig
 from ...model.nodes import Node, NodeUsage
 from ...model.queues import ClusterQueue, Cohort, FlavorResource
+from ...model.selectors import Taint, Toleration, untolerated
 from ...model.steps import Steps, batches
-from ...scheduler.domains import is_usable
+from ...scheduler.domains import HOSTNAME, is_usable
 from ...scheduler.flavors import FlavorStep
 from ..cache.cluster import ClusterState
 from ..cache.cluster_queue import FlavorDemand, QueueState
 from ..cache.multikueue import dispatches
 from ..reasons.codes import Reason
 from ..reasons.evidence import FlavorNodes
+from .occupancy import Occupancy, outside_by_namespace
 
 _WAITS_FOR_ROOM = (
     Reason.WAITING_FOR_QUOTA,
@@ -48,14 +50,14 @@ class FlavorCapacity(NamedTuple):
     nominal: int | None
     reserved: int | None
     pending: int | None
-    waiting_for_room: int | None
-    """The part of `pending` that waits only for quota, room or its turn, and would run in this cluster."""
+    idle_while_waiting: int | None
+    """What is free, and is asked for by Workloads that tolerate its Nodes and wait only for quota, room or a turn."""
+    outside_by_namespace: Mapping[str | None, int | None] | None
+    """What Pods that Kueue did not admit request on the usable Nodes."""
 
     @property
-    def idle_while_waiting(self) -> int | None:
-        if self.on_nodes.free is None or self.waiting_for_room is None:
-            return None
-        return min(self.on_nodes.free, self.waiting_for_room)
+    def outside_kueue(self) -> int | None:
+        return None if self.outside_by_namespace is None else _total(self.outside_by_namespace.values())
 
 
 class DomainCapacity(NamedTuple):
@@ -69,7 +71,7 @@ class DomainCapacity(NamedTuple):
     on_nodes: NodeAmounts
 
 
-def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
+def flavor_capacities(cluster: ClusterState, occupancies: Mapping[str, Occupancy]) -> Steps[list[FlavorCapacity]]:
     """Return the capacity of each flavor and resource that is under quota."""
     view = cluster.view
     nominal = _all_nominal_quotas(cluster)
@@ -80,23 +82,79 @@ def flavor_capacities(cluster: ClusterState) -> Steps[list[FlavorCapacity]]:
     quota_known = queues_known and all(state.tree.complete or state.tree.cyclic for state in cluster.trees.values())
     overlaps = [flavors for flavors in flavors_by_node(cluster.nodes) if len(flavors) > 1]
 
+    outside = {}
+    for flavor, of_flavor in cluster.nodes.items():
+        outside[flavor] = outside_by_namespace(occupancies[node.name] for node in of_flavor.usable)
+        yield
+
     capacities = []
     for pair in nominal:
         nodes = cluster.nodes.get(pair.flavor)
         neighbours = {name for flavors in overlaps if pair.flavor in flavors for name in flavors} - {pair.flavor}
+        on_nodes = _on_nodes(cluster, pair)
+        idle = None
+        outside_kueue = None
+        if on_nodes.free is not None and demand_known:
+            idle = yield from _idle(cluster, pair, on_nodes.free, demand.waiting_for_room[pair])
+        if on_nodes.free is not None and view.knows(kinds.WORKLOADS):
+            outside_kueue = outside[pair.flavor].get(pair.resource, {})
         capacity = FlavorCapacity(
             pair=pair,
-            on_nodes=_on_nodes(cluster, pair),
+            on_nodes=on_nodes,
             unusable_nodes=len(nodes.nodes) - len(nodes.usable) if nodes and nodes.sized else None,
             shares_with=tuple(sorted(name for name in neighbours if (name, pair.resource) in nominal)),
             nominal=nominal[pair] if quota_known else None,
             reserved=_total(reserved.get(pair, ())) if queues_known else None,
             pending=demand.pending[pair] if demand_known else None,
-            waiting_for_room=demand.waiting_for_room[pair] if demand_known else None,
+            idle_while_waiting=idle,
+            outside_by_namespace=outside_kueue,
         )
         capacities.append(capacity)
         yield
     return capacities
+
+
+def _idle(
+    cluster: ClusterState, pair: FlavorResource, free: int, waiting: Mapping[tuple[Toleration, ...], int]
+) -> Steps[int]:
+    """Return how much of what is free the waiting Workloads ask for, each on the Nodes whose taints it tolerates."""
+    if not (free and waiting):
+        return 0
+    nodes = cluster.nodes[pair.flavor]
+    taint_sets = {node.taints for node in nodes.usable}
+    if taint_sets == {()}:
+        return min(free, sum(waiting.values()))
+
+    added = nodes.flavor.tolerations
+    if pair.resource in cluster.node_index.tolerated_by_request:
+        added += (Toleration(pair.resource, "Exists", "", "NoSchedule"),)
+    by_tolerated: Counter[frozenset[tuple[Taint, ...]]] = Counter()
+    for tolerations, amount in waiting.items():
+        by_tolerated[frozenset(taints for taints in taint_sets if not untolerated(taints, tolerations + added))] += (
+            amount
+        )
+        yield
+
+    def free_behind(tolerated: frozenset[tuple[Taint, ...]]) -> int:
+        return _on_nodes(cluster, pair, lambda node: is_usable(node) and node.taints in tolerated).free or 0
+
+    wanted = 0
+    for tolerated, amount in by_tolerated.items():
+        wanted += min(amount, free_behind(tolerated))
+        yield
+    return min(wanted, free_behind(frozenset().union(*by_tolerated)))
+
+
+def free_on_node(cluster: ClusterState, node: Node, flavors: Iterable[str], resource: str) -> int | None:
+    """Return what a new Pod could have of a Node, less what Kueue has placed there in any of its flavors."""
+    if cluster.view.node_usage is None:
+        return None
+    free = _free(node, resource, cluster.view.node_usage) if is_usable(node) else 0
+    for room in filter(None, map(cluster.rooms.get, flavors)):
+        leaf = room.topology.index.get((node.labels.get(HOSTNAME, ""),)) if room.topology.by_node else None
+        if leaf is not None and resource in room.free:
+            free = min(free, max(0, room.free[resource][leaf]))
+    return free
 
 
 def topology_pairs(cluster: ClusterState) -> list[FlavorResource]:
@@ -155,21 +213,23 @@ def _total(amounts: Iterable[int | None]) -> int | None:
     return total
 
 
-def _on_nodes(cluster: ClusterState, pair: FlavorResource) -> NodeAmounts:
+def _on_nodes(cluster: ClusterState, pair: FlavorResource, counts: Callable[[Node], bool] = is_usable) -> NodeAmounts:
     nodes = cluster.nodes.get(pair.flavor)
     if nodes is None or not nodes.sized:
         return NodeAmounts()
     if not is_on_nodes(pair.resource, cluster.view.config):
         return NodeAmounts(len(nodes.usable))
     if pair.flavor in cluster.rooms and nodes.usable:
-        return _together(_by_leaf(cluster, pair))
-    return _amounts(cluster, nodes.usable, pair.resource)
+        return _together(_by_leaf(cluster, pair, counts))
+    return _amounts(cluster, list(filter(counts, nodes.usable)), pair.resource)
 
 
-def _by_leaf(cluster: ClusterState, pair: FlavorResource) -> list[NodeAmounts]:
+def _by_leaf(
+    cluster: ClusterState, pair: FlavorResource, counts: Callable[[Node], bool] = is_usable
+) -> list[NodeAmounts]:
     """Return the amounts in each of the narrowest domains of the flavor's topology."""
     room = cluster.rooms[pair.flavor]
-    usable_by_leaf = [[node for node in nodes if is_usable(node)] for nodes in room.topology.nodes]
+    usable_by_leaf = [[node for node in nodes if counts(node)] for nodes in room.topology.nodes]
     if not is_on_nodes(pair.resource, cluster.view.config):
         return [NodeAmounts(len(nodes)) for nodes in usable_by_leaf]
     unassigned_by_leaf = room.free.get(pair.resource) or [0] * len(room.topology.leaves)
@@ -220,7 +280,7 @@ def _reserved(cluster: ClusterState) -> Steps[dict[FlavorResource, list[int | No
 
 
 def _cluster_demand(cluster: ClusterState) -> Steps[FlavorDemand]:
-    total = FlavorDemand(Counter(), Counter())
+    total = FlavorDemand(Counter(), defaultdict(Counter))
     for state in cluster.queues.values():
         if state.queue is None:
             continue
@@ -229,37 +289,39 @@ def _cluster_demand(cluster: ClusterState) -> Steps[FlavorDemand]:
         total.pending.update(state.flavor_demand.pending)
         runs_elsewhere = any(dispatches(cluster.view, check) for check in state.queue.checks)
         if not runs_elsewhere:
-            total.waiting_for_room.update(state.flavor_demand.waiting_for_room)
+            for pair, by_tolerations in state.flavor_demand.waiting_for_room.items():
+                total.waiting_for_room[pair].update(by_tolerations)
         yield
     return total
 
 
 class _StepSum(NamedTuple):
-    """The requests of all pod sets that may use the same flavors."""
+    """The requests of all pod sets that may use the same flavors, and have the same tolerations."""
 
     step: FlavorStep
+    tolerations: tuple[Toleration, ...]
     waits_for_room: bool
     amounts: list[int]
 
 
 def _queue_demand(state: QueueState) -> Steps[FlavorDemand]:
     """Return a queue's demand. A Workload counts in every flavor that it may use; with quota, in those that it has."""
-    demand = FlavorDemand(Counter(), Counter())
+    demand = FlavorDemand(Counter(), defaultdict(Counter))
     for info in state.with_quota:
         if info.workload.waiting and not info.workload.duplicate:
             demand.pending.update(info.usage)
-    for step, waits_for_room, amounts in (yield from _sums_by_flavor_choice(state)):
+    for step, tolerations, waits_for_room, amounts in (yield from _sums_by_flavor_choice(state)):
         for pairs in step.flavors.values():
             for pair, amount in zip(pairs, amounts, strict=True):
                 demand.pending[pair] += amount
                 if waits_for_room:
-                    demand.waiting_for_room[pair] += amount
+                    demand.waiting_for_room[pair][tolerations] += amount
     return demand
 
 
 def _sums_by_flavor_choice(state: QueueState) -> Steps[Iterable[_StepSum]]:
     """Add up the pending requests before they are spread over flavors, which is the costly part in a wide queue."""
-    sums: dict[tuple[int, bool], _StepSum] = {}
+    sums: dict[tuple[int, tuple[Toleration, ...], bool], _StepSum] = {}
     for batch in batches(state.members.classes):
         for group in batch:
             count = sum(not info.workload.duplicate for info in group.infos)
@@ -267,10 +329,11 @@ def _sums_by_flavor_choice(state: QueueState) -> Steps[Iterable[_StepSum]]:
             waits_for_room = finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
             options = group.options or state.members.flavor_options(group.request)
             for step in options.steps if options else ():
+                tolerations = tuple(toleration for pod_set in step.pod_sets for toleration in pod_set.spec.tolerations)
                 # Steps that may use the same flavors share one mapping.
-                key = id(step.flavors), waits_for_room
+                key = id(step.flavors), tolerations, waits_for_room
                 if key not in sums:
-                    sums[key] = _StepSum(step, waits_for_room, [0] * len(step.amounts))
+                    sums[key] = _StepSum(step, tolerations, waits_for_room, [0] * len(step.amounts))
                 amounts = sums[key].amounts
                 for index, amount in enumerate(step.amounts):
                     amounts[index] += count * amount

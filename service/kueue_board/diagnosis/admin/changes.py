@@ -23,7 +23,7 @@ from ..cache.cluster import ClusterState
 from .edited_state import Edit, EditedState
 from .problems.codes import Problem, ProblemCode
 
-Operation = Literal["created", "changed", "deleted"]
+Operation = Literal["created", "changed", "deleted", "drained"]
 _Fields = dict[str, object]
 """Values by the name of the field in the spec. None, or an empty text, is unset."""
 

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from ...model import kinds
 from ...model.kinds import Kind
+from ...model.nodes import NodeUsage
 from ...model.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, Topology
 from ...model.steps import Steps
-from ...model.view import View
+from ...model.view import EVERYWHERE, View
 from ...scheduler.quota import group_into_trees
 from ..cache.builder import StateBuilder
 from ..cache.cluster import ClusterState
@@ -84,12 +85,34 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
     changes = list(_changes(view, edits))
     if not changes:
         return EditedState(before, ())
-    edited_view = _with_records(view, changes)
+    edited_view = with_records(view, changes)
     reprioritised = list(_reprioritised_workloads(before, changes))
     requeued = _affected_queues(edited_view, changes, {info.cluster_queue for info, _ in reprioritised})
     affected = requeued | _affected_queues(view, changes)
-    edited_view = _with_records(edited_view, list(_resumed_workloads(before, affected)))
-    edited_view = _with_records(edited_view, list(_priority_edits(edited_view, reprioritised)))
+    edited_view = with_records(edited_view, list(_resumed_workloads(before, affected)))
+    edited_view = with_records(edited_view, list(_priority_edits(edited_view, reprioritised)))
+    cluster = yield from _analysed(before, edited_view, affected)
+    return EditedState(cluster, affected, requeued)
+
+
+def state_after_events(
+    before: ClusterState, edits: Collection[Edit], node_usage: Mapping[str, NodeUsage] | None
+) -> Steps[EditedState]:
+    """Return the state after changes to Nodes, Workloads and usage. Unlike an applied object, each sets its status."""
+    view = replace(with_records(before.view, edits), node_usage=node_usage)
+    nodes = {edit.name for edit in edits if edit.kind is kinds.NODES}
+    flavors = [
+        Edit(kinds.FLAVORS, EVERYWHERE, name, of_flavor.flavor)
+        for name, of_flavor in before.nodes.items()
+        if any(node.name in nodes for node in of_flavor.nodes)
+    ]
+    affected = _affected_queues(view, [*edits, *flavors])
+    cluster = yield from _analysed(before, view, affected)
+    return EditedState(cluster, affected, affected)
+
+
+def _analysed(before: ClusterState, view: View, affected: Collection[str | None]) -> Steps[ClusterState]:
+    """Return the state of an edited view, in which the affected queues are diagnosed afresh."""
 
     def new_members(inputs: MemberInputs) -> QueueMembers:
         if inputs.name in affected:
@@ -98,8 +121,8 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
 
     unaffected = {name: state for name, state in before.queues.items() if name not in affected}
     builder = StateBuilder(before.gpu_resources, replace(before, queues=unaffected), new_members)
-    yield from builder.steps(edited_view)
-    return EditedState(builder.cluster, affected, requeued)
+    yield from builder.steps(view)
+    return builder.cluster
 
 
 def _present(view: View, edit: Edit) -> Any:
@@ -131,7 +154,7 @@ def _stays_inactive(old: ClusterQueue, new: ClusterQueue) -> bool:
     return was_inactive and new.flavors == old.flavors and new.checks == old.checks
 
 
-def _with_records(view: View, edits: Collection[Edit]) -> View:
+def with_records(view: View, edits: Collection[Edit]) -> View:
     """Return a copy of the view with the edits' records in it."""
     new_records: dict[tuple[Kind[Any], str], dict[str, Any]] = {}
     for kind, namespace, name, record in edits:

@@ -1,6 +1,6 @@
 """What a change to the set-up would do to the Workloads: the diagnosis and the scheduler's cycles, before and after."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from ...model.steps import Steps
@@ -28,6 +28,21 @@ _MOST_NODES_TRIED = 1_000_000
 _WorkloadKey = tuple[str, str]
 
 
+Fate = Literal["keeps_quota", "node_replaced", "requeued", "ends"]
+
+
+class Displacement(NamedTuple):
+    """What a drain does to a Workload on its Nodes."""
+
+    nodes: Sequence[str]
+    """Those that it loses."""
+    fate: Fate
+    fit: NodeFit
+    """How its lost Pods fit the remaining Nodes, if it keeps its quota."""
+    contested: bool = False
+    """They fit, but not together with the lost Pods of all the others."""
+
+
 class Affected(NamedTuple):
     """What a change would do to one Workload."""
 
@@ -42,11 +57,12 @@ class Affected(NamedTuple):
     shortage: FitRow | None = None
     flavors: tuple[str, ...] = ()
     preemptor: Workload | None = None
-    restarts: bool = False
-    """It would be admitted again at once."""
+    restarts: bool | None = False
+    """It would be admitted again at once, or after a drain have all its Pods again. None is unknown."""
     decision: Decision | None = None
     """Its admission, if it gets one."""
     node_fit: NodeFit = UNKNOWN_FIT
+    displaced: Displacement | None = None
 
 
 _Effects = dict[_WorkloadKey | TreeState, Affected]
@@ -113,11 +129,11 @@ def _with_node_fits(cluster: ClusterState, rows: list[Affected]) -> Steps[list[A
     return [row._replace(node_fit=fits.get(index, UNKNOWN_FIT)) for index, row in enumerate(rows)]
 
 
-def _key(info: WorkloadInfo) -> _WorkloadKey:
+def key_of(info: WorkloadInfo) -> _WorkloadKey:
     return info.workload.namespace, info.workload.name
 
 
-def _info_in(cluster: ClusterState, workload: Workload) -> WorkloadInfo:
+def info_in(cluster: ClusterState, workload: Workload) -> WorkloadInfo:
     return cluster.namespaces[workload.namespace].infos[workload.name]
 
 
@@ -152,11 +168,11 @@ def _compare_obstacles(before: ClusterState, queue: QueueState, found: _Effects)
             evidence = queue.members.evidence(group.infos[0])
             shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
         for info in group.infos:
-            old = _worst_obstacle(before.findings(_info_in(before, info.workload)))
+            old = _worst_obstacle(before.findings(info_in(before, info.workload)))
             if new and (old is None or old.effect != new.effect):
-                found[_key(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
+                found[key_of(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
             elif new is None and old and old.effect != "unknown" and not old.finding.from_message:
-                found[_key(info)] = Affected("can_start", info, queue.name, finding=old.finding)
+                found[key_of(info)] = Affected("can_start", info, queue.name, finding=old.finding)
             yield
 
 
@@ -168,7 +184,7 @@ def _drained(cluster: ClusterState, tree: TreeState) -> _Effects:
         for info in queue.with_quota:
             kind = _draining_kind(info, queue)
             if kind and not info.workload.true_condition("Evicted"):
-                drained[_key(info)] = Affected("evicted", info, name, kind)
+                drained[key_of(info)] = Affected("evicted", info, name, kind)
     return drained
 
 
@@ -190,7 +206,7 @@ def _scheduled(
     snapshot = _snapshot_of(after, tree, budget)
     for name in tree.quota:
         for admitted in after.queues[name].members.admitted:
-            if _key(admitted.request.subject) in drained:
+            if key_of(admitted.request.subject) in drained:
                 _release(snapshot, admitted)
     found = yield from _play(after, snapshot, edited=tree.quota)
 
@@ -221,7 +237,7 @@ def _checked_against_kueue(before: ClusterState, found: _Effects) -> _Effects:
     for key, affected in found.items():
         findings: tuple[Finding, ...] = ()
         if affected.info and affected.effect == "starts":
-            findings = before.findings(_info_in(before, affected.info.workload))
+            findings = before.findings(info_in(before, affected.info.workload))
         if any(finding.reason is Reason.WAITING_FOR_PREEMPTED_WORKLOADS for finding in findings):
             continue
         from_message = next((finding for finding in findings if finding.from_message), None)
@@ -237,7 +253,7 @@ def _without_requeueing(cluster: ClusterState, scheduled: _Effects) -> _Effects:
     for key, affected in scheduled.items():
         acting_queue = affected.cluster_queue
         if affected.preemptor:
-            acting_queue = _info_in(cluster, affected.preemptor).cluster_queue
+            acting_queue = info_in(cluster, affected.preemptor).cluster_queue
         if affected.effect == "unknown" or cluster.queues[acting_queue].strict:
             found[key] = affected
         elif affected.effect == "starts":
@@ -262,15 +278,15 @@ def _note_preemptions(cycle: Cycle, found: _Effects) -> None:
         for victim, cause in head.decision.targets:
             info = victim.request.subject
             if info.after_quota is None:  # It had started only in an earlier one of these cycles.
-                del found[_key(info)]
+                del found[key_of(info)]
             elif victim.order.running:
-                found[_key(info)] = Affected("preempted", info, victim.request.queue, cause, preemptor=preemptor)
+                found[key_of(info)] = Affected("preempted", info, victim.request.queue, cause, preemptor=preemptor)
 
 
 def _note_admissions(cluster: ClusterState, cycle: Cycle, found: _Effects) -> None:
     for admitted, decision in cycle.admitted.items():
         info = admitted.request.subject
-        key = _key(info)
+        key = key_of(info)
         flavors = tuple(decision.flavors)
         if info.after_quota:
             if key in found:

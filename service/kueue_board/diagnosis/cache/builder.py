@@ -298,10 +298,13 @@ def _usage_beside_placements(cluster: ClusterState) -> Mapping[str, NodeUsage]:
     for namespace in cluster.namespaces.values():
         for node, per_pod in namespace.placed_without_annotation:
             if node in usage:
-                requested, outside = corrected.get(node, usage[node])
+                so_far = corrected.get(node, usage[node])
                 taken = {**per_pod, "pods": 1}
-                outside = {resource: max(0, amount - taken.get(resource, 0)) for resource, amount in outside.items()}
-                corrected[node] = NodeUsage(requested, outside)
+                outside = {
+                    resource: max(0, amount - taken.get(resource, 0))
+                    for resource, amount in so_far.outside_topology.items()
+                }
+                corrected[node] = so_far._replace(outside_topology=outside)
     return {**usage, **corrected} if corrected else usage
 
 

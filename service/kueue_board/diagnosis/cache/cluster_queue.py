@@ -1,10 +1,11 @@
 """One ClusterQueue as it stands: its members, with what the scheduler says of them at the present usage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...model.queues import ClusterQueue, FlavorResource
+from ...model.selectors import Toleration
 from ...model.steps import Steps, batches
 from ...scheduler.cycle import Head, blocking_reservation, reservation, reserved_room
 from ...scheduler.evaluate import Mode, evaluate
@@ -48,8 +49,8 @@ class FlavorDemand(NamedTuple):
     """What a queue's pending Workloads ask of each flavor."""
 
     pending: Counter[FlavorResource]
-    waiting_for_room: Counter[FlavorResource]
-    """The part that waits only for quota, room or its turn."""
+    waiting_for_room: defaultdict[FlavorResource, Counter[tuple[Toleration, ...]]]
+    """The part that waits only for quota, room or its turn, by what its Pods tolerate."""
 
 
 class QueueState:

@@ -97,7 +97,7 @@ class NodeIndex:
     def _as_created(self, pod_set: PodSetDemand, flavors: Sequence[str]) -> PodKind:
         """Return the Pod without its size, and with the tolerations that Kueue and the API server add."""
         tolerations = self._tolerations(pod_set, flavors)
-        for resource in sorted(self._tolerated_by_request):
+        for resource in sorted(self.tolerated_by_request):
             if pod_set.per_pod.get(resource):
                 tolerations += (Toleration(resource, "Exists", "", "NoSchedule"),)
         return kind_of_pod(pod_set)._replace(requests=(), slices=(), tolerations=tolerations)
@@ -132,7 +132,7 @@ class NodeIndex:
         return found
 
     @cached_property
-    def _tolerated_by_request(self) -> set[str]:
+    def tolerated_by_request(self) -> set[str]:
         """The extended resources whose taint a Pod tolerates by requesting them.
 
         The admission plugin ExtendedResourceToleration does that, as on GKE and EKS. It shows in Pods that run on such

@@ -126,10 +126,14 @@ class NodeRoom:
 
     def take(self, group: EqualPods) -> int:
         """Put as many of the Pods on Nodes as fit, and return their number."""
+        return sum(self.take_by_node(group).values())
+
+    def take_by_node(self, group: EqualPods) -> dict[str, int]:
+        """Put as many of the Pods on Nodes as fit, and return how many each Node got."""
         pods_by_node = self._first_fit(group)
         for node, pods in pods_by_node.items():
             self.add(node, group.requests, pods)
-        return sum(pods_by_node.values())
+        return pods_by_node
 
     def take_all(self, groups: Iterable[EqualPods]) -> None:
         """Put as many Pods of each group on Nodes as fit."""

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ...model import kinds
+from ...model.nodes import Node
 from ...model.queues import FlavorResource
 from ...scheduler.domains import Placement
 from ..cache.cluster import ClusterState
+from ..cache.locations import node_names, placed_domains
 from ..cache.workload import WorkloadInfo
 from ..reasons.fit import FitRow
 from .explanation import Explanation
@@ -30,6 +33,58 @@ def holders(job: Explanation) -> list[QuotaHolder]:
     for holder in _node_holders(job):
         by_workload.setdefault(holder.info, holder)
     return list(by_workload.values())
+
+
+class Location(NamedTuple):
+    """Where a Workload is in a Job's way."""
+
+    domains: Sequence[str] = ()
+    """Each is its label values from the top level down, joined with slashes."""
+    nodes: Sequence[str] = ()
+
+
+class Locator:
+    """Finds where the holders are in one Job's way. If it lacks room in a topology, that is only where it could go."""
+
+    def __init__(self, job: Explanation) -> None:
+        self._cluster = job.cluster
+        self._fit = job.placement
+        self._useful: set[str] | None = None
+        if self._fit and not self._fit.fits:
+            leaves = _useful_leaves(self._fit, job.placement_when_empty)
+            self._useful = {node.name for leaf in leaves for node in self._fit.room.topology.nodes[leaf]}
+
+    def locate(self, holder: QuotaHolder) -> Location:
+        known = self._cluster.view.of(kinds.NODES)
+        names = sorted(name for name in node_names(self._cluster, holder.info) if self._is_useful(holder, name))
+        nodes = [known[name] for name in names if name in known]
+        for _, _, in_domain in placed_domains(self._cluster, holder.info):
+            nodes += [node for node in in_domain[:1] if self._is_useful(holder, node.name)]
+        levels = self._levels(holder.pair.flavor)
+        domains = {_path(node, levels) for node in nodes}
+        return Location(sorted(domains - {""}), names)
+
+    def _is_useful(self, holder: QuotaHolder, node: str) -> bool:
+        if self._fit is None or self._useful is None or holder.pair.flavor != self._fit.flavor:
+            return True
+        return node in self._useful
+
+    def _levels(self, flavor: str) -> Sequence[str]:
+        """Return the levels down to the one that the Job requires, or else all those above the Node."""
+        nodes = self._cluster.nodes.get(flavor)
+        if nodes is None or nodes.topology is None:
+            return ()
+        levels = nodes.topology.levels
+        if self._fit and self._fit.flavor == flavor and self._fit.level is not None:
+            return levels[: self._fit.level + 1]
+        return levels[:-1] if nodes.topology.by_node else levels
+
+
+def _path(node: Node, levels: Sequence[str]) -> str:
+    """Return a Node's label values joined with slashes, or nothing if it lacks one."""
+    if not all(level in node.labels for level in levels):
+        return ""
+    return "/".join(node.labels[level] for level in levels)
 
 
 def _short_pairs(fit: Sequence[FitRow]) -> list[FlavorResource]:

@@ -1,6 +1,7 @@
-"""`capacity` and `domains`: quota beside what the Nodes have."""
+"""`capacity`, `domains` and `outside-kueue`: quota beside what the Nodes have."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ...diagnosis.admin.capacity import (
     DomainCapacity,
@@ -13,17 +14,25 @@ from ...diagnosis.admin.capacity import (
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
+from ...model.queues import FlavorResource
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.units import listing
 from ..declare import Column, Columns, InSteps, Item, Link, Query, Selection, Table
+from .nodes import NODES, occupancies_of, unknown_usage_notes
+from .placements import PLACEMENTS
 
 _USES = (kinds.COHORTS, kinds.FLAVORS, kinds.TOPOLOGIES, kinds.NODES, kinds.WORKLOADS, kinds.LOCAL_QUEUES)
 
 
 def capacities_of(scoped: ScopedState) -> Steps[list[FlavorCapacity]]:
     """Return each flavor's capacity, which the table and the metrics share."""
-    return scoped.memo.get("capacities", lambda: flavor_capacities(scoped.cluster))
+    return scoped.memo.get("capacities", lambda: _find_capacities(scoped))
+
+
+def _find_capacities(scoped: ScopedState) -> Steps[list[FlavorCapacity]]:
+    occupancies = yield from occupancies_of(scoped)
+    return (yield from flavor_capacities(scoped.cluster, occupancies))
 
 
 def _unknowns(scoped: ScopedState) -> Iterator[str]:
@@ -34,15 +43,35 @@ def _unknowns(scoped: ScopedState) -> Iterator[str]:
         yield f"The files hold no {listing(unsaved, last='or')}, so what the Nodes have is not known."
     elif not all(nodes.sized for nodes in scoped.cluster.nodes.values()):
         yield "Only the labels of some Nodes are known, so what their flavors have is not."
-    elif view.knows(kinds.NODES) and view.node_usage is None:
-        status = view.source_status(kinds.BOUND_PODS)
-        cause = f" ({status.message or status.state})" if status else ""
-        yield f"What is free is not known without the Pods on the Nodes{cause}."
+    else:
+        yield from unknown_usage_notes(scoped)
 
 
 def _flavors(scoped: ScopedState, _: Query) -> Steps[Selection[FlavorCapacity]]:
     rows = yield from capacities_of(scoped)
     return Selection(rows, list(_unknowns(scoped)))
+
+
+class OutsideKueue(NamedTuple):
+    """A row of `outside-kueue`."""
+
+    pair: FlavorResource
+    namespace: str | None
+    amount: int | None
+
+
+def _outside_kueue(scoped: ScopedState, _: Query) -> Steps[Selection[OutsideKueue]]:
+    rows: list[OutsideKueue] = []
+    for capacity in (yield from capacities_of(scoped)):
+        by_namespace = capacity.outside_by_namespace or {}
+        of_pair = (OutsideKueue(capacity.pair, namespace, amount) for namespace, amount in by_namespace.items())
+        rows += sorted(of_pair, key=lambda row: (-(row.amount or 0), row.namespace or ""))
+    notes = list(_unknowns(scoped))
+    if any(row.amount is None for row in rows):
+        notes.append("The Pods of some admitted Jobs cannot be seen, so they cannot be told from those outside Kueue.")
+    if any(row.namespace is None for row in rows):
+        notes.append("This snapshot does not record the namespaces; take a new one.")
+    return Selection(rows, notes)
 
 
 def _domains(scoped: ScopedState, query: Query) -> Steps[Selection[DomainCapacity]]:
@@ -92,6 +121,7 @@ def _node_columns(resource: Callable[[Item], str], amounts: Callable[[Item], Nod
 
 _flavor = Columns[FlavorCapacity]()
 _domain = Columns[DomainCapacity]()
+_outside = Columns[OutsideKueue]()
 
 
 def _amount(name: str, description: str, get: Callable[[FlavorCapacity], int | None]) -> Column[FlavorCapacity]:
@@ -115,8 +145,16 @@ TABLES = (
             ),
             _amount(
                 "idle_while_waiting",
-                "The part of `free` that is asked for by Workloads which wait only for quota, room or their turn.",
+                "The part of `free` that is asked for by Workloads which tolerate its Nodes' taints, and wait only "
+                "for quota, room or their turn.",
                 lambda row: row.idle_while_waiting,
+            ),
+            _flavor.number(
+                "outside_kueue",
+                "What Pods that Kueue did not admit request on the usable Nodes. `outside-kueue` has it by namespace.",
+                lambda row, _: base_units(row.pair.resource, row.outside_kueue),
+                "base units",
+                label="Outside Kueue",
             ),
             _flavor.number("unusable_nodes", "Its other Nodes.", lambda row, _: row.unusable_nodes, brief=True),
             _flavor.text(
@@ -128,9 +166,9 @@ TABLES = (
         ),
         InSteps(_flavors),
         (kinds.CLUSTER_QUEUES,),
-        (*_USES, kinds.NAMESPACES, kinds.BOUND_PODS),
+        (*_USES, kinds.NAMESPACES, kinds.PODS, kinds.BOUND_PODS),
         brief="flavor,resource,nodes,allocatable,free,largest_free,nominal,pending_demand,idle_while_waiting,"
-        "shares_nodes_with",
+        "outside_kueue,shares_nodes_with",
     ),
     Table(
         "domains",
@@ -152,5 +190,32 @@ TABLES = (
         (kinds.CLUSTER_QUEUES,),
         (*_USES, kinds.BOUND_PODS),
         brief="flavor,level,parent,domain,resource,nodes,allocatable,free,largest_free",
+    ),
+    NODES,
+    PLACEMENTS,
+    Table(
+        "outside-kueue",
+        "One row for each flavor, resource under quota and namespace with Pods on the flavor's usable Nodes that Kueue "
+        "did not admit. A Node that matches several flavors counts in each.",
+        (
+            _outside.name("flavor", "The flavor.", lambda row, _: row.pair.flavor, link=Link("flavor")),
+            _outside.name("resource", "The resource.", lambda row, _: row.pair.resource),
+            _outside.flag(
+                "is_gpu",
+                "`--gpu-resources` names the resource.",
+                lambda row, scoped: is_gpu(row.pair.resource, scoped.cluster.gpu_resources),
+            ),
+            _outside.name("namespace", "The Pods' namespace.", lambda row, _: row.namespace),
+            _outside.number(
+                "requested",
+                "What they request.",
+                lambda row, _: base_units(row.pair.resource, row.amount),
+                "base units",
+            ),
+        ),
+        InSteps(_outside_kueue),
+        (kinds.CLUSTER_QUEUES,),
+        (*_USES, kinds.PODS, kinds.BOUND_PODS),
+        brief="flavor,resource,namespace,requested",
     ),
 )

@@ -1,4 +1,4 @@
-"""The tables with a row for each part of a Workload: a pod set, request, condition, check, placement, Pod or Event.
+"""The tables with a row for each part of a Workload: a pod set, request, condition, check, Pod or Event.
 
 Each begins with the same five columns, which say whose part it is.
 """
@@ -10,7 +10,6 @@ from ...diagnosis.cache.namespace import NamespaceState
 from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import Tone
 from ...model import kinds
-from ...model.admission import Domain, TopologyAssignment
 from ...model.core import Event, Pod
 from ...model.fields import Condition
 from ...model.quantity import base_units
@@ -36,7 +35,7 @@ class WorkloadPart(NamedTuple, Generic[Item]):
     part: Item
 
 
-def _table_of_parts(
+def table_of_parts(
     name: str,
     description: str,
     parts_of: Callable[[WorkloadInfo, NamespaceState], Iterable[Item]],
@@ -79,7 +78,7 @@ def _pod_sets(info: WorkloadInfo, _: NamespaceState) -> Iterable[PodSetDemand]:
 
 
 _pod_set = Columns[PodSetDemand]()
-_POD_SETS = _table_of_parts(
+_POD_SETS = table_of_parts(
     "pod-sets",
     "One row for each pod set of a Workload.",
     _pod_sets,
@@ -141,7 +140,7 @@ def _per_pod(request: ResourceRequest, _: ScopedState) -> float | None:
 
 
 _request = Columns[ResourceRequest]()
-_REQUESTS = _table_of_parts(
+_REQUESTS = table_of_parts(
     "requests",
     "One row for each pod set and resource of a Workload.",
     _requests,
@@ -175,7 +174,7 @@ def _conditions_oldest_first(info: WorkloadInfo, _: NamespaceState) -> list[Cond
 
 
 _condition = Columns[Condition]()
-_CONDITIONS = _table_of_parts(
+_CONDITIONS = table_of_parts(
     "conditions",
     "One row for each condition of a Workload.",
     _conditions_oldest_first,
@@ -196,7 +195,7 @@ _CONDITIONS = _table_of_parts(
 
 _CHECK_TONES: dict[str, Tone] = {"Pending": "waiting", "Ready": "ok", "Retry": "waiting", "Rejected": "blocked"}
 _check = Columns[Check]()
-_CHECKS = _table_of_parts(
+_CHECKS = table_of_parts(
     "workload-checks",
     "One row for each admission check of a Workload.",
     lambda info, _: info.workload.checks,
@@ -214,42 +213,6 @@ _CHECKS = _table_of_parts(
 )
 
 
-class PlacedDomain(NamedTuple):
-    """One topology domain of a pod set's assignment."""
-
-    assignment: TopologyAssignment
-    domain: Domain
-
-
-def _placed_domains(info: WorkloadInfo, _: NamespaceState) -> Iterator[PlacedDomain]:
-    admission = info.workload.admission
-    if not admission:
-        return
-    for assignment in admission.placements:
-        for domain in assignment.domains:
-            yield PlacedDomain(assignment, domain)
-
-
-_placed = Columns[PlacedDomain]()
-_PLACEMENTS = _table_of_parts(
-    "placements",
-    "One row for each topology domain that a Workload's Pods were placed in.",
-    _placed_domains,
-    columns=(
-        _placed.name("pod_set", "The pod set.", lambda placed, _: placed.assignment.pod_set),
-        _placed.text(
-            "levels",
-            "The Node labels that name the domain, joined with commas.",
-            lambda placed, _: joined(placed.assignment.levels),
-        ),
-        _placed.name(
-            "domain", "Their values, joined with `/`.", lambda placed, _: "/".join(placed.domain.values) or None
-        ),
-        _placed.number("pods", "How many Pods are placed there.", lambda placed, _: placed.domain.pods),
-    ),
-)
-
-
 def _pod_reason(pod: Pod, _: ScopedState) -> str | None:
     return pod.unscheduled.reason if pod.unscheduled else pod.waiting_reason
 
@@ -260,7 +223,7 @@ def _pod_message(pod: Pod, scoped: ScopedState) -> str | None:
 
 
 _pod = Columns[Pod]()
-_PODS = _table_of_parts(
+_PODS = table_of_parts(
     "pods",
     "One row for each Pod of a Workload that carries Kueue's labels.",
     lambda info, namespace: namespace.pods_of(info.workload),
@@ -281,7 +244,7 @@ _PODS = _table_of_parts(
 )
 
 _event = Columns[Event]()
-_EVENTS = _table_of_parts(
+_EVENTS = table_of_parts(
     "events",
     "The newest Warning Event about a Workload, its owner and each of its Pods.",
     lambda info, namespace: namespace.events_of(info.workload),
@@ -296,4 +259,4 @@ _EVENTS = _table_of_parts(
     needs=kinds.EVENTS,
 )
 
-TABLES = (_POD_SETS, _REQUESTS, _CONDITIONS, _CHECKS, _PLACEMENTS, _PODS, _EVENTS)
+TABLES = (_POD_SETS, _REQUESTS, _CONDITIONS, _CHECKS, _PODS, _EVENTS)

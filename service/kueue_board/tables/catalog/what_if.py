@@ -4,6 +4,8 @@ from hashlib import sha256
 from typing import NamedTuple, get_args
 
 from ...diagnosis.admin.changes import FieldChange, NewProblem, field_changes, new_problems, overdrafts
+from ...diagnosis.admin.drain import drain_effects
+from ...diagnosis.admin.drain_edits import Drain
 from ...diagnosis.admin.edited_state import EDITABLE, EditedState, edited_state
 from ...diagnosis.admin.problems import find_problems
 from ...diagnosis.admin.problems.codes import ProblemCode
@@ -15,8 +17,10 @@ from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, overdraft_notes, priority_class_notes
-from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table
+from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table, joined
+from ..drain import DRAIN, drain_from, drain_notes
 from ..edits import PARAMETERS, change_from
+from .nodes import occupancies_of
 from .problems import PROBLEMS, problems_of
 from .verdict import room_column
 from .workloads import USES, WORKLOADS
@@ -33,6 +37,7 @@ class _Tried(NamedTuple):
     changes: list[FieldChange]
     new_problems: list[NewProblem]
     notes: list[str]
+    drain: Drain | None = None
 
 
 def _tried(scoped: ScopedState, query: Query) -> Steps[_Tried]:
@@ -46,6 +51,8 @@ def _digest(query: Query) -> bytes:
 
 
 def _try(scoped: ScopedState, query: Query) -> Steps[_Tried]:
+    if DRAIN.name in query.arguments:
+        return (yield from _try_drain(scoped, query))
     change = change_from(query.arguments, scoped.view)
     notes = list(change.notes)
     edited = yield from edited_state(scoped.cluster, change.edits)
@@ -57,6 +64,14 @@ def _try(scoped: ScopedState, query: Query) -> Steps[_Tried]:
     before = yield from problems_of(scoped)
     after = yield from find_problems(edited.cluster)
     return _Tried(edited, changes, new_problems(before, after), notes)
+
+
+def _try_drain(scoped: ScopedState, query: Query) -> Steps[_Tried]:
+    drain = yield from drain_from(query.arguments, scoped.cluster)
+    changes = [FieldChange(kinds.NODES.name, "", node.name, "drained") for node in drain.nodes]
+    before = yield from problems_of(scoped)
+    after = yield from find_problems(drain.state.cluster)
+    return _Tried(drain.state, changes, new_problems(before, after), [], drain)
 
 
 def _changes(scoped: ScopedState, query: Query) -> Steps[Selection[FieldChange]]:
@@ -76,9 +91,13 @@ def _affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affected]]:
 def _find_affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affected]]:
     tried = yield from _tried(scoped, query)
     by_effect: dict[Effect, list[Affected]] = {effect: [] for effect in get_args(Effect)}
-    for affected in (yield from effects(scoped.cluster, tried.state)):
+    finding = drain_effects(scoped.cluster, tried.drain) if tried.drain else effects(scoped.cluster, tried.state)
+    for affected in (yield from finding):
         by_effect[affected.effect].append(affected)
     rows = [affected for of_one_effect in by_effect.values() for affected in of_one_effect]
+    if tried.drain:
+        occupancies = yield from occupancies_of(scoped)
+        return Selection(rows, list(drain_notes(scoped.cluster, tried.drain, occupancies)))
 
     refusals = [new.problem for new in tried.new_problems if new.problem.code is ProblemCode.INVALID_SPEC]
     notes = tried.notes + [word_problem(problem, scoped).summary for problem in refusals[:_MOST_REFUSALS]]
@@ -97,7 +116,8 @@ def _of_workload(*names: str) -> list[Column[Affected]]:
 _column = Columns[Affected]()
 WHAT_IF = Table(
     "what-if",
-    "One row for each Job that a change to the set-up would affect, the worst effects first. Nothing is changed.",
+    "One row for each Job that a change to the set-up, or a drain, would affect, the worst effects first. "
+    "Nothing is changed.",
     (
         *_of_workload("namespace", "job"),
         _column.text(
@@ -122,11 +142,23 @@ WHAT_IF = Table(
             link=Link("workload"),
         ),
         *_of_workload("local_queue", "user", "priority", "gpu"),
+        _column.flag(
+            "starts_again",
+            "For `preempted` and `evicted`: it would run again at once; null if that is not known.",
+            lambda row, _: row.restarts if row.effect in ("preempted", "evicted") else None,
+            tones={True: "ok", False: "blocked"},
+        ),
+        _column.text(
+            "nodes",
+            "The drained Nodes that it is on.",
+            lambda row, _: joined(row.displaced.nodes) if row.displaced else None,
+            link=Link("node", many=True),
+        ),
     ),
     InSteps(_affected),
     (kinds.WORKLOADS,),
     USES,
-    parameters=PARAMETERS,
+    parameters=(*PARAMETERS, DRAIN),
     brief="namespace,job,effect,detail",
     predicts=True,
 )
@@ -142,7 +174,7 @@ WHAT_IF_PROBLEMS = Table(
     InSteps(_new_problems),
     PROBLEMS.needs,
     PROBLEMS.uses,
-    parameters=PARAMETERS,
+    parameters=(*PARAMETERS, DRAIN),
     brief=PROBLEMS.brief,
 )
 
@@ -155,14 +187,16 @@ WHAT_IF_CHANGES = Table(
         _change.text("kind", "The object's kind.", lambda change, _: change.kind),
         _change.name("namespace", "Its namespace, for a LocalQueue.", lambda change, _: change.namespace or None),
         _change.name("name", "Its name.", lambda change, _: change.name),
-        _change.text("operation", "`created`, `changed` or `deleted`.", lambda change, _: change.operation),
+        _change.text(
+            "operation", "`created`, `changed` or `deleted`; for a Node, `drained`.", lambda change, _: change.operation
+        ),
         _change.text("field", "The field of its spec.", lambda change, _: change.field, prose=True),
         _change.text("before", "The present value; null if it is not set.", lambda change, _: change.before),
         _change.text("after", "The new value; null if it is not set.", lambda change, _: change.after),
     ),
     InSteps(_changes),
     (kinds.CLUSTER_QUEUES,),
-    [kind for kind in EDITABLE if kind is not kinds.CLUSTER_QUEUES],
-    parameters=PARAMETERS,
+    [kind for kind in (*EDITABLE, kinds.NODES) if kind is not kinds.CLUSTER_QUEUES],
+    parameters=(*PARAMETERS, DRAIN),
 )
 TABLES = (WHAT_IF, WHAT_IF_PROBLEMS, WHAT_IF_CHANGES)

@@ -61,6 +61,13 @@ def _by_flavor(
     return MetricFamily(Declaration(name, ("flavor", "resource"), help_text), read)
 
 
+def _gpus_outside_kueue(samples: SetupSamples) -> Iterator[Sample]:
+    for capacity in samples.capacities:
+        if is_gpu(capacity.pair.resource, samples.gpu_resources):
+            for namespace, amount in (capacity.outside_by_namespace or {}).items():
+                yield (*capacity.pair, namespace or ""), amount
+
+
 OF_THE_SETUP: tuple[MetricFamily[SetupSamples], ...] = (
     MetricFamily(
         Declaration("problems", ("severity", "code"), "Faults in the set-up."),
@@ -76,8 +83,16 @@ OF_THE_SETUP: tuple[MetricFamily[SetupSamples], ...] = (
     _by_flavor("flavor_free", "What is free on them.", lambda capacity: capacity.on_nodes.free),
     _by_flavor(
         "flavor_gpus_idle_while_waiting",
-        "Free GPUs that are asked for by Workloads which wait only for quota, room or their turn.",
+        "Free GPUs that are asked for by Workloads which tolerate their Nodes and wait only for quota, room or a turn.",
         lambda capacity: capacity.idle_while_waiting,
         only_gpus=True,
+    ),
+    MetricFamily(
+        Declaration(
+            "flavor_gpus_outside_kueue",
+            ("flavor", "resource", "namespace"),
+            "GPUs requested by Pods that Kueue did not admit.",
+        ),
+        _gpus_outside_kueue,
     ),
 )
