@@ -14,6 +14,7 @@ CHOSEN = chosen("cohort", "flavor", "resource")
 TOP = 100
 TILES = 64
 _GPUS = chosen("flavor") | {"is_gpu": "true"}
+_WITH_GPUS = {"flavors": CHOSEN["flavor"], "gpu__gte": "1"}
 _EDITED = ("cluster_queue", "flavor", "resource")
 _NEW_VALUES = {"nominal_quota": "nominal quota", "borrowing_limit": "borrowing limit", "lending_limit": "lending limit"}
 _TRY = DataLink("Choose it for the what-if", Page.CAPACITY, {f"what_if_{name}": name for name in _EDITED})
@@ -21,7 +22,7 @@ _TRY = DataLink("Choose it for the what-if", Page.CAPACITY, {f"what_if_{name}": 
 
 def _nodes() -> list[PanelRow]:
     unusable = Shown("unusable_nodes", 80, styles.above_zero(styles.HELD), label="Unusable")
-    counts = [Shown("nodes", 65), unusable, Shown("shares_nodes_with", 150)]
+    counts = [Shown("outside_kueue", 110), Shown("nodes", 65), unusable, Shown("shares_nodes_with", 150)]
     gpus = common.nodes("GPUs", chosen("flavor"), [columns.RESERVED, *counts], width=24)
     racks = table(
         f"GPUs by rack and other domains (the first {TOP})",
@@ -40,14 +41,22 @@ def _nodes() -> list[PanelRow]:
     )
     by_node = tiles(
         f"Free GPUs by Node (the {TILES} with the most)",
-        "Many small pieces and no large one is fragmentation. Only for Topologies whose last level is the Node.",
-        Query("domains", _GPUS | {"level": "kubernetes.io/hostname"}, sort="-free,domain", limit=TILES, top=True),
-        "domain",
-        Shown("free", style=styles.FREE_GPUS),
+        "Many small pieces and no large one is fragmentation. A Node that is not ready or is cordoned has none.",
+        Query("nodes", _WITH_GPUS, sort="-free_gpu,name", limit=TILES, top=True),
+        "name",
+        Shown("free_gpu", style=styles.FREE_GPUS),
         width=13,
         empty="No Nodes to show",
     )
-    return [PanelRow(8, [gpus], "Nodes"), PanelRow(11, [racks, by_node])]
+    outside = table(
+        "GPUs used outside Kueue",
+        "Requested by Pods that Kueue did not admit. No quota counts them.",
+        Query("outside-kueue", _GPUS, sort="-requested"),
+        [Shown("namespace"), columns.FLAVOR, columns.amount("requested")],
+        width=24,
+        empty="No such Pods to show",
+    )
+    return [PanelRow(8, [gpus], "Nodes"), PanelRow(11, [racks, by_node]), PanelRow(6, [outside])]
 
 
 def _other_resources() -> Panel:

@@ -8,7 +8,7 @@ from kueue_board.model import kinds
 from kueue_board.sources.snapshot_format import write_header
 from kueue_board.tables.errors import BadQueryError
 from tests.support.nodes import GPU, IN_ONE_RACK, cluster, node, pod, running
-from tests.support.scenes import NOW, condition, pick, pod_set, workload
+from tests.support.scenes import NOW, condition, core, pick, pod_set, workload
 
 MAINTENANCE = {"key": "maintenance", "effect": "NoSchedule"}
 
@@ -67,8 +67,9 @@ def test_a_workloads_pods_without_labels_are_not_outside_kueue():
     its_pod["metadata"] |= {"labels": {}, "annotations": {}, "ownerReferences": made["metadata"]["ownerReferences"]}
     assert pick(cluster("a1", made, its_pod, used=8).one("nodes"), "outside_kueue_gpu jobs") == (0, 1)
     its_pod["metadata"]["ownerReferences"] = []
+    job = core("Job", "old", "team", spec={}, status={"active": 1, "ready": 1})
     other = running("new", "a2")
-    row = cluster("a1 a2", made, its_pod, *other, used=16).one("nodes", name="a1")
+    row = cluster("a1 a2", made, its_pod, job, *other, used=16).one("nodes", name="a1")
     assert pick(row, "outside_kueue_gpu jobs") == (None, None)
 
 
@@ -96,6 +97,13 @@ def racks():
 def test_placements_are_found_by_any_level(asked):
     rows = racks().rows("placements", sort="job", **asked)
     assert [pick(row, "job path live") for row in rows] == [("done", "a/a1", False), ("x", "a/a1", True)]
+
+
+def test_blockers_say_where_each_job_is_in_the_way_to_administrators_only():
+    asked = {"namespace": "team", "job": "next", "sort": "blocker"}
+    rows = racks().rows("blockers", **asked)
+    assert [pick(row, "blocker domains nodes") for row in rows] == [("x", "a", "a1"), ("y", "b", "b2")]
+    assert {pick(row, "domains nodes") for row in racks().rows("blockers", tenant="team", **asked)} == {(None, None)}
 
 
 def test_a_tenant_learns_no_rack_from_placements():

@@ -9,7 +9,7 @@ from ..diagnosis.admin.occupancy import Occupancy
 from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.totals import is_gpu
 from ..diagnosis.cache.workload import WorkloadInfo
-from ..history.runs import time_allowed
+from ..diagnosis.why.safety import limit_at
 from ..model import kinds
 from ..model.steps import Steps
 from ..wording.drain import emptying_note, outside_note
@@ -32,12 +32,6 @@ def drain_from(arguments: Mapping[str, str], cluster: ClusterState) -> Steps[Dra
     if not nodes:
         raise BadQueryError(f"drain: {no_node_matches(cluster.view, selector)}")
     return drained(cluster, nodes)
-
-
-def limit_at(info: WorkloadInfo) -> int | None:
-    admitted_at = info.workload.since("Admitted")
-    allowed = time_allowed(info.workload, info.job)
-    return None if admitted_at is None or allowed is None else admitted_at + allowed
 
 
 class Emptying(NamedTuple):

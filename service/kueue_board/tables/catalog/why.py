@@ -8,7 +8,7 @@ from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
 from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.bearing import needless_kinds
-from ...diagnosis.why.blockers import holders
+from ...diagnosis.why.blockers import Location, Locator, holders
 from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.progress import has_succeeded, is_running
 from ...diagnosis.why.stuck import subject_is_stuck
@@ -296,6 +296,7 @@ class Blocker(NamedTuple):
     flavor: str | None = None
     resource: str | None = None
     amount: int | None = None
+    location: Location | None = None
 
 
 def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
@@ -308,9 +309,12 @@ def _holding(job: ScopedExplanation) -> Iterator[Blocker]:
     """Yield a row for each holder that the caller may see, and one for the others of each flavor and resource."""
     hidden_workloads: Counter[FlavorResource] = Counter()
     hidden_amounts: Counter[FlavorResource] = Counter()
-    for info, pair, amount in holders(job):
+    locator = Locator(job) if job.scoped.sees_all else None
+    for holder in holders(job):
+        info, pair, amount = holder
         if job.scoped.sees(info.workload.namespace):
-            yield Blocker(job, "holding", info, workloads=1, flavor=pair.flavor, resource=pair.resource, amount=amount)
+            location = locator.locate(holder) if locator else None
+            yield Blocker(job, "holding", info, 1, pair.flavor, pair.resource, amount, location)
         else:
             hidden_workloads[pair] += 1
             hidden_amounts[pair] += amount
@@ -370,10 +374,23 @@ _BLOCKERS = _table_about_a_job(
             lambda blocker, _: base_units(blocker.resource or "", blocker.amount),
             "base units",
         ),
+        _blocker.text(
+            "domains",
+            "The topology domains in which it is in the way, at the level that the Job requires, or else the one above "
+            "the Node. Only for administrators.",
+            lambda blocker, _: joined(blocker.location.domains) if blocker.location else None,
+        ),
+        _blocker.text(
+            "nodes",
+            "The Nodes on which it is in the way. Only for administrators.",
+            lambda blocker, _: joined(blocker.location.nodes) if blocker.location else None,
+            link=Link("node", many=True),
+        ),
     ),
     items_of=_blockers,
     explanation_of=lambda blocker: blocker.job,
-    brief="blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,held",
+    brief="blocker,blocker_namespace,relation,count,cluster_queue,priority,position_in_cluster_queue,flavor,resource,"
+    "held,domains,nodes",
 )
 
 TABLES = (_WHY, _WHY_STEPS, _FIT, _BLOCKERS)

@@ -23,7 +23,9 @@ _GROUPS: Mapping[str, Mapping[str, str]] = {
         "problems": "Problems",
     },
     "Capacity": {
-        "capacity": "Nodes",
+        "capacity": "Capacity",
+        "nodes": "Nodes",
+        "outside-kueue": "Outside Kueue",
         "domains": "Topology",
         "quotas": "Quotas",
         "resource-flavors": "Flavors",

@@ -97,6 +97,7 @@ KINDS = {
         "resource-flavors",
         (
             Related("On its Nodes", "capacity", "flavor", optional=True),
+            Related("Outside Kueue", "outside-kueue", "flavor", {"sort": "-is_gpu"}, optional=True),
             Related("Topology", "domains", "flavor", {"sort": "depth,-is_gpu"}, optional=True),
             Related("Quota in ClusterQueues", "quotas", "flavor", {"sort": "-borrowed_share,-utilization"}),
             Related("Quota in Cohorts", "cohort-quotas", "flavor", optional=True),

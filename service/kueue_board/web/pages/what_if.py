@@ -1,4 +1,4 @@
-"""Whom would a change of quota affect? A form over the `what-if` table."""
+"""Whom would a change of quota, or a drain, affect? A form over the `what-if` table."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -24,8 +24,8 @@ _QUOTA_OWNERS = (
     _QuotaOwner(field="cluster_queue", table="quotas", nominal_column="nominal"),
     _QuotaOwner(field="cohort", table="cohort-quotas", nominal_column="own_nominal"),
 )
-_FIELDS = [parameter.name for parameter in PARAMETERS if parameter.name not in ("objects", "prune")]
-_NEW_VALUE_FIELDS = ("nominal_quota", "borrowing_limit", "lending_limit")
+_FIELDS = [parameter.name for parameter in PARAMETERS if parameter.name not in ("objects", "prune")] + ["drain"]
+_NEW_VALUE_FIELDS = ("nominal_quota", "borrowing_limit", "lending_limit", "drain")
 
 
 async def what_if_page(page_context: PageContext) -> Page:
