@@ -42,7 +42,11 @@ def test_kueue_replaces_a_node_in_the_rack_or_requeues(nodes, starts_again, said
 def test_waiting_jobs_get_the_quota_or_are_shut_out():
     waiting = [workload("small", {GPU: 8}), workload("large", pod_set({GPU: 8}, 2, fields=IN_ONE_RACK))]
     scene = cluster("a1 a2 b1", *running("x", "a1", "a2", placed=True), *waiting, used=16, quota=16, topology=True)
-    assert drain(scene, "rack=a") == {"x": ("evicted", False), "large": ("never_starts", None), "small": ("starts", None)}
+    assert drain(scene, "rack=a") == {
+        "x": ("evicted", False),
+        "large": ("never_starts", None),
+        "small": ("starts", None),
+    }
 
 
 def test_the_warning_tells_of_time_limits_and_of_pods_outside_kueue():

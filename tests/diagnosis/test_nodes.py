@@ -44,7 +44,12 @@ def test_without_pods_no_node_looks_free_or_empty():
 
 @pytest.mark.parametrize(
     ("selector", "names"),
-    [("rack=a", "a1 a2"), ("rack in (b, c),pool", "b1 b2 c1"), ("rack notin (a,b), !spot", "c1"), ("rack!=a,rack==c", "c1")],
+    [
+        ("rack=a", "a1 a2"),
+        ("rack in (b, c),pool", "b1 b2 c1"),
+        ("rack notin (a,b), !spot", "c1"),
+        ("rack!=a,rack==c", "c1"),
+    ],
 )
 def test_nodes_are_selected_as_by_kubectl(selector, names):
     assert [row["name"] for row in mixed().rows("nodes", selector=selector)] == names.split()
