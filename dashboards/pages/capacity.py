@@ -52,7 +52,7 @@ def _nodes() -> list[PanelRow]:
         "GPUs used outside Kueue",
         "Requested by Pods that Kueue did not admit. No quota counts them.",
         Query("outside-kueue", _GPUS, sort="-requested"),
-        [Shown("namespace"), columns.FLAVOR, columns.amount("requested")],
+        [columns.NAMESPACE, columns.FLAVOR, columns.amount("requested")],
         width=24,
         empty="No such Pods to show",
     )

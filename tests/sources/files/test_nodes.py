@@ -47,7 +47,8 @@ def test_unfinished_pods_are_summed_by_node(recording, view_of):
     sidecar = {"name": "proxy", "restartPolicy": "Always", "resources": {"limits": {"cpu": "1"}}}
     pod = system_pod(initContainers=[sidecar], overhead={"cpu": "5m"})
     usage = view_of(*recording.objects, pod, pod).node_usage
-    assert usage["t0"] == NodeUsage({GPU: 1, "cpu": 1255, "pods": 2}, {"cpu": 1255, "pods": 1})
+    unlabelled = (("kube-system", "cpu", 1255), ("kube-system", "pods", 1))
+    assert usage["t0"] == NodeUsage({GPU: 1, "cpu": 1255, "pods": 2}, {"cpu": 1255, "pods": 1}, unlabelled)
     assert usage["large0"].outside_topology == {GPU: 4, "cpu": 7000, "pods": 1}
     assert "large9" not in usage
 

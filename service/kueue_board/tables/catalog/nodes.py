@@ -132,7 +132,7 @@ NODES = Table(
             _empty_by,
         ),
         _column.name("job_names", "The first few of those Jobs, as `namespace/name`.", _job_names, prose=True),
-        _column.text("taints", "Its taints.", lambda row, _: joined(row.node.taints), brief=True),
+        _column.text("taints", "Its taints.", lambda row, _: joined(row.node.taints), brief=True, is_list=True),
     ),
     InSteps(_nodes),
     (kinds.NODES,),

@@ -24,7 +24,20 @@ from ...wording.explanation import ScopedExplanation
 from ...wording.quota import rejection_text
 from ...wording.trail import TrailStep, trail
 from ...wording.units import near_names
-from ..declare import REASON_DISPLAY, Column, Columns, Display, InSteps, Item, Link, Parameter, Query, Selection, Table
+from ..declare import (
+    REASON_DISPLAY,
+    Column,
+    Columns,
+    Display,
+    InSteps,
+    Item,
+    Link,
+    Parameter,
+    Query,
+    Selection,
+    Table,
+    joined,
+)
 from ..deleted_jobs import find_deleted
 from ..past import namespaces_asked
 from . import safety
@@ -379,6 +392,7 @@ _BLOCKERS = _table_about_a_job(
             "The topology domains in which it is in the way, at the level that the Job requires, or else the one above "
             "the Node. Only for administrators.",
             lambda blocker, _: joined(blocker.location.domains) if blocker.location else None,
+            is_list=True,
         ),
         _blocker.text(
             "nodes",
