@@ -106,3 +106,10 @@ AVAILABLE = amount("available", width=90)
 MAXIMUM = amount("max_available", width=90)
 BORROWED = amount("borrowed", styles.BORROWING, 90)
 LENT = amount("lent", styles.ON_ITS_WAY, 90)
+
+EXPOSURE = (
+    Shown("on_borrowed_quota", 90, label="Borrows"),
+    Shown("preemptible_in_queue", 150, label="Queue can preempt"),
+    Shown("preemptible_by_cohort", 150, label="Cohort can preempt"),
+)
+LIMIT = Shown("limit_at", 160)

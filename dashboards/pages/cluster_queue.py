@@ -87,7 +87,7 @@ def dashboard() -> Dashboard:
                 [columns.LOCAL_QUEUE, columns.LOCAL_POSITION],
             ),
             _state(),
-            common.admitted(CHOSEN, [columns.NAMESPACE, columns.CLUSTER_QUEUE]),
+            common.admitted(CHOSEN, [columns.NAMESPACE, columns.CLUSTER_QUEUE, *columns.EXPOSURE, columns.LIMIT]),
             _teams(),
         ],
     )

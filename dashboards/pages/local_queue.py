@@ -72,7 +72,7 @@ def dashboard() -> Dashboard:
                 [columns.CLUSTER_QUEUE, columns.CLUSTER_POSITION],
             ),
             _state(),
-            common.admitted(CHOSEN, [columns.NAMESPACE, columns.LOCAL_QUEUE]),
+            common.admitted(CHOSEN, [columns.NAMESPACE, columns.LOCAL_QUEUE, *columns.EXPOSURE, columns.LIMIT]),
             _not_queued(),
         ],
     )

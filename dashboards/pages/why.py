@@ -139,7 +139,20 @@ def _quota() -> list[PanelRow]:
         [Shown("preempted_at", 160), Shown("preempted_by"), Shown("preemption_cause")],
         7,
     )
-    return [PanelRow(9, [fit]), PanelRow(9, [blockers, victims, preempted])]
+    safety = _about(
+        "How safe is it?",
+        "For a Job that holds quota: who could preempt it as usage and policies stand, and when it will end.",
+        [
+            *columns.EXPOSURE,
+            Shown("earlier_candidates", 150),
+            Shown("next_preemptor"),
+            Shown("safe_priority_class"),
+            Shown("likely_end", 160),
+            columns.LIMIT,
+        ],
+        24,
+    )
+    return [PanelRow(9, [fit]), PanelRow(9, [blockers, victims, preempted]), PanelRow(4, [safety])]
 
 
 def _dry_run() -> list[PanelRow]:

@@ -15,7 +15,7 @@ from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ..declare import Column, Columns, Link, stored
 
-_TONES: dict[bool, Tone] = {True: "waiting"}
+_TONES: dict[bool, Tone] = {True: "waiting", False: "ok"}
 _EXPOSURE: tuple[Column[Exposure], ...] = (
     stored(
         "on_borrowed_quota",
