@@ -12,6 +12,7 @@ from ...scheduler.flavors import PROVISIONING, FlavorStep, UndecidedError, check
 from ...scheduler.snapshot import Budget
 from ...scheduler.topology import Unplaced
 from ..cache.cluster import ClusterState
+from ..cache.created_pods import with_devices_claimed, with_runtime_class
 from ..cache.node_room import PodsToBind, RoomLeft, groups_of, room_left, unbound_pods
 from ..cache.suitable_nodes import SuitableNodes
 from ..cache.workload import WorkloadInfo
@@ -90,7 +91,7 @@ def fit_without_admission(cluster: ClusterState, info: WorkloadInfo, decision: D
     wanted = pods_of_decision(decision)
     if runs_elsewhere(cluster, info, decision.flavors) or not _can_be_tried(cluster, wanted):
         return UNKNOWN_FIT
-    shortage = _lasting_shortage(cluster, wanted)
+    shortage = _lasting_shortage(cluster, _as_created(cluster, wanted))
     if shortage:
         return NodeFit(False, shortage)
     if victims:
@@ -179,6 +180,7 @@ def fit_in(cluster: ClusterState, left: RoomLeft | None, wanted: Sequence[PodsTo
     """Return how the Pods fit the room. Without one, only the Nodes' sizes can tell. It may raise UndecidedError."""
     if not _can_be_tried(cluster, wanted):
         return UNKNOWN_FIT
+    wanted = _as_created(cluster, wanted)
     shortage = _lasting_shortage(cluster, wanted)
     if shortage:
         return NodeFit(False, shortage)
@@ -208,10 +210,22 @@ def fit_in(cluster: ClusterState, left: RoomLeft | None, wanted: Sequence[PodsTo
 def take_room(cluster: ClusterState, room: NodeRoom, wanted: Iterable[PodsToBind]) -> None:
     """Put as many of the Pods on Nodes as fit."""
     groups = []
-    for pods in wanted:
+    for pods in _as_created(cluster, wanted):
         if pods.flavors and cluster.node_index.knows(pods.flavors):
             groups += groups_of(cluster, pods, cluster.node_index.suitable(pods.pod_set, pods.flavors).usable)
     room.take_all(groups)
+
+
+def _as_created(cluster: ClusterState, wanted: Iterable[PodsToBind]) -> list[PodsToBind]:
+    """Return the Pods with their RuntimeClass's scheduling, and without the requests that DRA may serve."""
+    created = []
+    for pods in wanted:
+        pod_set = with_runtime_class(cluster.view, pods.pod_set)
+        if cluster.view.of(kinds.DEVICE_CLASSES) and _can_be_tried(cluster, [pods]):
+            nodes = _suitable(cluster, pods._replace(pod_set=pod_set)).usable
+            pod_set = with_devices_claimed(cluster.view, pod_set, nodes)
+        created.append(pods._replace(pod_set=pod_set))
+    return created
 
 
 def _can_be_tried(cluster: ClusterState, wanted: Sequence[PodsToBind]) -> bool:
@@ -294,7 +308,7 @@ def lack_of_nodes(cluster: ClusterState, info: WorkloadInfo) -> NodeShortage | N
         wanted = [PodsToBind(pod_set, pod_set.pods, (flavor,)) for pod_set in pod_sets.values()]
         if not _can_be_tried(cluster, wanted) or runs_elsewhere(cluster, info, [flavor]):
             return None
-        shortage = _lasting_shortage(cluster, wanted)
+        shortage = _lasting_shortage(cluster, _as_created(cluster, wanted))
         return shortage if shortage and not expects_nodes(cluster, info, [flavor]) else None
 
     for step in steps:
