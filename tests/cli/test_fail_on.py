@@ -6,10 +6,12 @@ from typing import get_args
 import pytest
 
 from kueue_board.cli import fail_on
+from kueue_board.cli.commands.dry_run import counted_outcomes
 from kueue_board.diagnosis.admin.problems.codes import Severity
 from kueue_board.diagnosis.admin.what_if import Effect
 from kueue_board.diagnosis.why.prediction import Outcome
-from tests.support.scenes import cluster_queue, flavor, local_queue
+from tests.support.checks import case_scene
+from tests.support.scenes import Scene, cluster_queue, core, flavor, local_queue
 from tests.support.service import run_cli
 
 
@@ -37,3 +39,31 @@ def test_dry_run_fails_on_the_outcome_in_the_best_queue(setup, flags, code):
     asked = "-n", "team", "--requests", "cpu=4", "--fail-on", "never,waits"
     done = run_cli("dry-run", *asked, *flags, "--from-file", setup)
     assert done.returncode == code, done.stdout + done.stderr
+
+
+SMALL_NODE = core("Node", "a", status={"allocatable": {"cpu": 1}, "conditions": [{"type": "Ready", "status": "True"}]})
+
+
+@pytest.mark.parametrize(
+    ("beside", "asked", "counted"),
+    [
+        ([], {}, ["starts"]),
+        ([], {"local_queue": "gone"}, ["waits", "never"]),
+        ([], {"priority_class": "gone"}, ["waits", "never"]),
+        ([], {"namespace": "without-queues"}, ["unknown", "never"]),
+        ([SMALL_NODE], {}, ["starts", "unknown"]),
+        ([core("ResourceQuota", "cap", "team", spec={"hard": {"cpu": 1}})], {}, ["starts", "unknown"]),
+    ],
+)
+def test_a_job_that_would_not_run_counts_as_never_or_unknown(beside, asked, counted):
+    high = {**flavor("high"), "kind": "WorkloadPriorityClass", "value": 1}
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8}}), local_queue(), high, *beside)
+    row = scene.one("dry-run", **{"namespace": "team", "requests": "cpu=4", **asked})
+    assert counted_outcomes(row) == counted
+
+
+def test_no_job_passes_while_kueue_is_not_working():
+    scene = case_scene("kueue-wedged")
+    namespace = scene.rows("local-queues")[0]["namespace"]
+    row = scene.rows("dry-run", namespace=namespace, requests="cpu=1")[0]
+    assert counted_outcomes(row) == ["waits", "unknown"]

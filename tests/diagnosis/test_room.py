@@ -204,3 +204,34 @@ def test_pod_sets_of_one_job_compete_for_the_nodes():
     both = workload("pair", pod_set({GPU: 8}, name="master"), pod_set({GPU: 8}, 2, name="worker"))
     assert cluster(node("a"), node("b"), both).why("pair")["nodes_have_room"] is False
     assert cluster(node("a"), node("b"), node("c"), both).why("pair")["nodes_have_room"] is True
+
+
+def test_a_preempting_dry_run_is_held_back_by_a_resource_quota():
+    running = admitted("low", {GPU: 8}, priority=-1), pod("p", "a", 8, job="low")
+    preemption = {"withinClusterQueue": "LowerPriority"}
+    scene = cluster(node("a"), *running, resource_quota({f"requests.{GPU}": 4}), used=8, quota=8, preemption=preemption)
+    assert pick(dry_run(scene), "outcome held_back_by") == ("preempts", "resource_quota")
+    assert pick(dry_run(scene, gpus=4), "outcome held_back_by") == ("preempts", None)
+
+
+@pytest.mark.parametrize(("hard", "held_back_by"), [(2, "resource_quota"), (3, None)])
+def test_an_option_that_a_resource_quota_refuses_is_not_offered(hard, held_back_by):
+    scene = cluster(node("a"), resource_quota({"pods": hard}), quota=3)
+    option = scene.one("options", namespace="team", pods=4, requests=f"{GPU}=1", change="pods")
+    assert pick(option, "value held_back_by") == ("3", held_back_by)
+    assert ("ResourceQuota cap" in option["detail"]) is bool(held_back_by)
+    assert ("ask for 3 Pods" in dry_run(scene, pods=4, gpus=1)["action"]) is not bool(held_back_by)
+
+
+def test_a_runtime_class_selects_and_tolerates_nodes():
+    scheduling = {"nodeSelector": {"sandbox": "yes"}, "tolerations": [{"key": GPU, "operator": "Exists"}]}
+    runtime = {**core("RuntimeClass", "vm", scheduling=scheduling), "apiVersion": "node.k8s.io/v1"}
+    scene = cluster(node("a"), node("b"), node("c", labels={"sandbox": "yes"}, taints=[GPU_TAINT]), runtime)
+    assert [dry_run(scene, pods=pods, runtime_class="vm")["nodes_have_room"] for pods in (1, 2)] == [True, False]
+
+
+@pytest.mark.parametrize(("listed", "requests", "room"), [(0, "", None), (0, ",cpu=65", False), (8, "", True)])
+def test_devices_that_dra_gives_are_not_asked_of_the_node(listed, requests, room):
+    devices = {**core("DeviceClass", "gpu", spec={"extendedResourceName": GPU}), "apiVersion": "resource.k8s.io/v1"}
+    scene = cluster(node("a", gpus=listed), devices)
+    assert dry_run(scene, requests=f"{GPU}=1{requests}")["nodes_have_room"] is room

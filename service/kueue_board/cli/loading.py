@@ -125,7 +125,7 @@ def view_of_cluster(origin: Origin, credentials: Credentials, wanted: Collection
                 optional=optional_sources(origin),
             )
             if asked_namespaces and namespaced and not origin.namespaces:
-                with_room = any(column.name == "nodes_have_room" for column in query.columns)
+                with_room = any(column.name in ("nodes_have_room", "held_back_by") for column in query.columns)
                 await cluster.load_around(wanted, asked_namespaces, with_room)
             else:
                 await cluster.load(wanted, query.named("cluster_queue"))

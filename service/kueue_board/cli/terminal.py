@@ -94,6 +94,8 @@ def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
 def _dry_run_verdict(row: ReplyRow) -> Text:
     if row.get("outcome") in ("starts", "preempts") and row.get("nodes_have_room") is False:
         return Text("gets quota, but the Nodes have no room", f"bold {STYLES['blocked']}")
+    if row.get("outcome") in ("starts", "preempts") and row.get("held_back_by") == "resource_quota":
+        return Text("gets quota, but a ResourceQuota is in the way", f"bold {STYLES['blocked']}")
     if row.get("outcome") == "preempts":
         return Text("starts by preempting", "bold green")
     if row["reason"] != Reason.PENDING_EVALUATION or row["starts_now"] is False:

@@ -3,7 +3,7 @@
 from ..diagnosis.why.options import Option
 from .explanation import ScopedExplanation
 from .preemption import victims_text
-from .room import outage_note, shortage_clause
+from .room import outage_note, refusal_note, shortage_clause
 from .topology import UNCONSTRAINED, annotation_place
 from .units import counted, flavor_names, listing, quantity
 
@@ -17,7 +17,7 @@ _OPENINGS = {"user": "To start now,", "administrator": "An administrator can sta
 def offers(job: ScopedExplanation) -> str:
     """Return the advisable options as sentences, to append to the advice for the Job's reason."""
     advisable = [
-        option for option in job.options if option.value and not option.lacks_room and not option.administrators_only
+        option for option in job.options if option.value and not option.would_not_run and not option.administrators_only
     ]
     text = ""
     for who, opening in _OPENINGS.items():
@@ -39,6 +39,7 @@ def option_detail(job: ScopedExplanation, option: Option) -> str:
         detail += f" Kueue would admit it, but {shortage_clause(shortage)}.{outage_note(shortage)}"
     elif option.exceeds_nodes:
         detail += " Kueue would admit it, but the present Nodes could not hold its Pods."
+    detail += refusal_note(option.quota_refusal)
     if option.administrators_only:
         detail += " No Workload of its namespace uses that class."
     return detail

@@ -125,7 +125,11 @@ def _remedy(shortage: NodeShortage) -> str:
 
 def resource_quota_note(job: ScopedExplanation) -> str:
     """Return a note if a ResourceQuota of its namespace would refuse its Pods."""
-    refusal = job.quota_refusal
+    return refusal_note(job.quota_refusal)
+
+
+def refusal_note(refusal: QuotaRefusal | None) -> str:
+    """Return a ResourceQuota's refusal as a sentence to append, or nothing."""
     if refusal is None:
         return ""
     name = f"ResourceQuota {refusal.quota.name}, which Kueue does not look at,"

@@ -84,8 +84,23 @@ def dry_run(
 
 
 def _best_outcomes(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Return each Job's outcome in its first row, which is that of its best queue."""
-    by_job: dict[object, str] = {}
+    """Return what each Job counts as in its first row, which is that of its best queue."""
+    by_job: dict[object, Mapping[str, Any]] = {}
     for row in rows:
-        by_job.setdefault((row["namespace"], row["job_kind"], row["job"]), row["outcome"])
-    return list(by_job.values())
+        by_job.setdefault((row["namespace"], row["job_kind"], row["job"]), row)
+    return [outcome for row in by_job.values() for outcome in counted_outcomes(row)]
+
+
+def counted_outcomes(row: Mapping[str, Any]) -> list[str]:
+    """Return a row's outcome, and also `never` if it needs a person, or `unknown` if it is not promised to run."""
+    from ...diagnosis.reasons.codes import NEEDS_A_PERSON, Reason
+
+    outcome = row["outcome"]
+    if outcome == "never":
+        return [outcome]
+    # A dry run is NotFound where there is no queue to try.
+    if row["reason"] in NEEDS_A_PERSON or row["reason"] == Reason.NOT_FOUND:
+        return [outcome, "never"]
+    if row.get("held_back_by"):
+        return [outcome, "unknown"]
+    return [outcome]

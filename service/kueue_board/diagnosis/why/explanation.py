@@ -28,13 +28,14 @@ from ..reasons.fit import FitRow, bottleneck, nearest_assignment, rows_from_comp
 from ..reasons.message import KueueMessage
 from ..reasons.pods import Parts
 from ..reasons.quota import fit_of
-from ..reasons.resource_quota import QuotaRefusal, quota_refusal
+from ..reasons.resource_quota import QuotaRefusal
 from .disagreement import contradicts, current_refusal
-from .options import Option, OptionSearch
+from .options import Option, OptionSearch, smallest_first
 from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict
 from .preemption_limits import PreemptionLimit, preemption_limits
 from .quota_limits import BorrowingLimit, ComparedShares, compared_shares, limit_on_idle_quota, limit_on_maximum
+from .refused_pods import refusal_of_pods
 from .room import (
     UNKNOWN_FIT,
     NodeFit,
@@ -43,7 +44,6 @@ from .room import (
     fit_with_quota,
     fit_without_admission,
     lack_of_nodes,
-    runs_elsewhere,
 )
 from .safety import Safety, safety_of
 from .since import reason_since
@@ -379,19 +379,16 @@ class Explanation:
     @cached_property
     def quota_refusal(self) -> QuotaRefusal | None:
         """Return how a ResourceQuota would refuse its Pods: now if Kueue would admit it, and else at any usage."""
-        quotas = self.cluster.view.of(kinds.RESOURCE_QUOTAS, self.subject.namespace)
-        if not (quotas and self.prediction and self._assigned and self._assigned.options):
+        has_quotas = self.cluster.view.of(kinds.RESOURCE_QUOTAS, self.subject.namespace)
+        if not (has_quotas and self.prediction and self._assigned):
             return None
-        if runs_elsewhere(self.cluster, self.info, self._assigned.flavors):
-            return None
+        return self.refusal_after(self._assigned, self.prediction)
+
+    def refusal_after(self, decision: Decision, prediction: Prediction) -> QuotaRefusal | None:
+        """Return how a ResourceQuota would refuse the Pods of a decision, its own or that of one of its options."""
         if self.subject.kind in ("Pod", "PodGroup"):
             return None  # Its Pods exist already, behind Kueue's gate.
-        victims = {victim.workload.request.subject for victim in self.prediction.victims}
-        own_victims = (info for info in victims if info.workload.namespace == self.subject.namespace)
-        leaving = [pod_set for info in own_victims if info.demand for pod_set in info.demand.pod_sets]
-        pod_sets = self._assigned.options.pod_sets
-        refusal = quota_refusal(quotas.values(), pod_sets, self.info.context.limits or (), leaving)
-        return refusal if refusal and (refusal.lasting or self.prediction.admitted) else None
+        return refusal_of_pods(self.cluster, self.info, decision, prediction)
 
     @property
     def nodes_hidden(self) -> bool:
@@ -433,13 +430,17 @@ def search_options(jobs: Sequence[Explanation]) -> Steps[None]:
     options_of: dict[Explanation, list[Option]] = {}
     for job in waiting:
         options = yield from OptionSearch(job.cluster, job.info, job.fit, budget).options()
-        options_of[job] = [
-            option for option in options if not placement_is_hidden(job.cluster.nodes, option.prediction.decision)
-        ]
+        shown = [option for option in options if not placement_is_hidden(job.cluster.nodes, option.prediction.decision)]
+        options_of[job] = sorted((_with_refusal(job, option) for option in shown), key=smallest_first)
         yield
 
     for job in jobs:
         job.searched_options = options_of.get(job, [])
+
+
+def _with_refusal(job: Explanation, option: Option) -> Option:
+    decision = option.prediction.decision
+    return option._replace(quota_refusal=job.refusal_after(decision, option.prediction)) if decision else option
 
 
 def _may_have_options(job: Explanation) -> bool:

@@ -25,6 +25,7 @@ from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo, workload_info
 from ..reasons.codes import Cause
 from ..reasons.fit import FitRow
+from ..reasons.resource_quota import QuotaRefusal
 from .placement import exceeds_nodes
 from .prediction import Prediction, predict, predict_after_edit
 from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
@@ -58,6 +59,12 @@ class Option(NamedTuple):
     """The pod sets whose topology annotation changes, as they are now."""
     administrators_only: bool = False
     """It is about a priority class that the namespace does not use, which is for an administrator to grant."""
+    quota_refusal: QuotaRefusal | None = None
+
+    @property
+    def would_not_run(self) -> bool:
+        """Whether the Nodes lack room, or a ResourceQuota that surely applies refuses the Pods."""
+        return self.lacks_room or (self.quota_refusal is not None and not self.quota_refusal.quota.scopes)
 
     @property
     def lacks_room(self) -> bool:
@@ -108,7 +115,7 @@ class OptionSearch:
                     yield
             except UndecidedError:
                 options.append(_undecided(change))
-        return sorted(options, key=_smallest_first)
+        return options
 
     def _starts_unchanged(self) -> bool:
         try:
@@ -386,9 +393,9 @@ def _smaller_counts(pod_set: PodSet) -> range:
     return range(most, max(fewest, 1) - 1, -slice_size)
 
 
-def _smallest_first(option: Option) -> tuple[bool, bool, bool, int]:
-    """Return a sort key: those that are known and have room first, a user's before an administrator's, then victims."""
-    return option.value is None, option.lacks_room, option.who != "user", len(option.prediction.victims)
+def smallest_first(option: Option) -> tuple[bool, bool, bool, int]:
+    """Return a sort key: those that are known and would run first, a user's before an administrator's, then victims."""
+    return option.value is None, option.would_not_run, option.who != "user", len(option.prediction.victims)
 
 
 def _undecided(change: Change) -> Option:

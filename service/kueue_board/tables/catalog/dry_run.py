@@ -25,7 +25,7 @@ from .. import hypothetical
 from ..declare import Columns, InSteps, Parameter, Query, Selection, Table
 from . import safety
 from .estimates import estimate_columns
-from .verdict import SUBJECT, VERDICT, needs_options
+from .verdict import SUBJECT, VERDICT, held_back_column, needs_options
 from .why import explanation_is_visible
 from .workloads import USES
 
@@ -151,6 +151,13 @@ def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
     return job.outcome == "starts"
 
 
+def _lacks_room(job: ScopedExplanation) -> bool:
+    """Return whether the Nodes lack room once it is admitted. While it waits, only a lasting lack counts."""
+    if job.outcome in ("starts", "preempts"):
+        return job.node_fit.fits is False
+    return job.lacks_nodes
+
+
 def _estimate(job: ScopedExplanation, scoped: ScopedState) -> Estimate:
     if job.subject.info is None:
         return Estimate(Basis.NOT_WAITING)
@@ -191,6 +198,7 @@ TABLES = (
                 tones={True: "ok", False: "waiting"},
             ),
             *VERDICT,
+            held_back_column(_lacks_room, lambda job: job.quota_refusal),
             _column.number("ahead", "How many waiting Workloads Kueue would put before it.", _ahead),
             *safety.JOB_COLUMNS,
             *estimate_columns(_estimates),

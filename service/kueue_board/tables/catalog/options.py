@@ -12,7 +12,15 @@ from ...wording.options import option_detail
 from ..declare import Columns, InSteps, Query, Selection, Table
 from ..errors import BadQueryError
 from . import dry_run, why
-from .verdict import OUTCOME_TONES, SUBJECT, from_workload, present_outcome, room_column, victim_columns
+from .verdict import (
+    OUTCOME_TONES,
+    SUBJECT,
+    from_workload,
+    held_back_column,
+    present_outcome,
+    room_column,
+    victim_columns,
+)
 from .workloads import NEEDS, USES
 
 _PARAMETERS = {parameter.name: parameter for parameter in (*dry_run.PARAMETERS, *why.PARAMETERS)}
@@ -77,6 +85,7 @@ TABLES = (
                 tones=OUTCOME_TONES,
             ),
             room_column(lambda row: row.option.node_fit),
+            held_back_column(lambda row: row.option.lacks_room, lambda row: row.option.quota_refusal),
             *victim_columns(lambda row: row.job, lambda row: row.option.prediction),
             _column.text(
                 "detail", "The change in plain words.", lambda row, _: option_detail(row.job, row.option), prose=True

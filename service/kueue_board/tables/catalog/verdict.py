@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...diagnosis.reasons.codes import STAGES, Tone
 from ...diagnosis.reasons.fit import FitRow
+from ...diagnosis.reasons.resource_quota import QuotaRefusal
 from ...diagnosis.why.prediction import Prediction
 from ...diagnosis.why.room import NodeFit
 from ...model.quantity import base_units
@@ -54,6 +55,27 @@ def room_column(fit_of: Callable[[Item], NodeFit]) -> Column[Item]:
         lambda item, _: fit_of(item).fits,
         label="Room on Nodes",
         tones={True: "ok", False: "blocked"},
+    )
+
+
+def held_back_column(
+    lacks_room: Callable[[Item], bool], refusal_of: Callable[[Item], QuotaRefusal | None]
+) -> Column[Item]:
+    """Return `held_back_by`, which tells where an outcome is no promise that the Job runs."""
+
+    def held_back_by(item: Item, scoped: ScopedState) -> str | None:
+        if scoped.cluster.health.not_working:
+            return "kueue"
+        if lacks_room(item):
+            return "nodes"
+        return "resource_quota" if refusal_of(item) else None
+
+    return Columns[Item]().text(
+        "held_back_by",
+        "What would keep it from running whatever the quota: `kueue` is not working, the `nodes` lack room, or a "
+        "`resource_quota` refuses its Pods; null if nothing is known to.",
+        held_back_by,
+        tones=dict.fromkeys(("kueue", "nodes", "resource_quota"), "blocked"),
     )
 
 

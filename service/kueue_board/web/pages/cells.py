@@ -129,7 +129,8 @@ def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
     if name == "reason" and row.get("never_starts"):
         # A topology that is only full and one that is too small have the same reason.
         tone = "blocked"
-    if tone == "ok" and name in ("outcome", "effect") and row.get("nodes_have_room") is False:
+    would_not_run = row.get("nodes_have_room") is False or row.get("held_back_by")
+    if tone == "ok" and name in ("outcome", "effect") and would_not_run:
         tone = "blocked"
     return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone)
 
