@@ -94,12 +94,12 @@ def _from_free_quota(request: Request, queue_forecast: QueueForecast) -> Estimat
         return fallback
     try:
         starts = timeline.starts(request)
+        window = window_of(starts, timeline.samples, fallback.made_at)
     except Exception:
         _log.exception("The start estimate of a dry run failed.")
         return FAILED
     if fallback.basis is Basis.NO_HISTORY:
         return fallback.bounded_by(starts[0]) if starts else fallback
-    window = window_of(starts, timeline.samples, fallback.made_at)
     if window:
         return fallback._replace(basis=Basis.SIMULATED, window=window)
     if queue_forecast.cut_short:
