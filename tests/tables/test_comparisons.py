@@ -80,4 +80,4 @@ def test_every_column_that_is_joined_with_commas_is_declared_a_list():
     columns = [(table.name, column) for table in TABLES.values() for column in table.columns]
     joined = [(table, column) for table, column in columns if "joined with commas" in column.description]
     assert joined
-    assert [(table, column.name) for table, column in joined if not column.is_list and table != "placements"] == []
+    assert [(table, column.name) for table, column in joined if not column.is_list] == []

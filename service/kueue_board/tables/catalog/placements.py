@@ -70,6 +70,7 @@ _EVERY_PLACEMENT = table_of_parts(
             "levels",
             "The Node labels that name the domain, joined with commas.",
             lambda placed, _: joined(placed.assignment.levels),
+            is_list=True,
         ),
         _placed.name(
             "domain", "Their values, joined with `/`.", lambda placed, _: "/".join(placed.domain.values) or None
