@@ -205,7 +205,7 @@ TABLES = (
                 "`--gpu-resources` names the resource.",
                 lambda row, scoped: is_gpu(row.pair.resource, scoped.cluster.gpu_resources),
             ),
-            _outside.name("namespace", "The Pods' namespace.", lambda row, _: row.namespace),
+            _outside.name("namespace", "The Pods' namespace.", lambda row, _: row.namespace, link=Link("namespace")),
             _outside.number(
                 "requested",
                 "What they request.",
