@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.model.release_evidence import parse_release
 from kueue_board.tables.errors import BadQueryError
 from tests.support.scenes import API, Scene, admitted, cluster_queue, cohort, flavor, local_queue, pick, workload
 
@@ -108,3 +110,20 @@ def test_where_no_job_is_affected_it_says_why():
     raised = scene.table("what-if", cluster_queue="cq", nominal_quota=9)["meta"]["warning"]
     assert "No Job is affected now: Kueue lets 1 running Job finish." in raised
     assert "maximum" not in raised
+
+
+def on_release(release, *objects):
+    scene = Scene(*objects)
+    scene.store.stated_release = parse_release(release)
+    scene.state = StateBuilder().analyse(scene.store.view(scene.state.view.now))
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("release", "policy", "noted"), [("0.13", "Any", True), ("0.13", "Never", False), ("0.13.6", "Any", False)]
+)
+def test_a_rule_that_matters_and_differs_within_the_range_is_noted(release, policy, noted):
+    queue = cluster_queue("cq", cpus(1), cohortName="all")
+    scene = on_release(release, flavor(), queue, local_queue(), workload("next", {"cpu": 2}))
+    edited = cluster_queue("cq", cpus(2), cohortName="all", preemption={"reclaimWithinCohort": policy})
+    assert ("differ in preemption" in (what_if(scene, edited)["meta"]["warning"] or "")) is noted

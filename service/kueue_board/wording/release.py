@@ -1,10 +1,12 @@
 """Sentences on which release of Kueue is assumed, and on what the predictions do not cover in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..diagnosis.admin.release_doubts import Topic
 from ..model.release_evidence import OLDEST_SUPPORTED
 from ..model.view import View
 from ..scheduler.rules import NEWEST_KNOWN
+from .units import listing
 
 _FIT = "whether a Job fits a topology"
 _PLACES = "where a Job is placed in a topology, and so whether the next one fits"
@@ -29,6 +31,12 @@ _SPOILED_BY_GATE = {
     "TASTopologySpreading": _FIT,
 }
 """The alpha features that the model lacks, each with the answers that it can make wrong."""
+_TOPICS: dict[Topic, str] = {
+    "flavors": "the choice of flavors",
+    "preemption": "preemption",
+    "fair_sharing": "fair sharing",
+    "topology": "placement in a topology",
+}
 
 
 def release_in_use(view: View) -> str:
@@ -55,3 +63,15 @@ def beyond_the_model(view: View) -> Iterator[str]:
     for gate, is_on in sorted(view.feature_gates.items()):
         if is_on and gate in _SPOILED_BY_GATE:
             yield f"Kueue's feature gate {gate} is on and not modelled, so this may be wrong: {_SPOILED_BY_GATE[gate]}."
+
+
+def release_range_notes(view: View, topics: Sequence[Topic]) -> list[str]:
+    """Return a sentence if the releases that may run differ in what a change touches."""
+    if not topics:
+        return []
+    differences = listing([_TOPICS[topic] for topic in topics], len(_TOPICS))
+    note = (
+        f"The releases of Kueue {view.release} differ in {differences}. The newest is assumed, so the effects may "
+        "differ too; --kueue-version gives the exact release."
+    )
+    return [note]

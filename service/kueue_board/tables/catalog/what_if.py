@@ -9,6 +9,7 @@ from ...diagnosis.admin.drain_edits import Drain
 from ...diagnosis.admin.edited_state import EDITABLE, EditedState, edited_state
 from ...diagnosis.admin.problems import find_problems
 from ...diagnosis.admin.problems.codes import ProblemCode
+from ...diagnosis.admin.release_doubts import topics_in_doubt
 from ...diagnosis.admin.what_if import Affected, Effect, effects
 from ...diagnosis.cache.tally import add_up
 from ...diagnosis.reasons.codes import Tone
@@ -16,6 +17,7 @@ from ...model import kinds
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.problems import word_problem
+from ...wording.release import release_range_notes
 from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, overdraft_notes, priority_class_notes
 from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table, joined
 from ..drain import DRAIN, drain_from, drain_notes
@@ -103,6 +105,7 @@ def _find_affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affecte
     notes = tried.notes + [word_problem(problem, scoped).summary for problem in refusals[:_MOST_REFUSALS]]
     notes += overdraft_notes(list(overdrafts(scoped.cluster, tried.state)))
     notes += priority_class_notes(tried.changes)
+    notes += release_range_notes(scoped.view, topics_in_doubt(tried.state.cluster.view, tried.state.queues))
     if tried.changes and not rows and not refusals:
         queues = (scoped.cluster.queues.get(name) for name in tried.state.queues)
         notes.append(nobody_affected(add_up(tally for queue in queues if queue for tally in queue.tallies)))
