@@ -107,14 +107,20 @@ def _fill_nodes(cluster: ClusterState, last: ClusterState) -> Steps[None]:
         cluster.nodes = last.nodes
         return
     by_flavor = {}
+    by_nodes: dict[object, FlavorNodes] = {}
+    """By the Topology and the Nodes, the first flavor that has them."""
     for name, flavor in flavors_under(rules, view.of(kinds.FLAVORS)).items():
         topology = view.of(kinds.TOPOLOGIES).get(flavor.topology or "")
         nodes = nodes_of(flavor, view.of(kinds.NODES).values())
+        key = (flavor.topology, *map(id, nodes))
         previous = last.nodes.get(name)
         if previous and previous.inputs == (flavor, topology, nodes, rules):
             by_flavor[name] = previous
+        elif key in by_nodes:
+            by_flavor[name] = by_nodes[key].for_flavor(flavor)
         else:
             by_flavor[name] = FlavorNodes(flavor, topology, nodes, rules)
+        by_nodes.setdefault(key, by_flavor[name])
         yield
     cluster.nodes = by_flavor
 
@@ -282,13 +288,19 @@ def _fill_rooms(cluster: ClusterState, last: ClusterState, members: _MembersByQu
         for of_one_workload in queue.placements.values():
             placements += of_one_workload
     usage = _usage_beside_placements(cluster)
+    samples = {(placement.flavor, placement.by_node): placement for placement in placements}.values()
+    shared: dict[int, TopologyRoom] = {}
     for name, topology in topologies.items():
         inputs = topology, usage, placements
         previous = last.rooms.get(name)
+        # Flavors with the same leaves have the same room, unless a placement counts in one of them alone.
+        may_share = all(topology.counts_in_any_flavor(sample) for sample in samples if sample.flavor == name)
         if previous and previous.inputs == inputs:
             cluster.rooms[name] = previous
         else:
-            cluster.rooms[name] = TopologyRoom(*inputs)
+            cluster.rooms[name] = TopologyRoom(*inputs, shared.get(id(topology.leaves)) if may_share else None)
+        if may_share:
+            shared.setdefault(id(topology.leaves), cluster.rooms[name])
 
 
 def _usage_beside_placements(cluster: ClusterState) -> Mapping[str, NodeUsage]:
