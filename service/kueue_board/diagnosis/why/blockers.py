@@ -1,13 +1,14 @@
 """The Workloads that hold what another one needs: quota in its cohort tree, or Nodes in a topology domain."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ...model import kinds
 from ...model.nodes import Node
 from ...model.queues import FlavorResource
 from ...scheduler.domains import Placement
+from ...scheduler.quota import CohortTree
 from ..cache.cluster import ClusterState
 from ..cache.locations import node_names, placed_domains
 from ..cache.workload import WorkloadInfo
@@ -24,14 +25,18 @@ class QuotaHolder(NamedTuple):
     amount: int
 
 
-def holders(job: Explanation) -> list[QuotaHolder]:
-    """Return each Workload in the Job's way once, for the most needed resource that it holds; the largest first."""
+def holders(job: Explanation, among: Collection[WorkloadInfo] | None = None) -> list[QuotaHolder]:
+    """Return each Workload in the Job's way once, for the most needed resource that it holds; the largest first.
+
+    With `among`, only those Workloads are looked at.
+    """
     by_workload: dict[WorkloadInfo, QuotaHolder] = {}
     for pair in _short_pairs(job.fit):
-        for holder in _quota_holders(job.cluster, job.info.cluster_queue or "", pair):
+        for holder in _quota_holders(job.cluster, job.info.cluster_queue or "", pair, among):
             by_workload.setdefault(holder.info, holder)
     for holder in _node_holders(job):
-        by_workload.setdefault(holder.info, holder)
+        if among is None or holder.info in among:
+            by_workload.setdefault(holder.info, holder)
     return list(by_workload.values())
 
 
@@ -95,30 +100,33 @@ def _short_pairs(fit: Sequence[FitRow]) -> list[FlavorResource]:
     return list(dict.fromkeys(row.pair for row in short))
 
 
-def _quota_holders(cluster: ClusterState, queue: str, pair: FlavorResource) -> list[QuotaHolder]:
+def _quota_holders(
+    cluster: ClusterState, queue: str, pair: FlavorResource, among: Iterable[WorkloadInfo] | None
+) -> list[QuotaHolder]:
     """Return the Workloads whose usage takes from what the queue could have, the largest first."""
+    tree = cluster.tree_of[queue].tree if queue in cluster.tree_of else None
+    if among is None:
+        names = dict.fromkeys((queue, *(tree.nodes if tree else ())))
+        among = (info for name in names for info in cluster.queues[name].with_quota)
+    has_rivals = tree is not None and _could_have_more_alone(tree, queue, pair)
     holding = []
-    for name in (queue, *_rival_queues(cluster, queue, pair)):
-        for info in cluster.queues[name].with_quota:
-            amount = info.usage.get(pair)
-            if amount:
-                holding.append(QuotaHolder(info, pair, amount))
-    return sorted(holding, key=lambda holder: -holder.amount)
+    for info in among:
+        amount = info.usage.get(pair)
+        if amount and (info.cluster_queue == queue or (tree and has_rivals and _takes_shared_quota(tree, info, pair))):
+            holding.append(QuotaHolder(info, pair, amount))
+    return sorted(holding, key=lambda holder: (-holder.amount, holder.info.cluster_queue != queue))
 
 
-def _rival_queues(cluster: ClusterState, queue: str, pair: FlavorResource) -> list[str]:
-    """Return the other queues of its cohort tree whose usage takes from what it could have."""
-    if queue not in cluster.tree_of:
-        return []
-    tree = cluster.tree_of[queue].tree
-    others_usage = {node: tree.usage.used[node].get(pair, 0) for name, node in tree.nodes.items() if name != queue}
-    # The others matter only if the queue could have more in a tree where it alone holds anything.
-    alone = tree.usage.copy()
-    for node, amount in others_usage.items():
-        alone.add(node, {pair: amount}, -1)
-    if alone.available(tree.nodes[queue], pair) <= tree.usage.available(tree.nodes[queue], pair):
-        return []
-    return [node.name for node, amount in others_usage.items() if amount > node.local_quota.get(pair, 0)]
+def _could_have_more_alone(tree: CohortTree, queue: str, pair: FlavorResource) -> bool:
+    """Return whether the queue could have more in a tree where it alone holds anything."""
+    node = tree.nodes[queue]
+    return node.potential_available(pair) - tree.usage.used[node].get(pair, 0) > tree.usage.available(node, pair)
+
+
+def _takes_shared_quota(tree: CohortTree, info: WorkloadInfo, pair: FlavorResource) -> bool:
+    """Return whether a Workload's queue is in the tree, and uses more than its lendingLimit withholds."""
+    node = tree.nodes.get(info.cluster_queue or "")
+    return node is not None and tree.usage.used[node].get(pair, 0) > node.local_quota.get(pair, 0)
 
 
 def _node_holders(job: Explanation) -> list[QuotaHolder]:
