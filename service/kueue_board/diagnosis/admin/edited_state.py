@@ -69,9 +69,17 @@ class _RequeuedMembers(QueueMembers):
     def __init__(self, inputs: MemberInputs, before: ClusterState) -> None:
         super().__init__(inputs)
         old = before.queues.get(inputs.name)
+        self._old = old.members if old else None
         self._old_members = None
         if old and old.queue and inputs.setup.config is None:
             self._old_members = old.members  # What the messages proved about Kueue's configuration still holds.
+
+    def fill(self, previous: QueueMembers | None) -> Steps[None]:
+        """Fill it, without going through the Workloads of a queue that is only a neighbour of the edited one."""
+        old = self._old
+        if old and old.inputs._replace(limits=self.inputs.limits) == self.inputs:
+            return self.fill_under_other_limits(old)
+        return super().fill(previous)
 
     def effective_request(self, info: WorkloadInfo) -> EffectiveRequest:
         if self._old_members:
