@@ -107,8 +107,7 @@ def _fill_nodes(cluster: ClusterState, last: ClusterState) -> Steps[None]:
         cluster.nodes = last.nodes
         return
     by_flavor = {}
-    by_nodes: dict[object, FlavorNodes] = {}
-    """By the Topology and the Nodes, the first flavor that has them."""
+    by_nodes: dict[object, FlavorNodes] = {}  # The first flavor that has each Topology and list of Nodes.
     for name, flavor in flavors_under(rules, view.of(kinds.FLAVORS)).items():
         topology = view.of(kinds.TOPOLOGIES).get(flavor.topology or "")
         nodes = nodes_of(flavor, view.of(kinds.NODES).values())

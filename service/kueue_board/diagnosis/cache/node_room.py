@@ -53,8 +53,8 @@ def room_left(
         for pods in unbound_pods(cluster, info):
             if pods.flavors and cluster.node_index.knows(pods.flavors):
                 suitable = cluster.node_index.suitable(pods.pod_set, pods.flavors)
-                budget.spend(10 + (len(suitable.usable) // 50 if pods.domains else 0))
-                room.take_all(groups_of(cluster, pods, suitable.usable))
+                budget.spend(10 + len(pods.domains))
+                room.take_all(groups_of(cluster, pods, suitable.usable, suitable.usable_names))
     return RoomLeft(room, all(released))
 
 
@@ -103,20 +103,23 @@ def _unfilled(
     return [domain for domain in left if (domain.pods or 0) > 0]
 
 
-def groups_of(cluster: ClusterState, pods: PodsToBind, nodes: Sequence[Node]) -> list[EqualPods]:
-    """Return the Pods with those of these Nodes that each may go to: any, or the ones of its topology domain."""
+def groups_of(cluster: ClusterState, pods: PodsToBind, nodes: Sequence[Node], names: Collection[str] = ()) -> list[EqualPods]:
+    """Return the Pods with those of these Nodes that each may go to: any, or the ones of its topology domain.
+
+    A caller that asks for many Workloads gives the Nodes' `names`, which are otherwise gathered here.
+    """
     requests = kind_of_pod(pods.pod_set).requests
     topologies = (cluster.nodes[name].topology for name in pods.flavors)
     topology = next(filter(None, topologies), None)
     if not (pods.domains and topology):
         return [EqualPods(pods.pods, requests, nodes)]
 
-    allowed = set(map(id, nodes))
+    allowed = names or {node.name for node in nodes}
     groups = []
     left = pods.pods
     for values, count in pods.domains:
         leaf = topology.index.get(values[-1:] if topology.by_node else values)
-        in_domain = [] if leaf is None else [node for node in topology.nodes[leaf] if id(node) in allowed]
+        in_domain = [] if leaf is None else [node for node in topology.nodes[leaf] if node.name in allowed]
         wanted = min(left, count or 0)
         if wanted:
             groups.append(EqualPods(wanted, requests, in_domain))

@@ -49,6 +49,10 @@ class SuitableNodes:
         return self.cordoned + self.not_ready
 
     @cached_property
+    def usable_names(self) -> frozenset[str]:
+        return frozenset(node.name for node in self.usable)
+
+    @cached_property
     def _usable_sizes(self) -> list[tuple[Amounts, int]]:
         """Each size with its number of Nodes. Nodes of one size share their `allocatable`."""
         by_size: dict[int, list[Node]] = {}
