@@ -53,3 +53,21 @@ def test_a_dry_run_grows_with_the_number_of_local_queues():
         growth(shapes_clusters.many_queues, 15, lambda scene: scene.rows("dry-run", namespace="t0", pod_sets=pod_sets))
         < 4.8
     )
+
+
+def test_flavors_with_the_same_nodes_share_their_domains_and_room():
+    objects = list(shapes_clusters.flavors(8))
+    scenes = []
+    calls = calls_in(lambda: scenes.append(Scene(*objects)))
+    assert calls["FlavorTopology.__init__"] == 1
+    assert len({id(room.free) for room in scenes[0].state.rooms.values()}) == 1
+    assert [room.topology.flavor.name for room in scenes[0].state.rooms.values()] == [f"f{n}" for n in range(8)]
+
+
+def test_a_what_if_sorts_only_the_edited_queue_again():
+    scene = Scene(*shapes_clusters.backlog(1_000))
+    edit = {"cluster_queue": "t0", "flavor": "f0", "resource": "cpu", "nominal_quota": 54}
+    rows = []
+    calls = calls_in(lambda: rows.extend(scene.rows("what-if", **edit)))
+    assert [row["effect"] for row in rows] == ["starts", "starts"]
+    assert calls["table_order"] == len(scene.state.queues["t0"].pending)

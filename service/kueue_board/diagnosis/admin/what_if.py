@@ -25,6 +25,7 @@ Effect = Literal["unknown", "preempted", "evicted", "never_starts", "blocked", "
 """In the order of the table."""
 MOST_WORK = 150_000
 _MOST_NODES_TRIED = 1_000_000
+_COMPARED_AT_ONCE = 512
 _WorkloadKey = tuple[str, str]
 
 
@@ -167,13 +168,19 @@ def _compare_obstacles(before: ClusterState, queue: QueueState, found: _Effects)
         if new and new.finding.reason is Reason.EXCEEDS_MAX_QUOTA:
             evidence = queue.members.evidence(group.infos[0])
             shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
-        for info in group.infos:
-            old = _worst_obstacle(before.findings(info_in(before, info.workload)))
+        old_findings = None
+        old = None
+        for index, info in enumerate(group.infos):
+            findings = before.findings(info_in(before, info.workload))
+            if findings is not old_findings:  # Most of a class shared their findings before, too.
+                old_findings = findings
+                old = _worst_obstacle(findings)
             if new and (old is None or old.effect != new.effect):
                 found[key_of(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
             elif new is None and old and old.effect != "unknown" and not old.finding.from_message:
                 found[key_of(info)] = Affected("can_start", info, queue.name, finding=old.finding)
-            yield
+            if index % _COMPARED_AT_ONCE == 0:
+                yield
 
 
 def _drained(cluster: ClusterState, tree: TreeState) -> _Effects:

@@ -103,7 +103,9 @@ def _unfilled(
     return [domain for domain in left if (domain.pods or 0) > 0]
 
 
-def groups_of(cluster: ClusterState, pods: PodsToBind, nodes: Sequence[Node], names: Collection[str] = ()) -> list[EqualPods]:
+def groups_of(
+    cluster: ClusterState, pods: PodsToBind, nodes: Sequence[Node], names: Collection[str] = ()
+) -> list[EqualPods]:
     """Return the Pods with those of these Nodes that each may go to: any, or the ones of its topology domain.
 
     A caller that asks for many Workloads gives the Nodes' `names`, which are otherwise gathered here.
