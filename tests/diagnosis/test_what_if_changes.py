@@ -127,3 +127,16 @@ def test_a_rule_that_matters_and_differs_within_the_range_is_noted(release, poli
     scene = on_release(release, flavor(), queue, local_queue(), workload("next", {"cpu": 2}))
     edited = cluster_queue("cq", cpus(2), cohortName="all", preemption={"reclaimWithinCohort": policy})
     assert ("differ in preemption" in (what_if(scene, edited)["meta"]["warning"] or "")) is noted
+
+
+@pytest.mark.parametrize(
+    ("release", "affected", "noted"), [("0.15.2", 0, True), ("0.15.3", 2, False), ("0.15", 2, True)]
+)
+def test_an_older_release_gives_a_new_priority_only_to_new_jobs(release, affected, noted):
+    queue = cluster_queue("cq", cpus(1), used=cpus(1), preemption={"withinClusterQueue": "LowerPriority"})
+    waiting = workload("next", {"cpu": 1}, priority=1, priorityClassRef={"name": "low"})
+    running = admitted("old", {"cpu": 1}, priority=5)
+    scene = on_release(release, flavor(), queue, local_queue(), priority_class("low", 1), running, waiting)
+    reply = what_if(scene, priority_class("low", 9))
+    assert len(reply["rows"]) == affected
+    assert ("only new Jobs get the new value" in (reply["meta"]["warning"] or "")) is noted

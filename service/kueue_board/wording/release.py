@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..diagnosis.admin.changes import FieldChange
 from ..diagnosis.admin.release_doubts import Topic
+from ..model import kinds
 from ..model.release_evidence import OLDEST_SUPPORTED
 from ..model.view import View
-from ..scheduler.rules import NEWEST_KNOWN
+from ..scheduler.rules import NEWEST_KNOWN, Rule, rules_of
 from .units import listing
 
 _FIT = "whether a Job fits a topology"
@@ -75,3 +77,16 @@ def release_range_notes(view: View, topics: Sequence[Topic]) -> list[str]:
         "differ too; --kueue-version gives the exact release."
     )
     return [note]
+
+
+def new_value_notes(view: View, changes: Sequence[FieldChange]) -> list[str]:
+    """Return a sentence if the new value of a WorkloadPriorityClass may not reach the Jobs that exist."""
+    of_classes = [change for change in changes if change.kind == kinds.PRIORITY_CLASSES.name]
+    names = [change.name for change in of_classes if change.operation == "changed" and change.field == "value"]
+    reaches = rules_of(view.release, view.config).get(Rule.PRIORITY_CLASS_VALUE_REACHES_WORKLOADS)
+    if reaches or not names:
+        return []
+    only_new = f"only new Jobs get the new value of the WorkloadPriorityClass {listing(names)}"
+    if reaches is None:
+        return [f"Before Kueue 0.15.3, {only_new}. A later one is assumed; --kueue-version gives the exact release."]
+    return [f"In Kueue {view.release}, {only_new}."]

@@ -11,6 +11,7 @@ from ...model.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, To
 from ...model.steps import Steps
 from ...model.view import EVERYWHERE, View
 from ...scheduler.quota import group_into_trees
+from ...scheduler.rules import Rule, rules_of
 from ..cache.builder import StateBuilder
 from ..cache.cluster import ClusterState
 from ..cache.members import MemberInputs, QueueMembers
@@ -220,6 +221,8 @@ def _resumed_workloads(before: ClusterState, queues: Collection[str | None]) -> 
 
 def _reprioritised_workloads(before: ClusterState, edits: Collection[Edit]) -> Iterator[tuple[WorkloadInfo, int]]:
     """Yield the unfinished Workloads of each edited WorkloadPriorityClass, with the priority that Kueue gives them."""
+    if Rule.PRIORITY_CLASS_VALUE_REACHES_WORKLOADS not in rules_of(before.view.release, before.view.config):
+        return
     new_priorities: dict[tuple[str | None, int | None], int] = {}
     for edit in edits:
         old = _present(before.view, edit)

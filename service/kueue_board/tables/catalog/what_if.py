@@ -17,7 +17,7 @@ from ...model import kinds
 from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.problems import word_problem
-from ...wording.release import release_range_notes
+from ...wording.release import new_value_notes, release_range_notes
 from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, overdraft_notes, priority_class_notes
 from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table, joined
 from ..drain import DRAIN, drain_from, drain_notes
@@ -105,6 +105,7 @@ def _find_affected(scoped: ScopedState, query: Query) -> Steps[Selection[Affecte
     notes = tried.notes + [word_problem(problem, scoped).summary for problem in refusals[:_MOST_REFUSALS]]
     notes += overdraft_notes(list(overdrafts(scoped.cluster, tried.state)))
     notes += priority_class_notes(tried.changes)
+    notes += new_value_notes(scoped.view, tried.changes)
     notes += release_range_notes(scoped.view, topics_in_doubt(tried.state.cluster.view, tried.state.queues))
     if tried.changes and not rows and not refusals:
         queues = (scoped.cluster.queues.get(name) for name in tried.state.queues)
