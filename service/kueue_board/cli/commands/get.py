@@ -8,16 +8,39 @@ from ...model.errors import excerpt
 from ..options import all_namespaces_and_watch, client_options, given, option, output_option
 from .completion import complete_columns, complete_parameter, complete_table
 
+MAIN_TABLES = {
+    "jobs": "Each Job, with its reason and whether it is stuck",
+    "pending-workloads": "What waits, in what order, and why",
+    "admitted-workloads": "What holds quota",
+    "summary": "Counts and totals, by reason, queue or namespace",
+    "local-queues": "The queues that a namespace can submit to",
+    "cluster-queues": "Each ClusterQueue's state and backlog",
+    "quotas": "What each ClusterQueue has, uses, borrows and lends",
+    "capacity": "Quota beside what the Nodes have",
+    "nodes": "Each Node's free GPUs, and the Jobs on it",
+    "fair-share": "Who is over their share",
+    "usage": "Who used what in a range of time",
+    "timeline": "What happened, and when",
+}
+
 
 class _CommandListingTables(click.Command):
-    """A command whose help ends with the tables' names. They are imported only when that help is shown."""
+    """A command whose help has the main tables before the options, and the other tables after them."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Main tables"):
+            formatter.write_dl(list(MAIN_TABLES.items()))
+        super().format_options(ctx, formatter)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # The catalogue is slow to import, and only the help needs it here.
         from ...tables.catalog import TABLES
         from ..names import SHORT_NAMES
 
-        self.epilog = f"Tables: {', '.join(TABLES)}. The singular works too, and so do {', '.join(SHORT_NAMES)}."
-        super().format_epilog(ctx, formatter)
+        with formatter.section("Other tables"):
+            formatter.write_text(", ".join(name for name in TABLES if name not in MAIN_TABLES))
+        formatter.write_paragraph()
+        formatter.write_text(f"The singular works too, and so do {', '.join(SHORT_NAMES)}.")
 
 
 @click.command(cls=_CommandListingTables)
