@@ -207,6 +207,7 @@ def flavors(size: int) -> Iterator[Json]:
 def selectors(size: int) -> Iterator[Json]:
     """idle queues that each select one namespace by a label, among five times as many"""
     yield from (*_flavors(), *_team("t0"))
+    yield core("Namespace", "kube-system")  # It shows that the files hold all namespaces.
     yield from (core("Namespace", f"other{n}") for n in range(4 * size))
     for name in (f"t{n}" for n in range(1, size)):
         selector = {"matchExpressions": [{"key": "team", "operator": "In", "values": [name]}]}
@@ -218,6 +219,7 @@ def selectors(size: int) -> Iterator[Json]:
 def many_queues(size: int) -> Iterator[Json]:
     """full queues of a cohort, each with a LocalQueue in one namespace; one holder of quota is not admitted"""
     yield from _flavors()
+    yield core("Pod", "dns", "kube-system", spec={"containers": [{}]}, status={"phase": "Running"})
     full = {"cpu": 20, "memory": "10Gi"}
     for name in (f"t{n}" for n in range(size)):
         yield from _queue(name, full, used=full, cohortName="all")
