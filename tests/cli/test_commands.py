@@ -149,7 +149,8 @@ def test_every_flag_has_a_variable():
     flags = [
         flag for command in program.commands.values() for flag in command.params if flag.param_type_name == "option"
     ]
-    assert all(flag.envvar == f"KUEUE_BOARD_{flag.name.upper()}" for flag in flags)
+    long_names = [max(flag.opts, key=len).removeprefix("--") for flag in flags]
+    assert [flag.envvar for flag in flags] == [f"KUEUE_BOARD_{name.upper().replace('-', '_')}" for name in long_names]
     variables = {"KUEUE_BOARD_FROM_FILE": ZOO[1], "KUEUE_BOARD_OUTPUT": "csv", "KUEUE_BOARD_GPU_RESOURCES": "cpu-ish"}
     assert output("get", "summary", "--columns", "pending,pending_gpu", env=variables).split() == [
         "pending,pending_gpu",

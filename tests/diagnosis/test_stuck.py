@@ -8,6 +8,7 @@ from kueue_board.model.times import format_time
 from tests.diagnosis.test_lasting import LATE, PREEMPTED, SOON, START, gated, made_at_start
 from tests.diagnosis.test_owners import BASE, CPU, pod, waiting
 from tests.forecast.clusters import NOW, Cluster
+from tests.support import scenes
 from tests.support.checks import case_expectations, case_objects, case_scene
 from tests.support.scenes import (
     Scene,
@@ -291,3 +292,12 @@ def test_no_estimate_assumes_that_a_stuck_holder_ends():
     assert cluster.estimates()["train-1"].basis is Basis.SIMULATED
     holder["metadata"]["deletionTimestamp"] = format_time(NOW - 300)
     assert cluster.estimates()["train-1"].basis is Basis.NO_END_IN_SIGHT
+
+
+def test_files_with_the_jobs_of_one_namespace_do_not_call_anothers_owner_gone():
+    queue = scenes.cluster_queue("cq", {"f": {"cpu": 1}}, used={"f": {"cpu": 1}})
+    holder = scenes.admitted("holder", {"cpu": 1}, namespace="other")
+    own_job = scenes.core("Job", "mine", "team", spec={"suspend": True})
+    scene = Scene(scenes.flavor(), queue, scenes.local_queue(), holder, own_job, scenes.workload("mine", {"cpu": 1}))
+    assert "gone" not in scene.why("holder", "other")["summary"]
+    assert "Do not wait" not in scene.why("mine")["action"]

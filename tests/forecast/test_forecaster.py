@@ -213,7 +213,7 @@ def test_with_history_every_recorded_job_gets_a_range_or_its_reason(cluster, nam
     ]
     assert any(estimate.window for _, estimate in waiting)
     for reason, estimate in waiting:
-        assert estimate.basis in (Basis.SIMULATED, Basis.OBSTACLE, Basis.NO_END_IN_SIGHT)
+        assert estimate.basis in (Basis.SIMULATED, Basis.OBSTACLE, Basis.NO_END_IN_SIGHT, Basis.NO_NODES)
         assert estimate.obstacle is reason or reason not in NEEDS_A_PERSON
         assert estimate.window is None or now <= estimate.window.low <= estimate.window.median <= estimate.window.high
 

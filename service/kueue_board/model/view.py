@@ -37,6 +37,8 @@ class SourceStatus(NamedTuple):
     """The API server's message, which may name anything in the cluster."""
     unsaved: bool = False
     """The files hold none, and do not tell whether the cluster had any."""
+    assumed_whole: bool = False
+    """It is from plain files, which do not tell which namespaces were saved."""
     restarts: int = 0
     lists: int = 0
     """How often it has been listed whole. What came and went between a watch and the next list was missed."""

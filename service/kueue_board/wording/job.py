@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
 from .explanation import ScopedExplanation, Words
-from .phrases import NEVER, NOTHING_TO_DO, Sentence, choices
+from .phrases import NOTHING_TO_DO, Sentence, choices
 from .units import counted, did_you_mean, listing
 from .unreadable import kind_unreadable
 
@@ -224,13 +224,6 @@ def _pod_group_incomplete(_: ScopedExplanation, finding: Finding) -> Words:
     )
 
 
-def _fractional_request(_: ScopedExplanation, finding: Finding) -> Words:
-    return Words(
-        f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
-        "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
-    )
-
-
 def _workloads_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
     return kind_unreadable(
         job,
@@ -238,24 +231,6 @@ def _workloads_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
         kinds.WORKLOADS,
         if_unreadable="Workloads cannot be read, so its request and Kueue's message are not known.",
         if_unsaved="The files hold no Workloads, so its request and Kueue's message are not known.",
-    )
-
-
-def _priority_classes_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
-    return kind_unreadable(
-        job,
-        finding,
-        kinds.PRIORITY_CLASSES,
-        if_unreadable="WorkloadPriorityClasses cannot be read, so its priority is not known.",
-        if_unsaved="The files hold no WorkloadPriorityClasses, so its priority is not known.",
-    )
-
-
-def _default_priority_class_unknown(_job: ScopedExplanation, _: Finding) -> Words:
-    return Words(
-        "It depends on whether Kueue gives it the WorkloadPriorityClass named default, as it does with the feature "
-        "gate WorkloadPriorityClassDefaulting.",
-        "Name its priority class.",
     )
 
 
@@ -283,8 +258,5 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.GATED_PODS_WITHOUT_WORKLOAD: _gated_pods_without_workload,
     Cause.GATED_PODS_LACK_QUEUE_LABEL: _gated_pods_lack_queue_label,
     Cause.POD_GROUP_INCOMPLETE: _pod_group_incomplete,
-    Cause.FRACTIONAL_REQUEST: _fractional_request,
     Cause.WORKLOADS_UNREADABLE: _workloads_unreadable,
-    Cause.PRIORITY_CLASSES_UNREADABLE: _priority_classes_unreadable,
-    Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN: _default_priority_class_unknown,
 }

@@ -9,7 +9,7 @@ from ..model.requests import PodSetDemand
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, position_note
-from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
+from .preemption import no_preemption_note, would_preempt
 from .quota_limits import limit_clause, limit_name, with_deciding_setting
 from .topology import UNCONSTRAINED, annotation_place, uses_topology
 from .units import capitalized, figure, flavor_names, listing, near_names, quantity, suggestion_note
@@ -267,14 +267,6 @@ def _too_many_flavor_choices(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(f"It has too many choices of flavor to try.{last_kueue_quote(job, finding)}", "Go by Kueue's message.")
 
 
-def _release_unknown(job: ScopedExplanation, finding: Finding) -> Words:
-    return Words(
-        "Whether Kueue finds its Pods a place in the topology depends on Kueue's release, which is not known exactly."
-        + last_kueue_quote(job, finding),
-        TELL_THE_RELEASE,
-    )
-
-
 def _flavor_choice_does_not_fit(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
         "All of its queue's quota is free and could hold it, but Kueue picks flavors one pod set at a time, and its "
@@ -296,6 +288,5 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.FLAVORS_UNREADABLE: _flavors_unreadable,
     Cause.REQUEST_UNRESOLVED: _request_unresolved,
     Cause.TOO_MANY_FLAVOR_CHOICES: _too_many_flavor_choices,
-    Cause.RELEASE_UNKNOWN: _release_unknown,
     Cause.FLAVOR_CHOICE_DOES_NOT_FIT: _flavor_choice_does_not_fit,
 }

@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..model import kinds
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, Sentence
-from .units import did_you_mean
+from .units import did_you_mean, listing
 from .unreadable import kind_unreadable
 
 
@@ -64,10 +64,38 @@ def _request_depends_on_release(job: ScopedExplanation, _: Finding) -> Words:
     )
 
 
+def _fractional_request(_: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        f"{NEVER} Kubernetes takes only whole numbers of {listing(finding.names)}.",
+        "Ask for a whole number. Where devices are shared, each share is a resource that is counted whole.",
+    )
+
+
+def _priority_classes_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
+    return kind_unreadable(
+        job,
+        finding,
+        kinds.PRIORITY_CLASSES,
+        if_unreadable="WorkloadPriorityClasses cannot be read, so its priority is not known.",
+        if_unsaved="The files hold no WorkloadPriorityClasses, so its priority is not known.",
+    )
+
+
+def _default_priority_class_unknown(_job: ScopedExplanation, _: Finding) -> Words:
+    return Words(
+        "It depends on whether Kueue gives it the WorkloadPriorityClass named default, as it does with the feature "
+        "gate WorkloadPriorityClassDefaulting.",
+        "Name its priority class.",
+    )
+
+
 SENTENCES: dict[Cause, Sentence] = {
     Cause.POD_PRIORITY_CLASS_MISSING: _pod_priority_class_missing,
     Cause.POD_PRIORITY_CLASSES_UNREADABLE: _pod_priority_classes_unreadable,
     Cause.RUNTIME_CLASS_MISSING: _runtime_class_missing,
     Cause.RUNTIME_CLASS_CONFLICT: _runtime_class_conflict,
     Cause.REQUEST_DEPENDS_ON_RELEASE: _request_depends_on_release,
+    Cause.FRACTIONAL_REQUEST: _fractional_request,
+    Cause.PRIORITY_CLASSES_UNREADABLE: _priority_classes_unreadable,
+    Cause.DEFAULT_PRIORITY_CLASS_UNKNOWN: _default_priority_class_unknown,
 }

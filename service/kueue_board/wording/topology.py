@@ -8,8 +8,8 @@ from ..model.pod_set import PodSet
 from ..scheduler.domains import HOSTNAME
 from .disagreement import GO_BY_KUEUE
 from .explanation import ScopedExplanation, Words
-from .phrases import NEVER, Sentence, kueue_quote
-from .preemption import no_preemption_note, would_preempt
+from .phrases import NEVER, Sentence, kueue_quote, last_kueue_quote
+from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
 from .units import counted, figure, flavor_names, listing, quantity
 
 UNCONSTRAINED = 'kueue.x-k8s.io/podset-unconstrained-topology: "true"'
@@ -196,6 +196,14 @@ def _placement_disputed(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(summary + kueue_quote(job, finding), GO_BY_KUEUE)
 
 
+def _release_unknown(job: ScopedExplanation, finding: Finding) -> Words:
+    return Words(
+        "Whether Kueue finds its Pods a place in the topology depends on Kueue's release, which is not known exactly."
+        + last_kueue_quote(job, finding),
+        TELL_THE_RELEASE,
+    )
+
+
 SENTENCES: dict[Cause, Sentence] = {
     Cause.TOPOLOGY_FULL: _topology_full,
     Cause.TOPOLOGY_TOO_SMALL: _topology_too_small,
@@ -206,4 +214,5 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.SOME_NODES_LACK_LEVELS: _some_nodes_lack_levels,
     Cause.PLACEMENT_REFUSED: _placement_refused,
     Cause.PLACEMENT_DISPUTED: _placement_disputed,
+    Cause.RELEASE_UNKNOWN: _release_unknown,
 }

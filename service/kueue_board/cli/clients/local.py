@@ -112,6 +112,7 @@ def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
         wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG, kinds.NAMESPACES}
+        wanted |= {kinds.JOBS, *kinds.OWNERS}  # A wait counts from the Job's creation.
     # Pods and Events are traced to their Workloads through the owners.
     if _columns_used(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
         wanted.update(USES)

@@ -98,7 +98,9 @@ def _are_all_seen(view: View, kind: kinds.Kind[Any], namespace: str) -> bool:
     if not view.records[kind]:
         return False
     source = view.source_status(kind, namespace)
-    return source is not None and source.state == "ok" and not view.skipped_any(kind, namespace)
+    if source is None or source.state != "ok" or view.skipped_any(kind, namespace):
+        return False
+    return not source.assumed_whole or bool(view.of(kind, namespace))
 
 
 def _pods_known(view: View, namespace: str) -> bool:

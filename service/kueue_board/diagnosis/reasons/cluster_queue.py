@@ -146,8 +146,9 @@ def pods_ready_wait(quote: str | None, admitted: Iterable[Workload], all_seen: b
     return Finding(Cause.WAITING_FOR_PODS_READY, quote=quote, other=first)
 
 
-def _admission_order(workload: Workload) -> tuple[int, str, str]:
-    return workload.since("Admitted") or 0, workload.namespace, workload.name
+def _admission_order(workload: Workload) -> tuple[bool, int, str, str]:
+    """Return a sort key that puts those which have Pods to start before those which have only reserved quota."""
+    return workload.status != "admitted", workload.since("Admitted") or 0, workload.namespace, workload.name
 
 
 class StrictFifo:

@@ -133,17 +133,19 @@ class Cause(IntEnum):
     POD_GROUP_INCOMPLETE = Reason.NOT_QUEUED
     WORKLOADS_UNREADABLE = Reason.UNKNOWN, "Workload"
 
-    # The rules are in submission.py and webhooks.py.
+    # The rules are in submission.py.
     POD_PRIORITY_CLASS_MISSING = Reason.NOT_QUEUED
     FRACTIONAL_REQUEST = Reason.INVALID_REQUEST
     RUNTIME_CLASS_MISSING = Reason.INVALID_REQUEST
     RUNTIME_CLASS_CONFLICT = Reason.INVALID_REQUEST
-    WEBHOOK_REFUSES = Reason.INVALID_REQUEST
-    WEBHOOK_MAY_REFUSE = Reason.UNKNOWN, "Workload"
     PRIORITY_CLASSES_UNREADABLE = Reason.UNKNOWN
     POD_PRIORITY_CLASSES_UNREADABLE = Reason.UNKNOWN, "Workload"
     DEFAULT_PRIORITY_CLASS_UNKNOWN = Reason.UNKNOWN, "Workload"
     REQUEST_DEPENDS_ON_RELEASE = Reason.UNKNOWN, "Workload"
+
+    # The rules are in webhooks.py.
+    WEBHOOK_REFUSES = Reason.INVALID_REQUEST
+    WEBHOOK_MAY_REFUSE = Reason.UNKNOWN, "Workload"
 
     # The rules are in workload.py.
     DEACTIVATED = Reason.DEACTIVATED

@@ -192,7 +192,9 @@ class _Loader:
                 namespaces = self._namespaces
             version = self._versions[kind]
             for namespace in namespaces:
-                store.report(kind, namespace, state="ok", loaded=True, api_version=version, last_success=now)
+                store.report(
+                    kind, namespace, state="ok", loaded=True, api_version=version, last_success=now, assumed_whole=True
+                )
         elif not statuses:
             what = "no reply of the visibility API" if kind is kinds.VISIBILITY else "none"
             store.report(kind, state="absent", message=f"the files hold {what}", unsaved=True)
