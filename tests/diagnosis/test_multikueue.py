@@ -22,7 +22,7 @@ def test_each_cluster_of_the_fleet_gives_its_expected_answers(name):
 def test_the_manager_gives_a_command_that_finds_the_job_on_a_worker():
     manager, worker = Scene.of(FLEET[0]), Scene.of(FLEET[1])
     action = manager.why("remote-queues-full", "vision")["action"]
-    assert action.endswith("kueue-board why remote-queues-full -n vision --context worker-east")
+    assert action.endswith(": `kueue-board why remote-queues-full -n vision --context worker-east`.")
     assert pick(worker.why("remote-queues-full", "vision"), "job_kind reason") == ("Job", "WaitingForQuota")
     east = manager.one("worker-clusters", name="worker-east")
     assert pick(east, "admission_checks admitted offered") == ("dispatch", 1, 3)

@@ -7,6 +7,7 @@ from ..diagnosis.why.since import overdue, retry_time
 from ..model import kinds
 from ..model.times import format_time
 from ..scheduler.flavors import PROVISIONING
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import awaits_worker
 from .phrases import Sentence
@@ -53,11 +54,11 @@ def with_autoscaler(job: ScopedExplanation, finding: Finding, words: Words) -> W
     elif shortage:
         summary += f" It must add Nodes: {shortage_clause(shortage)}.{outage_note(shortage)}"
 
-    look = f"kubectl describe provisioningrequests -n {job.subject.namespace}"
+    look = command("kubectl", "describe", "provisioningrequests", "-n", job.subject.namespace)
     has_lasted = overdue(finding, job.since, job.scoped.now) is not None
     has_failed = _NO_CAPACITY.search(finding.quote or "") is not None
     if not (has_lasted or has_failed):
-        return Words(summary, f"Wait for the autoscaler. If it lasts, an administrator should look: {look}")
+        return Words(summary, f"Wait for the autoscaler. If it lasts, an administrator should look: {look}.")
     action = f"An administrator should look at the autoscaler and its ProvisioningRequest: {look}."
     if job.node_fit.fits:
         return Words(summary, f"{action} More Nodes would not help.")

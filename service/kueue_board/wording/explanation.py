@@ -9,6 +9,7 @@ from ..history.similar_runs import SimilarRuns
 from ..model.owner_kinds import OwnerObject
 from ..model.workload import Workload
 from ..scope import ScopedState
+from .commands import command, without_backticks
 
 
 class Words(NamedTuple):
@@ -45,13 +46,14 @@ class ScopedExplanation(Explanation):
         """Return its kind as a sentence names it."""
         if self.subject.kind == "PodGroup":
             return "Pod group"
-        return self.subject.kind or "Job"
+        return without_backticks(self.subject.kind or "Job")
 
     def mention(self, other: Workload | None) -> str:
         """Return how a sentence names another Workload, which the caller may not be allowed to see."""
         name = self.scoped.job_name(other)
         if other is None or name is None:
             return "a Workload of another namespace"
+        name = without_backticks(name)
         if other.namespace == self.subject.namespace:
             return name
         return f"{name} (namespace {other.namespace})"
@@ -75,9 +77,9 @@ class ScopedExplanation(Explanation):
         subject = self.subject
         is_an_object = subject.name and subject.kind not in (None, "PodGroup")
         if subject.info and not is_an_object:
-            return f"kubectl {verb} workload {subject.info.workload.name} -n {subject.namespace}"
+            return command("kubectl", verb, "workload", subject.info.workload.name, "-n", subject.namespace)
         kind = (subject.kind or "job").lower()
-        return f"kubectl {verb} {kind} {subject.name} -n {subject.namespace}"
+        return command("kubectl", verb, kind, subject.name, "-n", subject.namespace)
 
     def said(self, speaker: str, message: str | None) -> str:
         """Return a quotation to append to a sentence, or nothing if there is no message."""

@@ -7,6 +7,7 @@ from ..model import kinds
 from ..model.config import DEFAULT_NAMESPACE
 from ..model.kueue_manager import POD_SELECTOR, KueuePod
 from ..scope import ScopedState
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .units import counted, duration, listing
 
@@ -100,17 +101,21 @@ def _remedy(health: KueueHealth, namespace: str) -> str:
     if health.unready_pods:
         pod = health.unready_pods[0]
         if pod.restarts:
-            return f"{lead} read the log of its last crash: kubectl logs {pod.name} -n {namespace} --previous"
-        return f"{lead} see why its Pod is not ready: kubectl describe pod {pod.name} -n {namespace}"
+            crash_log = command("kubectl", "logs", pod.name, "-n", namespace, "--previous")
+            return f"{lead} read the log of its last crash: {crash_log}."
+        describe = command("kubectl", "describe", "pod", pod.name, "-n", namespace)
+        return f"{lead} see why its Pod is not ready: {describe}."
     if health.has_no_pods:
-        return f"{lead} see why it has no Pod: kubectl describe deployments -n {namespace}"
-    log_command = f"kubectl logs -n {namespace} -l {POD_SELECTOR}"
+        describe = command("kubectl", "describe", "deployments", "-n", namespace)
+        return f"{lead} see why it has no Pod: {describe}."
+    log_command = command("kubectl", "logs", "-n", namespace, "-l", POD_SELECTOR)
     lease = health.expired_lease or health.foreign_lease
     if lease and lease.holder:
+        delete = command("kubectl", "delete", "lease", lease.name, "-n", namespace)
         return (
-            f"{lead} check that Kueue runs, and read its log ({log_command}). If it waits for the Lease, make sure "
-            f"that the holder has stopped, and only then free it: kubectl delete lease {lease.name} -n {namespace}"
+            f"{lead} check that Kueue runs, and read its log: {log_command}. If it waits for the Lease, make sure "
+            f"that the holder has stopped, and only then free it: {delete}."
         )
     if health.webhook_failure:
-        return f"{lead} check the Service and the certificate of Kueue's webhook, and read its log: {log_command}"
-    return f"{lead} check that Kueue runs and has a leader, and read its log: {log_command}"
+        return f"{lead} check the Service and the certificate of Kueue's webhook, and read its log: {log_command}."
+    return f"{lead} check that Kueue runs and has a leader, and read its log: {log_command}."

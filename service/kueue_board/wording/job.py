@@ -3,6 +3,7 @@
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..model import kinds
 from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
+from .commands import command, without_backticks
 from .explanation import ScopedExplanation, Words
 from .phrases import NOTHING_TO_DO, Sentence, choices
 from .units import counted, did_you_mean, listing
@@ -85,10 +86,10 @@ def _no_queue_label(job: ScopedExplanation, _: Finding) -> Words:
 
 
 def _runs_outside_kueue(job: ScopedExplanation, _: Finding) -> Words:
+    describe = command("kubectl", "describe", "pods", "-n", job.subject.namespace)
     return Words(
         "It names no queue, so it runs outside Kueue, which is not holding it back.",
-        "If it is stuck, look at its Pods with kubectl describe. "
-        f"To queue it: submit it again with {_queue_label(job)}.",
+        f"If it is stuck, look at its Pods: {describe}. To queue it, submit it again with {_queue_label(job)}.",
     )
 
 
@@ -100,10 +101,12 @@ def _queue_label(job: ScopedExplanation) -> str:
 def _parent_not_queued(_: ScopedExplanation, finding: Finding) -> Words:
     parent = finding.owner
     assert parent is not None
+    kind = without_backticks(parent.kind)
+    name = without_backticks(parent.name)
     return Words(
-        f"It belongs to {parent.kind} {parent.name}, which has no Workload.",
-        f"Check that {parent.kind} {parent.name} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue "
-        f"manages the kind {parent.kind}.",
+        f"It belongs to {kind} {name}, which has no Workload.",
+        f"Check that {kind} {name} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue manages the "
+        f"kind {kind}.",
     )
 
 
@@ -127,10 +130,11 @@ def _pod_priority_class_may_be_missing(job: ScopedExplanation, finding: Finding)
 
 def _class_may_be_missing(job: ScopedExplanation, finding: Finding, kind: str) -> Words:
     (name,) = finding.names
+    get_class = command("kubectl", "get", kind.lower(), name)
     return Words(
         f"Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be seen here."
         f"{_warning_note(job, finding)}",
-        f"Check with kubectl get {kind.lower()} {name}. If it exists, ask an administrator for Kueue's log.",
+        f"Check that the class exists: {get_class}. If it does, ask an administrator for Kueue's log.",
     )
 
 
@@ -187,11 +191,12 @@ def _namespace_not_managed(job: ScopedExplanation, _: Finding) -> Words:
 
 
 def _workload_not_in_files(job: ScopedExplanation, _: Finding) -> Words:
+    get_workloads = command("kubectl", "get", "workloads", "-n", job.subject.namespace)
     return Words(
         "The files hold no Workload for it, and its LocalQueue counts none as pending. Either Workloads were not "
         "saved, or Kueue has made none, as in a namespace that it does not manage.",
-        f"Run kubectl get workloads -n {job.subject.namespace}. If it has none, ask an administrator whether Kueue is "
-        "running and its managedJobsNamespaceSelector takes in this namespace.",
+        f"Look for its Workload in the cluster: {get_workloads}. If it has none, ask an administrator whether Kueue "
+        "is running and its managedJobsNamespaceSelector takes in this namespace.",
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ..diagnosis.cache.multikueue import Workers, dispatches, worker_names, workers_named
 from ..diagnosis.reasons.codes import Finding
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .units import listing
 
@@ -14,7 +15,7 @@ _MOST_WORKERS_QUOTED = 3
 def why_command(job: ScopedExplanation, worker: str | None) -> str:
     """Return the command that asks a worker cluster about the Job."""
     name = job.subject.name or job.info.workload.name
-    return f"kueue-board why {name} -n {job.subject.namespace} --context {worker or 'WORKER'}"
+    return command("kueue-board", "why", name, "-n", job.subject.namespace, "--context", worker or "WORKER")
 
 
 def inactive_worker_note(job: ScopedExplanation, worker: str) -> str:
@@ -61,7 +62,7 @@ def awaits_worker(job: ScopedExplanation, finding: Finding) -> Words | None:
         return Words(
             f"{waits} {where}. Their queues may be full, or they may lack its namespace or LocalQueue; the manager "
             f"cannot tell.{notes}",
-            f"Ask each worker, with its context: {why_command(job, workers.usable[0])}",
+            f"Ask each worker, with its context: {why_command(job, workers.usable[0])}.",
         )
     if workers.broken or workers.missing:
         return Words(f"{waits} No worker can take it.{notes}", MEND_CONNECTION)

@@ -7,6 +7,7 @@ from ..diagnosis.cache.workload import WorkloadInfo
 from ..diagnosis.reasons.codes import Cause, Finding, Reason
 from ..diagnosis.why.since import overdue, victims
 from ..model import kinds
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import awaits_worker
 from .pods import KUBELET_REMEDIES, foreign_gates, pod_command
@@ -93,9 +94,10 @@ def _eviction_advice(job: ScopedExplanation, evicted: WorkloadInfo) -> str:
     remaining_pods = [pod.name for pod in parts.pods if not pod.ended]
     if remaining_pods:
         first_pod = min(remaining_pods)
+        describe = command("kubectl", "describe", "pod", first_pod, "-n", workload.namespace)
         return (
             f"Unless its termination grace period is that long, an administrator should look at Pod {first_pod} of "
-            f"{name}, its finalizers and its Node: kubectl describe pod {first_pod} -n {workload.namespace}"
+            f"{name}, its finalizers and its Node: {describe}."
         )
     return f"An administrator should look at {name}, whose status may still count active Pods, and read Kueue's log."
 

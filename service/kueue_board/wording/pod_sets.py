@@ -47,7 +47,7 @@ def _with_short_pod_sets(job: ScopedExplanation, words: Words) -> Words:
     counts = [f"{pod_set.name} has {pod_set.existing:,} of {pod_set.admitted:,}" for pod_set in short]
     return Words(
         f"{words.summary} It holds quota for more Pods than exist: pod set {listing(counts)}.",
-        _followed_by(words.action, f"If Pods stay missing, read its events: {job.kubectl('describe')}"),
+        _followed_by(words.action, f"If Pods stay missing, read its events: {job.kubectl('describe')}."),
     )
 
 
@@ -67,7 +67,4 @@ def _with_missing_flavors(job: ScopedExplanation, words: Words) -> Words:
 
 
 def _followed_by(action: str, advice: str) -> str:
-    if action == NOTHING_TO_DO:
-        return advice
-    # An action that ends in a command has no full stop, so it goes last.
-    return f"{action} {advice}" if action.endswith(".") else f"{advice} {action}"
+    return advice if action == NOTHING_TO_DO else f"{action} {advice}"

@@ -7,6 +7,7 @@ from ..diagnosis.why.causes import coarse_topology
 from ..model import kinds
 from ..model.core import QUEUE_LABEL
 from ..scheduler.domains import HOSTNAME
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import MEND_CONNECTION, inactive_worker_note, why_command
 from .nodes import oversold_note
@@ -84,7 +85,7 @@ def _not_created(job: ScopedExplanation, finding: Finding, note: str) -> Words:
     for owner in (job.owner, *job.parts.children[:_MOST_CHILDREN_QUOTED]):
         if owner and owner.state != "Suspended":
             summary += job.status_of(owner)
-    return Words(summary, f"Wait a moment. If it lasts, look at its events: {job.kubectl('describe')}")
+    return Words(summary, f"Wait a moment. If it lasts, look at its events: {job.kubectl('describe')}.")
 
 
 def _pods_unschedulable(job: ScopedExplanation, finding: Finding) -> Words:
@@ -140,19 +141,21 @@ def _pod_scheduling_gated(job: ScopedExplanation, finding: Finding) -> Words:
 def _pod_lacks_queue_label(job: ScopedExplanation, finding: Finding) -> Words:
     pod, *gates = finding.names
     label = f"{QUEUE_LABEL}={job.info.workload.local_queue}"
+    add_label = command("kubectl", "label", "pod", pod, "-n", job.subject.namespace, label)
     action = (
         f"Put the label {label} in the Pod template, or have an administrator find out from Kueue's log why it was "
-        f"not added. For this Pod: {pod_command('label pod', job, finding)} {label}"
+        f"not added. For this Pod: {add_label}."
     )
     summary, _ = _not_running_yet(job, finding, f"held by the scheduling gate {listing(gates)}", action)
     return Words(f"{summary} Pod {pod} lacks the queue label, so Kueue passes it over and it keeps that gate.", action)
 
 
 def _child_job_not_ready(job: ScopedExplanation, finding: Finding) -> Words:
+    describe = command("kubectl", "describe", "pod", "-l", f"job-name={finding.names[0]}", "-n", job.subject.namespace)
     return Words(
         f"{_ADMITTED}. Others run, but the Job {listing(finding.names)} has no ready Pod. That Pod lacks Kueue's "
         "labels, and cannot be seen from here.",
-        f"Look at that Pod: kubectl describe pod -l job-name={finding.names[0]} -n {job.subject.namespace}",
+        f"Look at that Pod: {describe}.",
     )
 
 
@@ -176,12 +179,12 @@ def _pod_awaits_kubelet(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _wait_for_pod(job: ScopedExplanation, finding: Finding) -> str:
-    return f"Wait. If it lasts, look closer: {pod_command('describe pod', job, finding)}"
+    return f"Wait. If it lasts, look closer: {pod_command('describe pod', job, finding)}."
 
 
 def pod_command(verb: str, job: ScopedExplanation, finding: Finding) -> str:
     """Return a kubectl command about the Pod that the finding names."""
-    return f"kubectl {verb} {finding.names[0]} -n {job.subject.namespace}"
+    return command("kubectl", *verb.split(), finding.names[0], "-n", job.subject.namespace)
 
 
 def _not_running_yet(job: ScopedExplanation, finding: Finding, state: str, action: str) -> Words:
@@ -191,7 +194,7 @@ def _not_running_yet(job: ScopedExplanation, finding: Finding, state: str, actio
     summary += f" ({state})." if state else "."
     if finding.stated in KUBELET_REMEDIES:
         verb = "logs --previous" if finding.stated == "CrashLoopBackOff" else "describe pod"
-        action = f"This will not pass by itself. {KUBELET_REMEDIES[finding.stated]}: {pod_command(verb, job, finding)}"
+        action = f"This will not pass by itself. {KUBELET_REMEDIES[finding.stated]}: {pod_command(verb, job, finding)}."
     return Words(summary + job.said("The kubelet", finding.quote), action)
 
 
@@ -215,7 +218,7 @@ def _runs_on_worker_cluster(job: ScopedExplanation, finding: Finding) -> Words:
     ready, wanted = finding.pods
     if wanted:
         summary += f" The Job reports {ready} of {counted(wanted, 'Pod')} ready."
-    return Words(summary + job.own_status, f"For its Pods, ask with the worker's context: {why_command(job, worker)}")
+    return Words(summary + job.own_status, f"For its Pods, ask with the worker's context: {why_command(job, worker)}.")
 
 
 def _asks_for_no_pods(_job: ScopedExplanation, _: Finding) -> Words:
@@ -239,7 +242,7 @@ def _pods_failed(job: ScopedExplanation, finding: Finding) -> Words:
     (pod,) = finding.names
     return Words(
         f"{_ADMITTED}, but none of its Pods is running, and Pod {pod} has failed.{job.own_status}",
-        f"Find out why, or a replacement may fail too: {pod_command('logs', job, finding)}",
+        f"Find out why, or a replacement may fail too: {pod_command('logs', job, finding)}.",
     )
 
 
@@ -248,7 +251,8 @@ def _pods_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
     summary = f"{_ADMITTED}. Its Pods cannot be seen from here."
     if wanted:
         summary += f" The Job reports {ready} of {wanted} ready."
-    return Words(summary + job.own_status, "Look at its Pods with kubectl get pods.")
+    get_pods = command("kubectl", "get", "pods", "-n", job.subject.namespace)
+    return Words(summary + job.own_status, f"Look at its Pods: {get_pods}.")
 
 
 def _running(job: ScopedExplanation, finding: Finding) -> Words:
@@ -256,11 +260,11 @@ def _running(job: ScopedExplanation, finding: Finding) -> Words:
     not_ready = f"; {live - ready} not ready" if ready < live else ""
     summary = f"It is running in {job.queue_name}, with {counted(live, 'Pod')}{not_ready}."
     if _owner_failed(job):
-        return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}")
+        return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}.")
     if not_ready:
         return Words(summary + job.own_status, "If they stay so, look at their logs and readiness probes.")
     if job.owner and job.owner.unsettled:
-        return Words(summary + job.own_status, f"If that status stays, look closer: {job.kubectl('describe')}")
+        return Words(summary + job.own_status, f"If that status stays, look closer: {job.kubectl('describe')}.")
     return Words(summary, NOTHING_TO_DO)
 
 
@@ -277,7 +281,7 @@ def _finished(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(summary, NOTHING_TO_DO)
     logs = "its Pods' logs on that worker" if worker else "its Pods' logs"
     return Words(
-        summary, f"It will not run again. Read {logs} and its status ({job.kubectl('describe')}), then submit it again."
+        summary, f"It will not run again. Read {logs} and its status: {job.kubectl('describe')}. Then submit it again."
     )
 
 

@@ -6,7 +6,7 @@ from ..model.times import format_time
 def stopped_early(reached: float) -> str:
     return (
         f"The replay got as far as {format_time(reached)}, and every scenario counts only until then. Narrow the "
-        "range, or run kueue-board replay without --url, which has no budget."
+        "range, or run `kueue-board replay` without --url, which has no budget."
     )
 
 

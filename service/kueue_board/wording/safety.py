@@ -34,10 +34,12 @@ def with_safety_advice(job: ScopedExplanation, action: str) -> str:
         return f"{action} {_remedies(job, safety)}"
     if job.reason not in (Reason.RUNNING, Reason.ADMITTED):
         return action.replace(NOTHING_TO_DO, _remedies(job, safety))
-    advice = "Save its work now." if safety.preemptor else "Have it save checkpoints, since it can be preempted."
-    other_advice = action.removeprefix(NOTHING_TO_DO)
-    # The other advice comes last, since it may end with a command.
-    return f"{advice} {_remedies(job, safety)} {other_advice.strip()}".strip()
+    other_advice = action.removeprefix(NOTHING_TO_DO).strip()
+    if safety.preemptor:
+        sentences = ["Save its work now.", _remedies(job, safety), other_advice]
+    else:
+        sentences = [other_advice, "Have it save checkpoints, since it can be preempted.", _remedies(job, safety)]
+    return " ".join(filter(None, sentences))
 
 
 def _amounts(amounts: Mapping[FlavorResource, int]) -> str:

@@ -6,6 +6,7 @@ from ..diagnosis.why.stuck import eviction_loop, is_stuck, present_stall
 from ..diagnosis.why.stuck_holders import IdleHolder, idle_holders, needs_quota_of
 from ..model.containers import CrashLoop
 from ..model.workload import Workload
+from .commands import command, without_backticks
 from .explanation import ScopedExplanation, Words
 from .pods import KUBELET_REMEDIES
 from .units import counted, duration, listing
@@ -104,41 +105,42 @@ def _stall_sentence(job: ScopedExplanation, stall: Stall) -> str:
 def _remedy(info: WorkloadInfo, stall: Stall) -> str:
     """Return what ends a stall."""
     workload = info.workload
-    delete = _about_workload("delete", workload)
+    delete = _workload_command("delete", workload)
     match stall.kind:
         case StallKind.WORKLOAD_DELETED:
             return (
                 "An administrator should check that the finalizer's controller runs, and once the Pods are gone may "
-                f"remove the finalizer from the Workload: {_about_workload('edit', workload)}"
+                f"remove the finalizer from the Workload: {_workload_command('edit', workload)}."
             )
         case StallKind.OWNER_DELETED:
             return (
                 "An administrator should check that the finalizer's controller runs, and look for Pods that do not "
-                f"terminate. Once the Pods are gone, deleting the Workload frees the quota: {delete}"
+                f"terminate. Once the Pods are gone, deleting the Workload frees the quota: {delete}."
             )
         case StallKind.OWNER_ENDED:
-            return f"Delete the {workload.job_kind}, or only its Workload, to free the quota: {delete}"
+            kind = without_backticks(workload.job_kind or "Job")
+            return f"Delete the {kind}, or only its Workload, to free the quota: {delete}."
         case StallKind.OWNER_GONE:
-            return f"Delete the Workload to free the quota, and remove its finalizer if it stays: {delete}"
+            return f"Delete the Workload to free the quota, and remove its finalizer if it stays: {delete}."
         case StallKind.AWAITS_REPLACEMENT:
-            return f"Create replacement Pods, or delete the Workload to remove its Pods and free the quota: {delete}"
+            return f"Create replacement Pods, or delete the Workload to remove its Pods and free the quota: {delete}."
     return _pod_remedy(workload.namespace, stall)
 
 
-def _about_workload(verb: str, workload: Workload) -> str:
-    return f"kubectl {verb} workload {workload.name} -n {workload.namespace}"
+def _workload_command(verb: str, workload: Workload) -> str:
+    return command("kubectl", verb, "workload", workload.name, "-n", workload.namespace)
 
 
 def _pod_remedy(namespace: str, stall: Stall) -> str:
-    pod = f"{stall.names[0]} -n {namespace}"
+    pod = (stall.names[0], "-n", namespace)
     loop = stall.crash_loop
     if stall.stated not in ("", "CrashLoopBackOff"):
-        return f"{KUBELET_REMEDIES[stall.stated]}: kubectl describe pod {pod}"
-    container = f" -c {loop.container}" if loop and loop.container else ""
-    logs = f"kubectl logs --previous {pod}{container}"
+        return f"{KUBELET_REMEDIES[stall.stated]}: {command('kubectl', 'describe', 'pod', *pod)}."
+    container = ("-c", loop.container) if loop and loop.container else ()
+    logs = command("kubectl", "logs", "--previous", *pod, *container)
     if loop and loop.reason == "OOMKilled":
-        return f"Its container runs out of memory; raise its memory limit, or make it use less: {logs}"
-    return f"{KUBELET_REMEDIES['CrashLoopBackOff']}: {logs}"
+        return f"Its container runs out of memory; raise its memory limit, or make it use less: {logs}."
+    return f"{KUBELET_REMEDIES['CrashLoopBackOff']}: {logs}."
 
 
 # The Jobs behind a stuck one
@@ -166,14 +168,14 @@ def _with_idle_holders(job: ScopedExplanation, words: Words) -> Words:
 
     advice = "To free the unused quota, ask an administrator to fix or delete the stuck Job."
     if job.scoped.sees(holder.info.workload.namespace):
-        advice += f" For how, run kueue-board why {_name_of(holder.info.workload)}."
+        advice += f" To see how: {_why_command(holder.info.workload)}."
     if needs_quota_of(job, [holder.info for holder in holders if holder.stuck]):
         return Words(summary, f"Do not wait: it needs quota that will not come free by itself. {advice}")
     return Words(summary, f"{words.action} {advice}")
 
 
-def _name_of(workload: Workload) -> str:
-    return f"{workload.job or workload.name} -n {workload.namespace}"
+def _why_command(workload: Workload) -> str:
+    return command("kueue-board", "why", workload.job or workload.name, "-n", workload.namespace)
 
 
 def _holder_state(job: ScopedExplanation, holder: WorkloadInfo) -> str:

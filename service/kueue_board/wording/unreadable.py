@@ -5,8 +5,11 @@ from typing import Any
 from ..diagnosis.reasons.codes import Finding
 from ..model import kinds
 from ..model.view import View
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .phrases import last_kueue_quote, position_note
+
+_SNAPSHOT = command("kueue-board", "snapshot", "cluster.json.gz")
 
 
 def kind_unreadable(
@@ -30,18 +33,18 @@ def cohort_unreadable(job: ScopedExplanation, finding: Finding, summary: str) ->
 def _unsaved(job: ScopedExplanation, finding: Finding, kind: kinds.Kind[Any], summary: str) -> Words:
     if kind is kinds.WORKLOADS and job.subject.job:
         summary += " Either they were not saved, or Kueue made none, as in a namespace that it does not manage."
-    all_namespaces = " -A" if kind.namespaced else ""
+    all_namespaces = ["-A"] if kind.namespaced else []
+    get_kind = command("kubectl", "get", kind.plural, *all_namespaces, "-o", "yaml")
     return Words(
         summary + _notes_from_kueue(job, finding),
-        f"Add the {kind.title} to the files: kubectl get {kind.plural}{all_namespaces} -o yaml. "
-        "kueue-board snapshot saves all that is needed.",
+        f"Add the {kind.title} to the files: {get_kind}. Or save all that is needed: {_SNAPSHOT}.",
     )
 
 
 def _unreadable(job: ScopedExplanation, finding: Finding, summary: str) -> Words:
     summary += _notes_from_kueue(job, finding)
     if not _lacks_rights(job.scoped.view):
-        return Words(summary, "Save the whole cluster with kueue-board snapshot, and ask again.")
+        return Words(summary, f"Save the whole cluster, and ask again: {_SNAPSHOT}.")
     return Words(
         summary,
         "The status table says what cannot be read. An administrator can grant the right, or may run a "

@@ -4,6 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
 from ..model.core import QUEUE_LABEL
 from ..model.times import format_time
+from .commands import command
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, SHOW_AN_ADMINISTRATOR, Sentence, choices, kueue_quote, last_kueue_quote, stopped_queue
 from .units import did_you_mean, duration, figure, listing, quantity
@@ -17,10 +18,11 @@ _BROKEN_BOUNDS = {
 
 def _deactivated(job: ScopedExplanation, finding: Finding) -> Words:
     workload = job.info.workload
-    patch = """--type=merge -p '{"spec":{"active":true}}'"""
+    patch = ("--type=merge", "-p", '{"spec":{"active":true}}')
+    activate = command("kubectl", "patch", "workload", workload.name, "-n", workload.namespace, *patch)
     return Words(
         f"Its Workload is deactivated (spec.active is false), so Kueue skips it.{kueue_quote(job, finding)}",
-        f"Whoever may edit it can put it back: kubectl patch workload {workload.name} -n {workload.namespace} {patch}",
+        f"Whoever may edit it can put it back: {activate}.",
     )
 
 
@@ -65,7 +67,7 @@ def _on_hold(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(f"It is on hold, because the StatefulSet has no replicas.{quote}", "Scale it up to queue it.")
     return Words(
         f"Kueue has put it on hold because of the {job.kind}'s own state.{job.own_status or quote}",
-        f"Nobody else will release it. Read its status, and correct what that names: {job.kubectl('describe')}",
+        f"Nobody else will release it. Read its status, and correct what that names: {job.kubectl('describe')}.",
     )
 
 

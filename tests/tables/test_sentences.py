@@ -1,0 +1,124 @@
+"""What holds for every sentence: as it is assembled for the demo, the recordings and the cases, and in the source."""
+
+import ast
+import gzip
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from kueue_board import wording
+from kueue_board.model.times import format_time
+from kueue_board.sources.demo import STORED_AT
+from kueue_board.wording.commands import Passage, command, passages
+from scripts.demo.__main__ import TARGET
+from tests.support.checks import CASE_NAMES, case_expectations, case_scene
+from tests.support.scenes import Scene, cluster_queue, condition, flavor, local_queue, workload
+
+RECORDINGS = ("gpus-v0.19.2", "owners-v0.19.2", "pods-ready-v0.19.2", "zoo-v0.19.2")
+PROGRAM = re.compile(r"\b(kubectl|kueue-board (why|snapshot|replay|check|get|wait|what-if|dry-run))\b")
+QUOTATION = re.compile(r': ".*"')
+SOURCES = {path.name: ast.parse(path.read_text()) for path in sorted(Path(wording.__file__).parent.glob("*.py"))}
+
+
+def rows_of(scene, checks=()):
+    """Yield the problems, the verdict and options of one Job for each namespace and reason, and the checks' rows."""
+    yield from scene.rows("problems")
+    jobs = {(row["namespace"], row["reason"]): row["job"] for row in scene.rows("jobs", limit=5000)}
+    for (namespace, _), job in jobs.items():
+        for table in ("why", "why-steps", "options"):
+            yield from scene.rows(table, namespace=namespace, job=job)
+    for check in checks:
+        yield from scene.rows(check["table"], **check["params"])
+
+
+@pytest.fixture(scope="module")
+def said():
+    """The distinct texts of each column of sentences."""
+    demo = Scene(*json.loads(gzip.decompress(TARGET.read_bytes()))["items"], now=format_time(STORED_AT))
+    rows = [*rows_of(demo), *demo.rows("timeline")]
+    for name in RECORDINGS:
+        rows += rows_of(Scene.of(name))
+    for name in CASE_NAMES:
+        rows += rows_of(case_scene(name), case_expectations(name)["checks"])
+    return {column: {row[column] for row in rows if row.get(column)} for column in ("summary", "action", "detail")}
+
+
+def test_every_command_stands_apart(said):
+    commands = set()
+    for action in said["action"]:
+        assert action.endswith((".", "?")), action
+        for passage in passages(action):
+            if passage.is_command:
+                commands.add(passage.text)
+            else:
+                assert not PROGRAM.search(passage.text), action
+                assert "`" not in passage.text, action
+    assert len(commands) > 20
+    assert all(PROGRAM.match(text) for text in commands)
+
+
+def test_only_an_action_has_commands(said):
+    for text in said["summary"] | said["detail"]:
+        assert not PROGRAM.search(QUOTATION.sub("", text)), text
+
+
+def makes_a_command(node):
+    return isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("command", ".kubectl"))
+
+
+def commands_in_sentences(module):
+    """Yield the text before and after each command that an f-string takes in, directly or through a variable."""
+    assignments = [node for node in ast.walk(module) if isinstance(node, ast.Assign) and makes_a_command(node.value)]
+    variables = {ast.unparse(node.targets[0]) for node in assignments}
+    for sentence in (node for node in ast.walk(module) if isinstance(node, ast.JoinedStr)):
+        texts = ["", *(part.value if isinstance(part, ast.Constant) else "{}" for part in sentence.values), ""]
+        for index, part in enumerate(sentence.values):
+            is_field = isinstance(part, ast.FormattedValue)
+            if is_field and (makes_a_command(part.value) or ast.unparse(part.value) in variables):
+                yield texts[index], texts[index + 2]
+
+
+def test_each_command_in_the_source_follows_a_colon_and_ends_its_sentence():
+    found = [(name, *around) for name, module in SOURCES.items() for around in commands_in_sentences(module)]
+    assert len(found) > 40
+    for name, before, after in found:
+        assert before.endswith(": "), (name, before)
+        assert after == "." or after.startswith(". "), (name, before, after)
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_no_sentence_in_the_source_spells_out_a_command(name):
+    nodes = list(ast.walk(SOURCES[name]))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+    sentences = [re.sub("`[^`]+`", "", text) for text in texts if " " in text]
+    assert [sentence for sentence in sentences if PROGRAM.search(sentence)] == []
+
+
+def test_a_text_is_split_at_its_commands():
+    text = f"Look: {command('kubectl', 'get', 'pods')}. If it lasts, ask: {command('kueue-board', 'why', 'a.b')}."
+    assert passages(text) == [
+        Passage("Look:", is_command=False),
+        Passage("kubectl get pods", is_command=True),
+        Passage("If it lasts, ask:", is_command=False),
+        Passage("kueue-board why a.b", is_command=True),
+    ]
+
+
+@pytest.mark.parametrize("name", ["x; touch y", "$(touch y)", "x: `touch y`. z"])
+def test_an_owners_name_is_one_word_of_a_command(name):
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 1}}), local_queue(), with_owner(name))
+    action = scene.one("why", namespace="team", workload="wl-x")["action"]
+    (text,) = (passage.text for passage in passages(action) if passage.is_command)
+    assert shlex.split(text) == ["kubectl", "describe", "rayjob", name.replace("`", "'"), "-n", "team"]
+
+
+def with_owner(name):
+    """Return a failed Workload, whose owner has a name that Kubernetes would not give an object."""
+    failed = {"conditions": [condition("Finished", True, "Failed")]}
+    made = workload("x", {"cpu": 1}, kind="RayJob", status=failed)
+    made["metadata"]["ownerReferences"][0]["name"] = name
+    return made
