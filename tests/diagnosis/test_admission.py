@@ -73,7 +73,7 @@ def test_the_numbers_are_of_a_flavor_that_could_hold_it_and_of_its_shortest_reso
     made = workload("job", {"cpu": 8, "memory": 10})
     row = scene(made, flavors=flavors, used={"f": {"cpu": 4, "memory": 99}}).why("job")
     assert pick(row, NUMBERS) == ("WaitingForQuota", "f", "memory", 10, 1, 9, 100)
-    assert "also short of cpu" in row["summary"]
+    assert "also needs 8 CPUs" in row["summary"]
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,8 @@ def test_a_gang_of_16_is_not_told_to_ask_for_one_pod():
 def test_a_job_of_one_pod_is_not_told_to_use_fewer():
     huge = workload("waits", pod_set({GPU: 12}, fields={"topologyRequest": {"required": RACK}}))
     row = racks(huge).why("waits")
-    assert pick(row, "reason action") == ("TopologyPlacementFailed", "It needs a smaller Pod, or other Nodes.")
+    assert row["reason"] == "TopologyPlacementFailed"
+    assert row["action"].startswith("It needs a smaller Pod, of at most 8 GPUs, or other Nodes.")
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_selectors_and_affinity_narrow_the_nodes_of_a_topology(pod, expected):
 
 def test_a_topology_is_widened_or_its_selector_dropped_and_no_node_is_named_to_a_tenant():
     scene = racks(in_one_rack(2, nodeSelector={"disk": "ssd"}))
-    changes = {("pods", "1"), ("node_selector", "disk=ssd"), ("topology", "preferred")}
+    changes = {("pods", "1"), ("requests", f"{GPU}=4"), ("node_selector", "disk=ssd"), ("topology", "preferred")}
     assert options(scene) == {(*each, "starts") for each in changes}
     for table in ("why", "why-steps", "fit", "blockers", "options"):
         assert "node-" not in str(scene.table(table, tenant="team", job="waits")), table

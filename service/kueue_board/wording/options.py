@@ -1,6 +1,6 @@
 """Wording for the changes that would start a Job now."""
 
-from ..diagnosis.why.options import Option
+from ..diagnosis.why.options import Option, stopped_jobs
 from .explanation import ScopedExplanation
 from .preemption import victims_text
 from .room import outage_note, refusal_note, shortage_clause
@@ -16,9 +16,7 @@ _OPENINGS = {"user": "To start now,", "administrator": "An administrator can sta
 
 def offers(job: ScopedExplanation) -> str:
     """Return the advisable options as sentences, to append to the advice for the Job's reason."""
-    advisable = [
-        option for option in job.options if option.value and not option.would_not_run and not option.administrators_only
-    ]
+    advisable = [option for option in job.options if _is_advisable(option)]
     text = ""
     for who, opening in _OPENINGS.items():
         phrases = [_phrase(job, option, _MOST_VICTIMS_IN_ACTION) for option in advisable if option.who == who]
@@ -26,6 +24,12 @@ def offers(job: ScopedExplanation) -> str:
             alternatives = ", or ".join(phrases[:_MOST_OFFERED])
             text += f" {opening} {alternatives}."
     return text
+
+
+def _is_advisable(option: Option) -> bool:
+    if not option.value or option.would_not_run or option.administrators_only:
+        return False
+    return len(option.prediction.stopped) <= _MOST_VICTIMS_IN_ACTION
 
 
 def option_detail(job: ScopedExplanation, option: Option) -> str:
@@ -40,6 +44,8 @@ def option_detail(job: ScopedExplanation, option: Option) -> str:
     elif option.exceeds_nodes:
         detail += " Kueue would admit it, but the present Nodes could not hold its Pods."
     detail += refusal_note(option.quota_refusal)
+    if option.change == "stop":
+        detail += " To stop a Job, delete it or set spec.active to false on its Workload."
     if option.administrators_only:
         detail += " No Workload of its namespace uses that class."
     return detail
@@ -59,6 +65,10 @@ def _change(job: ScopedExplanation, option: Option) -> str:
         case "pods":
             where = f" in pod set {option.pod_set}" if option.pod_set else ""
             return f"ask for {counted(int(value), 'Pod')}{where}"
+        case "requests":
+            return _requests_change(job, option)
+        case "stop":
+            return _stop_change(option)
         case "local_queue":
             return f"use the LocalQueue {value}"
         case "priority_class":
@@ -73,6 +83,21 @@ def _change(job: ScopedExplanation, option: Option) -> str:
             return f"set {value.replace('=', ': ')} on {job.queue_name}"
         case "quota":
             return _quota_change(job, option)
+
+
+def _requests_change(job: ScopedExplanation, option: Option) -> str:
+    amounts = listing(quantity(resource, amount) for resource, amount in option.pod_size.items())
+    if option.pod_set:
+        return f"ask for {amounts} in each Pod of pod set {option.pod_set}"
+    has_one_pod = job.demand is not None and job.demand.pods == 1
+    return f"ask for {amounts}" if has_one_pod else f"ask for {amounts} in each Pod"
+
+
+def _stop_change(option: Option) -> str:
+    names = stopped_jobs(option.prediction)
+    if len(names) == 1:
+        return f"stop your team's Job {names[0]} (which loses its unsaved work)"
+    return f"stop your team's Jobs {listing(names, most=len(names))} (which lose their unsaved work)"
 
 
 def _topology_change(job: ScopedExplanation, option: Option) -> str:

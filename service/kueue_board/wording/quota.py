@@ -16,6 +16,7 @@ from .units import capitalized, figure, flavor_names, listing, near_names, quant
 from .unreadable import cohort_unreadable, kind_unreadable
 
 _MOST_REJECTIONS = 4
+_MOST_SHORTAGES = 4
 _REJECTIONS = {
     "taint": "has the taint {detail}, which the Pods do not tolerate",
     "affinity": "does not meet the Pods' node selector or affinity ({detail})",
@@ -39,8 +40,22 @@ def uncovered_resources(job: ScopedExplanation, finding: Finding) -> tuple[str, 
 
 
 def shortage_text(job: ScopedExplanation, row: FitRow) -> str:
-    """Return what the Job needs of one resource, and how much of it the queue has free."""
-    needs = _needs(job, row)
+    """Return what the Job needs of each resource that it is short of, this one first, and how much the queue has."""
+    rows = _with_other_shortages(row, job.shortages)
+    text = " ".join(_shortage_sentence(job, short, also=short is not row) for short in rows[:_MOST_SHORTAGES])
+    if any(_is_lent(job, short) for short in rows):
+        text += " Other queues of the cohort have borrowed part of its own quota."
+    if rows[_MOST_SHORTAGES:]:
+        text += f" It is also short of {listing(dict.fromkeys(short.resource for short in rows[_MOST_SHORTAGES:]))}."
+    return text
+
+
+def _with_other_shortages(row: FitRow, others: Sequence[FitRow]) -> list[FitRow]:
+    return [row, *(other for other in others if other.pair != row.pair)]
+
+
+def _shortage_sentence(job: ScopedExplanation, row: FitRow, also: bool) -> str:
+    needs = _needs(job, row, also)
     if row.available is None or row.potential_available is None:
         shortfall = figure(row.resource, row.shortfall or 0)
         return f"{needs}; at Kueue's last attempt, {job.queue_name} was {shortfall} short in {_flavor(row)}."
@@ -51,31 +66,31 @@ def shortage_text(job: ScopedExplanation, row: FitRow) -> str:
     quota = job.queue.quota.get(row.pair)
     if quota and row.potential_available > (quota.nominal or 0):
         text += ", counting what it may borrow"
-    text += "."
-    if quota and row.available < (quota.nominal or 0) - (quota.reserved or 0):
-        text += " Other queues of the cohort have borrowed part of its own quota."
+    return f"{text}."
 
-    also_short = [other.resource for other in job.fit if other.chosen and other.shortfall]
-    other_resources = dict.fromkeys(resource for resource in also_short if resource != row.resource)
-    if other_resources:
-        text += f" It is also short of {listing(other_resources)}."
-    return text
+
+def _is_lent(job: ScopedExplanation, row: FitRow) -> bool:
+    quota = job.queue.quota.get(row.pair)
+    if quota is None or row.available is None:
+        return False
+    return row.available < (quota.nominal or 0) - (quota.reserved or 0)
 
 
 def _flavor(row: FitRow) -> str:
     return flavor_names([row.flavor or ""])
 
 
-def _needs(job: ScopedExplanation, row: FitRow) -> str:
+def _needs(job: ScopedExplanation, row: FitRow, also: bool = False) -> str:
     """Return `Needs 3 CPUs (3 Pods × 1)`, or `Needs 24 GPUs in total (leader 16 + worker 8)`."""
     resource = row.resource
+    verb = "It also needs" if also else "Needs"
     if row.requested is None:
-        return f"Needs more {resource}"
+        return f"{verb} more {resource}"
 
     pod_sets = _smallest_pod_sets(job)
     at_least = "at least " if any(pod_set.spec.min_pods is not None for pod_set in pod_sets) else ""
     more = " more" if job.info.workload.replaces else ""
-    needs = f"Needs {at_least}{quantity(resource, row.requested)}{more}"
+    needs = f"{verb} {at_least}{quantity(resource, row.requested)}{more}"
 
     parts = [part for part in job.fit if part.chosen and part.own and part.pair == row.pair]
     if len(parts) > 1:
@@ -176,8 +191,12 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     if row is None or row.potential_available is None:
         return Words(f"{NEVER} It is larger than the queue.{kueue_quote(job, finding)}", action)
 
-    most = figure(row.resource, row.potential_available)
-    summary = f"{NEVER} {_needs(job, row)}; {job.queue_name} can never give more than {most} in {_flavor(row)}."
+    summary = NEVER
+    too_large = _with_other_shortages(row, [other for other in job.shortages if other.exceeds])
+    for large in too_large[:_MOST_SHORTAGES]:
+        needs = _needs(job, large, also=large is not row)
+        most = figure(large.resource, large.potential_available or 0)
+        summary += f" {needs}; {job.queue_name} can never give more than {most} in {_flavor(large)}."
     suitable_flavors = {other.flavor for other in job.fit if other.resource == row.resource and not other.rejection}
     if suitable_flavors - {row.flavor}:
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."

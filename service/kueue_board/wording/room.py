@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Reason
 from ..diagnosis.reasons.resource_quota import QuotaRefusal
 from ..diagnosis.why.room import NodeShortage
 from .explanation import ScopedExplanation
-from .units import counted, figure, flavor_names, is_or_are, quantity
+from .units import counted, figure, flavor_names, is_or_are, listing, quantity
 
 _ONLY_A_WAIT = (
     Reason.BACKOFF,
@@ -24,11 +24,11 @@ def shortage_clause(shortage: NodeShortage) -> str:
         return f"no Node has the labels of {flavors}"
     if not (nodes.usable or nodes.out_of_service):
         return f"no Node of {flavors} suits their selectors and tolerations"
-    oversized = shortage.oversized_request()
+    oversized = shortage.oversized_requests()
     if oversized:
-        resource, largest = oversized
-        request = quantity(resource, shortage.pods.pod_set.per_pod[resource])
-        return f"each asks for {request}, and the largest Node of {flavors} has {figure(resource, largest)}"
+        requests = listing(quantity(resource, shortage.pods.pod_set.per_pod[resource]) for resource in oversized)
+        largest = listing(figure(resource, amount) for resource, amount in oversized.items())
+        return f"each asks for {requests}, and the largest Node of {flavors} has {largest}"
 
     fitting = f"only {shortage.fitting:,}" if shortage.fitting else "none"
     pod_set = shortage.pods.pod_set
@@ -102,10 +102,17 @@ def room_action(job: ScopedExplanation) -> str | None:
         return _remedy(shortage)
     advice = "It would hold its quota, and not run in full, until Nodes come free."
     if not job.info.submitted:
-        advice += " Ask for fewer or smaller Pods, or try again later."
+        advice += f" Ask for {_less(shortage)}, or try again later."
     if shortage.is_due_to_outage:
         advice += f" {_restore_nodes(shortage)}."
     return advice
+
+
+def _less(shortage: NodeShortage) -> str:
+    """Return what to ask for instead. Fewer Pods help only if some of them fit."""
+    if shortage.fitting:
+        return "fewer Pods"
+    return "a smaller Pod" if shortage.pods.pod_set.pods == 1 else "smaller Pods"
 
 
 def _restore_nodes(shortage: NodeShortage) -> str:
@@ -117,9 +124,9 @@ def _restore_nodes(shortage: NodeShortage) -> str:
 def _remedy(shortage: NodeShortage) -> str:
     """Return what ends a shortage that no finishing Job would."""
     if shortage.is_due_to_outage:
-        return _restore_nodes(shortage) + (", or ask for fewer Pods." if shortage.fitting else ".")
+        return _restore_nodes(shortage) + (f", or ask for {_less(shortage)}." if shortage.fitting else ".")
     if shortage.fitting:
-        return "Ask for fewer Pods, or ask an administrator for more Nodes."
+        return f"Ask for {_less(shortage)}, or ask an administrator for more Nodes."
     return "Correct its Pods or its queue, or ask an administrator for Nodes that hold them."
 
 

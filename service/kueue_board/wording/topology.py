@@ -68,11 +68,11 @@ def _pods_to_place(job: ScopedExplanation, fit: TopologyFit) -> str:
 def _room_when_empty(fit: TopologyFit, figures: DomainFigures, pods: str) -> str:
     resource = figures.resource
     flavor = flavor_names([fit.flavor])
-    per_pod = fit.pod_set.per_pod.get(resource, 1)
-    if figures.largest_free < per_pod:
-        request = quantity(resource, per_pod)
-        largest = figure(resource, figures.largest_free)
-        return f"A Pod asks for {request}, and the largest {_lowest_level(fit)} of {flavor} has {largest}."
+    oversized = fit.oversized_requests()
+    if oversized:
+        requests = listing(quantity(name, fit.pod_set.per_pod[name]) for name in oversized)
+        largest = listing(figure(name, amount) for name, amount in oversized.items())
+        return f"A Pod asks for {requests}, and the largest {_lowest_level(fit)} of {flavor} has {largest}."
 
     level = _requested_level(fit)
     domain = f"the largest {level} of {flavor}" if level else flavor
@@ -131,9 +131,24 @@ def _topology_full(job: ScopedExplanation, _: Finding) -> Words:
 def _topology_too_small(job: ScopedExplanation, _: Finding) -> Words:
     fit = job.placement_when_empty
     room = room_text(job, fit, empty=True) if fit and not fit.fits else "No topology of its queue is large enough."
-    if job.demand and job.demand.pods == 1:
-        return Words(f"{NEVER} {room}", "It needs a smaller Pod, or other Nodes.")
-    return Words(f"{NEVER} {room}", "It needs fewer or smaller Pods, a wider topology level, or other Nodes.")
+    return Words(f"{NEVER} {room}", f"It needs {_smaller_size(job, fit)}, or other Nodes.")
+
+
+def _smaller_size(job: ScopedExplanation, fit: TopologyFit | None) -> str:
+    """Return the ways to make a Job small enough for an empty topology, with the bounds that are known."""
+    has_one_pod = fit.pod_set.pods == 1 if fit else job.demand is not None and job.demand.pods == 1
+    smaller = "a smaller Pod" if has_one_pod else "smaller Pods"
+    oversized = fit.oversized_requests() if fit else {}
+    if oversized and all(oversized.values()):
+        return f"{smaller}, of at most {listing(quantity(name, amount) for name, amount in oversized.items())}"
+    if has_one_pod or oversized:
+        return smaller
+    if fit is None or fit.fits or not fit.fitting:
+        return "fewer or smaller Pods"
+    ways = f"fewer Pods (at most {fit.fitting:,}), {smaller}"
+    if fit.level is None:
+        return ways
+    return f"{ways}, a wider topology level" if fit.level else f"{ways}, a preferred topology instead of a required one"
 
 
 def _no_topology_flavor(job: ScopedExplanation, finding: Finding) -> Words:

@@ -30,6 +30,7 @@ from ..reasons.pods import Parts
 from ..reasons.quota import fit_of
 from ..reasons.resource_quota import QuotaRefusal
 from .disagreement import contradicts, current_refusal
+from .node_holders import Holder, node_holders
 from .options import Option, OptionSearch, smallest_first
 from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict
@@ -312,6 +313,13 @@ class Explanation:
         """Return the row of the resource that it is shortest of."""
         return bottleneck(self.fit)
 
+    @cached_property
+    def shortages(self) -> list[FitRow]:
+        """Return a row for each flavor and resource that it is short of, the shortest first."""
+        short = [row for row in self.fit if row.chosen and row.flavor and (row.shortfall or row.exceeds)]
+        short.sort(key=lambda row: row.severity, reverse=True)
+        return list({row.pair: row for row in short}.values())
+
     @property
     def numbers(self) -> FitRow | None:
         """Return the shortage, where that is what its reason is about."""
@@ -331,6 +339,18 @@ class Explanation:
             return None
         empty_rooms = {flavor: nodes.empty for flavor, nodes in self.evidence.nodes.items() if nodes.empty}
         return self._topology_fit(empty_rooms)
+
+    @property
+    def unplaced(self) -> TopologyFit | None:
+        """Return the pod set that the topology has no room for now, if there is one."""
+        return self.placement if self.placement and not self.placement.fits else None
+
+    @cached_property
+    def node_holders(self) -> list[Holder]:
+        """Return the Workloads that take the room which it lacks in a topology."""
+        if not self.unplaced or self.never_starts:
+            return []
+        return node_holders(self.cluster, self.unplaced, self.placement_when_empty)
 
     def _topology_fit(self, rooms: Mapping[str, TopologyRoom]) -> TopologyFit | None:
         if not (self._snapshot and self._assigned and self._assigned.options):
@@ -429,7 +449,8 @@ def search_options(jobs: Sequence[Explanation]) -> Steps[None]:
     budget = copy(jobs[0].budget)
     options_of: dict[Explanation, list[Option]] = {}
     for job in waiting:
-        options = yield from OptionSearch(job.cluster, job.info, job.fit, budget).options()
+        in_the_way = [holder.info for holder in job.node_holders]
+        options = yield from OptionSearch(job.cluster, job.info, job.fit, job.unplaced, in_the_way, budget).options()
         shown = [option for option in options if not placement_is_hidden(job.cluster.nodes, option.prediction.decision)]
         options_of[job] = sorted((_with_refusal(job, option) for option in shown), key=smallest_first)
         yield

@@ -26,12 +26,17 @@ from ..cache.workload import WorkloadInfo, workload_info
 from ..reasons.codes import Cause
 from ..reasons.fit import FitRow
 from ..reasons.resource_quota import QuotaRefusal
-from .placement import exceeds_nodes
+from .own_jobs import predict_after_stopping
+from .placement import TopologyFit, exceeds_nodes
+from .pod_size import largest_size, resized
 from .prediction import Prediction, predict, predict_after_edit
 from .requeue import is_up_to_the_queue, is_up_to_the_scheduler
 from .room import UNKNOWN_FIT, NodeFit, fit_of_prediction
 
-Change = Literal["pods", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota", "policy"]
+Change = Literal[
+    "pods", "requests", "stop", "local_queue", "priority_class", "toleration", "node_selector", "topology", "quota",
+    "policy",
+]  # fmt: skip
 _NewTopology = Mapping[TopologyRequest | None, TopologyRequest | None]
 """What each topology request of the pod sets becomes. None is no annotation."""
 _WAITS = Prediction("waits")
@@ -52,6 +57,8 @@ class Option(NamedTuple):
     """The one to change, where there are several."""
     nominal: Mapping[FlavorResource, int] = {}
     """The quotas to raise, with their new amounts."""
+    pod_size: Mapping[str, int] = {}
+    """The requests to lower, with their new amounts for one Pod."""
     node_fit: NodeFit = UNKNOWN_FIT
     exceeds_nodes: bool = False
     """The Nodes' room is not known, but the queues would then hold more quota than the Nodes have."""
@@ -78,10 +85,20 @@ class Option(NamedTuple):
 class OptionSearch:
     """Tries each kind of change for one Workload, within a budget of work."""
 
-    def __init__(self, cluster: ClusterState, info: WorkloadInfo, fit: list[FitRow], budget: Budget) -> None:
+    def __init__(
+        self,
+        cluster: ClusterState,
+        info: WorkloadInfo,
+        fit: list[FitRow],
+        unplaced: TopologyFit | None,
+        in_the_way: Sequence[WorkloadInfo],
+        budget: Budget,
+    ) -> None:
         self._cluster = cluster
         self._info = info
         self._fit = fit
+        self._unplaced = unplaced
+        self._in_the_way = in_the_way
         self._budget = budget
         self._pod_sets = info.workload.shape.pod_sets if info.workload.shape else ()
         self._queue_state = cluster.queues[info.cluster_queue]
@@ -102,6 +119,8 @@ class OptionSearch:
             "priority_class": self._priority_classes(),
             "policy": self._policies(),
             "quota": self._quota(),
+            "requests": self._smaller_pods(),
+            "stop": self._own_jobs(),
         }
         options: list[Option] = []
         for change, search in searches.items():
@@ -196,6 +215,36 @@ class OptionSearch:
             yield Option("pods", str(counts[index]), prediction, pod_set=pod_set_name)
             if not prediction.victims:
                 return
+
+    def _smaller_pods(self) -> Iterator[Option]:
+        """Yield the largest Pods that start without preempting, for a pod set that its topology has no room for.
+
+        Below half of a request it would be another Job, which is worth suggesting only if this one never starts.
+        """
+        if not self._unplaced:
+            return
+        name = self._unplaced.pod_set.spec.name
+        present = next(pod_set for pod_set in self._pod_sets if pod_set.name == name)
+
+        @cache
+        def submit(changed: PodSet) -> Prediction:
+            return self._submit(changed if pod_set is present else pod_set for pod_set in self._pod_sets)
+
+        never = any(finding.never_starts for finding in self._cluster.findings(self._info))
+        size = largest_size(present, lambda changed: submit(changed).outcome == "starts", below_half=never)
+        if size:
+            value = ",".join(f"{resource}={quantity_text(resource, amount)}" for resource, amount in size.items())
+            pod_set_name = name if len(self._pod_sets) > 1 else None
+            yield Option("requests", value, submit(resized(present, size)), pod_set=pod_set_name, pod_size=size)
+
+    def _own_jobs(self) -> Iterator[Option]:
+        """Yield the Jobs of its own namespace to stop, if some of them take the room that it lacks in a topology."""
+        namespace = self._info.workload.namespace
+        if not (self._queue_to_edit() and any(other.workload.namespace == namespace for other in self._in_the_way)):
+            return
+        prediction = predict_after_stopping(self._cluster, self._info, self._in_the_way, self._budget)
+        if prediction:
+            yield Option("stop", ",".join(stopped_jobs(prediction)), prediction)
 
     def _tolerations(self) -> Iterator[Option]:
         """Try the taints that each flavor declares. Any other taint of a Node is there to keep Pods off it."""
@@ -393,9 +442,14 @@ def _smaller_counts(pod_set: PodSet) -> range:
     return range(most, max(fewest, 1) - 1, -slice_size)
 
 
+def stopped_jobs(prediction: Prediction) -> list[str]:
+    """Return the names of the Jobs that an option stops, in order."""
+    return sorted({info.workload.job or info.workload.name for info in prediction.stopped})
+
+
 def smallest_first(option: Option) -> tuple[bool, bool, bool, int]:
-    """Return a sort key: those that are known and would run first, a user's before an administrator's, then victims."""
-    return option.value is None, option.would_not_run, option.who != "user", len(option.prediction.victims)
+    """Return a sort key: the known that would run first, a user's before an administrator's, then by the Jobs lost."""
+    return option.value is None, option.would_not_run, option.who != "user", len(option.prediction.gone)
 
 
 def _undecided(change: Change) -> Option:

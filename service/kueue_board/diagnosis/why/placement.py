@@ -83,6 +83,16 @@ class TopologyFit(NamedTuple):
         allocatable = _on_leaves(self.room.topology.usable, scarcest, leaves)
         return DomainFigures(scarcest, free=sum(free), allocatable=sum(allocatable), largest_free=max(free))
 
+    def oversized_requests(self) -> dict[str, int]:
+        """Return each resource of which one Pod asks more than any leaf has free, with the most that one has."""
+        leaves = [leaf for leaf, accepts_pods in enumerate(self.accepting) if accepts_pods]
+        oversized = {}
+        for resource in sorted(self.pod_set.per_pod, key=is_extended, reverse=True):
+            largest = max(_on_leaves(self.room.free, resource, leaves), default=0)
+            if largest < self.pod_set.per_pod[resource]:
+                oversized[resource] = largest
+        return oversized
+
     def _best_domain(self, domains: Mapping[int, Sequence[int]], main_resource: str) -> int:
         """Return the domain that holds the most Pods, and of those the one with the most of the resource free."""
         level = self.level

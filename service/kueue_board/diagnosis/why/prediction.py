@@ -39,6 +39,13 @@ class Prediction(NamedTuple):
     """The Workload as it is admitted, which for an option is the changed one."""
     admitted_before: tuple[Decision, ...] = ()
     """The admissions of others that come first, and whose Pods take room on the Nodes."""
+    stopped: tuple[WorkloadInfo, ...] = ()
+    """The Workloads that their own team stops first, for an option."""
+
+    @property
+    def gone(self) -> set[WorkloadInfo]:
+        """The Workloads that have left by the time that it starts."""
+        return {*self.stopped, *(victim.workload.request.subject for victim in self.victims)}
 
     @property
     def admitted(self) -> bool:

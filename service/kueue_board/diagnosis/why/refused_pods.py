@@ -17,8 +17,7 @@ def refusal_of_pods(
     quotas = cluster.view.of(kinds.RESOURCE_QUOTAS, namespace)
     if not (quotas and decision.options) or runs_elsewhere(cluster, info, decision.flavors):
         return None
-    victims = {victim.workload.request.subject for victim in prediction.victims}
-    own_victims = (victim for victim in victims if victim.workload.namespace == namespace)
+    own_victims = (victim for victim in prediction.gone if victim.workload.namespace == namespace)
     leaving = [pod_set for victim in own_victims if victim.demand for pod_set in victim.demand.pod_sets]
     refusal = quota_refusal(quotas.values(), decision.options.pod_sets, info.context.limits or (), leaving)
     return refusal if refusal and (refusal.lasting or prediction.admitted) else None

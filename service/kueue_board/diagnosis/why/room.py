@@ -42,17 +42,18 @@ class NodeShortage(NamedTuple):
         """Whether the Nodes that are cordoned or not ready would make up for it."""
         return self.room_out_of_service > 0 and self.fitting + self.room_out_of_service >= self.pods.pods
 
-    def oversized_request(self) -> tuple[str, int] | None:
-        """Return a resource of which a Pod asks more than any suitable Node has, and the most that one has."""
+    def oversized_requests(self) -> dict[str, int]:
+        """Return each resource of which a Pod asks more than any suitable Node has, with the most that one has."""
         sizes = [node.allocatable or {} for node in (*self.nodes.usable, *self.nodes.out_of_service)]
         per_pod = self.pods.pod_set.per_pod
         if not sizes:
-            return None
+            return {}
+        oversized = {}
         for resource in sorted(per_pod, key=is_extended, reverse=True):
             largest = max(size.get(resource, 0) for size in sizes)
             if largest < per_pod[resource]:
-                return resource, largest
-        return None
+                oversized[resource] = largest
+        return oversized
 
 
 class NodeFit(NamedTuple):
@@ -72,8 +73,7 @@ UNKNOWN_FIT = NodeFit(None)
 def fit_of_prediction(cluster: ClusterState, prediction: Prediction) -> NodeFit:
     """Return how the Pods fit once Kueue has done as predicted: its victims gone, and others admitted before it."""
     assert prediction.decision and prediction.info
-    victims = [victim.workload.request.subject for victim in prediction.victims]
-    return _fit_of_decision(cluster, prediction.info, prediction.decision, victims, prediction.admitted_before)
+    return _fit_of_decision(cluster, prediction.info, prediction.decision, prediction.gone, prediction.admitted_before)
 
 
 def fit_without_admission(cluster: ClusterState, info: WorkloadInfo, decision: Decision) -> NodeFit:

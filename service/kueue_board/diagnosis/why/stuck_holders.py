@@ -39,7 +39,7 @@ def idle_holders(job: Explanation) -> list[IdleHolder]:
         return []
     in_the_way: Iterable[WorkloadInfo] = job.queue.with_quota
     if job.reason is not Reason.BLOCKED_BY_HEAD:
-        in_the_way = [holder.info for holder in holders(job, among=idle)]
+        in_the_way = dict.fromkeys(holder.info for holder in holders(job, among=idle))
     return [idle[info] for info in in_the_way if info in idle]
 
 

@@ -72,8 +72,9 @@ TABLES = (
             _column.text("change", f"One of {_CHANGES}.", lambda row, _: row.option.change),
             _column.text(
                 "value",
-                "The number of Pods, the name, the taints, the selector to drop, the level, the new nominal quota or "
-                "the policy. Several quotas are `resource=amount` pairs, or `flavor:resource=amount` where a "
+                "The number of Pods, one Pod's lower requests as `resource=amount` pairs, the Jobs to stop, the name, "
+                "the taints, the selector to drop, the level, the new nominal quota or the policy. "
+                "Several quotas are `resource=amount` pairs, or `flavor:resource=amount` where a "
                 "resource is raised in several flavors. Null where the work budget ran out.",
                 lambda row, _: row.option.value,
             ),

@@ -319,7 +319,7 @@ def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
 
 
 def _holding(job: ScopedExplanation) -> Iterator[Blocker]:
-    """Yield a row for each holder that the caller may see, and one for the others of each flavor and resource."""
+    """Yield, for each flavor and resource, a row for each holder that the caller may see and one for the others."""
     hidden_workloads: Counter[FlavorResource] = Counter()
     hidden_amounts: Counter[FlavorResource] = Counter()
     locator = Locator(job) if job.scoped.sees_all else None
@@ -356,7 +356,8 @@ def _of_blocker(name: str, renamed: str | None = None, **display: Unpack[Display
 _blocker = Columns[Blocker]()
 _BLOCKERS = _table_about_a_job(
     name="blockers",
-    description="The Jobs that hold the quota or the Nodes that a Job needs, and those ahead of it.",
+    description="The Jobs that hold the quota or the Nodes that a Job needs, once for each resource that it is short "
+    "of, and those ahead of it.",
     columns=(
         _blocker.name(
             "blocker",
