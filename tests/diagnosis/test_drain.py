@@ -52,7 +52,7 @@ def test_waiting_jobs_get_the_quota_or_are_shut_out():
 def test_the_warning_tells_of_time_limits_and_of_pods_outside_kueue():
     scene = cluster("a1 a2", *running("x", "a1", maximumExecutionTimeSeconds=3600), pod("notebook", "a2", 2), used=8)
     warning = scene.table("what-if", drain="rack=a")["meta"]["warning"]
-    assert "every Job of Kueue's there by 2026-01-01T01:30:00Z" in warning
+    assert "every Job of Kueue's there by 01:30 UTC on 1 Jan 2026" in warning
     assert "hold 2 GPUs there, in other" in warning
 
 

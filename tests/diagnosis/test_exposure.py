@@ -199,7 +199,7 @@ def test_a_safe_class_is_offered_only_if_the_namespace_uses_it():
     assert pick(scene.why("run"), "safe_priority_class preemptible_above_priority") == ("high", 0)
     action = scene.why("run")["action"]
     assert "priority class high" in action
-    assert "giving up 4 CPUs" in action
+    assert "gave up 4 CPUs" in action
 
 
 def test_the_record_gives_each_namespace_only_its_own_runs():

@@ -214,10 +214,10 @@ def test_the_configuration_excludes_and_transforms_resources():
 @pytest.mark.parametrize(
     ("namespace", "job", "said"),
     [
-        ("urgent", "victim", "It was preempted by hotfix at 2026-12-25T17:08:21Z"),
-        ("again", "victim", "It was preempted by hotfix at 2026-12-25T17:08:34Z"),
+        ("urgent", "victim", "It was preempted by hotfix 1 min 14 s ago"),
+        ("again", "victim", "It was preempted by hotfix 1 min 1 s ago"),
         ("again", "patient", "nothing that runs in the queue has a lower priority"),
-        ("owner", "mine", "the queue has reclaimWithinCohort: Never"),
+        ("owner", "mine", "may not take back quota that others have borrowed (reclaimWithinCohort: Never)"),
         ("heavy", "important", "the LocalQueue that has used the least is served first"),
     ],
 )

@@ -166,7 +166,7 @@ def test_what_cannot_be_worked_out_is_unknown(monkeypatch):
     assert effects(full(forbidden=[kinds.WORKLOADS]), queue(6)) == {None: "unknown"}
     monkeypatch.setattr("kueue_board.diagnosis.admin.what_if.MOST_WORK", 1)
     row = full().one("what-if", cluster_queue="cq", nominal_quota=6)
-    assert (row["effect"], "more work than" in row["detail"]) == ("unknown", True)
+    assert (row["effect"], "would take too long" in row["detail"]) == ("unknown", True)
 
 
 @pytest.mark.parametrize(

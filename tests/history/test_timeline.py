@@ -66,7 +66,7 @@ def test_events_tell_of_preemptions_that_the_conditions_have_lost():
         (600, "finished"),
     ]
     assert pick(rows[2], "preempted_by_namespace preempted_by") == ("speech", "urgent")
-    assert "for speech/urgent, whose ClusterQueue reclaimed" in rows[2]["detail"]
+    assert "for speech/urgent, whose ClusterQueue took back" in rows[2]["detail"]
     assert scene.rows("events") == []
 
 

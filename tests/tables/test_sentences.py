@@ -13,12 +13,14 @@ from kueue_board import wording
 from kueue_board.model.times import format_time
 from kueue_board.sources.demo import STORED_AT
 from kueue_board.wording.commands import Passage, command, passages
+from kueue_board.wording.preemption import priorities_note
 from scripts.demo.__main__ import TARGET
 from tests.support.checks import CASE_NAMES, case_expectations, case_scene
 from tests.support.scenes import Scene, cluster_queue, condition, flavor, local_queue, workload
 
 RECORDINGS = ("gpus-v0.19.2", "owners-v0.19.2", "pods-ready-v0.19.2", "zoo-v0.19.2")
 PROGRAM = re.compile(r"\b(kubectl|kueue-board (why|snapshot|replay|check|get|wait|what-if|dry-run))\b")
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 QUOTATION = re.compile(r': ".*"')
 SOURCES = {path.name: ast.parse(path.read_text()) for path in sorted(Path(wording.__file__).parent.glob("*.py"))}
 
@@ -35,9 +37,13 @@ def rows_of(scene, checks=()):
 
 
 @pytest.fixture(scope="module")
-def said():
+def demo():
+    return Scene(*json.loads(gzip.decompress(TARGET.read_bytes()))["items"], now=format_time(STORED_AT))
+
+
+@pytest.fixture(scope="module")
+def said(demo):
     """The distinct texts of each column of sentences."""
-    demo = Scene(*json.loads(gzip.decompress(TARGET.read_bytes()))["items"], now=format_time(STORED_AT))
     rows = [*rows_of(demo), *demo.rows("timeline")]
     for name in RECORDINGS:
         rows += rows_of(Scene.of(name))
@@ -122,3 +128,43 @@ def with_owner(name):
     made = workload("x", {"cpu": 1}, kind="RayJob", status=failed)
     made["metadata"]["ownerReferences"][0]["name"] = name
     return made
+
+
+def test_no_sentence_has_an_iso_time(said):
+    assert any("Kueue queues it again in 29 min 46 s, at 06:23 UTC on 25 Dec 2026." in text for text in said["summary"])
+    for text in set().union(*said.values()):
+        assert not ISO_TIME.search(QUOTATION.sub("", text)), text
+
+
+def test_only_the_notes_on_a_range_of_time_can_write_an_iso_time():
+    """Theirs are values for `from` and `to`."""
+    writers = {name for name, module in SOURCES.items() if "format_time" in ast.unparse(module)}
+    assert writers == {"record.py", "replay.py", "times.py"}
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "note"),
+    [
+        (100, [1000], " Its priority is 100, and the other Job's is 1,000."),
+        (100, [0, 0], " Its priority is 100, and the other Jobs' is 0."),
+        (100, [50, -1], " Its priority is 100, and the other Jobs' are from -1 to 50."),
+        (100, [50, None], " Its priority is 100."),
+        (100, [], " Its priority is 100."),
+        (None, [50], ""),
+    ],
+)
+def test_the_priorities_of_a_preemption(own, others, note):
+    assert priorities_note(own, others) == note
+
+
+def test_a_preemption_gives_the_other_jobs_priority_only_to_those_who_may_see_that_job(demo):
+    workloads = demo.rows("workloads", limit=5000)
+    victim = next(row for row in workloads if row["preempted_by_namespace"] not in (None, row["namespace"]))
+    preemptor = demo.one("workloads", namespace=victim["preempted_by_namespace"], job=victim["preempted_by"])
+    own = f"Its priority is {victim['priority']:,}"
+    both = f"{own}, and the other Job's is {preemptor['priority']:,}."
+
+    asked = {"namespace": victim["namespace"], "job": victim["job"]}
+    for tenant, note in ((None, both), (victim["namespace"], f"{own}.")):
+        assert note in demo.one("why", tenant=tenant, **asked)["summary"]
+        assert demo.rows("timeline", tenant=tenant, event="preempted", **asked)[0]["detail"].endswith(note)

@@ -5,13 +5,13 @@ import re
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.since import overdue, retry_time
 from ..model import kinds
-from ..model.times import format_time
 from ..scheduler.flavors import PROVISIONING
 from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import awaits_worker
 from .phrases import Sentence
 from .room import outage_note, shortage_clause
+from .times import time_of_day
 from .units import listing
 
 _NO_CAPACITY = re.compile(r"not found|exceeded|exhausted|stockout|failed", re.IGNORECASE)
@@ -34,7 +34,7 @@ def _check_open(job: ScopedExplanation, finding: Finding) -> Words:
         return Words(summary, "Kueue will deactivate it. Fix what the check names, and submit it again.")
     if finding.stated == "Retry":
         retry_at = retry_time(job.info.workload)
-        when = f" at {format_time(retry_at)}" if retry_at else ""
+        when = f" at {time_of_day(retry_at)}" if retry_at else ""
         return Words(f"{summary} Kueue gives up the quota and queues it again{when}.", "Wait for the next attempt.")
     return Words(summary, f"Wait for the controller of {check}. If it lasts, ask an administrator.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..model.times import format_time
+from .times import time_of_day
 from .units import counted, listing
 
 
@@ -15,8 +15,8 @@ def emptying_note(nodes: int, jobs: int, last_limit: int | None, without_limit: 
         return f"{opening} no time limit would end the {counted(jobs, 'Job')} there."
     if without_limit:
         others = counted(without_limit, "Job")
-        return f"{opening} time limits would end all but {others} there by {format_time(last_limit)}."
-    return f"{opening} time limits would end every Job of Kueue's there by {format_time(last_limit)}."
+        return f"{opening} time limits would end all but {others} there by {time_of_day(last_limit)}."
+    return f"{opening} time limits would end every Job of Kueue's there by {time_of_day(last_limit)}."
 
 
 def outside_note(gpus_by_namespace: Mapping[str | None, int]) -> str:

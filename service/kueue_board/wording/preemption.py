@@ -1,15 +1,15 @@
 """Wording for preemptions: those that would happen, those that would not, and those that have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..diagnosis.why.prediction import Prediction
 from ..diagnosis.why.preemption_limits import PreemptionLimit
-from ..model.times import format_time
 from ..model.workload import Workload
 from .explanation import ScopedExplanation, Words
 from .nodes import submit_advice
 from .phrases import partial_admission_note
-from .units import counted, duration, listing
+from .times import ago
+from .units import counted, listing
 
 PREEMPTION_REASONS: Mapping[str | None, str] = {
     "InClusterQueue": "to make room in its own ClusterQueue",
@@ -19,24 +19,24 @@ PREEMPTION_REASONS: Mapping[str | None, str] = {
 }
 """The reasons of Kueue's Preempted condition, as the victim is told them."""
 _LIMITS: Mapping[PreemptionLimit, str] = {
-    "own_policy": "the queue has withinClusterQueue: Never",
+    "own_policy": "Jobs of its queue may not preempt each other (withinClusterQueue: Never)",
     "own_priority": "nothing that runs in the queue has a lower priority",
-    "reclaim_policy": "the queue has reclaimWithinCohort: Never",
+    "reclaim_policy": "its queue may not take back quota that others have borrowed (reclaimWithinCohort: Never)",
     "none_borrows": "no other queue of the cohort is borrowing what it lacks",
     "borrowers_priority": "nothing in the queues that borrow has a lower priority",
     "would_borrow": "with this request its queue is over its own quota, so it may not take quota back from others "
     "(borrowWithinCohort is Never)",
-    "share": "with this request its queue is over its own quota, and fair sharing does not allow enough victims",
+    "share": "with this request its queue is over its own quota, and fair sharing does not let it preempt enough",
     "too_few": "those that it may preempt would not make enough room",
-    "preference": "with the preference PreemptionOverBorrowing, Kueue 0.19 overlooks one resource that needs "
-    "preemption where it can borrow another",
+    "preference": "Kueue 0.19 overlooks one resource that needs preemption where it can borrow another (with the "
+    "preference PreemptionOverBorrowing)",
 }
 TELL_THE_RELEASE = "Go by what Kueue does with it. An administrator can give the release with --kueue-version."
 _UNDECIDED_NOTES = {
     "release": " What Kueue does with it depends on Kueue's release, which is not known exactly.",
-    "budget": " Whether Kueue would preempt for it is not known: that takes more work than one answer may.",
+    "budget": " Whether Kueue would preempt for it is not known: working that out would take too long.",
     "unseen": " Whether Kueue would preempt for it is not known, since not all running Workloads can be read.",
-    "returns": " Kueue would preempt for it, but a victim can take the room back each time, so timing decides.",
+    "returns": " Kueue would preempt for it, but the other Job can take the room back each time, so timing decides.",
     "preemptor": " A Workload ahead of it is preempting others, so what happens next is not known.",
 }
 
@@ -69,14 +69,34 @@ def victims_text(job: ScopedExplanation, prediction: Prediction, most: int = 5) 
     return f"{listing(names, most)}, and {others}" if names else others
 
 
+def priorities_note(own: int | None, others: Sequence[int | None]) -> str:
+    """Return a note of the priorities on both sides of a preemption. Those that are not known are None."""
+    if own is None:
+        return ""
+    known = [priority for priority in others if priority is not None]
+    if not known or len(known) < len(others):
+        return f" Its priority is {own:,}."
+    whose = "the other Job's" if len(known) == 1 else "the other Jobs'"
+    if min(known) == max(known):
+        return f" Its priority is {own:,}, and {whose} is {known[0]:,}."
+    return f" Its priority is {own:,}, and {whose} are from {min(known):,} to {max(known):,}."
+
+
+def priorities_beside(job: ScopedExplanation, others: Sequence[Workload]) -> str:
+    """Return a note of the Job's priority and of the others'. A tenant does not learn another namespace's."""
+    priorities = [other.priority if job.scoped.sees(other.namespace) else None for other in others]
+    return priorities_note(job.info.workload.priority, priorities)
+
+
 def would_preempt(job: ScopedExplanation, obstacle: str) -> Words | None:
     """Word how Kueue would remove the obstacle by preemption, or return None if it would not."""
     if not job.prediction or job.prediction.outcome != "preempts":
         return None
     victims = victims_text(job, job.prediction)
+    priorities = priorities_beside(job, victims_of(job.prediction))
     advice = "Nothing to do." if job.info.submitted else submit_advice(job)
     return Words(
-        f"{obstacle} Kueue would preempt {victims} for it.{partial_admission_note(job)}",
+        f"{obstacle} Kueue would preempt {victims} for it.{priorities}{partial_admission_note(job)}",
         f"{advice} It starts once their Pods have stopped.",
     )
 
@@ -101,13 +121,10 @@ def last_preemption_note(job: ScopedExplanation) -> str:
         return ""
     note = " It was preempted"
     preemptor = job.cluster.preemptors.get(preemption.preemptor_uid or "")
+    preemptors = [preemptor.workload] if preemptor else []
     if preemptor:
         note += f" by {job.mention(preemptor.workload)}"
-    if preemption.at:
-        seconds_ago = max(0, job.scoped.now - preemption.at)
-        note += f" at {format_time(preemption.at)} ({duration(seconds_ago)} ago)"
-    else:
-        note += " earlier"
+    note += f" {ago(preemption.at, job.scoped.now)}" if preemption.at else " earlier"
     if preemption.cause in PREEMPTION_REASONS:
         note += f", {PREEMPTION_REASONS[preemption.cause]}"
-    return f"{note}."
+    return f"{note}.{priorities_beside(job, preemptors)}"

@@ -6,9 +6,10 @@ from ..diagnosis.reasons.codes import Reason
 from ..diagnosis.why.safety import Safety, limit_at
 from ..history.similar_runs import DAYS
 from ..model.queues import FlavorResource
-from ..model.times import format_time
 from .explanation import ScopedExplanation
 from .phrases import NOTHING_TO_DO
+from .preemption import priorities_beside
+from .times import time_of_day
 from .units import counted, duration, flavor_names, listing, quantity
 
 
@@ -63,7 +64,8 @@ def _borrowing_note(job: ScopedExplanation, safety: Safety) -> str:
 def _threat_note(job: ScopedExplanation, safety: Safety) -> str:
     exposure = safety.exposure
     if safety.preemptor:
-        return f" Kueue is about to preempt it for {job.mention(safety.preemptor.workload)}."
+        preemptor = safety.preemptor.workload
+        return f" Kueue is about to preempt it for {job.mention(preemptor)}.{priorities_beside(job, [preemptor])}"
     if exposure.safe:
         return " As things stand, no other Job can preempt it." if job.info.submitted else ""
 
@@ -81,7 +83,7 @@ def _threat_note(job: ScopedExplanation, safety: Safety) -> str:
         return " Whether it can be preempted is not known." if job.info.submitted else ""
     note = f" It could be preempted by {', or by '.join(threats)}."
     if exposure.by_cohort and not exposure.on_borrowed_quota:
-        note += f" Its queue borrows {_amounts(safety.borrowed)}, which exposes its other Jobs too."
+        note += f" Its queue borrows {_amounts(safety.borrowed)}, which puts even its Jobs that do not borrow at risk."
     if exposure.by_cohort is None:
         note += " Whether other queues could preempt it is not known."
     return note
@@ -92,8 +94,8 @@ def _order_note(safety: Safety) -> str:
     if earlier is None or safety.preemptor:
         return ""
     if earlier == 0:
-        return " It is the first of its queue that Kueue would consider."
-    return f" Kueue would first consider {counted(earlier, 'other Workload')} of its queue."
+        return " It is the first of its queue that Kueue would consider preempting."
+    return f" Kueue would first consider preempting {counted(earlier, 'other Workload')} of its queue."
 
 
 def _history_note(job: ScopedExplanation) -> str:
@@ -113,9 +115,9 @@ def _end_note(job: ScopedExplanation) -> str:
     if job.likely_end is not None and job.likely_end != limit:
         note += f" Going by earlier runs of its name, it will likely finish in {duration(job.likely_end - now)}."
     if limit is not None and limit > now:
-        note += f" Its time limit ends it at {format_time(limit)} (in {duration(limit - now)})."
+        note += f" Its time limit ends it in {duration(limit - now)}, at {time_of_day(limit)}."
     elif limit is not None:
-        note += f" It reached its time limit at {format_time(limit)}."
+        note += f" It reached its time limit at {time_of_day(limit)}."
     return note
 
 
@@ -126,9 +128,12 @@ def _remedies(job: ScopedExplanation, safety: Safety) -> str:
         sentences.append(f"Submitted with the priority class {safety.safe_class.name}, it would be safe.")
     if safety.exposure.by_cohort:
         sentences.append(
-            f"It is safe from other queues once {job.queue_name} is within its nominal quota, which takes giving up "
-            f"{_amounts(safety.borrowed)}."
+            f"It would be safe from other queues if {job.queue_name} gave up {_amounts(safety.borrowed)}, and so were "
+            "within its nominal quota."
         )
     if safety.exposure.in_queue:
-        sentences.append("It is safe from its own queue if an administrator sets withinClusterQueue: Never.")
+        sentences.append(
+            "It would be safe from its own queue if an administrator turned off preemption there "
+            "(withinClusterQueue: Never)."
+        )
     return " ".join(sentences)

@@ -9,12 +9,13 @@ from ..model.quantity import is_extended
 from ..model.queues import Quota
 from ..model.workload import preemption_in
 from ..scope import ScopedState
+from .preemption import priorities_note
 from .units import duration, figure, flavor_names, listing, quantity
 
 _PREEMPTION_REASONS = {
     "InClusterQueue": ", which goes first in the same ClusterQueue",
-    "InCohortReclamation": ", whose ClusterQueue reclaimed the quota that it had lent",
-    "InCohortFairSharing": ", by fair sharing in the cohort",
+    "InCohortReclamation": ", whose ClusterQueue took back the quota that it had lent",
+    "InCohortFairSharing": ", because this Job's queue held more than its share of the cohort (fair sharing)",
     "InCohortReclaimWhileBorrowing": ", which has a higher priority and borrows in the same cohort",
 }
 """The reasons of Kueue's Preempted condition, each to follow the preemptor's name."""
@@ -34,14 +35,24 @@ def describe_transition(
         case "pods_ready":
             return "All of its Pods were ready."
         case "preempted":
-            reason = _PREEMPTION_REASONS.get(preemption_in(transition.message).cause or "", "")
-            return f"Preempted{_after_running(transition.run)}, for {_preemptor_name(preemptor, log, scoped)}{reason}."
+            return _preempted(transition, log, preemptor, scoped)
         case "deleted" if not log.deletion_seen:
             return "Last seen. It was deleted at some time after this, while nothing was being recorded."
         case "deleted":
             when = _after_running(transition.run) or " while it waited"
             return f"Deleted{when}."
     return _in_kueues_words(transition, scoped)
+
+
+def _preempted(transition: Transition, victim: WorkloadLog, preemptor: WorkloadLog | None, scoped: ScopedState) -> str:
+    name = "another Workload"
+    other_priority = None
+    if preemptor and scoped.sees(preemptor.namespace):
+        name = _preemptor_name(preemptor, victim)
+        other_priority = preemptor.priority
+    reason = _PREEMPTION_REASONS.get(preemption_in(transition.message).cause or "", "")
+    priorities = priorities_note(victim.priority, [other_priority])
+    return f"Preempted{_after_running(transition.run)}, for {name}{reason}.{priorities}"
 
 
 def _after_running(run: AdmittedRun | None) -> str:
@@ -92,9 +103,7 @@ def _with_resources(holding: Holding) -> str:
     return text
 
 
-def _preemptor_name(preemptor: WorkloadLog | None, victim: WorkloadLog, scoped: ScopedState) -> str:
-    if preemptor is None or not scoped.sees(preemptor.namespace):
-        return "another Workload"
+def _preemptor_name(preemptor: WorkloadLog, victim: WorkloadLog) -> str:
     name = preemptor.job or preemptor.workload
     return f"{name}" if preemptor.namespace == victim.namespace else f"{preemptor.namespace}/{name}"
 

@@ -7,7 +7,7 @@ from ..diagnosis.admin.what_if import Affected, Displacement
 from ..diagnosis.cache.tally import Tally
 from ..diagnosis.reasons.codes import Reason
 from ..model import kinds
-from .preemption import PREEMPTION_REASONS
+from .preemption import PREEMPTION_REASONS, priorities_note
 from .room import outage_note, shortage_clause
 from .units import counted, figure, flavor_names, listing, quantity
 
@@ -27,8 +27,8 @@ _OBSTACLES: Mapping[Reason, str] = {
     Reason.TOPOLOGY_PLACEMENT_FAILED: "no topology domain is large enough for it",
 }
 _UNKNOWN_EFFECTS = {
-    "budget": "Which Jobs would start or be preempted in the cohort of {queue} is not known: that takes more work than "
-    "one answer may.",
+    "budget": "Which Jobs would start or be preempted in the cohort of {queue} is not known: working that out would "
+    "take too long.",
     "unseen": "More Jobs may be affected in the cohort of {queue}: not all of its queues and Workloads can be read.",
     "topology": "It would have quota in {queue}, but what the topology's domains have free cannot be read.",
     "pods": "It may be on these Nodes: it holds quota of their flavor, and its Pods cannot be seen.",
@@ -115,8 +115,10 @@ def _in_flavors(affected: Affected) -> str:
 def _preempted(affected: Affected) -> str:
     preemptor = affected.preemptor
     assert preemptor
+    assert affected.info
     name = f"{preemptor.namespace}/{preemptor.job or preemptor.name}"
     text = f"It would be preempted by {name}, {PREEMPTION_REASONS[affected.cause]}."
+    text += priorities_note(affected.info.workload.priority, [preemptor.priority])
     if affected.restarts:
         text += f" It would start again at once{_in_flavors(affected)}."
     return text

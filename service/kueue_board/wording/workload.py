@@ -3,10 +3,10 @@
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
 from ..model.core import QUEUE_LABEL
-from ..model.times import format_time
 from .commands import command
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, SHOW_AN_ADMINISTRATOR, Sentence, choices, kueue_quote, last_kueue_quote, stopped_queue
+from .times import time_of_day
 from .units import did_you_mean, duration, figure, listing, quantity
 
 _BROKEN_BOUNDS = {
@@ -137,8 +137,8 @@ def _requeue_time(retry_at: int | None, now: float) -> str:
     if retry_at is None:
         return "Kueue has not queued it again yet."
     if retry_at > now:
-        return f"Kueue queues it again at {format_time(retry_at)}, in {duration(retry_at - now)}."
-    return f"Kueue was due to queue it again at {format_time(retry_at)}."
+        return f"Kueue queues it again in {duration(retry_at - now)}, at {time_of_day(retry_at)}."
+    return f"Kueue was due to queue it again at {time_of_day(retry_at)}."
 
 
 def _request_out_of_bounds(job: ScopedExplanation, finding: Finding) -> Words:
