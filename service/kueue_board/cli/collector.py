@@ -1,9 +1,15 @@
-"""Short pauses of the garbage collector. A full collection over 50,000 Workloads would stall requests for a second."""
+"""Keeps short the pauses that the interpreter imposes on requests.
+
+A full garbage collection over 50,000 Workloads would stall them for a second, and a busy thread delays each of their
+reads and writes.
+"""
 
 import gc
+import sys
 import time
 
 _LONGEST_PAUSE = 0.015
+_SWITCH_SECONDS = 0.0005
 _THAW_SECONDS = 24 * 3600
 _OLDEST_GENERATION = 2
 
@@ -31,7 +37,9 @@ class _Freezer:
 
 
 def limit_pauses() -> None:
-    """Make full collections frequent and small, for the rest of the process."""
+    """Make full collections frequent and small, and threads' turns brief, for the rest of the process."""
+    # While the record is being written, the event loop would wait 5 ms for the interpreter after each system call.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()
     gc.set_threshold(20_000, 0, 1)
     gc.callbacks.append(_Freezer())
