@@ -9,7 +9,7 @@ from tests.diagnosis.test_lasting import LATE, PREEMPTED, SOON, START, gated, ma
 from tests.diagnosis.test_owners import BASE, CPU, pod, waiting
 from tests.forecast.clusters import NOW, Cluster
 from tests.support import scenes
-from tests.support.checks import case_expectations, case_objects, case_scene
+from tests.support.checks import CASE_NAMES, case_expectations, case_objects, case_scene
 from tests.support.scenes import (
     Scene,
     admitted,
@@ -33,6 +33,7 @@ def stuck(scene, job="x", **parameters):
     """The answer of `why`, which `jobs` and `workloads` must share."""
     answer = scene.why(job, **parameters)
     assert scene.one("jobs", job=job)["stuck"] == answer["stuck"]
+    assert len(scene.rows("jobs", job=job, stuck="true")) == bool(answer["stuck"])
     if answer["workload"]:
         assert scene.one("workloads", name=answer["workload"])["stuck"] == answer["stuck"]
     return answer["stuck"]
@@ -301,3 +302,10 @@ def test_files_with_the_jobs_of_one_namespace_do_not_call_anothers_owner_gone():
     scene = Scene(scenes.flavor(), queue, scenes.local_queue(), holder, own_job, scenes.workload("mine", {"cpu": 1}))
     assert "gone" not in scene.why("holder", "other")["summary"]
     assert "Do not wait" not in scene.why("mine")["action"]
+
+
+@pytest.mark.parametrize("name", CASE_NAMES)
+def test_the_filter_finds_every_stuck_job(name):
+    """The filter passes over Jobs that are plainly in order, which the column does not."""
+    scene = case_scene(name)
+    assert scene.rows("jobs", stuck="true") == [row for row in scene.rows("jobs") if row["stuck"]]

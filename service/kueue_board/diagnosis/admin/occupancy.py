@@ -41,6 +41,8 @@ class Occupancy(NamedTuple):
 def occupancies(cluster: ClusterState) -> Steps[dict[str, Occupancy]]:
     """Return every Node's occupancy, by name and in that order."""
     view = cluster.view
+    if not view.of(kinds.NODES):
+        return {}
     located = _LocatedWorkloads(cluster)
     for info in cluster.affecting_others():
         if info.after_quota and not info.workload.duplicate:

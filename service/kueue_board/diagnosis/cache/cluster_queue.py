@@ -78,6 +78,8 @@ class QueueState:
         """Those that Kueue tries without waiting for a change: a StrictFIFO head, preemptors, and untried ones."""
         self.flavor_demand: FlavorDemand | None = None
         """Worked out when first asked for, and kept for as long as the findings are."""
+        self.maybe_stuck: list[WorkloadInfo] | None = None
+        """Those that do not plainly wait for quota, run or have finished. It is kept in the same way."""
         self._by_scheduler: list[tuple[Finding, ...]] = []
         """The scheduler's findings for each of the members' classes."""
 
@@ -89,6 +91,7 @@ class QueueState:
             self.tallies = previous.tallies
             self.contenders = previous.contenders
             self.flavor_demand = previous.flavor_demand
+            self.maybe_stuck = previous.maybe_stuck
             return
         yield from self._rank_findings()
         self.tallies = yield from tally_by_traits(self.infos, self.findings)

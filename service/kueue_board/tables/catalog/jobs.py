@@ -4,6 +4,7 @@ from ...diagnosis.cache.namespace import Subject
 from ...diagnosis.reasons.codes import STAGES, Reason
 from ...diagnosis.why.explanation import stage_of
 from ...diagnosis.why.stuck import subject_is_stuck
+from ...diagnosis.why.stuck_search import stuck_subjects
 from ...diagnosis.why.subject import subjects_in
 from ...model.steps import Steps
 from ...scope import ScopedState
@@ -12,11 +13,15 @@ from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 
 
 def _subjects(scoped: ScopedState, query: Query) -> Steps[Selection[Subject]]:
-    """Return the subjects of the namespaces asked for, less those that a filter on `reason` is sure to drop."""
+    """Return the subjects of the namespaces asked for, less those that `stuck=` or `reason=` is sure to drop."""
+    namespaces = scoped.namespaces(query.named("namespace"))
+    if query.named("stuck") == {"True"}:
+        stuck = yield from stuck_subjects(scoped.cluster, namespaces)
+        return Selection(stuck)
     reasons = query.named("reason")
     with_reason = None if reasons is None else _namespaces_with(reasons, scoped, query)
     selected: list[Subject] = []
-    for namespace in scoped.namespaces(query.named("namespace")):
+    for namespace in namespaces:
         subjects = yield from subjects_in(scoped.cluster, scoped.cluster.namespaces[namespace])
         if with_reason is not None and namespace not in with_reason:
             subjects = [subject for subject in subjects if not subject.info]

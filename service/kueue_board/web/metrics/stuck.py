@@ -3,8 +3,7 @@
 from collections import Counter
 
 from ...diagnosis.cache.cluster import ClusterState
-from ...diagnosis.why.stuck import subject_is_stuck
-from ...diagnosis.why.subject import subjects_in
+from ...diagnosis.why.stuck_search import stuck_subjects
 from ...model.steps import Steps, batches
 from .family import Declaration, MetricFamily
 
@@ -14,14 +13,13 @@ StuckCounts = Counter[tuple[str, str]]
 
 def count_stuck(cluster: ClusterState) -> Steps[StuckCounts]:
     counts: StuckCounts = Counter()
-    for namespace, state in cluster.namespaces.items():
-        subjects = yield from subjects_in(cluster, state)
-        for batch in batches(subjects, 1024):
-            for subject in batch:
-                finding = cluster.findings(subject.info)[0] if subject.info else subject.finding
-                if finding and subject_is_stuck(cluster, subject):
-                    counts[namespace, finding.reason] += 1
-            yield
+    subjects = yield from stuck_subjects(cluster, cluster.namespaces)
+    for batch in batches(subjects, 1024):
+        for subject in batch:
+            finding = cluster.findings(subject.info)[0] if subject.info else subject.finding
+            if finding:
+                counts[subject.namespace, finding.reason] += 1
+        yield
     return counts
 
 
