@@ -5,27 +5,30 @@ underrates it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
+from operator import le
+from typing import NamedTuple
 
 from ..model.queues import ClusterQueue, FlavorResource
-from ..scheduler.fair_sharing import Share
-from ..scheduler.flavors import FlavorOptions, Room
+from ..scheduler.fair_sharing import NO_SHARE, Share
+from ..scheduler.flavors import FlavorOptions, FlavorStep, Room
 from ..scheduler.ordering import Request
 from ..scheduler.preemption import may_preempt
 from ..scheduler.quota import Quantity, ResourceNode
 from ..scheduler.snapshot import Admitted, CohortSnapshot
 
 
-class _Amounts(dict[FlavorResource, int]):
-    """Amounts that are worked out when they are first asked for."""
+class _Need(NamedTuple):
+    """What a request needs of the rest of the tree. It depends only on the usage of its own branch."""
 
-    __slots__ = ("work_out",)
-    work_out: Callable[[FlavorResource], int]
+    free: list[list[Quantity]]
+    """For each step and each of its flavors, the quota that must be available since preemption cannot bring it."""
+    lowest_shares: dict[ResourceNode, Share]
+    """Under fair sharing, the least that the share of its queue and of each Cohort above could be with it admitted."""
 
-    def __missing__(self, pair: FlavorResource) -> int:
-        amount = self.work_out(pair)
-        self[pair] = amount
-        return amount
+
+_Needs = dict[tuple[str, FlavorOptions, int], _Need]
+"""By ClusterQueue, request and priority."""
 
 
 class Reach:
@@ -37,13 +40,13 @@ class Reach:
         self._held: dict[str, dict[int, Counter[FlavorResource]]] = defaultdict(lambda: defaultdict(Counter))
         """By ClusterQueue and priority."""
         self._running_by_priority: Counter[int] = Counter()
-        self._rooms: dict[tuple[str, int], Room] = {}
+        self._needs = _shared_by_branch(snapshot.tree.nodes)
         self._highest_shares: dict[ResourceNode, Share] = {}
         """By Cohort, the highest share among its children."""
 
     def count(self, workload: Admitted, sign: int) -> None:
         """Note that a Workload has got quota, or with a `sign` of -1 that it has lost it."""
-        self._rooms.clear()
+        self._needs[workload.request.queue].clear()
         self._highest_shares.clear()
         self._running_by_priority[workload.order.priority] += sign
         if workload.request.queue in self._preempting:
@@ -53,76 +56,93 @@ class Reach:
 
     def may_start(self, request: Request) -> bool:
         """Return False only if the request neither fits nor can preempt."""
-        options = request.options.least if request.options.optional_pods else request.options
+        available = self._snapshot.available(request.queue)
         if request.queue not in self._preempting:
-            return _fits(options, self._snapshot.available(request.queue))
-        if _fits(options, self._room(request)):
+            return _fits(request.options.least, available)
+        need = self._need(request)
+        if all(_any_is_within(flavors, available) for flavors in need.free):
             return True
         spec = self._snapshot.tree.members[request.queue]
         if spec.reclaims == "Never":
             return False
         if self._snapshot.config.fair_sharing:
-            return self._may_have_lower_share(request, options)
+            return any(share <= self._highest_share(node.ancestors[0]) for node, share in need.lowest_shares.items())
         return spec.preempts_while_borrowing and self._holds_lower_priority(request.priority)
 
-    def _room(self, request: Request) -> Room:
-        """Return the most that a request could get from what is free, from its own queue and by reclaiming."""
-        key = (request.queue, request.priority)
-        room = self._rooms.get(key)
-        if room is None:
-            amounts = _Amounts()
-            amounts.work_out = lambda pair: self._most(request, pair)
-            room = amounts.__getitem__
-            self._rooms[key] = room
-        return room
+    def _need(self, request: Request) -> _Need:
+        needs = self._needs[request.queue]
+        key = (request.queue, request.options, request.priority)
+        need = needs.get(key)
+        if need is None:
+            spec = self._snapshot.tree.members[request.queue]
+            growth = [self._growth(spec, request.priority, step) for step in request.options.least.steps]
+            need = _Need(
+                free=[[self._not_reclaimable(spec, amounts) for amounts in flavors] for flavors in growth],
+                lowest_shares=self._lowest_shares(spec, growth) if self._snapshot.config.fair_sharing else {},
+            )
+            needs[key] = need
+        return need
 
-    def _most(self, request: Request, pair: FlavorResource) -> int:
-        snapshot = self._snapshot
-        spec = snapshot.tree.members[request.queue]
-        most = snapshot.available(request.queue)(pair)
-        if spec.reclaims != "Never":
-            unlent_below = 0
-            for node in snapshot.tree.nodes[request.queue].path[:-1]:
-                most = max(most, unlent_below + snapshot.usage.unused(node, pair))
-                unlent_below += snapshot.usage.unlent(node, pair)
-        return most + self._evictable(spec, request.priority, pair)
+    def _growth(self, spec: ClusterQueue, priority: int, step: FlavorStep) -> list[Quantity]:
+        """Return, for each flavor of a step, the least by which the queue's usage grows if it preempts within."""
+        evictable = self._evictable(spec, priority)
+        growth: list[Quantity] = []
+        for flavor in step.flavors:
+            amounts = step.usage(flavor, {})
+            for held in evictable:
+                for pair in amounts:
+                    amounts[pair] -= held.get(pair, 0)
+            growth.append(amounts)
+        return growth
 
-    def _evictable(self, spec: ClusterQueue, priority: int, pair: FlavorResource) -> int:
+    def _evictable(self, spec: ClusterQueue, priority: int) -> list[Quantity]:
         """Return what the Workloads hold that one of this priority may preempt in its own queue."""
         if spec.preempts_within == "Never":
-            return 0
+            return []
         highest = priority - 1 if spec.preempts_within == "LowerPriority" else priority
-        return sum(held[pair] for level, held in self._held[spec.name].items() if level <= highest)
+        return [held for level, held in self._held[spec.name].items() if level <= highest]
+
+    def _not_reclaimable(self, spec: ClusterQueue, growth: Quantity) -> Quantity:
+        """Return the amounts that neither the queue nor a Cohort below the root could take back as its own."""
+        usage = self._snapshot.usage
+        remaining = {pair: amount for pair, amount in growth.items() if amount > 0}
+        if spec.reclaims == "Never":
+            return remaining
+        below_root = self._snapshot.tree.nodes[spec.name].path[:-1]
+        for pair, amount in list(remaining.items()):
+            for node in below_root:
+                if amount <= usage.unused(node, pair):
+                    del remaining[pair]
+                    break
+                amount -= usage.unlent(node, pair)
+        return remaining
+
+    def _lowest_shares(self, spec: ClusterQueue, growth: list[list[Quantity]]) -> dict[ResourceNode, Share]:
+        snapshot = self._snapshot
+        queue = snapshot.tree.nodes[spec.name]
+        below_root = queue.path[:-1]
+        if len(growth) != 1:
+            return dict.fromkeys(below_root, NO_SHARE)
+        usages = [snapshot.usage.after(queue, amounts) for amounts in growth[0]]
+        return {node: min(snapshot.share_at(usage, node) for usage in usages) for node in below_root if usages}
 
     def _holds_lower_priority(self, priority: int) -> bool:
         return any(count and level < priority for level, count in self._running_by_priority.items())
-
-    def _may_have_lower_share(self, request: Request, options: FlavorOptions) -> bool:
-        """Return whether, in some flavor, the request could leave its side with no higher a share than another's."""
-        if len(options.steps) != 1:
-            return True
-        (step,) = options.steps
-        spec = self._snapshot.tree.members[request.queue]
-        for pairs in step.flavors.values():
-            growth = {}
-            for pair, amount in zip(pairs, step.amounts, strict=True):
-                growth[pair] = amount - self._evictable(spec, request.priority, pair)
-            if self._is_not_above_others(self._snapshot.tree.nodes[request.queue], growth):
-                return True
-        return False
-
-    def _is_not_above_others(self, queue: ResourceNode, growth: Quantity) -> bool:
-        snapshot = self._snapshot
-        highest = [self._highest_share(cohort) for cohort in queue.ancestors]
-        snapshot.usage.add(queue, growth)
-        is_not_above = any(snapshot.share(node) <= share for node, share in zip(queue.path, highest, strict=False))
-        snapshot.usage.add(queue, growth, -1)
-        return is_not_above
 
     def _highest_share(self, cohort: ResourceNode) -> Share:
         if cohort not in self._highest_shares:
             self._highest_shares[cohort] = max(map(self._snapshot.share, cohort.children))
         return self._highest_shares[cohort]
+
+
+def _shared_by_branch(queues: Mapping[str, ResourceNode]) -> dict[str, _Needs]:
+    """Return an empty cache for each queue. The queues below the same child of the root share one."""
+    by_branch: dict[ResourceNode, _Needs] = defaultdict(dict)
+    return {name: by_branch[queue.path[-2] if queue.ancestors else queue] for name, queue in queues.items()}
+
+
+def _any_is_within(choices: list[Quantity], room: Room) -> bool:
+    return any(all(map(le, amounts.values(), map(room, amounts))) for amounts in choices)
 
 
 def _fits(options: FlavorOptions, room: Room) -> bool:

@@ -303,10 +303,9 @@ def _fair_rank(snapshot: CohortSnapshot, head: Head, node: ResourceNode) -> _Fai
     snapshot.budget.spend(2)
     queue = snapshot.tree.nodes[head.request.queue]
     requested = head.decision.usage
-    snapshot.usage.add(queue, requested)
-    borrows = snapshot.usage.borrows(node, (pair for pair in requested if requested[pair]))
-    share = snapshot.share(node)
-    snapshot.usage.add(queue, requested, -1)
+    once_admitted = snapshot.usage.after(queue, requested)
+    borrows = once_admitted.borrows(node, (pair for pair in requested if requested[pair]))
+    share = snapshot.share_at(once_admitted, node)
     if not snapshot.follows(Rule.FAIR_ORDER_NON_BORROWING_FIRST):
         borrows = False
     elif not snapshot.follows(Rule.FAIR_ORDER_BORROWING_BY_LEVEL):

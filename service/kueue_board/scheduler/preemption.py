@@ -8,6 +8,7 @@ In Kueue: scheduler/preemption/common/.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..model.queues import FlavorResource
@@ -100,6 +101,18 @@ class Preemptor:
         of_borrowers = [workload for workload in admitted if workload.request.queue in borrowers]
         self.snapshot.budget.spend(len(nodes) // 4 + len(admitted) // 16)
         return self._using_what_is_short(allowed_by(self.spec.reclaims, self.request, of_borrowers))
+
+    def candidates_in(self, queue: ResourceNode) -> list[Admitted]:
+        """Return the candidates in one queue, its own or another, in the order of preemption."""
+        if queue is self.node:
+            return self.own_candidates()
+        if not self.is_borrower(queue):
+            return []
+        admitted = (self.snapshot.admitted or {}).get(queue.name, ())
+        allowed = allowed_by(self.spec.reclaims, self.request, admitted)
+        allowed.sort(key=attrgetter("order"))
+        self.snapshot.budget.spend(1 + len(admitted) // 16)
+        return self._using_what_is_short(allowed)
 
     def _using_what_is_short(self, workloads: list[Admitted]) -> list[Admitted]:
         return [workload for workload in workloads if not self.short.isdisjoint(workload.usage)]

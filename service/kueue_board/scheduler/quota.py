@@ -102,6 +102,12 @@ class TreeUsage:
                     # Only what exceeds the local quota counts at the parent.
                     change = max(before + change, local) - max(before, local)
 
+    def after(self, node: ResourceNode, usage: Quantity, sign: int = 1) -> "TreeUsage":
+        """Return the usage of a node and its ancestors as `add` would leave it. It knows no other nodes."""
+        other = TreeUsage({member: self.used[member].copy() for member in node.path})
+        other.add(node, usage, sign)
+        return other
+
     def unused(self, node: ResourceNode, pair: FlavorResource) -> int:
         """Return its own quota that it does not use, whether or not that is lent out. Negative while it borrows."""
         return node.subtree.get(pair, 0) - self.used[node].get(pair, 0)

@@ -99,6 +99,7 @@ class CohortSnapshot:
         self.pending: dict[str, PendingQueue] = {}
         self.budget = Budget()
         self._available: dict[str, _Available] = {}
+        self._shares: dict[ResourceNode, Share] = {}
         self._candidates: list[Admitted] | None = None
 
     def copy(self, budget: Budget | None = None) -> "CohortSnapshot":
@@ -109,6 +110,7 @@ class CohortSnapshot:
         other.usage = self.usage.copy()
         other.pending = {}
         other._available = {}
+        other._shares = {}
         if self.admitted:
             other.admitted = {queue: dict(workloads) for queue, workloads in self.admitted.items()}
         other.rooms = dict(self.rooms)
@@ -130,12 +132,20 @@ class CohortSnapshot:
         return rule in self.rules.on
 
     def share(self, node: ResourceNode) -> Share:
-        """Return a node's dominant resource share, as this release works it out."""
+        """Return a node's dominant resource share. It is kept until the node's usage changes."""
+        share = self._shares.get(node)
+        if share is None:
+            share = self.share_at(self.usage, node)
+            self._shares[node] = share
+        return share
+
+    def share_at(self, usage: TreeUsage, node: ResourceNode) -> Share:
+        """Return the share that a node would have at some usage, as this release works it out."""
         if not node.weight and node.ancestors and not self.follows(Rule.ZERO_WEIGHT_COUNTS_ONLY_IF_BORROWING):
             return Share(math.inf)
         if self.follows(Rule.PRECISE_SHARES):
-            return share_of(self.usage, node)
-        return rounded_share_of(self.usage, node, least=1 if self.follows(Rule.BORROWER_HAS_A_SHARE) else 0)
+            return share_of(usage, node)
+        return rounded_share_of(usage, node, least=1 if self.follows(Rule.BORROWER_HAS_A_SHARE) else 0)
 
     def with_rooms(self, rooms: Mapping[str, TopologyRoom]) -> "CohortSnapshot":
         """Return a snapshot that shares this one's usage, and places Pods in these topologies."""
@@ -188,8 +198,12 @@ class CohortSnapshot:
 
     def reserve(self, queue: str, usage: Quantity, sign: int = 1) -> None:
         """Add to a queue's usage, or with a `sign` of -1 take away from it."""
-        self.usage.add(self.tree.nodes[queue], usage, sign)
+        node = self.tree.nodes[queue]
+        self.usage.add(node, usage, sign)
         self._available.clear()
+        if self._shares:
+            for member in node.path:
+                self._shares.pop(member, None)
 
     def occupy(self, placements: Sequence[Placement], sign: int) -> None:
         """Take the placements' room in every flavor that has their Nodes, or with a `sign` of -1 give it back."""

@@ -14,7 +14,6 @@ from .fair_preemption import FairOrder
 from .flat_preemption import flat_attempts
 from .preemption import Attempt, Preemptor, Victim
 from .rules import Rule
-from .snapshot import Admitted
 
 
 def find_victims(preemptor: Preemptor, pods_fit: Callable[[], bool]) -> tuple[Victim, ...]:
@@ -22,20 +21,20 @@ def find_victims(preemptor: Preemptor, pods_fit: Callable[[], bool]) -> tuple[Vi
 
     `pods_fit` tells whether the topology has room as well. The snapshot is left as it was.
     """
-    own = preemptor.own_candidates()
-    others = preemptor.cohort_candidates()
-    if not own and not others:
-        return ()
-    for attempt in _attempts(preemptor, own, others):
+    for attempt in _attempts(preemptor):
         victims = _remove_until_it_fits(preemptor, attempt, pods_fit)
         if victims:
             return victims
     return ()
 
 
-def _attempts(preemptor: Preemptor, own: list[Admitted], others: list[Admitted]) -> Iterable[Attempt]:
+def _attempts(preemptor: Preemptor) -> Iterable[Attempt]:
     if preemptor.snapshot.config.fair_sharing:
-        return [Attempt(FairOrder(preemptor).candidates(others + own), may_borrow=True)]
+        return [Attempt(FairOrder(preemptor).candidates(), may_borrow=True)]
+    own = preemptor.own_candidates()
+    others = preemptor.cohort_candidates()
+    if not own and not others:
+        return []
     if others and not preemptor.snapshot.follows(Rule.HIERARCHICAL_PREEMPTION):
         return flat_attempts(preemptor, own, others)
     return ClassicalOrder(preemptor, own, others).attempts()
