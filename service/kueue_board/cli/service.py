@@ -26,6 +26,7 @@ from ..web.context import AppContext
 from ..web.guard import is_loopback
 from ..web.server import Certificate, address_of, listen, run_server
 from .loading import optional_sources, page_counter, progress_line
+from .manifest.pasted import answer_pasted
 from .options import Origin
 from .process import run, set_up_logging
 from .source_log import SourceLog
@@ -138,7 +139,8 @@ async def _serve(
             assert api is not None
             analysis = _live_analysis(origin, api, record, progress=stack.enter_context(ExitStack()))
 
-        app = create_app(AppContext(analysis.engine, authority), server.hosts, server.metrics_by_user)
+        app_context = AppContext(analysis.engine, authority, answer_pasted)
+        app = create_app(app_context, server.hosts, server.metrics_by_user)
         click.echo(f"kueue-board is at {address_of(listener, secrets.certificate is not None)}")
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(work) for work in analysis.background]

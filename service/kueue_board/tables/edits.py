@@ -10,12 +10,12 @@ from ..model import kinds
 from ..model.api_schema import may_exist_in, newer_fields, refusal_message, refusals
 from ..model.errors import MalformedError, excerpt, one_line
 from ..model.fields import Json, child, children, text
-from ..model.quantity import parse_amount
+from ..model.quantity import parse_amount, quantity_text
 from ..model.queues import ClusterQueue, Cohort, FlavorResource, LocalQueue
 from ..model.release import Release
 from ..model.store import Store
 from ..model.view import EVERYWHERE, View
-from ..wording.units import did_you_mean, listing
+from ..wording.units import did_you_mean, listing, near_names
 from .declare import Parameter
 from .errors import BadQueryError
 
@@ -25,12 +25,13 @@ PARAMETERS = (
     Parameter("cohort", "In place of `cluster_queue`: the Cohort whose own quota to change."),
     Parameter("resource", "The resource, if it has quota of several."),
     Parameter("flavor", "The flavor, if it has that resource in several."),
-    Parameter("nominal_quota", "The new nominal quota, as a Kubernetes quantity."),
+    Parameter("nominal_quota", "The new nominal quota, as a Kubernetes quantity. `+8` adds to the present one."),
     Parameter("borrowing_limit", "The new borrowing limit, or `none`."),
     Parameter("lending_limit", "The new lending limit, or `none`."),
     Parameter("objects", "In place of all the above: changed or new objects, as a JSON array."),
     Parameter("prune", "With `objects`: `true` treats the objects of those kinds that it lacks as deleted."),
 )
+_MOST_CHOICES = 20
 _UNMODELLED_FIELDS = ("concurrentAdmissionPolicy", "retryDelayMinutes")
 """The fields of these kinds' specs that are not read, and so cannot be compared or tried."""
 
@@ -137,13 +138,16 @@ def edited_quota(
 ) -> tuple[kinds.Kind[Any], ClusterQueue | Cohort, FlavorResource]:
     """Return the object, with its kind, and the flavor and resource whose quota the parameters name."""
     if ("cluster_queue" in arguments) == ("cohort" in arguments):
-        raise BadQueryError("give either cluster_queue or cohort")
+        plain = "Name either a ClusterQueue or a Cohort."
+        raise BadQueryError("give either cluster_queue or cohort", "cluster_queue", plain=plain)
     kind: kinds.Kind[Any] = kinds.COHORTS if "cohort" in arguments else kinds.CLUSTER_QUEUES
     name = arguments.get("cohort") or arguments["cluster_queue"]
     holder: ClusterQueue | Cohort | None = view.of(kind).get(name)
     if holder is None:
         lack = "does not exist" if view.lacks(kind, name) else "cannot be read"
-        raise BadQueryError(f"the {kind.name} {excerpt(name)} {lack}.{did_you_mean(name, view.of(kind))}".rstrip("."))
+        message = f"the {kind.name} {excerpt(name)} {lack}.{did_you_mean(name, view.of(kind))}".rstrip(".")
+        parameter = "cohort" if "cohort" in arguments else "cluster_queue"
+        raise BadQueryError(message, parameter, near_names(name, view.of(kind)))
 
     title = f"the {kind.name} {name}"
     resource = _choose("resource", arguments, [pair.resource for pair in holder.quotas], title)
@@ -155,7 +159,7 @@ def _quota_edit(arguments: Mapping[str, str], view: View) -> Edit:
     """Return the ClusterQueue or Cohort with one of its quotas changed."""
     kind, holder, pair = edited_quota(arguments, view)
     amounts: dict[str, Any] = {
-        field: _amount(parameter, pair.resource, arguments[parameter])
+        field: _amount(parameter, pair.resource, arguments[parameter], getattr(holder.quotas[pair], field))
         for parameter, field in QUOTA_FIELDS.items()
         if parameter in arguments
     }
@@ -174,20 +178,31 @@ def _choose(parameter: str, arguments: Mapping[str, str], offered: list[str], ti
     if given is not None and given in choices:
         return given
     fault = f"has no quota of the {parameter} {excerpt(given)}" if given else f"needs {parameter}="
-    raise BadQueryError(f"{title} {fault}; choose from: {listing(choices, 20, 'or')}")
+    plain = f"{title} {fault if given else f'has several {parameter}s'}. Choose one."
+    message = f"{title} {fault}; choose from: {listing(choices, _MOST_CHOICES, 'or')}"
+    raise BadQueryError(message, parameter, choices[:_MOST_CHOICES], plain)
 
 
-def _amount(parameter: str, resource: str, given: str) -> int | None:
-    """Return the amount of a quota or a limit, which is None for no limit."""
+def _amount(parameter: str, resource: str, given: str, present: int | None) -> int | None:
+    """Return the amount of a quota or a limit, which is None for no limit. With a plus, it adds to the present one."""
     if given.lower() == "none" and parameter != "nominal_quota":
         return None
     try:
-        amount = parse_amount(resource, given)
+        amount = parse_amount(resource, given.removeprefix("-"))
     except MalformedError as error:
-        raise BadQueryError(f"{parameter}: {error}") from None
-    if amount < 0:
-        raise BadQueryError(f"{parameter}: it cannot be negative")
-    return amount
+        raise BadQueryError(f"{parameter}: {error}", parameter) from None
+    if given.startswith("-") and amount:
+        message = f"{parameter}: it cannot be negative"
+        if present is None or present < amount:
+            raise BadQueryError(message, parameter, plain="It cannot be negative.")
+        lowered = quantity_text(resource, present - amount)
+        advice = f"To lower it by {quantity_text(resource, amount)}, give"
+        raise BadQueryError(f"{message}. {advice} {lowered}", parameter, [lowered], f"{advice} the new value.")
+    if not given.startswith("+"):
+        return amount
+    if present is None:
+        raise BadQueryError(f"{parameter}: there is no limit to add to; give the new value", parameter)
+    return present + amount
 
 
 def _immutable_fields(edit: Edit, view: View) -> Iterator[str]:

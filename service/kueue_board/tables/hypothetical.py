@@ -12,7 +12,7 @@ from ..diagnosis.reasons.webhooks import Annotations, Submission
 from ..model.errors import MalformedError, excerpt
 from ..model.fields import Json, Reading, child, children
 from ..model.job_fields import JobFields, read_job_fields
-from ..model.pod_set import Shape, read_pod_set, shape_of
+from ..model.pod_set import PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY, Shape, read_pod_set, shape_of
 from .declare import Parameter
 from .errors import BadQueryError
 from .query import whole_number
@@ -20,7 +20,8 @@ from .query import whole_number
 MOST_PODS = 1_000_000
 MOST_POD_SETS = 32
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations", "runtime_class")
+_REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations", "runtime_class", "topology")
+_TOPOLOGY_ANNOTATIONS = {"required": REQUIRED_TOPOLOGY, "preferred": PREFERRED_TOPOLOGY}
 _KINDS = (*sorted(FRAMEWORKS), "Workload")
 
 PARAMETERS = (
@@ -46,7 +47,11 @@ PARAMETERS = (
         "tolerations", "The taints that the Pods tolerate, as `key`, `key=value` or `key=value:effect`.", is_list=True
     ),
     Parameter("runtime_class", "The Pods' RuntimeClass."),
-    Parameter("pod_sets", "In place of the five above: a Workload's `spec.podSets`, as JSON."),
+    Parameter(
+        "topology",
+        "How close its Pods must be: `required:LEVEL`, `preferred:LEVEL` or `unconstrained`. A bare level is required.",
+    ),
+    Parameter("pod_sets", "In place of the six above: a Workload's `spec.podSets`, as JSON."),
 )
 
 
@@ -97,11 +102,11 @@ def shape_from(arguments: Mapping[str, str]) -> Shape:
         pod_sets = _given_pod_sets(arguments) if "pod_sets" in arguments else [_plain_pod_set(arguments)]
         shape = shape_of(tuple(read_pod_set(pod_set, reading) for pod_set in pod_sets))
     except MalformedError as error:
-        raise BadQueryError(f"{parameter}: {error}") from None
+        raise BadQueryError(f"{parameter}: {error}", parameter) from None
     if reading.faults:
-        raise BadQueryError(f"{parameter}: {reading.faults[0]}")
+        raise BadQueryError(f"{parameter}: {reading.faults[0]}", parameter)
     if _a_container_asks_for_pods(shape):
-        raise BadQueryError(f"{parameter}: a container cannot ask for pods; give their number as pods=")
+        raise BadQueryError(f"{parameter}: a container cannot ask for pods; give their number as pods=", parameter)
     return shape
 
 
@@ -142,7 +147,22 @@ def _plain_pod_set(arguments: Mapping[str, str]) -> Json:
         "runtimeClassName": arguments.get("runtime_class"),
     }
     pods = whole_number("pods", arguments.get("pods", "1"), 1, MOST_PODS)
-    return {"count": pods, "template": {"spec": pod_spec}}
+    metadata = {"annotations": _topology_annotation(arguments.get("topology"))}
+    return {"count": pods, "template": {"metadata": metadata, "spec": pod_spec}}
+
+
+def _topology_annotation(text: str | None) -> dict[str, str]:
+    """Return the annotation that the parameter `topology` stands for."""
+    if text is None:
+        return {}
+    if text == "unconstrained":
+        return {UNCONSTRAINED_TOPOLOGY: "true"}
+    mode, _, level = map(str.strip, text.rpartition(":"))
+    annotation = _TOPOLOGY_ANNOTATIONS.get(mode or "required")
+    if not annotation or not level:
+        message = f"topology takes required:LEVEL, preferred:LEVEL or unconstrained, not {excerpt(text)}"
+        raise BadQueryError(message, "topology")
+    return {annotation: level}
 
 
 def _toleration(entry: str) -> Json:
@@ -152,7 +172,8 @@ def _toleration(entry: str) -> Json:
     if not key or (colon and effect not in _EFFECTS):
         effects = f"{', '.join(_EFFECTS[:-1])} or {_EFFECTS[-1]}"
         raise BadQueryError(
-            f"tolerations takes key, key=value or key=value:effect, with the effect {effects}; not {excerpt(entry)}"
+            f"tolerations takes key, key=value or key=value:effect, with the effect {effects}; not {excerpt(entry)}",
+            "tolerations",
         )
     return {"key": key, "operator": "Equal" if equals else "Exists", "value": value, "effect": effect}
 
@@ -163,9 +184,9 @@ def _pairs(arguments: Mapping[str, str], name: str, example: str) -> dict[str, s
     for entry in _entries(arguments, name):
         key, equals, value = map(str.strip, entry.partition("="))
         if not key or not equals:
-            raise BadQueryError(f"{name} takes pairs such as {example}, not {excerpt(entry)}")
+            raise BadQueryError(f"{name} takes pairs such as {example}, not {excerpt(entry)}", name)
         if key in pairs:
-            raise BadQueryError(f"{name} gives {excerpt(key)} twice")
+            raise BadQueryError(f"{name} gives {excerpt(key)} twice", name)
         pairs[key] = value
     return pairs
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from ..model.errors import MalformedError, excerpt
 from ..model.kubectl_names import split_kind
-from ..model.times import parse_time
 from .declare import Column, Comparison, Parameter, Query, SortKey, Table
 from .errors import BadQueryError
-from .time_range import instant_of
+from .time_range import instant_of, written_time
 
 DEFAULT_LIMIT = 5_000
 MOST_ROWS = 100_000
@@ -97,14 +96,14 @@ def split_list(name: str, texts: Iterable[str]) -> list[str]:
 def choose(columns: Mapping[str, Column[Any]], parameter: str, name: str) -> Column[Any]:
     """Return the column that a parameter names, or raise an error that lists the choices."""
     if name not in columns:
-        raise BadQueryError(f"{parameter} cannot be {excerpt(name)}; choose from: {', '.join(columns)}")
+        raise BadQueryError(f"{parameter} cannot be {excerpt(name)}; choose from: {', '.join(columns)}", parameter)
     return columns[name]
 
 
 def whole_number(name: str, text: str, least: int, most: int) -> int:
     """Return a parameter's value as a number, or raise an error that gives the range."""
     if not _WHOLE_NUMBER.fullmatch(text) or not least <= int(text) <= most:
-        raise BadQueryError(f"{name} must be a whole number from {least} to {most}, not {excerpt(text)}")
+        raise BadQueryError(f"{name} must be a whole number from {least} to {most}, not {excerpt(text)}", name)
     return int(text)
 
 
@@ -126,7 +125,7 @@ def _bound(name: str, column: Column[Any], text: str) -> float | str:
         return text
     number = _finite_number(text)
     if number is None:
-        raise BadQueryError(f"{name} must be a number, not {excerpt(text)}")
+        raise BadQueryError(f"{name} must be a number, not {excerpt(text)}", name)
     return number
 
 
@@ -200,10 +199,10 @@ def _typed_value(column: Column[Any], text: str) -> object:
         if column.type == "boolean":
             return {"true": True, "false": False}[text.lower()]
         if column.type == "time":
-            return parse_time(text)
+            return written_time(text)
         number = _finite_number(text)
         if number is not None:
             return number
     except (KeyError, MalformedError):
         pass
-    raise BadQueryError(f"{column.name} must be {_EXPECTED[column.type]}, not {excerpt(text)}")
+    raise BadQueryError(f"{column.name} must be {_EXPECTED[column.type]}, not {excerpt(text)}", column.name)

@@ -23,13 +23,19 @@ def range_asked(query: Query, now: int) -> TimeRange:
     start = _time_argument(query, "from", now, default=-FOREVER)
     end = _time_argument(query, "to", now, default=FOREVER)
     if start > end:
-        raise BadQueryError(f"from ({format_time(start)}) is after to ({format_time(end)})")
+        raise BadQueryError(f"from ({format_time(start)}) is after to ({format_time(end)})", "from")
     return TimeRange(start, end)
 
 
 def _time_argument(query: Query, name: str, now: int, default: int) -> int:
     text = query.arguments.get(name)
     return default if text is None else instant_of(name, text, now)
+
+
+def written_time(text: str) -> int:
+    """Return the instant of a date or a time in a query, also as the site writes it. Raises MalformedError."""
+    # In an address, the plus of an offset arrives as a space.
+    return parse_time(_DECODED_PLUS.sub(r"\1+", text).removesuffix(" UTC"))
 
 
 def instant_of(name: str, text: str, now: int) -> int:
@@ -41,11 +47,12 @@ def instant_of(name: str, text: str, now: int) -> int:
         return int(text) // 1000
     try:
         if _DATE.match(text):
-            # In an address, the plus of an offset arrives as a space.
-            return parse_time(_DECODED_PLUS.sub(r"\1+", text))
+            return written_time(text)
     except MalformedError:
         pass
     raise BadQueryError(
         f"{name} must be a time such as 2026-01-31T12:00:00Z or now-7d, "
-        f"or milliseconds since 1970 such as 1769860800000, not {excerpt(text)}"
+        f"or milliseconds since 1970 such as 1769860800000, not {excerpt(text)}",
+        name,
+        plain=f"{excerpt(text)} is not a time. Give one such as 2026-01-31, 2026-01-31 12:00, now or now-7d.",
     )

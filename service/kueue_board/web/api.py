@@ -17,6 +17,7 @@ from ..model.steps import Steps
 from ..scope import Scope
 from ..tables.reply import CHUNK, Reply, ask_in_steps
 from .context import AppContext, named_namespaces
+from .downloads import file_name
 from .long_requests import Activity, restarting, wait_for_slot
 
 _CACHE_BYTES = 8 * 2**20
@@ -136,7 +137,7 @@ class TableRoute:
             headers = {"Content-Type": "application/json"}
         else:
             chunks = reply.csv()
-            headers = _csv_headers(reply, key.table)
+            headers = _csv_headers(reply, file_name(key.table, pairs, scoped.now))
         if len(reply.items) > CHUNK:
             return StreamingResponse(paced(chunks, self._app_context.take_turn), headers=headers)
 
@@ -155,12 +156,12 @@ def _joined(chunks: Iterator[bytes]) -> Steps[bytes]:
     return b"".join(collected)
 
 
-def _csv_headers(reply: Reply, table: str) -> dict[str, str]:
+def _csv_headers(reply: Reply, name: str) -> dict[str, str]:
     """Return headers that carry `meta`. CSV has no place for it, and a cut or stale table must not pass for whole."""
     meta = reply.meta
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
-        "Content-Disposition": f'attachment; filename="{table}.csv"',
+        "Content-Disposition": f'attachment; filename="{name}"',
         "X-Total-Count": str(meta["total"]),
         "X-Truncated": str(meta["truncated"]).lower(),
         "X-As-Of": meta["as_of"],

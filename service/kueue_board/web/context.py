@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 from starlette.requests import Request
 
@@ -19,13 +20,19 @@ CHALLENGE = {"WWW-Authenticate": 'Basic realm="kueue-board", charset="UTF-8"'}
 """Basic, so that a browser asks for the token. Programs send a bearer without being asked."""
 _SLOW_TURN_SECONDS = 0.005
 
+AskTable = Callable[[str, Sequence[tuple[str, str]]], dict[str, Any]]
+"""Returns a table's reply to a query, with `meta` and `rows`."""
+AnswerPasted = Callable[[str, Mapping[str, str], AskTable], dict[str, Any]]
+"""Returns the dry run of a manifest's text, with parameters that outrank it. The command line reads manifests."""
+
 
 class AppContext:
     """The one object that every route is given."""
 
-    def __init__(self, engine: Engine, authority: Authority) -> None:
+    def __init__(self, engine: Engine, authority: Authority, answer_pasted: AnswerPasted | None = None) -> None:
         self.engine = engine
         self.authority = authority
+        self.answer_pasted = answer_pasted
         self._turn = asyncio.Lock()
         self._last_turn_at = 0.0
 

@@ -29,6 +29,7 @@ from ..options import PATH_OR_DASH, client_options, given, option, output_option
 @option("--requests", metavar="cpu=1,memory=1Gi", help="Without a manifest: what each Pod asks for.")
 @option("--node-selector", metavar="KEY=VALUE", help="Without a manifest: the Pods' node selector.")
 @option("--tolerations", metavar="KEY=VALUE:EFFECT", help="Without a manifest: the taints that they tolerate.")
+@option("--topology", metavar="required:LEVEL", help="Without a manifest: also preferred:LEVEL, or unconstrained.")
 @option("--priority-class", metavar="NAME", help="Its WorkloadPriorityClass.")
 @fail_on_option(OUTCOMES, "Exit with 1 if a Job has one of these outcomes in its best queue")
 @output_option("text", "json")
@@ -41,6 +42,7 @@ def dry_run(
     requests: str | None,
     node_selector: str | None,
     tolerations: str | None,
+    topology: str | None,
     priority_class: str | None,
     fail_on: frozenset[str],
     output: str,
@@ -53,7 +55,7 @@ def dry_run(
     from ..manifest import dry_run_reply, read_manifests
     from ..output import print_json, print_notes
 
-    shape = given(pods=pods, requests=requests, node_selector=node_selector, tolerations=tolerations)
+    shape = given(pods=pods, requests=requests, node_selector=node_selector, tolerations=tolerations, topology=topology)
     if bool(filename) == bool(shape):
         raise click.UsageError("give either a manifest with -f, or --requests and --pods")
     if requests is not None and not requests.strip():

@@ -11,7 +11,7 @@ _QUOTA_FLAGS = ("cluster_queue", "cohort", "resource", "flavor", "nominal_quota"
 
 
 @click.command()
-@option("--from", "start", metavar="TIME", required=True, help="Replay the Jobs that were submitted from this time on.")
+@option("--from", "start", metavar="TIME", required=True, help="Replay the Jobs submitted since then, such as now-7d.")
 @option("--to", "end", metavar="TIME", help="And before this time. Default: now.")
 @option(
     "-f",
@@ -44,7 +44,7 @@ def replay(
 
     \b
       kueue-board replay --from 2026-01-01T00:00:00Z -f cluster-queue.yaml
-      kueue-board replay --from 2026-01-01T00:00:00Z --cluster-queue llm --nominal-quota 48,64,96
+      kueue-board replay --from now-30d --cluster-queue llm --nominal-quota 48,64,96
     """
     from ..clients.target import Target
     from ..manifest.changes import read_changes

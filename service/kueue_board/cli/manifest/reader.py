@@ -66,7 +66,14 @@ def read_manifests(paths: Sequence[Path]) -> tuple[list[Manifest], list[str]]:
     objects: list[Json] = []
     for path in paths:
         read_objects(path, lambda item, _file: objects.append(item))
-    files = ", ".join(str(path) for path in paths)
+    return manifests_in(objects, ", ".join(str(path) for path in paths), _USE_FLAGS)
+
+
+def manifests_in(objects: Sequence[Json], files: str, otherwise: str) -> tuple[list[Manifest], list[str]]:
+    """Return the Jobs among some objects, and notes on them.
+
+    `files` says where they are from, and `otherwise` what to do about a Job that cannot be tried.
+    """
     with _reported_as(files):
         jobs = _jobs(objects)
 
@@ -86,8 +93,8 @@ def read_manifests(paths: Sequence[Path]) -> tuple[list[Manifest], list[str]]:
                 )
 
     if not manifests:
-        raise FileError(f"{one_line(files)}: {_why_no_job(left_out, objects)}; {_USE_FLAGS}")
-    notes += [f"The {cause}; {_USE_FLAGS}." for cause in left_out]
+        raise FileError(f"{one_line(files)}: {_why_no_job(left_out, objects)}; {otherwise}")
+    notes += [f"The {cause}; {otherwise}." for cause in left_out]
     return manifests, notes
 
 

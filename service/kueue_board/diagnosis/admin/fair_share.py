@@ -33,10 +33,17 @@ class FairShare(NamedTuple):
     entitled: int | None = None
     held: int | None = None
     consumed: Mapping[str, float] | None = None
+    depth: int | None = None
+
+    @property
+    def over_by(self) -> int | None:
+        if self.held is None or self.entitled is None:
+            return None
+        return max(0, self.held - self.entitled)
 
 
 def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[FairShare]]:
-    """Return a row for each Cohort and ClusterQueue of a tree, from the root down."""
+    """Return a row for each Cohort and ClusterQueue of a tree, each followed by those below it."""
     tree = state.tree
     roots = [node for node in tree.cohort_nodes.values() if not node.ancestors]
     nodes = [node for root in roots for node in descendants(root)]
@@ -47,7 +54,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
     ranks = _ranks(tree, nodes) if known and state.snapshot.config.fair_sharing else {}
 
     rows = []
-    for node in nodes:
+    for node in _depth_first(roots, ranks):
         borrowed = borrowed_shares(tree.usage, node) if known else {}
         dominant = max(sorted(borrowed), key=borrowed.__getitem__, default=None)
         resource = dominant or _most_telling_resource(held[node], entitled[node], gpu_resources)
@@ -61,6 +68,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
             dominant_resource=dominant,
             rank=ranks.get(node),
             resource=resource,
+            depth=len(node.ancestors),
         )
         if known and resource:
             row = row._replace(
@@ -69,6 +77,16 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
         rows.append(row)
         yield
     return rows
+
+
+def _depth_first(roots: Sequence[ResourceNode], ranks: Mapping[ResourceNode, int]) -> Iterator[ResourceNode]:
+    """Yield each node before its children, and siblings by rank."""
+    stack = list(reversed(roots))
+    while stack:
+        node = stack.pop()
+        yield node
+        children = sorted(node.children, key=lambda child: ranks.get(child, 0))
+        stack += reversed(children)
 
 
 def _ranks(tree: CohortTree, nodes: Sequence[ResourceNode]) -> dict[ResourceNode, int]:

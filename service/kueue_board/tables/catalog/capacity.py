@@ -130,6 +130,12 @@ def _amount(name: str, description: str, get: Callable[[FlavorCapacity], int | N
     )
 
 
+def _quota_exceeds_nodes(row: FlavorCapacity, _: ScopedState) -> bool | None:
+    if row.nominal is None or row.on_nodes.allocatable is None:
+        return None
+    return row.nominal > row.on_nodes.allocatable
+
+
 TABLES = (
     Table(
         "capacity",
@@ -162,6 +168,14 @@ TABLES = (
                 "Other flavors with quota for the resource on some of the same Nodes. Never add their rows to this.",
                 lambda row, _: ", ".join(row.shares_with) or None,
                 link=Link("flavor", many=True),
+            ),
+            _flavor.flag(
+                "quota_exceeds_nodes",
+                "`nominal` is more than `allocatable`, so Kueue may admit Pods that need Nodes which are not there.",
+                _quota_exceeds_nodes,
+                label="Quota exceeds Nodes",
+                tones={True: "waiting", False: "unknown"},
+                brief=True,
             ),
         ),
         InSteps(_flavors),

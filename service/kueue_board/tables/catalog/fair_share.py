@@ -52,7 +52,8 @@ def _consumed(row: FairShare, _: ScopedState) -> str | None:
 _column = Columns[FairShare]()
 FAIR_SHARE = Table(
     "fair-share",
-    "One row for each Cohort, each ClusterQueue in a cohort, and each LocalQueue that is ordered by usage.",
+    "One row for each Cohort, each ClusterQueue in a cohort, and each LocalQueue that is ordered by usage. "
+    "Siblings take turns, the lowest share first, so each Cohort has a rank 1 of its own.",
     (
         _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda row, _: row.kind),
         _column.name("namespace", "A LocalQueue's namespace.", lambda row, _: row.namespace, link=Link("namespace")),
@@ -82,9 +83,11 @@ FAIR_SHARE = Table(
         ),
         _amount("held", "What it has reserved.", lambda row: row.held),
         _column.text("consumed", "A LocalQueue's past usage, as Kueue has decayed it.", _consumed),
+        _amount("over_by", "How much more it holds than it is entitled to.", lambda row: row.over_by),
+        _column.number("depth", "How many Cohorts are above it; null for a LocalQueue.", lambda row, _: row.depth),
     ),
     InSteps(_shares),
     (kinds.CLUSTER_QUEUES,),
     (kinds.COHORTS, kinds.LOCAL_QUEUES, kinds.CONFIG),
-    brief="kind,namespace,name,parent,weight,share,rank,resource,entitled,held",
+    brief="kind,namespace,name,parent,weight,share,rank,resource,entitled,held,over_by",
 )

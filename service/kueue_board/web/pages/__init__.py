@@ -16,6 +16,7 @@ from .context import REFRESH, PageContext
 from .dry_run import dry_run_page
 from .objects import KINDS, object_page
 from .overview import overview_page
+from .pasted import posted_fields
 from .render import ASSETS, Page, asset, compile_templates, error_page, render
 from .replay import replay_page
 from .search import search_page
@@ -46,6 +47,7 @@ def routes(app_context: AppContext) -> list[BaseRoute]:
     """Return the routes of the pages and their assets, and last the one for any other name."""
     compile_templates()
     page_routes = [Route(f"/{name}", partial(_respond, app_context, handler)) for name, handler in PAGES.items()]
+    page_routes.append(Route("/dry-run", partial(_respond, app_context, dry_run_page), methods=["POST"]))
     asset_routes = [Route(f"/{name}", partial(asset, name)) for name in ASSETS]
     return [*page_routes, *asset_routes, Route("/{page}", _no_such_page)]
 
@@ -57,7 +59,7 @@ async def _respond(app_context: AppContext, handler: PageHandler, request: Reque
     try:
         refresh = _refresh_seconds(request)
         scoped = await app_context.scoped(request, _namespaces_of(request))
-        page_context = PageContext(app_context, scoped, request.query_params)
+        page_context = PageContext(app_context, scoped, request.query_params, await posted_fields(request))
         page = await handler(page_context)
     except TableError as error:
         page = error_page(error.status, str(error))

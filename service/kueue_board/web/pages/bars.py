@@ -61,11 +61,11 @@ def _quota_bar(held: float | None, quota: float | None, lent: float | None = Non
 
 
 def _capacity_bar(row: Row) -> Bar | None:
-    """Return what is requested of the allocatable amount, and what is idle while Jobs wait."""
+    """Return what is free of the allocatable amount, beginning with the part that is idle while Jobs wait."""
     if row["free"] is None or row["allocatable"] is None:
         return None
-    requested = row["allocatable"] - row["free"]
-    return bar_of(row["allocatable"], own=requested, idle=row.get("idle_while_waiting"))
+    idle = row.get("idle_while_waiting") or 0
+    return bar_of(row["allocatable"], idle=idle, free=max(0, row["free"] - idle))
 
 
 def _usage_bar(row: Row, rows: Sequence[Row]) -> Bar | None:

@@ -3,7 +3,7 @@
 A page asks several tables. What they lack is gathered here, so that the page can say each thing once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from starlette.datastructures import QueryParams
@@ -47,7 +47,9 @@ class Answer:
 class PageContext:
     """What a page is made with: its parameters, a way to ask the tables, and the warnings that they have given."""
 
-    def __init__(self, app_context: AppContext, scoped: ScopedState, parameters: QueryParams) -> None:
+    def __init__(
+        self, app_context: AppContext, scoped: ScopedState, parameters: QueryParams, posted: Mapping[str, str]
+    ) -> None:
         self._app_context = app_context
         self._scoped = scoped
         self.sees_all = scoped.sees_all
@@ -55,6 +57,9 @@ class PageContext:
         self.kueue_notice = NOTICE if scoped.cluster.health.not_working else None
         self.pairs = [(key, text.strip()) for key, text in parameters.multi_items() if text.strip() and key != REFRESH]
         """The page's parameters. A form sends its empty fields too; they are left out."""
+        self.posted = posted
+        """The fields of a form that was posted."""
+        self.answer_pasted = app_context.answer_pasted
 
         # These two are sets that keep their order.
         self.troubled: dict[Source, None] = {}

@@ -1,9 +1,12 @@
 """The link from a count to exactly the rows that it counts. Where no filter can select those, there is no link."""
 
+from calendar import monthrange
 from collections.abc import Mapping
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from ...tables.catalog import TABLES
+from ...tables.query import split_list
 from ...tables.reply import Row
 from .links import Pairs, href, is_one_name
 
@@ -43,6 +46,8 @@ _ROW_FILTERS: Mapping[str, Mapping[str, str]] = {
     "worker-clusters": {"worker_cluster": "name"},
 }
 """For each table of counts: the filters of `workloads` that stand for a row, and the columns with their values."""
+RUN_FILTERS = (*(column.name for column in TABLES["usage"].source_columns), "search", "from", "to")
+"""The parameters of `usage` that choose the runs which it sums up."""
 
 
 def count_href(table: str, row: Row, column: str, query: Pairs = ()) -> str | None:
@@ -52,6 +57,8 @@ def count_href(table: str, row: Row, column: str, query: Pairs = ()) -> str | No
     """
     if not row[column]:
         return None
+    if (table, column) == ("usage", "preemptions"):
+        return _preemptions_href(row, query)
     queues = _QUEUE_COUNTS.get((table, column))
     if queues:
         return href(queues.table, [(queues.column, row["name"])])
@@ -102,3 +109,46 @@ def _as_filters(values: Mapping[str, object]) -> list[tuple[str, str]] | None:
             return None
         filters.append((name, str(value)))
     return filters
+
+
+def _preemptions_href(row: Row, query: Pairs) -> str | None:
+    """Return the address of the preemptions that a row of `usage` counts, or None if no filter selects them."""
+    query = list(query)
+    if any(name == "search" for name, _ in query):
+        return None  # Each table searches other names.
+    grouped = split_list("group_by", [value for name, value in query if name == "group_by"]) or ["namespace"]
+    if "local_queue" in grouped:
+        grouped.append("namespace")
+    group = {name: row[name] for name in grouped if name in RUN_FILTERS}
+    if not all(value and is_one_name(value) for value in group.values()):
+        return None
+    filters = [(name, value) for name, value in query if name in RUN_FILTERS and name not in group]
+    filters += group.items()
+
+    names = {name for name, _ in filters}
+    period = _period_of(row)
+    if period is None and "to" not in names:
+        return href("runs", _renamed(filters, {"flavor": "flavors"}), end="preempted")
+    # `runs` would add those that were preempted after the range. The timeline knows no flavor or cohort.
+    if not names.isdisjoint(("flavor", "cohort")):
+        return None
+    if period:
+        filters = _renamed(filters, {"from": "time__gte", "to": "time__lte"}) + period
+    return href("timeline", filters, event="preempted")
+
+
+def _renamed(filters: Pairs, new_names: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(new_names.get(name, name), value) for name, value in filters]
+
+
+def _period_of(row: Row) -> list[tuple[str, str]] | None:
+    """Return the `from` and `to` of the day or month that a row of `usage` is for."""
+    if row["day"]:
+        start = date.fromisoformat(row["day"])
+        days = 1
+    elif row["month"]:
+        start = date.fromisoformat(f"{row['month']}-01")
+        _, days = monthrange(start.year, start.month)
+    else:
+        return None
+    return [("from", f"{start}T00:00:00Z"), ("to", f"{start + timedelta(days=days)}T00:00:00Z")]

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...model.times import format_time
 from ...tables.errors import BadQueryError
 from ...tables.reply import Row
 from ...wording.units import duration
 from .context import PageContext
+from .forms import messages_for
 from .grid import section_of
+from .ranges import range_note
 from .render import Page
 from .table import MOST_PAGE_ROWS, table_page
 
@@ -17,7 +18,7 @@ _FIELDS = (
     *("from", "to", "cluster_queue", "cohort", "resource", "flavor"),
     *("nominal_quota", "borrowing_limit", "lending_limit"),
 )
-_SUGGESTED_RANGE = 30 * 86_400
+_SUGGESTED_START = "now-30d"
 _MOST_PLOTS = 8
 _LINES = {"own": "wait_mean_seconds", "borrowed": "wait_p95_seconds"}
 """By its style, the column of each line."""
@@ -53,6 +54,7 @@ async def replay_page(page_context: PageContext) -> Page:
     }
     scenarios = None
     plots = []
+    messages = {}
     status = 200
     if values["from"]:
         # With the offset, the link to all the rows leads to the table's own page.
@@ -61,11 +63,20 @@ async def replay_page(page_context: PageContext) -> Page:
             status = answer.error.status
         else:
             answer.required()
-        scenarios = section_of("Waits in each scenario", answer, keep=["cluster_queue"])
+        messages = messages_for(answer.error, _FIELDS, "replay", page_context.pairs)
+        if not messages:
+            scenarios = section_of("Waits in each scenario", answer, keep=["cluster_queue"])
         plots = plots_of(answer.rows)
     else:
-        values["from"] = format_time(page_context.now - _SUGGESTED_RANGE)
-    content = {"values": values, "choices": choices, "scenarios": scenarios, "plots": plots}
+        values["from"] = _SUGGESTED_START
+    content = {
+        "values": values,
+        "choices": choices,
+        "scenarios": scenarios,
+        "plots": plots,
+        "messages": messages,
+        "range": range_note("replay", page_context),
+    }
     return Page("replay", "Replay under other quotas", content, status)
 
 

@@ -1,9 +1,12 @@
 """Finding a Job, or anything else, by its name."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from ...diagnosis.reasons.codes import STAGES
 from ...model.kubectl_names import split_kind
+from ...model.workload import Status
+from ...tables.reply import Row
 from .context import Answer, PageContext
 from .grid import SECTION_ROWS, Grid, section_of
 from .links import is_one_name
@@ -12,6 +15,8 @@ from .table import title_of
 from .why import candidates_section, form_page, is_found
 
 _OTHER_TABLES = ("cluster-queues", "local-queues", "cohorts", "namespaces", "resource-flavors")
+_PROGRESS = {"jobs": ("stage", STAGES), "workloads": ("status", get_args(Status))}
+"""By table, the column that tells whether a row has finished, and all its values."""
 
 
 class _Sought(NamedTuple):
@@ -74,14 +79,29 @@ async def _matching_sections(page_context: PageContext, sought: _Sought) -> list
 
 
 async def _rows_containing(page_context: PageContext, table: str, sought: _Sought) -> Answer:
-    """Return the rows that contain the name. Those of exactly that name come first, however many others there are."""
+    """Return the rows that contain the name. First come those of exactly that name, and then the unfinished."""
     column = "job" if table == "jobs" else "name"
     name = sought.name.lower()
     answer = await page_context.ask(table, namespace=sought.namespace, search=name, limit=SECTION_ROWS)
-    exact = [row for row in answer.rows if row[column] == name]
-    others = [row for row in answer.rows if row[column] != name]
+    found = await _unfinished_first(page_context, answer)
+    exact = [row for row in found if row[column] == name]
+    others = [row for row in found if row[column] != name]
     if answer.meta.get("truncated") and is_one_name(name):
         exact_answer = await page_context.ask(table, [*answer.pairs, (column, name)])
-        exact = list(exact_answer.rows)
+        exact = await _unfinished_first(page_context, exact_answer)
     rows = exact + others
     return replace(answer, rows=rows[:SECTION_ROWS])
+
+
+async def _unfinished_first(page_context: PageContext, answer: Answer) -> list[Row]:
+    """Return the unfinished rows that match, also from beyond the answer's limit, and then its finished ones."""
+    if answer.table not in _PROGRESS:
+        return list(answer.rows)
+    column, values = _PROGRESS[answer.table]
+    unfinished = [row for row in answer.rows if row[column] != "finished"]
+    finished = [row for row in answer.rows if row[column] == "finished"]
+    if finished and answer.meta["truncated"]:
+        other_values = ",".join(value for value in values if value != "finished")
+        more = await page_context.ask(answer.table, [*answer.pairs, (column, other_values)])
+        unfinished = list(more.rows)
+    return unfinished + finished

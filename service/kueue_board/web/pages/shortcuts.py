@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ...model.times import format_time
 from ...tables.declare import label_of
 from .context import PageContext
 from .links import href
 from .navigation import Tab
+from .ranges import Range, usual_ranges
 
-_DAY_SECONDS = 86_400
-_RANGE_DAYS = {"Today": 1, "7 days": 7, "30 days": 30}
 _GROUPINGS: Mapping[str, Mapping[str, str | None]] = {
     "usage": {
         "Namespace": None,
@@ -42,24 +40,29 @@ class _Choice(NamedTuple):
 def shortcuts(table: str, page_context: PageContext) -> list[ShortcutRow]:
     """Return a table's rows of shortcuts. Each link keeps the page's other parameters, and leads to the first rows."""
     rows = []
-    for choice in _choices(table, page_context.now):
+    for choice in _choices(table):
         present_value = page_context.given(choice.parameter) or None
         tabs = []
         for label, value in choice.values.items():
             changes = {choice.parameter: value, "offset": None}
-            if choice.parameter == "from":
-                changes["to"] = None
             tabs.append(Tab(label, href(table, page_context.pairs, **changes), current=value == present_value))
         rows.append(ShortcutRow(choice.title, tabs))
+    if table in ("usage", "runs", "timeline"):
+        rows.append(_range_row(table, page_context))
     return rows
 
 
-def _choices(table: str, now: int) -> Iterator[_Choice]:
+def _range_row(table: str, page_context: PageContext) -> ShortcutRow:
+    present = Range(page_context.given("from") or None, page_context.given("to") or None)
+    tabs = []
+    for label, times in usual_ranges(page_context.now).items():
+        changes = {"from": times.start, "to": times.end, "offset": None}
+        tabs.append(Tab(label, href(table, page_context.pairs, **changes), current=times == present))
+    return ShortcutRow("Range", tabs)
+
+
+def _choices(table: str) -> Iterator[_Choice]:
     if table in _GROUPINGS:
         yield _Choice("By", "group_by", _GROUPINGS[table])
-    if table in ("usage", "runs", "timeline"):
-        next_midnight = (now // _DAY_SECONDS + 1) * _DAY_SECONDS
-        starts = {label: format_time(next_midnight - days * _DAY_SECONDS) for label, days in _RANGE_DAYS.items()}
-        yield _Choice("Range", "from", {"All": None, **starts})
     if table in ("capacity", "domains"):
         yield _Choice("Show", "is_gpu", {"All resources": None, "GPUs": "true"})

@@ -6,19 +6,26 @@ from typing import Any, NamedTuple
 from ...tables.catalog import TABLES
 from ...tables.catalog.cohort_tree import COHORT_TREE
 from ...tables.declare import Table, label_of
+from ...tables.errors import BadQueryError
 from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
 from ...tables.unknown_values import UnknownValue
 from .context import Answer, PageContext
+from .fair_share import as_tree
+from .forms import messages_for
 from .grid import default_columns, grid_of
 from .links import href
 from .navigation import Tab, may_open
+from .ranges import range_note
 from .render import Page
 from .shortcuts import shortcuts
+from .usage import totals_of
 
 PAGE_ROWS = 50
 MOST_PAGE_ROWS = 200
 _USUAL_FILTERS = ("namespace", "user", "cluster_queue", "flavor", "resource", "reason", "level", "event", "severity")
 _MOST_USUAL_FILTERS = 4
+_OWN_FIELDS = {"timeline": ("event", "namespace", "job", "user", "cluster_queue", "local_queue", "from", "to")}
+"""By table, the fields of its form where the usual ones will not do."""
 _ARRANGEMENT = ("sort", "columns", "limit")
 _SET_BY_SHORTCUTS = ("group_by", "is_gpu")
 
@@ -54,6 +61,17 @@ async def table_page(table: str, page_context: PageContext) -> Page:
     limit = whole_number("limit", given_limit or str(PAGE_ROWS), 1, MOST_PAGE_ROWS)
     # Links and units draw on columns that may not be shown, so all are read.
     answer = await page_context.ask(table, page_context.pairs, limit=limit, columns=None)
+    form = _form(TABLES[table], page_context)
+    messages = messages_for(answer.error, [field.name for field in form["fields"]], table, page_context.pairs)
+    content = {
+        "table": table,
+        "description": _plain_description(TABLES[table]),
+        "shortcuts": shortcuts(table, page_context),
+        "messages": messages,
+        **form,
+    }
+    if messages:
+        return Page("table", title_of(table), content, BadQueryError.status)
     answer.required()
 
     given_columns = page_context.given("columns")
@@ -66,16 +84,16 @@ async def table_page(table: str, page_context: PageContext) -> Page:
         other_columns = Tab("All columns", href(table, page_context.pairs, columns="*"))
 
     offset = whole_number("offset", page_context.given("offset") or "0", 0, MOST_OFFSET)
-    content = {
-        "table": table,
-        "description": _plain_description(TABLES[table]),
-        "grid": grid_of(title_of(table), answer, columns, given_limit),
+    grid = grid_of(title_of(table), answer, columns, given_limit)
+    totals = await totals_of(page_context) if table == "usage" and answer.meta["total"] > 1 else []
+    content |= {
+        "grid": as_tree(grid, columns) if table == "fair-share" else grid,
+        "totals": totals,
+        "range": range_note(table, page_context),
         "offset": offset,
-        "shortcuts": shortcuts(table, page_context),
         "unknown": [_correction(table, page_context, unknown) for unknown in answer.unknown],
         "pager": _pager(page_context, answer, offset, limit),
         "other_columns": other_columns,
-        **_form(TABLES[table], page_context),
     }
     return Page("table", title_of(table), content)
 
@@ -154,6 +172,8 @@ def _field_label(name: str) -> str:
 
 def _usual_fields(table: Table[Any]) -> list[str]:
     """Return the fields that a table's form always has. A table about one Job has only its parameters."""
+    if table.name in _OWN_FIELDS:
+        return list(_OWN_FIELDS[table.name])
     parameters = [parameter.name for parameter in table.parameters]
     if "job" in parameters:
         return parameters
