@@ -138,7 +138,7 @@ def test_a_parked_workload_is_not_the_head_of_a_strict_queue():
     )
     row = strict.why("job")
     assert pick(row, "reason blocked_by position_in_cluster_queue") == ("BlockedByHead", "head", None)
-    assert "The head can never start" in row["summary"]
+    assert "The Job at the head can never start" in row["summary"]
 
 
 def test_an_absent_namespace_selector_admits_nobody():

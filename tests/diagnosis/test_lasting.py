@@ -76,7 +76,7 @@ def test_a_passing_state_that_lasts_says_how_long_what_is_stuck_and_who_should_l
     objects, advice = PASSING[state]
     early, late = (Scene(*BASE, *objects, now=now).why("x") for now in (SOON, LATE))
     assert pick(early, "reason reason_since") == pick(late, "reason reason_since") == (state.split(",")[0], START)
-    assert "20 s" not in early["summary"].replace("(20 s ago)", "")
+    assert "20 s" not in early["summary"].replace("20 s ago", "")
     assert " 4 h" in late["summary"]
     assert advice in late["action"]
     assert "administrator" in late["action"]
@@ -108,7 +108,7 @@ def test_kueues_last_words_and_a_checks_retry_are_quoted():
     queued = workload("x", CPU, status={"admissionChecks": [{**retry, "lastTransitionTime": START}]})
     for item in (queued, reserved("x", retry)):
         summary = Scene(*BASE, item, now=SOON).why("x")["summary"]
-        assert all(words in summary for words in ("nodes", '"out of stock"', "2026-01-01T00:40:00Z")), summary
+        assert all(words in summary for words in ("nodes", '"out of stock"', "00:40 UTC on 1 Jan 2026")), summary
         assert "not got to it" not in summary + row["summary"]
 
 

@@ -147,7 +147,7 @@ def test_a_dry_run_warns_of_pods_that_no_node_holds():
     scene = racks(flavor("plain"), cluster_queue("flat", {"plain": {GPU: 64}}), local_queue("flat", "flat"))
     row = scene.one("dry-run", namespace="team", local_queue="flat", requests=f"{GPU}=12")
     assert (row["outcome"], row["action"].startswith("Submit it")) == ("starts", False)
-    assert "each asks for 12 GPUs, and the largest Node of flavor plain has 8" in row["summary"]
+    assert "each Pod asks for 12 GPUs, and the largest Node of flavor plain has 8" in row["summary"]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,10 @@ def dry_run(scene, pods=1, gpus=8, **parameters):
 @pytest.mark.parametrize(
     ("second", "said"),
     [
-        ([node("b", unschedulable=True)], "1 Node is cordoned, which would hold the rest"),
+        (
+            [node("b", unschedulable=True)],
+            "1 Node is cordoned. Back in service, it would hold the Pods that do not fit",
+        ),
         ([node("b", ready=False)], "1 Node is not ready"),
         ([node("b", taints=[GPU_TAINT])], "hold only 1 of its 2 Pods"),
         ([node("b", labels={"pool": "other"})], "hold only 1 of its 2 Pods"),

@@ -95,7 +95,7 @@ def test_others_stand_as_nameless_counts_and_positions_count_them(scene):
     ]
     behind = scene.why("behind", tenant=TENANT)
     assert pick(behind, "position_in_cluster_queue blocked_by blocked_by_namespace") == (1, None, None)
-    assert "a Workload of another namespace is at its head" in behind["summary"]
+    assert "behind a Workload of another namespace, which is at the head" in behind["summary"]
     assert scene.why("victim", tenant=TENANT)["message"] == (
         "Preempted to accommodate a workload due to reclamation within the cohort; preemptee path: /all/ours/shared"
     )

@@ -9,7 +9,7 @@ from ..scheduler.flavors import PROVISIONING
 from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import awaits_worker
-from .phrases import Sentence
+from .phrases import CHECK_FAILED, Sentence
 from .room import outage_note, shortage_clause
 from .times import time_of_day
 from .units import listing
@@ -31,7 +31,10 @@ def _check_open(job: ScopedExplanation, finding: Finding) -> Words:
     quote = job.said("The check", finding.quote)
     summary = f"{_reserved(job)} The admission check {check} is {finding.stated}.{also_open}{quote}"
     if finding.stated == "Rejected":
-        return Words(summary, "Kueue will deactivate it. Fix what the check names, and submit it again.")
+        return Words(
+            f"{CHECK_FAILED} {summary}", "Kueue will deactivate it. Fix what the check names, and submit it again."
+        )
+    summary = f"It must pass a check before it starts. {summary}"
     if finding.stated == "Retry":
         retry_at = retry_time(job.info.workload)
         when = f" at {time_of_day(retry_at)}" if retry_at else ""
@@ -66,11 +69,18 @@ def with_autoscaler(job: ScopedExplanation, finding: Finding, words: Words) -> W
 
 
 def _checks_passed(job: ScopedExplanation, _: Finding) -> Words:
-    return Words(f"{_reserved(job)} No check is open, and Kueue has not marked it admitted yet.", "Wait a moment.")
+    return Words(
+        f"It waits only for Kueue to start it. {_reserved(job)} No check is open, and Kueue has not marked it "
+        "admitted yet.",
+        "Wait a moment.",
+    )
 
 
 def _placement_delayed(job: ScopedExplanation, _: Finding) -> Words:
-    return Words(f"{_reserved(job)} Kueue has yet to place its Pods in the topology.", "Wait for the Nodes to come up.")
+    return Words(
+        f"It waits for Nodes. {_reserved(job)} Kueue has yet to place its Pods in the topology.",
+        "Wait for the Nodes to come up.",
+    )
 
 
 SENTENCES: dict[Cause, Sentence] = {

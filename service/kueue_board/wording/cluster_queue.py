@@ -9,6 +9,8 @@ from .quota import shortage_text
 from .units import did_you_mean, listing
 from .unreadable import cohort_unreadable, kind_unreadable
 
+_OUT_OF_ORDER = "It cannot start, because its queue is out of order."
+_IN_ORDER = "starts Jobs strictly in order (StrictFIFO)"
 _FAULTS = {
     Cause.FLAVOR_NOT_FOUND: "it lists the missing ResourceFlavor {names}",
     Cause.TOPOLOGY_NOT_FOUND: "one of its flavors names the missing Topology {names}",
@@ -35,12 +37,13 @@ def _cluster_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
     local_queue = job.info.workload.local_queue
     action = "An administrator must create the ClusterQueue, or make the LocalQueue again with the right name."
     if not name:
-        return Words(f"LocalQueue {local_queue} points to a ClusterQueue that does not exist.", action)
+        return Words(f"{_OUT_OF_ORDER} LocalQueue {local_queue} points to a ClusterQueue that does not exist.", action)
 
     existing = job.scoped.view.of(kinds.CLUSTER_QUEUES)
     visible = [queue for queue in existing if job.scoped.sees_object("ClusterQueue", queue)]
     suggestion = did_you_mean(name, visible)
-    return Words(f"LocalQueue {local_queue} points to ClusterQueue {name}, which does not exist.{suggestion}", action)
+    fault = f"LocalQueue {local_queue} points to ClusterQueue {name}, which does not exist."
+    return Words(f"{_OUT_OF_ORDER} {fault}{suggestion}", action)
 
 
 def _cluster_queue_stopped(job: ScopedExplanation, finding: Finding) -> Words:
@@ -49,7 +52,7 @@ def _cluster_queue_stopped(job: ScopedExplanation, finding: Finding) -> Words:
 
 def _cluster_queue_inactive(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        f"{_the_queue(job)} is not active.{kueue_quote(job, finding)}",
+        f"{_OUT_OF_ORDER} {_the_queue(job)} is not active.{kueue_quote(job, finding)}",
         "An administrator must look at the ClusterQueue's Active condition.",
     )
 
@@ -80,12 +83,15 @@ def _cohort_cycle(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _admits_nothing(job: ScopedExplanation, finding: Finding, remedy: str, note: str = "") -> Words:
-    return Words(f"{_the_queue(job)} admits nothing: {queue_fault(finding)}.{note}", f"An administrator must {remedy}.")
+    return Words(
+        f"{_OUT_OF_ORDER} {_the_queue(job)} admits nothing: {queue_fault(finding)}.{note}",
+        f"An administrator must {remedy}.",
+    )
 
 
 def _no_namespace_selector(job: ScopedExplanation, _: Finding) -> Words:
     return Words(
-        f"{NEVER} {_the_queue(job)} has no namespaceSelector, so it admits no namespace.",
+        f"{NEVER} {_the_queue(job)} admits no namespace, since it has no namespaceSelector.",
         "An administrator must give it one; an empty one, {}, admits all.",
     )
 
@@ -95,21 +101,25 @@ def _namespace_not_selected(job: ScopedExplanation, finding: Finding) -> Words:
     # A selector may list other teams' namespaces.
     selector = f" ({', '.join(finding.names)})" if finding.names and job.scoped.sees_all else ""
     return Words(
-        f"{NEVER} Namespace {namespace} does not match the namespaceSelector of {job.queue_name}{selector}.",
+        f"{NEVER} Its queue does not take Jobs from this namespace: {namespace} does not match the "
+        f"namespaceSelector of {job.queue_name}{selector}.",
         "Use another queue, or ask an administrator to label the namespace or to widen the selector.",
     )
 
 
 def _waiting_for_pods_ready(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        "Kueue admits nothing until the Pods of every admitted Workload are ready, and those of "
-        f"{job.mention(finding.other)} are not.",
+        "It waits until another Job's Pods are ready. Kueue admits nothing until the Pods of every admitted Workload "
+        f"are ready, and those of {job.mention(finding.other)} are not.",
         "Wait for them to start or to time out. An administrator can turn off waitForPodsReady.blockAdmission.",
     )
 
 
 def _blocked_by_head(job: ScopedExplanation, finding: Finding) -> Words:
-    summary = f"{job.queue_name} is StrictFIFO, and {job.mention(finding.other)} is at its head.{position_note(job)}"
+    summary = (
+        f"It waits behind {job.mention(finding.other)}, which is at the head of {job.queue_name}. "
+        f"That queue {_IN_ORDER}.{position_note(job)}"
+    )
     if len(job.findings) == 1 and job.fit:
         summary += " It would fit in the quota that is free now."
     elif job.short and job.short.available is not None:
@@ -117,8 +127,8 @@ def _blocked_by_head(job: ScopedExplanation, finding: Finding) -> Words:
 
     if finding.other and job.head_never_starts:
         return Words(
-            f"{summary} The head can never start, so the queue will not move by itself.",
-            "The head's owner, or an administrator, must delete or deactivate it.",
+            f"{summary} The Job at the head can never start, so the queue will not move by itself.",
+            "The owner of the Job at the head, or an administrator, must delete or deactivate it.",
         )
     return Words(summary, "Wait for its turn.")
 
@@ -154,14 +164,14 @@ def _namespaces_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _order_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
-    summary = "The queue is StrictFIFO, and neither positions nor other namespaces' Workloads can be read."
+    summary = f"The queue {_IN_ORDER}, and neither positions nor other namespaces' Workloads can be read."
     return cohort_unreadable(job, finding, summary)
 
 
 def _usage_order_unknown(job: ScopedExplanation, _: Finding) -> Words:
     return Words(
-        f"{job.queue_name} is StrictFIFO under admission fair sharing. Whether it goes before the Workloads of other "
-        "LocalQueues depends on their usage, which is not known.",
+        f"Whether it is its turn is not known. {job.queue_name} {_IN_ORDER}, under admission fair sharing. So whether "
+        "it goes before the Workloads of other LocalQueues depends on their usage, which is not known.",
         "Its position shows once Kueue lists it.",
     )
 

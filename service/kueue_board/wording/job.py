@@ -9,6 +9,8 @@ from .phrases import NOTHING_TO_DO, Sentence, choices
 from .units import counted, did_you_mean, listing
 from .unreadable import kind_unreadable
 
+_NOT_QUEUED = "It has not entered a queue."
+
 
 def _name_not_found(job: ScopedExplanation, finding: Finding) -> Words:
     unsaved = [kind.title for kind in (kinds.JOBS, kinds.PODS) if job.scoped.view.unsaved(kind)]
@@ -49,12 +51,12 @@ def _finished_and_deleted(job: ScopedExplanation, finding: Finding) -> Words:
 
 def _deleted_unfinished(job: ScopedExplanation, _: Finding) -> Words:
     summary = f"{job.kind} {job.subject.name} was deleted before it had finished."
-    return Words(summary, "Submit it again if it is still wanted. The timeline has its story.")
+    return Words(summary, "Submit it again if it is still wanted. The timeline shows what happened to it.")
 
 
 def _deleted_unwatched(job: ScopedExplanation, _: Finding) -> Words:
     summary = f"{job.kind} {job.subject.name} was deleted while nothing was being recorded, so how it ended is unknown."
-    return Words(summary, "The timeline has its story up to then.")
+    return Words(summary, "The timeline shows what happened to it until then.")
 
 
 def _no_local_queue_to_try(job: ScopedExplanation, _: Finding) -> Words:
@@ -69,7 +71,8 @@ def _name_in_several_namespaces(job: ScopedExplanation, finding: Finding) -> Wor
 
 def _no_workload_yet(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        f"It names a queue, but Kueue has made no Workload for it.{job.own_status}{_warning_note(job, finding)}",
+        f"{_NOT_QUEUED} It names one, but Kueue has made no Workload for it."
+        f"{job.own_status}{_warning_note(job, finding)}",
         "If this lasts more than a moment, ask an administrator whether Kueue is running and manages this namespace.",
     )
 
@@ -104,7 +107,7 @@ def _parent_not_queued(_: ScopedExplanation, finding: Finding) -> Words:
     kind = without_backticks(parent.kind)
     name = without_backticks(parent.name)
     return Words(
-        f"It belongs to {kind} {name}, which has no Workload.",
+        f"{_NOT_QUEUED} It belongs to {kind} {name}, which has no Workload.",
         f"Check that {kind} {name} has the label {QUEUE_LABEL}, and ask an administrator whether Kueue manages the "
         f"kind {kind}.",
     )
@@ -114,8 +117,8 @@ def _priority_class_missing(job: ScopedExplanation, finding: Finding) -> Words:
     (name,) = finding.names
     suggestion = did_you_mean(name, job.scoped.view.of(kinds.PRIORITY_CLASSES))
     return Words(
-        f"It names the WorkloadPriorityClass {name}, which does not exist, so Kueue makes no Workload for it."
-        f"{suggestion}",
+        f"It cannot enter a queue, because its priority class {name} does not exist.{suggestion} Kueue makes no "
+        "Workload for it without that WorkloadPriorityClass.",
         f"Correct its label {PRIORITY_LABEL}, or ask an administrator to create the class.",
     )
 
@@ -132,8 +135,8 @@ def _class_may_be_missing(job: ScopedExplanation, finding: Finding, kind: str) -
     (name,) = finding.names
     get_class = command("kubectl", "get", kind.lower(), name)
     return Words(
-        f"Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be seen here."
-        f"{_warning_note(job, finding)}",
+        f"{_NOT_QUEUED} Kueue has made no Workload for it. It names the {kind} {name}; whether that exists cannot be "
+        f"seen here.{_warning_note(job, finding)}",
         f"Check that the class exists: {get_class}. If it does, ask an administrator for Kueue's log.",
     )
 
@@ -141,7 +144,7 @@ def _class_may_be_missing(job: ScopedExplanation, finding: Finding, kind: str) -
 def _prebuilt_workload_missing(_: ScopedExplanation, finding: Finding) -> Words:
     (name,) = finding.names
     return Words(
-        f"It waits for the prebuilt Workload {name}, which does not exist.",
+        f"{_NOT_QUEUED} It waits for the prebuilt Workload {name}, which does not exist.",
         "Create that Workload, or submit the Job without kueue.x-k8s.io/prebuilt-workload-name.",
     )
 
@@ -149,7 +152,8 @@ def _prebuilt_workload_missing(_: ScopedExplanation, finding: Finding) -> Words:
 def _integration_disabled(job: ScopedExplanation, finding: Finding) -> Words:
     (framework,) = finding.names
     return Words(
-        f"Kueue makes no Workload for this {job.kind}: {framework} is not among its integrations.",
+        f"It cannot enter a queue, because Kueue is not set up for this kind of Job. Kueue makes no Workload for this "
+        f"{job.kind}: {framework} is not among its integrations.",
         f"An administrator must add {framework} to integrations.frameworks in Kueue's configuration and restart it.",
     )
 
@@ -177,15 +181,15 @@ def _integration_not_running(job: ScopedExplanation, finding: Finding) -> Words:
 
 def _no_workload_for_kind(job: ScopedExplanation) -> str:
     return (
-        f"The {job.kind} exists and names a queue, but Kueue has made no Workload for it, nor for any other "
-        f"{job.kind} here."
+        f"{_NOT_QUEUED} The {job.kind} exists and names a queue, but Kueue has made no Workload for it, nor for any "
+        f"other {job.kind} here."
     )
 
 
 def _namespace_not_managed(job: ScopedExplanation, _: Finding) -> Words:
     return Words(
-        f"Kueue does not manage namespace {job.subject.namespace}, which its managedJobsNamespaceSelector leaves out, "
-        "so it makes no Workload there.",
+        f"It cannot enter a queue, because Kueue does not manage namespace {job.subject.namespace}. Kueue's "
+        "managedJobsNamespaceSelector leaves that out, so it makes no Workload there.",
         "Submit it in a managed namespace, or ask an administrator to label this one or widen the selector.",
     )
 
@@ -193,18 +197,22 @@ def _namespace_not_managed(job: ScopedExplanation, _: Finding) -> Words:
 def _workload_not_in_files(job: ScopedExplanation, _: Finding) -> Words:
     get_workloads = command("kubectl", "get", "workloads", "-n", job.subject.namespace)
     return Words(
-        "The files hold no Workload for it, and its LocalQueue counts none as pending. Either Workloads were not "
-        "saved, or Kueue has made none, as in a namespace that it does not manage.",
+        "The files do not show it in any queue. They hold no Workload for it, and its LocalQueue counts none as "
+        "pending. Either Workloads were not saved, or Kueue has made none, as in a namespace that it does not manage.",
         f"Look for its Workload in the cluster: {get_workloads}. If it has none, ask an administrator whether Kueue "
         "is running and its managedJobsNamespaceSelector takes in this namespace.",
     )
 
 
-def _gated_pods_without_workload(job: ScopedExplanation, finding: Finding) -> Words:
-    summary = (
-        f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists. "
-        "Quota is not the cause."
+def _gated_pods(finding: Finding) -> str:
+    return (
+        "A Pod of it is held back and is in no queue. "
+        f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists."
     )
+
+
+def _gated_pods_without_workload(job: ScopedExplanation, finding: Finding) -> Words:
+    summary = f"{_gated_pods(finding)} Quota is not the cause."
     if job.subject.workloads:
         summary += f" It has {counted(job.subject.workloads, 'Workload')} for other Pods."
     return Words(
@@ -214,8 +222,7 @@ def _gated_pods_without_workload(job: ScopedExplanation, finding: Finding) -> Wo
 
 def _gated_pods_lack_queue_label(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        f"Kueue's scheduling gate holds its Pod {listing(finding.names)}, for which no Workload exists. Without the "
-        f"label {QUEUE_LABEL} a Pod keeps that gate. Quota is not the cause.",
+        f"{_gated_pods(finding)} Without the label {QUEUE_LABEL} a Pod keeps that gate. Quota is not the cause.",
         f"Put that label in the {job.kind}'s Pod template. If Kueue should have added it, an administrator should read "
         "Kueue's log.",
     )
@@ -225,7 +232,7 @@ def _pod_group_incomplete(_: ScopedExplanation, finding: Finding) -> Words:
     created, size = finding.pods
     return Words(
         f"Only {created} of the group's {size} Pods exist, and Kueue queues a group when it is whole.",
-        f"Create the other {size - created}, or correct kueue.x-k8s.io/pod-group-total-count.",
+        f"Create the {counted(size - created, 'missing Pod')}, or correct kueue.x-k8s.io/pod-group-total-count.",
     )
 
 

@@ -54,7 +54,10 @@ def awaits_worker(job: ScopedExplanation, finding: Finding) -> Words | None:
         return None
 
     workers = workers_named(view, offered_to or worker_names(view, [check]))
-    waits = f"Quota is reserved in {job.queue_name}, and the admission check {check} waits for a worker cluster."
+    waits = (
+        "It is to run in another cluster, and none has taken it yet. "
+        f"Quota is reserved in {job.queue_name}, and the admission check {check} waits for a worker cluster."
+    )
     notes = _faults_note(job, workers) + job.said("The check", finding.quote)
     if workers.usable:
         names = listing(workers.usable)

@@ -35,7 +35,7 @@ def _is_advisable(option: Option) -> bool:
 def option_detail(job: ScopedExplanation, option: Option) -> str:
     """Return one option as sentences, with all its victims and what speaks against it."""
     if option.value is None:
-        return "Not tried to the end: that takes more work than one answer may."
+        return "Not tried to the end: that would take too long."
     phrase = _phrase(job, option, most_victims=len(option.prediction.victims))
     detail = f"{phrase[0].upper()}{phrase[1:]}."
     shortage = option.node_fit.shortage

@@ -17,15 +17,16 @@ def _message_not_understood(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
-    preemption = would_preempt(job, f"Quota is free, but the flavorFungibility of {job.queue_name} prefers to preempt.")
+    preference = f"Quota is free, but {job.queue_name} is set to preempt first (flavorFungibility)."
+    preemption = would_preempt(job, preference)
     if preemption:
         return preemption
     if job.prediction and job.prediction.cause == "overtaken":
         return Words(f"{_fits(job)} But Kueue tries others first, and they take that quota.", WAIT_FOR_RUNNING_JOBS)
     if job.outcome == "waits" and job.evidence and len(job.evidence.options.steps) > 1:
         return Words(
-            f"Some choice of flavors fits in the free quota of {job.queue_name}, but under its flavorFungibility Kueue "
-            f"does not come to that choice.{last_kueue_quote(job, finding)}",
+            f"It could fit in the free quota of {job.queue_name}, but Kueue does not come to the choice of flavors "
+            f"that fits. The queue's flavorFungibility decides that.{last_kueue_quote(job, finding)}",
             "Give each pod set a node selector for a flavor that has room, or wait for running Jobs to end.",
         )
     if job.prediction and job.prediction.cause == "release":

@@ -10,6 +10,7 @@ Sentence = Callable[[ScopedExplanation, Finding], Words]
 """Words one cause."""
 
 NEVER = "It can never start as submitted."
+CHECK_FAILED = "It has failed a check that it must pass to start."
 NOTHING_TO_DO = "Nothing to do."
 WAIT_FOR_RUNNING_JOBS = "Wait for running Jobs to finish."
 SHOW_AN_ADMINISTRATOR = "Show Kueue's words to an administrator."
@@ -42,7 +43,7 @@ def stopped_queue(queue: str, finding: Finding) -> Words:
     policy = "" if finding.from_message else f" (stopPolicy: {finding.stated})"
     return Words(
         f"{queue} is stopped{policy} and admits nothing.",
-        "Ask an administrator when its stopPolicy goes back to None, or use another queue.",
+        "Ask an administrator when it will be resumed (stopPolicy: None), or use another queue.",
     )
 
 

@@ -152,8 +152,8 @@ def _no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
     rejections = job.rejections
     why = f": {_rejected_flavors(rejections)}" if rejections else ""
     return Words(
-        f"{NEVER} No flavor of {job.queue_name} suits its Pods{why}.{kueue_quote(job, finding)}",
-        f"{capitalized(_remedies(job, rejections))} and submit it again, or use another queue.",
+        f"{NEVER} No kind of Node (flavor) in {job.queue_name} suits its Pods{why}.{kueue_quote(job, finding)}",
+        f"{capitalized(_remedies(job, rejections))}, and submit it again. Or use another queue.",
     )
 
 
@@ -182,7 +182,7 @@ def _remedies(job: ScopedExplanation, rejections: Sequence[Rejection]) -> str:
     remedies = [remedy_for[rejection.cause] for rejection in rejections if rejection.cause in remedy_for]
     if not remedies:
         return "make its Pods suit a flavor's nodeLabels and nodeTaints"
-    return listing(dict.fromkeys(remedies), last="or")
+    return ", or ".join(dict.fromkeys(remedies))
 
 
 def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
@@ -227,7 +227,7 @@ def _quota_in_use(job: ScopedExplanation, finding: Finding) -> Words:
         summary = f"At Kueue's last attempt there was not enough free quota.{kueue_quote(job, finding)}"
         return Words(summary + position_note(job), WAIT_FOR_RUNNING_JOBS)
     else:
-        shortage = "Its pod sets do not all fit in the flavors that Kueue gives them."
+        shortage = "The free quota cannot hold all its Pods: its pod sets do not all fit the flavors that Kueue picks."
 
     preemption = would_preempt(job, shortage)
     if preemption:
@@ -242,7 +242,8 @@ def _quota_reserved_for_head(job: ScopedExplanation, finding: Finding) -> Words:
     idle = "quota or room" if uses_topology(job) else "quota"
     return Words(
         f"The {idle} that it needs is idle, but Kueue keeps it for {job.mention(finding.other)}, which waits at the "
-        f"head of {queue} (StrictFIFO). Kueue does so unless that queue has reclaimWithinCohort: Any.",
+        f"head of {queue}. Kueue does so for a queue that starts Jobs strictly in order (StrictFIFO), unless that "
+        "queue can always take its quota back (reclaimWithinCohort: Any).",
         "Wait until that Job has started.",
     )
 
@@ -283,7 +284,10 @@ def _request_unresolved(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _too_many_flavor_choices(job: ScopedExplanation, finding: Finding) -> Words:
-    return Words(f"It has too many choices of flavor to try.{last_kueue_quote(job, finding)}", "Go by Kueue's message.")
+    return Words(
+        f"Whether it fits is not known: it has too many choices of flavor to try.{last_kueue_quote(job, finding)}",
+        "Go by Kueue's message.",
+    )
 
 
 def _flavor_choice_does_not_fit(job: ScopedExplanation, finding: Finding) -> Words:

@@ -21,7 +21,8 @@ def with_deciding_setting(job: ScopedExplanation, words: Words) -> Words:
     limit = job.limit_on_idle_quota
     if limit and job.short:
         return Words(
-            f"{words.summary} The cohort has enough idle quota, but {limit_clause(limit, job.short)}.",
+            f"{words.summary} The cohort has enough idle quota, but its queue may not borrow enough: "
+            f"{limit_clause(limit, job.short)}.",
             f"{words.action} An administrator can raise {limit_name(limit)}.",
         )
     shares = job.compared_shares

@@ -23,12 +23,12 @@ def shortage_clause(shortage: NodeShortage) -> str:
     if not nodes.labelled:
         return f"no Node has the labels of {flavors}"
     if not (nodes.usable or nodes.out_of_service):
-        return f"no Node of {flavors} suits their selectors and tolerations"
+        return f"no Node of {flavors} suits the Pods' selectors and tolerations"
     oversized = shortage.oversized_requests()
     if oversized:
         requests = listing(quantity(resource, shortage.pods.pod_set.per_pod[resource]) for resource in oversized)
         largest = listing(figure(resource, amount) for resource, amount in oversized.items())
-        return f"each asks for {requests}, and the largest Node of {flavors} has {largest}"
+        return f"each Pod asks for {requests}, and the largest Node of {flavors} has {largest}"
 
     fitting = f"only {shortage.fitting:,}" if shortage.fitting else "none"
     pod_set = shortage.pods.pod_set
@@ -53,8 +53,9 @@ def outage_note(shortage: NodeShortage) -> str:
         states.append(f"{counted(cordoned, 'Node')} {is_or_are(cordoned)} cordoned")
     if not_ready:
         states.append(f"{counted(not_ready, 'Node')} {is_or_are(not_ready)} not ready")
-    effect = "which would hold the rest" if shortage.is_due_to_outage else "though that would not be enough"
-    return f" {' and '.join(states)}, {effect}."
+    those = "it" if cordoned + not_ready == 1 else "they"
+    effect = "would hold the Pods that do not fit" if shortage.is_due_to_outage else "would still not be enough"
+    return f" {' and '.join(states)}. Back in service, {those} {effect}."
 
 
 def _is_let_in(job: ScopedExplanation) -> bool:

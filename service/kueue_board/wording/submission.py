@@ -58,7 +58,7 @@ def _runtime_class_conflict(_: ScopedExplanation, finding: Finding) -> Words:
 
 def _request_depends_on_release(job: ScopedExplanation, _: Finding) -> Words:
     return Words(
-        f"It depends on which release of Kueue {job.scoped.view.release} runs, since they count its request "
+        f"The answer depends on which release of Kueue {job.scoped.view.release} runs, since they count its request "
         "differently: by a container's limit or a LimitRange's default, or by a Pod's request or its containers'.",
         "Give each container its requests, or give Kueue's release with --kueue-version.",
     )
@@ -83,8 +83,8 @@ def _priority_classes_unreadable(job: ScopedExplanation, finding: Finding) -> Wo
 
 def _default_priority_class_unknown(_job: ScopedExplanation, _: Finding) -> Words:
     return Words(
-        "It depends on whether Kueue gives it the WorkloadPriorityClass named default, as it does with the feature "
-        "gate WorkloadPriorityClassDefaulting.",
+        "The answer depends on its priority, which is not known. Kueue may give it the WorkloadPriorityClass named "
+        "default, as it does with the feature gate WorkloadPriorityClassDefaulting.",
         "Name its priority class.",
     )
 

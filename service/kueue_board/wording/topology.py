@@ -13,6 +13,8 @@ from .preemption import TELL_THE_RELEASE, no_preemption_note, would_preempt
 from .units import counted, figure, flavor_names, listing, quantity
 
 UNCONSTRAINED = 'kueue.x-k8s.io/podset-unconstrained-topology: "true"'
+_NO_CHOICE_OF_NODES = "Kueue cannot choose Nodes for its Pods."
+_NO_NODES = "Kueue finds no Nodes for its Pods."
 _WAIT_FOR_NODES = "Wait for running Jobs to free the Nodes."
 
 
@@ -154,8 +156,9 @@ def _smaller_size(job: ScopedExplanation, fit: TopologyFit | None) -> str:
 def _no_topology_flavor(job: ScopedExplanation, finding: Finding) -> Words:
     (pod_set,) = finding.names
     return Words(
-        f"{NEVER} Kueue must place its pod set {pod_set} in a topology, but {pod_set} requests nothing that "
-        f"{job.queue_name} has in a flavor with a Topology, and so gets no such flavor.{kueue_quote(job, finding)}",
+        f"{NEVER} {_NO_CHOICE_OF_NODES} It must place the pod set {pod_set} in a topology, but {pod_set} requests "
+        f"nothing that {job.queue_name} has in a flavor with a Topology, and so gets no such flavor."
+        f"{kueue_quote(job, finding)}",
         f"Give {pod_set} a request for a resource of such a flavor, and submit it again. An administrator can instead "
         "add pods to that flavor's covered resources.",
     )
@@ -164,15 +167,16 @@ def _no_topology_flavor(job: ScopedExplanation, finding: Finding) -> Words:
 def _several_topology_flavors(job: ScopedExplanation, finding: Finding) -> Words:
     (pod_set,) = finding.names
     return Words(
-        f"{NEVER} Its pod set {pod_set} would get a flavor with a Topology from more than one resource group of "
-        f"{job.queue_name}, and Kueue can place it in only one.{kueue_quote(job, finding)}",
+        f"{NEVER} {_NO_CHOICE_OF_NODES} The pod set {pod_set} would get a flavor with a Topology from more than one "
+        f"resource group of {job.queue_name}, and Kueue can place it in only one.{kueue_quote(job, finding)}",
         "Use another queue. An administrator should put the resources of those flavors in one resource group.",
     )
 
 
 def _flavor_has_no_nodes(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
-        f"No Node has the labels of flavor {finding.flavor}, so its topology is empty.{kueue_quote(job, finding)}",
+        f"{_NO_NODES} No Node has the labels of flavor {finding.flavor}, so its topology is empty."
+        f"{kueue_quote(job, finding)}",
         "An administrator must add such Nodes or correct the flavor's nodeLabels.",
     )
 
@@ -192,8 +196,8 @@ def _nodes_lack_levels(job: ScopedExplanation, finding: Finding, effect: str) ->
     ignored = counted(finding.nodes.selected - finding.nodes.usable, "Node")
     labels = finding.nodes.missing
     return Words(
-        f"Kueue ignores {ignored} of flavor {finding.flavor} for lack of the label {listing(labels, last='or')}, "
-        f"{effect}.{kueue_quote(job, finding)}",
+        f"{_NO_NODES} Kueue ignores {ignored} of flavor {finding.flavor} for lack of the label "
+        f"{listing(labels, last='or')}, {effect}.{kueue_quote(job, finding)}",
         f"An administrator must label the Nodes with {listing(labels)}.",
     )
 

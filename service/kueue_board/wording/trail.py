@@ -111,8 +111,9 @@ def _local_queue(job: ScopedExplanation) -> _Status:
 def _cluster_queue(job: ScopedExplanation) -> _Status:
     queue = job.queue.queue
     if queue:
-        cohort = f", in cohort {queue.cohort}" if queue.cohort else ""
-        return _Status("ok", f"{queue.name}: {queue.strategy}{cohort}.")
+        cohort = f", and is in cohort {queue.cohort}" if queue.cohort else ""
+        order = "Jobs strictly in order" if job.queue.strict else "whichever Job fits first"
+        return _Status("ok", f"{queue.name} starts {order} ({queue.strategy}){cohort}.")
     if job.info.after_quota:
         return _Status("ok", f"{job.queue_name}.")
     return _Status("unknown", "The ClusterQueue is not known.")
@@ -134,7 +135,7 @@ def _reserved_quota(job: ScopedExplanation) -> _Status:
     pod_sets = job.info.demand.pod_sets if job.info.demand else ()
     flavors = dict.fromkeys(flavor for pod_set in pod_sets for flavor in pod_set.flavors.values())
     if not flavors:
-        return _Status("ok", "It holds none.")
+        return _Status("ok", "It holds no quota.")
     reserved = "Was reserved" if job.info.workload.status == "finished" else "Reserved"
     return _Status("ok", f"{reserved} in {flavor_names(flavors)}.")
 
@@ -154,7 +155,7 @@ def _checks(job: ScopedExplanation) -> _Status:
     if names and job.info.after_quota:
         return _Status("ok", f"Passed: {listing(names)}.")
     if names:
-        return _Status("waiting", f"After quota: {listing(names)}.")
+        return _Status("waiting", f"Once it has quota, it must pass {listing(names)}.")
     if job.info.after_quota or job.queue.queue:
         return _Status("ok", "No admission checks.")
     return _Status("unknown", "The checks are not known.")

@@ -9,6 +9,7 @@ from .commands import command
 from .explanation import ScopedExplanation, Words
 from .phrases import last_kueue_quote, position_note
 
+_INCOMPLETE = "Too little is known for a full answer."
 _SNAPSHOT = command("kueue-board", "snapshot", "cluster.json.gz")
 
 
@@ -36,13 +37,13 @@ def _unsaved(job: ScopedExplanation, finding: Finding, kind: kinds.Kind[Any], su
     all_namespaces = ["-A"] if kind.namespaced else []
     get_kind = command("kubectl", "get", kind.plural, *all_namespaces, "-o", "yaml")
     return Words(
-        summary + _notes_from_kueue(job, finding),
+        f"{_INCOMPLETE} {summary}{_notes_from_kueue(job, finding)}",
         f"Add the {kind.title} to the files: {get_kind}. Or save all that is needed: {_SNAPSHOT}.",
     )
 
 
 def _unreadable(job: ScopedExplanation, finding: Finding, summary: str) -> Words:
-    summary += _notes_from_kueue(job, finding)
+    summary = f"{_INCOMPLETE} {summary}{_notes_from_kueue(job, finding)}"
     if not _lacks_rights(job.scoped.view):
         return Words(summary, f"Save the whole cluster, and ask again: {_SNAPSHOT}.")
     return Words(

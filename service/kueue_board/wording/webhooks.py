@@ -105,7 +105,7 @@ def _webhook_refuses(_: ScopedExplanation, finding: Finding) -> Words:
 def _webhook_may_refuse(job: ScopedExplanation, finding: Finding) -> Words:
     words = _words(finding)
     return Words(
-        f"Some of the releases {job.scoped.view.release} refuse it, since {words.summary}. "
+        f"Kueue may refuse it. Some of the releases {job.scoped.view.release} refuse it, since {words.summary}. "
         "Which of them runs is not known.",
         f"{words.action} Or give Kueue's release with --kueue-version, and ask again.",
     )

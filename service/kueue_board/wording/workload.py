@@ -5,7 +5,16 @@ from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
 from ..model.core import QUEUE_LABEL
 from .commands import command
 from .explanation import ScopedExplanation, Words
-from .phrases import NEVER, SHOW_AN_ADMINISTRATOR, Sentence, choices, kueue_quote, last_kueue_quote, stopped_queue
+from .phrases import (
+    CHECK_FAILED,
+    NEVER,
+    SHOW_AN_ADMINISTRATOR,
+    Sentence,
+    choices,
+    kueue_quote,
+    last_kueue_quote,
+    stopped_queue,
+)
 from .times import time_of_day
 from .units import did_you_mean, duration, figure, listing, quantity
 
@@ -21,7 +30,8 @@ def _deactivated(job: ScopedExplanation, finding: Finding) -> Words:
     patch = ("--type=merge", "-p", '{"spec":{"active":true}}')
     activate = command("kubectl", "patch", "workload", workload.name, "-n", workload.namespace, *patch)
     return Words(
-        f"Its Workload is deactivated (spec.active is false), so Kueue skips it.{kueue_quote(job, finding)}",
+        "It is switched off, so Kueue skips it. "
+        f"Its Workload is deactivated (spec.active is false).{kueue_quote(job, finding)}",
         f"Whoever may edit it can put it back: {activate}.",
     )
 
@@ -48,8 +58,10 @@ def _local_queue_stopped(job: ScopedExplanation, finding: Finding) -> Words:
 def _admission_gate(_: ScopedExplanation, finding: Finding) -> Words:
     (gate,) = finding.names
     return Words(
+        "It waits until another system releases it. "
         f"It is held by the admission gate {gate}, which belongs to the controller of that name.",
-        "The gate's controller must remove the annotation kueue.x-k8s.io/admission-gated-by; ask its owner.",
+        "Ask whoever runs the gate's controller to release it. That controller must remove the annotation "
+        "kueue.x-k8s.io/admission-gated-by.",
     )
 
 
@@ -81,7 +93,7 @@ def _awaits_replacement_pods(job: ScopedExplanation, finding: Finding) -> Words:
 def _rejected_by_check(job: ScopedExplanation, finding: Finding) -> Words:
     (check,) = finding.names
     return Words(
-        f"The admission check {check} has rejected it.{job.said('The check', finding.quote)}",
+        f"{CHECK_FAILED} The admission check {check} has rejected it.{job.said('The check', finding.quote)}",
         "Kueue will deactivate it. Mend what the check names, and submit it again.",
     )
 
@@ -94,7 +106,7 @@ def _device_claims_unresolved(job: ScopedExplanation, finding: Finding) -> Words
 
 
 def _backoff(job: ScopedExplanation, finding: Finding) -> Words:
-    return _backing_off(job, finding, why="It is backing off.", action="Wait.")
+    return _backing_off(job, finding, why="It is pausing before its next attempt (backing off).", action="Wait.")
 
 
 def _backoff_after_check(job: ScopedExplanation, finding: Finding) -> Words:
@@ -184,7 +196,10 @@ def _not_requeued(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _queues_as_variants(_job: ScopedExplanation, _: Finding) -> Words:
-    return Words("It queues as one variant for each flavor.", "Ask about the Job, or about a variant.")
+    return Words(
+        "It waits for several kinds of Node at once: it queues as one variant for each flavor.",
+        "Ask about the Job, or about a variant.",
+    )
 
 
 SENTENCES: dict[Cause, Sentence] = {
