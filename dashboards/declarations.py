@@ -6,7 +6,8 @@ from typing import Any
 from dashboards import Json, styles
 from dashboards.links import DataLink, link_for
 from kueue_board.tables.catalog import table_named
-from kueue_board.tables.declare import Column, label_of
+from kueue_board.tables.declare import Column
+from kueue_board.wording.cells import label_of
 
 _INFINITY_TYPES = {"string": "string", "number": "number", "boolean": "boolean", "time": "timestamp"}
 # Grafana has one unit for a column. Where cores and bytes share one, SI prefixes read as Kubernetes' do: 500 m, 4 G.

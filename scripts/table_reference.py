@@ -1,10 +1,13 @@
-"""Write docs/tables.md from the table declarations."""
+"""Write docs/tables.md and the command line's layouts.json from the table declarations."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+from kueue_board.cli import layouts
 from kueue_board.tables.catalog import TABLES
-from kueue_board.tables.declare import Table
+from kueue_board.tables.declare import Column, Table
+from kueue_board.wording.cells import label_of
 
 TARGET = Path(__file__).resolve().parent.parent / "docs/tables.md"
 _HEAD = """\
@@ -43,5 +46,21 @@ def render() -> str:
     return "\n".join(lines) + "\n"
 
 
+def _column_layout(column: Column[Any]) -> str:
+    defaults = layouts.ColumnLayout(label_of(column.name))._asdict()
+    fields = {name: getattr(column, name) for name, default in defaults.items() if getattr(column, name) != default}
+    return f'  "{column.name}": {json.dumps(fields)}'
+
+
+def render_layouts() -> str:
+    """Return JSON with a line for each column."""
+    tables = []
+    for table in TABLES.values():
+        columns = ",\n".join(map(_column_layout, table.columns))
+        tables.append(f'"{table.name}": {{"brief": "{table.brief}", "columns": {{\n{columns}\n}}}}')
+    return "{\n" + ",\n".join(tables) + "\n}\n"
+
+
 if __name__ == "__main__":
     TARGET.write_text(render())
+    layouts.FILE.write_text(render_layouts())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from kueue_board.cli import layouts
 from scripts import reason_index, table_reference
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,6 +14,10 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglo
 
 def test_the_table_reference_is_current():
     assert table_reference.TARGET.read_text() == table_reference.render(), "run python -m scripts.table_reference"
+
+
+def test_the_command_lines_layouts_are_current():
+    assert layouts.FILE.read_text() == table_reference.render_layouts(), "run python -m scripts.table_reference"
 
 
 def test_the_index_of_reasons_is_current():

@@ -1,11 +1,13 @@
 """The terminal, the site and Grafana show a column as its one declaration says."""
 
+import json
+
 import pytest
 
 from dashboards import panels
 from dashboards.columns import Shown
 from dashboards.queries import INFINITY, Query
-from kueue_board.cli import terminal
+from kueue_board.cli import layouts, terminal
 from kueue_board.cli.rows import RowPrinter
 from kueue_board.diagnosis.reasons.codes import REASONS
 from kueue_board.tables.catalog import TABLES
@@ -14,6 +16,7 @@ from kueue_board.web.pages.cells import cell_for
 from kueue_board.web.pages.context import Answer
 from kueue_board.web.pages.grid import section_of
 from kueue_board.web.pages.render import _asset_body
+from scripts import table_reference
 from tests.dashboards.reading import DASHBOARDS, panels_of, properties_of
 from tests.support.scenes import Scene
 
@@ -83,6 +86,7 @@ def test_a_new_table_needs_only_its_declaration(monkeypatch, capsys):
     monkeypatch.setitem(TABLES, "loans", Table("loans", "", columns, None, brief=brief))
     labels = ["ClusterQueue", "Lent by", "Severity", "Idle"]
 
+    monkeypatch.setattr(layouts, "_tables", lambda: json.loads(table_reference.render_layouts()))
     RowPrinter("loans").print([{name: row[name] for name in brief.split(",")}])
     assert capsys.readouterr().out.splitlines()[0].split() == ["CLUSTER_QUEUE", "LENT_BY", "SEVERITY", "IDLE"]
 

@@ -7,14 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import record, replay, scenarios
+from . import command_line, record, replay, scenarios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument(
         "--only",
-        choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes", "record", "replay"),
+        choices=("queue", "backlog", "distinct", "churn", "realistic", "nodes", "record", "replay", "cli"),
         action="append",
     )
     parser.add_argument("--runs", type=int, default=1_000_000, help="for record: how many it holds")
@@ -39,6 +39,7 @@ def main() -> int:
             "nodes": scenarios.with_nodes(Path(folder), arguments.workloads),
             "record": record.with_record(Path(folder), arguments.runs),
             "replay": replay.replays(),
+            "cli": command_line.starts(Path(folder)),
         }
         for name in arguments.only or runs:
             for line in runs[name]:

@@ -35,7 +35,7 @@ class Measurement(NamedTuple):
     met: bool | None = None
 
 
-def _ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> Measurement:
+def ratio(work: str, ours: float, baseline: float, name: str, most: float, unit: str = "ms") -> Measurement:
     scale = 1000 if unit == "ms" else 1
     result = f"{ours * scale:.3g} {unit}; {name} {baseline * scale:.3g} {unit}; {ours / baseline:.2f} ×"
     return Measurement(work, result, f"{most} ×", ours <= most * baseline)
@@ -88,7 +88,7 @@ def _one_queue(home: Path, kubeconfig: Path, queue: str, baseline: float, name: 
         time.sleep(10)
         # No two requests are alike, so none is answered from the cache.
         paths = (f"/v1/pending-workloads?cluster_queue={queue}&limit=1000&offset={89 * step}" for step in range(100))
-        yield _ratio(
+        yield ratio(
             "1,000 rows of a queue of 10,000, never asked before", Timer(service).median(paths), baseline, name, 0.1
         )
 
@@ -101,11 +101,11 @@ def backlog(home: Path, workloads: int) -> Iterator[Measurement]:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         baseline = time.monotonic() - started
         with _loaded(home, cluster.kubeconfig) as (service, seconds):
-            yield _ratio(f"Start to fully loaded, {workloads:,} Workloads", seconds, baseline, "kubectl", 0.5, "s")
+            yield ratio(f"Start to fully loaded, {workloads:,} Workloads", seconds, baseline, "kubectl", 0.5, "s")
             yield from _visibility_calls(cluster, queues)
             timer = Timer(service)
             paths = (f"/v1/pending-workloads?cluster_queue=team-{index:04}" for index in range(queues))
-            yield _ratio("One queue's 50 rows", timer.median(paths), timer.median(["/healthz"] * 1000), "/healthz", 10)
+            yield ratio("One queue's 50 rows", timer.median(paths), timer.median(["/healthz"] * 1000), "/healthz", 10)
             yield _through_a_relist(cluster, service, "Peak memory", 150)
         # Anew, so that they cannot reuse memory that other requests have freed.
         with _loaded(home, cluster.kubeconfig) as (service, _):

@@ -13,6 +13,7 @@ from tests.support.processes import free_port
 from tests.support.service import run_cli
 
 SERVICE = {"kueue_board.engine", "kueue_board.sources.cluster", "kueue_board.web", "starlette", "uvicorn", "jinja2"}
+ANALYSIS = {"kueue_board.tables.declare", "kueue_board.scheduler", "kueue_board.model.workload"}
 
 
 def imported_by(*arguments):
@@ -35,10 +36,22 @@ def test_the_version_and_the_help_need_little_more_than_click(flag):
     }
 
 
-def test_asking_a_service_imports_no_service():
-    imported = imported_by("get", "workloads", "--url", f"http://127.0.0.1:{free_port()}")
+@pytest.mark.parametrize(
+    ("command", "prints_prose"),
+    [
+        ("get wl", False),
+        ("get wl -o csv", False),
+        ("wait job -n team --for admitted --timeout 0", False),
+        ("why job -n team", True),
+        ("check", True),
+        ("dry-run -n team --requests cpu=1", True),
+    ],
+)
+def test_asking_a_service_imports_no_analysis_and_no_event_loop(command, prints_prose):
+    imported = imported_by(*command.split(), "--url", f"http://127.0.0.1:{free_port()}")
     assert "kueue_board.cli.clients.remote" in imported
-    assert not imported & {*SERVICE, "rich"}
+    assert not imported & {*SERVICE, *ANALYSIS, "aiohttp", "asyncio", "yaml"}
+    assert ("rich" in imported) == prints_prose
 
 
 def test_a_question_about_the_present_opens_no_record():

@@ -1,5 +1,6 @@
 """`--url`, against a server that answers as it is told."""
 
+import gzip
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -69,6 +70,15 @@ def test_a_wrong_reply_is_named_and_no_redirect_is_followed(reply, said, server)
     with pytest.raises(BoardError, match=said):
         reply_of(Remote(server.url), "workloads", ())
     assert len(server.asked) == 1
+
+
+def test_a_compressed_reply_is_read_and_a_damaged_one_is_named(server):
+    server.reply = 200, {"Content-Encoding": "gzip"}, gzip.compress(EMPTY)
+    assert reply_of(Remote(f"{server.url}/über uns"), "workloads", ())["rows"] == []
+    assert server.asked == ["/%C3%BCber%20uns/v1/workloads"]
+    server.reply = 200, {"Content-Encoding": "gzip"}, gzip.compress(EMPTY)[:-9]
+    with pytest.raises(BoardError, match="cannot be reached: Compressed file ended"):
+        reply_of(Remote(server.url), "workloads", ())
 
 
 def test_a_closed_port_is_named():

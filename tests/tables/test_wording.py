@@ -7,7 +7,7 @@ import pytest
 from kueue_board.diagnosis.admin.problems.codes import ProblemCode
 from kueue_board.diagnosis.reasons.codes import Cause
 from kueue_board.wording import problems, sentences
-from kueue_board.wording.estimates import range_text
+from kueue_board.wording.ranges import range_text
 from kueue_board.wording.units import duration, quantity
 
 

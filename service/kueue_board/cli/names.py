@@ -1,6 +1,6 @@
 """Tables by the names that kubectl's users type."""
 
-from ..tables.catalog import TABLES
+from .layouts import table_names
 
 SHORT_NAMES = {
     "cq": "cluster-queues",
@@ -22,7 +22,7 @@ def table_name(typed: str) -> str:
 
     A name that is none of ours stays as it is: a newer service may have that table.
     """
-    names = {name.replace("-", ""): name for name in TABLES} | SHORT_NAMES | _KUBECTL_NAMES
+    names = {name.replace("-", ""): name for name in table_names()} | SHORT_NAMES | _KUBECTL_NAMES
     without_group = typed.lower().removesuffix(".kueue.x-k8s.io")
     word = without_group.replace("-", "").replace("_", "")
     for form in (word, f"{word}s", f"{word}es", f"{word.removesuffix('y')}ies"):

@@ -1,6 +1,5 @@
 """What every command's process needs: a log that is safe on a terminal, and an event loop."""
 
-import asyncio
 import logging
 import sys
 from collections.abc import Coroutine
@@ -31,6 +30,8 @@ def set_up_logging(level: str = "warning", timestamps: bool = False) -> None:
 def run(main: Coroutine[Any, Any, Result]) -> Result:
     """Run a coroutine to its end, on uvloop where the platform has it."""
     if sys.platform == "win32":
+        import asyncio
+
         return asyncio.run(main)
     import uvloop
 

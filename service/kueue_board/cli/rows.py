@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..model.errors import one_line
-from ..tables.catalog import TABLES
-from ..tables.declare import label_of
-from ..wording.cells import UNKNOWN, cell_text
+from ..wording.cells import UNKNOWN, cell_text, label_of
+from .layouts import layout_of
 
 ReplyRow = Mapping[str, Any]
 _Line = dict[str, str]
@@ -33,16 +32,14 @@ _KUBECTL_COLUMNS = {
 
 def brief_columns(table_name: str) -> str:
     """Return the columns that `-o table` shows, separated by commas. An empty string means all."""
-    table = TABLES.get(table_name)
-    if table is None:
-        return ""
-    lists_parts_of_jobs = all(name in table.by_name for name in ("job", *_WORKLOAD_COLUMNS))
+    table = layout_of(table_name)
+    lists_parts_of_jobs = all(name in table.columns for name in ("job", *_WORKLOAD_COLUMNS))
     if table.brief or not lists_parts_of_jobs:
         return table.brief
     if table_name in _KUBECTL_COLUMNS:
         return _KUBECTL_COLUMNS[table_name]
     # The Job's name is enough to tell whose part a row is.
-    return ",".join(name for name in table.by_name if name not in _WORKLOAD_COLUMNS)
+    return ",".join(name for name in table.columns if name not in _WORKLOAD_COLUMNS)
 
 
 class RowPrinter:
@@ -52,7 +49,7 @@ class RowPrinter:
     """
 
     def __init__(self, table: str, fit: bool = False) -> None:
-        self._declared = TABLES[table].by_name if table in TABLES else {}
+        self._declared = layout_of(table).columns
         self._terminal_width = shutil.get_terminal_size().columns if fit and sys.stdout.isatty() else None
         self._widths: dict[str, int] = {}
         self.left_out: list[str] = []
@@ -119,9 +116,9 @@ class RowPrinter:
 
     def _droppable(self) -> list[str]:
         """Return the columns that may be left out, the first to go first. The leading ones, prose and codes stay."""
-        columns = [self._declared[name] for name in self._widths if name in self._declared]
+        columns = [(name, self._declared[name]) for name in self._widths if name in self._declared]
         from_the_right = reversed(columns[_LEADING_COLUMNS_KEPT:])
-        names = [column.name for column in from_the_right if not (column.prose or column.tones)]
+        names = [name for name, column in from_the_right if not (column.prose or column.tones)]
         return sorted(names, key=lambda name: (name not in _DROPPED_FIRST, name in _DROPPED_LAST))
 
     def _table_width(self) -> int:

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from ..diagnosis.reasons.codes import NEVER_STARTS, Reason, Tone
 from ..model.errors import one_line
-from ..tables.catalog import TABLES
 from ..wording.cells import cell_text
-from ..wording.estimates import bound_text, range_text
+from ..wording.ranges import bound_text, range_text
 from ..wording.units import counted
+from .layouts import layout_of
 from .rows import LONGEST_CELL, ReplyRow
 
 STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "red", "unknown": "dim"}
@@ -179,7 +179,7 @@ def _plain(value: object, style: str = "") -> Text:
 def _coded(table: str, row: ReplyRow, column: str, weight: str = "") -> Text:
     """Return a code in the colour of its tone. A newer service may send one that has none here."""
     code = row[column]
-    tone = TABLES[table].by_name[column].tones.get(code, "unknown")
+    tone = layout_of(table).columns[column].tones.get(code, "unknown")
     return _plain(code.replace("_", " "), f"{weight} {STYLES[tone]}")
 
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 from functools import cache
 
-from ..tables.catalog import TABLES
 from .clients import ESTIMATE_COLUMNS, JsonReply, OnReply
+from .layouts import layout_of
 from .rows import ReplyRow, RowPrinter
 
 _Values = tuple[object, ...]
@@ -38,8 +38,7 @@ class ChangedRows:
     def __init__(self, table: str, printer: RowPrinter) -> None:
         self._table = table
         self._printer = printer
-        columns = TABLES[table].columns if table in TABLES else ()
-        self._name_columns = [column.name for column in columns if column.searched]
+        self._name_columns = [name for name, column in layout_of(table).columns.items() if column.searched]
         self._shown: dict[_Values, ReplyRow] = {}
         """The last reply's rows, by their stable values."""
 
@@ -65,8 +64,7 @@ def _stable_values(table: str, row: ReplyRow) -> _Values:
 @cache
 def _clock_columns(table: str) -> set[str]:
     names = {"last_success"}
-    columns = TABLES[table].columns if table in TABLES else ()
-    for column in columns:
-        if column.unit == "seconds" or column.name.startswith(ESTIMATE_COLUMNS):
-            names.add(column.name)
+    for name, column in layout_of(table).columns.items():
+        if column.unit == "seconds" or name.startswith(ESTIMATE_COLUMNS):
+            names.add(name)
     return names

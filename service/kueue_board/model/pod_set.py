@@ -14,6 +14,8 @@ from .selectors import Selector, Toleration, read_equalities, read_selector, rea
 
 ContainerRole = Literal["app", "init", "sidecar", "pod"]
 
+MOST_PODS = 1_000_000
+"""The largest count of Pods that a dry run takes."""
 _ANNOTATION_PREFIX = "kueue.x-k8s.io/podset-"
 REQUIRED_TOPOLOGY = f"{_ANNOTATION_PREFIX}required-topology"
 PREFERRED_TOPOLOGY = f"{_ANNOTATION_PREFIX}preferred-topology"

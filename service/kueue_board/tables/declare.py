@@ -14,6 +14,7 @@ from ..diagnosis.reasons.codes import REASONS, Reason, Tone
 from ..model.kinds import Kind
 from ..model.steps import Steps
 from ..scope import ScopedState
+from ..wording.cells import label_of
 
 Item = TypeVar("Item")
 Outer = TypeVar("Outer")
@@ -27,7 +28,6 @@ LinkTarget = Literal[
 Basis = Literal["forecast", "node_sizes"]
 OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {"gte": ge, "lte": le}
 """The comparisons that a number or time column takes, as `NAME__gte`."""
-_SPELLINGS = {"cluster queue": "ClusterQueue", "local queue": "LocalQueue", "cpu": "CPU", "gpu": "GPU", "api ": "API "}
 
 
 class Link(NamedTuple):
@@ -62,15 +62,6 @@ REASON_DISPLAY = Display(
 )
 """For a column of our own reason codes. A condition, a Pod and an Event have other reasons."""
 ACTIVE_TONES: Mapping[bool, Tone] = {True: "ok", False: "blocked"}
-
-
-def label_of(name: str) -> str:
-    """Return a name as a heading: `pending_memory_bytes` becomes `Pending memory`."""
-    without_unit = name.removesuffix("_seconds").removesuffix("_bytes")
-    label = without_unit.replace("_", " ").replace("-", " ")
-    for words, spelling in _SPELLINGS.items():
-        label = label.replace(words, spelling)
-    return label[:1].upper() + label[1:]
 
 
 def joined(parts: Iterable[object]) -> str | None:

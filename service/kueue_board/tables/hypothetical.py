@@ -12,12 +12,19 @@ from ..diagnosis.reasons.webhooks import Annotations, Submission
 from ..model.errors import MalformedError, excerpt
 from ..model.fields import Json, Reading, child, children
 from ..model.job_fields import JobFields, read_job_fields
-from ..model.pod_set import PREFERRED_TOPOLOGY, REQUIRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY, Shape, read_pod_set, shape_of
+from ..model.pod_set import (
+    MOST_PODS,
+    PREFERRED_TOPOLOGY,
+    REQUIRED_TOPOLOGY,
+    UNCONSTRAINED_TOPOLOGY,
+    Shape,
+    read_pod_set,
+    shape_of,
+)
 from .declare import Parameter
 from .errors import BadQueryError
 from .query import whole_number
 
-MOST_PODS = 1_000_000
 MOST_POD_SETS = 32
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _REPLACED_BY_POD_SETS = ("pods", "requests", "node_selector", "tolerations", "runtime_class", "topology")

@@ -1,4 +1,4 @@
-"""One value of a row, as a person would read it."""
+"""A column's heading and one value of a row, as a person would read them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,16 @@ from ..model.quantity import is_bytes
 from .units import decimal, duration, size
 
 UNKNOWN = "-"
+_SPELLINGS = {"cluster queue": "ClusterQueue", "local queue": "LocalQueue", "cpu": "CPU", "gpu": "GPU", "api ": "API "}
+
+
+def label_of(name: str) -> str:
+    """Return a name as a heading: `pending_memory_bytes` becomes `Pending memory`."""
+    without_unit = name.removesuffix("_seconds").removesuffix("_bytes")
+    label = without_unit.replace("_", " ").replace("-", " ")
+    for words, spelling in _SPELLINGS.items():
+        label = label.replace(words, spelling)
+    return label[:1].upper() + label[1:]
 
 
 def cell_text(row: Mapping[str, Any], name: str, unit: str | None) -> str:

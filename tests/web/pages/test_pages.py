@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from kueue_board.wording.estimates import range_text
+from kueue_board.wording.ranges import range_text
 from tests.support import scenes
 from tests.web.pages.reading import Html, page
 

@@ -7,23 +7,18 @@ import urllib.parse
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-import aiohttp
 import orjson
 
 from ...model.errors import BoardError, one_line
-from ...sources.kube.access import Access, is_loopback_url, proxy_from_environment
-from ...sources.kube.api import network_cause
+from ...sources.kube.access import Access, is_loopback_url
 from ..options import TOKEN_VARIABLE
 from ..process import run
-from . import Body, OnReply, QueryPairs, UnavailableError, reply_of
+from . import Body, OnReply, QueryPairs, UnavailableError, reply_of, transport
 
 if TYPE_CHECKING:
     from ...sources.kube.credentials import Credentials
 
 _POLL_SECONDS = 2
-_TIMEOUT = aiohttp.ClientTimeout(connect=60, sock_read=60)
-_LONGEST_HEADER = 2**16
-"""A CSV reply has its whole warning in a header."""
 _LONGEST_ERROR = 1500
 
 
@@ -32,64 +27,54 @@ class Remote:
 
     def __init__(self, url: str, ca_file: str | None = None, credentials: "Credentials | None" = None) -> None:
         _check_url(url)
-        if credentials and urllib.parse.urlsplit(url).scheme != "https" and not is_loopback_url(url):
+        is_https = urllib.parse.urlsplit(url).scheme == "https"
+        if credentials and not is_https and not is_loopback_url(url):
             raise BoardError("the kubeconfig's token is sent only over HTTPS or to loopback; give an https:// URL")
         self._credentials = credentials
         self._url = url.rstrip("/")
         self._headers = {} if credentials else _authorization()
-        try:
-            self._tls = ssl.create_default_context(cafile=ca_file)
-        except OSError as error:
-            raise BoardError(f"{ca_file} is not a readable PEM certificate: {error.strerror}") from None
+        # Reading the system's certificates takes a quarter of a command's time.
+        self._tls = _tls_context(ca_file) if is_https or ca_file else None
 
     def body(self, table: str, pairs: QueryPairs) -> Body:
-        try:
-            return run(self._get(table, pairs))
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise UnavailableError(f"{self._url} cannot be reached: {network_cause(error)}") from None
-
-    def watch(self, table: str, pairs: QueryPairs, on_reply: OnReply) -> None:
-        while True:
-            on_reply(reply_of(self, table, pairs))
-            time.sleep(_POLL_SECONDS)
-
-    async def _get(self, table: str, pairs: QueryPairs) -> Body:
         url = f"{self._url}/v1/{urllib.parse.quote(table, safe='')}?{urllib.parse.urlencode(pairs)}"
-        if self._credentials:
-            response, content = await self._send_as_user(url, self._credentials)
-        else:
-            response, content = await self._send(url, self._headers)
+        response = self._send_as_user(url, self._credentials) if self._credentials else self._send(url, self._headers)
+        content = response.content
         if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR or response.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise UnavailableError(self._refusal(response.status, content))
         if response.status >= HTTPStatus.MULTIPLE_CHOICES:
             raise BoardError(self._refusal(response.status, content))
-        if response.content_type == "text/csv":
+        if response.headers.get("content-type", "").startswith("text/csv"):
             meta = {
-                "warning": response.headers.get("X-Warning"),
-                "truncated": response.headers.get("X-Truncated") == "true",
-                "total": int(response.headers.get("X-Total-Count") or 0),
+                "warning": response.headers.get("x-warning"),
+                "truncated": response.headers.get("x-truncated") == "true",
+                "total": int(response.headers.get("x-total-count") or 0),
             }
             return Body(iter([content]), meta)
         if not content.startswith(b'{"meta":'):
             raise BoardError(f"{self._url} did not answer as kueue-board does")
         return Body(iter([content]), {})
 
-    async def _send_as_user(self, url: str, credentials: "Credentials") -> tuple[aiohttp.ClientResponse, bytes]:
-        """Send the kubeconfig's token. If it is refused and the kubeconfig then gives another, send that."""
-        access = await credentials.access()
-        response, content = await self._send(url, _bearer_of(access))
-        if response.status == HTTPStatus.UNAUTHORIZED:
-            renewed = await credentials.access(refused=access)
-            if renewed.headers != access.headers:
-                return await self._send(url, _bearer_of(renewed))
-        return response, content
+    def watch(self, table: str, pairs: QueryPairs, on_reply: OnReply) -> None:
+        while True:
+            on_reply(reply_of(self, table, pairs))
+            time.sleep(_POLL_SECONDS)
 
-    async def _send(self, url: str, headers: dict[str, str]) -> tuple[aiohttp.ClientResponse, bytes]:
-        proxy = proxy_from_environment(url)
-        async with aiohttp.ClientSession(timeout=_TIMEOUT, max_field_size=_LONGEST_HEADER) as session:
-            # A redirect would carry the token to wherever it points.
-            response = await session.get(url, headers=headers, ssl=self._tls, proxy=proxy, allow_redirects=False)
-            return response, await response.read()
+    def _send_as_user(self, url: str, credentials: "Credentials") -> transport.Response:
+        """Send the kubeconfig's token. If it is refused and the kubeconfig then gives another, send that."""
+        access = run(credentials.access())
+        response = self._send(url, _bearer_of(access))
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            renewed = run(credentials.access(refused=access))
+            if renewed.headers != access.headers:
+                return self._send(url, _bearer_of(renewed))
+        return response
+
+    def _send(self, url: str, headers: dict[str, str]) -> transport.Response:
+        try:
+            return transport.get(url, headers, self._tls)
+        except transport.NoReplyError as error:
+            raise UnavailableError(f"{self._url} cannot be reached: {error}") from None
 
     def _refusal(self, status: int, content: bytes) -> str:
         """Return the message for a reply that is no table, with the service's own words if it has any."""
@@ -114,6 +99,13 @@ def _check_url(url: str) -> None:
         raise not_a_url
     if parts.username or parts.password or parts.query:
         raise BoardError(f"--url takes no credentials and no query; put the token in {TOKEN_VARIABLE}")
+
+
+def _tls_context(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise BoardError(f"{ca_file} is not a readable PEM certificate: {error.strerror}") from None
 
 
 def _bearer_of(access: Access) -> dict[str, str]:

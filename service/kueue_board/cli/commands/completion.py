@@ -27,10 +27,10 @@ def completion(context: click.Context, shell: str) -> None:
 
 
 def complete_table(_context: click.Context, _parameter: click.Parameter, begun: str) -> list[str]:
-    from ...tables.catalog import TABLES
+    from ..layouts import table_names
     from ..names import SHORT_NAMES
 
-    return [name for name in (*TABLES, *SHORT_NAMES) if name.startswith(begun)]
+    return [name for name in (*table_names(), *SHORT_NAMES) if name.startswith(begun)]
 
 
 def complete_parameter(context: click.Context, _parameter: click.Parameter, begun: str) -> list[str]:

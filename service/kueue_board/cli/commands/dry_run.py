@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..fail_on import OUTCOMES, exit_if_any, fail_on_option
 from ..options import PATH_OR_DASH, client_options, given, option, output_option
+
+if TYPE_CHECKING:
+    from ..manifest import Manifest
 
 
 @click.command("dry-run")
@@ -52,7 +55,6 @@ def dry_run(
     from .. import terminal
     from ..clients import reply_of
     from ..clients.target import Target
-    from ..manifest import dry_run_reply, read_manifests
     from ..output import print_json, print_notes
 
     shape = given(pods=pods, requests=requests, node_selector=node_selector, tolerations=tolerations, topology=topology)
@@ -60,7 +62,12 @@ def dry_run(
         raise click.UsageError("give either a manifest with -f, or --requests and --pods")
     if requests is not None and not requests.strip():
         raise click.UsageError("--requests is empty; give what each Pod asks for, such as cpu=1")
-    manifests, notes = read_manifests(filename) if filename else ([], [])
+    manifests: Sequence[Manifest] = ()
+    notes: Sequence[str] = ()
+    if filename:
+        from ..manifest import dry_run_reply, read_manifests
+
+        manifests, notes = read_manifests(filename)
     target = Target(**options)
 
     # A flag outranks the manifest, which outranks the context. The kubeconfig is read only if it is needed.

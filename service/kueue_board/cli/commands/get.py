@@ -33,12 +33,11 @@ class _CommandListingTables(click.Command):
         super().format_options(ctx, formatter)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        # The catalogue is slow to import, and only the help needs it here.
-        from ...tables.catalog import TABLES
+        from ..layouts import table_names
         from ..names import SHORT_NAMES
 
         with formatter.section("Other tables"):
-            formatter.write_text(", ".join(name for name in TABLES if name not in MAIN_TABLES))
+            formatter.write_text(", ".join(name for name in table_names() if name not in MAIN_TABLES))
         formatter.write_paragraph()
         formatter.write_text(f"The singular works too, and so do {', '.join(SHORT_NAMES)}.")
 

@@ -9,9 +9,9 @@ import orjson
 from ...model import kinds
 from ...model.core import QUEUE_LABEL
 from ...model.errors import BoardError
+from ...model.pod_set import MOST_PODS
 from ...model.release_evidence import parse_gates, parse_release
 from ...scheduler.rules import Rule, Rules, rules_of
-from ...tables.hypothetical import MOST_PODS
 from ..clients import Client, JsonReply, reply_of
 from ..rows import ReplyRow
 from .reader import Manifest

@@ -4,14 +4,16 @@ import queue
 import threading
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ...diagnosis.reasons.codes import Reason
-from ...diagnosis.why.progress import means_success
 from ...model.errors import BoardError
-from ...model.workload import Workload
 from ...tables.errors import NotLoadedError
 from ..clients import JsonReply, QueryPairs, UnavailableError, reply_of
 from ..clients.target import Target
+
+if TYPE_CHECKING:
+    from ...model.workload import Workload
 
 _COLUMNS = "namespace,job,job_kind,workload,reason,summary,status,never_starts,running,succeeded,found_in"
 _RETRY_SECONDS = 2
@@ -73,6 +75,8 @@ class Follower:
             self._workload = (row["namespace"], row["workload"])
             self._finish_reason = None
         elif row["reason"] == Reason.NOT_FOUND and self._finish_reason is not None:
+            from ...diagnosis.why.progress import means_success  # Late, since asking a service needs no analysis.
+
             row["reason"] = Reason.FINISHED
             row["summary"] = f"It has finished ({self._finish_reason}), and has been deleted."
             row["succeeded"] = means_success(self._finish_reason)
@@ -83,7 +87,7 @@ class Follower:
             self._parameters = {"namespace": row["namespace"], "job": row["job"], "job_kind": row["job_kind"]}
             raise _OwnerFoundError
 
-    def _note_deleted(self, workload: Workload) -> None:
+    def _note_deleted(self, workload: "Workload") -> None:
         """Keep how the Job's Workload ended. With `ttlSecondsAfterFinished: 0` it is gone before the next look."""
         finished = workload.true_condition("Finished")
         if finished and (workload.namespace, workload.name) == self._workload:

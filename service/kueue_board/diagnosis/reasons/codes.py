@@ -6,11 +6,13 @@ one rule finds it, and one sentence tells of it. A `Finding` is a cause together
 
 from collections.abc import Sequence
 from enum import Enum, IntEnum, StrEnum, auto
-from typing import Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
-from ...model.containers import CrashLoop
-from ...model.core import Reference
-from ...model.workload import Workload
+# The command line needs the reasons, and not the records.
+if TYPE_CHECKING:
+    from ...model.containers import CrashLoop
+    from ...model.core import Reference
+    from ...model.workload import Workload
 
 Stage = Literal["submission", "admission", "checks", "scheduling", "running", "finished"]
 Step = Literal["Job", "Workload", "LocalQueue", "ClusterQueue", "Quota", "Topology", "Checks", "Pods"]
@@ -294,7 +296,7 @@ class Stall(NamedTuple):
     """The finalizers, or the Pod."""
     stated: str = ""
     """The owner's last state, or the kubelet's reason."""
-    crash_loop: CrashLoop | None = None
+    crash_loop: "CrashLoop | None" = None
 
     def holds_at(self, now: int) -> bool:
         over_at = self.crash_loop.over_at if self.crash_loop else None
@@ -315,9 +317,9 @@ class Finding(NamedTuple):
     """The cluster's own code for it: a stop policy, a check's state, or a condition's or a container's reason."""
     from_message: bool = False
     """It rests on Kueue's message alone, which may be old."""
-    other: Workload | None = None
+    other: "Workload | None" = None
     """The Workload that stands in the way."""
-    owner: Reference | None = None
+    owner: "Reference | None" = None
     pods: PodCount = PodCount()
     flavor: str | None = None
     nodes: NodeCount = NodeCount()

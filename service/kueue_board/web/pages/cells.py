@@ -6,7 +6,7 @@ from ...diagnosis.reasons.codes import Tone
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from ...wording.cells import cell_text
-from ...wording.estimates import bound_text, range_text
+from ...wording.ranges import bound_text, range_text
 from ...wording.units import decimal
 from .bars import GAUGES, Bar, gauge
 from .context import Answer

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ...tables.declare import label_of
+from ...wording.cells import label_of
 from .context import PageContext
 from .links import href
 from .navigation import Tab

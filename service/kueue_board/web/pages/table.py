@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from ...tables.catalog import TABLES
 from ...tables.catalog.cohort_tree import COHORT_TREE
-from ...tables.declare import Table, label_of
+from ...tables.declare import Table
 from ...tables.errors import BadQueryError
 from ...tables.query import MOST_OFFSET, choose, split_list, whole_number
 from ...tables.unknown_values import UnknownValue
+from ...wording.cells import label_of
 from .context import Answer, PageContext
 from .fair_share import as_tree
 from .forms import messages_for
