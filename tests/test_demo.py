@@ -1,5 +1,6 @@
 """The demo's cluster has something for every table, and could be a real one."""
 
+import copy
 import gzip
 import json
 import time
@@ -12,6 +13,7 @@ from kueue_board.model.times import format_time, parse_time
 from kueue_board.sources.demo import STORED_AT
 from kueue_board.tables.catalog import TABLES
 from scripts.demo.__main__ import TARGET, render
+from scripts.demo.cluster import MODEL, RACK
 from tests.support.scenes import Scene
 
 GPU = "nvidia.com/gpu"
@@ -92,6 +94,48 @@ def test_the_named_jobs_are_in_their_situations(scene):
 def test_no_waiting_job_would_start_now(scene):
     waiting = scene.rows("pending-workloads")
     assert {scene.why(row["job"], row["namespace"])["outcome"] for row in waiting} == {"waits", "never"}
+
+
+def with_pod_annotations(items, keep):
+    changed = copy.deepcopy(items)
+    for pod in of_kind(changed, "Pod"):
+        annotations = pod["metadata"]["annotations"]
+        pod["metadata"]["annotations"] = {key: value for key, value in annotations.items() if keep in key}
+    return Scene(*changed, now=format_time(STORED_AT))
+
+
+def free_gpus_by_rack(items):
+    """Add up the Nodes of the flavors with a Topology, less what Kueue has placed on them."""
+    free = Counter()
+    racks = {}
+    for node in of_kind(items, "Node"):
+        labels = node["metadata"]["labels"]
+        if labels.get(MODEL) in ("a100", "h100") and not node["spec"].get("unschedulable"):
+            racks[node["metadata"]["name"]] = labels[RACK]
+            free[labels[RACK]] += int(node["status"]["allocatable"][GPU])
+    for workload in of_kind(items, "Workload"):
+        status = workload["status"]
+        if "admission" in status and all(condition["type"] != "Finished" for condition in status["conditions"]):
+            for pod_set in status["admission"]["podSetAssignments"]:
+                per_pod = int(pod_set["resourceUsage"].get(GPU, 0)) // pod_set["count"]
+                for placed in pod_set.get("topologyAssignment", {}).get("slices", ()):
+                    free[racks[placed["valuesPerLevel"][0]["universal"]]] -= per_pod * placed["podCounts"]["universal"]
+    return free
+
+
+@pytest.mark.parametrize("keep", ["kueue", "/workload", "topology", "none of them"])
+def test_a_placed_pod_counts_once_whatever_its_annotations(items, keep):
+    scene = with_pod_annotations(items, keep)
+    free = free_gpus_by_rack(items)
+    assert {row["domain"]: row["free"] for row in scene.rows("domains", level=RACK, resource=GPU)} == dict(free)
+    assert f"{free['a100-r1']} of 32 GPUs" in scene.why("asr-large", "speech")["summary"]
+    urgent = {"local_queue": "main", "pods": 2, "requests": f"{GPU}=4", "priority_class": "urgent"}
+    assert scene.one("dry-run", namespace="llm", **urgent)["outcome"] == "preempts"
+
+
+def test_a_flavor_finds_every_queue_that_lists_it(scene):
+    names = [row["name"] for row in scene.rows("cluster-queues", flavors="h100")]
+    assert names == ["llm", "recsys", "sweeps", "vision"]
 
 
 def test_the_queues_statuses_add_up(items):

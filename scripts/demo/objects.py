@@ -13,7 +13,7 @@ from kueue_board.model.times import format_time
 from kueue_board.scheduler.fair_sharing import share_of
 from kueue_board.sources.snapshot_format import QUEUE_ANNOTATION
 
-from .cluster import GPU, HOUR, MODEL, NOW, condition, item, set_up
+from .cluster import GPU, HOUR, MODEL, NOW, RACK, condition, item, set_up
 from .manifests import reference
 from .week import Job, Week
 from .workloads import START_UP, ending, is_ready, preemption_message, workload_status
@@ -74,9 +74,14 @@ def _pods(job: Job, unplaced: list[str]) -> Iterator[Json]:
             ],
             "containerStatuses": [{"name": "main", "state": state}],
         }
+        annotations = {"kueue.x-k8s.io/workload": meta["name"]}
+        if job.submission.one_rack:
+            annotations["kueue.x-k8s.io/podset-required-topology"] = RACK
+        elif domains:
+            annotations["kueue.x-k8s.io/podset-unconstrained-topology"] = "true"
         own = {
             "labels": template["metadata"]["labels"] | {POD_SET_LABEL: pod_set["name"]},
-            "annotations": {"kueue.x-k8s.io/workload": meta["name"]},
+            "annotations": annotations,
             "ownerReferences": [reference(owner)],
         }
         for n in range(pod_set["count"]):
