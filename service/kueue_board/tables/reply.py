@@ -154,7 +154,9 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
         in_order = yield from sort(selection.items, query, scoped)
         page = in_order[query.offset : query.offset + query.limit]
 
-    unknown = unknown_values(query, scoped, total)
+    unknown = yield from unknown_values(
+        table, query, scoped, selection.items, select=lambda other: _memoized_selection(table, other, scoped)
+    )
     other_notes = [*health.other_notes, *selection.notes]
     mistyped_notes = [value.sentence for value in unknown if value.mistyped]
     notes = [*describe(health.troubled, scoped), *other_notes, *mistyped_notes]

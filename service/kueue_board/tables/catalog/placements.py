@@ -9,9 +9,11 @@ from ...diagnosis.cache.namespace import NamespaceState
 from ...diagnosis.cache.workload import WorkloadInfo
 from ...model import kinds
 from ...model.admission import Domain, TopologyAssignment
+from ...model.errors import excerpt
 from ...model.steps import Steps, batches
 from ...scheduler.domains import HOSTNAME
 from ...scope import ScopedState
+from ...wording.units import listing, near_names
 from ..declare import Columns, InSteps, Link, Parameter, Query, Selection, joined
 from .parts import WorkloadPart, table_of_parts
 from .workloads import WORKLOADS
@@ -93,6 +95,20 @@ _EVERY_PLACEMENT = table_of_parts(
 )
 
 
+def _unknown_domains(
+    domains: frozenset[str], kept: Sequence[WorkloadPart[PlacedDomain]], scoped: ScopedState
+) -> Iterator[str]:
+    """Yield a sentence for the first domain asked for that neither a Node nor a placement is in."""
+    levels = {level for topology in scoped.view.all(kinds.TOPOLOGIES) for level in topology.levels}
+    known = {node.labels[level] for node in scoped.view.all(kinds.NODES) for level in levels if level in node.labels}
+    known.update(value for item in kept for value in item.part.domain.values)
+    unknown = {value for domain in domains for value in domain.split("/")} - known
+    if unknown:
+        near = near_names(min(unknown), known)
+        suggestion = f" Did you mean {listing(near, last='or')}?" if near else ""
+        yield f"No domain {excerpt(min(unknown))} is known.{suggestion}"
+
+
 def _in_domains(scoped: ScopedState, query: Query) -> Steps[Selection[WorkloadPart[PlacedDomain]]]:
     assert isinstance(_EVERY_PLACEMENT.items, InSteps)
     every = yield from _EVERY_PLACEMENT.items.select(scoped, query)
@@ -104,7 +120,7 @@ def _in_domains(scoped: ScopedState, query: Query) -> Steps[Selection[WorkloadPa
         kept += [item for item in batch if _is_within(item.part, domains, scoped)]
         yield
     if scoped.sees_all and scoped.view.knows(kinds.NODES):
-        return Selection(kept)
+        return Selection(kept, list(_unknown_domains(domains, kept, scoped)))
     return Selection(kept, ["Without the Nodes' labels, `domain` matches only the levels that `levels` names."])
 
 

@@ -79,7 +79,9 @@ PROBLEMS = Table(
             lambda problem, _: problem.severity,
             tones={"error": "blocked", "warning": "waiting"},
         ),
-        _column.name("code", "The stable code of the problem.", lambda problem, _: problem.code.value),
+        _column.name(
+            "code", "The stable code of the problem.", lambda problem, _: problem.code.value, codes=tuple(ProblemCode)
+        ),
         _column.text("kind", "The kind of the object to change.", lambda problem, _: problem.kind),
         _column.name(
             "namespace",

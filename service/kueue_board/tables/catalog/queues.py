@@ -80,7 +80,12 @@ _CLUSTER_QUEUES = Table(
         _cluster.name(
             "cohort", "The cohort that it shares quota in.", lambda row, _: row.queue.cohort, link=Link("cohort")
         ),
-        _cluster.text("strategy", "`BestEffortFIFO` or `StrictFIFO`.", lambda row, _: row.queue.strategy),
+        _cluster.text(
+            "strategy",
+            "`BestEffortFIFO` or `StrictFIFO`.",
+            lambda row, _: row.queue.strategy,
+            codes=("BestEffortFIFO", "StrictFIFO"),
+        ),
         _cluster.flag("active", "It can admit Workloads.", lambda row, _: is_active(row.state), tones=ACTIVE_TONES),
         _cluster.text("message", "Why it is active or not.", _cluster_queue_message, prose=True),
         _cluster.text(

@@ -89,6 +89,7 @@ _COLUMNS: tuple[Column[TimelineEntry], ...] = (
         "`evicted` (for any other reason), `finished`, `deleted` (before it finished) or `quota_changed`.",
         "event",
         tones=_TONES,
+        codes=(*_TONES, "deleted", "quota_changed"),
     ),
     _column.text("detail", "What happened, in a sentence or two.", _detail, prose=True),
     _column.text(
