@@ -21,13 +21,11 @@ def table(
     *,
     width: int,
     empty: str,
-    only_positive: str | None = None,
     captioned: bool = True,
 ) -> Panel:
     """Return a table of the query's rows.
 
-    `only_positive` names a column; rows where it is not above zero are dropped in the browser. A table needs no
-    caption where another on the dashboard would say the same.
+    A table needs no caption where another on the dashboard would say the same.
     """
     shown_names = [shown.column for shown in columns]
     linked = _read_by_links(query, columns)
@@ -49,10 +47,6 @@ def table(
     body = _body("table", title, about, query, columns, hidden)
     body["fieldConfig"] = {"defaults": {"noValue": empty, "custom": custom}, "overrides": overrides}
     body["options"] = {"showHeader": len(columns) > 1, "cellHeight": "sm"}
-    if only_positive:
-        positive = {"fieldName": only_positive, "config": {"id": "greater", "options": {"value": 0}}}
-        options = {"type": "include", "match": "all", "filters": [positive]}
-        body["transformations"].append({"id": "filterByValue", "options": options})
     return Panel(body, width, caption(query, width) if captioned else None)
 
 

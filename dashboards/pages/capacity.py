@@ -110,16 +110,16 @@ def _cohorts() -> PanelRow:
     return PanelRow(9, [cohorts, quotas], "Quota")
 
 
-def _sharing(title: str, about: str, amount: Shown, cap: Shown, sort: str, empty: str) -> Panel:
+def _sharing(title: str, about: str, amount: Shown, cap: Shown, share: str, empty: str) -> Panel:
     """Return a table of the quotas whose `amount`, borrowed or lent, is above zero, beside its limit `cap`."""
+    above_zero = {f"{amount.column}__gte": "0.001"}  # No amount is smaller than a millicore.
     return table(
         f"{title} (the {TOP} largest)",
-        f"{about} Choose a Resource to compare like with like. {common.AMOUNTS}",
-        Query("quotas", CHOSEN, sort=sort, limit=TOP, top=True),
+        f"{about} GPUs come first, and then the largest shares of a cohort tree's quota. {common.AMOUNTS}",
+        Query("quotas", CHOSEN | above_zero, sort=f"-is_gpu,-{share}", limit=TOP, top=True),
         [columns.CLUSTER_QUEUE, columns.COHORT, columns.FLAVOR, columns.RESOURCE, amount, columns.NOMINAL, cap],
         width=12,
         empty=empty,
-        only_positive=amount.column,
     )
 
 
@@ -129,7 +129,7 @@ def _queues() -> list[PanelRow]:
         "Queues that hold more than their own quota.",
         columns.BORROWED,
         columns.limit("borrowing_limit"),
-        "-borrowed_share,-borrowed",
+        "borrowed_share",
         "No borrowers to show",
     )
     lenders = _sharing(
@@ -137,7 +137,7 @@ def _queues() -> list[PanelRow]:
         "Queues that cannot have all of their own quota now.",
         columns.LENT,
         columns.limit("lending_limit"),
-        "-lent",
+        "lent_share",
         "No lenders to show",
     )
     quotas = common.quotas(

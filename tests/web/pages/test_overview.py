@@ -1,8 +1,14 @@
+import json
+from pathlib import Path
+
 import pytest
 
 from kueue_board.web.pages.overview import MOST_QUEUES
 from tests.support import scenes
 from tests.web.pages.reading import Html, page
+
+GPU = "nvidia.com/gpu"
+DASHBOARDS = Path(__file__).parents[3] / "dashboards/json"
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +44,48 @@ def test_an_idle_borrower_without_quota_and_its_lender_are_shown(crowded):
     assert "pauper 0 pending · 0 admitted cpu in f 3 of 0" in text
     assert "lender 0 pending · 0 admitted cpu in f 0 of 4, 3 lent" in text
     assert '<rect class="lent" x="0.0%" width="75.0%"' in reply.text
+
+
+@pytest.fixture(scope="module")
+def mixed_resources(module_serve_objects):
+    """Idle queues that lend or borrow a little memory or many GPUs, among more busy ones than there is room for."""
+
+    def pair(cohort, resource, quota, borrowed):
+        lender = scenes.cluster_queue(f"{cohort}-lender", {"f": {resource: quota}}, cohortName=cohort)
+        used = {"f": {resource: borrowed}}
+        return lender, scenes.cluster_queue(f"{cohort}-borrower", {"f": {resource: 0}}, used=used, cohortName=cohort)
+
+    others = {f"example.com/r{index}": 1 for index in range(6)}
+    return module_serve_objects(
+        scenes.flavor(),
+        *(scenes.cluster_queue(f"busy-{index:02}", {"f": {"cpu": 1}}) for index in range(26)),
+        *(queue for index in range(4) for queue in pair(f"memory-{index}", "memory", "1Gi", "1Gi")),
+        *pair("tensor", GPU, 128, 64),
+        scenes.cluster_queue("all-round", {"f": others | {GPU: 8}}, used={"f": {GPU: 8}}, cohortName="round"),
+        scenes.cluster_queue("thief", {"f": dict.fromkeys(others, 0)}, used={"f": others}, cohortName="round"),
+    )
+
+
+def test_gpus_that_are_lent_or_borrowed_come_before_bytes(mixed_resources):
+    text = page(mixed_resources, "/").text
+    assert f"tensor-lender – pending · – admitted {GPU} in f 0 of 128, 64 lent" in text
+    assert f"tensor-borrower – pending · – admitted {GPU} in f 64 of 0" in text
+
+
+def test_a_full_gpu_quota_is_among_a_queues_bars(mixed_resources):
+    bars, found, _ = page(mixed_resources, "/").text.partition("all-round")[2].partition("All 7 quotas")
+    assert found
+    assert f"{GPU} in f 8 of 8" in bars
+
+
+def test_the_dashboard_lists_the_gpu_lender_and_borrower_first(mixed_resources):
+    panels = json.loads((DASHBOARDS / "capacity.json").read_text())["panels"]
+    for title, first in (("Who lends", "tensor-lender"), ("Who borrows", "tensor-borrower")):
+        (panel,) = (panel for panel in panels if panel["title"].startswith(title))
+        parameters = panel["targets"][0]["url_options"]["params"]
+        rows = mixed_resources.rows("quotas", **{p["key"]: p["value"] for p in parameters if "$" not in p["value"]})
+        assert rows[0]["cluster_queue"] == first
+        assert not any(row["cluster_queue"].startswith("busy") for row in rows)
 
 
 def test_sorting_by_utilization_brings_that_borrower_first(crowded):

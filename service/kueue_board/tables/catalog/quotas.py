@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Unpack
 
 from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource, LocalQueue
@@ -103,17 +104,16 @@ def _lent(figures: QuotaStatus) -> int | None:
     return max(0, unused - figures.available)
 
 
-def _borrowed_share(row: QuotaRow, scoped: ScopedState) -> float | None:
-    """Return what is borrowed, as a share of all that the root of the cohort tree has to lend."""
-    borrowed = row.figures.borrowed
-    if not borrowed:
-        return borrowed
+def _share_of_pool(amount: int | None, row: QuotaRow, scoped: ScopedState) -> float | None:
+    """Return an amount as a share of all that the root of the cohort tree has to lend."""
+    if not amount:
+        return amount
     tree = row.tree or scoped.cluster.tree_of[row.cluster_queue or ""].tree
     root = tree.cohort_nodes[row.cohort or ""].path[-1]
     pool = root.subtree.get(row.flavor_resource)
     if not pool or not tree.complete:
         return None
-    return borrowed / pool
+    return amount / pool
 
 
 def _is_active(row: QuotaRow, scoped: ScopedState) -> bool | None:
@@ -223,8 +223,13 @@ _BORROWED_SHARE = _column.number(
     "borrowed_share",
     "`borrowed` over all that its cohort tree shares. `sort=-borrowed_share,-utilization` puts the largest borrowers "
     "first, also those without quota of their own.",
-    _borrowed_share,
+    lambda row, scoped: _share_of_pool(row.figures.borrowed, row, scoped),
     "ratio",
+)
+_IS_GPU = _column.flag(
+    "is_gpu",
+    "`--gpu-resources` names the resource.",
+    lambda row, scoped: is_gpu(row.flavor_resource.resource, scoped.cluster.gpu_resources),
 )
 _ACTIVE = _column.flag("active", "The queue can admit Workloads.", _is_active, tones=ACTIVE_TONES)
 _FREE_NOW = _column.number(
@@ -252,6 +257,13 @@ _QUOTAS = Table(
         _BORROWED_SHARE,
         _ACTIVE,
         _FREE_NOW,
+        _IS_GPU,
+        _column.number(
+            "lent_share",
+            "`lent` over all that its cohort tree shares. Unlike `lent`, it compares between resources.",
+            lambda row, scoped: _share_of_pool(_lent(row.figures), row, scoped),
+            "ratio",
+        ),
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
@@ -285,6 +297,7 @@ _COHORT_QUOTAS = Table(
             "base units",
         ),
         _BORROWED_SHARE,
+        _IS_GPU,
     ),
     items=_cohort_rows,
     needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
@@ -315,6 +328,7 @@ _LOCAL_QUEUE_USAGE = Table(
         _UTILIZATION,
         _ACTIVE,
         _FREE_NOW,
+        _IS_GPU,
     ),
     items=_local_queue_rows,
     needs=(kinds.LOCAL_QUEUES,),

@@ -1,5 +1,6 @@
 """The first page: how much waits and why, what is wrong, and the quota of each queue in its cohort tree."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -101,8 +102,8 @@ async def _queues_to_show(page_context: PageContext, busiest: Answer, faulty: Se
     if not busiest.meta.get("truncated"):
         return busiest.rows
     names = list(faulty)
-    names += await _queues_with_most(page_context, "borrowed_share")
-    names += await _queues_with_most(page_context, "lent")
+    names += await _queues_with_most(page_context, "borrowed", share="borrowed_share")
+    names += await _queues_with_most(page_context, "lent", share="lent_share")
     names += [row["name"] for row in busiest.rows]
     chosen = list(dict.fromkeys(names))[:MOST_QUEUES]
     name_filters = [("name", name) for name in chosen]
@@ -110,21 +111,39 @@ async def _queues_to_show(page_context: PageContext, busiest: Answer, faulty: Se
     return answer.rows
 
 
-async def _queues_with_most(page_context: PageContext, column: str) -> list[str]:
-    """Return the few ClusterQueues with the largest values in a column of `quotas`, where those are not zero."""
-    quotas = await page_context.ask("quotas", sort=f"-{column}", columns=f"cluster_queue,{column}", limit=_QUOTAS_READ)
-    names = [row["cluster_queue"] for row in quotas.rows if row[column]]
+async def _queues_with_most(page_context: PageContext, amount: str, share: str) -> list[str]:
+    """Return the few ClusterQueues with the most of an amount in `quotas`, where that is not zero.
+
+    Amounts of different resources do not compare. GPUs come first by their number, and the rest by their share.
+    """
+    query = {"columns": f"cluster_queue,{amount}", "limit": _QUOTAS_READ}
+    gpus = await page_context.ask("quotas", is_gpu="true", sort=f"-{amount}", **query)
+    others = await page_context.ask("quotas", is_gpu="false", sort=f"-{share},-{amount}", **query)
+    names = [row["cluster_queue"] for row in (*gpus.rows, *others.rows) if row[amount]]
     return list(dict.fromkeys(names))[:_MOST_NOTABLE]
 
 
 async def _fullest_quotas(page_context: PageContext, cluster_queue: str) -> Answer:
-    return await page_context.ask(
+    """Return those of a queue's quotas that get a bar."""
+    answer = await page_context.ask(
         "quotas",
         cluster_queue=cluster_queue,
-        columns="flavor,resource,nominal,reserved,lent,utilization",
-        sort="-borrowed_share,-lent,-utilization,-reserved",
-        limit=_MOST_BARS,
+        columns="flavor,resource,is_gpu,nominal,reserved,lent,utilization",
+        sort="-borrowed_share,-utilization,-is_gpu",
+        limit=_QUOTAS_READ,
     )
+    fullest = sorted(answer.rows, key=_fullness, reverse=True)[:_MOST_BARS]
+    truncated = len(fullest) < answer.meta.get("total", 0)
+    return replace(answer, rows=fullest, meta={**answer.meta, "truncated": truncated})
+
+
+def _fullness(quota: Row) -> tuple[bool, bool, float, bool]:
+    """Return a sort key by which full quotas are the greatest, and then GPUs in use. What is lent counts as used."""
+    taken = (quota["reserved"] or 0) + (quota["lent"] or 0)
+    if not taken:
+        return False, False, 0, quota["is_gpu"] and bool(quota["nominal"])
+    share = taken / quota["nominal"] if quota["nominal"] else math.inf
+    return share >= 1, quota["is_gpu"], share, True
 
 
 async def _gpu_capacity(page_context: PageContext) -> Answer | None:
