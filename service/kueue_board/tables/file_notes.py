@@ -40,7 +40,7 @@ def file_notes(table: Table[Any], query: Query, scoped: ScopedState) -> Iterator
     if unrendered and scoped.sees_all:
         yield (
             f"What {listing(unrendered, most=3)} would add or change is left out; "
-            "render the files first, as with helm template or kustomize build."
+            "render the files first, as with `helm template` or `kustomize build`."
         )
 
     if view.idle:

@@ -194,7 +194,8 @@ def _not_running_yet(job: ScopedExplanation, finding: Finding, state: str, actio
     summary += f" ({state})." if state else "."
     if finding.stated in KUBELET_REMEDIES:
         verb = "logs --previous" if finding.stated == "CrashLoopBackOff" else "describe pod"
-        action = f"This will not pass by itself. {KUBELET_REMEDIES[finding.stated]}: {pod_command(verb, job, finding)}."
+        remedy = KUBELET_REMEDIES[finding.stated]
+        action = f"This will not pass by itself. {remedy}. For the details: {pod_command(verb, job, finding)}."
     return Words(summary + job.said("The kubelet", finding.quote), action)
 
 

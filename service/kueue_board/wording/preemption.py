@@ -124,7 +124,7 @@ def last_preemption_note(job: ScopedExplanation) -> str:
     preemptors = [preemptor.workload] if preemptor else []
     if preemptor:
         note += f" by {job.mention(preemptor.workload)}"
-    note += f" {ago(preemption.at, job.scoped.now)}" if preemption.at else " earlier"
+    note += f" ({ago(preemption.at, job.scoped.now)})" if preemption.at else " earlier"
     if preemption.cause in PREEMPTION_REASONS:
         note += f", {PREEMPTION_REASONS[preemption.cause]}"
     return f"{note}.{priorities_beside(job, preemptors)}"

@@ -135,12 +135,14 @@ def _pod_remedy(namespace: str, stall: Stall) -> str:
     pod = (stall.names[0], "-n", namespace)
     loop = stall.crash_loop
     if stall.stated not in ("", "CrashLoopBackOff"):
-        return f"{KUBELET_REMEDIES[stall.stated]}: {command('kubectl', 'describe', 'pod', *pod)}."
+        return f"{KUBELET_REMEDIES[stall.stated]}. For the details: {command('kubectl', 'describe', 'pod', *pod)}."
     container = ("-c", loop.container) if loop and loop.container else ()
     logs = command("kubectl", "logs", "--previous", *pod, *container)
     if loop and loop.reason == "OOMKilled":
-        return f"Its container runs out of memory; raise its memory limit, or make it use less: {logs}."
-    return f"{KUBELET_REMEDIES['CrashLoopBackOff']}: {logs}."
+        return (
+            f"Its container runs out of memory; raise its memory limit, or make it use less. For the details: {logs}."
+        )
+    return f"{KUBELET_REMEDIES['CrashLoopBackOff']}. For the details: {logs}."
 
 
 # The Jobs behind a stuck one

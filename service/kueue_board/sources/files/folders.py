@@ -60,7 +60,7 @@ class _Reader:
             with within_memory(path):
                 were_read.append(self._read_in_folder(path, is_patch=path.resolve() in patches))
         if not any(were_read):
-            advice = " until it is rendered, as with helm template or kustomize build" if self.unrendered else ""
+            advice = " until it is rendered, as with `helm template` or `kustomize build`" if self.unrendered else ""
             raise FileError(f"{one_line(folder)}: the folder holds no Kubernetes objects{advice}")
 
     def _read_in_folder(self, path: Path, is_patch: bool) -> bool:

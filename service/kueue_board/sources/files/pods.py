@@ -46,7 +46,7 @@ class SavedPods:
             evidence = "none is from a namespace that does not use Kueue"
         else:
             return None
-        return f"the files hold only some Pods, since {evidence}; save them with kubectl get pods -A"
+        return f"the files hold only some Pods, since {evidence}; save them with `kubectl get pods -A`"
 
     def _namespaces_with_running_jobs(self) -> set[str]:
         namespaces = {job.namespace for job in self._store.all(kinds.JOBS) if job.active and not job.remote}

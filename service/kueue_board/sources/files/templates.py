@@ -12,10 +12,10 @@ from .documents import objects_in
 from .text import ContentError, read_text
 from .yaml_stream import YamlStream
 
-CHART = "it is part of a Helm chart; render that first, with helm template"
-KUSTOMIZATION = "it is a Kustomization; render its folder first, with kustomize build"
-PATCH = "it is a patch or a setting of a Kustomization; render that first, with kustomize build"
-TEMPLATE = "it is a template; render it first, with helm template or the tool that it is for"
+CHART = "it is part of a Helm chart; render that first, with `helm template`"
+KUSTOMIZATION = "it is a Kustomization; render its folder first, with `kustomize build`"
+PATCH = "it is a patch or a setting of a Kustomization; render that first, with `kustomize build`"
+TEMPLATE = "it is a template; render it first, with `helm template` or the tool that it is for"
 
 _CHART_FILE = "Chart.yaml"
 _KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
