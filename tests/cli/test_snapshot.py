@@ -18,7 +18,7 @@ from tests.support.expectations import differences
 from tests.support.service import run_cli
 
 KEPT = Path(__file__).parent.parent / "snapshots"
-TICKING = ("wait_seconds", "run_seconds", "oldest_wait_seconds", "position_as_of", "gpu_hours", "cpu_hours")
+TICKING = ("wait_seconds", "run_seconds", "position_as_of", "gpu_hours", "cpu_hours", "empty_by")
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def cluster(new_module_cluster):
 
 
 def timeless(rows):
-    return [{name: value for name, value in row.items() if name not in TICKING} for row in rows]
+    return [{name: value for name, value in row.items() if not name.endswith(TICKING)} for row in rows]
 
 
 def test_a_snapshot_gives_the_clusters_tables_and_holds_no_secret(cluster, serve, tmp_path):
@@ -49,8 +49,10 @@ def test_a_snapshot_gives_the_clusters_tables_and_holds_no_secret(cluster, serve
     assert ("hunter2" in text, "managedFields" in text, "PASSWORD" in text) == (False, False, True)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     live, saved = serve("--kubeconfig", cluster.kubeconfig), serve("--from-file", path)
-    for table in TABLES.keys() - {"status", "workloads", "pending-workloads"}:
+    for table in TABLES.keys() - {"status", "workloads", "pending-workloads", "replay"}:
         assert timeless(saved.rows(table)) == timeless(live.rows(table)), table
+    counts = "cluster_queue,scenario,jobs,never_start"  # The waits of a replay grow with the clock.
+    assert saved.rows("replay", columns=counts) == live.rows("replay", columns=counts)
     columns = ",".join(column.name for column in TABLES["workloads"].columns if not column.name.startswith("eta"))
     assert timeless(saved.rows("workloads", columns=columns)) == timeless(live.rows("workloads", columns=columns))
     assert saved.states() == live.states()

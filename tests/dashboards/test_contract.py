@@ -15,7 +15,8 @@ from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, p
 from tests.support import recordings
 from tests.support.accounts import Account, rule
 from tests.support.infinity import QueryFailedError
-from tests.support.scenes import cluster_queue, flavor
+from tests.support.checks import case_input
+from tests.support.scenes import NOW, admitted, cluster_queue, condition, flavor, local_queue, workload
 from tests.support.viewer import Viewer
 from tests.support.waiting import eventually
 
@@ -92,8 +93,8 @@ def every_screen(client, **options):
         yield "why", Screen("why", client, **options, namespace=job["namespace"], job=job["job"])
 
 
-def as_file(tmp_path, objects):
-    file = tmp_path / "objects.json"
+def as_file(tmp_path, objects, name="objects.json"):
+    file = tmp_path / name
     file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
     return file
 
@@ -110,11 +111,34 @@ def gpus_with_fair_sharing_and_shared_nodes():
     return recording.objects
 
 
+def a_borrower_about_to_be_preempted():
+    """The Job `run-9` has a time limit, and earlier runs of its name. Its namespace uses a class that would be safe."""
+    earlier = "2025-12-31T23:00:00Z"
+    ran = [condition(kind, True, at=earlier) for kind in ("QuotaReserved", "Admitted")]
+    ran.append(condition("Finished", True, "Succeeded"))
+    high = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "high"}
+    reclaims = {"reclaimWithinCohort": "LowerPriority"}
+    return [
+        flavor(),
+        {**flavor("high"), "kind": "WorkloadPriorityClass", "value": 100},
+        cluster_queue("cq", {"f": {"cpu": 2}}, used={"f": {"cpu": 6}}, cohortName="all"),
+        cluster_queue("lender", {"f": {"cpu": 4}}, cohortName="all", preemption=reclaims),
+        local_queue(),
+        local_queue("lender", namespace="other"),
+        *(admitted(f"run-{number}", {"cpu": 6}, status={"conditions": ran}) for number in range(6)),
+        admitted("run-9", {"cpu": 6}, maximumExecutionTimeSeconds=36000),
+        workload("big", {"cpu": 99}, priority=100, priorityClassRef=high),
+        workload("urgent", {"cpu": 4}, namespace="other", priority=50),
+    ]
+
+
 def test_between_them_the_recordings_fill_every_column_of_every_panel(serve, tmp_path):
     filled = defaultdict(set)
     names = (ZOO, "zoo-v0.11.4", "owners-v0.19.2", "busy-v0.19.2", "random-v0.19.2", "fleet-v0.19.2/manager")
     edited = "--from-file", as_file(tmp_path, gpus_with_fair_sharing_and_shared_nodes())
-    for source in (*map(recordings.file_arguments, names), edited):
+    borrower = "--from-file", as_file(tmp_path, a_borrower_about_to_be_preempted(), "borrower.json"), "--now", NOW
+    outside_kueue = "--from-file", case_input("gpus-outside-kueue")
+    for source in (*map(recordings.file_arguments, names), edited, borrower, outside_kueue):
         # The recordings name no users, so any label stands in.
         service = serve(*source, "--user-label", "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name")
         for name, screen in every_screen(service.http):

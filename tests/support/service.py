@@ -115,8 +115,9 @@ class Service:
         return self.table(table, **params)["rows"]
 
     def states(self, add_ons=False) -> dict[str, str]:
-        """By source. Most clusters of the tests lack the add-ons."""
-        return {row["source"]: row["state"] for row in self.rows("status") if add_ons or row["source"] not in ADD_ONS}
+        """Of what is read from the cluster, by source. Most clusters of the tests lack the add-ons."""
+        left_out = {"history", "release", *(() if add_ons else ADD_ONS)}
+        return {row["source"]: row["state"] for row in self.rows("status") if row["source"] not in left_out}
 
     def _answers(self, path: str) -> bool:
         self.process.require_running()

@@ -25,7 +25,7 @@ _BY_THE_CLOCK = ("_seconds", "_as_of", "last_success", "eta_basis", "estimated_s
 
 
 def picture(service) -> dict:
-    """All that the service says, less what goes by the clock."""
+    """All that the service says, less what goes by the clock and where it keeps its record."""
     found = {}
     for table in _TABLES:
         reply = service.get(f"/v1/{table}")
@@ -35,7 +35,8 @@ def picture(service) -> dict:
             body.get("error"),
             *map(body.get("meta", {}).get, ("stale", "warning")),
         )
-        for index, row in enumerate(body.get("rows", ())):
+        rows = [row for row in body.get("rows", ()) if row.get("source") != "history"]
+        for index, row in enumerate(rows):
             found[table, index] = {name: value for name, value in row.items() if not name.endswith(_BY_THE_CLOCK)}
     return found
 

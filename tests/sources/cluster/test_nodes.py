@@ -21,6 +21,7 @@ from tests.support.service import eventually, eventually_equal, run_cli
 
 GPU = "nvidia.com/gpu"
 PRIVATE = "private-matter"
+JOB_IN = {"racks": "whole-rack", "urgent": "victim"}
 
 
 def other_pod(name, node="t0"):
@@ -79,7 +80,9 @@ def test_the_cluster_its_files_and_its_snapshot_agree(cluster, tmp_path):
     assert live == essence(files.view(0)) == essence(saved.view(0))
     assert (nodes["t0"].allocatable[GPU], nodes["t0"].ready, nodes["t2"].ready) == (8, True, False)
     assert (nodes["t1"].cordoned, nodes["t1"].taints[0].key) == (True, "repair")
-    assert usage["t0"] == ({GPU: 1, "cpu": 2000, "pods": 2}, {"cpu": 2000, "pods": 1})
+    assert usage["t0"].requested == {GPU: 1, "cpu": 2000, "pods": 2}
+    assert usage["t0"].outside_topology == {"cpu": 2000, "pods": 1}
+    assert usage["t0"].unlabelled == (("default", "cpu", 2000), ("default", "pods", 1))
     assert config.admission_fair_sharing
     assert PRIVATE not in gzip.decompress(path.read_bytes()).decode()
 
@@ -185,8 +188,12 @@ def test_pods_are_read_while_a_queue_depends_on_nodes(new_cluster, serve):
     eventually_equal(lambda: source(service, "boundpods")["state"], "absent")
 
 
-@pytest.mark.parametrize(("namespace", "job", "listed"), [("racks", "whole-rack", True), ("urgent", "victim", False)])
-def test_why_lists_all_pods_only_under_a_topology(proxy, namespace, job, listed):
-    assert run_cli("why", job, "-n", namespace, "--kubeconfig", proxy.kubeconfig()).returncode == 0
+@pytest.mark.parametrize(
+    ("namespace", "columns", "listed"),
+    [("racks", "reason", True), ("urgent", "reason", False), ("urgent", "reason,nodes_have_room", True)],
+)
+def test_all_pods_are_listed_only_under_a_topology_or_for_the_room_on_nodes(proxy, namespace, columns, listed):
+    question = ("get", "why", f"namespace={namespace}", f"job={JOB_IN[namespace]}", f"columns={columns}")
+    assert run_cli(*question, "--kubeconfig", proxy.kubeconfig()).returncode == 0
     assert any(each.path == "/api/v1/pods" for each in proxy.seen) == listed
     assert any(each.lists("configmaps") for each in proxy.seen)
