@@ -157,3 +157,13 @@ def test_no_token_reaches_the_log_or_a_reply(cluster, service, tenant):
     written = service.output + service.get("/metrics", cluster.token).text
     written += "".join(f"{reply.headers} {reply.text}" for reply in replies)
     assert not any(part[:20] in written for token in tokens for part in token.split("."))
+
+
+def test_a_refusal_says_how_to_get_a_token_or_which_role_to_ask_for(cluster, service):
+    def said(path, token=None):
+        return service.get(path, token).text
+
+    assert "expired" in said("/v1/workloads", "wrong")
+    assert all("kubectl create token" in said(path, token) for path in ("/", "/v1/jobs") for token in (None, "wrong"))
+    nobody = Account(cluster).token
+    assert "kueue-board-user" in said("/v1/workloads", nobody) and "kueue-board-metrics" in said("/metrics", nobody)

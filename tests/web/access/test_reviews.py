@@ -153,7 +153,7 @@ def test_a_new_right_is_found_when_it_is_named_or_at_the_next_sweep(cluster, gat
     assert gate.ask(account.token) == {"vision"}
     for namespace in ("speech", "etl"):
         account.grant(LIST_WORKLOADS, LOCAL_POSITIONS, namespace=namespace)
-    assert gate.ask(account.token, "speech") == {"speech"}
+    assert gate.ask(account.token, "speech") == {"speech", "vision"}
     assert gate.ask(account.token) == {"vision", "speech"}
     gate.now += 51
     assert gate.ask(account.token) == {"vision", "speech", "etl"}

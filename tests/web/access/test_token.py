@@ -161,3 +161,8 @@ def test_tls_is_served_and_a_renewed_certificate_is_taken_up(serve, token_file, 
     for old, new in zip(pair, renewed, strict=True):
         old.write_bytes(new.read_bytes())
     eventually(lambda: trusted_by(second), "the new certificate")
+
+
+def test_a_wrong_token_is_told_where_the_right_one_is(service):
+    said = service.get("/v1/workloads", "wrong").json()["error"]
+    assert "expired" in said and "administrator" in said and "kubectl" not in said

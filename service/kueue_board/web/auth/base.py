@@ -52,10 +52,11 @@ class Open:
 class TokenReader:
     """Takes a request's token from the header that was configured, else as a bearer, else as a Basic password."""
 
-    def __init__(self, header: str | None) -> None:
+    def __init__(self, header: str | None, how_to_get_one: str) -> None:
         if header and not _HEADER_NAME.fullmatch(header):
             raise BoardError("--token-header takes only the name of a header, such as X-Id-Token")
         self._header = header
+        self._how_to_get_one = how_to_get_one
 
     def token_in(self, headers: Headers) -> str:
         """Return the request's token, or raise AccessError unless it has exactly one."""
@@ -67,8 +68,13 @@ class TokenReader:
         if values:
             token = _token_of(values[0], needs_scheme=not configured).strip()
         if not token:
-            raise AccessError(401, "a token is needed: send it as a bearer, or as the password with any user name")
+            needed = "a token is needed: send it as a bearer, or as the password with any user name"
+            raise AccessError(401, f"{needed}. {self._how_to_get_one}")
         return token
+
+    def not_valid(self) -> AccessError:
+        """Return the refusal of a wrong token."""
+        return AccessError(401, f"the token is not valid, and may have expired. {self._how_to_get_one}")
 
     def _configured_values(self, headers: Headers) -> list[str]:
         """Return the values of the `--token-header` that are not blank."""

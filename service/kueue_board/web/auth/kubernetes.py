@@ -19,6 +19,8 @@ from ...model.kinds import KUEUE_GROUP
 from ...model.pending import VISIBILITY_GROUP
 from ...model.view import EVERYWHERE
 from ...scope import EVERYTHING, Scope
+from ...wording.commands import command
+from ...wording.roles import role_name
 from .base import AccessError, TokenReader
 from .cache import AnswerCache
 from .namespace_scan import NamespaceScan, allowed_among
@@ -32,10 +34,19 @@ _SCAN_KEPT_SECONDS = 86_400
 _TOKEN = re.compile(r"[!-~]{1,32768}")
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _NO_RIGHTS = (
-    f"{{user}} may see nothing here. In a namespace it needs get on localqueues/pendingworkloads ({VISIBILITY_GROUP}) "
-    f"and list on workloads ({KUEUE_GROUP}); to see everything, get on clusterqueues/pendingworkloads and list on "
-    "workloads, cluster-wide. A namespace that was just granted, or has no LocalQueue, is found by naming it"
+    f"{{user}} may see nothing here. Ask an administrator to give you {role_name('user')} in your namespace, which "
+    f"grants get on localqueues/pendingworkloads ({VISIBILITY_GROUP}) and list on workloads ({KUEUE_GROUP}). Seeing "
+    f"everything takes {role_name('admin')} cluster-wide, which grants get on clusterqueues/pendingworkloads and list "
+    "on workloads. A namespace that was just granted, or has no LocalQueue, is found by naming it"
 )
+
+
+def _how_to_get_a_token(audiences: Sequence[str]) -> str:
+    words = ["kubectl", "create", "token", "kueue-board-user", "-n", "NAMESPACE"]
+    if audiences:
+        token = command(*words, "--audience", audiences[0])
+        return f"This service takes only tokens that are made for it. Get one of your team's ServiceAccount: {token}."
+    return f"Sign in to the cluster again for a new one, or get one of your team's ServiceAccount: {command(*words)}."
 
 
 class _Namespaces:
@@ -73,7 +84,7 @@ class KubernetesAuthority:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._reviews = Reviews(post, audiences)
-        self._token_reader = TokenReader(token_header)
+        self._token_reader = TokenReader(token_header, _how_to_get_a_token(audiences))
         self._clock = clock
         self._identities: AnswerCache[Identity | None] = AnswerCache(4096, _lifetime, clock)
         self._rights: AnswerCache[bool] = AnswerCache(16_384, _lifetime, clock)
@@ -109,7 +120,8 @@ class KubernetesAuthority:
             return
         if await self._may_see(identity, "clusterqueues", EVERYWHERE):
             return
-        raise AccessError(403, f"{identity.user} needs get on the non-resource URL /metrics")
+        needs = f"{identity.user} needs get on the non-resource URL /metrics"
+        raise AccessError(403, f"{needs}. Ask an administrator for {role_name('metrics')}")
 
     async def user(self, headers: Headers) -> str | None:
         identity = await self._identify(headers)
@@ -122,13 +134,13 @@ class KubernetesAuthority:
             digest = hashlib.sha256(token.encode()).digest()
             identity = await self._identities.get(digest, partial(self._reviews.identify, token))
         if identity is None:
-            raise AccessError(401, "the token is not valid")
+            raise self._token_reader.not_valid()
         return identity
 
     async def _tenant_namespaces(
         self, identity: Identity, asked: frozenset[str], worth_scanning: frozenset[str]
     ) -> set[str]:
-        """Return the namespaces that a tenant asked for and may see or, failing any, those that a scan finds.
+        """Return the namespaces that a tenant may see: of those that it names or is known to have, or else by a scan.
 
         Which of the asked ones are reviewed never depends on which exist, or a reply would tell.
         """
@@ -138,7 +150,7 @@ class KubernetesAuthority:
             allowed = await allowed_among(asked, may_see)
             if allowed:
                 scan.found |= allowed & worth_scanning
-                return allowed
+                return allowed | await allowed_among(scan.found - asked, may_see)
         # A scan's many refusals are not worth a place in the cache.
         uncached_review = partial(self._review, identity, "localqueues")
         await scan.cover(worth_scanning, uncached_review)

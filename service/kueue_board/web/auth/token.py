@@ -15,6 +15,7 @@ from ...scope import EVERYTHING, Scope
 from .base import AccessError, TokenReader
 
 _LONGEST_FILE = 65_536
+_HOW_TO_GET_ONE = "This service takes no Kubernetes token. Ask an administrator for its own, from its --token-file."
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class TokenFile:
 
     def __init__(self, path: Path, token_header: str | None = None) -> None:
         self._path = path
-        self._token_reader = TokenReader(token_header)
+        self._token_reader = TokenReader(token_header, _HOW_TO_GET_ONE)
         self._failure_logged = False
         token = self._read()
         # A pipe, as in `--token-file <(command)`, can be read only once.
@@ -53,7 +54,7 @@ class TokenFile:
         given = self._token_reader.token_in(headers).encode()
         expected = self._expected_token()
         if not hmac.compare_digest(_digest(given), _digest(expected)):
-            raise AccessError(401, "the token is not valid")
+            raise self._token_reader.not_valid()
 
     def _expected_token(self) -> bytes:
         """Return the present token. If it cannot be read, log that once and raise AccessError."""
