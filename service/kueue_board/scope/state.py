@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from ..diagnosis.cache.cluster import ClusterState
 from ..diagnosis.cache.multikueue import groups_of, worker_names
 from ..diagnosis.cache.workload import WorkloadInfo
+from ..diagnosis.reasons.cluster_queue import admits_namespace
 from ..forecast import Estimate, Forecast
 from ..forecast.replay.effort import FOR_A_REQUEST
 from ..history.record import Record
 from ..model import kinds
 from ..model.kinds import Kind
 from ..model.memo import Memo
-from ..model.queues import ancestry
+from ..model.queues import LocalQueue, ancestry
 from ..model.workload import Workload
 from .redaction import redacted
 
@@ -136,6 +137,21 @@ class ScopedState:
             "MultiKueueConfig": set(groups_of(self.view, checks)),
             "MultiKueueCluster": set(worker_names(self.view, checks)),
         }
+
+    def is_refused(self, local_queue: LocalQueue) -> bool:
+        """Return whether a LocalQueue's ClusterQueue is known not to admit its namespace."""
+        queue = self.cluster.queues[local_queue.cluster_queue].queue
+        context = self.cluster.namespaces[local_queue.namespace].context
+        return queue is not None and admits_namespace(queue, context) is False
+
+    @cached_property
+    def closed_queues(self) -> Set[str | None]:
+        """Return the ClusterQueues that a tenant's LocalQueues lead to, and that admit none of those."""
+        if self.sees_all:
+            return frozenset()
+        own = [queue for name in self.namespaces() for queue in self.view.of(kinds.LOCAL_QUEUES, name).values()]
+        open_queues = {queue.cluster_queue for queue in own if not self.is_refused(queue)}
+        return {queue.cluster_queue for queue in own} - open_queues
 
     # What has been read
 

@@ -49,7 +49,17 @@ _SETTINGS = {
 
 def word_problem(problem: Problem, scoped: ScopedState) -> Words:
     """Return a problem's summary and its action."""
-    return SENTENCES[problem.code](problem, scoped)
+    origin = problem.origin or problem
+    if scoped.sees_all or origin.kind in ("LocalQueue", "Controller"):
+        words = SENTENCES[origin.code](origin, scoped)
+    else:
+        # The names that may have been meant are those of other teams' objects, and of other Nodes' labels.
+        summary, action = SENTENCES[origin.code](origin._replace(similar=()), scoped)
+        words = Words(summary, f"An administrator must mend this. {action}")
+    if problem.origin is None:
+        return words
+    effect = "cannot start Jobs as it should" if problem.severity == "error" else "may leave Jobs waiting"
+    return Words(f"{_object(problem)} {effect}. {words.summary}", words.action)
 
 
 def _object(problem: Problem) -> str:
@@ -307,20 +317,25 @@ def _flavor_has_no_nodes(problem: Problem, _: ScopedState) -> Words:
     return Words(f"No Node has the labels of {_object(problem)} ({listing(problem.names)}).", action)
 
 
-def _nodes_lack_topology_label(problem: Problem, _: ScopedState) -> Words:
-    examples = listing(problem.nodes, most=_MOST_EXAMPLES)
+def _node_examples(problem: Problem, scoped: ScopedState) -> str:
+    """Return ` (a, b and c)`. A tenant may not learn the Nodes' names."""
+    return f" ({listing(problem.nodes, most=_MOST_EXAMPLES)})" if scoped.sees_all else ""
+
+
+def _nodes_lack_topology_label(problem: Problem, scoped: ScopedState) -> Words:
     return Words(
-        f"Kueue ignores {counted(len(problem.nodes), 'Node')} of {_object(problem)} ({examples}), "
+        f"Kueue ignores {counted(len(problem.nodes), 'Node')} of {_object(problem)}{_node_examples(problem, scoped)}, "
         f"for want of the topology label {listing(problem.names, last='or')}.",
         "Label the Nodes, or correct the Topology's levels.",
     )
 
 
-def _quota_exceeds_nodes(problem: Problem, _: ScopedState) -> Words:
-    summary = f"{_object(problem)} has more quota than its usable Nodes have: {_quotas(problem, _above_nodes)}."
+def _quota_exceeds_nodes(problem: Problem, scoped: ScopedState) -> Words:
+    quota = "more quota in this queue alone" if problem.cause == "one_queue" else "more quota"
+    summary = f"{_object(problem)} has {quota} than its usable Nodes have: {_quotas(problem, _above_nodes)}."
     if problem.nodes:
-        examples = listing(problem.nodes, most=_MOST_EXAMPLES)
-        summary += f" It has {counted(len(problem.nodes), 'unusable Node')}: {examples}."
+        examples = f": {listing(problem.nodes, most=_MOST_EXAMPLES)}" if scoped.sees_all else ""
+        summary += f" It has {counted(len(problem.nodes), 'unusable Node')}{examples}."
     return Words(summary, "Lower the quotas or add Nodes, unless an autoscaler will.")
 
 

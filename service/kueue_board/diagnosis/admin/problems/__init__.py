@@ -2,7 +2,7 @@
 
 from ....model.steps import Steps
 from ...cache.cluster import ClusterState
-from .codes import Problem, ProblemCode
+from .codes import Problem, most_urgent_first
 from .kueue import kueue_problems
 from .manifests import manifest_problems
 from .nodes import node_problems
@@ -20,4 +20,4 @@ def find_problems(cluster: ClusterState) -> Steps[list[Problem]]:
         for batch in rule(cluster):
             problems += batch
             yield
-    return sorted(problems, key=lambda problem: (problem.code is not ProblemCode.KUEUE_NOT_WORKING, problem.key))
+    return sorted(problems, key=most_urgent_first)

@@ -74,11 +74,18 @@ class Problem(NamedTuple):
     """The Nodes at fault."""
     quote: str | None = None
     refusal: Refusal | None = None
+    origin: "Problem | None" = None
+    """Where it is reported on a queue that it spoils: the problem on the object to change."""
 
     @property
     def key(self) -> tuple[str, ...]:
         """What identifies the fault while its figures change, and sorts errors first."""
         return self.severity, self.code, self.kind, self.namespace, self.name, self.cause
+
+
+def most_urgent_first(problem: Problem) -> tuple[bool, tuple[str, ...]]:
+    """Return a sort key: Kueue's own problem first, and then errors."""
+    return problem.code is not ProblemCode.KUEUE_NOT_WORKING, problem.key
 
 
 ProblemBatches = Iterator[Iterable[Problem]]
