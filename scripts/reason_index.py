@@ -22,8 +22,8 @@ The terminal, the site and Grafana colour a reason by its tone: `ok` is green, `
 set, and gets no start estimate.
 
 `reason_since` is the time since which the reason has held, where the objects tell. For a reason that Kueue's message
-confirms, it is the time of Kueue's first refusal. Once a passing state has lasted longer than its page says is normal,
-`why` says for how long, what is stuck and who should look; the code stays the same.
+confirms, it is the time of Kueue's first refusal. A Job that stays too long in a state that should pass keeps its
+reason, and is also [stuck](../stuck.md).
 
 | Reason | Stage | Tone | Never starts | Means | Who acts |
 |---|---|---|---|---|---|
