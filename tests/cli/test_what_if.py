@@ -70,3 +70,27 @@ def test_a_gate_fails_on_a_change_that_kueue_would_refuse():
     refused = changed("owner", preemption={"borrowWithinCohort": {"policy": "LowerPriority"}})
     done = run_cli("what-if", "-f", "-", "--fail-on", "evicted", *FILES, input=json.dumps(refused))
     assert (done.returncode, "would refuse" in done.stderr) == (1, True), done.stderr
+
+
+def test_a_drain_names_its_nodes_and_the_jobs_on_them(recorded_service):
+    for origin in (FILES, ["--url", recorded_service("gpus-v0.19.2").url]):
+        done = run_cli("what-if", "--drain", "rack=r1", "-o", "json", "--fail-on", "evicted", *origin)
+        rows = [(row["job"], row["effect"], row["nodes"]) for row in json.loads(done.stdout)["rows"]]
+        assert (done.returncode, rows) == (1, [("crumb-2", "evicted", "t2"), ("crumb-3", "evicted", "t3")])
+        assert "Node t2 would be drained\nNode t3 would be drained\n" in done.stderr
+        assert "QuotaExceedsNodes: ResourceFlavor racks" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "error"),
+    [
+        (["--drain", "rak=r1"], 1, "Did you mean rack?"),
+        (["--drain", "t2"], 1, "give kubernetes.io/hostname=t2"),
+        (["--drain", "*"], 2, "needs a label selector"),
+        (["--drain", "rack=r1", "-f", "-"], 2, "either -f or --drain"),
+        (["--drain", "rack=r1", "--prune"], 1, "either drain or prune"),
+    ],
+)
+def test_a_drain_that_cannot_be_tried_is_an_error(flags, status, error):
+    done = run_cli("what-if", *flags, *FILES)
+    assert (done.returncode, done.stdout, error in done.stderr) == (status, "", True), done.stderr
