@@ -79,6 +79,32 @@ def test_a_dry_run_takes_a_manifest_and_gives_it_back_as_text(gpus, rack):
     assert gpus.http.post("/jobs").status_code == 405
 
 
+def test_each_option_leads_to_a_form_that_tries_it(gpus):
+    options = gpus.rows("options", namespace="both", job="next")
+    links = [target for target, text in page(gpus, "/why", namespace="both", job="next").links if text == "Try it"]
+    assert links == [f"./{row['query']}" for row in options if row["query"]]
+    filled = gpus.get(links[0][1:]).text
+    assert 'name="namespace" value="both"' in filled
+    assert 'name="instead_of" value="job-next-' in filled
+    html = page(gpus, "/dry-run", namespace="racks", pods=40, requests=f"{GPU}=1")
+    assert "Starts now" in page(gpus, html.link("Try it")).text
+
+
+def test_a_mistyped_name_gets_one_message_and_a_link_that_mends_it(example):
+    asked = {"namespace": "llm", "requests": "cpu=1"}
+    assert len(example.rows("dry-run", **asked)) > 1
+    for field, typed, meant in (
+        ("priority_class", "urgnt", "urgent"),
+        ("local_queue", "mian", "main"),
+        ("requests", "cpu=1,gpu=1", f"{GPU}=1"),
+    ):
+        reply = example.get("/dry-run", **asked | {field: typed})
+        assert meant in message_of(reply, field)
+        assert "verdict" not in reply.text
+        mended = example.get(Html(reply.text).link(meant))
+        assert ("verdict" in mended.text, 'role="alert"' in mended.text) == (True, False)
+
+
 def test_a_doubtful_or_wrong_value_gets_one_message_beside_its_field(demo):
     reply = demo.get("/dry-run", namespace="vision", requests="cpu=1,memory=16")
     assert "is 16 bytes" in message_of(reply, "requests")

@@ -34,8 +34,15 @@ class DryRun(NamedTuple):
     findings: tuple[Finding, ...]
 
 
-def dry_run(cluster: ClusterState, context: NamespaceContext, queue: str, job: Submission, budget: Budget) -> DryRun:
-    """Return the diagnosis of a Job submitted to this LocalQueue now.
+def dry_run(
+    cluster: ClusterState,
+    context: NamespaceContext,
+    queue: str,
+    job: Submission,
+    budget: Budget,
+    instead_of: Workload | None = None,
+) -> DryRun:
+    """Return the diagnosis of a Job submitted to this LocalQueue now, perhaps in the place of one that waits.
 
     Where the Workload depends on which release runs, each case is tried, and the answer is unknown if they differ.
     """
@@ -44,19 +51,19 @@ def dry_run(cluster: ClusterState, context: NamespaceContext, queue: str, job: S
     defaulted = job._replace(priority_class=_DEFAULT_CLASS)
     if gets_default_class:
         job = defaulted
-    result = _diagnose(cluster, context, queue, job)
+    result = _diagnose(cluster, context, queue, job, instead_of)
 
     def comes_out_otherwise(other: DryRun) -> bool:
         outcome = predict(cluster, result.info, result.findings, budget).outcome
         return outcome != predict(cluster, other.info, other.findings, budget).outcome
 
-    if gets_default_class is None and comes_out_otherwise(_diagnose(cluster, context, queue, defaulted)):
+    if gets_default_class is None and comes_out_otherwise(_diagnose(cluster, context, queue, defaulted, instead_of)):
         return DryRun(result.info, (DEPENDS_ON_DEFAULT_CLASS,))
 
     rules = rules_of(view.release, view.config)
     newest_defaults = pod_defaults(view, replace(rules, unknown=frozenset()))
     if newest_defaults != context.pod_defaults:
-        in_newest = _diagnose(cluster, replace(context, pod_defaults=newest_defaults), queue, job)
+        in_newest = _diagnose(cluster, replace(context, pod_defaults=newest_defaults), queue, job, instead_of)
         if _totals(in_newest) != _totals(result) and comes_out_otherwise(in_newest):
             return DryRun(result.info, (REQUEST_DEPENDS_ON_RELEASE,))
 
@@ -88,7 +95,9 @@ def _priority(view: View, job: Submission) -> int:
     return pod_priority(view, job.pod_priority_class) or 0
 
 
-def _diagnose(cluster: ClusterState, context: NamespaceContext, queue: str, job: Submission) -> DryRun:
+def _diagnose(
+    cluster: ClusterState, context: NamespaceContext, queue: str, job: Submission, instead_of: Workload | None
+) -> DryRun:
     view = cluster.view
     workload = Workload(
         namespace=context.name,
@@ -100,6 +109,8 @@ def _diagnose(cluster: ClusterState, context: NamespaceContext, queue: str, job:
         job_kind=job.kind,
         shape=shape_as_queued(view, job),
     )
+    if instead_of:
+        workload = workload._replace(uid=instead_of.uid or instead_of.name, priority_boost=instead_of.priority_boost)
     info = workload_info(workload, context)
     refusal = refused_submission(view, context, job)
     if refusal:

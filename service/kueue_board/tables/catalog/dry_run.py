@@ -16,7 +16,9 @@ from ...diagnosis.why.hidden_nodes import hide_probed_nodes
 from ...diagnosis.why.prediction import MOST_WORK
 from ...forecast import Basis, Estimate
 from ...model import kinds
+from ...model.errors import excerpt
 from ...model.steps import Steps, sorted_in_steps
+from ...model.workload import Workload
 from ...scheduler.snapshot import Budget
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
@@ -34,6 +36,7 @@ PARAMETERS = (
     Parameter("local_queue", "The queues to try; all of the namespace's unless given.", is_list=True),
     Parameter("priority_class", "Its WorkloadPriorityClass."),
     *hypothetical.PARAMETERS,
+    Parameter("instead_of", "A waiting Workload of the namespace that would be deleted first."),
 )
 _MOST_QUEUES_KEPT = 100
 """The memo bounds the number of its results and not their size."""
@@ -53,7 +56,19 @@ def dry_runs(scoped: ScopedState, query: Query) -> Steps[Selection[ScopedExplana
     if _assumes_local_queues(scoped):
         names = listing(sorted(scoped.view.of(kinds.CLUSTER_QUEUES)))
         notes.append(f"A LocalQueue of the same name is assumed to lead to each ClusterQueue: {names}.")
+    if "instead_of" in query.arguments and not _replaced(scoped, query):
+        name = excerpt(query.arguments["instead_of"])
+        notes.append(f"No Workload {name} is known to wait in the namespace, so this Job is tried beside all others.")
     return Selection(list(jobs), notes)
+
+
+def _replaced(scoped: ScopedState, query: Query) -> Workload | None:
+    """Return the Workload that `instead_of` names, if it waits and the caller may see it."""
+    namespace = query.arguments.get("namespace", "")
+    if not scoped.sees(namespace):
+        return None
+    info = scoped.cluster.namespace(namespace).infos.get(query.arguments.get("instead_of", ""))
+    return info.workload if info and info.workload.status == "pending" else None
 
 
 def _assumes_local_queues(scoped: ScopedState) -> bool:
@@ -79,13 +94,17 @@ def _explain(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]
             context = _with_assumed_local_queues(context, scoped)
         local_queues = sorted(query.named("local_queue") or context.local_queues)
         if local_queues:
-            return (yield from _try_queues(scoped, context, local_queues, submission))
+            return (yield from _try_queues(scoped, context, local_queues, submission, _replaced(scoped, query)))
     finding = no_local_queue_to_try(context)
     return [ScopedExplanation(scoped.cluster, Subject(namespace, None, None), (finding,), scoped)]
 
 
 def _try_queues(
-    scoped: ScopedState, context: NamespaceContext, local_queues: Sequence[str], submission: Submission
+    scoped: ScopedState,
+    context: NamespaceContext,
+    local_queues: Sequence[str],
+    submission: Submission,
+    instead_of: Workload | None,
 ) -> Steps[list[ScopedExplanation]]:
     """Return the explanation of a submission to each of these LocalQueues, the best first."""
     cluster = scoped.cluster
@@ -96,7 +115,7 @@ def _try_queues(
     budget = Budget(MOST_WORK)
     jobs = []
     for local_queue in local_queues:
-        info, findings = dry_run(cluster, context, local_queue, submission, budget)
+        info, findings = dry_run(cluster, context, local_queue, submission, budget, instead_of)
         subject = Subject(context.name, None, submission.kind, info)
         jobs.append(ScopedExplanation(cluster, subject, findings, scoped, budget=budget))
         yield

@@ -1,6 +1,7 @@
 """`options`: what would make a Job start now, whether it waits already or is only described as for a dry run."""
 
 from typing import NamedTuple, get_args
+from urllib.parse import urlencode
 
 from ...diagnosis.why.bearing import needless_kinds
 from ...diagnosis.why.explanation import search_options
@@ -11,6 +12,7 @@ from ...wording.explanation import ScopedExplanation
 from ...wording.options import option_detail
 from ..declare import Columns, InSteps, Query, Selection, Table
 from ..errors import BadQueryError
+from ..resubmission import dry_run_parameters
 from . import dry_run, why
 from .verdict import (
     OUTCOME_TONES,
@@ -25,6 +27,8 @@ from .workloads import NEEDS, USES
 
 _PARAMETERS = {parameter.name: parameter for parameter in (*dry_run.PARAMETERS, *why.PARAMETERS)}
 _CHANGES = ", ".join(f"`{change}`" for change in get_args(Change))
+_LONGEST_QUERY = 3_000
+"""A longer address may not pass a proxy."""
 
 
 class OptionRow(NamedTuple):
@@ -48,16 +52,38 @@ def _options(scoped: ScopedState, query: Query) -> Steps[Selection[OptionRow]]:
 
 def _jobs_asked_about(scoped: ScopedState, query: Query) -> Steps[list[ScopedExplanation]]:
     """Return the explanation that `why` has, or those that `dry-run` has, by the parameters that are given."""
-    dry_run_parameters = sorted(query.arguments.keys() - {parameter.name for parameter in why.PARAMETERS})
-    if not dry_run_parameters:
+    of_dry_run = sorted(query.arguments.keys() - {parameter.name for parameter in why.PARAMETERS})
+    if not of_dry_run:
         job = yield from why.find_explanation(scoped, query)
         return [job]
     if "job" in query.arguments or "workload" in query.arguments:
-        raise BadQueryError(f"give either a Job's name or {dry_run_parameters[0]}, not both")
+        raise BadQueryError(f"give either a Job's name or {of_dry_run[0]}, not both")
     if "," in query.arguments.get("namespace", ""):
         raise BadQueryError("a dry run takes one namespace")
     selection = yield from dry_run.dry_runs(scoped, query)
     return selection.items
+
+
+def _query(row: OptionRow, scoped: ScopedState) -> str | None:
+    """Return the table and the parameters that try an option, if there are any."""
+    job, option = row
+    present = job.info.workload
+    if option.change == "quota" and len(option.nominal) == 1 and job.info.submitted and scoped.sees_all:
+        (pair,) = option.nominal
+        quota = {"resource": pair.resource, "flavor": pair.flavor, "nominal_quota": option.value}
+        return f"what-if?{urlencode({'cluster_queue': job.info.cluster_queue, **quota})}"
+
+    changed = option.prediction.info
+    if changed is None or option.who != "user" or option.prediction.stopped:
+        return None
+    priority_class = option.value if option.change == "priority_class" else present.priority_class
+    parameters = dry_run_parameters(changed.workload, priority_class, scoped.view)
+    if parameters is None:
+        return None
+    if job.info.submitted:
+        parameters["instead_of"] = present.name
+    query = f"dry-run?{urlencode(parameters, safe=',')}"
+    return query if len(query) <= _LONGEST_QUERY else None
 
 
 _JOB_COLUMNS = (*SUBJECT, *from_workload("local_queue"))
@@ -90,6 +116,13 @@ TABLES = (
             *victim_columns(lambda row: row.job, lambda row: row.option.prediction),
             _column.text(
                 "detail", "The change in plain words.", lambda row, _: option_detail(row.job, row.option), prose=True
+            ),
+            _column.text(
+                "query",
+                "What tries it, such as `dry-run?namespace=…`: under `/v1/`, or as a filled form under `/`. Null for "
+                "a policy, several quotas, or Jobs to stop.",
+                _query,
+                prose=True,
             ),
         ),
         items=InSteps(_options),

@@ -81,7 +81,7 @@ def _sentence(message: str) -> str:
     first_word, _, _ = message.partition(" ")
     if first_word in _ORDINARY_FIRST_WORDS:
         message = message[0].upper() + message[1:]
-    if not message.endswith((".", "?")):
+    if not message.endswith((".", "?", ":")):
         message += "."
     return message
 

@@ -1,6 +1,7 @@
 """Why a Job waits: the verdict, the trail, the fit and the blockers. The verdict is the one row of `why`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...diagnosis.reasons.codes import Reason
 from ...tables.catalog import TABLES
@@ -77,7 +78,8 @@ async def candidates_section(page_context: PageContext, verdict: Row) -> Grid | 
     jobs = await page_context.ask("jobs", namespace=namespaces, job=names, limit=SECTION_ROWS)
     if not jobs.rows:
         return None
-    return section_of("Did you mean", jobs, keep=("job", "namespace"))
+    unfinished_first = sorted(jobs.rows, key=lambda row: row["stage"] == "finished")
+    return section_of("Did you mean", replace(jobs, rows=unfinished_first), keep=("job", "namespace"))
 
 
 def _name_of(verdict: Row) -> str:
