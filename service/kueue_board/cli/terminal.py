@@ -1,18 +1,20 @@
 """Verdicts, dry runs and problems for a terminal. Every value is printed as text, never as markup or escape codes."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
-from rich.table import Table
+from rich.segment import Segment, Segments
+from rich.table import Column, Table
 from rich.text import Text
 
 from ..diagnosis.reasons.codes import NEVER_STARTS, Reason, Tone
 from ..model.errors import one_line
 from ..wording.cells import cell_text
+from ..wording.commands import passages
 from ..wording.ranges import bound_text, range_text
 from ..wording.units import counted
 from .layouts import layout_of
@@ -22,6 +24,7 @@ STYLES: Mapping[Tone, str] = {"ok": "green", "waiting": "yellow", "blocked": "re
 _WIDEST_PROSE = 100
 _PIPE_WIDTH = 80
 _BLANK_LINE = ""
+_INDENT = 2
 _FIT_AMOUNTS = {"requested": "NEEDS", "available": "FREE", "max_available": "MAX"}
 """The headings, by column of the `fit` table."""
 
@@ -31,7 +34,7 @@ def print_why(row: ReplyRow, steps: Sequence[ReplyRow], fit: Sequence[ReplyRow])
     name = _qualified(row["namespace"], row["job"] or row["workload"])
     title = _plain(f"{row['job_kind'] or ''} {name}:", "bold")
     heading = Text.assemble(title, " ", _coded("why", row, "reason", "bold"))
-    parts: list[RenderableType] = [heading, _BLANK_LINE, _plain(row["summary"]), _BLANK_LINE, _advice(row)]
+    parts: list[RenderableType] = [heading, _BLANK_LINE, _plain(row["summary"]), _BLANK_LINE, *_advice(row)]
     if len(steps) > 1:
         parts += [_BLANK_LINE, _steps_table(steps, row["summary"])]
     if fit:
@@ -48,7 +51,7 @@ def print_problems(rows: Sequence[ReplyRow], complete: bool) -> None:
         name = _qualified(row["namespace"], row["name"])
         title = _plain(f"{row['code']}: {row['kind']} {name}", "bold")
         heading = Text.assemble(_coded("problems", row, "severity", "bold"), " ", title)
-        parts += [heading, _indented(_plain(row["summary"])), _indented(_plain(row["action"])), _BLANK_LINE]
+        parts += [heading, _indented(_plain(row["summary"])), *_sentences(row["action"], _INDENT), _BLANK_LINE]
 
     errors = sum(row["severity"] == "error" for row in rows)
     warnings = len(rows) - errors
@@ -87,7 +90,7 @@ def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
         heading = Text.assemble(_plain(f"{name}:", "bold"), " ", _dry_run_verdict(row))
         if parts:
             parts.append(_BLANK_LINE)
-        parts += [heading, _indented(_plain(row["summary"])), _indented(_advice(row))]
+        parts += [heading, _indented(_plain(row["summary"])), *_advice(row, _INDENT)]
     _print(parts)
 
 
@@ -105,16 +108,28 @@ def _dry_run_verdict(row: ReplyRow) -> Text:
     return Text("starts now", "bold green")
 
 
-def _advice(row: ReplyRow) -> Table:
-    """Return the lines that say when the Job may start, and what to do next."""
-    table = _borderless_table()
-    table.add_column(overflow="fold")
-    table.add_column(overflow="fold")
+def _advice(row: ReplyRow, indent: int = 0) -> Iterator[RenderableType]:
+    """Yield the lines that say when the Job may start, and what to do next."""
     start = _start_text(row)
+    label_width = len("Start  " if start else "Next  ")
     if start:
-        table.add_row(Text("Start", "bold"), _plain(start))
-    table.add_row(Text("Next", "bold"), _plain(row["action"]))
-    return table
+        yield from _sentences(start, indent, "Start".ljust(label_width))
+    yield from _sentences(row["action"], indent, "Next".ljust(label_width))
+
+
+def _sentences(text: str, indent: int, label: str = "") -> Iterator[RenderableType]:
+    """Yield sentences beside their label. A command has its own line and is never wrapped, so it can be copied."""
+    margin = indent + len(label)
+    for index, passage in enumerate(passages(text)):
+        words = _plain(passage.text)
+        if passage.is_command:
+            yield Segments([Segment(" " * (margin + _INDENT) + words.plain), Segment.line()])
+        elif label and index == 0:
+            labelled = Table.grid(Column(width=len(label)), Column(overflow="fold"))
+            labelled.add_row(Text(label, "bold"), words)
+            yield _indented(labelled, indent)
+        else:
+            yield _indented(words, margin)
 
 
 def _start_text(row: ReplyRow) -> str | None:
@@ -183,8 +198,8 @@ def _coded(table: str, row: ReplyRow, column: str, weight: str = "") -> Text:
     return _plain(code.replace("_", " "), f"{weight} {STYLES[tone]}")
 
 
-def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2))
+def _indented(part: RenderableType, indent: int = _INDENT) -> Padding:
+    return Padding(part, (0, 0, 0, indent))
 
 
 def _print(parts: Sequence[RenderableType]) -> None:
@@ -193,6 +208,6 @@ def _print(parts: Sequence[RenderableType]) -> None:
     console.width = min(console.width, _WIDEST_PROSE) if console.is_terminal else _PIPE_WIDTH
     with console.capture() as capture:
         for part in parts:
-            console.print(part)
+            console.print(part, crop=False)
     for line in capture.get().splitlines():
         sys.stdout.write(line.rstrip() + "\n")

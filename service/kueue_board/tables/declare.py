@@ -50,6 +50,7 @@ class Display(TypedDict, total=False):
     link: Link
     tones: Mapping[Any, Tone]
     prose: bool
+    has_commands: bool
     is_list: bool
     codes: Collection[str]
     rests_on: Basis
@@ -93,6 +94,8 @@ class Column(Generic[Item]):
     """For a column of codes: how each is coloured."""
     prose: bool = False
     """It is long, and wraps."""
+    has_commands: bool = False
+    """Its sentences may lead to commands, which a page sets apart. It quotes nobody's message."""
     is_list: bool = False
     """Its value is a list joined with commas, and a filter matches any member. A link to `many` implies it."""
     codes: Collection[str] = ()

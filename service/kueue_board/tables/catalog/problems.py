@@ -92,7 +92,12 @@ PROBLEMS = Table(
         _column.name("name", "Its name.", lambda problem, _: problem.name),
         _column.text("summary", "What is wrong.", lambda problem, scoped: word_problem(problem, scoped)[0], prose=True),
         _column.text(
-            "action", "What to do.", lambda problem, scoped: word_problem(problem, scoped)[1], brief=True, prose=True
+            "action",
+            "What to do. A command is between backticks.",
+            lambda problem, scoped: word_problem(problem, scoped)[1],
+            brief=True,
+            prose=True,
+            has_commands=True,
         ),
     ),
     InSteps(_select),

@@ -25,7 +25,11 @@ OUTCOME_TONES: dict[str, Tone] = {
 }
 _column = Columns[ScopedExplanation]()
 ACTION = _column.text(
-    "action", "What to do next, and who can do it.", lambda job, _: action_with_health(job, action_of(job)), prose=True
+    "action",
+    "What to do next, and who can do it. A command is between backticks.",
+    lambda job, _: action_with_health(job, action_of(job)),
+    prose=True,
+    has_commands=True,
 )
 
 

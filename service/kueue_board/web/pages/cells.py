@@ -6,6 +6,7 @@ from ...diagnosis.reasons.codes import Tone
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
 from ...wording.cells import cell_text
+from ...wording.commands import passages
 from ...wording.ranges import bound_text, range_text
 from ...wording.units import decimal
 from .bars import GAUGES, Bar, gauge
@@ -25,13 +26,14 @@ class Part(NamedTuple):
 
     text: str
     href: str | None = None
+    is_command: bool = False
 
 
 class Cell(NamedTuple):
     """What the template `show` draws."""
 
     parts: list[Part]
-    """Several only for a list of names."""
+    """Several for a list of names, and for sentences with commands."""
     style: str = ""
     """Its CSS classes."""
     tone: Tone | None = None
@@ -71,6 +73,8 @@ def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> C
         return Cell([Part(clock_text(value))])
     if not isinstance(value, str):
         return _figure_cell(table, row, name, answer)
+    if column.has_commands:
+        return Cell([Part(passage.text, is_command=passage.is_command) for passage in passages(value)], "prose")
     if name == "would_preempt" or (column.link and column.link.many):
         parts = [Part(member, link_for(table, row, name, member)) for member in value.split(", ")]
         return Cell(parts, "list")
