@@ -80,7 +80,7 @@ def _other_resources() -> Panel:
 def _cohorts() -> PanelRow:
     cohorts = table(
         "Cohorts",
-        "Groups of ClusterQueues that lend each other unused quota. The counts cover every queue below a Cohort.",
+        "Groups of ClusterQueues that may lend each other unused quota. The counts cover every queue below a Cohort.",
         Query("cohorts", {"name": CHOSEN["cohort"]}, sort="root,name"),
         [
             Shown("name"),

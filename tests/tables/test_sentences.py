@@ -19,7 +19,7 @@ from tests.support.checks import CASE_NAMES, case_expectations, case_scene
 from tests.support.scenes import Scene, cluster_queue, condition, flavor, local_queue, workload
 
 RECORDINGS = ("gpus-v0.19.2", "owners-v0.19.2", "pods-ready-v0.19.2", "zoo-v0.19.2")
-PROGRAM = re.compile(r"\b(kubectl|kueue-board (why|snapshot|replay|check|get|wait|what-if|dry-run))\b")
+PROGRAM = re.compile(r"\b(kubectl|kustomize|kueue-board (why|snapshot|replay|check|get|wait|what-if|dry-run))\b")
 ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d")
 QUOTATION = re.compile(r': ".*"')
 SOURCES = {path.name: ast.parse(path.read_text()) for path in sorted(Path(wording.__file__).parent.glob("*.py"))}
@@ -168,3 +168,11 @@ def test_a_preemption_gives_the_other_jobs_priority_only_to_those_who_may_see_th
     for tenant, note in ((None, both), (victim["namespace"], f"{own}.")):
         assert note in demo.one("why", tenant=tenant, **asked)["summary"]
         assert demo.rows("timeline", tenant=tenant, event="preempted", **asked)[0]["detail"].endswith(note)
+
+
+def test_quota_that_nobody_has_borrowed_is_not_said_to_be_lent():
+    quota = {"f": {"cpu": 4}}
+    queues = [cluster_queue(name, quota, cohortName="all") for name in ("cq", "other")]
+    summary = Scene(flavor(), *queues, local_queue()).one("problems", code="QuotaNotReclaimable")["summary"]
+    assert summary.startswith("ClusterQueue cq may lend quota, and cannot take it back: 4 CPUs in flavor f.")
+    assert not re.search(r"\b(lends|lent)\b", summary)

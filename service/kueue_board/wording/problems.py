@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ..diagnosis.admin.problems.codes import Problem, ProblemCode, QuotaFact
 from ..model.api_schema import DECLARED_RELEASE, may_exist_in
 from ..scope import ScopedState
+from .commands import command
 from .explanation import Words
 from .health import kueue_not_working
 from .units import counted, figure, flavor_names, listing, quantity, suggestion_note
@@ -128,7 +129,7 @@ def _defined_twice(problem: Problem, scoped: ScopedState) -> Words:
     if problem.cause == "patch":
         return Words(
             f"{_object(problem)} is patched by {files}, and was checked without that.",
-            "Check each overlay as kustomize build renders it.",
+            f"Render each overlay, and check that: {command('kustomize', 'build', 'OVERLAY')}.",
         )
     return Words(
         f"{_object(problem)} is defined in different ways in {files}, and only the last was checked.",
@@ -151,29 +152,30 @@ def _namespace_not_allowed(problem: Problem, scoped: ScopedState) -> Words:
     # The selector may name other namespaces.
     selector = f" ({problem.quote})" if scoped.sees_all else ""
     return Words(
-        f"{_object(problem)} leads to ClusterQueue {listing(problem.names)}, whose namespaceSelector{selector} does "
-        f"not match namespace {problem.namespace}, so its Jobs never start.",
+        f"The Jobs of {_object(problem)} never start, because ClusterQueue {listing(problem.names)} does not take Jobs "
+        f"from namespace {problem.namespace}. Its namespaceSelector{selector} does not match that namespace.",
         "Have the namespace labelled or the selector widened, or delete the LocalQueue.",
     )
 
 
 def _queue_stopped(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} admits nothing, since its stopPolicy is {listing(problem.names)}.",
+        f"{_object(problem)} is stopped and admits nothing: its stopPolicy is {listing(problem.names)}.",
         "To resume it, set stopPolicy to None.",
     )
 
 
 def _no_namespace_selector(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} has no namespaceSelector, so it admits Jobs from no namespace.",
+        f"{_object(problem)} admits Jobs from no namespace, since it has no namespaceSelector.",
         "Set namespaceSelector; {} admits every namespace.",
     )
 
 
 def _no_matching_namespace(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"No namespace matches the namespaceSelector of {_object(problem)} ({problem.quote}).",
+        f"{_object(problem)} admits Jobs from no namespace, since none matches its namespaceSelector "
+        f"({problem.quote}).",
         "Label a namespace, or correct the selector.",
     )
 
@@ -240,7 +242,7 @@ def _cluster_queue_inactive(problem: Problem, _: ScopedState) -> Words:
 def _cohort_cycle(problem: Problem, _: ScopedState) -> Words:
     cycle = " > ".join([*problem.names[:_MOST_COHORTS_IN_CYCLE], problem.name])
     return Words(
-        f"The parents of {_object(problem)} form a cycle ({cycle}), so no ClusterQueue below it admits anything.",
+        f"No ClusterQueue below {_object(problem)} admits anything, since its parents form a cycle ({cycle}).",
         "Remove or correct one parentName.",
     )
 
@@ -248,27 +250,31 @@ def _cohort_cycle(problem: Problem, _: ScopedState) -> Words:
 def _lone_cohort(problem: Problem, _: ScopedState) -> Words:
     field = "parentName" if problem.kind == "Cohort" else "cohortName"
     return Words(
-        f"{_object(problem)} is the only member of cohort {listing(problem.names)}, so it neither borrows nor lends.",
+        f"{_object(problem)} can neither borrow nor lend quota, since it is the only member of cohort "
+        f"{listing(problem.names)}.",
         f"Check its {field}.{suggestion_note(problem.similar, most=_MOST_EXAMPLES)}",
     )
 
 
 def _no_quota(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} has no quota and can borrow none.", "Give it a nominalQuota, or a cohort that lends."
+        f"{_object(problem)} has no quota and can borrow none.",
+        "Give it a nominalQuota, or a cohort that it can borrow from.",
     )
 
 
 def _borrowing_limit_has_no_effect(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} has a borrowingLimit above what others can lend: {_quotas(problem, _above_lendable)}.",
+        f"{_object(problem)} can never borrow as much as its limit allows. It has a borrowingLimit above what others "
+        f"can lend: {_quotas(problem, _above_lendable)}.",
         "Lower or remove the limit. If it should be able to borrow more, check its cohort and the flavors.",
     )
 
 
 def _lending_limit_has_no_effect(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} has a lendingLimit of {_quotas(problem, _in_flavor)}, which no other queue can borrow.",
+        f"{_object(problem)} offers quota that no other queue can borrow: it has a lendingLimit of "
+        f"{_quotas(problem, _in_flavor)}.",
         "List the flavor and resource in the queues that should borrow, or remove the limit.",
     )
 
@@ -283,11 +289,11 @@ def _quota_unusable(problem: Problem, _: ScopedState) -> Words:
 def _quota_not_reclaimable(problem: Problem, _: ScopedState) -> Words:
     if problem.names:
         lenders = counted(len(problem.names), "ClusterQueue")
-        lending = f"In {_object(problem)}, {lenders} ({listing(problem.names)}) lend quota"
+        lending = f"In {_object(problem)}, {lenders} ({listing(problem.names)}) may lend quota, and cannot take it back"
     else:
-        lending = f"{_object(problem)} lends {_quotas(problem, _in_flavor)}"
+        lending = f"{_object(problem)} may lend quota, and cannot take it back: {_quotas(problem, _in_flavor)}"
     return Words(
-        f"{lending}. As reclaimWithinCohort is Never, lent quota comes back only when the borrowers finish.",
+        f"{lending}. Whatever is borrowed comes back only when the borrowers finish, as reclaimWithinCohort is Never.",
         "To guarantee the quota, set preemption.reclaimWithinCohort to Any, or a lendingLimit of 0.",
     )
 
@@ -302,8 +308,8 @@ def _setting_not_enabled(problem: Problem, _: ScopedState) -> Words:
 
 def _topology_flavors_conflict(problem: Problem, _: ScopedState) -> Words:
     return Words(
-        f"{_object(problem)} has {listing(problem.names)} in separate resource groups whose flavors all have a "
-        "Topology. Kueue cannot place a pod set that requests from more than one of them.",
+        f"Some Jobs can never start in {_object(problem)}. It has {listing(problem.names)} in separate resource groups "
+        "whose flavors all have a Topology, and Kueue cannot place a pod set that requests from more than one of them.",
         "Put those resources in one resource group.",
     )
 
@@ -325,7 +331,7 @@ def _node_examples(problem: Problem, scoped: ScopedState) -> str:
 def _nodes_lack_topology_label(problem: Problem, scoped: ScopedState) -> Words:
     return Words(
         f"Kueue ignores {counted(len(problem.nodes), 'Node')} of {_object(problem)}{_node_examples(problem, scoped)}, "
-        f"for want of the topology label {listing(problem.names, last='or')}.",
+        f"for lack of the topology label {listing(problem.names, last='or')}.",
         "Label the Nodes, or correct the Topology's levels.",
     )
 

@@ -115,7 +115,8 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
         asked = asked._replace(start=entries[-1].time)
         reach = format_time(asked.start)
         notes.append(
-            f"Only the newest {MOST_ENTRIES:,} rows are given, back to {reach}. For earlier ones, set to or filter."
+            f"Only the newest {MOST_ENTRIES:,} rows are given, back to {reach}. "
+            "For earlier ones, end the range earlier with to=, or filter."
         )
     elif wanted.names and entries:
         # A Job's story begins with its creation.
