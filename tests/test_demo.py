@@ -3,8 +3,10 @@
 import copy
 import gzip
 import json
+import re
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +17,8 @@ from kueue_board.tables.catalog import TABLES
 from scripts.demo.__main__ import TARGET, render
 from scripts.demo.cluster import MODEL, RACK
 from tests.support.scenes import Scene
+from tests.support.service import run_cli
+from tests.web.pages.reading import page
 
 GPU = "nvidia.com/gpu"
 ASKED = {
@@ -131,6 +135,23 @@ def test_a_placed_pod_counts_once_whatever_its_annotations(items, keep):
     assert f"{free['a100-r1']} of 32 GPUs" in scene.why("asr-large", "speech")["summary"]
     urgent = {"local_queue": "main", "pods": 2, "requests": f"{GPU}=4", "priority_class": "urgent"}
     assert scene.one("dry-run", namespace="llm", **urgent)["outcome"] == "preempts"
+
+
+def test_the_readmes_example_is_what_the_demo_says(demo):
+    readme = (Path(__file__).parents[1] / "README.md").read_text()
+    command, example = re.search(r"```console\n\$ kubectl board (why .*?)\n(.*?)```", readme, re.DOTALL).groups()
+    said = " ".join(run_cli(*command.split(), "--url", demo.url).stdout.split())
+    # It leaves some sentences out.
+    sentences = [" ".join(text.split()) for text in re.split(r"(?<=\.)\s|\n\n", example) if text.strip()]
+    assert len(sentences) > 3
+    assert [sentence for sentence in sentences if sentence not in said] == []
+
+
+def test_a_dry_run_whose_quota_others_take_first_is_told_no(demo):
+    html = page(demo, "/dry-run", namespace="llm", local_queue="sweeps", requests="cpu=1")
+    assert "Does not start now It fits in the free quota" in html.text
+    asked = ("dry-run", "-n", "llm", "-q", "sweeps", "--requests", "cpu=1", "--url", demo.url)
+    assert "llm/sweeps: does not start now" in run_cli(*asked).stdout
 
 
 def test_a_flavor_finds_every_queue_that_lists_it(scene):

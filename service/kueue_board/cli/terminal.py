@@ -11,10 +11,11 @@ from rich.segment import Segment, Segments
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..diagnosis.reasons.codes import NEVER_STARTS, Reason, Tone
+from ..diagnosis.reasons.codes import NEVER_STARTS, Tone
 from ..model.errors import one_line
 from ..wording.cells import cell_text
 from ..wording.commands import passages
+from ..wording.dry_run_verdict import dry_run_verdict
 from ..wording.ranges import bound_text, range_text
 from ..wording.units import counted
 from .layouts import layout_of
@@ -95,17 +96,10 @@ def print_dry_run(rows: Sequence[ReplyRow], several: bool) -> None:
 
 
 def _dry_run_verdict(row: ReplyRow) -> Text:
-    if row.get("outcome") in ("starts", "preempts") and row.get("nodes_have_room") is False:
-        return Text("gets quota, but the Nodes have no room", f"bold {STYLES['blocked']}")
-    if row.get("outcome") in ("starts", "preempts") and row.get("held_back_by") == "resource_quota":
-        return Text("gets quota, but a ResourceQuota is in the way", f"bold {STYLES['blocked']}")
-    if row.get("outcome") == "preempts":
-        return Text("starts by preempting", "bold green")
-    if row["reason"] != Reason.PENDING_EVALUATION or row["starts_now"] is False:
+    verdict = dry_run_verdict(row)
+    if verdict is None:
         return _coded("why", row, "reason", "bold")
-    if row["starts_now"] is None:
-        return Text("quota is free now", f"bold {STYLES['waiting']}")
-    return Text("starts now", "bold green")
+    return Text(verdict.text, f"bold {STYLES[verdict.tone]}")
 
 
 def _advice(row: ReplyRow, indent: int = 0) -> Iterator[RenderableType]:

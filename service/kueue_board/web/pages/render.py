@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ... import __version__
 from ...model.errors import one_line
+from ...wording.dry_run_verdict import dry_run_verdict
 from ..context import CHALLENGE
 from .bars import bar_of
 from .cells import cell_for, clock_text
@@ -95,7 +96,9 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(href=href, bar_of=bar_of, cell_for=cell_for, asset=_asset_href, version=__version__)
+_templates.globals.update(
+    href=href, bar_of=bar_of, cell_for=cell_for, dry_run_verdict=dry_run_verdict, asset=_asset_href, version=__version__
+)
 _templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".format)
 
 
