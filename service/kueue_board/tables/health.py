@@ -18,6 +18,7 @@ from ..wording.units import duration, listing
 from .declare import Query, Table
 from .errors import ForbiddenError, NotLoadedError
 from .file_notes import file_notes
+from .open_verdicts import open_verdict_notes
 from .select import reachable_queues
 
 _ESSENTIAL = (kinds.WORKLOADS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.VISIBILITY)
@@ -134,6 +135,7 @@ def _other_notes(
         *fault_notes(table.sources, scoped, namespaces),
         *clock_notes(scoped),
     ]
+    notes += open_verdict_notes(query, scoped, already_told={source.kind.title for source in troubled})
     if table.predicts:
         notes += beyond_the_model(scoped.view)
     visibility_troubled = any(source.kind is kinds.VISIBILITY for source in troubled)

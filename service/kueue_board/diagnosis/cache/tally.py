@@ -18,6 +18,8 @@ class Tally:
     pending: int = 0
     admitted: int = 0
     never_starting: int = 0
+    may_never_start: int = 0
+    """Pending ones of which it is not known whether they can ever start."""
     not_running: int = 0
     oldest_wait_started: int | None = None
     demand: dict[str, int] = field(default_factory=dict)
@@ -27,7 +29,7 @@ class Tally:
     unknown_requests: int = 0
     """Pending ones whose request is not wholly known."""
 
-    def count(self, info: WorkloadInfo, reason: Reason, never_starting: bool) -> None:
+    def count(self, info: WorkloadInfo, reason: Reason, never_starting: bool | None) -> None:
         """Add one Workload."""
         self.workloads += 1
         if info.workload.duplicate or info.workload.status == "finished":
@@ -38,7 +40,10 @@ class Tally:
             self.admitted_gpu += info.totals.gpu or 0
             return
         self.pending += 1
-        self.never_starting += never_starting
+        if never_starting is None:
+            self.may_never_start += 1
+        else:
+            self.never_starting += never_starting
         self.pending_gpu += info.totals.gpu or 0
         self._note_wait(info.wait_started)
         demand = info.demand
@@ -58,6 +63,7 @@ class Tally:
         if other.pending:
             self.pending += other.pending
             self.never_starting += other.never_starting
+            self.may_never_start += other.may_never_start
             self.pending_gpu += other.pending_gpu
             self.unknown_requests += other.unknown_requests
             self._note_wait(other.oldest_wait_started)
@@ -93,11 +99,11 @@ def tally_by_traits(
         for info in batch:
             if info.after_quota:
                 reason = info.after_quota.reason
-                never_starting = False
+                never_starting: bool | None = False
             else:
                 findings = findings_of_pending[info]
                 reason = findings[0].reason
-                never_starting = bool(never_starts(findings))
+                never_starting = never_starts(findings)
             workload = info.workload
             traits = (
                 workload.namespace,

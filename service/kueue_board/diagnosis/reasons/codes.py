@@ -326,6 +326,8 @@ class Finding(NamedTuple):
     elsewhere: tuple[str, ...] = ()
     """For a name that is not found: the other namespaces that have it."""
     stall: Stall | None = None
+    unread: str | None = None
+    """On a Job's first finding: the title of a kind without which it is not known whether the Job can ever start."""
 
     @property
     def reason(self) -> Reason:
@@ -357,6 +359,6 @@ def never_starts(findings: Sequence[Finding]) -> bool | None:
     causes = [finding.cause for finding in findings]
     if not _NEVER_STARTING_CAUSES.isdisjoint(causes):
         return True
-    if causes[0] in _UNCERTAIN_CAUSES or Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED in causes:
+    if findings[0].uncertain or findings[0].unread or Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED in causes:
         return None
     return False

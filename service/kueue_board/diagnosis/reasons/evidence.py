@@ -65,6 +65,7 @@ class Setup(NamedTuple):
     """The resources that some ClusterQueue covers, and that Kueue therefore counts."""
     room_known: bool
     """Every Pod and placement on the Nodes can be seen. Otherwise a topology may have less room than it seems."""
+    node_sizes_known: bool
 
 
 def setup_of(view: View) -> Setup:
@@ -77,6 +78,7 @@ def setup_of(view: View) -> Setup:
             under_quota.update(group.resources)
     rules = rules_in(view)
     flavors = all_of(kinds.FLAVORS)
+    all_sized = all(node.allocatable is not None for node in view.all(kinds.NODES))
     return Setup(
         flavors=None if flavors is None else flavors_under(rules, flavors),
         topologies=all_of(kinds.TOPOLOGIES),
@@ -86,6 +88,7 @@ def setup_of(view: View) -> Setup:
         rules=rules,
         under_quota=frozenset(under_quota),
         room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),
+        node_sizes_known=view.knows(kinds.NODES) and all_sized,
     )
 
 

@@ -10,6 +10,7 @@ from operator import attrgetter
 from . import cluster_queue, quota
 from .codes import Cause, Finding, Reason
 from .evidence import PendingEvidence, QueueEvidence
+from .unread import unread_kind
 from .workload import invalid_request
 
 _NOTHING_IN_THE_WAY = Finding(Cause.PENDING_EVALUATION)
@@ -61,5 +62,9 @@ def all_findings(
     if len(findings) == 1 and findings[0].cause is Cause.WAITING_FOR_PREEMPTED_WORKLOADS and findings[0].from_message:
         findings = ()  # It fits by now, so its victims have gone.
     if not findings:
-        return (queue.pods_ready_wait or _NOTHING_IN_THE_WAY,)
-    return tuple(sorted(findings, key=attrgetter("rank")))
+        findings = (queue.pods_ready_wait or _NOTHING_IN_THE_WAY,)
+    ranked = sorted(findings, key=attrgetter("rank"))
+    unread = unread_kind(ranked, queue)
+    if unread:
+        ranked[0] = ranked[0]._replace(unread=unread.title)
+    return tuple(ranked)

@@ -82,6 +82,8 @@ def _pending_is_stuck(cluster: ClusterState, info: WorkloadInfo, findings: Seque
         if finding.cause in _NEED_A_PERSON:
             return True
     finding = findings[0]
+    if finding.unread:
+        return None
     if finding.cause in _ORDINARY_WAITS or finding.reason in _WAITS_FOR_OTHERS:
         return False
     if finding.uncertain:

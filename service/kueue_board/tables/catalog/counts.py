@@ -41,18 +41,24 @@ def counts_of(tallies: Iterable[Tally], scoped: ScopedState, namespace: str | No
 def counts_in(queues: Sequence[QueueState], scoped: ScopedState) -> Counts:
     """Return the counts of the caller's Workloads in these ClusterQueues."""
     counts = counts_of(visible_tallies(queues, scoped), scoped)
-    if any(map(_kueue_counts_more_pending, queues)) and _has_untraced_pending(scoped):
-        return counts._replace(pending_known=False)
-    return counts
+    return counts._replace(pending_known=False) if may_miss_pending(queues, scoped) else counts
 
 
-def _kueue_counts_more_pending(state: QueueState) -> bool:
-    if state.queue is None or state.queue.kueue_pending is None:
+def may_miss_pending(queues: Iterable[QueueState], scoped: ScopedState) -> bool:
+    """Return whether pending Workloads whose ClusterQueue is not known may belong to these."""
+    return any(map(kueue_may_count_more_pending, queues)) and has_untraced_pending(scoped)
+
+
+def kueue_may_count_more_pending(state: QueueState) -> bool:
+    """Return whether a ClusterQueue's status leaves room for more pending Workloads than are traced to it."""
+    if state.name is None:
         return False
+    if state.queue is None or state.queue.kueue_pending is None:
+        return True
     return state.queue.kueue_pending > len(state.pending)
 
 
-def _has_untraced_pending(scoped: ScopedState) -> bool:
+def has_untraced_pending(scoped: ScopedState) -> bool:
     """Return whether some pending Workload's ClusterQueue is unknown because its LocalQueue cannot be read."""
     without_queue = scoped.cluster.queues[None]
     for tally in visible_tallies([without_queue], scoped):
@@ -76,6 +82,15 @@ def _pending_sum_if_known(counts: Counts, total: float | None) -> float | None:
     return total
 
 
+def _never_starting(counts: Counts, _: ScopedState) -> int | None:
+    if not (counts.admitted_known and counts.pending_known):
+        return None
+    # As with the sums, a count above zero is still a lower bound.
+    if counts.tally.may_never_start and not counts.tally.never_starting:
+        return None
+    return counts.tally.never_starting
+
+
 _column = Columns[Counts]()
 _COLUMNS = (
     _column.number(
@@ -90,8 +105,8 @@ _COLUMNS = (
     ),
     _column.number(
         "never_starting",
-        "Pending ones that can never start as submitted.",
-        lambda counts, _: counts.tally.never_starting if counts.admitted_known and counts.pending_known else None,
+        "Pending ones that are known never to start as submitted; null, and not 0, if that is open for some.",
+        _never_starting,
         brief=True,
         rests_on="node_sizes",
     ),
@@ -131,6 +146,11 @@ _COLUMNS = (
         "admitted_gpu",
         "GPUs that the admitted ones hold.",
         lambda counts, _: counts.tally.admitted_gpu if counts.admitted_known else None,
+    ),
+    _column.number(
+        "may_never_start",
+        "Pending ones whose `never_starts` is null, so that `never_starting` may be low.",
+        lambda counts, _: counts.tally.may_never_start if counts.pending_known else None,
     ),
 )
 

@@ -162,7 +162,9 @@ def _starts_now(job: ScopedExplanation, _: ScopedState) -> bool | None:
     if job.outcome == "waits" and job.placement_hidden:
         return False
     if job.reason is not Reason.PENDING_EVALUATION:
-        return None if job.never_starts is None else False
+        finding = job.findings[0]
+        surely_waits = finding.unread and not finding.uncertain and not finding.from_message
+        return None if job.never_starts is None and not surely_waits else False
     if job.outcome == "unknown":
         return None
     if job.outcome == "starts" and (job.checks or job.node_fit.fits is False or job.quota_refusal):

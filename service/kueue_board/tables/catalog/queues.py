@@ -123,7 +123,7 @@ _CLUSTER_QUEUES = Table(
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
-    uses=_COUNTED_KINDS,
+    uses=(*_COUNTED_KINDS, kinds.COHORTS),
     visible=lambda row, scoped: scoped.sees_object("ClusterQueue", row.queue.name),
     parameters=(COHORT_TREE,),
     brief="name,cohort,strategy,active,pending,admitted,oldest_wait_seconds",

@@ -15,7 +15,14 @@ from ...scope import ScopedState
 from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone
 from ..query import choose
 from ..select import keep_found, keep_matching
-from .counts import Counts, count_columns, counts_of, visible_tallies
+from .counts import (
+    Counts,
+    count_columns,
+    counts_of,
+    has_untraced_pending,
+    kueue_may_count_more_pending,
+    visible_tallies,
+)
 from .workloads import COLUMNS, NEEDS, USES, WORKLOADS, infos_asked, is_visible, queues_asked
 
 _TALLIED = (
@@ -48,13 +55,30 @@ def _select_groups(scoped: ScopedState, query: Query) -> Steps[Selection[Group]]
         tallies = yield from _new_tallies(scoped, query, group_by)
     tallies_by_key = yield from _group_tallies(tallies, group_by, scoped)
 
+    some_untraced = has_untraced_pending(scoped)
+
     def group_of(key: _GroupKey) -> Group:
         values = dict(zip(names, key, strict=True))
-        return Group(values, counts_of(tallies_by_key[key], scoped))
+        counts = counts_of(tallies_by_key[key], scoped)
+        if some_untraced and _may_lack_untraced(values, query, scoped):
+            counts = counts._replace(pending_known=False)
+        return Group(values, counts)
 
     keys = yield from sorted_in_steps(list(tallies_by_key), _nulls_last)
     groups = yield from collect(map(group_of, keys))
     return Selection(groups)
+
+
+def _may_lack_untraced(values: Mapping[str, Any], query: Query, scoped: ScopedState) -> bool:
+    """Return whether a group may lack pending Workloads only because their ClusterQueue is not known."""
+    names = {values["cluster_queue"]} if "cluster_queue" in values else query.named("cluster_queue")
+    if names is None:
+        return values.get("cohort") is not None or query.named("cohort") is not None
+    for name in filter(None, names):
+        state = scoped.cluster.queues.get(name)
+        if state is None or not scoped.sees_object("ClusterQueue", name) or kueue_may_count_more_pending(state):
+            return True
+    return False
 
 
 def _kept_tallies_suffice(query: Query, group_by: _GroupBy) -> bool:
@@ -85,7 +109,7 @@ def _new_tallies(scoped: ScopedState, query: Query, group_by: _GroupBy) -> Steps
                 tally = Tally(info)
                 tallies[key] = tally
             findings = scoped.cluster.findings(info)
-            tally.count(info, findings[0].reason, bool(never_starts(findings)))
+            tally.count(info, findings[0].reason, never_starts(findings))
         yield
     return list(tallies.values())
 
@@ -117,6 +141,11 @@ def _group_name(group: Group, _: ScopedState) -> str | None:
     return "/".join(str(value) for value in group.values.values() if value is not None) or None
 
 
+def _all_workloads(group: Group, _: ScopedState) -> int | None:
+    counts = group.counts
+    return counts.tally.workloads if counts.admitted_known and counts.pending_known else None
+
+
 def _group_column(column: Column[Any]) -> Column[Group]:
     """Return a Workload's column as a column of groups, which is null unless they are grouped by it."""
     return replace(
@@ -140,7 +169,7 @@ _SUMMARY = Table(
         _column.number(
             "workloads",
             "All Workloads, finished ones too.",
-            lambda group, _: group.counts.tally.workloads if group.counts.admitted_known else None,
+            _all_workloads,
         ),
         *count_columns(lambda group: group.counts),
     ),

@@ -19,7 +19,7 @@ from ...model.queues import ClusterQueue, FlavorResource
 from ...model.steps import Steps, batches
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
-from ...tables.catalog.counts import Counts, demand_for
+from ...tables.catalog.counts import Counts, demand_for, may_miss_pending
 from ...tables.catalog.queues import is_active
 
 COMMON_RESOURCES = ("cpu", "memory", "nvidia.com/gpu", "amd.com/gpu")
@@ -36,7 +36,7 @@ class LocalCount(NamedTuple):
     labels: tuple[str, str, str]
     """ClusterQueue, namespace and LocalQueue."""
     pending: Mapping[Reason, int] | None
-    never_starting: Mapping[Reason, int]
+    never_starting: Mapping[Reason, int] | None
     admitted: Mapping[Reason, int] | None
     pods_known: bool
     oldest_wait: int | None
@@ -154,6 +154,8 @@ def _count_local(
     pending_known, admitted_known = scoped.can_count(namespace)
     if not admitted_known and not tallies and not _was_polled(scoped, state.name, place):
         pending_known = False
+    if may_miss_pending([state], scoped):
+        pending_known = False
 
     pending: Counter[Reason] = Counter()
     admitted: Counter[Reason] = Counter()
@@ -179,7 +181,7 @@ def _count_local(
     return LocalCount(
         labels=(state.name or "", namespace, local_queue),
         pending=pending if pending_known else None,
-        never_starting=never_starting,
+        never_starting=never_starting if never_starting or (pending_known and not total.may_never_start) else None,
         admitted=admitted if admitted_known else None,
         pods_known=scoped.reads(kinds.PODS, namespace),
         oldest_wait=_longest_wait(total, scoped.now) if pending_known else None,
@@ -203,6 +205,8 @@ def _count_queue(
 ) -> QueueCount:
     unused = state.queue is not None and state.all_seen and not counts
     pending_known = unused or any(count.pending is not None for count in counts)
+    if may_miss_pending([state], scoped):
+        pending_known = False
     requests_known = unused or any(count.admitted is not None for count in counts)
     pending = sum(tally.pending for tally in state.tallies)
     return QueueCount(

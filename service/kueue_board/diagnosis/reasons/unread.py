@@ -1,0 +1,54 @@
+"""What would have to be read to tell whether a pending Workload can ever start."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...model import kinds
+from ...model.kinds import Kind
+from ...model.queues import ClusterQueue
+from .codes import Cause, Finding
+from .evidence import QueueEvidence, Setup
+
+_KIND_BY_CAUSE: dict[Cause, Kind[Any]] = {
+    Cause.WORKLOADS_UNREADABLE: kinds.WORKLOADS,
+    Cause.LOCAL_QUEUES_UNREADABLE: kinds.LOCAL_QUEUES,
+    Cause.CLUSTER_QUEUES_UNREADABLE: kinds.CLUSTER_QUEUES,
+    Cause.NAMESPACES_UNREADABLE: kinds.NAMESPACES,
+    Cause.FLAVORS_UNREADABLE: kinds.FLAVORS,
+    Cause.QUOTA_UNREADABLE: kinds.COHORTS,
+}
+_SETTLED_WITHOUT_THE_QUEUE = (
+    Cause.LOCAL_QUEUE_MISSING,
+    Cause.CLUSTER_QUEUE_MISSING,
+    Cause.QUOTA_IN_USE,
+    Cause.WAITING_FOR_PREEMPTED_WORKLOADS,
+)
+"""There is no queue to be too large for, or Kueue has said that the request is within the queue's maximum."""
+
+
+def unread_kind(findings: Sequence[Finding], queue: QueueEvidence) -> Kind[Any] | None:
+    """Return a kind that cannot be read, and that might show that a Workload with these findings never starts."""
+    causes = [finding.cause for finding in findings]
+    for cause in causes:
+        if cause in _KIND_BY_CAUSE:
+            return _KIND_BY_CAUSE[cause]
+    if queue.spec is None:
+        if any(cause in _SETTLED_WITHOUT_THE_QUEUE for cause in causes):
+            return None
+        return kinds.CLUSTER_QUEUES if queue.name else kinds.LOCAL_QUEUES
+
+    # Kueue words a topology that is too small as it does one that is full.
+    setup = queue.setup
+    if Cause.PLACEMENT_REFUSED not in causes and not _must_place_pods(queue.spec, setup):
+        return None
+    if setup.flavors is None:
+        return kinds.FLAVORS
+    if setup.topologies is None:
+        return kinds.TOPOLOGIES
+    return None if setup.node_sizes_known else kinds.NODES
+
+
+def _must_place_pods(queue: ClusterQueue, setup: Setup) -> bool:
+    """Return whether the queue offers some resource only in flavors that have a Topology."""
+    flavors = setup.flavors or {}
+    return any(all(name in flavors and flavors[name].topology for name in group.flavors) for group in queue.groups)

@@ -1,0 +1,77 @@
+"""Whether a Job can ever start is unknown, and never "no", where what would show it cannot be read."""
+
+import json
+
+import pytest
+
+from kueue_board.model import kinds
+from tests.support import recordings
+from tests.support.scenes import Scene, pick
+from tests.tables.test_saved_files import without
+from tests.web.pages.reading import page
+
+
+@pytest.mark.parametrize("name", ["gpus-v0.19.2", "zoo-v0.19.2", "topology-v0.11.4"])
+def test_a_missing_kind_never_turns_a_verdict_or_a_count_into_all_is_well(name):
+    whole = without(name)
+    hopeless = {row["name"] for row in whole.rows("pending-workloads", never_starts="true")}
+    hopeless_by_queue = {row["name"]: row["never_starting"] for row in whole.rows("cluster-queues")}
+    for kind in ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "Topology", "Node", "Namespace"):
+        partial = without(name, kind)
+        for row in partial.rows("pending-workloads"):
+            if row["name"] in hopeless:
+                assert False not in pick(row, "never_starts stuck"), (kind, row["job"])
+            else:
+                assert not row["never_starts"], (kind, row["job"])
+        for row in partial.rows("cluster-queues", never_starting=0):
+            assert hopeless_by_queue[row["name"]] == 0, (kind, row["name"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        ("LocalQueue", "No LocalQueues: the files hold none."),
+        ("ClusterQueue", "No ClusterQueues: the files hold none."),
+        ("ResourceFlavor", "is not known without the ResourceFlavors, which the files do not hold."),
+        ("Topology", "is not known without the Topologies"),
+        ("Node", "is not known without the Nodes' sizes"),
+    ],
+)
+def test_a_pod_larger_than_any_node_is_not_said_to_start_in_time(kind, said):
+    scene = without("gpus-v0.19.2", kind)
+    assert pick(scene.one("why", job="huge-pod"), "never_starts stuck") == (None, None)
+    summary = scene.table("summary")
+    assert summary["rows"][0]["never_starting"] is None
+    assert said in summary["meta"]["warning"]
+
+
+def test_the_same_holds_where_nodes_are_forbidden_and_only_those_it_concerns_are_told():
+    scene = Scene.of("gpus-v0.19.2", forbidden=[kinds.NODES])
+    assert scene.one("pending-workloads", job="huge-pod")["never_starts"] is None
+    assert "the Nodes' sizes" in scene.table("local-queues", tenant="racks")["meta"]["warning"]
+    assert scene.table("local-queues", tenant="both")["meta"]["warning"] is None
+
+
+def test_a_queue_whose_pending_workloads_cannot_be_traced_is_not_summed_as_empty():
+    scene = without("gpus-v0.19.2", "LocalQueue")
+    figures = "pending workloads pending_gpu never_starting admitted"
+    assert pick(scene.one("summary", cluster_queue="racks"), figures) == (None, None, None, None, 4)
+    by_queue = {row["cluster_queue"]: row["pending"] for row in scene.rows("summary", group_by="cluster_queue")}
+    assert (by_queue["racks"], by_queue[None]) == (None, 9)
+    assert scene.one("summary", namespace="racks")["pending"] == 3
+
+
+def served(serve, folder, objects):
+    (folder / "objects.json").write_text(json.dumps({"kind": "List", "items": objects}))
+    return serve("--from-file", folder / "objects.json")
+
+
+def test_the_first_page_and_the_metrics_give_no_zero_without_the_local_queues(serve, tmp_path):
+    objects = [item for item in recordings.load("gpus-v0.19.2").objects if item["kind"] != "LocalQueue"]
+    service = served(serve, tmp_path, objects)
+    assert "Can never start unknown" in page(service, "/").text
+    lines = service.get("/metrics").text.splitlines()
+    counts = [line for line in lines if line.startswith(("kueue_board_pending_workloads", "kueue_board_never_start"))]
+    assert [line for line in counts if 'namespace="racks"' in line]
+    assert not [line for line in counts if 'cluster_queue="racks"' in line]
+    assert not [line for line in counts if "never_starting" in line and 'namespace="racks"' in line]
