@@ -130,7 +130,11 @@ FAULTS = [
     ),
     ([queue("sibling", (8, 0))], "warning LendingLimitHasNoEffect cq", "8 GPUs"),
     ([B, cohort("research", {"b": {GPU: 8}})], "warning QuotaUnusable research", "8 GPUs in flavor b"),
-    ([queue("cq", (8, None, 3), preemption={})], "warning QuotaNotReclaimable cq", "may lend quota, and cannot take it back: 3 GPUs"),
+    (
+        [queue("cq", (8, None, 3), preemption={})],
+        "warning QuotaNotReclaimable cq",
+        "may lend quota, and cannot take it back: 3 GPUs",
+    ),
     ([queue(fairSharing={"weight": 2})], "warning SettingNotEnabled new", "enable fairSharing"),
     ([queue(admissionScope=USAGE_BASED)], "warning SettingNotEnabled new", "enable admissionFairSharing"),
     ([flavor(nodeLabels={"pool": "B"})], "warning FlavorHasNoNodes f", "Nodes have pool=b and pool=a."),
