@@ -3,6 +3,7 @@
 import gzip
 import sqlite3
 import stat
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, event
 
 from kueue_board.history import keeper, schema
-from kueue_board.history.database import migrate
+from kueue_board.history.database import Database, migrate
+from kueue_board.history.location import ClusterIdentity
 from kueue_board.history.pod_sets import decode_pod_sets, encode_pod_sets
 from kueue_board.model import kinds
 from kueue_board.web.metrics.health import OF_THE_SERVICE
@@ -121,6 +123,21 @@ def test_a_full_disk_is_told_and_nothing_is_lost_once_there_is_room(tmp_path, mo
     followed.until_stored()
     assert pick(followed.rows("usage", group_by="none", start=0)[0], "runs complete") == (40, True)
     followed.stop()
+
+
+def test_a_new_file_is_made_without_alembic_and_as_alembic_would(tmp_path, monkeypatch):
+    path = tmp_path / "record.db"
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "alembic", None)
+        with closing(Database(str(path), ClusterIdentity("https://cluster", None))) as database, database.writing():
+            pass
+    engine = create_engine(f"sqlite:///{path}")
+    with engine.begin() as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+    engine.dispose()
 
 
 def test_the_revisions_make_the_schema():

@@ -11,16 +11,17 @@ from pathlib import Path
 
 from sqlalchemy import (
     URL,
+    Column,
     Connection,
     Engine,
+    MetaData,
     StaticPool,
-    Text,
-    column,
+    String,
+    Table,
     create_engine,
     inspect,
     make_url,
     select,
-    table,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
 
@@ -39,7 +40,9 @@ _POSTGRES_DEFAULTS = {
     "keepalives_idle": "10",
     "application_name": "kueue-board",
 }
-_VERSION = select(column("version_num", Text)).select_from(table(schema.VERSION_TABLE))
+_VERSION_TABLE = Table(schema.VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+"""As Alembic makes it."""
+_VERSION = select(_VERSION_TABLE)
 
 
 class Database:
@@ -246,9 +249,18 @@ def _prepare(connection: Connection, cluster: ClusterIdentity) -> None:
     _check_revision(revision)
     if revision is None and connection.dialect.name == "sqlite" and inspect(connection).get_table_names():
         raise RecordError("it is another program's database, so it is left as it is", lasting=True)
-    if revision != schema.REVISION:
+    if revision is None:
+        _create(connection)
+    elif revision != schema.REVISION:
         migrate(connection)
     _check_cluster(connection, cluster)
+
+
+def _create(connection: Connection) -> None:
+    """Make the present schema and note its revision, as `migrate` would. Alembic would stay in memory for good."""
+    schema.metadata.create_all(connection, checkfirst=False)
+    _VERSION_TABLE.create(connection, checkfirst=True)
+    connection.execute(_VERSION_TABLE.insert().values(version_num=schema.REVISION))
 
 
 def migrate(connection: Connection) -> None:
