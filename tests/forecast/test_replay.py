@@ -1,10 +1,13 @@
 """The table `replay`, on small clusters whose waits can be worked out by hand. Kueue retries a second after an end."""
 
+import gc
 import json
 
 import pytest
 
 from kueue_board.forecast import Forecast
+from kueue_board.forecast.playback import PlayedJob
+from kueue_board.forecast.replay import from_record
 from kueue_board.forecast.replay.effort import Effort
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.errors import BadQueryError
@@ -110,6 +113,26 @@ def test_pruning_a_local_queue_shuts_its_jobs_out(three_in_a_row):
 def test_the_jobs_of_a_team_that_has_left_still_count(three_in_a_row):
     three_in_a_row.objects = [item for item in three_in_a_row.objects if item["kind"] != "LocalQueue"]
     assert column(answer(three_in_a_row)) == [1001, 1001]
+
+
+def test_the_logs_are_read_in_batches_without_changing_the_answer(three_in_a_row, monkeypatch):
+    whole = answer(three_in_a_row).rows()
+    monkeypatch.setattr(from_record, "_LOGS_AT_ONCE", 2)
+    assert answer(three_in_a_row).rows() == whole
+
+
+@pytest.mark.parametrize("effort", [Effort(), Effort(budget=10)])
+def test_the_played_jobs_are_freed_without_the_garbage_collector(three_in_a_row, effort):
+    def played_jobs():
+        return sum(type(item) is PlayedJob for item in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = played_jobs()
+        answer(three_in_a_row, effort=effort, cluster_queue="q", nominal_quota="4,8")
+        assert played_jobs() == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("effort", [Effort(budget=300), Effort(most_jobs=30)])

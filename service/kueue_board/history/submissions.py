@@ -1,23 +1,32 @@
-"""The query that a replay starts from: the Workloads of a range, and those that were there as it began."""
+"""The queries that a replay starts from: the Workloads of a range, and those that were there as it began."""
 
+from collections.abc import Container, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from ..model.pod_set import PodSet
 from .coverage import TimeRange
 from .log import WorkloadLog
 from .pod_sets import decode_pod_sets
-from .rows import logs_where
-from .schema import pod_sets, workloads
+from .rows import load_logs
+from .schema import pod_sets, runs, workloads
 
 
 class Submissions(NamedTuple):
+    ids: list[int]
+    """Of their logs, in order of creation."""
+    ran_as_variant: set[tuple[str, str]]
+    """With concurrent admission, the namespaces and names of those of which a variant has run."""
+    until: int
+    """The end of the range, or an earlier time if it holds too many Workloads."""
+
+
+class Batch(NamedTuple):
     logs: list[WorkloadLog]
     pod_sets: dict[int, tuple[PodSet, ...]]
     """By id."""
-    until: int
-    """The end of the range, or an earlier time if it holds too many Workloads."""
 
 
 def submissions(connection: Connection, asked: TimeRange, most: int) -> Submissions:
@@ -29,9 +38,24 @@ def submissions(connection: Connection, asked: TimeRange, most: int) -> Submissi
 
     outlasts_start = or_(workloads.c.gone_at.is_(None), workloads.c.gone_at >= asked.start)
     is_wanted = (created < until) & outlasts_start
-    logs = logs_where(connection, is_wanted)
-    used = select(workloads.c.pod_sets).where(is_wanted)
-    specs = connection.execute(select(pod_sets.c.id, pod_sets.c.spec).where(pod_sets.c.id.in_(used)))
     # Names break the ties within a second. The ids would, too, but they follow the order in which the objects arrived.
-    in_order = sorted(logs.values(), key=lambda log: (log.created or 0, log.namespace, log.workload or log.job or ""))
-    return Submissions(in_order, {key: decode_pod_sets(spec) for key, spec in specs}, until)
+    name = func.coalesce(workloads.c.workload, workloads.c.job, "")
+    rows = connection.execute(select(created, workloads.c.namespace, name, workloads.c.id).where(is_wanted))
+    in_order = sorted(map(tuple, rows), key=itemgetter(0, 1, 2))
+
+    has_run = exists().where(runs.c.workload_id == workloads.c.id)
+    variants = select(workloads.c.namespace, workloads.c.variant_of).where(workloads.c.variant_of.is_not(None))
+    ran_as_variant = {
+        (namespace, parent) for namespace, parent in connection.execute(variants.where(is_wanted, has_run))
+    }
+    return Submissions([row[-1] for row in in_order], ran_as_variant, until)
+
+
+def load_batch(connection: Connection, ids: Sequence[int], known_pod_sets: Container[int | None]) -> Batch:
+    """Return the logs of these ids, in their order, and those of their pod sets that are not known yet."""
+    logs = load_logs(connection, ids)
+    wanted = {log.pod_sets for log in logs.values() if log.pod_sets is not None and log.pod_sets not in known_pod_sets}
+    specs = connection.execute(select(pod_sets.c.id, pod_sets.c.spec).where(pod_sets.c.id.in_(wanted)))
+    # A log may have become too old to keep since its id was read.
+    in_order = [logs[key] for key in ids if key in logs]
+    return Batch(in_order, {key: decode_pod_sets(spec) for key, spec in specs})

@@ -1,48 +1,60 @@
 """Reading the record's logs as the Jobs of a replay."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from ...history.coverage import TimeRange
 from ...history.log import EVICTIONS, AdmittedRun, WorkloadLog
 from ...model import kinds
-from ...model.pod_set import PodSet, Shape, shape_of
-from ...model.steps import Steps, batches
+from ...model.fields import share
+from ...model.pod_set import Shape, shape_of
+from ...model.steps import Steps
 from ...model.view import View
 from .jobs import RecordedJob, RecordedRun
+
+if TYPE_CHECKING:
+    from ...history.keeper import Keeper
+
+_LOGS_AT_ONCE = 1_000
+"""A log takes five times the memory of its Job, so only so many are held."""
 
 
 class RecordedJobs(NamedTuple):
     jobs: list[RecordedJob]
     unreadable: int
     """The Workloads that are left out because the record lacks their pod sets."""
+    until: int
+    """The end of the range, or an earlier time if it holds too many Workloads."""
 
 
-def recorded_jobs(
-    logs: Sequence[WorkloadLog], pod_sets: Mapping[int, tuple[PodSet, ...]], start: int, view: View
-) -> Steps[RecordedJobs]:
-    """Return the Jobs that had not ended by `start`."""
+def recorded_jobs(keeper: "Keeper", asked: TimeRange, most: int, view: View) -> Steps[RecordedJobs]:
+    """Return the Jobs that had not ended by the start of a range, and at most so many that were submitted in it."""
+    from ...history.submissions import load_batch, submissions
+
+    found = yield from keeper.read(partial(submissions, asked=asked, most=most))
     shapes: dict[int | None, Shape] = {}
-    for key, specs in pod_sets.items():
-        shapes[key] = shape_of(specs)
-        yield
-    # Under concurrent admission a Job is its variant that ran, or else its parent.
-    ran_as_variant = {(log.namespace, log.variant_of) for log in logs if log.variant_of and log.runs}
     jobs = []
     unreadable = 0
-    for batch in batches(logs):
-        for log in batch:
+    for first in range(0, len(found.ids), _LOGS_AT_ONCE):
+        ids = found.ids[first : first + _LOGS_AT_ONCE]
+        logs, pod_sets = yield from keeper.read(partial(load_batch, ids=ids, known_pod_sets=shapes))
+        for key, specs in pod_sets.items():
+            shapes[key] = shape_of(specs)
+            yield
+        for log in logs:
+            # Under concurrent admission a Job is its variant that ran, or else its parent.
             is_spare_variant = log.variant_of is not None and not log.runs
-            if is_spare_variant or (log.namespace, log.workload or "") in ran_as_variant:
+            if is_spare_variant or (log.namespace, log.workload or "") in found.ran_as_variant:
                 continue
             if log.pod_sets not in shapes:
                 unreadable += 1
                 continue
             job = _job_of(log, shapes[log.pod_sets], view)
             ended = job.runs[-1].ended if job.completed else job.deleted_at
-            if ended is None or ended > start or job.submitted >= start:
+            if ended is None or ended > asked.start or job.submitted >= asked.start:
                 jobs.append(job)
-        yield
-    return RecordedJobs(jobs, unreadable)
+            yield
+    return RecordedJobs(jobs, unreadable, found.until)
 
 
 def _job_of(log: WorkloadLog, shape: Shape, view: View) -> RecordedJob:
@@ -54,16 +66,16 @@ def _job_of(log: WorkloadLog, shape: Shape, view: View) -> RecordedJob:
     finish = log.finish
     left_at = finish.time if finish else log.gone_at
     return RecordedJob(
-        namespace=log.namespace,
-        local_queue=log.local_queue,
-        cluster_queue=log.cluster_queue,
+        namespace=share(log.namespace),
+        local_queue=share(log.local_queue),
+        cluster_queue=share(log.cluster_queue),
         submitted=log.created or 0,
         shape=shape,
-        runs=[_run_of(run) for run in log.runs],
+        runs=tuple(map(_run_of, log.runs)),
         completed=completed,
         deleted_at=None if completed else left_at,
         priority=log.priority,
-        priority_class=log.priority_class,
+        priority_class=share(log.priority_class),
         time_limit=log.time_limit,
         service=log.service,
         held_back=is_held_back and not log.runs,
@@ -79,7 +91,7 @@ def _was_stopped(log: WorkloadLog) -> bool:
 
 def _run_of(run: AdmittedRun) -> RecordedRun:
     shares = run.holding.shares if run.holding else ()
-    held = {(share.flavor, share.resource): share.amount for share in shares}
+    held = {(part.flavor, part.resource): part.amount for part in shares}
     return RecordedRun(run.started, run.ended, held, preempted=run.ending == "preempted")
 
 

@@ -45,15 +45,19 @@ def replay(
     for cluster in changed:
         scenarios.append((yield from scenario_of(given, cluster, unchanged)))
 
-    # 2. Play.
     trees = list(dict.fromkeys(tree for scenario in scenarios for tree in scenario.trees.values()))
-    reached = yield from _play(trees, _stages(given), start, effort or Effort())
+    try:
+        # 2. Play.
+        reached = yield from _play(trees, _stages(given), start, effort or Effort())
 
-    # 3. Sum up.
-    recorded = yield from recorded_figures(given, unchanged, reached)
-    replayed = []
-    for scenario in scenarios:
-        replayed.append((yield from replayed_figures(given, scenario, reached)))
+        # 3. Sum up.
+        recorded = yield from recorded_figures(given, unchanged, reached)
+        replayed = []
+        for scenario in scenarios:
+            replayed.append((yield from replayed_figures(given, scenario, reached)))
+    finally:
+        for tree in trees:
+            tree.close()
     return Replay(recorded, replayed[0], replayed[1:], reached)
 
 

@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ...diagnosis.cache.cluster import ClusterState, TreeState
 from ...model import kinds
+from ...model.fields import share
 from ...model.quantity import base_units
 from ...model.queues import FlavorResource
 from ...model.steps import Steps, batches
@@ -53,12 +55,16 @@ class TreePlayback:
             half_life = ASSUMED_HALF_LIFE if config.usage_half_life is None else config.usage_half_life
             local_usage = DecayingUsage(half_life, self.local_weights)
         self._playback = Playback(tree.snapshot.recounted(()), given.start, local_usage)
-        self._steps = self._play()
 
     @property
     def cost(self) -> int:
         """The computation so far, in the units of a Budget."""
         return self._playback.snapshot.budget.spent
+
+    @cached_property
+    def _steps(self) -> Steps[None]:
+        """The playback. It refers back to this object, so a tree that is never played does not make it."""
+        return self._play()
 
     def plays_the_same_as(self, other: "TreePlayback") -> bool:
         same_quota = self.tree.members == other.tree.members and self.tree.cohorts == other.tree.cohorts
@@ -77,6 +83,13 @@ class TreePlayback:
             yield
         self.is_over = True
         return True
+
+    def close(self) -> None:
+        """Break the cycles of references, which the server's garbage collector may not look at for a day."""
+        self._steps.close()
+        for job in self.jobs.values():
+            job.request.subject = None
+            job.runs.clear()
 
     def _play(self) -> Steps[None]:
         given = self._given
@@ -108,7 +121,7 @@ class TreePlayback:
             resumes=run_time.resumes,
             check_seconds=job.check_seconds,
             deleted_at=math.inf if job.deleted_at is None else job.deleted_at,
-            local_queue=(job.namespace, job.local_queue),
+            local_queue=share((job.namespace, job.local_queue)),
             usage=self._weighted_request(route.options) if self.local_weights else 0,
         )
 

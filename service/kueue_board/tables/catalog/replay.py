@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from ...diagnosis.admin.changes import new_problems
@@ -62,8 +61,6 @@ class ReplayRow(NamedTuple):
 
 
 def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -> Steps[Selection[ReplayRow]]:
-    from ...history.submissions import submissions
-
     arguments = {name: value for name, value in query.arguments.items() if name not in ("from", "to")}
     today = scoped.cluster
 
@@ -85,10 +82,9 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
     effort = scoped.replay_effort
     follow_up = max(asked.end - asked.start, _LEAST_FOLLOW_UP)
     to_read = TimeRange(asked.start, min(asked.end + follow_up, FOREVER))
-    found = yield from past.keeper.read(partial(submissions, asked=to_read, most=effort.most_jobs))
-    jobs, unreadable = yield from recorded_jobs(found.logs, found.pod_sets, asked.start, scoped.view)
+    jobs, unreadable, read_until = yield from recorded_jobs(past.keeper, to_read, effort.most_jobs, scoped.view)
     start = max(asked.start, min((job.submitted for job in jobs), default=asked.start))
-    end = min(asked.end, found.until)
+    end = min(asked.end, read_until)
 
     # 3. Play them.
     result = yield from replay(jobs, start, end, today, [setup.cluster for setup in changed], effort)
