@@ -44,6 +44,23 @@ _EMPTY_STATUS: dict[type, dict[str, Any]] = {
     Topology: {"reconciled": False},
 }
 """The fields of each record that applying an object does not set, as they are on a new object."""
+_QUOTA_AND_POLICIES: dict[str, Any] = dict.fromkeys(
+    (
+        "quotas",
+        "cohort",
+        "weight",
+        "preempts_within",
+        "reclaims",
+        "preempts_while_borrowing",
+        "max_priority_threshold",
+        "avoids_borrowing",
+        "avoids_preemption",
+        "preference",
+        "stop_policy",
+        "active",
+    )
+)
+"""The fields of a ClusterQueue that bear on neither the order of its Workloads nor the flavors that suit them."""
 
 
 class Edit(NamedTuple):
@@ -76,16 +93,20 @@ class _RequeuedMembers(QueueMembers):
             self._old_members = old.members  # What the messages proved about Kueue's configuration still holds.
 
     def fill(self, previous: QueueMembers | None) -> Steps[None]:
-        """Fill it, without going through the Workloads of a queue that is only a neighbour of the edited one."""
+        """Fill it, without sorting and grouping the Workloads again if only quota or policies differ."""
         old = self._old
-        if old and old.inputs._replace(limits=self.inputs.limits) == self.inputs:
+        if old and _without_quota(old.inputs) == _without_quota(self.inputs):
             return self.fill_under_other_limits(old)
         return super().fill(previous)
 
     def effective_request(self, info: WorkloadInfo) -> EffectiveRequest:
-        if self._old_members:
-            return self._old_members.effective_request(info)._replace(message=None)
-        return super().effective_request(info)._replace(message=None)
+        request = self._old_members.effective_request(info) if self._old_members else super().effective_request(info)
+        return EffectiveRequest(request.demand, message=None)
+
+
+def _without_quota(inputs: MemberInputs) -> MemberInputs:
+    queue = inputs.queue._replace(**_QUOTA_AND_POLICIES) if inputs.queue else None
+    return inputs._replace(queue=queue, limits={})
 
 
 def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedState]:

@@ -1,7 +1,7 @@
 """One ClusterQueue as it stands: its members, with what the scheduler says of them at the present usage."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...model.queues import ClusterQueue, FlavorResource
@@ -14,7 +14,7 @@ from ...scheduler.snapshot import CohortSnapshot
 from ..reasons.codes import Cause, Finding, Reason
 from ..reasons.fit import QueueQuota
 from ..reasons.pending import all_findings
-from ..reasons.quota import at_present_usage, free_by_resource, reserved_for, still_short
+from ..reasons.quota import at_present_usage, by_totals, free_by_resource, least_by_resource, reserved_for, still_short
 from ..reasons.topology import disputed
 from .members import EquivalenceClass, QueueMembers
 from .requests import EffectiveRequest
@@ -107,12 +107,26 @@ class QueueState:
             nothing_changed = same_inputs and cycle is not None and not cycle.reserving
 
         free = free_by_resource(self.quota)
-        for group in self.members.classes:
-            answer = old_answers.get(group.request)
-            if answer is None or not (nothing_changed or still_short(answer, group.request.demand, free)):
-                answer = self._ask_scheduler(group, cycle)
-            self._by_scheduler.append(answer)
+        least_free = self._least_free(cycle)
+        for batch in batches(self.members.classes):
+            for group in batch:
+                demand, message = group.request
+                answer = old_answers.get(group.request)
+                if answer is not None and not (nothing_changed or still_short(answer, demand, free)):
+                    answer = None
+                if answer is None and least_free and demand and group.schedulable:
+                    answer = by_totals(demand, message, free, least_free)
+                if answer is None:
+                    answer = self._ask_scheduler(group, cycle)
+                    yield
+                self._by_scheduler.append(answer)
             yield
+
+    def _least_free(self, cycle: NextCycle | None) -> Mapping[str, int] | None:
+        """Return what each flavor has free at least, where quota alone decides whether a class fits."""
+        if not (self.queue and cycle and self.members.decided_by_totals) or cycle.reserving:
+            return None
+        return least_by_resource(self.queue, {pair: status.available for pair, status in self.quota.items()})
 
     def _ask_scheduler(self, group: EquivalenceClass, cycle: NextCycle | None) -> tuple[Finding, ...]:
         """Return what keeps a class from fitting now. It searches for no victims: a prediction does, on request."""

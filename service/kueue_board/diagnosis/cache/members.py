@@ -22,7 +22,7 @@ from ..reasons.codes import Finding, Reason
 from ..reasons.evidence import FlavorNodes, PendingEvidence, QueueEvidence, QuotaEvidence, QuotaLimit, Setup
 from ..reasons.message import KueueMessage
 from ..reasons.pending import fixed_findings
-from ..reasons.quota import regardless_of_usage
+from ..reasons.quota import fits_every_flavor, least_by_resource, regardless_of_usage
 from .ordering import Line, UsageOrder, table_order
 from .requests import EffectiveRequest, InferredConfig, growth_of
 from .workload import WorkloadInfo
@@ -130,7 +130,7 @@ class QueueMembers:
         yield from self._fill_admitted(old_admitted)
 
     def fill_under_other_limits(self, other: "QueueMembers") -> Steps[None]:
-        """Take over the order and classes of members whose inputs differ only in `limits`, and diagnose each anew."""
+        """Take over the order and classes of members that differ only in quota and policies, and diagnose each anew."""
         self.infos = other.infos
         self.pending = other.pending
         self.with_quota = other.with_quota
@@ -138,11 +138,35 @@ class QueueMembers:
         self.admitted = other.admitted
         self.placements = other.placements
         self._inferred = other._inferred
-        for old in other.classes:
-            new = self.diagnose(old.infos[0], old.in_front)
-            options = new.options if len(self.classes) <= MANY_CLASSES else None
-            self.classes.append(new._replace(infos=old.infos, options=options))
+        least = self._least_potential()
+        for batch in batches(other.classes):
+            for old in batch:
+                info = old.infos[0]
+                request = self.effective_request(info)
+                if least and old.schedulable and request.demand and fits_every_flavor(request.demand, least):
+                    findings = self._fixed_findings(info, request, old.in_front)
+                    new = EquivalenceClass(old.infos, request, findings, old.in_front, schedulable=True, options=None)
+                else:
+                    new = self.diagnose(info, old.in_front)
+                    options = new.options if len(self.classes) <= MANY_CLASSES else None
+                    new = new._replace(infos=old.infos, options=options)
+                    yield
+                self.classes.append(new)
             yield
+
+    def _least_potential(self) -> Mapping[str, int] | None:
+        """Return what the queue could have at least in each flavor, if a request within that is sure to fit."""
+        if not (self.inputs.queue and self.decided_by_totals):
+            return None
+        known = {pair: limit.potential_available for pair, limit in self.inputs.limits.items() if limit.usage_known}
+        return least_by_resource(self.inputs.queue, known)
+
+    @property
+    def decided_by_totals(self) -> bool:
+        """Whether the queue is known to have no topology, so that quota alone decides if a request fits its flavors."""
+        if self.layout is None or self.inputs.setup.flavors is None:
+            return False
+        return not any(flavor.topology for flavor in self.layout.flavors.values())
 
     def _sort_by_status(self) -> Steps[None]:
         self.infos = list(chain.from_iterable(self.inputs.by_namespace))
@@ -373,15 +397,20 @@ class QueueMembers:
     def diagnose(self, info: WorkloadInfo, in_front: Finding | None) -> EquivalenceClass:
         """Apply the rules that do not depend on usage, and return a new class with this one Workload."""
         request = self.effective_request(info)
+        findings = self._fixed_findings(info, request, in_front)
+        evidence = self.evidence(info)
+        if evidence is None:
+            return EquivalenceClass([info], request, findings, in_front, schedulable=False, options=None)
+        about_quota = regardless_of_usage(evidence)
+        return EquivalenceClass([info], request, (*findings, *about_quota), in_front, not about_quota, evidence.options)
+
+    def _fixed_findings(
+        self, info: WorkloadInfo, request: EffectiveRequest, in_front: Finding | None
+    ) -> tuple[Finding, ...]:
         pending = PendingEvidence(
             info.workload, info.context, info.obstacles, request.demand, request.message, in_front is not None
         )
-        findings = fixed_findings(pending, self.queue_evidence)
-        evidence = self.evidence(info)
-        if evidence is None:
-            return EquivalenceClass([info], request, tuple(findings), in_front, schedulable=False, options=None)
-        about_quota = regardless_of_usage(evidence)
-        return EquivalenceClass([info], request, (*findings, *about_quota), in_front, not about_quota, evidence.options)
+        return tuple(fixed_findings(pending, self.queue_evidence))
 
 
 def _was_refused_for_zero(request: EffectiveRequest) -> bool:

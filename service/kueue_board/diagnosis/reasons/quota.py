@@ -6,7 +6,7 @@ only Kueue can know.
 
 from collections.abc import Callable, Mapping
 
-from ...model.queues import FlavorResource
+from ...model.queues import ClusterQueue, FlavorResource
 from ...model.requests import Demand
 from ...model.workload import Workload
 from ...scheduler.any_assignment import any_assignment
@@ -131,11 +131,42 @@ def free_by_resource(quota: QueueQuota) -> Mapping[str, int]:
 
 def still_short(findings: tuple[Finding, ...], demand: Demand | None, free: Mapping[str, int]) -> bool:
     """Return whether a request that was short of quota plainly still is. That spares evaluating a backlog."""
-    if not findings or findings[0] is not _QUOTA_IN_USE or demand is None:
-        return False
+    return bool(findings) and findings[0] is _QUOTA_IN_USE and demand is not None and _exceeds(demand, free)
+
+
+def _exceeds(demand: Demand, free: Mapping[str, int]) -> bool:
     if any(pod_set.spec.min_pods is not None for pod_set in demand.pod_sets):
         return False  # Partial admission may let it in with less.
     return any(amount > free.get(resource, amount) for resource, amount in demand.totals.items())
+
+
+def least_by_resource(queue: ClusterQueue, amounts: Mapping[FlavorResource, int | None]) -> Mapping[str, int]:
+    """Return the least amount that any flavor has of each resource. Where one is unknown, it is negative."""
+    least = {}
+    for group in queue.groups:
+        for resource in group.resources:
+            by_flavor = (amounts.get(FlavorResource(flavor, resource)) for flavor in group.flavors)
+            least[resource] = min((-1 if amount is None else amount for amount in by_flavor), default=-1)
+    return least
+
+
+def fits_every_flavor(demand: Demand, least: Mapping[str, int]) -> bool:
+    """Return whether a whole request is within `least_by_resource`, so that the choice of flavors cannot matter."""
+    for resource, amount in demand.totals.items():
+        if amount > least.get(resource, -1):
+            return False
+    return demand.pods <= least.get("pods", demand.pods)
+
+
+def by_totals(
+    demand: Demand, message: KueueMessage | None, free: Mapping[str, int], least_free: Mapping[str, int]
+) -> tuple[Finding, ...] | None:
+    """Return what `at_present_usage` would in a queue without topologies, or None if the totals do not settle it."""
+    if message and message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED:
+        return None
+    if fits_every_flavor(demand, least_free):
+        return None if demand.unresolved else ()
+    return (_QUOTA_IN_USE,) if _exceeds(demand, free) else None
 
 
 def fit_of(evidence: QuotaEvidence, quota: QueueQuota, decision: Decision | None) -> list[FitRow]:
