@@ -29,8 +29,11 @@ class Borrower(NamedTuple):
 class NominalQuotas:
     """The nominal quota of each pool over time."""
 
-    def __init__(self, changes: Iterable[QuotaChange]) -> None:
+    def __init__(self) -> None:
         self._by_pool: dict[Pool, dict[int, int]] = defaultdict(dict)
+
+    def add(self, changes: Iterable[QuotaChange]) -> None:
+        """Note changes of quota, the oldest first."""
         for change in changes:
             # Runs outlive a quota that is removed, and borrow no more for that.
             if change.after and change.after.nominal is not None:

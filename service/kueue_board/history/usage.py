@@ -88,7 +88,10 @@ def sum_usage(past: "Past", question: UsageQuestion, now: int) -> Steps[Usage]:
     """Return the usage in a range, with each group's waits sorted."""
     summing = _Summing(past, question)
     if question.with_borrowing:
-        summing.quotas = NominalQuotas((yield from past.cluster_queue_quotas()))
+        changes = yield from past.cluster_queue_quotas()
+        for batch in batches(changes, 4096):
+            summing.quotas.add(batch)
+            yield
 
     names = _names_needed(question)
     asked = question.asked
@@ -146,7 +149,7 @@ class _Summing:
 
     def __init__(self, past: "Past", question: UsageQuestion) -> None:
         self.usage = Usage()
-        self.quotas = NominalQuotas(())
+        self.quotas = NominalQuotas()
         self._past = past
         self._question = question
         self._by_flavor = "flavor" in question.group_by or "flavor" in question.wanted.values

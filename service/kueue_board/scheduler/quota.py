@@ -39,7 +39,18 @@ class QuotaStatus(NamedTuple):
 class ResourceNode:
     """The quota of a ClusterQueue or a Cohort. Its usage is in a TreeUsage."""
 
-    __slots__ = ("ancestors", "children", "height", "lendable", "local_quota", "name", "quotas", "subtree", "weight")
+    __slots__ = (
+        "ancestors",
+        "children",
+        "height",
+        "is_limited",
+        "lendable",
+        "local_quota",
+        "name",
+        "quotas",
+        "subtree",
+        "weight",
+    )
 
     def __init__(self, spec: ClusterQueue | Cohort, parent: "ResourceNode | None") -> None:
         self.name = spec.name
@@ -47,6 +58,8 @@ class ResourceNode:
         self.weight = 1.0 if spec.weight is None else spec.weight
         self.ancestors: tuple[ResourceNode, ...] = parent.path if parent else ()
         """The parent is first, and the root last."""
+        self.is_limited: bool = parent is not None and (parent.is_limited or _has_limits(spec))
+        """A borrowing or lending limit stands somewhere between it and the root."""
         self.children: list[ResourceNode] = []
         self.height = 0
         self.subtree: dict[FlavorResource, int] = {}
@@ -127,7 +140,10 @@ class TreeUsage:
 
     def available(self, node: ResourceNode, pair: FlavorResource) -> int:
         """Return what it could reserve now, borrowing included."""
-        return max(0, self._balance(node, pair))
+        if node.is_limited:
+            return max(0, self._balance(node, pair))
+        root = node.root
+        return max(0, root.subtree.get(pair, 0) - self.used[root].get(pair, 0))
 
     def _balance(self, node: ResourceNode, pair: FlavorResource) -> int:
         """Return what is available, or a negative amount: an overdrawn parent counts against its children."""
@@ -285,6 +301,10 @@ class CohortTree:
         if not self.complete or pair in self.unreadable:
             return None
         return node.potential_available(pair)
+
+
+def _has_limits(spec: ClusterQueue | Cohort) -> bool:
+    return any(quota.borrowing_limit is not None or quota.lending_limit is not None for quota in spec.quotas.values())
 
 
 def _lend_to_parent(node: ResourceNode) -> None:
