@@ -11,7 +11,7 @@ from ...scheduler.flavors import UndecidedError
 from ...scheduler.snapshot import Admitted, Budget, CohortSnapshot
 from ..cache.cluster import ClusterState, TreeState
 from ..cache.cluster_queue import QueueState
-from ..cache.node_room import room_left
+from ..cache.node_room import find_awaiting_pods, room_left
 from ..cache.workload import WorkloadInfo
 from ..reasons.codes import Finding, Reason
 from ..reasons.fit import FitRow, bottleneck
@@ -114,6 +114,7 @@ def _with_node_fits(cluster: ClusterState, rows: list[Affected]) -> Steps[list[A
     try:
         left = None
         if cluster.view.node_usage is not None and any(row.decision for row in rows):
+            yield from find_awaiting_pods(cluster)
             left = room_left(cluster, Budget(_MOST_NODES_TRIED), gone)
         for index, row in enumerate(rows):
             yield
@@ -162,19 +163,22 @@ def _worst_obstacle(findings: tuple[Finding, ...]) -> _Obstacle | None:
 
 def _compare_obstacles(before: ClusterState, queue: QueueState, found: _Effects) -> Steps[None]:
     """Add the pending Workloads of an edited queue whose worst obstacle is another kind than before."""
+    known: dict[int, tuple[object, _Obstacle | None]] = {}
+
+    def obstacle_of(findings: tuple[Finding, ...]) -> _Obstacle | None:
+        # Most Workloads share their findings. Those are kept, so that no others can get their id.
+        if id(findings) not in known:
+            known[id(findings)] = (findings, _worst_obstacle(findings))
+        return known[id(findings)][1]
+
     for group in queue.members.classes:
-        new = _worst_obstacle(queue.findings[group.infos[0]])
+        new = obstacle_of(queue.findings[group.infos[0]])
         shortage = None
         if new and new.finding.reason is Reason.EXCEEDS_MAX_QUOTA:
             evidence = queue.members.evidence(group.infos[0])
             shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
-        old_findings = None
-        old = None
         for index, info in enumerate(group.infos):
-            findings = before.findings(info_in(before, info.workload))
-            if findings is not old_findings:  # Most of a class shared their findings before, too.
-                old_findings = findings
-                old = _worst_obstacle(findings)
+            old = obstacle_of(before.findings(info_in(before, info.workload)))
             if new and (old is None or old.effect != new.effect):
                 found[key_of(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
             elif new is None and old and old.effect != "unknown" and not old.finding.from_message:

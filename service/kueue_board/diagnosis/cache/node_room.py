@@ -7,11 +7,13 @@ ahead of any new one, and the Pods of Workloads that are taken to be gone are le
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ...model import kinds
 from ...model.admission import Domain
 from ...model.nodes import Node
 from ...model.requests import PodSetDemand
+from ...model.steps import Steps, batches, finish
 from ...scheduler.domains import kind_of_pod
 from ...scheduler.snapshot import Budget
 from ..reasons.codes import NOT_RUNNING, Reason
@@ -37,6 +39,34 @@ class RoomLeft(NamedTuple):
     """False if some Workload that is gone has Pods that cannot be seen, so that there is more room than this."""
 
 
+class _Awaiting(NamedTuple):
+    """The Pods of one pod set that an admitted Workload has yet to get bound."""
+
+    info: WorkloadInfo
+    domains: int
+    groups: list[EqualPods]
+
+
+_AWAITING: WeakKeyDictionary[ClusterState, list[_Awaiting]] = WeakKeyDictionary()
+
+
+def find_awaiting_pods(cluster: ClusterState) -> Steps[list[_Awaiting]]:
+    """Return the Pods that `room_left` packs first. They are found once for each state."""
+    if cluster in _AWAITING:
+        return _AWAITING[cluster]
+    awaiting = []
+    for batch in batches(cluster.awaiting_nodes if cluster.nodes else ()):
+        for info in batch:
+            for pods in unbound_pods(cluster, info):
+                if pods.flavors and cluster.node_index.knows(pods.flavors):
+                    suitable = cluster.node_index.suitable(pods.pod_set, pods.flavors)
+                    groups = groups_of(cluster, pods, suitable.usable, suitable.usable_names)
+                    awaiting.append(_Awaiting(info, len(pods.domains), groups))
+        yield
+    _AWAITING[cluster] = awaiting
+    return awaiting
+
+
 def room_left(
     cluster: ClusterState, budget: Budget, gone: Collection[WorkloadInfo] = (), asking: WorkloadInfo | None = None
 ) -> RoomLeft:
@@ -47,14 +77,10 @@ def room_left(
     assert cluster.view.node_usage is not None
     room = NodeRoom(cluster.view.node_usage, budget)
     released = [_release(room, cluster, info) for info in gone]
-    for info in cluster.awaiting_nodes:
-        if info is asking or info in gone:
-            continue
-        for pods in unbound_pods(cluster, info):
-            if pods.flavors and cluster.node_index.knows(pods.flavors):
-                suitable = cluster.node_index.suitable(pods.pod_set, pods.flavors)
-                budget.spend(10 + len(pods.domains))
-                room.take_all(groups_of(cluster, pods, suitable.usable, suitable.usable_names))
+    for info, domains, groups in finish(find_awaiting_pods(cluster)):
+        if info is not asking and info not in gone:
+            budget.spend(10 + domains)
+            room.take_all(groups)
     return RoomLeft(room, all(released))
 
 

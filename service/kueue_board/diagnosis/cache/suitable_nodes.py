@@ -60,9 +60,14 @@ class SuitableNodes:
             by_size.setdefault(id(node.allocatable), []).append(node)
         return [(nodes[0].allocatable or {}, len(nodes)) for nodes in by_size.values()]
 
-    def pods_when_empty(self, requests: Requests) -> int:
-        """Return how many such Pods the usable Nodes would hold if nothing ran on them."""
-        return sum(pods_within(size, requests) * nodes for size, nodes in self._usable_sizes)
+    def pods_when_empty(self, requests: Requests, wanted: int) -> int:
+        """Return how many of the `wanted` Pods the usable Nodes would hold if nothing ran on them."""
+        pods = 0
+        for size, nodes in self._usable_sizes:
+            pods += pods_within(size, requests) * nodes
+            if pods >= wanted:
+                return wanted
+        return pods
 
 
 class NodeIndex:
@@ -72,8 +77,9 @@ class NodeIndex:
         self._view = view
         self._nodes = nodes
         self._namespaces = namespaces
-        self._found: dict[tuple[PodKind | None, tuple[str, ...]], SuitableNodes] = {}
-        self._autoscaled: dict[str, bool] = {}
+        self._found: dict[tuple[PodKind | None, tuple[int, ...]], SuitableNodes] = {}
+        self._autoscaled: dict[int, bool] = {}
+        """Both go by the identity of a flavor's list of Nodes, which flavors with the same Nodes share."""
 
     def knows(self, flavors: Sequence[str]) -> bool:
         """Return whether all Nodes of these flavors are known with their sizes. A cluster without any tells nothing."""
@@ -87,7 +93,7 @@ class NodeIndex:
         if not matched:
             tolerates_cordon = not untolerated([_CORDON], self._tolerations(pod_set, flavors))
             pod = _TOLERATES_ALL if tolerates_cordon else None
-        key = (pod, flavors)
+        key = (pod, tuple(id(self._nodes[name].nodes) for name in flavors if name in self._nodes))
         found = self._found.pop(key, None)
         if found is None:
             make_room(self._found, key)
@@ -174,15 +180,18 @@ class NodeIndex:
 
     def is_autoscaled(self, flavor: str) -> bool:
         """Return whether a flavor or its Nodes bear an autoscaler's marks. For one without Nodes, any Node counts."""
-        if flavor not in self._autoscaled:
-            of_flavor = self._nodes[flavor]
-            keys = {key for key, _ in of_flavor.flavor.node_labels}
-            keys.update(taint.key for taint in of_flavor.flavor.taints)
-            for node in of_flavor.nodes or self._view.all(kinds.NODES):
+        of_flavor = self._nodes[flavor]
+        own_keys = [key for key, _ in of_flavor.flavor.node_labels] + [taint.key for taint in of_flavor.flavor.taints]
+        return any(key.startswith(_AUTOSCALER_KEYS) for key in own_keys) or self._any_is_marked(of_flavor.nodes)
+
+    def _any_is_marked(self, nodes: list[Node]) -> bool:
+        if id(nodes) not in self._autoscaled:
+            keys: set[str] = set()
+            for node in nodes or self._view.all(kinds.NODES):
                 keys.update(node.labels)
                 keys.update(taint.key for taint in node.taints)
-            self._autoscaled[flavor] = any(key.startswith(_AUTOSCALER_KEYS) for key in keys)
-        return self._autoscaled[flavor]
+            self._autoscaled[id(nodes)] = any(key.startswith(_AUTOSCALER_KEYS) for key in keys)
+        return self._autoscaled[id(nodes)]
 
 
 def flavors_of(pod_set: PodSetDemand) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from typing import Literal
 from ...model import kinds
 from ...model.owner_kinds import OwnerObject
 from ...model.requests import Demand
-from ...model.steps import Steps
+from ...model.steps import Steps, finish
 from ...scheduler.evaluate import Decision, Mode, evaluate
 from ...scheduler.flavors import FlavorOptions, Rejection, checks_for
 from ...scheduler.snapshot import Budget, CohortSnapshot
@@ -33,7 +33,7 @@ from .disagreement import contradicts, current_refusal
 from .node_holders import Holder, node_holders
 from .options import Option, OptionSearch, smallest_first
 from .placement import TopologyFit, placement_is_hidden, topology_fit
-from .prediction import MOST_WORK, Outcome, Prediction, predict
+from .prediction import MOST_WORK, Outcome, Prediction, predict_in_steps
 from .preemption_limits import PreemptionLimit, preemption_limits
 from .quota_limits import BorrowingLimit, ComparedShares, compared_shares, limit_on_idle_quota, limit_on_maximum
 from .refused_pods import refusal_of_pods
@@ -148,9 +148,13 @@ class Explanation:
     @cached_property
     def prediction(self) -> Prediction | None:
         """Return what Kueue would do with it now. It is None once it has quota, and without a Workload."""
+        return finish(self.predict())
+
+    def predict(self) -> Steps[Prediction | None]:
+        """Work out the `prediction`, with pauses. It spends the budget, so it must run only once."""
         if not self.waits_for_quota:
             return None
-        prediction = predict(self.cluster, self.info, self.findings, self.budget)
+        prediction = yield from predict_in_steps(self.cluster, self.info, self.findings, self.budget)
         if placement_is_hidden(self.cluster.nodes, prediction.decision):
             return Prediction("unknown", "topology", prediction.decision, info=self.info)
         if prediction.admitted and current_refusal(self.cluster, self.info):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import tee
 from typing import Literal, NamedTuple
 
+from ...model.steps import Steps, finish
 from ...scheduler.cycle import Cycle, run_cycle
 from ...scheduler.evaluate import Decision
 from ...scheduler.flavors import UndecidedError, options_for
@@ -61,6 +62,17 @@ def predict(
     all_evictions: bool = False,
 ) -> Prediction:
     """Return what Kueue would do with it. With `all_evictions`, the victims are all the running Workloads it costs."""
+    return finish(predict_in_steps(cluster, info, findings, budget, all_evictions))
+
+
+def predict_in_steps(
+    cluster: ClusterState,
+    info: WorkloadInfo,
+    findings: tuple[Finding, ...],
+    budget: Budget,
+    all_evictions: bool = False,
+) -> Steps[Prediction]:
+    """Do as `predict`, with a pause after each cycle."""
     if any(finding.never_starts for finding in findings):
         return Prediction("never")
     if findings[0].uncertain:
@@ -74,7 +86,7 @@ def predict(
     if obstacles:
         return Prediction("waits")
     try:
-        return _play_each_release(cluster, snapshot, info, budget, all_evictions)
+        return (yield from _play_each_release(cluster, snapshot, info, budget, all_evictions))
     except UndecidedError:
         return Prediction("unknown", "budget")
 
@@ -89,24 +101,25 @@ def predict_after_edit(cluster: ClusterState, snapshot: CohortSnapshot, info: Wo
         if request:
             snapshot.enqueue(request)
     cycles = cycles_after_edit(cluster, snapshot, edited=snapshot.tree.members)
-    return _follow_to_the_end(cluster, snapshot, info, _without_pauses(cycles))
+    return finish(_follow_to_the_end(cluster, snapshot, info, _without_pauses(cycles)))
 
 
 def _play_each_release(
     cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, budget: Budget, all_evictions: bool
-) -> Prediction:
+) -> Steps[Prediction]:
     """Return the prediction on which all releases that may be running agree, or else an unknown one.
 
     A release is passed over if it has, of the rules that mattered, the same as one that was played.
     """
     newest = snapshot.under(snapshot.rules, budget)
-    prediction = _play(cluster, newest, info, all_evictions)
+    prediction = yield from _play(cluster, newest, info, all_evictions)
     played = [newest]
     for rules in snapshot.rules.alternatives:
         if any(earlier.consulted.isdisjoint(earlier.rules.on ^ rules.on) for earlier in played):
             continue
         played.append(snapshot.under(rules, budget))
-        if _effects(_play(cluster, played[-1], info, all_evictions)) != _effects(prediction):
+        other = yield from _play(cluster, played[-1], info, all_evictions)
+        if _effects(other) != _effects(prediction):
             return Prediction("unknown", "release")
     return prediction
 
@@ -119,7 +132,9 @@ def _effects(prediction: Prediction) -> object:
     return prediction.outcome, victims, prediction.decision.flavors, prediction.decision.usage
 
 
-def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, all_evictions: bool) -> Prediction:
+def _play(
+    cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, all_evictions: bool
+) -> Steps[Prediction]:
     """Enqueue the Workload with its rivals, and follow the cycles."""
     request = cluster.queues[info.cluster_queue].members.request(info)
     assert request
@@ -135,8 +150,8 @@ def _play(cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, a
 
     cycles = _cycles_until_settled(snapshot, cluster.view.now)
     if all_evictions:
-        return _follow_to_the_end(cluster, snapshot, info, cycles)
-    return _follow_to_admission(cluster, snapshot, info, cycles)
+        return (yield from _follow_to_the_end(cluster, snapshot, info, cycles))
+    return (yield from _follow_to_admission(cluster, snapshot, info, cycles))
 
 
 class _Rival(NamedTuple):
@@ -180,13 +195,14 @@ def _without_pauses(cycles: Iterable[Cycle | None]) -> Iterator[Cycle]:
 
 def _follow_to_admission(
     cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]
-) -> Prediction:
+) -> Steps[Prediction]:
     """Follow the cycles until the Workload is admitted or they end. The victims are those that it preempts itself."""
     victims: list[Victim] = []
     times_preempted: Counter[Request] = Counter()
     overtaken = False
     earlier: dict[Admitted, Decision] = {}
     for cycle in cycles:
+        yield
         for victim in _preempted_by(info, cycle):
             times_preempted[victim.workload.request] += 1
             if times_preempted[victim.workload.request] > _MOST_RETURNS:
@@ -235,10 +251,10 @@ def _allowed_in_every_release(decision: Decision) -> bool:
 
 def _follow_to_the_end(
     cluster: ClusterState, snapshot: CohortSnapshot, info: WorkloadInfo, cycles: Iterable[Cycle]
-) -> Prediction:
+) -> Steps[Prediction]:
     """Follow the cycles past its admission, and return as victims the running Workloads that anyone preempts."""
     until_admission, from_the_start = tee(cycles)
-    prediction = _follow_to_admission(cluster, snapshot, info, until_admission)
+    prediction = yield from _follow_to_admission(cluster, snapshot, info, until_admission)
     if not prediction.admitted or not any(may_preempt(snapshot, name) for name in snapshot.tree.members):
         return prediction
     if snapshot.admitted is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 
+from ...model.steps import batches
 from ...scheduler.cycle import Cycle, cycle_in_steps, takes_turns
 from ...scheduler.ordering import Request
 from ...scheduler.preemption import may_preempt
@@ -42,7 +43,10 @@ def cycles_after_edit(
     backlogs = {name: _Backlog(cluster.queues[name], snapshot, name in edited) for name in snapshot.tree.members}
     evicted = False
     while True:
-        queues = [name for name, backlog in backlogs.items() if backlog.enqueue_head()]
+        queues = []
+        for batch in batches(backlogs.items()):
+            queues += [name for name, backlog in batch if backlog.enqueue_head()]
+            yield None
         cycle = None
         if queues:
             cycle = yield from cycle_in_steps(snapshot, cluster.view.now, queues)

@@ -267,9 +267,10 @@ def _lasting_shortage(cluster: ClusterState, wanted: Sequence[PodsToBind]) -> No
     for pods, nodes in with_nodes:
         requests = kind_of_pod(pods.pod_set).requests
         # Each Pod of another pod set that is at least as large takes the place of one of these.
-        rivals = [other for other, its_nodes in with_nodes if other is not pods and its_nodes is nodes]
+        on_same_nodes = [other for other, its_nodes in with_nodes if its_nodes is nodes]
+        rivals = [other for other in on_same_nodes if other is not pods and other.flavors == pods.flavors]
         taken = sum(other.pods for other in rivals if _is_at_least(other.pod_set, pods.pod_set))
-        fitting = max(0, nodes.pods_when_empty(requests) - taken)
+        fitting = max(0, nodes.pods_when_empty(requests, pods.pods + taken) - taken)
         fitting = min(fitting, _pods_in_empty_topology(cluster, pods))
         if fitting < pods.pods:
             elsewhere = sum(pods_within(node.allocatable or {}, requests) for node in nodes.out_of_service)

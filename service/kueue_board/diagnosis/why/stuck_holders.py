@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ...model.steps import Steps, batches, finish
 from ...scheduler.quota import TreeUsage
 from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo
@@ -32,9 +33,7 @@ def idle_holders(job: Explanation) -> list[IdleHolder]:
     cluster = job.cluster
     if not job.info.cluster_queue:
         return []
-    if cluster not in _IDLE:
-        _IDLE[cluster] = _find_idle(cluster)
-    idle = _IDLE[cluster]
+    idle = finish(find_idle(cluster))
     if not idle:
         return []
     in_the_way: Iterable[WorkloadInfo] = job.queue.with_quota
@@ -43,16 +42,21 @@ def idle_holders(job: Explanation) -> list[IdleHolder]:
     return [idle[info] for info in in_the_way if info in idle]
 
 
-def _find_idle(cluster: ClusterState) -> dict[WorkloadInfo, IdleHolder]:
+def find_idle(cluster: ClusterState) -> Steps[Mapping[WorkloadInfo, IdleHolder]]:
+    """Return the idle holders of the whole cluster. They are found once for each state."""
+    if cluster in _IDLE:
+        return _IDLE[cluster]
     idle = {}
-    for info in cluster.affecting_others():
-        if info not in cluster.not_running or not info.after_quota:
-            continue
-        stall = present_stall(cluster, info)
-        since = stall.since if stall else reason_since(cluster, info, info.after_quota)
-        stuck = bool(is_stuck(cluster, info))
-        if stuck or overdue(info.after_quota, since, cluster.view.now):
-            idle[info] = IdleHolder(info, cluster.view.now - since if since else 0, stuck)
+    for batch in batches(filter(cluster.not_running.__contains__, cluster.affecting_others())):
+        for info in batch:
+            assert info.after_quota
+            stall = present_stall(cluster, info)
+            since = stall.since if stall else reason_since(cluster, info, info.after_quota)
+            stuck = bool(is_stuck(cluster, info))
+            if stuck or overdue(info.after_quota, since, cluster.view.now):
+                idle[info] = IdleHolder(info, cluster.view.now - since if since else 0, stuck)
+        yield
+    _IDLE[cluster] = idle
     return idle
 
 

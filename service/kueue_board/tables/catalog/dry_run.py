@@ -14,6 +14,7 @@ from ...diagnosis.why.dry_run import dry_run
 from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.hidden_nodes import hide_probed_nodes
 from ...diagnosis.why.prediction import MOST_WORK
+from ...diagnosis.why.preparation import prepare
 from ...forecast import Basis, Estimate
 from ...model import kinds
 from ...model.errors import excerpt
@@ -119,7 +120,9 @@ def _try_queues(
         subject = Subject(context.name, None, submission.kind, info)
         jobs.append(ScopedExplanation(cluster, subject, findings, scoped, budget=budget))
         yield
-    # Ranking reads every prediction, so they spend the budget in this order, whatever is asked later.
+    # The predictions spend the budget in this order, whatever is asked later.
+    for job in jobs:
+        yield from prepare(job)
     ranked = yield from sorted_in_steps(jobs, lambda job: _rank(job, scoped))
     yield from safety.read_similar_runs(ranked)
     return ranked

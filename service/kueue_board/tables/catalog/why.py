@@ -10,6 +10,7 @@ from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.bearing import needless_kinds
 from ...diagnosis.why.blockers import Location, Locator, holders
 from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.preparation import prepare
 from ...diagnosis.why.progress import has_succeeded, is_running
 from ...diagnosis.why.stuck import subject_is_stuck
 from ...diagnosis.why.subject import Question, SearchedNamespaces, find_subject
@@ -72,6 +73,7 @@ def find_explanation(scoped: ScopedState, query: Query) -> Steps[ScopedExplanati
             deleted = yield from find_deleted(scoped, question, namespaces_asked(scoped, query))
             subject, findings = deleted or (subject, findings)
         job = ScopedExplanation(scoped.cluster, subject, findings, scoped)
+        yield from prepare(job)
         yield from safety.read_similar_runs([job])
         return job
 
