@@ -61,6 +61,10 @@ def test_a_queue_whose_pending_workloads_cannot_be_traced_is_not_summed_as_empty
     assert scene.one("summary", namespace="racks")["pending"] == 3
 
 
+def test_idle_gpus_are_not_given_in_silence_without_the_topologies():
+    assert "The files hold no Topologies" in without("gpus-v0.19.2", "Topology").table("capacity")["meta"]["warning"]
+
+
 def served(serve, folder, objects):
     (folder / "objects.json").write_text(json.dumps({"kind": "List", "items": objects}))
     return serve("--from-file", folder / "objects.json")

@@ -43,6 +43,9 @@ def _unknowns(scoped: ScopedState) -> Iterator[str]:
         yield f"The files hold no {listing(unsaved, last='or')}, so what the Nodes have is not known."
     elif not all(nodes.sized for nodes in scoped.cluster.nodes.values()):
         yield "Only the labels of some Nodes are known, so what their flavors have is not."
+    elif view.unsaved(kinds.TOPOLOGIES) and any(flavor.topology for flavor in view.all(kinds.FLAVORS)):
+        yield "The files hold no Topologies, so Nodes that Kueue ignores and Jobs that can never start may be counted."
+        yield from unknown_usage_notes(scoped)
     else:
         yield from unknown_usage_notes(scoped)
 
