@@ -14,8 +14,8 @@ from kueue_board.tables.catalog import TABLES
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of
 from tests.support import recordings
 from tests.support.accounts import Account, rule
-from tests.support.infinity import QueryFailedError
 from tests.support.checks import case_input
+from tests.support.infinity import QueryFailedError
 from tests.support.scenes import NOW, admitted, cluster_queue, condition, flavor, local_queue, workload
 from tests.support.viewer import Viewer
 from tests.support.waiting import eventually

@@ -15,7 +15,7 @@ from .workloads import NEEDS, USES, WORKLOADS, queues_asked
 def _subjects(scoped: ScopedState, query: Query) -> Steps[Selection[Subject]]:
     """Return the subjects of the namespaces asked for, less those that `stuck=` or `reason=` is sure to drop."""
     namespaces = scoped.namespaces(query.named("namespace"))
-    if query.named("stuck") == {"True"}:
+    if query.named("stuck") == frozenset({str(True)}):
         stuck = yield from stuck_subjects(scoped.cluster, namespaces)
         return Selection(stuck)
     reasons = query.named("reason")
