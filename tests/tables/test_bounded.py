@@ -156,6 +156,7 @@ def test_a_change_works_out_only_the_requests_that_are_new(monkeypatch, strategy
         fresh = StateBuilder().analyse(scene.state.view)
         return [fresh.findings(info) for info in fresh.infos()]
 
+    monkeypatch.setattr(QueueMembers, "decided_by_totals", False)  # As under a topology, each needs the scheduler.
     jobs = [workload(f"j{n}", {"cpu": n}) for n in range(1, 51)]
     scene, builder = Scene(flavor(), queue_with(90), local_queue(), *jobs), StateBuilder()
     changed(scene, builder)
@@ -174,6 +175,16 @@ def test_a_change_works_out_only_the_requests_that_are_new(monkeypatch, strategy
         changed(scene, builder, change)
         assert (len(diagnosed), len(evaluated)) == work
         assert [scene.state.findings(info) for info in scene.state.infos()] == afresh()
+
+
+def test_another_quota_works_out_only_the_requests_that_their_totals_do_not_settle(monkeypatch):
+    jobs = [workload(f"j{n}", {"cpu": n}) for n in range(1, 51)]
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 50}}, used={"f": {"cpu": 47}}), local_queue(), *jobs)
+    diagnosed = calls_of(monkeypatch, QueueMembers, "diagnose")
+    evaluated = calls_of(monkeypatch, queue_cache, "evaluate")
+    rows = scene.rows("what-if", cluster_queue="cq", nominal_quota=48)
+    assert [pick(row, "job effect") for row in rows] == [("j49", "never_starts"), ("j50", "never_starts")]
+    assert (len(diagnosed), len(evaluated)) == (2, 0)
 
 
 def test_batches_are_sized_by_the_time_that_they_take(monkeypatch):

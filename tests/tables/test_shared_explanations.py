@@ -57,7 +57,7 @@ def calls(monkeypatch):
 
     count(why, "find_subject")
     count(dry_run, "dry_run")
-    count(explanation, "predict")
+    count(explanation, "predict_in_steps")
     count(OptionSearch, "options")
     return counts
 
@@ -66,14 +66,14 @@ def test_the_tables_about_a_job_share_one_explanation(calls):
     server = Server()
     for table in ("why", "why-steps", "fit", "blockers", "options"):
         assert server.rows(table, JOB)
-    assert calls == {"find_subject": 1, "predict": 1, "options": 1}
+    assert calls == {"find_subject": 1, "predict_in_steps": 1, "options": 1}
 
 
 def test_dry_run_and_options_share_one_dry_run_of_each_queue(calls):
     server = Server()
     assert len(server.rows("dry-run", DRY_RUN)) == 2
     assert server.rows("options", DRY_RUN)
-    assert calls == {"dry_run": 2, "predict": 2, "options": 2}
+    assert calls == {"dry_run": 2, "predict_in_steps": 2, "options": 2}
 
 
 def test_a_tenant_is_not_given_an_administrators_explanation():
