@@ -6,9 +6,12 @@ import pytest
 
 from kueue_board.model import kinds
 from tests.support import recordings
-from tests.support.scenes import Scene, pick
+from tests.support.scenes import Scene, cluster_queue, cohort, flavor, local_queue, pick, workload
 from tests.tables.test_saved_files import without
 from tests.web.pages.reading import page
+
+UNCOVERED = "couldn't assign flavors to pod set main: resource nvidia.com/gpu unavailable in ClusterQueue"
+NO_COHORTS = "Whether 1 pending Workload can ever start is not known without the Cohorts, which the files do not hold."
 
 
 @pytest.mark.parametrize("name", ["gpus-v0.19.2", "zoo-v0.19.2", "topology-v0.11.4"])
@@ -61,6 +64,14 @@ def test_a_queue_whose_pending_workloads_cannot_be_traced_is_not_summed_as_empty
     assert scene.one("summary", namespace="racks")["pending"] == 3
 
 
+def test_a_count_that_may_be_low_says_by_how_many():
+    objects = [flavor(), cluster_queue("cq", {"f": {"cpu": 4}}, cohortName="east"), local_queue()]
+    scene = Scene(
+        *objects, workload("open", {"cpu": 6}), workload("hopeless", {"nvidia.com/gpu": 1}, message=UNCOVERED)
+    )
+    assert pick(scene.one("summary"), "never_starting may_never_start") == (1, 1)
+
+
 def test_idle_gpus_are_not_given_in_silence_without_the_topologies():
     assert "The files hold no Topologies" in without("gpus-v0.19.2", "Topology").table("capacity")["meta"]["warning"]
 
@@ -79,3 +90,38 @@ def test_the_first_page_and_the_metrics_give_no_zero_without_the_local_queues(se
     assert [line for line in counts if 'namespace="racks"' in line]
     assert not [line for line in counts if 'cluster_queue="racks"' in line]
     assert not [line for line in counts if "never_starting" in line and 'namespace="racks"' in line]
+
+
+def two_cohorts(quota=4, **options):
+    return [
+        flavor(),
+        cluster_queue("cq", {"f": {"cpu": quota}}, cohortName="east"),
+        cluster_queue("other", {"f": {"cpu": 4}}, used={"f": {"cpu": 4}}, cohortName="west"),
+        local_queue(),
+        workload("big", {"cpu": 6}, **options),
+    ]
+
+
+def test_a_job_that_needs_two_cohorts_is_unknown_without_their_objects(serve, tmp_path):
+    scene = Scene(*two_cohorts())
+    verdict = scene.why("big")
+    assert pick(verdict, "reason never_starts stuck outcome") == ("Unknown", None, None, "unknown")
+    assert "kubectl get cohorts" in verdict["action"]
+    service = served(serve, tmp_path, two_cohorts())
+    assert "Can never start unknown" in page(service, "/").text
+    for path in ("/", "/cluster-queues", "/local-queues", "/cohorts", "/namespaces"):
+        assert NO_COHORTS in page(service, path).text
+
+
+def test_it_is_known_with_the_cohorts_with_kueues_word_or_under_a_borrowing_limit():
+    parents = [cohort("east", parent="all"), cohort("west", parent="all")]
+    assert Scene(*two_cohorts(), *parents).why("big")["reason"] == "WaitingForQuota"
+    assert Scene(*two_cohorts(), cohort("east")).why("big")["never_starts"] is True
+    assert Scene(*two_cohorts(quota=(4, 1))).why("big")["never_starts"] is True
+
+    said = "couldn't assign flavors to pod set main: insufficient "
+    too_large = said + "quota for cpu in flavor f, request > maximum capacity (6 > 4)"
+    assert Scene(*two_cohorts(message=too_large)).why("big")["never_starts"] is True
+    waits = Scene(*two_cohorts(message=said + "unused quota for cpu in flavor f, 2 more needed"))
+    assert waits.why("big")["never_starts"] is False
+    assert "Cohorts cannot be read" in waits.table("cluster-queues")["meta"]["warning"]

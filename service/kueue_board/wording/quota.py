@@ -257,6 +257,15 @@ def _quota_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
     return cohort_unreadable(job, finding, summary)
 
 
+def _cohorts_not_saved(job: ScopedExplanation, finding: Finding) -> Words:
+    cohort = job.queue.queue.cohort if job.queue.queue else None
+    summary = (
+        f"Whether it can ever start is not known. It needs more than the ClusterQueues of cohort {cohort} can give "
+        f"it. The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
+    )
+    return cohort_unreadable(job, finding, summary)
+
+
 def _flavors_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
     return kind_unreadable(
         job,
@@ -308,6 +317,7 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.QUOTA_RESERVED_FOR_HEAD: _quota_reserved_for_head,
     Cause.QUANTITY_UNREADABLE: _quantity_unreadable,
     Cause.QUOTA_UNREADABLE: _quota_unreadable,
+    Cause.COHORTS_NOT_SAVED: _cohorts_not_saved,
     Cause.FLAVORS_UNREADABLE: _flavors_unreadable,
     Cause.REQUEST_UNRESOLVED: _request_unresolved,
     Cause.TOO_MANY_FLAVOR_CHOICES: _too_many_flavor_choices,

@@ -286,6 +286,7 @@ class QueueMembers:
             limits=inputs.limits,
             nodes=inputs.nodes,
             refused=self._inferred.refused,
+            submitted=info.submitted,
         )
 
     def request(self, info: WorkloadInfo) -> Request | None:

@@ -66,6 +66,8 @@ class Setup(NamedTuple):
     room_known: bool
     """Every Pod and placement on the Nodes can be seen. Otherwise a topology may have less room than it seems."""
     node_sizes_known: bool
+    cohorts_assumed: bool
+    """Files hold no Cohorts, and each cohort is taken to have no parent and no quota of its own."""
 
 
 def setup_of(view: View) -> Setup:
@@ -89,6 +91,7 @@ def setup_of(view: View) -> Setup:
         under_quota=frozenset(under_quota),
         room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),
         node_sizes_known=view.knows(kinds.NODES) and all_sized,
+        cohorts_assumed=view.unsaved(kinds.COHORTS) and not view.of(kinds.COHORTS),
     )
 
 
@@ -229,6 +232,8 @@ class QuotaEvidence(NamedTuple):
     """Of the queue's flavors that have a Topology."""
     refused: Container[str | None]
     """The resources for which Kueue has refused a Workload of this queue."""
+    submitted: bool
+    """It is no dry run."""
 
     @property
     def quote(self) -> str | None:

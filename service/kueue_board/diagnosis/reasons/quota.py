@@ -4,6 +4,7 @@ The objects decide, since a message is often absent or old. It stands in where t
 only Kueue can know.
 """
 
+import sys
 from collections.abc import Callable, Mapping
 
 from ...model.queues import ClusterQueue, FlavorResource
@@ -71,10 +72,34 @@ def _too_large(evidence: QuotaEvidence) -> Finding | None:
     """Return a finding if no choice of flavors could hold the request, even in an idle cluster."""
     try:
         if any_assignment(evidence.options.least.steps, evidence.potential_available) is None:
+            if _unsaved_cohorts_may_allow(evidence):
+                return Finding(Cause.COHORTS_NOT_SAVED)
             return Finding(Cause.EXCEEDS_MAX_QUOTA)
         return topology.too_small(evidence)
     except UndecidedError:
         return Finding(Cause.TOO_MANY_FLAVOR_CHOICES, quote=evidence.quote)
+
+
+def _unsaved_cohorts_may_allow(evidence: QuotaEvidence) -> bool:
+    """Return whether a Cohort that the files lack could give the queue enough, and Kueue has not judged the request.
+
+    Kueue judges no dry run, and many clusters have no Cohorts. So a dry run goes by the files, and its summary says so.
+    """
+    queue = evidence.queue
+    if not (evidence.setup.cohorts_assumed and queue.cohort and evidence.submitted):
+        return False
+    if evidence.message and evidence.message.quota_reason:
+        return False
+
+    def within_borrowing_limit(pair: FlavorResource) -> int:
+        quota = queue.quotas.get(pair)
+        if quota is None:
+            return 0
+        if quota.borrowing_limit is None:
+            return sys.maxsize
+        return (quota.nominal or 0) + quota.borrowing_limit
+
+    return any_assignment(evidence.options.least.steps, within_borrowing_limit) is not None
 
 
 def at_present_usage(decision: Decision, evidence: QuotaEvidence, snapshot: CohortSnapshot) -> tuple[Finding, ...]:
