@@ -93,6 +93,9 @@ def _filters_for_group(row: Row, query: Pairs) -> list[tuple[str, str]] | None:
     group_by = ",".join(value for key, value in query if key == "group_by")
     grouped_names = [name.strip() for name in group_by.split(",")]
     group = {name: row[name] for name in grouped_names if name in row}
+    # A filter on a list also keeps the Workloads of other groups, which have that member among others.
+    if any(TABLES["summary"].by_name[name].is_list for name in group):
+        return None
     group_filters = _as_filters(group)
     if group_filters is None:
         return None
