@@ -189,3 +189,9 @@ def test_pods_fit_their_nodes(items):
             taken[pod["spec"]["nodeName"], name] += parse_amount(name, amount)
     free = [parse_amount(name, nodes[node]["status"]["allocatable"][name]) - n for (node, name), n in taken.items()]
     assert min(free) == 0
+
+
+def test_each_preemption_that_usage_counts_is_in_the_timeline_or_in_its_note(scene):
+    timeline = scene.table("timeline", event="preempted")
+    untimed = re.search(r"(\d+) preemptions that usage counts", timeline["meta"]["warning"])
+    assert len(timeline["rows"]) + int(untimed[1]) == sum(row["preemptions"] for row in scene.rows("usage"))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from hashlib import blake2b
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from .holdings import Holding
@@ -129,12 +130,12 @@ class WorkloadLog(NamedTuple):
         """Return the transitions whose times are known, in the order in which they can happen."""
         found = [] if self.created is None else [Transition(self.created, "created")]
         remaining = deque(self.observed)
-        for run in self.runs:
+        for run, next_run in zip_longest(self.runs, self.runs[1:]):
             while remaining and _precedes(remaining[0], run):
                 found.append(remaining.popleft())
             if run.start_known:
                 found.append(Transition(run.started, "admitted", run=run))
-            found += _take_until_end(run, remaining)
+            found += _take_until_end(run, next_run, remaining)
         return [*found, *remaining]
 
 
@@ -144,13 +145,16 @@ def _precedes(transition: Transition, run: AdmittedRun) -> bool:
     return transition.time < run.started
 
 
-def _take_until_end(run: AdmittedRun, remaining: deque[Transition]) -> list[Transition]:
+def _take_until_end(run: AdmittedRun, next_run: AdmittedRun | None, remaining: deque[Transition]) -> list[Transition]:
     """Remove and return the transitions up to a run's end. If none of them ends it, one is made from the run."""
     if run.ended is None or run.ending is None:
         return []
+    latest_end = run.ended + SAME_EVICTION_SECONDS
+    if not run.end_known and next_run:
+        latest_end = max(latest_end, next_run.started - 1)
     taken = []
     endings = 0
-    while remaining and remaining[0].time <= run.ended + SAME_EVICTION_SECONDS and endings < run.admissions:
+    while remaining and remaining[0].time <= latest_end and endings < run.admissions:
         transition = remaining.popleft()
         if transition.kind == run.ending or (transition.kind in EVICTIONS and run.ending in EVICTIONS):
             transition = transition._replace(run=run)
