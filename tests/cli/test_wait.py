@@ -69,16 +69,17 @@ def test_a_service_that_never_answered_is_an_error_and_no_time_out():
     assert (ended.returncode, "Connection refused" in ended.stderr) == (1, True)
 
 
-def reply(second, reason, stale=False, **columns):
+def reply(second, reason, stale=False, as_of=None, **columns):
+    """A reply, with the second at which it is received."""
     row = {"reason": reason, "status": None, "never_starts": False, "succeeded": None, "found_in": None, **columns}
-    return {"meta": {"as_of": format_time(second), "stale": stale}, "rows": [row]}
+    return {"meta": {"as_of": format_time(second if as_of is None else as_of), "stale": stale}, "rows": [row]}, second
 
 
 def settles_at(*replies):
     """Return the index of the reply that ends a wait for the finish, and the verdict."""
     judge = Judge("finished")
     for index, seen in enumerate(replies):
-        judge.see(seen)
+        judge.see(*seen)
         if judge.is_settled:
             return index, judge.verdict
     return None
@@ -89,6 +90,16 @@ def test_a_job_is_gone_only_once_it_has_stayed_away():
     assert settles_at(found, reply(1, "NotFound"), reply(4, "Backoff"), reply(7, "NotFound")) is None
     assert settles_at(found, reply(1, "NotFound"), reply(6, "NotFound")) == (2, Verdict.UNREACHABLE)
     assert settles_at(*(reply(second, "NotFound") for second in (0, 12, 15))) == (2, Verdict.UNREACHABLE)
+
+
+def test_a_job_that_never_starts_ends_the_wait_though_the_clock_of_the_service_stands_still():
+    replies = (reply(second, "ExceedsMaxQuota", as_of=0, never_starts=True) for second in (0, 4, 5))
+    assert settles_at(*replies) == (2, Verdict.UNREACHABLE)
+
+
+def test_a_job_is_not_given_up_during_an_outage():
+    outage = (reply(second, "NotFound", stale=True, as_of=2) for second in (30, 600))
+    assert settles_at(reply(0, "Running"), reply(1, "NotFound"), *outage) is None
 
 
 def test_what_was_read_before_the_wait_decides_nothing():

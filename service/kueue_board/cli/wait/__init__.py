@@ -36,7 +36,7 @@ def wait_for(target: Target, parameters: dict[str, str], goal: str, timeout: flo
             printer.print_outage(outage)
             continue
         printer.print_reply(answer)
-        judge.see(answer)
+        judge.see(answer, time.monotonic())
         if judge.is_settled or looks_once:
             break
 

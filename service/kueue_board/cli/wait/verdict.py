@@ -43,7 +43,7 @@ def verdict_of(row: ReplyRow, goal: str) -> Verdict:
 class Judge:
     """Takes the replies in turn, and says when their verdict has held for long enough to end the wait.
 
-    Time is counted in the replies' `as_of`, which stands still through an outage.
+    Through an outage the replies are stale, and only a Job that has reached its goal ends the wait.
     """
 
     why_unknowable = (
@@ -56,14 +56,15 @@ class Judge:
         self.is_settled = False
         self._goal = goal
         self._first_as_of: int | None = None
-        self._held_since = 0
+        self._held_since = 0.0
         self._was_found = False
 
     @property
     def has_seen_any(self) -> bool:
         return self._first_as_of is not None
 
-    def see(self, reply: JsonReply) -> None:
+    def see(self, reply: JsonReply, received_at: float) -> None:
+        """Take the next reply. The time is the caller's, since the clock of a service of saved files stands still."""
         row = reply["rows"][0]
         if row["reason"] == Reason.UNKNOWN and row["found_in"]:
             raise BoardError(f"{row['job']} is in several namespaces ({row['found_in']}); choose one with -n")
@@ -76,7 +77,8 @@ class Judge:
         verdict = Verdict.NOT_YET if is_outdated else verdict_of(row, self._goal)
         if verdict is not self.verdict:
             self.verdict = verdict
-            self._held_since = as_of
+            self._held_since = received_at
         self._was_found |= row["reason"] != Reason.NOT_FOUND
         needed_seconds = _SETTLING_SECONDS[verdict] if self._was_found else _APPEARING_SECONDS
-        self.is_settled = verdict is not Verdict.NOT_YET and as_of - self._held_since >= needed_seconds
+        held_seconds = 0 if reply["meta"]["stale"] else received_at - self._held_since
+        self.is_settled = verdict is not Verdict.NOT_YET and held_seconds >= needed_seconds
