@@ -13,6 +13,7 @@ from kueue_board.model.pod_set import read_pod_set
 from kueue_board.model.requests import estimate
 from kueue_board.sources.files import FileError
 from kueue_board.tables.hypothetical import shape_from
+from tests.support import recordings
 from tests.support.scenes import cluster_queue, condition, core, flavor, local_queue, pick, workload
 from tests.support.service import run_cli
 
@@ -202,3 +203,12 @@ def test_a_pod_priority_class_is_found_in_the_files_or_in_other_workloads(answer
 def test_a_manifest_without_known_pods_gets_a_message(saved, item, said):
     with pytest.raises(FileError, match=said):
         read_manifests([saved(item)])
+
+
+def test_a_topology_can_be_given_without_a_manifest():
+    def outcome(*flags):
+        shape = ["-n", "racks", "--pods", "3", "--requests", "nvidia.com/gpu=8", *flags]
+        done = run_cli("dry-run", *shape, "-o", "json", *recordings.file_arguments("gpus-v0.19.2"))
+        return json.loads(done.stdout)["rows"][0]["outcome"]
+
+    assert (outcome(), outcome("--topology", "required:rack")) == ("waits", "never")

@@ -6,6 +6,8 @@ from click.testing import CliRunner
 
 from kueue_board.cli.commands.replay import replay
 from tests.forecast.clusters import NOW, Cluster, format_time
+from tests.support import recordings
+from tests.support.service import run_cli
 
 
 def test_a_file_and_several_quotas_give_the_same_waits(tmp_path):
@@ -28,3 +30,12 @@ def test_a_file_and_several_quotas_give_the_same_waits(tmp_path):
     assert longest_waits("-f", str(tmp_path / "change.json"), "-n", "q") == [*today, ("changed", 0)]
     several = longest_waits("--cluster-queue", "q", "--nominal-quota", "7,8")
     assert several == [*today, ("changed", 1001), ("changed", 0)]
+
+
+def test_its_range_may_be_relative():
+    def jobs(start, end):
+        done = run_cli("replay", "--from", start, "--to", end, "-o", "json", *recordings.file_arguments("gpus-v0.19.2"))
+        assert done.returncode == 0, done.stderr
+        return sum(row["jobs"] for row in json.loads(done.stdout)["rows"] if row["scenario"] == "recorded")
+
+    assert jobs("now-7d", "now") > jobs("now-7d", "now-1d") == 0

@@ -39,6 +39,8 @@ def one_of_each_page(service, suffix=""):
     job = f"namespace={quote('vision' + suffix)}&job={quote('waiter' + suffix)}"
     queries = dict.fromkeys(("why", "why-steps", "fit", "blockers", "options"), job)
     queries["what-if"] = f"cluster_queue={quote('basic' + suffix)}&resource=cpu&nominal_quota=20"
+    queries["what-if-changes"] = queries["what-if"]
+    queries["replay"] = queries["what-if"] + "&from=now-7d"
     queries |= {"search": f"q={quote('giant' + suffix)}", "dry-run": f"namespace={quote('vision' + suffix)}"}
     queries["dry-run"] += "&requests=cpu=3"
     for name, kind in KINDS.items():
@@ -77,7 +79,8 @@ def test_on_a_phone_every_page_fits_and_shows_markup_as_text(browser, marked_up)
             assert not browser.find_elements(By.CSS_SELECTOR, "blink, [onblink]"), url
             if MARKUP not in main_text(browser):
                 without_text.append(url.removeprefix(marked_up.url))
-    assert set(without_text) <= {"/browse?", "/status?", "/tables?", "/summary?", "/what-if-problems?"}
+    without_names = ("browse", "status", "tables", "summary", "what-if-problems", "outside-kueue")
+    assert set(without_text) <= {f"/{name}?" for name in without_names}
 
 
 def test_on_a_phone_the_answer_comes_first_and_the_filters_unfold(browser, demo):

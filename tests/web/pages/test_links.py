@@ -18,9 +18,11 @@ def test_markup_is_text_on_every_page_and_breaks_no_link(marked_up):
         asked = dict.fromkeys(("q", "job", "namespace", "requests", "name"), MARKUP)
         pages[f"{path}?typed"] = page(marked_up, path, status, **asked)
     pages["/dry-run?answered"] = page(marked_up, "/dry-run", namespace=f"vision{MARKUP}", requests="cpu=1")
-    pages["/what-if?answered"] = page(
-        marked_up, "/what-if", cluster_queue=f"basic{MARKUP}", resource="cpu", nominal_quota=20
-    )
+    change = {"cluster_queue": f"basic{MARKUP}", "resource": "cpu", "nominal_quota": 20}
+    for path in ("/what-if", "/what-if-changes"):
+        pages[f"{path}?answered"] = page(marked_up, path, **change)
+    pages["/replay?answered"] = page(marked_up, "/replay", **change, **{"from": "now-7d"})
+    pages["/timeline?typed"] = page(marked_up, "/timeline", 400, to=MARKUP)
     assert not [path for path, html in pages.items() if html.names & {"blink", "onblink", "script", "style"}]
     showing = {urlsplit(path).path for path, html in pages.items() if MARKUP in html.text}
     assert {f"/{name}" for name in PAGES} - showing == {
@@ -30,4 +32,5 @@ def test_markup_is_text_on_every_page_and_breaks_no_link(marked_up):
         "/why-steps",
         "/options",
         "/what-if-problems",
+        "/outside-kueue",
     }
