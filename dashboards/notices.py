@@ -35,7 +35,7 @@ def caption(query: Query, width: int) -> Json:
 
 
 def kueue_notice() -> PanelRow:
-    """Return the top line of a dashboard, which is blank unless Kueue is not working."""
+    """Return the top line of a dashboard, which says when Kueue is not working, and when the caller is a tenant."""
     notice = {"text": f"{NOTICE} See Problems on the Overview.", "color": styles.NEEDS_A_PERSON}
     mappings = [
         {"type": "regex", "options": {"pattern": rf"^{NOT_WORKING}[\s\S]*", "result": notice}},
@@ -44,7 +44,25 @@ def kueue_notice() -> PanelRow:
     fields = {"warning": {"noValue": _BLANK, "mappings": mappings}}
     body = _on_meta("", "Says when Kueue is not working.", Query("summary"), fields)
     body |= {"transparent": True, "options": styles.stat_options(16, named=False)}
-    return PanelRow(1, [Panel(body, width=24)])
+    return PanelRow(1, [Panel(body, width=17), _scope_notice(width=7)])
+
+
+def _scope_notice(*, width: int) -> Panel:
+    """Return a panel that is blank unless the dashboard lists and counts only a tenant's own part."""
+    words = {"all": _BLANK, "yours": "Only yours are listed and counted"}
+    style = styles.by_value(dict.fromkeys(words, styles.ON_ITS_WAY), words)
+    body = {
+        "type": "stat",
+        "title": "",
+        "description": "A tenant sees its own Jobs and the queues that they use. Reserved quota covers every team.",
+        "datasource": INFINITY,
+        "targets": [Query("summary", limit=1).target(["scope"])],
+        "transformations": [{"id": "organize", "options": {"indexByName": {"scope": 0}}}],
+        "fieldConfig": {"defaults": {"noValue": _BLANK}, "overrides": [styles.override("byName", "scope", style)]},
+        "transparent": True,
+        "options": styles.stat_options(16, named=False),
+    }
+    return Panel(body, width)
 
 
 def freshness(query: Query, *, width: int) -> Panel:

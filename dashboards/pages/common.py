@@ -45,6 +45,7 @@ def pending(filters: dict[str, str], leading: list[Shown], trailing: list[Shown]
         *leading,
         columns.USER,
         columns.REASON,
+        columns.NEVER_STARTS,
         columns.WAITED,
         *columns.START_RANGE,
         columns.PRIORITY,
@@ -106,6 +107,13 @@ def nodes(title: str, filters: dict[str, str], more: list[Shown], *, width: int)
 def problems(title: str, about: str, query: Query, *place: Shown, empty: str) -> Panel:
     what = (Shown("severity", 80), Shown("code", 215), *place)
     return table(title, about, query, [*what, Shown("summary"), Shown("action", 480)], width=24, empty=empty)
+
+
+def queue_problems(kind: str, filters: dict[str, str], *place: Shown) -> PanelRow:
+    """Return the problems of the chosen queues of a kind, with those of the objects behind them."""
+    about = "What keeps Jobs of the chosen queues from running, whether or not one has run into it."
+    query = Query("problems", filters | {"on": kind, "kind": kind})
+    return PanelRow(6, [problems("Problems", about, query, *place, Shown("name", 120), empty="No problems to show")])
 
 
 def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:

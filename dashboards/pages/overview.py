@@ -19,7 +19,7 @@ def _waiting() -> PanelRow:
         "Why Workloads wait",
         "Pending Workloads by reason. Red is blocked; yellow waits its turn.",
         Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
-        [reason, columns.bar("pending", styles.ON_ITS_WAY), columns.LONGEST_WAIT],
+        [reason, columns.bar("pending", styles.ON_ITS_WAY), columns.NEVER_STARTING, columns.LONGEST_WAIT],
         width=8,
         empty="No pending Workloads to show",
     )
@@ -45,6 +45,7 @@ def _jobs() -> PanelRow:
             columns.USER,
             columns.CLUSTER_QUEUE,
             columns.REASON,
+            columns.NEVER_STARTS,
             Shown("gpu", 55),
             columns.WAITED,
             *columns.START_RANGE,
@@ -84,7 +85,7 @@ def _queues() -> PanelRow:
 
 
 def _problems() -> PanelRow:
-    about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees those of its LocalQueues."
+    about = "Faults in the set-up, whether or not a Job has run into them. A tenant sees what spoils its queues."
     problems = common.problems("Problems", about, Query("problems"), columns.NAMESPACE, empty="No problems to show")
     return PanelRow(11, [problems])
 
@@ -103,7 +104,7 @@ def _sources() -> PanelRow:
             Shown("message"),
         ],
         width=24,
-        empty="kueue-board did not answer. Try Save & test on the data source.",
+        empty="kueue-board did not answer. Its token may have expired: try Save & test on the data source.",
     )
     return PanelRow(14, [sources], "Sources", collapsed=True)
 

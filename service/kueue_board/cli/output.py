@@ -41,9 +41,11 @@ def print_json(reply: JsonReply) -> None:
 
 
 def print_notes(meta: Mapping[str, Any]) -> None:
-    """Say that a table is cut, and print its warning."""
+    """Say that a table is cut or only the caller's part, and print its warning."""
     if meta.get("truncated"):
         print(f"More rows follow, of {meta['total']:,} in all; see --limit.", file=sys.stderr)
+    if meta.get("scope"):
+        print(one_line(meta["scope"], LONGEST_CELL), file=sys.stderr)
     if meta.get("warning"):
         print(f"Warning: {one_line(meta['warning'], LONGEST_CELL)}", file=sys.stderr)
 

@@ -54,6 +54,9 @@ class Display(TypedDict, total=False):
     is_list: bool
     codes: Collection[str]
     rests_on: Basis
+    own_part: bool
+    all_teams: bool
+    is_position: bool
 
 
 REASON_DISPLAY = Display(
@@ -102,6 +105,12 @@ class Column(Generic[Item]):
     """All the values that it can hold. A filter for any other gets a warning."""
     rests_on: Basis | None = None
     """What else its values depend on, so that a reply warns if that is missing."""
+    own_part: bool = False
+    """For a tenant it counts or lists only its own, and a page says so."""
+    all_teams: bool = False
+    """It counts every team's, beside a column that is a tenant's own part. A page says so."""
+    is_position: bool = False
+    """It is a place in a queue, from 0, which a page says in words."""
 
     def __post_init__(self) -> None:
         if not self.label:
@@ -285,6 +294,8 @@ class Table(Generic[Item]):
     """Its rows come from running Kueue's scheduling rules, which depend on the Nodes and on Kueue's configuration."""
     reads_columns: bool = False
     """`items` does the slow work for a column only if the query uses it, so it runs for every query."""
+    tenant_note: str | None = "Only yours are listed, and other teams may have more."
+    """Tells a tenant what part of the whole its rows are. None if they hide nothing."""
 
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:
@@ -311,6 +322,11 @@ class Table(Generic[Item]):
     def sources(self) -> Sequence[Kind[Any]]:
         """The kinds that it needs or uses, each once."""
         return tuple(dict.fromkeys((*self.needs, *self.uses)))
+
+
+def own_parts(columns: Iterable[Column[Item]]) -> list[Column[Item]]:
+    """Return these columns for rows that teams share, where they count only a tenant's own part."""
+    return [replace(column, own_part=True) for column in columns]
 
 
 def everyone(_item: object, _scoped: ScopedState) -> bool:

@@ -17,6 +17,7 @@ from ..model.steps import Steps, batches, finish
 from ..model.times import format_time
 from ..scope import ScopedState
 from ..wording.health import NOTICE as KUEUE_NOTICE
+from ..wording.roles import role_name
 from .catalog import table_named
 from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
@@ -158,6 +159,8 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
         table, query, scoped, selection.items, select=lambda other: _memoized_selection(table, other, scoped)
     )
     other_notes = [*health.other_notes, *selection.notes]
+    if table.tenant_note is None and _names_another_namespace(query, scoped):
+        other_notes.append("You asked about a namespace that is not one of yours, so nothing in it is known here.")
     mistyped_notes = [value.sentence for value in unknown if value.mistyped]
     notes = [*describe(health.troubled, scoped), *other_notes, *mistyped_notes]
     notes.sort(key=lambda note: note != KUEUE_NOTICE)  # It comes first, where the dashboards look for it.
@@ -169,6 +172,8 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
         "stale": health.stale,
         "warning": " ".join(notes) or None,
     }
+    if table.tenant_note and _is_partial(query, scoped):
+        meta["scope"] = table.tenant_note
     return Reply(
         meta=meta,
         columns=query.columns,
@@ -182,10 +187,22 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
     )
 
 
+def _is_partial(query: Query, scoped: ScopedState) -> bool:
+    """Return whether a query may match more than the caller sees. A tenant sees all of its own namespaces."""
+    if scoped.sees_all:
+        return False
+    return query.named("namespace") is None or _names_another_namespace(query, scoped)
+
+
+def _names_another_namespace(query: Query, scoped: ScopedState) -> bool:
+    return not all(map(scoped.sees, query.named("namespace") or ()))
+
+
 def _closed_reply(table: Table[Any], query: Query, scoped: ScopedState) -> Reply:
     """Refuse a tenant a table that is for administrators: with an error, or if it asks so, with a warning."""
     if not query.warn_if_closed:
-        raise ForbiddenError(f"{table.name} is only for those who may see every namespace")
+        closed = f"{table.name} is only for those who may see every namespace"
+        raise ForbiddenError(f"{closed}. That takes {role_name('admin')}")
     note = "This is for administrators only."
     meta = {
         "total": 0,

@@ -167,6 +167,8 @@ def _csv_headers(reply: Reply, name: str) -> dict[str, str]:
         "X-As-Of": meta["as_of"],
         "X-Stale": str(meta["stale"]).lower(),
     }
+    if "scope" in meta:
+        headers["X-Scope"] = meta["scope"]
     if meta["warning"]:
         warning = one_line(meta["warning"], _LONGEST_WARNING_HEADER)
         headers["X-Warning"] = warning.encode("ascii", "replace").decode()

@@ -34,6 +34,9 @@ _META_FIELDS: Schema = {
     "stale": {"type": "boolean", "description": "A source has stopped answering, and its last rows are shown."},
     "warning": {"type": ["string", "null"], "description": "What is missing, and why."},
 }
+_TENANTS_META_FIELDS: Schema = {
+    "scope": {"type": "string", "description": "Only for a tenant: what part of the whole is listed and counted."},
+}
 
 
 @cache
@@ -102,7 +105,7 @@ def _probe_operation(summary: str, statuses: dict[str, str]) -> Schema:
 
 def _schemas() -> Schema:
     schemas = {
-        "meta": _object_with_all(_META_FIELDS),
+        "meta": {"type": "object", "properties": _META_FIELDS | _TENANTS_META_FIELDS, "required": list(_META_FIELDS)},
         "error": _object_with_all({"error": {"type": "string"}}),
     }
     for name, table in TABLES.items():

@@ -30,6 +30,8 @@ def _not_found(job: ScopedExplanation, finding: Finding, caveat: str) -> Words:
 
     nothing = f"No {subject.kind}" if subject.kind else "Nothing"
     where = f" in namespace {subject.namespace}" if subject.namespace else ""
+    if not (where or job.scoped.sees_all):
+        where = " in your namespaces"
     summary = f"{nothing} named {subject.name} is known{where}."
     if subject.kind and subject.name in finding.names:
         summary += " Another kind has that name."

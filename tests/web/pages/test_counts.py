@@ -61,7 +61,7 @@ def test_a_parent_cohort_lists_all_that_it_counts(recorded_service):
     edges = recorded_service("edges-v0.19.2")
     html = page(edges, "/cohort", name="company")
     assert html.link("8") == "/pending-workloads?cohort_tree=company"
-    assert sum("WaitingForQuota" in row or "ExceedsMaxQuota" in row for row in html.rows) == 8
+    assert sum("WaitingForQuota" in row or "ExceedsMaxQuota never starts" in row for row in html.rows) == 8
     assert html.rows[0][:5] == ["Flavor", "Resource", "Nominal", "Reserved", "Max reserved"]
     assert html.rows[1][:5] == ["plain", "cpu", "34", "22", "34"]
 

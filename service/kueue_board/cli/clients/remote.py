@@ -47,6 +47,7 @@ class Remote:
         if response.headers.get("content-type", "").startswith("text/csv"):
             meta = {
                 "warning": response.headers.get("x-warning"),
+                "scope": response.headers.get("X-Scope"),
                 "truncated": response.headers.get("x-truncated") == "true",
                 "total": int(response.headers.get("x-total-count") or 0),
             }

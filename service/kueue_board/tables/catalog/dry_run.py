@@ -234,6 +234,7 @@ TABLES = (
         parameters=PARAMETERS,
         brief="namespace,local_queue,outcome,reason,summary",
         predicts=True,
+        tenant_note=None,
         reads_columns=True,
     ),
 )

@@ -95,6 +95,7 @@ TABLES = (
             _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
             _column.flag("stuck", WORKLOADS.by_name["stuck"].description, _stuck),
+            WORKLOADS.by_name["never_starts"].through(lambda subject: subject.info),
         ),
         items=InSteps(_subjects),
         needs=NEEDS,

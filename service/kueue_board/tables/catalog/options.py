@@ -132,5 +132,6 @@ TABLES = (
         parameters=tuple(_PARAMETERS.values()),
         brief="change,value,who,outcome,detail",
         predicts=True,
+        tenant_note=None,
     ),
 )

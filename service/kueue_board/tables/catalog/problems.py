@@ -4,17 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...diagnosis.admin.problems import find_problems
-from ...diagnosis.admin.problems.codes import Problem, ProblemCode
+from ...diagnosis.admin.problems.codes import Problem, ProblemCode, most_urgent_first
+from ...diagnosis.admin.problems.queues import QueueProblems
 from ...diagnosis.admin.problems.references import provisioning_config_of
 from ...diagnosis.cache.multikueue import groups_of
 from ...model import kinds
+from ...model.errors import excerpt
 from ...model.kinds import Kind
 from ...model.steps import Steps
 from ...model.view import View
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.units import listing
-from ..declare import Columns, InSteps, Link, Query, Selection, Table
+from ..declare import Columns, InSteps, Link, Parameter, Query, Selection, Table
+from ..errors import BadQueryError
+
+QUEUE_KINDS = ("LocalQueue", "ClusterQueue")
 
 
 def problems_of(scoped: ScopedState) -> Steps[list[Problem]]:
@@ -50,8 +55,34 @@ def _doubts_about_kueue(scoped: ScopedState) -> Iterator[str]:
         yield "Kueue's visibility API does not answer, and nothing else shows that Kueue works."
 
 
-def _select(scoped: ScopedState, _: Query) -> Steps[Selection[Problem]]:
+def _on_queues(kind: str, problems: list[Problem], scoped: ScopedState, query: Query) -> Steps[list[Problem]]:
+    """Return the problems of the queues of one kind: their own, and those of the objects behind them."""
+    behind = QueueProblems(scoped.cluster, problems)
+    found = [problem for problem in problems if problem.code is ProblemCode.KUEUE_NOT_WORKING]
+    if kind == "LocalQueue":
+        found += [problem for problem in problems if problem.kind == kind]
+        for namespace in scoped.namespaces(query.named("namespace")):
+            found += behind.on_local_queues(namespace)
+            yield
+    else:
+        for name in scoped.cluster.queues:
+            if name and scoped.sees_object(kind, name):
+                found += behind.on_cluster_queue(name)
+                yield
+        # A queue's other faults, such as a limit without effect, rest on what a tenant may not learn.
+        if scoped.sees_all:
+            found = [problem for problem in found if problem.kind != kind or problem.origin]
+            found += [problem for problem in problems if problem.kind == kind]
+    return sorted(found, key=most_urgent_first)
+
+
+def _select(scoped: ScopedState, query: Query) -> Steps[Selection[Problem]]:
+    kind = query.arguments.get("on", None if scoped.sees_all else "LocalQueue")
+    if kind and kind not in QUEUE_KINDS:
+        raise BadQueryError(f"on cannot be {excerpt(kind)}; choose from: {', '.join(QUEUE_KINDS)}")
     problems = yield from problems_of(scoped)
+    if kind:
+        problems = yield from _on_queues(kind, problems, scoped, query)
     notes = list(_doubts_about_kueue(scoped))
     unchecked = list(_unchecked_kinds(scoped.view))
     if not unchecked or not scoped.sees_all:
@@ -64,6 +95,8 @@ def _select(scoped: ScopedState, _: Query) -> Steps[Selection[Problem]]:
 def _is_visible(problem: Problem, scoped: ScopedState) -> bool:
     if problem.code is ProblemCode.KUEUE_NOT_WORKING:
         return True
+    if problem.kind == "ClusterQueue":
+        return scoped.sees_object(problem.kind, problem.name)
     return problem.kind == "LocalQueue" and scoped.sees(problem.namespace)
 
 
@@ -71,7 +104,7 @@ _column = Columns[Problem]()
 PROBLEMS = Table(
     "problems",
     "One row for each fault in the set-up, on the object to change, whether or not a Job has run into it. Errors come "
-    "first. A tenant gets those of its own LocalQueues, and that Kueue is not working.",
+    "first. A tenant gets what spoils its own LocalQueues, reported on those, and that Kueue is not working.",
     (
         _column.text(
             "severity",
@@ -82,7 +115,9 @@ PROBLEMS = Table(
         _column.name(
             "code", "The stable code of the problem.", lambda problem, _: problem.code.value, codes=tuple(ProblemCode)
         ),
-        _column.text("kind", "The kind of the object to change.", lambda problem, _: problem.kind),
+        _column.text(
+            "kind", "The kind of the object to change, or of the queue that it spoils.", lambda problem, _: problem.kind
+        ),
         _column.name(
             "namespace",
             "Its namespace, for a LocalQueue.",
@@ -115,5 +150,12 @@ PROBLEMS = Table(
         kinds.CONFIG,
     ),
     _is_visible,
+    parameters=(
+        Parameter(
+            "on",
+            "`LocalQueue` or `ClusterQueue`: give the problems of such queues, with each fault behind a queue that "
+            "keeps its Jobs from running. A tenant's default is `LocalQueue`.",
+        ),
+    ),
     brief="severity,code,kind,namespace,name,summary",
 )

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from ...diagnosis.cache.cluster_queue import QueueState
 from ...diagnosis.cache.tally import Tally
-from ...diagnosis.reasons.codes import Reason
 from ...diagnosis.why.subject import has_subjects
 from ...model import kinds
 from ...model.queues import ClusterQueue, Cohort, LocalQueue, ancestry
 from ...scheduler.quota import CohortTree, descendants
 from ...scope import ScopedState
-from ...wording.cluster_queue import queue_fault
-from ..declare import ACTIVE_TONES, Columns, Link, Query, Table, joined
+from ..declare import ACTIVE_TONES, Columns, Link, Query, Table, joined, own_parts
 from .cohort_tree import COHORT_TREE, queue_names
 from .counts import Counts, count_columns, counts_in, counts_of
+from .queue_state import HAS_NODES, cluster_queue_message, is_active_for, local_queue_is_active, local_queue_message
 from .workloads import cohort_of
 
 _COUNTED_KINDS = (kinds.WORKLOADS, kinds.LOCAL_QUEUES)
@@ -43,30 +42,6 @@ def _cluster_queue_rows(scoped: ScopedState, query: Query) -> Iterator[ClusterQu
         yield ClusterQueueRow(queue, state, counts_in([state], scoped))
 
 
-def is_active(state: QueueState) -> bool | None:
-    """Return whether a ClusterQueue can admit Workloads, or None if that is not known.
-
-    A fault in the objects outranks Kueue's Active condition, which stays True under a cohort cycle.
-    """
-    if state.members.faults:
-        return False
-    if state.queue is None or state.queue.active is None:
-        return None
-    return state.queue.active.status
-
-
-def _cluster_queue_message(row: ClusterQueueRow, _: ScopedState) -> str | None:
-    """Return the message of Kueue's Active condition, or our own for a fault that the condition does not show."""
-    condition = row.queue.active
-    faults = row.state.members.faults
-    kueue_says_inactive = condition is not None and condition.status is False
-    if not faults or kueue_says_inactive:
-        return condition.message if condition else None
-    if faults[0].reason is Reason.CLUSTER_QUEUE_STOPPED:
-        return "It is stopped"
-    return queue_fault(faults[0])
-
-
 def _weighted_share(owner: ClusterQueue | Cohort) -> float | None:
     return None if owner.weighted_share is None else float(owner.weighted_share)
 
@@ -86,19 +61,33 @@ _CLUSTER_QUEUES = Table(
             lambda row, _: row.queue.strategy,
             codes=("BestEffortFIFO", "StrictFIFO"),
         ),
-        _cluster.flag("active", "It can admit Workloads.", lambda row, _: is_active(row.state), tones=ACTIVE_TONES),
-        _cluster.text("message", "Why it is active or not.", _cluster_queue_message, prose=True),
+        _cluster.flag(
+            "active",
+            "It can admit Workloads; for a tenant, its own.",
+            lambda row, scoped: is_active_for(row.state, scoped),
+            tones=ACTIVE_TONES,
+        ),
+        _cluster.text(
+            "message",
+            "Why it is active or not.",
+            lambda row, scoped: cluster_queue_message(row.state, scoped),
+            prose=True,
+        ),
         _cluster.text(
             "stop_policy", "`Hold` or `HoldAndDrain`, if it is stopped.", lambda row, _: row.queue.stop_policy
         ),
-        *count_columns(lambda row: row.counts),
+        *own_parts(count_columns(lambda row: row.counts)),
         _cluster.number(
             "kueue_pending",
             "Kueue's own count of the pending, over all namespaces.",
             lambda row, _: row.queue.kueue_pending,
+            all_teams=True,
         ),
         _cluster.number(
-            "kueue_admitted", "Kueue's own count of the admitted, likewise.", lambda row, _: row.queue.kueue_admitted
+            "kueue_admitted",
+            "Kueue's own count of the admitted, likewise.",
+            lambda row, _: row.queue.kueue_admitted,
+            all_teams=True,
         ),
         _cluster.text(
             "flavors",
@@ -120,12 +109,14 @@ _CLUSTER_QUEUES = Table(
         _cluster.number("fair_sharing_weight", "Its weight in fair sharing.", lambda row, _: row.queue.weight),
         _cluster.number("weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.queue)),
         _cluster.time("created", "When it was made.", lambda row, _: row.queue.created),
+        HAS_NODES.through(lambda row: row.queue.name),
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
     uses=(*_COUNTED_KINDS, kinds.COHORTS),
     visible=lambda row, scoped: scoped.sees_object("ClusterQueue", row.queue.name),
     parameters=(COHORT_TREE,),
+    tenant_note="Only the ClusterQueues that you use are listed, and only your Workloads are counted.",
     brief="name,cohort,strategy,active,pending,admitted,oldest_wait_seconds",
 )
 
@@ -179,13 +170,13 @@ _LOCAL_QUEUES = Table(
         _local.flag(
             "active",
             "Its Workloads can be admitted.",
-            lambda row, _: row.queue.active.status if row.queue.active else None,
+            lambda row, scoped: local_queue_is_active(row.queue, scoped),
             tones=ACTIVE_TONES,
         ),
         _local.text(
             "message",
             "Why it is active or not.",
-            lambda row, _: row.queue.active.message if row.queue.active else None,
+            lambda row, scoped: local_queue_message(row.queue, scoped),
             prose=True,
         ),
         _local.text("stop_policy", "`Hold` or `HoldAndDrain`, if it is stopped.", lambda row, _: row.queue.stop_policy),
@@ -193,6 +184,7 @@ _LOCAL_QUEUES = Table(
         _local.number("kueue_pending", "Kueue's own count of the pending.", lambda row, _: row.queue.kueue_pending),
         _local.number("kueue_admitted", "Kueue's own count of the admitted.", lambda row, _: row.queue.kueue_admitted),
         _local.time("created", "When it was made.", lambda row, _: row.queue.created),
+        HAS_NODES.through(lambda row: row.queue.cluster_queue),
     ),
     items=_local_queue_rows,
     needs=(kinds.LOCAL_QUEUES,),
@@ -258,8 +250,10 @@ _COHORTS = Table(
             link=Link("cohort"),
         ),
         _cohort.flag("implicit", "It is named, and has no object.", _is_implicit),
-        _cohort.number("cluster_queues", "How many ClusterQueues are directly in it.", _count_member_queues),
-        *count_columns(lambda row: row.counts),
+        _cohort.number(
+            "cluster_queues", "How many ClusterQueues are directly in it.", _count_member_queues, own_part=True
+        ),
+        *own_parts(count_columns(lambda row: row.counts)),
         _cohort.number("fair_sharing_weight", "Its weight in fair sharing.", lambda row, _: row.cohort.weight),
         _cohort.number("weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.cohort)),
     ),
@@ -267,6 +261,7 @@ _COHORTS = Table(
     needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
     uses=_COUNTED_KINDS,
     visible=lambda row, scoped: scoped.sees_object("Cohort", row.cohort.name),
+    tenant_note="Only the Cohorts above your queues are listed, and only your queues and Workloads are counted.",
     brief="name,parent,root,cluster_queues,pending,admitted",
 )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Unpack
 
 from ...diagnosis.cache.cluster_queue import QueueState
+from ...diagnosis.cache.queue_nodes import flavor_has_nodes
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
 from ...model.quantity import base_units
@@ -14,7 +15,8 @@ from ...scheduler.quota import CohortTree, QuotaStatus, most_reserved
 from ...scope import ScopedState
 from ..declare import ACTIVE_TONES, Column, Columns, Display, Link, Query, Table
 from .counts import Counts, counts_in, demand_for
-from .queues import cluster_queues, cohorts, is_active, root_of
+from .queue_state import HAS_NODES_DISPLAY, is_active_for, local_queue_is_active
+from .queues import cluster_queues, cohorts, root_of
 
 _UNKNOWN_FIGURES = QuotaStatus(**dict.fromkeys(QuotaStatus._fields))
 
@@ -118,12 +120,13 @@ def _share_of_pool(amount: int | None, row: QuotaRow, scoped: ScopedState) -> fl
 
 def _is_active(row: QuotaRow, scoped: ScopedState) -> bool | None:
     """Return whether the ClusterQueue can admit Workloads, and in a LocalQueue's row, whether both can."""
-    local_queue = row.local_queue
-    if local_queue and local_queue.stop_policy:
+    if row.local_queue and local_queue_is_active(row.local_queue, scoped) is False:
         return False
-    if local_queue and local_queue.active and local_queue.active.status is False:
-        return False
-    return is_active(scoped.cluster.queues[row.cluster_queue])
+    return is_active_for(scoped.cluster.queues[row.cluster_queue], scoped)
+
+
+def _has_nodes(row: QuotaRow, scoped: ScopedState) -> bool | None:
+    return flavor_has_nodes(scoped.cluster, scoped.cluster.queues[row.cluster_queue], row.flavor_resource.flavor)
 
 
 def _free_now(row: QuotaRow, scoped: ScopedState) -> float | None:
@@ -232,6 +235,12 @@ _IS_GPU = _column.flag(
     lambda row, scoped: is_gpu(row.flavor_resource.resource, scoped.cluster.gpu_resources),
 )
 _ACTIVE = _column.flag("active", "The queue can admit Workloads.", _is_active, tones=ACTIVE_TONES)
+_HAS_NODES = _column.flag(
+    "has_nodes",
+    "The flavor has a usable Node; null if that is not known, or an admission check finds the Nodes.",
+    _has_nodes,
+    **HAS_NODES_DISPLAY,
+)
 _FREE_NOW = _column.number(
     "free_now", "`available`, or 0 while the queue is stopped or inactive.", _free_now, "base units"
 )
@@ -252,6 +261,7 @@ _QUOTAS = Table(
             "What the queue's pending Workloads ask for of the resource, in whichever flavor.",
             _pending_demand,
             "base units",
+            own_part=True,
             brief=True,
         ),
         _BORROWED_SHARE,
@@ -264,11 +274,13 @@ _QUOTAS = Table(
             lambda row, scoped: _share_of_pool(_lent(row.figures), row, scoped),
             "ratio",
         ),
+        _HAS_NODES,
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
     uses=(kinds.COHORTS, kinds.WORKLOADS),
     visible=lambda row, scoped: scoped.sees_object("ClusterQueue", row.cluster_queue),
+    tenant_note="Only your queues are listed. What is reserved covers every team, and the pending demand only yours.",
     brief="cluster_queue,flavor,resource,nominal,reserved,borrowed,free_now,max_available,utilization",
 )
 
@@ -302,6 +314,7 @@ _COHORT_QUOTAS = Table(
     items=_cohort_rows,
     needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
     visible=_sees_cohort_row,
+    tenant_note="Only your Cohorts and flavors are listed. Their figures cover every team.",
     brief="cohort,flavor,resource,nominal,reserved,max_reserved,available,utilization",
 )
 
@@ -329,6 +342,7 @@ _LOCAL_QUEUE_USAGE = Table(
         _ACTIVE,
         _FREE_NOW,
         _IS_GPU,
+        _HAS_NODES,
     ),
     items=_local_queue_rows,
     needs=(kinds.LOCAL_QUEUES,),

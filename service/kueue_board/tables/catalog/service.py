@@ -189,6 +189,7 @@ STATUS = Table(
     ),
     items=_status_rows,
     visible=everyone,
+    tenant_note="Only the objects of your namespaces are counted.",
 )
 
 
@@ -219,5 +220,7 @@ def table_of_tables(others: Sequence[Table[Any]]) -> Table[TableColumn]:
             for column in table.columns:
                 yield TableColumn(table, column)
 
-    itself = Table("tables", "One row for each column of each table.", _SCHEMA_COLUMNS, rows, visible=everyone)
+    itself = Table(
+        "tables", "One row for each column of each table.", _SCHEMA_COLUMNS, rows, visible=everyone, tenant_note=None
+    )
     return itself

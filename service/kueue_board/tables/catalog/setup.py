@@ -36,6 +36,7 @@ def _table_of_objects(
         needs=(kind,),
         uses=uses,
         visible=everyone if public else is_visible,
+        tenant_note=None if public else "Only those that your queues use are listed, and only your queues are counted.",
     )
 
 
@@ -105,6 +106,7 @@ _FLAVORS = _table_of_objects(
             "cluster_queues",
             "How many ClusterQueues offer it.",
             lambda flavor, scoped: _count_queues(scoped, lambda queue: flavor.name in queue.flavors),
+            own_part=True,
         ),
     ),
     uses=(kinds.NODES, kinds.CLUSTER_QUEUES),
@@ -128,6 +130,7 @@ _TOPOLOGIES = _table_of_objects(
             "The flavors that use it.",
             lambda topology, scoped: joined(_flavors_using(topology, scoped)),
             link=Link("flavor", many=True),
+            own_part=True,
         ),
         _topology.text(
             "missing_labels",
@@ -164,6 +167,7 @@ _ADMISSION_CHECKS = _table_of_objects(
             "cluster_queues",
             "How many ClusterQueues use it.",
             lambda check, scoped: _count_queues(scoped, lambda queue: check.name in queue.checks),
+            own_part=True,
         ),
     ),
     uses=(kinds.CLUSTER_QUEUES,),

@@ -12,7 +12,7 @@ from ...diagnosis.cache.workload import WorkloadInfo
 from ...diagnosis.reasons.codes import never_starts
 from ...model.steps import Steps, batches, collect, sorted_in_steps
 from ...scope import ScopedState
-from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone
+from ..declare import Column, Columns, InSteps, Parameter, Query, Selection, Table, everyone, own_parts
 from ..query import choose
 from ..select import keep_found, keep_matching
 from .counts import (
@@ -170,8 +170,14 @@ _SUMMARY = Table(
             "workloads",
             "All Workloads, finished ones too.",
             _all_workloads,
+            own_part=True,
         ),
-        *count_columns(lambda group: group.counts),
+        *own_parts(count_columns(lambda group: group.counts)),
+        _column.text(
+            "scope",
+            "Whose Workloads are counted: `all`, or `yours` for a tenant.",
+            lambda _, scoped: "all" if scoped.sees_all else "yours",
+        ),
     ),
     items=InSteps(_select_groups),
     needs=NEEDS,
@@ -179,6 +185,7 @@ _SUMMARY = Table(
     visible=everyone,
     parameters=(Parameter("group_by", f"Columns to group by: {_CHOICES}.", is_list=True),),
     source_columns=COLUMNS,
+    tenant_note="Only the Workloads of your namespaces are counted.",
     brief="group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
 )
 

@@ -126,6 +126,7 @@ def _table_about_a_job(
         parameters=PARAMETERS,
         brief=brief,
         predicts=True,
+        tenant_note=None,
         reads_columns=ACTION in columns,
     )
 

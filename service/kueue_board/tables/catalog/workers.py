@@ -71,15 +71,27 @@ _WORKER_CLUSTERS = Table(
             lambda worker, _: worker.cluster.active.since if worker.cluster.active else None,
         ),
         _column.text(
-            "admission_checks", "The AdmissionChecks that send Workloads to it.", _admission_checks, is_list=True
+            "admission_checks",
+            "The AdmissionChecks that send Workloads to it.",
+            _admission_checks,
+            is_list=True,
+            own_part=True,
         ),
-        _column.number("admitted", "This manager's Workloads that run on it.", lambda worker, _: worker.admitted),
-        _column.number("offered", "Those offered to it that no worker has admitted.", lambda worker, _: worker.offered),
+        _column.number(
+            "admitted", "This manager's Workloads that run on it.", lambda worker, _: worker.admitted, own_part=True
+        ),
+        _column.number(
+            "offered",
+            "Those offered to it that no worker has admitted.",
+            lambda worker, _: worker.offered,
+            own_part=True,
+        ),
     ),
     items=_workers,
     needs=(kinds.WORKER_CLUSTERS,),
     uses=(kinds.WORKER_GROUPS, kinds.ADMISSION_CHECKS, kinds.CLUSTER_QUEUES, kinds.LOCAL_QUEUES, kinds.WORKLOADS),
     visible=lambda worker, scoped: scoped.sees_object("MultiKueueCluster", worker.cluster.name),
+    tenant_note="Only the workers of your queues are listed, and only your Workloads are counted.",
 )
 
 TABLES = (_WORKER_CLUSTERS,)

@@ -20,7 +20,7 @@ from ...model.steps import Steps, batches
 from ...scheduler.quota import QuotaStatus
 from ...scope import ScopedState
 from ...tables.catalog.counts import Counts, demand_for, may_miss_pending
-from ...tables.catalog.queues import is_active
+from ...tables.catalog.queue_state import is_active
 
 COMMON_RESOURCES = ("cpu", "memory", "nvidia.com/gpu", "amd.com/gpu")
 """Named even where no ClusterQueue can be seen to cover them."""

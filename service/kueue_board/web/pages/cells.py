@@ -19,6 +19,7 @@ ESTIMATE = "eta_seconds"
 ESTIMATE_PARTS = (ESTIMATE, "eta_low_seconds", "eta_high_seconds", "estimated_start")
 """One column stands for all four: a median on its own would be read as a promise."""
 _INFINITE_SHARE = 2**62
+_ORDINAL_SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
 
 
 class Part(NamedTuple):
@@ -39,6 +40,8 @@ class Cell(NamedTuple):
     tone: Tone | None = None
     """It is drawn as a badge of this colour."""
     bar: Bar | None = None
+    note: str = ""
+    """Words after a badge, for what only its colour would tell."""
 
 
 def clock_text(time: str) -> str:
@@ -117,11 +120,23 @@ def _figure_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
 
 def _figure_text(table: str, row: Row, name: str) -> str:
     value = row[name]
+    if TABLES[table].by_name[name].is_position:
+        return _position_text(value)
     if name.endswith("_hours") and value >= 1:
         return f"{value:,.0f}" if value >= 100 else decimal(value, 1)
     if name.endswith("share") and value >= _INFINITE_SHARE:
         return "infinite"
     return cell_text(row, name, TABLES[table].by_name[name].unit)
+
+
+def _position_text(position: int) -> str:
+    """Return a position, which counts from 0, as `first in line` or `2nd in line`."""
+    if position == 0:
+        return "first in line"
+    place = position + 1
+    is_teen = 11 <= place % 100 <= 13
+    suffix = "th" if is_teen else _ORDINAL_SUFFIXES.get(place % 10, "th")
+    return f"{place:,}{suffix} in line"
 
 
 def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
@@ -130,13 +145,16 @@ def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
     value = row[name]
     text = value.replace("_", " ") if tones else value
     tone = tones.get(value)
+    note = ""
     if name == "reason" and row.get("never_starts"):
         # A topology that is only full and one that is too small have the same reason.
         tone = "blocked"
+        note = "never starts"
     would_not_run = row.get("nodes_have_room") is False or row.get("held_back_by")
     if tone == "ok" and name in ("outcome", "effect") and would_not_run:
         tone = "blocked"
-    return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone)
+        note = "but would not run"
+    return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone, note=note)
 
 
 def _text_href(table: str, row: Row, name: str, answer: Answer) -> str | None:

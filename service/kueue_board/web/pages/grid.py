@@ -78,12 +78,12 @@ def section_of(title: str, answer: Answer, without: Collection[str] = (), keep: 
     return grid_of(title, answer, columns)
 
 
-def facts_of(table: str, row: Row, names: Iterable[str]) -> list[Fact]:
-    """Return the facts for those of these columns that are not null."""
+def facts_of(table: str, row: Row, names: Iterable[str], partial: bool = False) -> list[Fact]:
+    """Return the facts for those of these columns that are not null. A `partial` row has only a tenant's counts."""
     facts = []
     for name in _with_one_estimate(names):
         if _has_value(row, name):
-            caption = _caption(table, name)
+            caption = _caption(table, name, partial)
             facts.append(Fact(caption.label, caption.description, cell_for(table, row, name)))
     return facts
 
@@ -142,11 +142,16 @@ def _with_one_estimate(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(merged))
 
 
-def _caption(table: str, name: str) -> Caption:
+def _caption(table: str, name: str, partial: bool) -> Caption:
     if name == ESTIMATE:
         return Caption("Likely start", "The range in which it is admitted, 8 times in 10, or a bound from time limits.")
     column = TABLES[table].by_name[name]
-    return Caption(column.label, column.description.replace("`", ""))
+    label = column.label
+    if partial and column.own_part:
+        label += " (yours)"
+    elif partial and column.all_teams:
+        label += " (all teams)"
+    return Caption(label, column.description.replace("`", ""))
 
 
 def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
@@ -160,7 +165,7 @@ def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
     order = _present_order(answer, sort_keys[0])
     if order == "ascending" or (order is None and _starts_descending(columns[name])):
         sort_keys = [f"-{key}" for key in sort_keys]
-    caption = _caption(answer.table, name)
+    caption = _caption(answer.table, name, partial="scope" in answer.meta)
     return Heading(
         label=caption.label,
         description=caption.description,

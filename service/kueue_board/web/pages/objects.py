@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...model.errors import excerpt
 from ...tables.catalog import TABLES
+from ...tables.catalog.problems import QUEUE_KINDS
 from .context import Answer, PageContext
 from .grid import SECTION_ROWS, Grid, facts_of, section_of
 from .links import href, is_one_name
@@ -128,7 +129,7 @@ async def object_page(page: str, page_context: PageContext) -> Page:
     kind = KINDS[page]
     name = page_context.required("name")
     namespace = page_context.required("namespace") if kind.namespaced else None
-    not_found = _not_found_message(kind, namespace, name)
+    not_found = _not_found_message(kind, namespace, name, page_context.sees_all)
     if not is_one_name(name) or (namespace and not is_one_name(namespace)):
         return error_page(404, not_found)
 
@@ -142,14 +143,12 @@ async def object_page(page: str, page_context: PageContext) -> Page:
         similar = [] if kind.namespaced else _similar_names(page, own)
         return error_page(404, not_found, similar)
 
-    problems = None
-    if kind.has_problems:
-        problems = await page_context.ask_aside("problems", namespace=namespace, kind=kind.title, name=name)
+    problems = await _problems(page_context, kind, namespace, name)
     facts = []
     buttons = []
     if own.rows:
         columns = [column for column in TABLES[kind.table].by_name if column not in _NOT_FACTS]
-        facts = facts_of(kind.table, own.rows[0], columns)
+        facts = facts_of(kind.table, own.rows[0], columns, partial="scope" in own.meta)
         buttons = _buttons(page, namespace, name, page_context.sees_all)
     content = {
         "kind": kind,
@@ -164,8 +163,20 @@ async def object_page(page: str, page_context: PageContext) -> Page:
     return Page("object", f"{kind.title} {name}", content)
 
 
-def _not_found_message(kind: ObjectPage, namespace: str | None, name: str) -> str:
+async def _problems(page_context: PageContext, kind: ObjectPage, namespace: str | None, name: str) -> Answer | None:
+    """Return an object's problems. A queue's include those behind it, and a namespace's are its LocalQueues'."""
+    if kind.table == "namespaces":
+        return await page_context.ask_aside("problems", namespace=name, on="LocalQueue", limit=SECTION_ROWS)
+    if not kind.has_problems:
+        return None
+    on = kind.title if kind.title in QUEUE_KINDS else None
+    return await page_context.ask_aside("problems", namespace=namespace, kind=kind.title, name=name, on=on)
+
+
+def _not_found_message(kind: ObjectPage, namespace: str | None, name: str, sees_all: bool) -> str:
     message = f"no {kind.title} named {excerpt(name)} is known"
+    if not sees_all:
+        message += " among yours"
     if namespace:
         message += f" in namespace {excerpt(namespace)}"
     return message

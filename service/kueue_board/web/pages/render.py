@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ... import __version__
 from ...model.errors import one_line
+from ...wording.commands import passages
 from ...wording.dry_run_verdict import dry_run_verdict
 from ..context import CHALLENGE
 from .bars import bar_of
@@ -99,7 +100,7 @@ _templates = Environment(
 _templates.globals.update(
     href=href, bar_of=bar_of, cell_for=cell_for, dry_run_verdict=dry_run_verdict, asset=_asset_href, version=__version__
 )
-_templates.filters.update(sentence=_sentence, clock=clock_text, number="{:,}".format)
+_templates.filters.update(sentence=_sentence, passages=passages, clock=clock_text, number="{:,}".format)
 
 
 def compile_templates() -> None:
