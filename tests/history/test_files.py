@@ -17,6 +17,8 @@ from kueue_board.history.database import Database, migrate
 from kueue_board.history.location import ClusterIdentity
 from kueue_board.history.pod_sets import decode_pod_sets, encode_pod_sets
 from kueue_board.model import kinds
+from kueue_board.model.pod_set import Container, PodSet, TopologyRequest
+from kueue_board.model.selectors import Requirement, read_tolerations
 from kueue_board.web.metrics.health import OF_THE_SERVICE
 from tests.history.following import Followed
 from tests.support.job_log import LoggedJob, LoggedRun, seeded_log
@@ -167,3 +169,22 @@ def test_a_file_of_each_schema_opens_whole(tmp_path, revision):
 def test_pod_sets_come_back_as_they_were(recording):
     shapes = {workload.shape.pod_sets for workload in Scene.of(recording).state.view.all(kinds.WORKLOADS)}
     assert {decode_pod_sets(encode_pod_sets(pod_sets)) for pod_sets in shapes} == shapes
+
+
+def test_every_field_of_a_pod_set_comes_back():
+    selector = (Requirement("rack", "In", ("r1",)),)
+    pod_set = PodSet(
+        name="workers",
+        pods=4,
+        containers=(Container("app", (("cpu", 1),), (("cpu", 2),)),),
+        min_pods=2,
+        overhead=(("cpu", 3),),
+        node_selector=selector,
+        affinity=(selector,),
+        tolerations=read_tolerations({"tolerations": [{"key": "spot", "operator": "Exists"}]}),
+        topology=TopologyRequest("required", "rack", (), None),
+        claims=("gpu",),
+        runtime_class="kata",
+    )
+    assert all(pod_set)
+    assert decode_pod_sets(encode_pod_sets((pod_set,))) == (pod_set,)

@@ -39,6 +39,7 @@ def _pod_set(fields: dict[str, Any]) -> PodSet:
         tolerations=tuple(Toleration(**toleration) for toleration in fields.get("tolerations", ())),
         topology=_topology(fields.get("topology")),
         claims=tuple(fields.get("claims", ())),
+        runtime_class=fields.get("runtime_class"),
     )
 
 
