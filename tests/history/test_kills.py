@@ -77,7 +77,7 @@ def recorded(service):
 
 
 def written_until(service):
-    return parse_time(service.rows("status", source="history")[0]["last_success"])
+    return parse_time(eventually(lambda: service.rows("status", source="history")[0]["last_success"], "a first write"))
 
 
 def watch_for(service, seconds):
