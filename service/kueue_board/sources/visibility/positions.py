@@ -103,8 +103,8 @@ class Positions:
         if stored == item:
             return stored
         known = self._store.of(kinds.WORKLOADS, item.namespace).get(item.name) or stored
-        if known and known.job == item.job and known.created == item.created:
-            return item._replace(name=known.name, job=known.job, created=known.created)
+        if known and known.job == item.job:
+            return item._replace(name=known.name, job=known.job)
         return item
 
     def _replace(self, queue: QueueKey, items: list[PendingItem]) -> None:
