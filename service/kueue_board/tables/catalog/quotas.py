@@ -9,7 +9,7 @@ from ...diagnosis.cache.cluster_queue import QueueState
 from ...diagnosis.cache.queue_nodes import flavor_has_nodes
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
-from ...model.quantity import base_units
+from ...model.quantity import base_units, is_bytes
 from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.quota import CohortTree, QuotaStatus, most_reserved
 from ...scope import ScopedState
@@ -275,6 +275,11 @@ _QUOTAS = Table(
             "ratio",
         ),
         _HAS_NODES,
+        _column.flag(
+            "in_bytes",
+            "The resource is counted in bytes: memory, storage or huge pages.",
+            lambda row, _: is_bytes(row.flavor_resource.resource),
+        ),
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
