@@ -6,7 +6,7 @@ from ..model.core import PRIORITY_LABEL, QUEUE_LABEL
 from .commands import command, without_backticks
 from .explanation import ScopedExplanation, Words
 from .phrases import NOTHING_TO_DO, Sentence, choices
-from .units import counted, did_you_mean, listing
+from .units import counted, did_you_mean, listing, near_names, suggestion_note
 from .unreadable import kind_unreadable
 
 _NOT_QUEUED = "It has not entered a queue."
@@ -20,6 +20,18 @@ def _name_not_found(job: ScopedExplanation, finding: Finding) -> Words:
 
 def _name_not_found_without_jobs(job: ScopedExplanation, finding: Finding) -> Words:
     return _not_found(job, finding, caveat=" Jobs cannot be read here, so it may exist without a Workload.")
+
+
+def near_jobs(name: str, finding: Finding) -> list[str]:
+    """Return the Jobs that an unknown name may stand for, the unfinished first.
+
+    A misspelt name keeps its closest match, even if that has finished. A part of a name has no closest one.
+    """
+    near = near_names(name, finding.names)
+    suggestions = list(dict.fromkeys(near_names(name, finding.unfinished) + near))[: len(near)]
+    if near and near[0] not in suggestions and name.lower() not in near[0]:
+        suggestions[-1] = near[0]
+    return suggestions
 
 
 def _not_found(job: ScopedExplanation, finding: Finding, caveat: str) -> Words:
@@ -36,7 +48,7 @@ def _not_found(job: ScopedExplanation, finding: Finding, caveat: str) -> Words:
     if subject.kind and subject.name in finding.names:
         summary += " Another kind has that name."
     else:
-        summary += did_you_mean(subject.name, finding.names)
+        summary += suggestion_note(near_jobs(subject.name, finding))
 
     if finding.elsewhere:
         return Words(f"{summary} That name exists in {listing(finding.elsewhere)}.", "Ask again with that namespace.")

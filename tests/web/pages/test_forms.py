@@ -218,7 +218,7 @@ def test_capacity_marks_quota_beyond_the_nodes_and_draws_what_is_free(gpus):
     assert sum(map(float, re.findall(r'width="([\d.]+)%"', body))) == pytest.approx(100 * 28 / 32, abs=0.2)
 
 
-def test_search_puts_the_unfinished_first(serve_objects):
+def test_search_and_its_suggestions_put_the_unfinished_first(serve_objects):
     done = {"conditions": [scenes.condition("Finished", True, "Succeeded", "")]}
     finished = [scenes.workload(f"lr-sweep-{index}", {"cpu": 1}, status=done) for index in range(20)]
     waiting = [scenes.workload(f"lr-sweep-9{index}", {"cpu": 1}) for index in range(4)]
@@ -226,3 +226,8 @@ def test_search_puts_the_unfinished_first(serve_objects):
     html = page(service, "/search", q="lr-sweep")
     assert html.column("Job")[:5] == [*(f"lr-sweep-9{index}" for index in range(4)), "lr-sweep-0"]
     assert "15 of 24" in html.text
+    suggested = service.rows("why", job="lr-sweep")[0]["did_you_mean"].split(", ")
+    assert [name[:-1] for name in suggested] == ["lr-sweep-9"] * 3
+    misspelt = page(service, "/why", 404, job="lr-swep-17")
+    assert "Did you mean lr-sweep-9" in misspelt.text
+    assert misspelt.column("Job")[-1] == "lr-sweep-17"

@@ -326,6 +326,8 @@ class Finding(NamedTuple):
     nodes: NodeCount = NodeCount()
     elsewhere: tuple[str, ...] = ()
     """For a name that is not found: the other namespaces that have it."""
+    unfinished: tuple[str, ...] = ()
+    """For a name that is not found: those of the `names` that have not finished."""
     stall: Stall | None = None
     unread: str | None = None
     """On a Job's first finding: the title of a kind without which it is not known whether the Job can ever start."""

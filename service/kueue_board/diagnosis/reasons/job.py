@@ -32,12 +32,16 @@ class DatedFinding(NamedTuple):
 
 
 def name_not_found(
-    view: View, namespaces: Iterable[str], known_names: Iterable[str], elsewhere: Iterable[str]
+    view: View,
+    namespaces: Iterable[str],
+    known_names: Iterable[str],
+    unfinished: Iterable[str],
+    elsewhere: Iterable[str],
 ) -> Finding:
     """Return the finding for a name that none of these namespaces has, and that the ones `elsewhere` do."""
     jobs_known = all(view.knows_optional(kinds.JOBS, namespace) for namespace in namespaces)
     cause = Cause.NAME_NOT_FOUND if jobs_known else Cause.NAME_NOT_FOUND_WITHOUT_JOBS
-    return Finding(cause, tuple(known_names), elsewhere=tuple(elsewhere))
+    return Finding(cause, tuple(known_names), elsewhere=tuple(elsewhere), unfinished=tuple(unfinished))
 
 
 def finished_and_deleted(reason: str | None, message: str | None) -> Finding:

@@ -98,18 +98,21 @@ def _findings_of(cluster: ClusterState, subject: Subject) -> tuple[Finding, ...]
 def _missing_name(cluster: ClusterState, question: Question, namespaces: SearchedNamespaces) -> Finding:
     """Return the finding for a name that was not found, with what the caller may have meant."""
     if not question.name:
-        return name_not_found(cluster.view, namespaces.must_be_read, known_names=(), elsewhere=())
+        return name_not_found(cluster.view, namespaces.must_be_read, known_names=(), unfinished=(), elsewhere=())
     for namespace in namespaces.must_be_read:
         unreadable = workloads_unreadable(cluster.view, namespace)
         if unreadable:
             return unreadable
 
     states = [cluster.namespaces[namespace] for namespace in namespaces.asked]
-    known_names = [info.workload.job or info.workload.name for state in states for info in state.infos.values()]
+    workloads = [info.workload for state in states for info in state.infos.values()]
+    known_names = [workload.job or workload.name for workload in workloads]
     known_names += [job for state in states for job in state.inputs.jobs]
     known_names += [owner.name for state in states for owner in state.owners.values()]
+    unfinished = [workload.job or workload.name for workload in workloads if workload.status != "finished"]
+    unfinished += [job.name for state in states for job in state.inputs.jobs.values() if not job.ended]
     elsewhere = [subject.namespace for subject in _subjects_named(cluster, question, namespaces.others)]
-    return name_not_found(cluster.view, namespaces.must_be_read, known_names, elsewhere)
+    return name_not_found(cluster.view, namespaces.must_be_read, known_names, unfinished, elsewhere)
 
 
 # One name, in one namespace

@@ -22,9 +22,9 @@ from ...model.queues import FlavorResource
 from ...model.steps import Steps, collect
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
+from ...wording.job import near_jobs
 from ...wording.quota import rejection_text
 from ...wording.trail import TrailStep, trail
-from ...wording.units import near_names
 from ..declare import (
     REASON_DISPLAY,
     Column,
@@ -151,7 +151,7 @@ def _estimates(jobs: Sequence[ScopedExplanation], scoped: ScopedState) -> list[E
 def _did_you_mean(job: ScopedExplanation, _: ScopedState) -> str | None:
     if job.reason is not Reason.NOT_FOUND or not job.subject.name:
         return None
-    return ", ".join(near_names(job.subject.name, job.findings[0].names)) or None
+    return ", ".join(near_jobs(job.subject.name, job.findings[0])) or None
 
 
 def _found_in(job: ScopedExplanation, _: ScopedState) -> str | None:
