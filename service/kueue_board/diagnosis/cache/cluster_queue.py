@@ -22,6 +22,8 @@ from .tally import Tally, tally_by_traits
 from .workload import WorkloadInfo
 
 _STATUS_LAG_SECONDS = 30
+_QUOTAS_PER_EVALUATION = 32
+"""Going through so many quotas takes about as long as to evaluate one class."""
 
 
 class NextCycle(NamedTuple):
@@ -123,8 +125,10 @@ class QueueState:
             yield
 
     def _least_free(self, cycle: NextCycle | None) -> Mapping[str, int] | None:
-        """Return what each flavor has free at least, where quota alone decides whether a class fits."""
+        """Return what each flavor has free at least, where quota alone decides and that saves time."""
         if not (self.queue and cycle and self.members.decided_by_totals) or cycle.reserving:
+            return None
+        if len(self.quota) > _QUOTAS_PER_EVALUATION * len(self.members.classes):
             return None
         return least_by_resource(self.queue, {pair: status.available for pair, status in self.quota.items()})
 

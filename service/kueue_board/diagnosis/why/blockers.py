@@ -95,13 +95,16 @@ def _quota_holders(
 ) -> list[Holder]:
     """Return the Workloads whose usage takes from what the queue could have, the largest first."""
     tree = cluster.tree_of[queue].tree if queue in cluster.tree_of else None
-    if among is None:
-        names = dict.fromkeys((queue, *(tree.nodes if tree else ())))
-        among = (info for name in names for info in cluster.queues[name].with_quota)
+    if among is None and tree:
+        # The scheduler's records have each Workload's usage worked out already.
+        queues = (cluster.queues[name].members for name in dict.fromkeys((queue, *tree.nodes)))
+        usages = ((admitted.request.subject, admitted.usage) for members in queues for admitted in members.admitted)
+    else:
+        usages = ((info, info.usage) for info in (cluster.queues[queue].with_quota if among is None else among))
     has_rivals = tree is not None and _could_have_more_alone(tree, queue, pair)
     holding = []
-    for info in among:
-        amount = info.usage.get(pair)
+    for info, usage in usages:
+        amount = usage.get(pair)
         if amount and (info.cluster_queue == queue or (tree and has_rivals and _takes_shared_quota(tree, info, pair))):
             holding.append(Holder(info, pair, amount))
     return sorted(holding, key=lambda holder: (-holder.amount, holder.info.cluster_queue != queue))
