@@ -17,6 +17,7 @@ TENANTS = [
     ("gpus-v0.19.2", "racks"),
     ("gpus-v0.19.2", "oversold"),
     ("gpus-v0.19.2", "light"),
+    ("gpus-v0.19.2", "setup"),
     ("zoo-v0.19.2", "nlp"),
     ("zoo-v0.19.2", "config"),
     ("zoo-v0.11.4", "team-a"),
@@ -61,6 +62,8 @@ def questions(scene, objects, tenant):
         parameters = {parameter.name for parameter in table.parameters}
         if table.name != "tables":
             yield table.name, {}
+        if "on" in parameters:
+            yield table.name, {"on": "ClusterQueue"}
         if "job" in parameters:
             yield from ((table.name, {"namespace": tenant, "job": job}) for job in jobs)
         if "pod_sets" in parameters:
