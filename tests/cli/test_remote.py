@@ -53,7 +53,8 @@ def test_a_csv_reply_brings_its_meta_in_headers(server):
     warning = "long " * 3000 + "warning"
     headers = {"Content-Type": "text/csv; charset=utf-8", "X-Warning": warning, "X-Total-Count": 7}
     server.reply = 200, {**headers, "X-Truncated": "true"}, b"job\r\n"
-    assert Remote(server.url).body("workloads", ()).meta == {"warning": warning, "truncated": True, "total": 7}
+    meta = Remote(server.url).body("workloads", ()).meta
+    assert meta == {"warning": warning, "scope": None, "truncated": True, "total": 7}
 
 
 @pytest.mark.parametrize(
