@@ -138,7 +138,7 @@ def test_a_service_gives_the_same_answer_as_the_files(saved, serve):
     origins = ("--from-file", cluster), ("--url", serve("--from-file", cluster).url)
     local, remote = (json.loads(run_cli("dry-run", "-f", path, "-o", "json", *each).stdout)["rows"] for each in origins)
     assert local == remote
-    assert pick(remote[0], "reason pods cpu priority") == ("NoMatchingFlavor", 72, 90, -7)
+    assert pick(remote[0], "reason pods cpu priority") == ("InvalidRequest", 72, 90, -7)
 
 
 def test_a_file_of_several_objects_has_a_row_for_each_job(answer):

@@ -130,10 +130,19 @@ class Cluster:
                     tasks.create_task(reflector.follow())
 
     async def _follow_release(self) -> None:
-        """Ask discovery for Kueue's release now and then, to notice an upgrade."""
+        """Ask discovery for Kueue's release now and then, and at once when Workloads are read in another version."""
         while True:
+            versions = self._workload_versions()
             await self._find_release()
-            await asyncio.sleep(_RELEASE_SECONDS if self._store.served_release else _RELEASE_RETRY_SECONDS)
+            for _ in range(_RELEASE_SECONDS if self._store.served_release else _RELEASE_RETRY_SECONDS):
+                await asyncio.sleep(1)
+                if self._workload_versions() != versions:
+                    break
+
+    def _workload_versions(self) -> set[str | None]:
+        """Return the API versions in which Workloads are being read. There is none once Kueue has been removed."""
+        statuses = self._store.source_statuses(kinds.WORKLOADS).values()
+        return {status.api_version for status in statuses if status.loaded}
 
     async def _find_release(self) -> None:
         # Whatever keeps discovery from answering is reported by the sources, which need it too.

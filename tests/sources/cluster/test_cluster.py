@@ -31,6 +31,10 @@ def tenant(cluster):
     return account
 
 
+KUEUES_OWN = {"kueue-system/configmaps", "kueue-system/leases", "kueue-system/pods"}
+"""Every answer says whether Kueue works, and follows the rules of its release."""
+
+
 def listed(proxy) -> set[str]:
     """Each as `resource`, or `namespace/resource`."""
     assert not any("watch" in request.query for request in proxy.seen)
@@ -44,7 +48,8 @@ def called(proxy) -> list[str]:
 
 def test_get_lists_only_the_kinds_of_its_table(proxy):
     assert printed_rows(run_cli("get", "topologies", "-o", "json", "--kubeconfig", proxy.kubeconfig()))
-    assert listed(proxy) <= {"topologies", "resourceflavors", "nodes", "clusterqueues", "cohorts", "admissionchecks"}
+    of_the_table = {"topologies", "resourceflavors", "nodes", "clusterqueues", "cohorts", "admissionchecks"}
+    assert listed(proxy) - of_the_table == KUEUES_OWN
     assert called(proxy) == []
 
 
@@ -54,7 +59,8 @@ def test_why_reads_its_namespace_and_those_that_share_its_quota(proxy):
     assert (row["reason"], row["shortfall"]) == ("WaitingForQuota", right["shortfall"])
     assert json.loads(done.stdout)["meta"]["warning"] is None
     bulky = {each for each in listed(proxy) if each.rpartition("/")[2] in ("workloads", "jobs", "pods", "events")}
-    assert bulky == {"team-a/workloads", "team-b/workloads", "team-a/jobs", "team-a/pods", "team-a/events"}
+    of_the_teams = {"team-a/workloads", "team-b/workloads", "team-a/jobs", "team-a/pods", "team-a/events"}
+    assert bulky - KUEUES_OWN == {*of_the_teams, "pods"}  # Everyone's Pods tell whether the Nodes have room.
     assert called(proxy) == ["team-a"]
 
 

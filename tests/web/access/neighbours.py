@@ -8,7 +8,8 @@ from tests.support.recordings import Recording, visibility_item
 from tests.support.scenes import admitted, cluster_queue, cohort, condition, core, flavor, local_queue, workload
 
 TENANT = "team"
-MARK, OTHER_MARK = "aqxjv", "zwkfy"
+# They sort alike among other names, since a note tells only of the first unknown values of a list.
+MARK, OTHER_MARK = "aqxjv", "aqkfy"
 """One sorts before the tenant's names and one after, so that an order cannot depend on them unseen."""
 NEXT_DOOR, SIBLING = f"{MARK}-next-door", f"{MARK}-sibling"
 SIBLING_QUEUE = f"research-queue-{MARK}"

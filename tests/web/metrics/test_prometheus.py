@@ -129,5 +129,5 @@ def test_the_alerts_find_what_is_wrong_in_the_recording_once(prometheus, replica
     for alert, expr in exprs.items():
         # Whether a wait is long depends on the day that the test runs.
         if alert != "KueueWorkloadWaitsLong":
-            expected = not alert.startswith("KueueBoard")
+            expected = not alert.startswith(("KueueBoard", "KueueNotWorking"))
             eventually(lambda expr=expr, expected=expected: bool(prometheus.ask(expr)) == expected, alert)
