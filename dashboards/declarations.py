@@ -40,7 +40,7 @@ def declared(table_name: str, name: str) -> Declared:
         raise LookupError(f"a dashboard shows {name!r}, but {table_name} declares only: {', '.join(table.by_name)}")
     column = table.by_name[name]
     # A panel mixes names of several kinds, so "Name" alone would not say of what.
-    label = label_of(column.link.to) if name == "name" and column.link else column.label
+    label = label_of(column.link.to) if name == "name" and column.link and column.link.to != "object" else column.label
     return Declared(
         infinity_type=_INFINITY_TYPES[column.type],
         grafana_unit=_grafana_unit(column),

@@ -104,6 +104,48 @@ def test_a_new_table_needs_only_its_declaration(monkeypatch, capsys):
     assert colours(shown["severity"]) == {"error": "red"}
 
 
+def test_a_page_goes_by_what_a_column_declares_and_not_by_its_name(monkeypatch):
+    column = Columns()
+    plain = [column.number(name, "", None) for name in ("pods", "idle_hours", "market_share", "rank")]
+    declared = [
+        column.number("size", "", None, place="last"),
+        column.number("burnt", "", None, format="hours"),
+        column.number("claim", "", None, format="share", smallest_first=True),
+        column.number("cap", "", None, if_null=lambda _: "no cap", place="always"),
+        column.text("would_preempt", "", None),
+        column.text("victims", "", None, link=Link("qualified_job", many=True), place="first"),
+    ]
+    names = [each.name for each in (*plain, *declared)]
+    monkeypatch.setitem(TABLES, "odd", Table("odd", "", (*plain, *declared), None, brief=",".join(names)))
+    row = dict(zip(names, [1, 12.34, 2**63 - 1, 1, 1, 12.34, 2**63 - 1, None, "a/b", "a/b"], strict=True))
+
+    grid = section_of("", Answer("odd", [], [row]))
+    sorts = [heading.href.partition("sort=")[2] for heading in grid.headings]
+    assert " ".join(sorts) == "victims would_preempt -pods -idle_hours -market_share -rank -burnt claim -cap -size"
+    parts = {name: cell_for("odd", row, name).parts[0] for name in names}
+    assert [parts[name].text for name in ("idle_hours", "burnt", "claim", "cap")] == [
+        "12.34",
+        "12.3",
+        "infinite",
+        "no cap",
+    ]
+    assert parts["market_share"].text != "infinite"
+    assert (parts["would_preempt"].href, parts["victims"].href) == (None, "./why?namespace=a&job=b")
+
+
+def test_a_heading_sorts_amounts_within_each_resource(zoo):
+    grid = section_of("", Answer("quotas", [], zoo.rows("quotas")))
+    (nominal,) = (heading for heading in grid.headings if heading.label == "Nominal")
+    sort = nominal.href.partition("sort=")[2]
+    rows = zoo.rows("quotas", sort=sort)
+    assert rows[0]["nominal"] == max(row["nominal"] for row in rows if row["resource"] == rows[0]["resource"])
+    assert rows[0]["is_gpu"]
+    again = section_of("", Answer("quotas", [("sort", sort)], rows), keep=["sort"])
+    assert [(heading.label, heading.order) for heading in again.headings if heading.order] == [
+        ("Nominal", "descending")
+    ]
+
+
 def test_similar_names_are_a_column_and_only_for_a_name_that_is_not_found(zoo):
     assert zoo.why("backfil", "etl")["did_you_mean"] == "backfill"
     assert zoo.why("backfill", "etl")["did_you_mean"] is None

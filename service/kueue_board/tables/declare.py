@@ -23,8 +23,13 @@ ColumnType = Literal["string", "number", "boolean", "time"]
 Getter = Callable[[Item, ScopedState], Value | None]
 LinkTarget = Literal[
     "job", "workload", "namespace", "local_queue", "cluster_queue", "cohort", "flavor", "topology", "check",
-    "priority_class", "user", "pod", "node", "reason", "table",
+    "priority_class", "user", "pod", "node", "reason", "table", "object", "parent", "qualified_job", "namesake",
 ]  # fmt: skip
+"""An `object` is of the row's `kind`, and a `parent` is the queue or Cohort above such an object. A `qualified_job` is
+written `namespace/job`. A `namesake` is a namespace in which a Job has the name of the row's."""
+Place = Literal["first", "last", "always", "never"]
+Format = Literal["hours", "share", "estimate"]
+RowValues = Mapping[str, Any]
 Basis = Literal["forecast", "node_sizes"]
 OPERATORS: Mapping[str, Callable[[Any, Any], bool]] = {"gte": ge, "lte": le}
 """The comparisons that a number or time column takes, as `NAME__gte`."""
@@ -42,6 +47,11 @@ class Link(NamedTuple):
     """The value is several names, joined with commas."""
 
 
+OWN_JOB = Link("job")
+"""The link of the column that names a row's own Job. Another Job has its namespace in another column."""
+OWN_WORKLOAD = Link("workload")
+
+
 class Display(TypedDict, total=False):
     """The optional fields of a `Column`, for the functions that pass them on."""
 
@@ -57,12 +67,31 @@ class Display(TypedDict, total=False):
     own_part: bool
     all_teams: bool
     is_position: bool
+    format: Format
+    if_null: Callable[[RowValues], str | None]
+    bad_news: Callable[[Tone | None, RowValues], str | None]
+    place: Place
+    part_of: str
+    smallest_first: bool
+    sorted_after: Sequence[str]
+
+
+def _never_starts(_tone: Tone | None, row: RowValues) -> str | None:
+    # A topology that is only full and one that is too small have the same reason.
+    return "never starts" if row.get("never_starts") else None
+
+
+def held_back(tone: Tone | None, row: RowValues) -> str | None:
+    """Return the bad news of a good outcome, if the Job would get quota and yet not run."""
+    would_not_run = row.get("nodes_have_room") is False or row.get("held_back_by")
+    return "but would not run" if tone == "ok" and would_not_run else None
 
 
 REASON_DISPLAY = Display(
     link=Link("reason"),
     tones={reason: info.tone for reason, info in REASONS.items()},
     codes=tuple(Reason),
+    bad_news=_never_starts,
 )
 """For a column of our own reason codes. A condition, a Pod and an Event have other reasons."""
 ACTIVE_TONES: Mapping[bool, Tone] = {True: "ok", False: "blocked"}
@@ -105,6 +134,21 @@ class Column(Generic[Item]):
     """All the values that it can hold. A filter for any other gets a warning."""
     rests_on: Basis | None = None
     """What else its values depend on, so that a reply warns if that is missing."""
+    format: Format | None = None
+    """How a page writes a number, where its unit does not say: rounded `hours`, a fair `share`, which may be infinite,
+    or the range of a start `estimate`."""
+    if_null: Callable[[RowValues], str | None] | None = None
+    """Returns the words that a page shows for a null, where that has a meaning of its own."""
+    bad_news: Callable[[Tone | None, RowValues], str | None] | None = None
+    """Given a value's tone and its row, returns words for what makes it worse than that tone says."""
+    place: Place | None = None
+    """Among a page's brief columns it is `first`, `last` of the numbers, `always` there though null, or `never`."""
+    part_of: str | None = None
+    """The column that stands for it on a page."""
+    smallest_first: bool = False
+    """The smallest value is the one of interest, so a page sorts it ascending at first."""
+    sorted_after: Sequence[str] = ()
+    """The columns that a page sorts by before it, where the table has them, in the same direction."""
     own_part: bool = False
     """For a tenant it counts or lists only its own, and a page says so."""
     all_teams: bool = False
@@ -290,6 +334,12 @@ class Table(Generic[Item]):
     """The columns to show until more are asked for, in order and joined with commas; unless given, all."""
     lists_workloads: bool = False
     """Each row is a Workload, and the column `name` is its name."""
+    lists_jobs: bool = False
+    """Each row is a Job."""
+    sums_workloads: bool = False
+    """Each row is a group of Workloads."""
+    keeps_order: bool = False
+    """A page shows the brief columns in their declared order, where it would put names before numbers."""
     predicts: bool = False
     """Its rows come from running Kueue's scheduling rules, which depend on the Nodes and on Kueue's configuration."""
     reads_columns: bool = False
@@ -300,6 +350,11 @@ class Table(Generic[Item]):
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def workload_column(self) -> str | None:
+        """The column that names a row's own Workload."""
+        return next((column.name for column in self.columns if column.link == OWN_WORKLOAD), None)
 
     @cached_property
     def filters(self) -> Mapping[str, Column[Any]]:

@@ -20,7 +20,7 @@ from .time_range import RANGE_PARAMETERS
 _MOST_UNKNOWN_VALUES = 3
 """The most of one list that are told of."""
 _MOST_CHOICES = 40
-_COME_AND_GO: tuple[LinkTarget, ...] = ("job", "workload", "pod")
+_COME_AND_GO: tuple[LinkTarget, ...] = ("job", "qualified_job", "namesake", "workload", "pod")
 """It is no mistake to ask for one of these that has no rows, however like another's its name is."""
 _SET_UP: tuple[LinkTarget, ...] = ("cluster_queue", "cohort", "flavor", "local_queue", "namespace")
 
@@ -79,7 +79,7 @@ def unknown_values(
         if values and may_hold_others and column in table.columns:
             values -= yield from _values_in(column, matching, scoped)
         if values and known is None and _is_checked_against_rows(column):
-            if "kind" in table.by_name:
+            if column.link and column.link.to in ("object", "parent"):
                 values -= _names_in_the_set_up(scoped)
             known = yield from _known_from_rows(table, column, query, scoped, select)
         if known:

@@ -29,13 +29,22 @@ def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence
         return Column(name, column_type, description, one, unit=unit, many=many, **display)
 
     return [
-        column("eta_seconds", "number", "Median time from now to its admission.", _seconds_to("median"), brief=True),
+        column(
+            "eta_seconds",
+            "number",
+            "Median time from now to its admission.",
+            _seconds_to("median"),
+            brief=True,
+            format="estimate",
+            smallest_first=True,
+        ),
         column(
             "eta_low_seconds",
             "number",
             "Near end of the 80% range of that time.",
             _seconds_to("low"),
             label="Starts in, from",
+            part_of="eta_seconds",
         ),
         column(
             "eta_high_seconds",
@@ -43,8 +52,9 @@ def estimate_columns(estimates: Callable[[Sequence[Item], ScopedState], Sequence
             "Far end of the 80% range of that time. Alone, it is the latest start that time limits allow.",
             _seconds_to_far_end,
             label="Starts in, to",
+            part_of="eta_seconds",
         ),
-        column("estimated_start", "time", "The median, as a time.", _median_starts),
+        column("estimated_start", "time", "The median, as a time.", _median_starts, part_of="eta_seconds"),
         column(
             "eta_basis",
             "string",

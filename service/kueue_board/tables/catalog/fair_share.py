@@ -57,18 +57,24 @@ FAIR_SHARE = Table(
     (
         _column.text("kind", "`Cohort`, `ClusterQueue` or `LocalQueue`.", lambda row, _: row.kind),
         _column.name("namespace", "A LocalQueue's namespace.", lambda row, _: row.namespace, link=Link("namespace")),
-        _column.name("name", "Its name.", lambda row, _: row.name),
-        _column.name("parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda row, _: row.parent),
+        _column.name("name", "Its name.", lambda row, _: row.name, link=Link("object"), place="first"),
+        _column.name(
+            "parent", "Its Cohort; for a LocalQueue, its ClusterQueue.", lambda row, _: row.parent, link=Link("parent")
+        ),
         _column.number("weight", "Its fair sharing weight.", lambda row, _: row.weight),
         _column.number(
             "share",
             "Thousandths of what its parent could lend that it borrows, divided by its weight; for a LocalQueue, its "
             f"weighted past usage. With the weight 0 it is {_INFINITE}, as in Kueue.",
             lambda row, _: None if row.share is None else min(row.share, _INFINITE),
+            format="share",
         ),
         _column.name("dominant_resource", "The resource that decides the share.", lambda row, _: row.dominant_resource),
         _column.number(
-            "rank", "1 is served first among its siblings. Equal shares have one rank.", lambda row, _: row.rank
+            "rank",
+            "1 is served first among its siblings. Equal shares have one rank.",
+            lambda row, _: row.rank,
+            smallest_first=True,
         ),
         _column.name(
             "resource",

@@ -101,6 +101,7 @@ TABLES = (
         needs=NEEDS,
         uses=USES,
         visible=lambda subject, scoped: scoped.sees(subject.namespace),
+        lists_jobs=True,
         brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds,stuck",
     ),
 )

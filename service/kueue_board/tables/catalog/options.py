@@ -10,7 +10,7 @@ from ...model.steps import Steps
 from ...scope import ScopedState
 from ...wording.explanation import ScopedExplanation
 from ...wording.options import option_detail
-from ..declare import Columns, InSteps, Query, Selection, Table
+from ..declare import Columns, InSteps, Query, Selection, Table, held_back
 from ..errors import BadQueryError
 from ..resubmission import dry_run_parameters
 from . import dry_run, why
@@ -110,6 +110,7 @@ TABLES = (
                 "`starts`, `preempts`, `unknown` where the work budget ran out, or `waits` while Kueue is not working.",
                 lambda row, scoped: present_outcome(row.option.prediction.outcome, scoped),
                 tones=OUTCOME_TONES,
+                bad_news=held_back,
             ),
             room_column(lambda row: row.option.node_fit),
             held_back_column(lambda row: row.option.lacks_room, lambda row: row.option.quota_refusal),

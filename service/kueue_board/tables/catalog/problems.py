@@ -124,7 +124,7 @@ PROBLEMS = Table(
             lambda problem, _: problem.namespace or None,
             link=Link("namespace"),
         ),
-        _column.name("name", "Its name.", lambda problem, _: problem.name),
+        _column.name("name", "Its name.", lambda problem, _: problem.name, link=Link("object")),
         _column.text("summary", "What is wrong.", lambda problem, scoped: word_problem(problem, scoped)[0], prose=True),
         _column.text(
             "action",
@@ -157,5 +157,6 @@ PROBLEMS = Table(
             "keeps its Jobs from running. A tenant's default is `LocalQueue`.",
         ),
     ),
+    keeps_order=True,
     brief="severity,code,kind,namespace,name,summary",
 )

@@ -107,7 +107,9 @@ _CLUSTER_QUEUES = Table(
             "reclaim_within_cohort", "From whom it takes lent quota back.", lambda row, _: row.queue.reclaims
         ),
         _cluster.number("fair_sharing_weight", "Its weight in fair sharing.", lambda row, _: row.queue.weight),
-        _cluster.number("weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.queue)),
+        _cluster.number(
+            "weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.queue), format="share"
+        ),
         _cluster.time("created", "When it was made.", lambda row, _: row.queue.created),
         HAS_NODES.through(lambda row: row.queue.name),
     ),
@@ -154,7 +156,7 @@ _LOCAL_QUEUES = Table(
     "One row for each LocalQueue.",
     columns=(
         _local.name("namespace", "Its namespace.", lambda row, _: row.queue.namespace, link=Link("namespace")),
-        _local.name("name", "Its name.", lambda row, _: row.queue.name, link=Link("local_queue")),
+        _local.name("name", "Its name.", lambda row, _: row.queue.name, link=Link("local_queue"), place="first"),
         _local.name(
             "cluster_queue",
             "The ClusterQueue that it leads to.",
@@ -255,7 +257,9 @@ _COHORTS = Table(
         ),
         *own_parts(count_columns(lambda row: row.counts)),
         _cohort.number("fair_sharing_weight", "Its weight in fair sharing.", lambda row, _: row.cohort.weight),
-        _cohort.number("weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.cohort)),
+        _cohort.number(
+            "weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.cohort), format="share"
+        ),
     ),
     items=_cohort_rows,
     needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),

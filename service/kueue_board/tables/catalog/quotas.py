@@ -13,7 +13,7 @@ from ...model.quantity import base_units, is_bytes
 from ...model.queues import FlavorResource, LocalQueue
 from ...scheduler.quota import CohortTree, QuotaStatus, most_reserved
 from ...scope import ScopedState
-from ..declare import ACTIVE_TONES, Column, Columns, Display, Link, Query, Table
+from ..declare import ACTIVE_TONES, Column, Columns, Display, Link, Query, RowValues, Table
 from .counts import Counts, counts_in, demand_for
 from .queue_state import HAS_NODES_DISPLAY, is_active_for, local_queue_is_active
 from .queues import cluster_queues, cohorts, root_of
@@ -157,6 +157,10 @@ def _own_nominal(row: QuotaRow, scoped: ScopedState) -> float | None:
     return None
 
 
+def _no_limit(row: RowValues) -> str | None:
+    return None if row["nominal"] is None else "no limit"
+
+
 _column = Columns[QuotaRow]()
 
 
@@ -187,12 +191,14 @@ def _quota_columns(nominal_description: str) -> list[Column[QuotaRow]]:
             "The most that may be borrowed; null is no limit.",
             lambda figures: figures.borrowing_limit,
             brief=True,
+            if_null=_no_limit,
         ),
         _figure(
             "lending_limit",
             "The most that may be lent; null is no limit.",
             lambda figures: figures.lending_limit,
             brief=True,
+            if_null=_no_limit,
         ),
         _figure(
             "reserved",
@@ -221,6 +227,9 @@ _UTILIZATION = _column.number(
     _utilization,
     "ratio",
     brief=True,
+    place="always",
+    if_null=lambda row: "all borrowed" if row["reserved"] else "no quota",
+    sorted_after=["borrowed_share"],
 )
 _BORROWED_SHARE = _column.number(
     "borrowed_share",

@@ -225,11 +225,13 @@ REPLAY = Table(
             "gpu_hours",
             "The GPU-hours of all their runs, also after the range.",
             lambda row, _: round(row.figures.gpu_hours, 3),
+            format="hours",
         ),
         _column.number(
             "preempted_gpu_hours",
             "Those of the runs that ended in a preemption.",
             lambda row, _: round(row.figures.preempted_gpu_hours, 3),
+            format="hours",
         ),
         _column.number(
             "never_start",

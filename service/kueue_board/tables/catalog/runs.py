@@ -129,12 +129,14 @@ RUNS = Table(
             "GPUs held, times the hours within the range. They add up to those of `usage`.",
             lambda admission, scoped: _hours(admission, scoped, "gpu"),
             label="GPU-hours",
+            format="hours",
         ),
         _column.number(
             "cpu_hours",
             "The same for CPUs.",
             lambda admission, scoped: _hours(admission, scoped, "cpu"),
             label="CPU-hours",
+            format="hours",
         ),
         stored(
             "wait_seconds",

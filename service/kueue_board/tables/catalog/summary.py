@@ -164,7 +164,7 @@ _SUMMARY = Table(
     "summary",
     "Counts and sums over Workloads: one row, or one for each group. The filters of `workloads` apply first.",
     columns=(
-        _column.text("group", "The values grouped by, joined with `/`.", _group_name),
+        _column.text("group", "The values grouped by, joined with `/`.", _group_name, place="never"),
         *map(_group_column, _GROUP_BY_COLUMNS.values()),
         _column.number(
             "workloads",
@@ -185,6 +185,7 @@ _SUMMARY = Table(
     visible=everyone,
     parameters=(Parameter("group_by", f"Columns to group by: {_CHOICES}.", is_list=True),),
     source_columns=COLUMNS,
+    sums_workloads=True,
     tenant_note="Only the Workloads of your namespaces are counted.",
     brief="group,pending,admitted,never_starting,pending_cpu,pending_gpu,oldest_wait_seconds",
 )

@@ -222,5 +222,6 @@ TIMELINE = Table(
         ),
         *RANGE_PARAMETERS,
     ),
+    keeps_order=True,
     brief="time,namespace,job,event,detail",
 )

@@ -120,6 +120,7 @@ USAGE = Table(
             "group",
             "The values grouped by, joined with `/`.",
             lambda group, _: "/".join(filter(None, group.sums.values)) or None,
+            place="never",
         ),
         *map(_group_column, _OF_RUNS[:-1]),
         _column.number("runs", "Runs in the range. Each admission begins one.", lambda group, _: group.sums.runs),
@@ -128,12 +129,14 @@ USAGE = Table(
             "GPUs held while admitted, times hours.",
             lambda group, _: _hours(group.sums.gpu_seconds, group.sums.gpus_unknown),
             label="GPU-hours",
+            format="hours",
         ),
         _column.number(
             "cpu_hours",
             "CPUs held while admitted, times hours.",
             lambda group, _: _hours(group.sums.cpu_seconds, group.sums.cpus_unknown),
             label="CPU-hours",
+            format="hours",
         ),
         _column.number(
             "preemptions",
@@ -146,6 +149,7 @@ USAGE = Table(
             "The GPU-hours of runs that ended in preemption. Checkpoints may have saved some of that work.",
             lambda group, _: _hours(group.sums.preempted_gpu_seconds, group.sums.gpus_unknown),
             label="Preempted GPU-hours",
+            format="hours",
         ),
         _column.number(
             "wait_p50_seconds",
@@ -169,6 +173,7 @@ USAGE = Table(
             _borrowed_hours,
             label="Borrowed GPU-hours",
             brief=True,
+            format="hours",
         ),
         _column.flag(
             "complete",

@@ -13,7 +13,7 @@ from ...wording.explanation import ScopedExplanation
 from ...wording.health import action_with_health, summary_with_health
 from ...wording.preemption import victim_names, victims_of
 from ...wording.sentences import action_of, summary_of
-from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query
+from ..declare import REASON_DISPLAY, Column, Columns, Item, Link, Query, held_back
 from .workloads import WORKLOADS, flavors_held
 
 OUTCOME_TONES: dict[str, Tone] = {
@@ -105,6 +105,7 @@ def victim_columns(
             names,
             is_list=True,
             prose=True,
+            link=Link("qualified_job", many=True),
         ),
         column.number(
             "would_preempt_count", "How many Workloads Kueue would preempt for it, in all namespaces.", count
@@ -187,6 +188,7 @@ VERDICT = (
         "What Kueue would do with it now: `starts`, `preempts`, `waits`, `never` or `unknown`; null once it has quota.",
         lambda job, scoped: present_outcome(job.outcome, scoped),
         tones=OUTCOME_TONES,
+        bad_news=held_back,
     ),
     _column.text(
         "flavors",

@@ -19,7 +19,7 @@ from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.release import new_value_notes, release_range_notes
 from ...wording.what_if import effect_detail, nobody_affected, nothing_changes, overdraft_notes, priority_class_notes
-from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table, joined
+from ..declare import Column, Columns, InSteps, Link, Query, Selection, Table, held_back, joined
 from ..drain import DRAIN, drain_from, drain_notes
 from ..edits import PARAMETERS, change_from
 from .nodes import occupancies_of
@@ -130,6 +130,7 @@ WHAT_IF = Table(
             "administrator acts, or at last `can_start` in its turn. `unknown` without a `job` is for a whole cohort.",
             lambda row, _: row.effect,
             tones=_TONES,
+            bad_news=held_back,
         ),
         room_column(lambda row: row.node_fit),
         _column.text("detail", "The effect in plain words.", lambda row, _: effect_detail(row), prose=True),
@@ -180,6 +181,7 @@ WHAT_IF_PROBLEMS = Table(
     PROBLEMS.uses,
     parameters=(*PARAMETERS, DRAIN),
     brief=PROBLEMS.brief,
+    keeps_order=True,
 )
 
 _change = Columns[FieldChange]()
@@ -190,7 +192,7 @@ WHAT_IF_CHANGES = Table(
     (
         _change.text("kind", "The object's kind.", lambda change, _: change.kind),
         _change.name("namespace", "Its namespace, for a LocalQueue.", lambda change, _: change.namespace or None),
-        _change.name("name", "Its name.", lambda change, _: change.name),
+        _change.name("name", "Its name.", lambda change, _: change.name, link=Link("object"), place="first"),
         _change.text(
             "operation", "`created`, `changed` or `deleted`; for a Node, `drained`.", lambda change, _: change.operation
         ),

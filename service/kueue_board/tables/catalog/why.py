@@ -193,7 +193,7 @@ _WHY = _table_about_a_job(
             "found_in",
             "For a name that is not found, or not unique: the namespaces that have it, joined with commas.",
             _found_in,
-            link=Link("namespace", many=True),
+            link=Link("namesake", many=True),
         ),
     ),
     items_of=lambda job: [job],
@@ -367,6 +367,8 @@ _BLOCKERS = _table_about_a_job(
             "The other Job; null for those of other namespaces, which share one row.",
             lambda blocker, scoped: scoped.job_name(blocker.info.workload) if blocker.info else None,
             link=Link("job", "blocker_namespace", "blocker_workload"),
+            place="always",
+            if_null=lambda row: f"{row['count']:,} in other namespaces",
         ),
         _blocker.text(
             "relation",

@@ -238,12 +238,14 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
         lambda info, _: info.item.position if info.item else None,
         is_position=True,
         label="Position",
+        smallest_first=True,
     ),
     _column.number(
         "position_in_local_queue",
         "How many of those are in its own LocalQueue.",
         lambda info, _: info.item.local_position if info.item else None,
         is_position=True,
+        smallest_first=True,
     ),
     _column.time("position_as_of", "When the positions were read.", _position_as_of),
     stored("created", "time", "When the Workload was made.", "workload.created"),
@@ -263,9 +265,9 @@ COLUMNS: tuple[Column[WorkloadInfo], ...] = (
     _column.number(
         "run_seconds", "From admission to its end or now.", _run_seconds, "seconds", label="Run time", brief=True
     ),
-    stored("pods", "number", "How many Pods it asks for, or holds quota for.", "totals.pods"),
-    stored("cpu", "number", "CPUs over all Pods.", "totals.cpu", "cores"),
-    stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes", brief=True),
+    stored("pods", "number", "How many Pods it asks for, or holds quota for.", "totals.pods", place="last"),
+    stored("cpu", "number", "CPUs over all Pods.", "totals.cpu", "cores", place="last"),
+    stored("memory_bytes", "number", "Memory over all Pods.", "totals.memory", "bytes", brief=True, place="last"),
     stored("gpu", "number", "Whole GPUs of all vendors; null while device claims are unresolved.", "totals.gpu"),
     stored("accelerators", "string", "All extended resources, as `name=total`.", "totals.accelerators", is_list=True),
     stored(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...diagnosis.reasons.codes import Tone
 from ...tables.catalog import TABLES
+from ...tables.declare import OWN_JOB
 from ...tables.reply import Row
 from ...wording.cells import cell_text
 from ...wording.commands import passages
@@ -15,9 +16,6 @@ from .counts import count_href, group_href
 from .links import link_for
 from .navigation import may_open
 
-ESTIMATE = "eta_seconds"
-ESTIMATE_PARTS = (ESTIMATE, "eta_low_seconds", "eta_high_seconds", "estimated_start")
-"""One column stands for all four: a median on its own would be read as a promise."""
 _INFINITE_SHARE = 2**62
 _ORDINAL_SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
 
@@ -54,7 +52,7 @@ def style_of(table: str, name: str) -> str:
     column = TABLES[table].by_name[name]
     if GAUGES.get(table) == name:
         return "gauge"
-    if column.type == "number" and name != ESTIMATE:
+    if column.type == "number" and column.format != "estimate":
         return "number"
     return "prose" if column.prose else ""
 
@@ -70,7 +68,7 @@ def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> C
             return Cell([Part(_gauge_text(table, row, name))], "gauge", bar=bar)
     if value is None:
         return _null_cell(table, row, name)
-    if name == ESTIMATE:
+    if column.format == "estimate":
         return Cell([Part(range_text(row["eta_low_seconds"], row["eta_high_seconds"]))])
     if column.type == "time":
         return Cell([Part(clock_text(value))])
@@ -78,7 +76,7 @@ def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> C
         return _figure_cell(table, row, name, answer)
     if column.has_commands:
         return Cell([Part(passage.text, is_command=passage.is_command) for passage in passages(value)], "prose")
-    if name == "would_preempt" or (column.link and column.link.many):
+    if column.link and column.link.many:
         parts = [Part(member, link_for(table, row, name, member)) for member in value.split(", ")]
         return Cell(parts, "list")
     return _text_cell(table, row, name, answer)
@@ -87,24 +85,39 @@ def cell_for(table: str, row: Row, name: str, answer: Answer | None = None) -> C
 def _gauge_text(table: str, row: Row, name: str) -> str:
     if row[name] is not None:
         return _figure_text(table, row, name)
-    # Utilization is null where the nominal quota is zero.
-    return "all borrowed" if row["reserved"] else "no quota"
+    return _null_text(table, row, name) or "–"
+
+
+def _null_text(table: str, row: Row, name: str) -> str | None:
+    if_null = TABLES[table].by_name[name].if_null
+    return if_null(row) if if_null else None
 
 
 def _null_cell(table: str, row: Row, name: str) -> Cell:
     """Return a dash, or words where null has a meaning of its own."""
-    if name == "job":
-        # Without an owner, the Workload's own name is all that a reader has to go by.
-        workload = row["name"] if TABLES[table].lists_workloads else row.get("workload")
-        if workload:
-            return Cell([Part(workload, link_for(table, row, name, workload))])
-    if name == ESTIMATE and row.get("eta_high_seconds") is not None:
+    column = TABLES[table].by_name[name]
+    # Without an owner, the Workload's own name is all that a reader has to go by.
+    workload = workload_of(table, row) if column.link == OWN_JOB else None
+    if workload:
+        return Cell([Part(workload, link_for(table, row, name, workload))])
+    if is_bound_alone(table, row, name):
         return Cell([Part(bound_text(row["eta_high_seconds"]))])
-    if name == "blocker":
-        return Cell([Part(f"{row['count']:,} in other namespaces")], "muted")
-    if name in ("borrowing_limit", "lending_limit") and row["nominal"] is not None:
-        return Cell([Part("no limit")], "number muted null")
-    return Cell([Part("–")], f"{style_of(table, name)} muted null")
+    # A bar's words are for figures that are known, and without a bar they are not.
+    words = None if GAUGES.get(table) == name else _null_text(table, row, name)
+    if words and column.type == "string":
+        return Cell([Part(words)], "muted")
+    return Cell([Part(words or "–")], f"{style_of(table, name)} muted null")
+
+
+def workload_of(table: str, row: Row) -> str | None:
+    """Return the name of a row's own Workload, if it has one."""
+    return row.get(TABLES[table].workload_column or "")
+
+
+def is_bound_alone(table: str, row: Row, name: str) -> bool:
+    """Return whether a column is a start estimate of which only the latest time is known."""
+    is_estimate = TABLES[table].by_name[name].format == "estimate"
+    return is_estimate and row[name] is None and row.get("eta_high_seconds") is not None
 
 
 def _figure_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
@@ -119,14 +132,15 @@ def _figure_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
 
 
 def _figure_text(table: str, row: Row, name: str) -> str:
+    column = TABLES[table].by_name[name]
     value = row[name]
-    if TABLES[table].by_name[name].is_position:
+    if column.is_position:
         return _position_text(value)
-    if name.endswith("_hours") and value >= 1:
+    if column.format == "hours" and value >= 1:
         return f"{value:,.0f}" if value >= 100 else decimal(value, 1)
-    if name.endswith("share") and value >= _INFINITE_SHARE:
+    if column.format == "share" and value >= _INFINITE_SHARE:
         return "infinite"
-    return cell_text(row, name, TABLES[table].by_name[name].unit)
+    return cell_text(row, name, column.unit)
 
 
 def _position_text(position: int) -> str:
@@ -141,25 +155,24 @@ def _position_text(position: int) -> str:
 
 def _text_cell(table: str, row: Row, name: str, answer: Answer) -> Cell:
     """Return the cell of a name, a code or prose."""
-    tones = TABLES[table].by_name[name].tones
+    column = TABLES[table].by_name[name]
     value = row[name]
-    text = value.replace("_", " ") if tones else value
-    tone = tones.get(value)
+    text = value.replace("_", " ") if column.tones else value
+    tone = column.tones.get(value)
     note = ""
-    if name == "reason" and row.get("never_starts"):
-        # A topology that is only full and one that is too small have the same reason.
+    if column.bad_news:
+        note = column.bad_news(tone, row) or ""
+    if note:
         tone = "blocked"
-        note = "never starts"
-    would_not_run = row.get("nodes_have_room") is False or row.get("held_back_by")
-    if tone == "ok" and name in ("outcome", "effect") and would_not_run:
-        tone = "blocked"
-        note = "but would not run"
     return Cell([Part(text, _text_href(table, row, name, answer))], style_of(table, name), tone, note=note)
 
 
 def _text_href(table: str, row: Row, name: str, answer: Answer) -> str | None:
-    if table == "summary" and name in ("reason", "user"):
+    link = TABLES[table].by_name[name].link
+    if link is None:
+        return None
+    if TABLES[table].sums_workloads and link.to in ("reason", "user"):
         return group_href(row, answer.pairs)
-    if name == "table" and not may_open(row[name], answer.sees_all):
+    if link.to == "table" and not may_open(row[name], answer.sees_all):
         return None
     return link_for(table, row, name, row[name])

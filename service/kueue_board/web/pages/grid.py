@@ -4,18 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ...tables.catalog import TABLES
-from ...tables.declare import Column, Table
+from ...tables.declare import OWN_JOB, Column, Table
 from ...tables.reply import Row
-from .cells import ESTIMATE, ESTIMATE_PARTS, Cell, cell_for, style_of
+from .cells import Cell, cell_for, is_bound_alone, style_of, workload_of
 from .context import Answer
 from .links import export_href, href
 
 SECTION_ROWS = 15
 """The most rows of a table that is only a part of a page."""
-_LESSER_SIZES = ("pods", "cpu", "memory_bytes")
-_TABLES_IN_DECLARED_ORDER = ("timeline", "problems")
-_PLACES_IN_QUEUE = ("position", "eta", "rank")
-"""How the names begin of the columns in which the smallest value is the one of interest."""
 
 
 class Caption(NamedTuple):
@@ -60,7 +56,7 @@ class Fact(NamedTuple):
 
 def grid_of(title: str, answer: Answer, columns: Sequence[str], limit: str | None = None) -> Grid:
     """Return an answer with these columns. The links in the headings keep the `limit`."""
-    names = _with_one_estimate(columns)
+    names = _without_parts(answer.table, columns)
     headings = [_heading(answer, name, limit) for name in names]
     rows = []
     for row in answer.rows:
@@ -81,8 +77,8 @@ def section_of(title: str, answer: Answer, without: Collection[str] = (), keep: 
 def facts_of(table: str, row: Row, names: Iterable[str], partial: bool = False) -> list[Fact]:
     """Return the facts for those of these columns that are not null. A `partial` row has only a tenant's counts."""
     facts = []
-    for name in _with_one_estimate(names):
-        if _has_value(row, name):
+    for name in _without_parts(table, names):
+        if _has_value(table, row, name):
             caption = _caption(table, name, partial)
             facts.append(Fact(caption.label, caption.description, cell_for(table, row, name)))
     return facts
@@ -91,26 +87,24 @@ def facts_of(table: str, row: Row, names: Iterable[str], partial: bool = False) 
 def default_columns(answer: Answer, without: Collection[str] = ()) -> list[str]:
     """Return the table's brief columns, less those that are null in every row."""
     table = TABLES[answer.table]
-    # In these, a null is shown as words, or as the Workload's name.
-    shown_if_null = ["blocker", "utilization"]
-    if table.lists_workloads or any(row.get("workload") for row in answer.rows):
-        shown_if_null.append("job")
-
     names = []
     for column in _brief_columns(table):
-        # A summary's `group` only repeats the columns that it is grouped by.
-        if column.name in without or column.name == "group":
+        if column.name in without or column.place == "never":
             continue
-        if column.name in shown_if_null or any(_has_value(row, column.name) for row in answer.rows):
+        if _is_shown_if_null(answer, column) or any(_has_value(table.name, row, column.name) for row in answer.rows):
             names.append(column.name)
     return names
 
 
-def _has_value(row: Row, name: str) -> bool:
-    """Return whether a cell has something to show. An estimate may be a bound alone."""
-    if name == ESTIMATE and row.get("eta_high_seconds") is not None:
-        return True
-    return row[name] is not None
+def _is_shown_if_null(answer: Answer, column: Column[Any]) -> bool:
+    """Return whether a null in the column is shown as words, or as the Workload's name."""
+    if column.link != OWN_JOB:
+        return column.place == "always"
+    return TABLES[answer.table].lists_workloads or any(workload_of(answer.table, row) for row in answer.rows)
+
+
+def _has_value(table: str, row: Row, name: str) -> bool:
+    return row[name] is not None or is_bound_alone(table, row, name)
 
 
 def _brief_columns(table: Table[Any]) -> list[Column[Any]]:
@@ -121,7 +115,7 @@ def _brief_columns(table: Table[Any]) -> list[Column[Any]]:
     for column in table.columns:
         if column.brief and column not in columns:
             columns.append(column)
-    if table.name in _TABLES_IN_DECLARED_ORDER:
+    if table.keeps_order:
         return sorted(columns, key=lambda column: column.prose)
     return sorted(columns, key=_column_order)
 
@@ -131,21 +125,21 @@ def _column_order(column: Column[Any]) -> tuple[bool, ...]:
 
     The lesser sizes are the last of the numbers, and so the first to go on a narrow screen.
     """
-    is_own_name = column.name in ("name", "job")
+    is_own_name = column.place == "first" or column.link == OWN_JOB
     is_figure = column.type != "string"
-    return not is_own_name, column.prose, is_figure, column.name in _LESSER_SIZES
+    return not is_own_name, column.prose, is_figure, column.place == "last"
 
 
-def _with_one_estimate(names: Iterable[str]) -> list[str]:
-    """Return the names without repeats, and with one in the place of all the parts of the estimate."""
-    merged = [ESTIMATE if name in ESTIMATE_PARTS else name for name in names]
-    return list(dict.fromkeys(merged))
+def _without_parts(table: str, names: Iterable[str]) -> list[str]:
+    """Return the names without repeats, and with each column that is part of another replaced by that."""
+    columns = TABLES[table].by_name
+    return list(dict.fromkeys(columns[name].part_of or name for name in names))
 
 
 def _caption(table: str, name: str, partial: bool) -> Caption:
-    if name == ESTIMATE:
-        return Caption("Likely start", "The range in which it is admitted, 8 times in 10, or a bound from time limits.")
     column = TABLES[table].by_name[name]
+    if column.format == "estimate":
+        return Caption("Likely start", "The range in which it is admitted, 8 times in 10, or a bound from time limits.")
     label = column.label
     if partial and column.own_part:
         label += " (yours)"
@@ -156,36 +150,41 @@ def _caption(table: str, name: str, partial: bool) -> Caption:
 
 def _heading(answer: Answer, name: str, limit: str | None) -> Heading:
     """Return a column's heading. Its link sorts by the column, or reverses that order if it is the present one."""
-    columns = TABLES[answer.table].by_name
-    sort_keys = [name]
-    if name == "utilization" and "borrowed_share" in columns:
-        # Utilization is null for a queue that has no quota of its own, however much it borrows.
-        sort_keys = ["borrowed_share", name]
-
-    order = _present_order(answer, sort_keys[0])
-    if order == "ascending" or (order is None and _starts_descending(columns[name])):
-        sort_keys = [f"-{key}" for key in sort_keys]
+    table = TABLES[answer.table]
+    column = table.by_name[name]
+    order = _present_order(answer, column)
+    descending = order == "ascending" or (order is None and _starts_descending(column))
     caption = _caption(answer.table, name, partial="scope" in answer.meta)
     return Heading(
         label=caption.label,
         description=caption.description,
         style=style_of(answer.table, name),
-        href=href(answer.table, answer.pairs, sort=",".join(sort_keys), offset=None, limit=limit),
+        href=href(answer.table, answer.pairs, sort=_sort_by(table, column, descending), offset=None, limit=limit),
         order=order,
     )
 
 
-def _present_order(answer: Answer, name: str) -> str | None:
-    """Return `ascending` or `descending` if the rows are sorted first by this column, and else None."""
+def _sort_by(table: Table[Any], column: Column[Any], descending: bool) -> str:
+    """Return the value of `sort` for a column's heading."""
+    names = [name for name in (*column.sorted_after, column.name) if name in table.by_name]
+    keys = [f"-{name}" if descending else name for name in names]
+    if column.unit == "base units":
+        # Bytes do not compare with GPUs, so each resource is sorted by itself.
+        keys = [key for key in ("-is_gpu", "resource") if key.removeprefix("-") in table.by_name] + keys
+    return ",".join(keys)
+
+
+def _present_order(answer: Answer, column: Column[Any]) -> str | None:
+    """Return `ascending` or `descending` if the rows are sorted by this column, and else None."""
     sort = dict(answer.pairs).get("sort", "")
-    first_key, _, _ = sort.partition(",")
-    if first_key == name:
-        return "ascending"
-    if first_key == f"-{name}":
-        return "descending"
+    for order, descending in (("ascending", False), ("descending", True)):
+        by_heading = _sort_by(TABLES[answer.table], column, descending)
+        by_itself = f"-{column.name}" if descending else column.name
+        if f"{sort},".startswith((f"{by_heading},", f"{by_itself},")):
+            return order
     return None
 
 
 def _starts_descending(column: Column[Any]) -> bool:
     """Return whether the first click descends. It brings the largest amounts to the top, but the head of a queue."""
-    return column.type in ("number", "time") and not column.name.startswith(_PLACES_IN_QUEUE)
+    return column.type in ("number", "time") and not column.smallest_first

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 from ...tables.catalog import TABLES
-from ...tables.declare import Link
+from ...tables.declare import OWN_JOB, Link
 from ...tables.query import MOST_ROWS, split_list
 from ...tables.reply import Row
 
@@ -60,22 +60,31 @@ def export_href(table: str, pairs: Pairs, output: str) -> str:
 
 def link_for(table: str, row: Row, column: str, name: str) -> str | None:
     """Return where a name in a row's column leads, if anywhere."""
-    link = TABLES[table].by_name[column].link
+    declared = TABLES[table]
+    link = declared.by_name[column].link
     if link is None:
-        return _undeclared_link(row, column, name)
-    if column == "found_in":
-        return href("why", namespace=name, job=row["job"], job_kind=row["job_kind"])
-
+        return None
     namespace = row.get(link.namespace)
-    if column in ("job", "reason") and column == link.to and TABLES[table].lists_workloads:
+    if declared.lists_workloads and (link == OWN_JOB or link.to == "reason"):
         # An owner may have several Workloads, and the row is about this one.
         return href("why", namespace=namespace, workload=row["name"])
-    if link.to == "job":
-        if link.workload:
+
+    match link.to:
+        case "job" if link.workload:
             return href("why", namespace=namespace, workload=row[link.workload])
-        return href("why", namespace=namespace, job=name, job_kind=row.get(f"{column}_kind"))
-    if link.to == "reason" and table == "jobs":
-        return link_for(table, row, "job", row["job"])
+        case "job":
+            return href("why", namespace=namespace, job=name, job_kind=row.get("job_kind") if link == OWN_JOB else None)
+        case "reason" if declared.lists_jobs:
+            return href("why", namespace=namespace, job=row["job"], job_kind=row["job_kind"])
+        case "namesake":
+            return href("why", namespace=name, job=row["job"], job_kind=row["job_kind"])
+        case "qualified_job":
+            return _link_to_qualified_job(name)
+        case "object":
+            page = _PAGES_BY_KIND.get(row["kind"])
+            return href(page, namespace=namespace, name=name) if page else None
+        case "parent":
+            return href("cluster-queue" if row["kind"] == "LocalQueue" else "cohort", name=name)
     return _link_to(link, namespace, name)
 
 
@@ -94,15 +103,9 @@ def _link_to(link: Link, namespace: str | None, name: str) -> str:
     return href(_PAGES_BY_NAME[link.to], name=name)
 
 
-def _undeclared_link(row: Row, column: str, name: str) -> str | None:
-    """Return the address for a column that declares no link, because its target depends on the row."""
-    kind = row.get("kind")
-    if column == "would_preempt" and name.count("/") == 1:
-        namespace, job = name.split("/")
-        return href("why", namespace=namespace, job=job)
-    if column == "name" and kind in _PAGES_BY_KIND:
-        return href(_PAGES_BY_KIND[kind], namespace=row["namespace"], name=name)
-    if column == "parent" and kind:
-        parent_page = "cluster-queue" if kind == "LocalQueue" else "cohort"
-        return href(parent_page, name=name)
-    return None
+def _link_to_qualified_job(name: str) -> str | None:
+    """Return the address for `namespace/job`, or None for any other text in such a list."""
+    if name.count("/") != 1:
+        return None
+    namespace, job = name.split("/")
+    return href("why", namespace=namespace, job=job)

@@ -163,7 +163,11 @@ def _form(table: Table[Any], page_context: PageContext) -> dict[str, Any]:
         "fields": fields,
         "kept": [(key, value) for key, value in page_context.pairs if key in hidden],
         "filtered": any(field.value for field in fields),
-        "codes": {name: list(column.tones) for name, column in table.filters.items() if column.type == "string"},
+        "codes": {
+            name: list(column.codes or column.tones)
+            for name, column in table.filters.items()
+            if column.type == "string"
+        },
     }
 
 

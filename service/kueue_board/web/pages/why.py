@@ -6,7 +6,6 @@ from dataclasses import replace
 from ...diagnosis.reasons.codes import Reason
 from ...tables.catalog import TABLES
 from ...tables.reply import Row
-from .cells import ESTIMATE_PARTS
 from .context import PageContext
 from .grid import SECTION_ROWS, Grid, facts_of, grid_of, section_of
 from .objects import SAME_FOR_A_WORKLOAD
@@ -15,7 +14,8 @@ from .render import Page
 _PARAMETERS = ("namespace", "job", "workload", "job_kind")
 _SHOWN_ELSEWHERE = (
     *("namespace", "job", "job_kind", "stage", "status", "reason", "summary", "action", "never_starts", "eta_basis"),
-    *("resource", "flavor", "requested", "available", "shortfall", "max_available", *ESTIMATE_PARTS),
+    *("resource", "flavor", "requested", "available", "shortfall", "max_available"),
+    *("eta_seconds", "eta_low_seconds", "eta_high_seconds", "estimated_start"),
     *("blocked_by", "blocked_by_namespace", "would_preempt", "would_preempt_count"),
     *("preempted_by", "preempted_by_namespace", "preempted_at", "preemption_cause"),
 )
