@@ -90,6 +90,13 @@ def _pods(job: Job, unplaced: list[str]) -> Iterator[Json]:
             yield item("v1", "Pod", name, job.admitted, own, spec=spec, status=status)
 
 
+def _pod_outside_kueue(node: str) -> Json:
+    """Return a Pod that no queue knows of, on a Node that has CPUs to spare."""
+    container = {"name": "main", "image": "registry.example.com/tensorboard", "resources": {"requests": {"cpu": "4"}}}
+    spec = {"containers": [container], "nodeName": node}
+    return item("v1", "Pod", "vision/tensorboard", spec=spec, status={"phase": "Running"})
+
+
 def _event(subject: Json, kind: str, reason: str, message: str, time: int) -> Any:
     namespace = subject["metadata"]["namespace"]
     about = {key: value for key, value in reference(subject).items() if key != "controller"} | {"namespace": namespace}
@@ -168,5 +175,6 @@ def objects(week: Week) -> Iterator[Json]:
     unplaced = [each["metadata"]["name"] for each in nodes for _ in range(int(each["status"]["allocatable"][GPU]))]
     yield from (_with_status(week, each) for each in set_up())
     yield from (_visibility(week, queue) for queue in week.snapshots)
+    yield _pod_outside_kueue(nodes[0]["metadata"]["name"])
     for job in week.jobs:
         yield from _job(week, job, unplaced)
