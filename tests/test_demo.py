@@ -103,7 +103,7 @@ def test_no_waiting_job_would_start_now(scene):
 def with_pod_annotations(items, keep):
     changed = copy.deepcopy(items)
     for pod in of_kind(changed, "Pod"):
-        annotations = pod["metadata"]["annotations"]
+        annotations = pod["metadata"].get("annotations", {})
         pod["metadata"]["annotations"] = {key: value for key, value in annotations.items() if keep in key}
     return Scene(*changed, now=format_time(STORED_AT))
 
@@ -195,3 +195,10 @@ def test_each_preemption_that_usage_counts_is_in_the_timeline_or_in_its_note(sce
     timeline = scene.table("timeline", event="preempted")
     untimed = re.search(r"(\d+) preemptions that usage counts", timeline["meta"]["warning"])
     assert len(timeline["rows"]) + int(untimed[1]) == sum(row["preemptions"] for row in scene.rows("usage"))
+
+
+def test_the_finished_jobs_in_files_tell_when_a_running_one_will_likely_end(scene):
+    running = scene.rows("admitted-workloads", reason="Running", namespace="llm")
+    ends = [scene.why(row["job"], "llm")["likely_end"] for row in running]
+    assert any(ends)
+    assert all(end > format_time(STORED_AT) for end in ends if end)

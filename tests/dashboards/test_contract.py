@@ -14,9 +14,8 @@ from kueue_board.tables.catalog import TABLES
 from tests.dashboards.reading import DASHBOARDS, by_uid, columns_of, links_of, panels_of
 from tests.support import recordings
 from tests.support.accounts import Account, rule
-from tests.support.checks import case_input
 from tests.support.infinity import QueryFailedError
-from tests.support.scenes import NOW, admitted, cluster_queue, condition, flavor, local_queue, workload
+from tests.support.scenes import NOW, admitted, cluster_queue, condition, core, flavor, local_queue, workload
 from tests.support.viewer import Viewer
 from tests.support.waiting import eventually
 
@@ -108,7 +107,9 @@ def gpus_with_fair_sharing_and_shared_nodes():
     (config,) = recording.of_kind("ConfigMap")
     config["data"]["controller_manager_config.yaml"] += "fairSharing: {preemptionStrategies: [LessThanInitialShare]}"
     recording.find("ResourceFlavor", "misspelt")["spec"]["nodeLabels"] = {"pool": "large"}
-    return recording.objects
+    container = {"name": "main", "resources": {"requests": {"nvidia.com/gpu": "1"}}}
+    outside_kueue = core("Pod", "debug", "default", spec={"nodeName": "t0", "containers": [container]})
+    return [*recording.objects, outside_kueue]
 
 
 def a_borrower_about_to_be_preempted():
@@ -137,8 +138,7 @@ def test_between_them_the_recordings_fill_every_column_of_every_panel(serve, tmp
     names = (ZOO, "zoo-v0.11.4", "owners-v0.19.2", "busy-v0.19.2", "random-v0.19.2", "fleet-v0.19.2/manager")
     edited = "--from-file", as_file(tmp_path, gpus_with_fair_sharing_and_shared_nodes())
     borrower = "--from-file", as_file(tmp_path, a_borrower_about_to_be_preempted(), "borrower.json"), "--now", NOW
-    outside_kueue = "--from-file", case_input("gpus-outside-kueue")
-    for source in (*map(recordings.file_arguments, names), edited, borrower, outside_kueue):
+    for source in (*map(recordings.file_arguments, names), edited, borrower):
         # The recordings name no users, so any label stands in.
         service = serve(*source, "--user-label", "kueue.x-k8s.io/job-uid,kueue.x-k8s.io/queue-name")
         for name, screen in every_screen(service.http):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from statistics import median_high
 from typing import NamedTuple
 
+from ..model import kinds
 from ..model.steps import Steps
 from ..model.view import View
 from ..model.workload import Workload
@@ -29,11 +30,14 @@ class SimilarRuns(NamedTuple):
 
 
 def similar_runs(record: Record, view: View, workload: Workload, cluster_queue: str) -> Steps[SimilarRuns | None]:
-    """Return the figures for a Workload, or None where no record is kept or it cannot be read."""
+    """Return the figures for a Workload, or None where nothing tells of past runs or the record cannot be read."""
     lately = TimeRange(view.now - DAYS * 86_400, view.now + 1)
     wanted = Filter([workload.namespace], {"cluster_queue": [cluster_queue]})
     with suppress(RecordError):
         past = yield from record.past_if_kept(view)
+        neighbours = view.of(kinds.WORKLOADS, workload.namespace).values()
+        if past is None and any(neighbour.status == "finished" for neighbour in neighbours):
+            past = yield from record.past(view)  # It is made from the view, which takes a while.
         if past:
             runs = yield from past.newest_runs(lately, wanted, _MOST_RUNS)
             return summarize(runs, workload, view.now)
