@@ -6,6 +6,7 @@ import io
 import pytest
 
 from kueue_board.forecast import Forecast
+from kueue_board.model import steps
 from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.errors import BadQueryError, NoSuchTableError
 from kueue_board.tables.reply import CHUNK, ask
@@ -70,6 +71,13 @@ def test_paging_and_columns(zoo):
         [("job", job), ("namespace", "vision")] for job in ("paused", "typo")
     ]
     assert pick(zoo.table("workloads", offset=35)["meta"], "returned truncated") == (1, False)
+
+
+def test_a_streamed_reply_holds_few_rows_at_a_time(monkeypatch):
+    monkeypatch.setattr(steps, "_BATCH_SECONDS", 3600)
+    scene = Scene(*(workload(f"job-{index:05}", {"cpu": 1}) for index in range(CHUNK + 1)))
+    reply = ask(ScopedState(scene.state, Forecast(), EVERYTHING), "workloads", [("columns", "job")])
+    assert max(chunk.count(b"job-") for chunk in reply.json()) == 250
 
 
 def test_a_reply_of_several_chunks_is_whole():

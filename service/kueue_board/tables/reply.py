@@ -27,7 +27,9 @@ from .select import all_equal, keep_found, keep_matching, sort
 from .unknown_values import UnknownValue, unknown_values
 
 CHUNK = 1_000
-"""The most rows that are built at once."""
+"""The most rows that are built at once. A reply of more is streamed."""
+_STREAMED_CHUNK = 250
+"""A streamed reply holds a chunk for as long as its reader keeps it waiting."""
 _MOST_ITEMS_MEMOIZED = 5_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001  (spreadsheets take both widths)
 _CONTROL_STARTS = ("\t", "\r", "\n")
@@ -89,10 +91,11 @@ class Reply:
         return _csv_lines(zip(*cells_by_column, strict=True))
 
     def _chunks(self) -> Iterator[Sequence[Any]]:
+        most = _STREAMED_CHUNK if len(self.items) > CHUNK else CHUNK
         # A Workload's row is known to be quick. Any other may take a prediction, so its chunks start small.
         if self.items and isinstance(self.items[0], WorkloadInfo):
-            return batches(self.items, CHUNK, first=CHUNK // 4)
-        return batches(self.items, CHUNK)
+            return batches(self.items, most, first=CHUNK // 4)
+        return batches(self.items, most)
 
     def _values(self, column: Column[Any], items: Sequence[Any]) -> list[Any]:
         """Return a column's values as they are written out, which for times is as text."""
