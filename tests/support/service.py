@@ -96,7 +96,7 @@ class Service:
         try:
             eventually(lambda: self._answers(path), path)
             if until == "loaded":
-                eventually(lambda: "loading" not in self.states(add_ons=True).values(), "every source to load")
+                eventually(lambda: all(row["state"] != "loading" for row in self.rows("status")), "every source")
         except TimeoutError as error:
             raise TimeoutError(f"{error}\n{self.output[-4000:]}") from None
         return self
