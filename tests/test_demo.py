@@ -141,6 +141,8 @@ def test_the_readmes_example_is_what_the_demo_says(demo):
     readme = (Path(__file__).parents[1] / "README.md").read_text()
     command, example = re.search(r"```console\n\$ kubectl board (why .*?)\n(.*?)```", readme, re.DOTALL).groups()
     said = " ".join(run_cli(*command.split(), "--url", demo.url).stdout.split())
+    # The estimate may change with the clock, so only its form is compared.
+    said, example = (re.sub(r"Start +In [^.]+ \(80% range\)", "Start In a range", text) for text in (said, example))
     # It leaves some sentences out.
     sentences = [" ".join(text.split()) for text in re.split(r"(?<=\.)\s|\n\n", example) if text.strip()]
     assert len(sentences) > 3
@@ -152,6 +154,28 @@ def test_a_dry_run_whose_quota_others_take_first_is_told_no(demo):
     assert "Does not start now It fits in the free quota" in html.text
     asked = ("dry-run", "-n", "llm", "-q", "sweeps", "--requests", "cpu=1", "--url", demo.url)
     assert "llm/sweeps: does not start now" in run_cli(*asked).stdout
+
+
+def test_a_job_that_preempts_nothing_is_told_at_which_priority(scene):
+    asked = {"namespace": "llm", "local_queue": "main", "pods": 12, "requests": f"{GPU}=8"}
+    assert "assumes priority 0, as for a Job without a priority class." in scene.one("dry-run", **asked)["summary"]
+    assert "The dry run assumes priority 100." in scene.one("dry-run", priority_class="low", **asked)["summary"]
+    (quota,) = scene.rows("why-steps", namespace="llm", job="distill", step="Quota")
+    assert f"This Job's priority is {scene.one('workloads', job='distill')['priority']:,}." in quota["detail"]
+
+
+def test_a_job_that_runs_after_a_preemption_is_said_to_be_admitted_again(scene):
+    summary = scene.why("finetune-8b", "llm")["summary"]
+    assert re.match(r"It is running in ClusterQueue llm, with 1 Pod. It was admitted again [^.]+ ago, after", summary)
+    waiting = next(row for row in scene.rows("pending-workloads") if row["preempted_at"])
+    assert "admitted again" not in scene.why(waiting["job"], waiting["namespace"])["summary"]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "job", "state"), [("speech", "vocoder", "blocked"), ("recsys", "batch-scoring-8pcww", "ok")]
+)
+def test_the_pods_step_agrees_with_the_verdict(scene, namespace, job, state):
+    assert scene.one("why-steps", namespace=namespace, job=job, step="Pods")["state"] == state
 
 
 def test_a_flavor_finds_every_queue_that_lists_it(scene):

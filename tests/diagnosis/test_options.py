@@ -215,7 +215,7 @@ def test_the_configuration_excludes_and_transforms_resources():
     ("namespace", "job", "said"),
     [
         ("urgent", "victim", "It was preempted by hotfix (1 min 14 s ago)"),
-        ("again", "victim", "It was preempted by hotfix (1 min 1 s ago)"),
+        ("again", "victim", "admitted again 49 s ago, after it was preempted by hotfix (1 min 1 s ago)"),
         ("again", "patient", "nothing that runs in the queue has a lower priority"),
         ("owner", "mine", "may not take back quota that others have borrowed (reclaimWithinCohort: Never)"),
         ("heavy", "important", "the LocalQueue that has used the least is served first"),

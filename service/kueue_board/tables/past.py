@@ -93,5 +93,8 @@ def coverage_notes(gaps: Sequence[TimeRange], asked: TimeRange, scoped: ScopedSt
     if not scoped.view.from_files:
         return [describe_gaps(gaps, asked, scoped.now)] if gaps else []
     if asked.start > scoped.now:
-        return [f"The files show the cluster at {format_time(scoped.now)}, which is before this range."]
-    return ["Only what the files' Workloads, Jobs and Events still tell is known: deleted ones are missing."]
+        return [f"The cluster is shown as it was at {format_time(scoped.now)}, which is before this range."]
+    return [
+        "This is a copy of the cluster at one moment. Its past is known only from the Workloads, Jobs and Events that "
+        "existed then, so deleted ones are missing."
+    ]

@@ -259,7 +259,8 @@ def _pods_unreadable(job: ScopedExplanation, finding: Finding) -> Words:
 def _running(job: ScopedExplanation, finding: Finding) -> Words:
     ready, live = finding.pods
     not_ready = f"; {live - ready} not ready" if ready < live else ""
-    summary = f"It is running in {job.queue_name}, with {counted(live, 'Pod')}{not_ready}."
+    queue = f"ClusterQueue {job.info.cluster_queue}" if job.info.cluster_queue else job.queue_name
+    summary = f"It is running in {queue}, with {counted(live, 'Pod')}{not_ready}."
     if _owner_failed(job):
         return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}.")
     if not_ready:

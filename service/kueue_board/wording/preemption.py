@@ -12,25 +12,26 @@ from .times import ago
 from .units import counted, listing
 
 PREEMPTION_REASONS: Mapping[str | None, str] = {
-    "InClusterQueue": "to make room in its own ClusterQueue",
-    "InCohortReclamation": "to take back quota that its queue had borrowed",
-    "InCohortFairSharing": "because its queue held more than its fair share",
+    "InClusterQueue": "to make room in the ClusterQueue that they share",
+    "InCohortReclamation": "to take back quota that this Job's queue had borrowed",
+    "InCohortFairSharing": "because this Job's queue held more than its fair share",
     "InCohortReclaimWhileBorrowing": "so that a higher priority could borrow instead",
 }
 """The reasons of Kueue's Preempted condition, as the victim is told them."""
 _LIMITS: Mapping[PreemptionLimit, str] = {
-    "own_policy": "Jobs of its queue may not preempt each other (withinClusterQueue: Never)",
+    "own_policy": "Jobs of the same queue may not preempt each other (withinClusterQueue: Never)",
     "own_priority": "nothing that runs in the queue has a lower priority",
-    "reclaim_policy": "its queue may not take back quota that others have borrowed (reclaimWithinCohort: Never)",
-    "none_borrows": "no other queue of the cohort is borrowing what it lacks",
+    "reclaim_policy": "the queue may not take back quota that others have borrowed (reclaimWithinCohort: Never)",
+    "none_borrows": "no other queue of the cohort is borrowing the quota that is short",
     "borrowers_priority": "nothing in the queues that borrow has a lower priority",
-    "would_borrow": "with this request its queue is over its own quota, so it may not take quota back from others "
+    "would_borrow": "with this request the queue is over its own quota, so it may not take quota back from others "
     "(borrowWithinCohort is Never)",
-    "share": "with this request its queue is over its own quota, and fair sharing does not let it preempt enough",
-    "too_few": "those that it may preempt would not make enough room",
+    "share": "with this request the queue is over its own quota, and fair sharing allows too little preemption",
+    "too_few": "stopping all the Jobs that the policies allow would not make enough room",
     "preference": "Kueue 0.19 overlooks one resource that needs preemption where it can borrow another (with the "
     "preference PreemptionOverBorrowing)",
 }
+_LIMITS_OF_PRIORITY: frozenset[PreemptionLimit] = frozenset({"own_priority", "borrowers_priority", "too_few"})
 TELL_THE_RELEASE = "Go by what Kueue does with it. An administrator can give the release with --kueue-version."
 _UNDECIDED_NOTES = {
     "release": " What Kueue does with it depends on Kueue's release, which is not known exactly.",
@@ -108,10 +109,25 @@ def no_preemption_note(job: ScopedExplanation) -> str:
         return _UNDECIDED_NOTES[prediction.cause]
     if prediction and prediction.victims:
         return " Kueue would preempt for it, but others would take the room first."
-    limits = [_LIMITS[limit] for limit in job.preemption_limits]
+    limits = job.preemption_limits
     if not limits:
         return ""
-    return f" Kueue preempts nothing for it: {', and '.join(limits)}."
+    clauses = ", and ".join(_LIMITS[limit] for limit in limits)
+    priority = _own_priority_note(job) if _LIMITS_OF_PRIORITY.intersection(limits) else ""
+    return f" Kueue preempts nothing for this Job: {clauses}.{priority}"
+
+
+def _own_priority_note(job: ScopedExplanation) -> str:
+    """Return a note of the priority that the Job was compared at."""
+    priority = job.info.workload.priority
+    if priority is None:
+        return ""
+    if job.info.submitted:
+        # The note of its last preemption gives the priority too.
+        return "" if job.info.workload.preemption else f" This Job's priority is {priority:,}."
+    if priority == 0:
+        return " The dry run assumes priority 0, as for a Job without a priority class."
+    return f" The dry run assumes priority {priority:,}."
 
 
 def last_preemption_note(job: ScopedExplanation) -> str:
@@ -119,11 +135,15 @@ def last_preemption_note(job: ScopedExplanation) -> str:
     preemption = job.info.workload.preemption if job.subject.info else None
     if not preemption:
         return ""
-    note = " It was preempted"
+    workload = job.info.workload
+    readmitted_at = None if workload.true_condition("Evicted") else workload.since("Admitted")
     preemptor = job.cluster.preemptors.get(preemption.preemptor_uid or "")
     preemptors = [preemptor.workload] if preemptor else []
-    if preemptor:
-        note += f" by {job.mention(preemptor.workload)}"
+
+    note = " It was preempted"
+    if readmitted_at:
+        note = f" It was admitted again {ago(readmitted_at, job.scoped.now)}, after it was preempted"
+    note += f" by {job.mention(preemptor.workload)}" if preemptor else " by another Job"
     note += f" ({ago(preemption.at, job.scoped.now)})" if preemption.at else " earlier"
     if preemption.cause in PREEMPTION_REASONS:
         note += f", {PREEMPTION_REASONS[preemption.cause]}"

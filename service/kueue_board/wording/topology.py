@@ -93,7 +93,7 @@ def _room_now(fit: TopologyFit, figures: DomainFigures, pods: str) -> str:
         in_it = " in it" if level else ""
         free += f", but no {_lowest_level(fit)}{in_it} has {figure(resource, per_pod)}"
     elif fit.fitting:
-        free += f", which is room for {fit.fitting:,}"
+        free += f", which is room for {counted(fit.fitting, 'Pod')}"
 
     if level:
         return f"No {level} of {flavor} has room for {pods}. The emptiest {level} has {free}."

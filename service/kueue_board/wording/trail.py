@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..diagnosis.reasons.codes import STEPS, Reason, Step, Tone
+from ..diagnosis.reasons.codes import STEPS, Finding, Reason, Step, Tone
+from ..diagnosis.why.stuck import subject_is_stuck
 from .explanation import ScopedExplanation
+from .multikueue import inactive_worker_note
 from .room import resource_quota_note, shortage_clause
 from .sentences import words_for
 from .topology import placement_unknown, room_text, uses_topology
@@ -53,7 +55,7 @@ def _status_at(job: ScopedExplanation, step: Step) -> _Status | None:
     if findings:
         reason = findings[0].reason
         detail = " ".join(words_for(job, finding).summary for finding in findings)
-        return _Status(_state_of(reason), detail, reason)
+        return _Status(_state_of(job, findings[0]), detail, reason)
     if step == "Topology" and not _has_topology(job):
         return None
     if not job.subject.info:
@@ -61,12 +63,25 @@ def _status_at(job: ScopedExplanation, step: Step) -> _Status | None:
     return _WITHOUT_FINDING[step](job)
 
 
-def _state_of(reason: Reason) -> Tone:
+def _state_of(job: ScopedExplanation, finding: Finding) -> Tone:
+    reason = finding.reason
     if reason in _HELD_BY_OTHERS:
         return "blocked"
+    normally_passes = reason.info.tone == "waiting" or reason is Reason.ADMITTED
+    if normally_passes and finding is job.findings[0] and subject_is_stuck(job.cluster, job.subject):
+        return "blocked"
     if reason is Reason.ADMITTED:
-        return "unknown"  # Its Pods are not known to run.
+        return "ok" if _reported_ready(job, finding) else "unknown"
     return reason.info.tone
+
+
+def _reported_ready(job: ScopedExplanation, finding: Finding) -> bool:
+    """Return whether the Job counts all of its unseen Pods as ready. A lost worker cluster's count may be old."""
+    worker = job.info.workload.remote_cluster
+    if worker and inactive_worker_note(job, worker):
+        return False
+    ready, wanted = finding.pods
+    return 0 < wanted <= ready
 
 
 def _has_topology(job: ScopedExplanation) -> bool:
@@ -142,7 +157,7 @@ def _reserved_quota(job: ScopedExplanation) -> _Status:
 
 def _topology(job: ScopedExplanation) -> _Status:
     if job.info.after_quota:
-        return _Status("ok", "Kueue has placed its Pods.")
+        return _Status("ok", "Kueue has chosen a place for its Pods.")
     if job.placement and not job.placement.fits:
         return _Status("waiting", room_text(job, job.placement))
     if placement_unknown(job):
