@@ -203,3 +203,13 @@ def test_basic_login_as_a_tenant(browser, serve, recorded_cluster):
         answers = [page(service, path + name, 404, token=tenant.token).text for name in (hidden, "qqqq")]
         untimed = [text.partition(" As of ")[0] for text in answers]
         assert untimed[0].replace(hidden, "qqqq") == untimed[1]
+
+
+def test_a_note_goes_under_its_badge_only_when_the_table_lacks_room(browser, demo):
+    browser.get(f"{demo.url}/pending-workloads?never_starts=true&columns=job,reason,never_starts")
+    badge = browser.find_element(By.CSS_SELECTOR, "td > .badge:has(+ .muted)")
+    note = browser.find_element(By.CSS_SELECTOR, "td > .badge + .muted")
+    assert note.rect["x"] > badge.rect["x"]
+    height = note.rect["height"]
+    browser.execute_script("document.querySelector('.scroll').style.width = '10rem'")
+    assert (note.rect["x"], note.rect["height"]) == pytest.approx((badge.rect["x"], height), abs=1)
