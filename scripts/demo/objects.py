@@ -94,7 +94,8 @@ def _pod_outside_kueue(node: str) -> Json:
     """Return a Pod that no queue knows of, on a Node that has CPUs to spare."""
     container = {"name": "main", "image": "registry.example.com/tensorboard", "resources": {"requests": {"cpu": "4"}}}
     spec = {"containers": [container], "nodeName": node}
-    return item("v1", "Pod", "vision/tensorboard", spec=spec, status={"phase": "Running"})
+    pod: Json = item("v1", "Pod", "vision/tensorboard", spec=spec, status={"phase": "Running"})
+    return pod
 
 
 def _event(subject: Json, kind: str, reason: str, message: str, time: int) -> Any:
