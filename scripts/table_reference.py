@@ -57,7 +57,8 @@ def render_layouts() -> str:
     tables = []
     for table in TABLES.values():
         columns = ",\n".join(map(_column_layout, table.columns))
-        tables.append(f'"{table.name}": {{"brief": "{table.brief}", "columns": {{\n{columns}\n}}}}')
+        note = f'"empty_note": {json.dumps(table.empty_note)}, ' if table.empty_note else ""
+        tables.append(f'"{table.name}": {{"brief": "{table.brief}", {note}"columns": {{\n{columns}\n}}}}')
     return "{\n" + ",\n".join(tables) + "\n}\n"
 
 

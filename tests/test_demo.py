@@ -178,6 +178,19 @@ def test_the_pods_step_agrees_with_the_verdict(scene, namespace, job, state):
     assert scene.one("why-steps", namespace=namespace, job=job, step="Pods")["state"] == state
 
 
+def test_get_lists_stuck_jobs_with_their_age_and_not_among_the_running(demo):
+    stuck = run_cli("get", "jobs", "-n", "speech", "stuck=true", "--url", demo.url).stdout
+    assert re.search(r"AGE +STUCK\n.* vocoder .* 9 h \d+ min +yes", stuck)
+    running = json.loads(run_cli("get", "running", "-n", "speech", "-o", "json", "--url", demo.url).stdout)
+    assert {row["reason"] for row in running["rows"]} == {"Running"}
+
+
+def test_no_options_point_to_why(demo):
+    done = run_cli("get", "options", "-n", "robotics", "job=nav-policy", "--url", demo.url)
+    assert done.stdout == ""
+    assert re.match(r"No rows\. .*`kueue-board why`", done.stderr)
+
+
 def test_a_flavor_finds_every_queue_that_lists_it(scene):
     names = [row["name"] for row in scene.rows("cluster-queues", flavors="h100")]
     assert names == ["llm", "recsys", "sweeps", "vision"]

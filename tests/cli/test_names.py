@@ -18,6 +18,7 @@ from tests.support.service import PROGRAM, SOURCE
         ("lq", "local-queues"),
         ("wl", "workloads"),
         ("pending", "pending-workloads"),
+        ("admitted", "admitted-workloads"),
         ("ClusterQueue", "cluster-queues"),
         ("localqueues.kueue.x-k8s.io", "local-queues"),
         ("topology", "topologies"),

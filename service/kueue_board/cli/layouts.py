@@ -31,10 +31,11 @@ class ColumnLayout(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A table's brief columns, joined with commas, and all its columns by name."""
+    """A table's brief columns, joined with commas, all its columns by name, and its `empty_note`."""
 
     brief: str
     columns: Mapping[str, ColumnLayout]
+    empty_note: str = ""
 
 
 @cache
@@ -55,4 +56,4 @@ def layout_of(table: str) -> Layout:
     columns = {}
     for name, fields in stored["columns"].items():
         columns[name] = ColumnLayout(**{"label": label_of(name), **fields})
-    return Layout(stored["brief"], columns)
+    return Layout(stored["brief"], columns, stored.get("empty_note", ""))

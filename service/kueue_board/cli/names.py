@@ -7,6 +7,8 @@ SHORT_NAMES = {
     "lq": "local-queues",
     "wl": "workloads",
     "pending": "pending-workloads",
+    "admitted": "admitted-workloads",
+    "running": "jobs",
     "rf": "resource-flavors",
     "flavors": "resource-flavors",
     "ac": "admission-checks",
@@ -14,6 +16,8 @@ SHORT_NAMES = {
     "ns": "namespaces",
     "po": "pods",
 }
+IMPLIED_FILTERS = {"running": {"stage": "running"}}
+"""The short names that mean only some rows of their table."""
 _KUBECTL_NAMES = {"queues": "local-queues", "workloadpriorityclasses": "priority-classes"}
 
 

@@ -11,6 +11,7 @@ from ..model.errors import one_line
 from ..model.escapes import write_data
 from ..wording.units import listing
 from .clients import Client, JsonReply, OnReply, QueryPairs, reply_of
+from .layouts import layout_of
 from .rows import LONGEST_CELL, RowPrinter, brief_columns
 from .watch import ChangedRows, on_change
 
@@ -62,6 +63,7 @@ class _AlignedTable:
     """Prints the replies of one table as aligned rows. A row or a note is printed again only if it has changed."""
 
     def __init__(self, table: str, fit: bool) -> None:
+        self._empty_note = layout_of(table).empty_note
         self._printer = RowPrinter(table, fit)
         self._changed_rows = ChangedRows(table, self._printer)
         self._last_notes: tuple[str | None, bool] | None = None
@@ -72,7 +74,7 @@ class _AlignedTable:
 
         is_first_reply = self._last_notes is None
         if is_first_reply and not reply["rows"]:
-            click.echo("No rows.", err=True)
+            click.echo(f"No rows. {self._empty_note}".rstrip(), err=True)
         if self._printer.left_out:
             headings = listing(self._printer.left_out, most=20)
             click.echo(f"No room for {headings}; see -o wide or --columns.", err=True)

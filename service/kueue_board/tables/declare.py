@@ -346,6 +346,8 @@ class Table(Generic[Item]):
     """`items` does the slow work for a column only if the query uses it, so it runs for every query."""
     tenant_note: str | None = "Only yours are listed, and other teams may have more."
     """Tells a tenant what part of the whole its rows are. None if they hide nothing."""
+    empty_note: str = ""
+    """What a terminal adds when there are no rows, if that alone could mislead."""
 
     @cached_property
     def by_name(self) -> Mapping[str, Column[Item]]:

@@ -73,13 +73,14 @@ def get(
       kueue-board get summary group_by=reason
     """
     from ..clients.target import Target
-    from ..names import table_name
+    from ..names import IMPLIED_FILTERS, table_name
     from ..output import print_table
 
     if all_namespaces:
         namespace = None
     flags = given(namespace=namespace, columns=columns, sort=sort, search=search, limit=limit)
-    pairs = [*flags.items(), *(_name_and_value(parameter) for parameter in parameters)]
+    implied = IMPLIED_FILTERS.get(table.lower(), {})
+    pairs = [*implied.items(), *flags.items(), *(_name_and_value(parameter) for parameter in parameters)]
     client = Target(**options).client()
     if watch and output == "csv":
         raise click.UsageError("--watch prints a table or JSON, not CSV")

@@ -76,6 +76,11 @@ def _created(subject: Subject, _: ScopedState) -> int | None:
     return subject.info.workload.created if subject.info else None
 
 
+def _age_seconds(subject: Subject, scoped: ScopedState) -> int | None:
+    created = _created(subject, scoped)
+    return None if created is None else max(0, scoped.now - created)
+
+
 _column = Columns[Subject]()
 TABLES = (
     Table(
@@ -92,7 +97,8 @@ TABLES = (
             _column.name("local_queue", "The LocalQueue that it names.", _local_queue, link=Link("local_queue")),
             WORKLOADS.by_name["cluster_queue"].through(lambda subject: subject.info),
             _column.name("user", WORKLOADS.by_name["user"].description, _user, brief=True, link=Link("user")),
-            _column.time("created", "When it, or else its Workload, was made.", _created, brief=True),
+            _column.time("created", "When it, or else its Workload, was made.", _created),
+            _column.number("age_seconds", "From `created` to now.", _age_seconds, "seconds"),
             WORKLOADS.by_name["wait_seconds"].through(lambda subject: subject.info),
             _column.flag("stuck", WORKLOADS.by_name["stuck"].description, _stuck),
             WORKLOADS.by_name["never_starts"].through(lambda subject: subject.info),
@@ -102,6 +108,6 @@ TABLES = (
         uses=USES,
         visible=lambda subject, scoped: scoped.sees(subject.namespace),
         lists_jobs=True,
-        brief="namespace,job,job_kind,stage,reason,local_queue,wait_seconds,stuck",
+        brief="namespace,job,job_kind,stage,reason,local_queue,age_seconds,stuck",
     ),
 )

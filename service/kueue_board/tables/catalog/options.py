@@ -91,8 +91,8 @@ _column = Columns[OptionRow]()
 TABLES = (
     Table(
         name="options",
-        description="Each single change that would start a waiting Job now, the smallest first. It takes the "
-        "parameters of `why` or of `dry-run`.",
+        description="Each of the single changes tried that would start a waiting Job now, the smallest first. It "
+        "takes the parameters of `why` or of `dry-run`.",
         columns=(
             *(column.through(lambda row: row.job) for column in _JOB_COLUMNS),
             _column.text("change", f"One of {_CHANGES}.", lambda row, _: row.option.change),
@@ -134,5 +134,7 @@ TABLES = (
         brief="change,value,who,outcome,detail",
         predicts=True,
         tenant_note=None,
+        empty_note="Only some changes are tried, and only for a Job that waits. `kueue-board why` or `dry-run` says "
+        "what else can be done.",
     ),
 )
