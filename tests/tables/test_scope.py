@@ -61,7 +61,7 @@ def test_the_neighbours_touch_the_tenant_in_every_way(scene):
     for job in ("behind", "held-up", "victim", "requeued", "migrated", "outsider", "misselected", "dangling"):
         assert MARK in str(scene.why(job)), job
     assert f"{MARK}-worker" in scene.why("preemptor")["action"]
-    assert f"held but not used by training-run-{MARK}" in scene.why("short")["summary"]
+    assert f"training-run-{MARK}" in scene.why("short")["summary"].partition("held but not used by")[2]
     assert MARK in scene.one("why", job="training-run")["summary"]
     telling = {table for table, question in honest_questions() if MARK in told(scene, EVERYTHING, table, question)}
     assert TABLES.keys() - telling <= {"tables", "priority-classes", "what-if-problems"}

@@ -103,7 +103,7 @@ def _namespace_not_selected(job: ScopedExplanation, finding: Finding) -> Words:
     return Words(
         f"{NEVER} Its queue does not take Jobs from this namespace: {namespace} does not match the "
         f"namespaceSelector of {job.queue_name}{selector}.",
-        "Use another queue, or ask an administrator to label the namespace or to widen the selector.",
+        "Ask an administrator to label the namespace or to widen the selector.",
     )
 
 

@@ -1,11 +1,13 @@
 """Wording for the changes that would start a Job now."""
 
 from ..diagnosis.why.options import Option, stopped_jobs
+from ..diagnosis.why.other_queues import queues_that_would_do
 from .explanation import ScopedExplanation
 from .preemption import victims_text
+from .quota_limits import from_to, in_flavors
 from .room import outage_note, refusal_note, shortage_clause
 from .topology import UNCONSTRAINED, annotation_place
-from .units import counted, flavor_names, listing, quantity
+from .units import counted, listing, quantity
 
 _MOST_OFFERED = 3
 _MOST_VICTIMS_IN_ACTION = 5
@@ -24,6 +26,16 @@ def offers(job: ScopedExplanation) -> str:
             alternatives = ", or ".join(phrases[:_MOST_OFFERED])
             text += f" {opening} {alternatives}."
     return text
+
+
+def other_queue_note(job: ScopedExplanation) -> str:
+    """Return a note of the LocalQueues that could admit it later, unless one is offered that starts it now."""
+    if any(option.change == "local_queue" and _is_advisable(option) for option in job.options):
+        return ""
+    names = queues_that_would_do(job)
+    if not names:
+        return ""
+    return f" Or use the LocalQueue {listing(names, _MOST_OFFERED, last='or')}, where it may have to wait."
 
 
 def _is_advisable(option: Option) -> bool:
@@ -47,7 +59,7 @@ def option_detail(job: ScopedExplanation, option: Option) -> str:
     if option.change == "stop":
         detail += " To stop a Job, delete it or set spec.active to false on its Workload."
     if option.administrators_only:
-        detail += " No Workload of its namespace uses that class."
+        detail += " That needs an administrator's consent, since no Workload of its namespace uses that class."
     return detail
 
 
@@ -114,8 +126,8 @@ def _topology_change(job: ScopedExplanation, option: Option) -> str:
 
 
 def _quota_change(job: ScopedExplanation, option: Option) -> str:
-    amounts_by_flavor: dict[str, list[str]] = {}
-    for pair, amount in option.nominal.items():
-        amounts_by_flavor.setdefault(pair.flavor, []).append(quantity(pair.resource, amount))
-    quotas = [f"{listing(amounts)} in {flavor_names([flavor])}" for flavor, amounts in amounts_by_flavor.items()]
-    return f"raise the nominal quota of {job.queue_name} to {', and '.join(quotas)}"
+    amounts = (
+        (pair.flavor, from_to(pair.resource, job.queue.quota[pair].nominal or 0, raised))
+        for pair, raised in option.nominal.items()
+    )
+    return f"raise the nominal quota of {job.queue_name} {in_flavors(amounts)}"

@@ -43,7 +43,7 @@ def stopped_queue(queue: str, finding: Finding) -> Words:
     policy = "" if finding.from_message else f" (stopPolicy: {finding.stated})"
     return Words(
         f"{queue} is stopped{policy} and admits nothing.",
-        "Ask an administrator when it will be resumed (stopPolicy: None), or use another queue.",
+        "Ask an administrator when it will be resumed (stopPolicy: None).",
     )
 
 

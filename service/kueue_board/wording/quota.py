@@ -10,7 +10,7 @@ from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
 from .phrases import NEVER, WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, position_note
 from .preemption import no_preemption_note, would_preempt
-from .quota_limits import limit_clause, limit_name, with_deciding_setting
+from .quota_limits import in_flavors, limit_clause, raise_clause, with_deciding_setting
 from .topology import UNCONSTRAINED, annotation_place, uses_topology
 from .units import capitalized, figure, flavor_names, listing, near_names, quantity, suggestion_note
 from .unreadable import cohort_unreadable, kind_unreadable
@@ -26,6 +26,16 @@ _REJECTIONS = {
     "slice_level": "has the slices' level {detail} above the level that the pod set asks for",
     "kueue": "was ruled out by Kueue",
 }
+_SHARED_REJECTIONS = {
+    "taint": "have the taint {detail}, which the Pods do not tolerate",
+    "affinity": "do not meet the Pods' node selector or affinity ({detail})",
+    "no_topology": "have no Topology, and the Pods ask for one",
+    "only_topology": "take only Pods that ask for a topology",
+    "level": "have no topology level {detail}",
+    "slice_level": "have the slices' level {detail} above the level that the pod set asks for",
+    "kueue": "were ruled out by Kueue",
+}
+"""The same, for several flavors."""
 _ABOUT_DEVICE_CLAIMS = (Cause.DEVICE_CLASS_NOT_MAPPED, Cause.DEVICE_CLAIMS_REFUSED, Cause.DEVICE_CLAIMS_UNRESOLVED)
 
 
@@ -153,19 +163,20 @@ def _no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
     why = f": {_rejected_flavors(rejections)}" if rejections else ""
     return Words(
         f"{NEVER} No kind of Node (flavor) in {job.queue_name} suits its Pods{why}.{kueue_quote(job, finding)}",
-        f"{capitalized(_remedies(job, rejections))}, and submit it again. Or use another queue.",
+        f"{capitalized(_remedies(job, rejections))}, and submit it again.",
     )
 
 
 def _rejected_flavors(rejections: Sequence[Rejection]) -> str:
     """Return a clause for each ground of rejection, with the flavors that share it."""
-    flavors_by_ground: dict[str, list[str]] = {}
+    by_ground: dict[str, list[Rejection]] = {}
     for rejection in rejections:
-        flavors_by_ground.setdefault(rejection_text(rejection), []).append(rejection.flavor)
+        by_ground.setdefault(rejection_text(rejection), []).append(rejection)
     clauses = []
-    for ground, flavors in flavors_by_ground.items():
-        each_of = "each of " if len(flavors) > 1 else ""
-        clauses.append(f"{each_of}{listing(flavors)} {ground}")
+    for ground, alike in by_ground.items():
+        if len(alike) > 1:
+            ground = _SHARED_REJECTIONS[alike[0].cause].format(detail=alike[0].detail)
+        clauses.append(f"{listing(rejection.flavor for rejection in alike)} {ground}")
     return "; ".join(clauses[:_MOST_REJECTIONS])
 
 
@@ -187,8 +198,8 @@ def _remedies(job: ScopedExplanation, rejections: Sequence[Rejection]) -> str:
 
 def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
-    action = "It needs a smaller request, a larger queue, or more quota from an administrator."
     if row is None or row.potential_available is None:
+        action = "It needs a smaller request, or more quota from an administrator."
         return Words(f"{NEVER} It is larger than the queue.{kueue_quote(job, finding)}", action)
 
     summary = NEVER
@@ -204,10 +215,33 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     limit = job.limit_on_maximum
     if limit:
         summary += f" It may not borrow enough: {limit_clause(limit, row)}."
-        action = f"It needs a smaller request or another queue, or an administrator must raise {limit_name(limit)}."
+        if not (job.raises_for_maximum or job.scoped.view.unsaved(kinds.COHORTS)):
+            summary += " Raising that limit alone would not help: the cohort cannot give it enough."
     elif cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
         summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
-    return Words(summary + kueue_quote(job, finding), action)
+    return Words(summary + kueue_quote(job, finding), f"{_smaller_request(job, too_large)} {_more_quota(job)}")
+
+
+def _smaller_request(job: ScopedExplanation, too_large: Sequence[FitRow]) -> str:
+    """Return how small a request the queue could hold."""
+    if not all(row.potential_available for row in too_large):
+        lacking = dict.fromkeys(row.resource for row in too_large if not row.potential_available)
+        return f"It needs a queue that can give it {listing(lacking)}."
+    amounts = in_flavors((row.pair.flavor, quantity(row.resource, row.potential_available or 0)) for row in too_large)
+    pods = job.pods_within_maximum
+    in_pods = f", which is enough for {pods:,} of its {job.demand.pods:,} Pods" if pods and job.demand else ""
+    return f"It needs a smaller request: at most {amounts}{in_pods}."
+
+
+def _more_quota(job: ScopedExplanation) -> str:
+    """Return what an administrator would have to do. A limit is named only if raising it would be enough."""
+    if job.lasting_shortage:
+        return "At its present size, an administrator would have to add both quota and Nodes that hold its Pods."
+    limit = job.limit_on_maximum
+    raises = job.raises_for_maximum
+    if limit and raises:
+        return f"Or an administrator can {raise_clause(limit, raises)}."
+    return "Or ask an administrator for more quota."
 
 
 def _waiting_for_preempted_workloads(job: ScopedExplanation, _: Finding) -> Words:

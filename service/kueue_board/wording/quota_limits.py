@@ -1,9 +1,11 @@
 """Wording for the borrowing limits and the weights that decide how much of a cohort's quota a queue gets."""
 
+from collections.abc import Iterable, Sequence
+
 from ..diagnosis.reasons.fit import FitRow
-from ..diagnosis.why.quota_limits import BorrowingLimit, ComparedShares
+from ..diagnosis.why.quota_limits import BorrowingLimit, ComparedShares, RaisedLimit
 from .explanation import ScopedExplanation, Words
-from .units import decimal, figure, listing
+from .units import decimal, figure, flavor_names, listing, quantity
 
 
 def limit_name(limit: BorrowingLimit) -> str:
@@ -16,10 +18,29 @@ def limit_clause(limit: BorrowingLimit, row: FitRow) -> str:
     return f"{limit_name(limit)} is {figure(row.resource, limit.limit)}"
 
 
+def from_to(resource: str, present: int, raised: int) -> str:
+    """Return `from 24 to 28 GPUs`."""
+    return f"from {figure(resource, present)} to {quantity(resource, raised)}"
+
+
+def in_flavors(amounts: Iterable[tuple[str, str]]) -> str:
+    """Return `2 GPUs and 4 CPUs in flavor a, and 1 GPU in flavor b`, from each amount's flavor and text."""
+    by_flavor: dict[str, list[str]] = {}
+    for flavor, amount in amounts:
+        by_flavor.setdefault(flavor, []).append(amount)
+    return ", and ".join(f"{listing(texts)} in {flavor_names([flavor])}" for flavor, texts in by_flavor.items())
+
+
+def raise_clause(limit: BorrowingLimit, raises: Sequence[RaisedLimit]) -> str:
+    """Return `raise the borrowingLimit of ClusterQueue guests from 2 to 4 GPUs in flavor a`."""
+    amounts = ((pair.flavor, from_to(pair.resource, present, needed)) for pair, present, needed in raises)
+    return f"raise {limit_name(limit)} {in_flavors(amounts)}"
+
+
 def with_deciding_setting(job: ScopedExplanation, words: Words) -> Words:
     """Return the words of a wait for quota, with the borrowing limit or the weights that cause it."""
     limit = job.limit_on_idle_quota
-    if limit and job.short:
+    if limit and job.short and job.raises_for_idle_quota:
         return Words(
             f"{words.summary} The cohort has enough idle quota, but its queue may not borrow enough: "
             f"{limit_clause(limit, job.short)}.",

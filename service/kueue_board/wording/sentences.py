@@ -7,7 +7,7 @@ from .disagreement import with_disagreement
 from .explanation import ScopedExplanation, Words
 from .limit_ranges import with_limit_ranges
 from .nodes import hidden_nodes_note
-from .options import offers
+from .options import offers, other_queue_note
 from .overdue import with_overdue
 from .phrases import Sentence
 from .pod_sets import with_pod_sets
@@ -54,4 +54,4 @@ def summary_of(job: ScopedExplanation) -> str:
 def action_of(job: ScopedExplanation) -> str:
     """Return what to do next, followed by the changes that would start the Job now."""
     action = room_action(job) or resource_quota_action(job) or words_for(job, job.findings[0]).action
-    return with_safety_advice(job, action) + offers(job)
+    return with_safety_advice(job, action) + other_queue_note(job) + offers(job)

@@ -1,5 +1,7 @@
 """Sentences for a Job that is stuck whatever its reason, and for the Jobs that wait for the quota which it holds."""
 
+from collections.abc import Sequence
+
 from ..diagnosis.cache.workload import WorkloadInfo
 from ..diagnosis.reasons.codes import Cause, Finding, Reason, Stall, StallKind
 from ..diagnosis.why.stuck import eviction_loop, is_stuck, present_stall
@@ -33,6 +35,7 @@ _LOOP_ADVICE = {
     "Preempted": "Submit it at a higher priority, or to a queue in which it need not borrow.",
 }
 _OTHER_LOOP_ADVICE = "An administrator should read the Workload's Events, and remove the cause of the evictions."
+_MOST_NAMED_HOLDERS = 3
 _BEHIND_HOLDERS = (Reason.WAITING_FOR_QUOTA, Reason.BLOCKED_BY_HEAD, Reason.TOPOLOGY_PLACEMENT_FAILED)
 
 
@@ -44,7 +47,7 @@ def with_stuck(job: ScopedExplanation, finding: Finding, words: Words) -> Words:
     if stall:
         return _with_stall(job, finding, stall, words)
     if finding.reason in _BEHIND_HOLDERS:
-        words = _with_idle_holders(job, words)
+        words = _with_idle_holders(job, finding, words)
     if finding.cause in (Cause.PODS_FAILED, Cause.PODS_TERMINATING) and is_stuck(job.cluster, job.info):
         action = f"To free its quota, delete the {job.kind}. {words.action}"
         words = Words(f"{words.summary} No new Pod has come, and its quota will not come free by itself.", action)
@@ -148,32 +151,64 @@ def _pod_remedy(namespace: str, stall: Stall) -> str:
 # The Jobs behind a stuck one
 
 
-def _with_idle_holders(job: ScopedExplanation, words: Words) -> Words:
-    """Add the Workload that has longest held, without running, the quota that the Job waits for."""
+def _with_idle_holders(job: ScopedExplanation, finding: Finding, words: Words) -> Words:
+    """Add the Workloads that hold what the Job waits for without running: a stuck one first, and its team's own."""
     holders = idle_holders(job)
     if not holders:
         return words
 
-    def most_urgent_first(holder: IdleHolder) -> tuple[bool, int, bool]:
-        # The caller's own come first, so that the choice among equals does not depend on names that it may not see.
-        return not holder.stuck, -holder.seconds, not job.scoped.sees(holder.info.workload.namespace)
+    def most_urgent_first(holder: IdleHolder) -> tuple[bool, bool, int, bool]:
+        # Of equals the visible come first, so that the choice does not depend on names that the caller may not see.
+        is_visible = job.scoped.sees(holder.info.workload.namespace)
+        return not holder.stuck, not _is_own(job, holder), -holder.seconds, not is_visible
 
-    holder = min(holders, key=most_urgent_first)
+    first, *others = sorted(holders, key=most_urgent_first)
     summary = (
-        f"{words.summary} Some quota is held but not used by {job.mention(holder.info.workload)}, which "
-        f"{_holder_state(job, holder.info)} for {duration(holder.seconds)}."
+        f"{words.summary} {_what_is_held(job, finding)} is held but not used by {job.mention(first.info.workload)}, "
+        f"which {_holder_state(job, first.info)} for {duration(first.seconds)}.{_other_holders_note(job, others)}"
     )
-    if len(holders) > 1:
-        summary += f" In all, {len(holders):,} Workloads hold it without running."
-    if not holder.stuck:
+    if not first.stuck:
         return Words(summary, words.action)
 
-    advice = "To free the unused quota, ask an administrator to fix or delete the stuck Job."
-    if job.scoped.sees(holder.info.workload.namespace):
-        advice += f" To see how: {_why_command(holder.info.workload)}."
-    if needs_quota_of(job, [holder.info for holder in holders if holder.stuck]):
+    stuck = [holder for holder in (first, *others) if holder.stuck]
+    advice = _holder_advice(job, stuck)
+    if needs_quota_of(job, [holder.info for holder in stuck]):
         return Words(summary, f"Do not wait: it needs quota that will not come free by itself. {advice}")
     return Words(summary, f"{words.action} {advice}")
+
+
+def _is_own(job: ScopedExplanation, holder: IdleHolder) -> bool:
+    return holder.info.workload.namespace == job.subject.namespace
+
+
+def _what_is_held(job: ScopedExplanation, finding: Finding) -> str:
+    if finding.reason is Reason.BLOCKED_BY_HEAD:
+        return "Some quota that the Job at the head may need"
+    if finding.reason is Reason.TOPOLOGY_PLACEMENT_FAILED and not job.short:
+        return "Some room on the Nodes"
+    return "Some quota"
+
+
+def _other_holders_note(job: ScopedExplanation, others: Sequence[IdleHolder]) -> str:
+    """Return a note that names the further idle holders, and counts those that the caller may not see."""
+    visible = [holder.info.workload for holder in others if job.scoped.sees(holder.info.workload.namespace)]
+    named = sorted(job.mention(workload) for workload in visible)[:_MOST_NAMED_HOLDERS]
+    unnamed = len(others) - len(named)
+    if unnamed:
+        named.append(counted(unnamed, "other Workload"))
+    return f" More is held without running by {listing(named)}." if named else ""
+
+
+def _holder_advice(job: ScopedExplanation, stuck: Sequence[IdleHolder]) -> str:
+    """Return who should deal with the first stuck holder, and with those of other namespaces."""
+    workload = stuck[0].info.workload
+    how = f" To see how: {_why_command(workload)}." if job.scoped.sees(workload.namespace) else ""
+    if not _is_own(job, stuck[0]):
+        return f"You can ask an administrator to fix or delete the stuck Job.{how}"
+    advice = f"The stuck Job {job.mention(workload)} is your team's own, so fix or delete it.{how}"
+    if not all(_is_own(job, holder) for holder in stuck):
+        advice += " For what is stuck in another namespace, ask an administrator."
+    return advice
 
 
 def _why_command(workload: Workload) -> str:

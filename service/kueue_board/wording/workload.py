@@ -16,8 +16,13 @@ from .phrases import (
     stopped_queue,
 )
 from .times import time_of_day
-from .units import did_you_mean, duration, figure, listing, quantity
+from .units import did_you_mean, duration, figure, listing, near_names, quantity
 
+_RELABELLED_WHILE_SUSPENDED = (
+    "Job", "JobSet", "AppWrapper", "RayJob", "RayCluster",
+    "JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob",
+)  # fmt: skip
+"""Kueue lets the queue label of these kinds change while they are suspended, and moves the Workload."""
 _BROKEN_BOUNDS = {
     "limit": "above its own limit",
     "max": "above the LimitRange's maximum",
@@ -39,16 +44,32 @@ def _deactivated(job: ScopedExplanation, finding: Finding) -> Words:
 def _local_queue_missing(job: ScopedExplanation, _: Finding) -> Words:
     workload = job.info.workload
     existing = job.info.context.local_queues
-    action = (
-        f"Set the label {QUEUE_LABEL} to a queue that exists{choices(existing)}, or ask an administrator to create "
-        "the queue."
-    )
+    action = f"{_change_of_queue(job)} Or ask an administrator to create the queue."
     if not workload.local_queue:
         return Words("It names no LocalQueue.", action)
     suggestion = did_you_mean(workload.local_queue, existing)
     return Words(
         f"There is no LocalQueue {workload.local_queue} in namespace {workload.namespace}.{suggestion}", action
     )
+
+
+def _change_of_queue(job: ScopedExplanation) -> str:
+    """Return how to move a Job to a LocalQueue that exists: in place where Kueue allows that."""
+    workload = job.info.workload
+    existing = job.info.context.local_queues
+    a_queue = f"a queue that exists{choices(existing)}"
+    if not job.info.submitted:
+        return f"Set the label {QUEUE_LABEL} to {a_queue}."
+    if workload.job is None:
+        return f"Set spec.queueName of the Workload to {a_queue}."
+    if workload.job_kind not in _RELABELLED_WHILE_SUSPENDED or not existing:
+        return f"Submit it again with the label {QUEUE_LABEL} set to {a_queue}."
+
+    likely = near_names(workload.local_queue, existing) if workload.local_queue else []
+    name = likely[0] if likely else min(existing)
+    target = (workload.job_kind.lower(), workload.job, "-n", workload.namespace)
+    relabel = command("kubectl", "label", *target, f"{QUEUE_LABEL}={name}", "--overwrite")
+    return f"Change its label in place to {a_queue}; it need not be submitted again. For {name}: {relabel}."
 
 
 def _local_queue_stopped(job: ScopedExplanation, finding: Finding) -> Words:

@@ -10,6 +10,7 @@ from ...scheduler.quota import CohortTree
 from ..cache.cluster import ClusterState
 from ..cache.locations import node_names, placed_domains
 from ..cache.workload import WorkloadInfo
+from ..reasons.codes import Reason
 from ..reasons.fit import FitRow
 from .explanation import Explanation
 from .node_holders import Holder, useful_leaves
@@ -18,7 +19,8 @@ from .node_holders import Holder, useful_leaves
 def holders(job: Explanation, among: Collection[WorkloadInfo] | None = None) -> list[Holder]:
     """Return each Workload in the Job's way, once for each resource that it holds and the Job is short of.
 
-    The most needed resource comes first, and for each the largest holder. With `among`, only those are looked at.
+    The most needed resource comes first, and for each the largest holder. Where the Nodes decide, their holders
+    come before all those. With `among`, only those are looked at.
     """
     found: dict[tuple[WorkloadInfo, FlavorResource], Holder] = {}
     for pair in _short_pairs(job.fit):
@@ -27,7 +29,10 @@ def holders(job: Explanation, among: Collection[WorkloadInfo] | None = None) -> 
     for holder in job.node_holders:
         if among is None or holder.info in among:
             found.setdefault((holder.info, holder.pair), holder)
-    return list(found.values())
+    if job.reason is not Reason.TOPOLOGY_PLACEMENT_FAILED:
+        return list(found.values())
+    on_its_nodes = {(holder.info, holder.pair) for holder in job.node_holders}
+    return sorted(found.values(), key=lambda holder: (holder.info, holder.pair) not in on_its_nodes)
 
 
 class Location(NamedTuple):

@@ -31,15 +31,25 @@ from ..reasons.quota import fit_of
 from ..reasons.resource_quota import QuotaRefusal
 from .disagreement import contradicts, current_refusal
 from .node_holders import Holder, node_holders
-from .options import Option, OptionSearch, smallest_first
+from .options import Option, OptionSearch, smaller_counts, smallest_first
 from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict_in_steps
 from .preemption_limits import PreemptionLimit, preemption_limits
-from .quota_limits import BorrowingLimit, ComparedShares, compared_shares, limit_on_idle_quota, limit_on_maximum
+from .quota_limits import (
+    BorrowingLimit,
+    ComparedShares,
+    RaisedLimit,
+    compared_shares,
+    limit_on_idle_quota,
+    limit_on_maximum,
+    raises_for_idle_quota,
+    raises_for_maximum,
+)
 from .refused_pods import refusal_of_pods
 from .room import (
     UNKNOWN_FIT,
     NodeFit,
+    NodeShortage,
     expects_nodes,
     fit_of_prediction,
     fit_with_quota,
@@ -214,6 +224,36 @@ class Explanation:
         if not (self._snapshot and self.short and self.short.available is not None):
             return None
         return limit_on_idle_quota(self._snapshot, self.queue.name or "", self.short)
+
+    @property
+    def raises_for_maximum(self) -> list[RaisedLimit]:
+        """Return how far to raise `limit_on_maximum`, if the quota could then hold its request."""
+        limit = self.limit_on_maximum
+        if not (self._snapshot and limit):
+            return []
+        return raises_for_maximum(self._snapshot, self.queue.name or "", limit.holder, self.shortages)
+
+    @property
+    def raises_for_idle_quota(self) -> list[RaisedLimit]:
+        """Return how far to raise `limit_on_idle_quota`, if its request would then fit the free quota."""
+        limit = self.limit_on_idle_quota
+        if not (self._snapshot and limit):
+            return []
+        return raises_for_idle_quota(self._snapshot, self.queue.name or "", limit.holder, self.shortages)
+
+    @property
+    def pods_within_maximum(self) -> int | None:
+        """Return the most Pods of its only pod set that its queue could ever hold, if that many are worth advising."""
+        if self.demand is None or len(self.demand.pod_sets) != 1 or self.info.workload.replaces:
+            return None
+        pod_set = self.demand.pod_sets[0]
+        too_large = [row for row in self.shortages if row.exceeds]
+        if not too_large or pod_set.spec.min_pods is not None:
+            return None
+        most = min(pod_set.pods * (row.potential_available or 0) // (row.requested or 1) for row in too_large)
+        pods = next((count for count in smaller_counts(pod_set.spec) if count <= most), None)
+        shortage = self.lasting_shortage
+        return None if pods and shortage and shortage.fitting < pods else pods
 
     @property
     def compared_shares(self) -> ComparedShares | None:
@@ -399,6 +439,12 @@ class Explanation:
         """Return whether an autoscaler is in evidence for the Nodes that it lacks."""
         shortage = self.node_fit.shortage
         return shortage is not None and expects_nodes(self.cluster, self.info, shortage.pods.flavors)
+
+    @property
+    def lasting_shortage(self) -> NodeShortage | None:
+        """Return what its flavor's Nodes would lack even if nothing ran on them, unless an autoscaler may add some."""
+        shortage = self.node_fit.shortage
+        return shortage if shortage and shortage.lasting and not self.expects_nodes else None
 
     @cached_property
     def quota_refusal(self) -> QuotaRefusal | None:

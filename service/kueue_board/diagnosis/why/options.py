@@ -26,7 +26,7 @@ from ..cache.workload import WorkloadInfo, workload_info
 from ..reasons.codes import Cause
 from ..reasons.fit import FitRow
 from ..reasons.resource_quota import QuotaRefusal
-from .own_jobs import predict_after_stopping
+from .own_jobs import predict_after_stopping, predict_after_stopping_stuck
 from .placement import TopologyFit, exceeds_nodes
 from .pod_size import largest_size, resized
 from .prediction import Prediction, predict, predict_after_edit
@@ -158,7 +158,7 @@ class OptionSearch:
         """
         cluster = self._cluster
         self._budget.spend(_WORK_TO_DIAGNOSE * len(self._pod_sets))
-        workload = self._resubmitted(pod_sets)._replace(**changes)
+        workload = resubmitted(self._info.workload, cluster.view.now, pod_sets)._replace(**changes)
         info = workload_info(workload, self._info.context)
         findings = cluster.findings(info)
         if any(finding.cause is Cause.TOO_MANY_FLAVOR_CHOICES for finding in findings):
@@ -176,27 +176,11 @@ class OptionSearch:
             raise UndecidedError
         return prediction
 
-    def _resubmitted(self, pod_sets: Iterable[PodSet] | None) -> Workload:
-        """Return a Workload made now. It keeps the UID, by which it takes the place of the present one."""
-        present = self._info.workload
-        return Workload(
-            namespace=present.namespace,
-            name="",
-            created=self._cluster.view.now,
-            local_queue=present.local_queue,
-            priority=present.priority,
-            job=None,
-            job_kind=None,
-            shape=present.shape if pod_sets is None else shape_of(tuple(pod_sets)),
-            uid=present.uid or present.name or None,
-            priority_boost=present.priority_boost,
-        )
-
     def _fewer_pods(self) -> Iterator[Option]:
         """Yield the most Pods of its largest pod set that start, and the most that start without preempting."""
         largest = max(self._pod_sets, key=lambda pod_set: pod_set.pods)
         pod_set_name = largest.name if len(self._pod_sets) > 1 else None
-        counts = _smaller_counts(largest)
+        counts = smaller_counts(largest)
         if not counts:
             return
 
@@ -238,11 +222,14 @@ class OptionSearch:
             yield Option("requests", value, submit(resized(present, size)), pod_set=pod_set_name, pod_size=size)
 
     def _own_jobs(self) -> Iterator[Option]:
-        """Yield the Jobs of its own namespace to stop, if some of them take the room that it lacks in a topology."""
-        namespace = self._info.workload.namespace
-        if not (self._queue_to_edit() and any(other.workload.namespace == namespace for other in self._in_the_way)):
+        """Yield the Jobs of its own namespace to stop: stuck ones, or else those that take its room in a topology."""
+        if not self._queue_to_edit():
             return
-        prediction = predict_after_stopping(self._cluster, self._info, self._in_the_way, self._budget)
+        namespace = self._info.workload.namespace
+        prediction = predict_after_stopping_stuck(self._cluster, self._info, self._in_the_way, self._budget)
+        stuck_ones_do = prediction is not None and prediction.admitted
+        if not stuck_ones_do and any(other.workload.namespace == namespace for other in self._in_the_way):
+            prediction = predict_after_stopping(self._cluster, self._info, self._in_the_way, self._budget)
         if prediction:
             yield Option("stop", ",".join(stopped_jobs(prediction)), prediction)
 
@@ -429,7 +416,23 @@ class OptionSearch:
         raise UndecidedError
 
 
-def _smaller_counts(pod_set: PodSet) -> range:
+def resubmitted(present: Workload, now: int, pod_sets: Iterable[PodSet] | None = None) -> Workload:
+    """Return a Workload made now. It keeps the UID, by which it takes the place of the present one."""
+    return Workload(
+        namespace=present.namespace,
+        name="",
+        created=now,
+        local_queue=present.local_queue,
+        priority=present.priority,
+        job=None,
+        job_kind=None,
+        shape=present.shape if pod_sets is None else shape_of(tuple(pod_sets)),
+        uid=present.uid or present.name or None,
+        priority_boost=present.priority_boost,
+    )
+
+
+def smaller_counts(pod_set: PodSet) -> range:
     """Return the numbers of Pods to try, the largest first and in whole slices.
 
     Below half of its Pods it would be another Job, unless its own minCount allows that.

@@ -1,22 +1,50 @@
-"""The running Jobs of a waiting Job's own namespace whose end would start it."""
+"""The running or stuck Jobs of a waiting Job's own namespace whose end would start it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ...scheduler.evaluate import Mode, evaluate
 from ...scheduler.ordering import Request
 from ...scheduler.snapshot import Admitted, Budget, CohortSnapshot
 from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo
+from ..reasons.codes import Reason, StallKind
 from .prediction import Prediction, predict_after_edit
+from .stuck import is_stuck
+
+_PODS_DO_NOT_RUN = (Reason.PODS_NOT_CREATED, Reason.PODS_UNSCHEDULABLE, Reason.PODS_STARTING)
+_FAILING_PODS = (StallKind.CRASH_LOOP, StallKind.POD_CANNOT_START)
+
+
+def predict_after_stopping_stuck(
+    cluster: ClusterState, info: WorkloadInfo, in_the_way: Collection[WorkloadInfo], budget: Budget
+) -> Prediction | None:
+    """Return the same as `predict_after_stopping`, where only stuck Jobs may be stopped."""
+    own = cluster.namespace(info.workload.namespace).infos.values()
+    stuck = [
+        other for other in filter(cluster.not_running.__contains__, own) if _is_stuck_until_stopped(cluster, other)
+    ]
+    return predict_after_stopping(cluster, info, in_the_way, budget, among=stuck) if stuck else None
+
+
+def _is_stuck_until_stopped(cluster: ClusterState, info: WorkloadInfo) -> bool:
+    """Return whether it is stuck, and stopping it would free its quota. That is not so if it is already going."""
+    finding = info.after_quota
+    if finding is None or not is_stuck(cluster, info):
+        return False
+    return finding.stall.kind in _FAILING_PODS if finding.stall else finding.reason in _PODS_DO_NOT_RUN
 
 
 def predict_after_stopping(
-    cluster: ClusterState, info: WorkloadInfo, in_the_way: Iterable[WorkloadInfo], budget: Budget
+    cluster: ClusterState,
+    info: WorkloadInfo,
+    in_the_way: Iterable[WorkloadInfo],
+    budget: Budget,
+    among: Collection[WorkloadInfo] | None = None,
 ) -> Prediction | None:
     """Return what Kueue would do once some of its namespace's Jobs have stopped, or None if that makes no room.
 
     Those `in_the_way` on the Nodes are tried first and in that order, then those that only hold quota. None of the
-    chosen ones can be spared. It raises UndecidedError when the budget ends.
+    chosen ones can be spared. With `among`, only those are tried. It raises UndecidedError when the budget ends.
     """
     shared = cluster.snapshot(info.cluster_queue)
     request = cluster.queues[info.cluster_queue].members.request(info)
@@ -24,6 +52,8 @@ def predict_after_stopping(
         return None
     trial = _Trial(cluster, shared.copy(budget), request)
     candidates = dict.fromkeys((*in_the_way, *trial.in_tree))
+    if among is not None:
+        candidates = dict.fromkeys(other for other in among if other in candidates)
     stopped = trial.stop_until_it_fits([other for other in candidates if trial.may_stop(other, info)])
     if not stopped:
         return None

@@ -1,9 +1,11 @@
 """The settings that decide how much of a cohort's quota a ClusterQueue gets: borrowing limits and weights."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...model.queues import FlavorResource
-from ...scheduler.quota import ResourceNode
+from ...scheduler.quota import ResourceNode, TreeUsage
 from ...scheduler.snapshot import CohortSnapshot
 from ..reasons.fit import FitRow
 
@@ -13,6 +15,14 @@ class BorrowingLimit(NamedTuple):
 
     holder: ResourceNode
     limit: int
+
+
+class RaisedLimit(NamedTuple):
+    """A borrowingLimit for one flavor and resource, and the least value at which it lets a request through."""
+
+    pair: FlavorResource
+    present: int
+    needed: int
 
 
 class ComparedShares(NamedTuple):
@@ -51,6 +61,38 @@ def limit_on_idle_quota(snapshot: CohortSnapshot, queue: str, short: FitRow) -> 
             return BorrowingLimit(node, limit) if is_idle else None
         needed -= usage.unlent(node, pair)
     return None
+
+
+def raises_for_maximum(
+    snapshot: CohortSnapshot, queue: str, holder: ResourceNode, shortages: Sequence[FitRow]
+) -> list[RaisedLimit]:
+    """Return the limits of `holder` to raise for a request to fit an idle tree, or none if that is not enough."""
+    return _raises(TreeUsage(defaultdict(dict)), snapshot.tree.nodes[queue], holder, shortages)
+
+
+def raises_for_idle_quota(
+    snapshot: CohortSnapshot, queue: str, holder: ResourceNode, shortages: Sequence[FitRow]
+) -> list[RaisedLimit]:
+    """Return the limits of `holder` to raise for a request to fit now, or none if that is not enough."""
+    return _raises(snapshot.usage, snapshot.tree.nodes[queue], holder, shortages)
+
+
+def _raises(
+    usage: TreeUsage, queue: ResourceNode, holder: ResourceNode, shortages: Sequence[FitRow]
+) -> list[RaisedLimit]:
+    raises = []
+    for short in shortages:
+        pair = short.pair
+        needed = short.requested or 0
+        for node in queue.path:
+            to_borrow = needed - usage.unused(node, pair)
+            limit = _borrowing_limit(node, pair) if node.ancestors else 0  # The root has nothing to borrow from.
+            if limit is not None and to_borrow > limit:
+                if node is not holder:
+                    return []
+                raises.append(RaisedLimit(pair, limit, to_borrow))
+            needed -= usage.unlent(node, pair)
+    return raises
 
 
 def compared_shares(snapshot: CohortSnapshot, queue: str, short: FitRow) -> ComparedShares | None:

@@ -316,7 +316,13 @@ class Blocker(NamedTuple):
 
 
 def _blockers(job: ScopedExplanation) -> Iterator[Blocker]:
-    if job.waits_for_quota and job.info.cluster_queue:
+    """Yield the rows with what decides first: behind the head of a StrictFIFO queue, that is the head."""
+    if not (job.waits_for_quota and job.info.cluster_queue):
+        return
+    if job.reason is Reason.BLOCKED_BY_HEAD:
+        yield from _ahead(job)
+        yield from _holding(job)
+    else:
         yield from _holding(job)
         yield from _ahead(job)
 
@@ -340,14 +346,17 @@ def _holding(job: ScopedExplanation) -> Iterator[Blocker]:
 
 def _ahead(job: ScopedExplanation) -> Iterator[Blocker]:
     """Yield a row for each Workload ahead that the caller may see, and one for all the others."""
-    hidden_workloads = 0
+    hidden_workloads = sum(not job.scoped.sees(info.workload.namespace) for info in job.ahead)
+    hidden = [Blocker(job, "ahead", None, hidden_workloads)] if hidden_workloads else []
+    head = job.findings[0].other if job.reason is Reason.BLOCKED_BY_HEAD else None
+    head_is_hidden = head is not None and not job.scoped.sees(head.namespace)
+    if head_is_hidden:
+        yield from hidden
     for info in job.ahead:
         if job.scoped.sees(info.workload.namespace):
             yield Blocker(job, "ahead", info, 1)
-        else:
-            hidden_workloads += 1
-    if hidden_workloads:
-        yield Blocker(job, "ahead", None, hidden_workloads)
+    if not head_is_hidden:
+        yield from hidden
 
 
 def _of_blocker(name: str, renamed: str | None = None, **display: Unpack[Display]) -> Column[Blocker]:
