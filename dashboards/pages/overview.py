@@ -20,10 +20,10 @@ def _waiting() -> PanelRow:
         "Pending Workloads by reason. Red is blocked; yellow waits its turn.",
         Query("summary", common.WAITING | {"group_by": "reason"}, sort="-pending"),
         [reason, columns.bar("pending", styles.ON_ITS_WAY), columns.NEVER_STARTING, columns.LONGEST_WAIT],
-        width=8,
+        width=9,
         empty="No pending Workloads to show",
     )
-    return PanelRow(10, [reasons, common.nodes("Idle GPUs", {}, [], width=16)])
+    return PanelRow(10, [reasons, common.nodes("Idle GPUs", {}, [], width=15)])
 
 
 def _jobs() -> PanelRow:
@@ -32,7 +32,7 @@ def _jobs() -> PanelRow:
         "Jobs that waiting will not help. Click one to see what to do, and who can do it.",
         Query("jobs", {"stuck": "true"}, sort="created", limit=100),
         [columns.JOB, columns.NAMESPACE, columns.REASON],
-        width=8,
+        width=7,
         empty="No stuck Jobs to show",
     )
     oldest = table(
@@ -50,7 +50,7 @@ def _jobs() -> PanelRow:
             columns.WAITED,
             *columns.START_RANGE,
         ],
-        width=16,
+        width=17,
         empty="No pending Workloads to show",
     )
     return PanelRow(13, [stuck, oldest])
