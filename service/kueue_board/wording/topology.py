@@ -169,7 +169,7 @@ def _several_topology_flavors(job: ScopedExplanation, finding: Finding) -> Words
     return Words(
         f"{NEVER} {_NO_CHOICE_OF_NODES} The pod set {pod_set} would get a flavor with a Topology from more than one "
         f"resource group of {job.queue_name}, and Kueue can place it in only one.{kueue_quote(job, finding)}",
-        "Use another queue. An administrator should put the resources of those flavors in one resource group.",
+        "Ask an administrator to put the resources of those flavors in one resource group.",
     )
 
 
