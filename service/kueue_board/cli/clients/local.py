@@ -23,7 +23,7 @@ from ..process import run
 from ..progress import show_progress
 from . import ESTIMATE_COLUMNS, Body, OnReply, QueryPairs, reply_of
 
-_DIAGNOSED_COUNTS = {"never_starting", "admitted_not_running"}
+_DIAGNOSED_COUNTS = {"never_starting", "may_never_start", "admitted_not_running"}
 """The columns that count Workloads by their reasons, and so need all that a reason rests on."""
 _SETUP_KINDS: set[kinds.Kind[Any]] = {
     kinds.CLUSTER_QUEUES,
@@ -111,13 +111,17 @@ def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     table = table_named(table_name)
     wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
-        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG, kinds.NAMESPACES}
+        wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
         wanted |= {kinds.JOBS, *kinds.OWNERS}  # A wait counts from the Job's creation.
     # Pods and Events are traced to their Workloads through the owners.
     if _columns_used(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
         wanted.update(USES)
     if kinds.WORKLOADS in wanted and kinds.NODES in wanted:
         wanted.add(kinds.BOUND_PODS)
+    if kinds.LOCAL_QUEUES in wanted:
+        wanted.add(kinds.NAMESPACES)  # A LocalQueue is not active if its ClusterQueue refuses its namespace.
+    if "has_nodes" in _columns_used(query):
+        wanted.add(kinds.NODES)
     if kinds.CONFIG in wanted:
         wanted.add(kinds.KUEUE_PODS)
     if table_name == "problems" or table.predicts:

@@ -245,7 +245,7 @@ REPLAY = Table(
     ),
     from_record(_select),
     (kinds.WORKLOADS,),
-    tuple(dict.fromkeys((*JOINED_KINDS, *EDITABLE, kinds.CONFIG, kinds.NAMESPACES, kinds.NODES))),
+    tuple(dict.fromkeys((*JOINED_KINDS, *EDITABLE, kinds.CONFIG, kinds.NAMESPACES, kinds.NODES, kinds.HELD_PODS))),
     parameters=(*RANGE_PARAMETERS, *_PARAMETERS),
     brief="cluster_queue,scenario,quota,jobs,wait_mean_seconds,wait_p50_seconds,wait_p95_seconds,gpu_hours,"
     "preempted_gpu_hours,never_start",
