@@ -12,13 +12,15 @@ OTHER_REASONS = {
     "pod-sets": "ExceedsMaxQuota",
     "untried": "PendingEvaluation",
     "wide": "PendingEvaluation",
-    "selectors": "TopologyPlacementFailed",
+    "node-selectors": "TopologyPlacementFailed",
+    "flavors": "TopologyPlacementFailed",
 }
+OTHER_SIZES = {"wide": 2, "backlog": 100}
 
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_the_first_job_of_each_shape_waits_for_its_reason(name):
-    scene = Scene(*SHAPES[name].objects(2 if name == "wide" else 20))
+    scene = Scene(*SHAPES[name].objects(OTHER_SIZES.get(name, 20)))
     assert scene.why("waiting-0", "t0")["reason"] == OTHER_REASONS.get(name, "WaitingForQuota")
     assert not scene.store.view(0).faults
 

@@ -64,10 +64,10 @@ def test_flavors_with_the_same_nodes_share_their_domains_and_room():
     assert [room.topology.flavor.name for room in scenes[0].state.rooms.values()] == [f"f{n}" for n in range(8)]
 
 
-def test_a_what_if_sorts_only_the_edited_queue_again():
+def test_a_what_if_of_quota_sorts_no_queue_again():
     scene = Scene(*shapes_clusters.backlog(1_000))
     edit = {"cluster_queue": "t0", "flavor": "f0", "resource": "cpu", "nominal_quota": 54}
     rows = []
     calls = calls_in(lambda: rows.extend(scene.rows("what-if", **edit)))
     assert [row["effect"] for row in rows] == ["starts", "starts"]
-    assert calls["table_order"] == len(scene.state.queues["t0"].pending)
+    assert calls["table_order"] == 0 < calls_in(lambda: Scene(*shapes_clusters.backlog(100)))["table_order"]
