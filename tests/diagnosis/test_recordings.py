@@ -68,3 +68,14 @@ def test_topology_slices_are_unpacked():
     placed = [(row["job"], row["domain"], row["pods"]) for row in Scene.of(recording).rows("placements")]
     expected = [(each["job"], "/".join(each["values"]), each["pods"]) for each in recording.expected["placements"]]
     assert sorted(placed) == sorted(expected)
+
+
+def test_kueue_does_not_dispute_a_job_that_may_start_with_fewer_pods():
+    """Its message gives the full count, which is over the queue's maximum."""
+    answer = Scene.of("edges-v0.19.2").one("why", job="can-shrink")
+    assert (answer["reason"], answer["never_starts"]) == ("WaitingForQuota", False)
+    assert "differ" not in answer["summary"]
+
+
+def test_a_cycle_of_cohorts_is_not_blamed_on_cohorts_that_cannot_be_read():
+    assert Scene.of("edges-v0.19.2").table("workloads")["meta"]["warning"] is None

@@ -230,12 +230,18 @@ def _kueue_counts_more(evidence: QuotaEvidence, message: KueueMessage) -> bool:
 
 
 def proven_reason(options: FlavorOptions, message: KueueMessage) -> Reason | None:
-    """Return the reason that a message proves. One that leaves flavors out does not prove "never"."""
+    """Return the reason that a message proves.
+
+    It does not prove "never" if it leaves flavors out, or if the Job may start with fewer Pods than it speaks of.
+    """
     reason = message.quota_reason
     if reason is None:
         return message.obstacle if message.obstacle is Reason.TOPOLOGY_PLACEMENT_FAILED else None
     named = message.flavors
     names_every_flavor = any(named.issuperset(step.flavors) for step in options.steps)
     if reason.info.never_starts and not names_every_flavor:
+        return None
+    may_shrink = any(pod_set.spec.min_pods is not None for step in options.steps for pod_set in step.pod_sets)
+    if reason is Reason.EXCEEDS_MAX_QUOTA and may_shrink:
         return None
     return reason

@@ -30,6 +30,8 @@ _SETTLED_WITHOUT_THE_QUEUE = (
 def unread_kind(findings: Sequence[Finding], queue: QueueEvidence) -> Kind[Any] | None:
     """Return a kind that cannot be read, and that might show that a Workload with these findings never starts."""
     causes = [finding.cause for finding in findings]
+    if Cause.COHORT_CYCLE in causes:
+        return None  # Its quota cannot be worked out, though all can be read.
     for cause in causes:
         if cause in _KIND_BY_CAUSE:
             return _KIND_BY_CAUSE[cause]
