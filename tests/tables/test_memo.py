@@ -1,7 +1,11 @@
 """The memo that a state's tables share."""
 
+from concurrent.futures import Future
+
+import pytest
+
 from kueue_board.model.memo import Memo
-from kueue_board.model.steps import finish
+from kueue_board.model.steps import finish, wait_for
 
 
 def works_for(memo, keys, **options):
@@ -34,3 +38,32 @@ def test_a_closed_memo_keeps_nothing():
     works_for(memo, [1])
     memo.close()
     assert works_for(memo, [1, 1]) == [1, 1]
+
+
+def test_callers_share_work_that_is_under_way_even_if_the_first_gives_up():
+    starts = []
+
+    def work():
+        starts.append(1)
+        yield from [None] * 5
+        return "result"
+
+    memo = Memo()
+    memo.close()
+    first, second = memo.get("key", work), memo.get("key", work)
+    for steps in (first, first, second):
+        next(steps)
+    first.close()
+    assert (finish(second), starts) == ("result", [1])
+
+
+def test_each_caller_is_given_the_future_that_shared_work_waits_for_and_its_error():
+    future = Future()
+    memo = Memo()
+    first, second = (memo.get("key", lambda: wait_for(future)) for _ in range(2))
+    assert [next(first), next(second), next(first), next(second)] == [None, None, future, future]
+    future.set_exception(OSError("gone"))
+    for steps in (first, second):
+        with pytest.raises(OSError, match="gone"):
+            finish(steps)
+    assert works_for(memo, ["key"]) == ["key"]

@@ -124,5 +124,5 @@ def test_a_search_pauses_and_another_request_in_the_pause_changes_no_answer(monk
         next(paused)
     next(paused)
     assert server.rows("options", JOB) == alone
-    assert calls["options"] == 2
+    assert calls["options"] == 1
     assert finish(paused).rows() == alone

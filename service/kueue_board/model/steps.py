@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from itertools import islice
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
@@ -34,6 +34,37 @@ def wait_for(future: Future[Result]) -> Steps[Result]:
     """Return the result of work in another thread. A server does other things meanwhile, and `finish` just waits."""
     yield future
     return future.result()
+
+
+class SharedSteps(Generic[Result]):
+    """Work that several callers need at once. Whichever of them has its turn takes the next step."""
+
+    def __init__(self, steps: Steps[Result]) -> None:
+        self._steps = steps
+        self._last_step: object = None
+        self._outcome: Future[Result] = Future()
+
+    @property
+    def is_done(self) -> bool:
+        return self._outcome.done()
+
+    def join(self) -> Steps[Result]:
+        """Take part in the work until it is done, and return its result or raise its error."""
+        while not self.is_done:
+            step = self._last_step
+            yield step
+            # Meanwhile another caller may have come to a future, which this one must wait for too.
+            if step is self._last_step and not self.is_done:
+                self._advance()
+        return self._outcome.result()
+
+    def _advance(self) -> None:
+        try:
+            self._last_step = next(self._steps)
+        except StopIteration as stop:
+            self._outcome.set_result(stop.value)
+        except Exception as error:
+            self._outcome.set_exception(error)
 
 
 def batches(items: Iterable[Item], most: int = 256, first: int = 1) -> Iterator[list[Item]]:
