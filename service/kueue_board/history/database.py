@@ -190,11 +190,16 @@ def describe(location: str) -> str:
 def _engine_for(location: str) -> Engine:
     if is_postgres(location):
         return _postgres_engine(location)
-    settings = {"timeout": _LOCK_WAIT_SECONDS, "check_same_thread": False}
+    settings: dict[str, object] = {"timeout": _LOCK_WAIT_SECONDS, "check_same_thread": False}
     if location == ":memory:":
-        return create_engine("sqlite://", connect_args=settings, poolclass=StaticPool)
-    # Without an isolation level the driver begins no transaction of its own, and `_lock` does.
-    return create_engine(URL.create("sqlite", database=location), connect_args=settings | {"isolation_level": None})
+        engine = create_engine("sqlite://", connect_args=settings, poolclass=StaticPool)
+    else:
+        # Without an isolation level the driver begins no transaction of its own, and `_lock` does.
+        settings["isolation_level"] = None
+        engine = create_engine(URL.create("sqlite", database=location), connect_args=settings)
+    # Insert many rows by one statement. The driver gives up the interpreter for each, and must wait to have it back.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
+    return engine
 
 
 def _postgres_engine(location: str) -> Engine:

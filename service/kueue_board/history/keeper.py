@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MOST_WAITING = 50_000
 """The changes that may wait for a database that is down, besides the first look's. More leave a gap."""
+_WRITING_SHARE = 0.15
+"""The part of a core that writing may use while nobody waits for it. The rest is for the analysis and requests."""
 _RETRY_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 15
 _CLOSING_SECONDS = 3
@@ -47,6 +49,7 @@ class Keeper:
         self._largest_look = 0
         self._waiting_lock = threading.Lock()
         self._has_dropped = False
+        self._is_awaited = threading.Event()
         self._retry_at = 0.0
         self._writes = ThreadPoolExecutor(1, "record-writer")
         self._last_write: Future[None] | None = None
@@ -72,6 +75,8 @@ class Keeper:
             self._waiting.append(changes)
             self._waiting_size += len(changes)
         is_queued = self._last_write and not self._last_write.running() and not self._last_write.done()
+        if self._last_write is None or self._last_write.done():
+            self._is_awaited.clear()
         if not is_queued and time.monotonic() >= self._retry_at:
             self._last_write = self._writes.submit(self._write_waiting)
 
@@ -79,6 +84,7 @@ class Keeper:
         """Wait until the last view has been written, unless that fails or takes very long."""
         last_write = self._last_write
         if last_write and not last_write.done() and not self.failure:
+            self._is_awaited.set()
             yield from wait_for(self._reads.submit(wait, [last_write], _LONGEST_WAIT_SECONDS))
 
     def start_reading(self, query: "Callable[[Connection], Result]") -> Future[Result]:
@@ -99,6 +105,7 @@ class Keeper:
 
     def close(self, wait_seconds: float = _CLOSING_SECONDS) -> None:
         """Write what waits, if that is quick, and close the database."""
+        self._is_awaited.set()
         wait([self._writes.submit(self._write_waiting)], wait_seconds)
         self._stopping = True
         wait([self._writes.submit(self.database.close)], wait_seconds)
@@ -116,7 +123,7 @@ class Keeper:
         while waiting and waiting is self._waiting and not self._stopping and not self._has_dropped:
             changes = waiting[0]
             try:
-                self._writer.write(changes)
+                self._writer.write(changes, self._rest)
             except RecordError as error:
                 self._fail(error)
                 return
@@ -133,6 +140,9 @@ class Keeper:
                 if waiting is self._waiting:
                     self._waiting_size -= len(changes)
             self._note_written(changes)
+
+    def _rest(self, worked_seconds: float) -> None:
+        self._is_awaited.wait(worked_seconds / _WRITING_SHARE - worked_seconds)
 
     def _note_written(self, changes: Changes) -> None:
         if self.failure:

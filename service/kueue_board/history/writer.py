@@ -6,6 +6,7 @@ than has been written.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from time import thread_time
 from typing import NamedTuple, TypeVar
 from uuid import uuid4
 
@@ -49,13 +50,18 @@ class Writer:
         self._name = uuid4().hex
         self._pruned_at = 0
 
-    def write(self, changes: Changes) -> None:
-        """Write the changes. If that fails halfway, they can be written again."""
+    def write(self, changes: Changes, rest: Callable[[float], object]) -> None:
+        """Write the changes. If that fails halfway, they can be written again.
+
+        After each transaction, `rest` is given the seconds of CPU that it took.
+        """
         for transaction in self._transactions(changes):
             if self._is_stopping():
                 return
+            started = thread_time()
             with self._database.writing() as connection:
                 transaction(connection)
+            rest(thread_time() - started)
 
     def _transactions(self, changes: Changes) -> Iterator[Callable[[Connection], object]]:
         now = changes.time
