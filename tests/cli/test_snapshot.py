@@ -18,7 +18,7 @@ from tests.support.expectations import differences
 from tests.support.service import run_cli
 
 KEPT = Path(__file__).parent.parent / "snapshots"
-TICKING = ("wait_seconds", "run_seconds", "position_as_of", "gpu_hours", "cpu_hours", "empty_by")
+TICKING = ("wait_seconds", "run_seconds", "age_seconds", "position_as_of", "gpu_hours", "cpu_hours", "empty_by")
 
 
 @pytest.fixture(scope="module")
