@@ -92,7 +92,7 @@ def write_record(path: Path, cluster: ClusterIdentity, runs: int, until: int, da
 def _started(home: Path, cluster: Cluster, record: Path) -> tuple[Service, float, float]:
     """Return a service whose record is open, the CPU seconds that it took, and its memory ten seconds later."""
     service = Service(home, "--kubeconfig", cluster.kubeconfig, "--history", record).wait("loaded")
-    wait_until(lambda: service.states()["history"] == "ok", "the record to open")
+    wait_until(lambda: service.rows("status", source="history")[0]["state"] == "ok", "the record to open")
     seconds = cpu_seconds(service)
     time.sleep(10)
     return service, seconds, resident_mib(service)
