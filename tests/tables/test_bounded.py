@@ -58,7 +58,7 @@ def test_dry_runs_leave_their_input_in_no_cache(table, made):
     gc.collect(1)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 5 * size
+    assert held < 10 * size  # Kept inputs would take 20 times. What else is held varies with the tests before.
 
 
 def test_a_workload_keeps_its_record_however_many_other_shapes_were_read_since():
