@@ -127,29 +127,27 @@ def test_a_full_disk_is_told_and_nothing_is_lost_once_there_is_room(tmp_path, mo
     followed.stop()
 
 
+def assert_migrates_to_the_schema(url):
+    engine = create_engine(url)
+    with engine.begin() as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+    engine.dispose()
+
+
 def test_a_new_file_is_made_without_alembic_and_as_alembic_would(tmp_path, monkeypatch):
     path = tmp_path / "record.db"
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "alembic", None)
         with closing(Database(str(path), ClusterIdentity("https://cluster", None))) as database, database.writing():
             pass
-    engine = create_engine(f"sqlite:///{path}")
-    with engine.begin() as connection:
-        migrate(connection)
-        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        assert context.get_current_revision() == schema.REVISION
-        assert compare_metadata(context, schema.metadata) == []
-    engine.dispose()
+    assert_migrates_to_the_schema(f"sqlite:///{path}")
 
 
 def test_the_revisions_make_the_schema():
-    engine = create_engine("sqlite://")
-    with engine.begin() as connection:
-        migrate(connection)
-        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        assert context.get_current_revision() == schema.REVISION
-        assert compare_metadata(context, schema.metadata) == []
-    engine.dispose()
+    assert_migrates_to_the_schema("sqlite://")
 
 
 @pytest.mark.parametrize("revision", range(1, int(schema.REVISION) + 1))

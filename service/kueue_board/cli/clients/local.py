@@ -109,18 +109,19 @@ class Local:
 def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     """Return the kinds that must be listed for the answer to equal the service's, which has read everything."""
     table = table_named(table_name)
+    columns = _columns_used(query)
     wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
         wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
         wanted |= {kinds.JOBS, *kinds.OWNERS}  # A wait counts from the Job's creation.
     # Pods and Events are traced to their Workloads through the owners.
-    if _columns_used(query) & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
+    if columns & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
         wanted.update(USES)
     if kinds.WORKLOADS in wanted and kinds.NODES in wanted:
         wanted.add(kinds.BOUND_PODS)
     if kinds.LOCAL_QUEUES in wanted:
         wanted.add(kinds.NAMESPACES)  # A LocalQueue is not active if its ClusterQueue refuses its namespace.
-    if "has_nodes" in _columns_used(query):
+    if "has_nodes" in columns:
         wanted.add(kinds.NODES)
     if kinds.CONFIG in wanted:
         wanted.add(kinds.KUEUE_PODS)

@@ -25,7 +25,7 @@ _NEED_A_PERSON = frozenset(
     {cause for cause in Cause if cause.reason.info.needs_person}
     | {Cause.TOPOLOGY_TOO_SMALL, Cause.ALL_NODES_LACK_LEVELS, Cause.REJECTED_BY_CHECK}
 ) - {Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED}
-_ORDINARY_WAITS = frozenset(cause for cause in Cause if cause.reason is Reason.WAITING_FOR_QUOTA)
+ORDINARY_WAITS = frozenset(cause for cause in Cause if cause.reason is Reason.WAITING_FOR_QUOTA)
 _WAITS_FOR_OTHERS = (Reason.WAITING_FOR_PREEMPTED_WORKLOADS, Reason.WAITING_FOR_PODS_READY)
 _NEVER_QUEUED = (
     Cause.NO_QUEUE_LABEL,
@@ -84,7 +84,7 @@ def _pending_is_stuck(cluster: ClusterState, info: WorkloadInfo, findings: Seque
     finding = findings[0]
     if finding.unread:
         return None
-    if finding.cause in _ORDINARY_WAITS or finding.reason in _WAITS_FOR_OTHERS:
+    if finding.cause in ORDINARY_WAITS or finding.reason in _WAITS_FOR_OTHERS:
         return False
     if finding.uncertain:
         return None

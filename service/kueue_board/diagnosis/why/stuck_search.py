@@ -7,13 +7,11 @@ from ..cache.cluster import ClusterState
 from ..cache.cluster_queue import QueueState
 from ..cache.namespace import Subject
 from ..cache.workload import WorkloadInfo
-from ..reasons.codes import Cause, Reason
-from .stuck import subject_is_stuck
+from ..reasons.codes import Cause
+from .stuck import ORDINARY_WAITS, subject_is_stuck
 from .subject import subjects_in
 
-_WAITS_IN_LINE = frozenset(
-    {cause for cause in Cause if cause.reason is Reason.WAITING_FOR_QUOTA} | {Cause.BLOCKED_BY_HEAD}
-)
+_WAITS_IN_LINE = ORDINARY_WAITS | {Cause.BLOCKED_BY_HEAD}
 
 
 def stuck_subjects(cluster: ClusterState, namespaces: Iterable[str]) -> Steps[list[Subject]]:
