@@ -1,14 +1,20 @@
 """The stored record, on SQLite and on PostgreSQL: restarts, several writers, gaps and what is kept."""
 
+import gc
+import threading
+
 import pytest
 
 from kueue_board.history import keeper, writer
+from kueue_board.history.database import Database
+from kueue_board.history.location import ClusterIdentity
 from kueue_board.model import kinds
 from kueue_board.model.times import format_time
 from tests.history.following import Followed
 from tests.support.job_log import GPU, START, LoggedJob, LoggedRun, seeded_log, workload_at
 from tests.support.postgres import PASSWORD
 from tests.support.scenes import cluster_queue, condition, core, pick, pod_set
+from tests.support.waiting import eventually
 
 JOBS = seeded_log(12)
 DAY = 86_400
@@ -177,6 +183,29 @@ def test_why_tells_how_a_deleted_job_ended(start):
     assert (deleted["reason"], "before it had finished" in deleted["summary"]) == ("NotFound", True)
     for question in ({"tenant": "speech"}, {"tenant": "speech", "namespace": "vision"}, {"job_kind": "JobSet"}):
         assert "is known" in after.rows("why", job="train", **question)[0]["summary"]
+
+
+def test_a_read_that_outlasts_the_record_leaves_no_connection_open(postgres):
+    stored = keeper.Keeper(Database(postgres.new_database(), ClusterIdentity("a", None)), None, START)
+    in_step = threading.Barrier(2)
+
+    def read(connection):
+        in_step.wait()
+        in_step.wait()
+        return connection.connection.driver_connection
+
+    reading = stored.start_reading(read)
+    in_step.wait()
+    stored.close()
+    in_step.wait()
+    used = reading.result()
+    del stored
+
+    def is_closed():
+        gc.collect()
+        return used.closed
+
+    eventually(is_closed, "the connection to be closed")
 
 
 def test_changes_wait_for_a_database_that_is_down(postgres, monkeypatch):

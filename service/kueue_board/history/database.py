@@ -5,6 +5,7 @@ Everything here blocks, so it runs in the threads of a `Keeper`.
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,10 +53,8 @@ class Database:
         self._location = location
         self._cluster = cluster
         self._engine: Engine | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return self._engine is not None
+        self._opening = threading.Lock()
+        self.is_open = False
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -72,30 +71,33 @@ class Database:
             yield connection
 
     def close(self) -> None:
-        engine = self._engine
-        self._engine = None
-        if engine:
-            engine.dispose()
+        """Close the connections that are idle. The pool stays, so that the next call closes those now in use."""
+        self.is_open = False
+        if self._engine:
+            self._engine.pool.dispose()
 
     def _opened(self) -> Engine:
-        engine = self._engine
-        if engine is None:
-            if not is_postgres(self._location):
-                _create_private_file(Path(self._location))
-            engine = _engine_for(self._location)
-            try:
-                with engine.connect() as connection:
-                    _lock(connection)
-                    _prepare(connection, self._cluster)
-                    connection.commit()
-                    if connection.dialect.name == "sqlite":
-                        # Readers then never wait for the writer. It is set last, since it changes the file.
-                        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            except BaseException:
-                engine.dispose()
-                raise
-            self._engine = engine
-        return engine
+        with self._opening:
+            self._engine = self._engine or _engine_for(self._location)
+            if not self.is_open:
+                self._open(self._engine)
+            return self._engine
+
+    def _open(self, engine: Engine) -> None:
+        if not is_postgres(self._location):
+            _create_private_file(Path(self._location))
+        try:
+            with engine.connect() as connection:
+                _lock(connection)
+                _prepare(connection, self._cluster)
+                connection.commit()
+                if connection.dialect.name == "sqlite":
+                    # Readers then never wait for the writer. It is set last, since it changes the file.
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        except BaseException:
+            self.close()
+            raise
+        self.is_open = True
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -173,6 +175,7 @@ class Scratch(Database):
             connection.close()
             self.close()
             raise
+        self.is_open = True
         return connection
 
 

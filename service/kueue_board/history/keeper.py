@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -55,6 +56,8 @@ class Keeper:
         self._last_write: Future[None] | None = None
         has_one_connection = isinstance(database, Scratch)
         self._reads = self._writes if has_one_connection else ThreadPoolExecutor(_READERS, "record-reader")
+        # A read may outlast `close`, and a record in memory is dropped without it.
+        weakref.finalize(self, database.close)
 
     def observe(self, view: View, deletions: Sequence[Deletion] = ()) -> Steps[None]:
         """Find what has changed since the last view, and have it written. It does not wait for the write."""
