@@ -8,6 +8,7 @@ import pytest
 from kueue_board.forecast import Forecast
 from kueue_board.model import steps
 from kueue_board.scope import EVERYTHING, ScopedState
+from kueue_board.tables import select
 from kueue_board.tables.errors import BadQueryError, NoSuchTableError
 from kueue_board.tables.reply import CHUNK, ask
 from tests.support.scenes import Scene, pick, workload
@@ -62,6 +63,14 @@ def test_nulls_sort_last_either_way(zoo, sort, positions):
     rows = zoo.rows("pending-workloads", cluster_queue="basic", sort=f"{sort}position_in_cluster_queue,-job")
     assert [row["position_in_cluster_queue"] for row in rows] == [*positions, None, None]
     assert [row["job"] for row in rows[4:]] == ["paused", "local-queue-held"]
+
+
+@pytest.mark.parametrize("sort", ["priority,-job", "-priority", "-position_in_cluster_queue,job", "-user", "created"])
+def test_a_short_page_is_that_part_of_the_whole_order(zoo, monkeypatch, sort):
+    whole = zoo.rows("workloads", sort=sort, columns="name")
+    monkeypatch.setattr(select, "_SHORT_PAGE_FACTOR", 1)
+    for offset in (0, 2, 30):
+        assert zoo.rows("workloads", sort=sort, columns="name", offset=offset, limit=3) == whole[offset : offset + 3]
 
 
 def test_paging_and_columns(zoo):

@@ -23,7 +23,7 @@ from .declare import Column, InSteps, Query, Selection, Table
 from .errors import ForbiddenError
 from .health import Source, assess, describe, require_sources
 from .query import parse_query
-from .select import all_equal, keep_found, keep_matching, sort
+from .select import all_equal, keep_found, keep_matching, page_of
 from .unknown_values import UnknownValue, unknown_values
 
 CHUNK = 1_000
@@ -155,8 +155,7 @@ def answer_in_steps(table: Table[Any], query: Query, scoped: ScopedState) -> Ste
 
     page = []
     if query.limit:
-        in_order = yield from sort(selection.items, query, scoped)
-        page = in_order[query.offset : query.offset + query.limit]
+        page = yield from page_of(selection.items, query, scoped)
 
     unknown = yield from unknown_values(
         table, query, scoped, selection.items, select=lambda other: _memoized_selection(table, other, scoped)

@@ -1,5 +1,6 @@
 """Filtering and sorting, on items and not on rows, so that only the rows returned are ever built."""
 
+import heapq
 from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
@@ -7,6 +8,9 @@ from ..model.steps import Steps, batches, sorted_indexes
 from ..scope import ScopedState
 from .declare import OPERATORS, Column, Comparison, Item, Query, SortKey
 from .time_range import instant_of
+
+_SHORT_PAGE_FACTOR = 50
+"""With this many times the items of a page, it pays to drop most of them before sorting."""
 
 
 def reachable_queues(
@@ -65,12 +69,32 @@ def keep_found(items: list[Item], columns: Sequence[Column[Any]], query: Query, 
     return [items[index] for index in sorted(matching_indexes)]
 
 
-def sort(items: list[Item], query: Query, scoped: ScopedState) -> Steps[list[Item]]:
-    """Return the items in the query's order. The list that is given stays as it is."""
+def page_of(items: list[Item], query: Query, scoped: ScopedState) -> Steps[list[Item]]:
+    """Return the items that the query's order, offset and limit pick. The list that is given stays as it is."""
+    end = query.offset + query.limit
+    if query.sort and end * _SHORT_PAGE_FACTOR < len(items):
+        items = yield from _leading(items, query.sort[0], end, scoped)
     # The sort is stable, so the least important key goes first.
     for key in reversed(query.sort):
         items = yield from _sort_by(items, key, scoped)
-    return items
+    return items[query.offset : end]
+
+
+def _leading(items: list[Item], key: SortKey, count: int, scoped: ScopedState) -> Steps[list[Item]]:
+    """Return the items that could be among the first `count` by one column, with all their ties, in the given order."""
+    first_of = heapq.nlargest if key.descending else heapq.nsmallest
+    values: list[Any] = []
+    first: list[Any] = []
+    for batch in batches(items, 4096):
+        batch_values = key.column.values(batch, scoped)
+        first = first_of(count, first + [value for value in batch_values if value is not None])
+        values += batch_values
+        yield
+    if len(first) < count:
+        return items
+    reaches = OPERATORS["gte" if key.descending else "lte"]
+    last = first[-1]
+    return [item for item, value in zip(items, values, strict=True) if value is not None and reaches(value, last)]
 
 
 def _sort_by(items: list[Item], key: SortKey, scoped: ScopedState) -> Steps[list[Item]]:
