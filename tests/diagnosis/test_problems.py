@@ -8,7 +8,6 @@ import pytest
 from kueue_board.diagnosis.admin.problems import find_problems
 from kueue_board.diagnosis.admin.problems.codes import ProblemCode
 from kueue_board.diagnosis.admin.problems.spelling import SimilarNames
-from kueue_board.diagnosis.admin.problems.validation import SETUP_KINDS
 from kueue_board.model import kinds
 from kueue_board.model.steps import finish
 from tests.support.scenes import Scene, cluster_queue, cohort, condition, core, flavor, local_queue, multikueue, pick
@@ -196,7 +195,7 @@ def test_every_code_is_tried_and_has_a_line_in_the_manual():
     assert {problem.split()[1] for _, problem, _ in FAULTS} == set(ProblemCode) - tried_elsewhere
 
 
-@pytest.mark.parametrize("kind", [*SETUP_KINDS, kinds.NODES, kinds.NAMESPACES, kinds.CONFIG], ids=lambda k: k.source)
+@pytest.mark.parametrize("kind", [*kinds.SETUP, kinds.NODES, kinds.NAMESPACES, kinds.CONFIG], ids=lambda k: k.source)
 def test_a_kind_that_cannot_be_read_is_mentioned_and_not_missing(kind):
     selector = {"matchLabels": {"team": "yes"}}
     objects = [

@@ -8,7 +8,7 @@ from kueue_board.model.times import format_time
 from tests.diagnosis.test_lasting import LATE, PREEMPTED, SOON, START, gated, made_at_start
 from tests.diagnosis.test_owners import BASE, CPU, pod, waiting
 from tests.forecast.clusters import NOW, Cluster
-from tests.support import scenes
+from tests.support import recordings, scenes
 from tests.support.checks import CASE_NAMES, case_expectations, case_objects, case_scene
 from tests.support.scenes import (
     Scene,
@@ -304,8 +304,8 @@ def test_files_with_the_jobs_of_one_namespace_do_not_call_anothers_owner_gone():
     assert "Do not wait" not in scene.why("mine")["action"]
 
 
-@pytest.mark.parametrize("name", CASE_NAMES)
+@pytest.mark.parametrize("name", [*CASE_NAMES, *recordings.NAMES])
 def test_the_filter_finds_every_stuck_job(name):
-    """The filter passes over Jobs that are plainly in order, which the column does not."""
-    scene = case_scene(name)
+    """The filter passes over Jobs and namespaces that are plainly in order, which the column does not."""
+    scene = case_scene(name) if name in CASE_NAMES else Scene.of(name)
     assert scene.rows("jobs", stuck="true") == [row for row in scene.rows("jobs") if row["stuck"]]

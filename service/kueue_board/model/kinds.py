@@ -286,6 +286,18 @@ WATCHED: tuple[Kind[Any], ...] = (
     WORKER_GROUPS,
     *OWNERS,
 )
+SETUP: tuple[Kind[Any], ...] = (
+    CLUSTER_QUEUES,
+    LOCAL_QUEUES,
+    COHORTS,
+    FLAVORS,
+    TOPOLOGIES,
+    ADMISSION_CHECKS,
+    PROVISIONING_CONFIGS,
+    WORKER_GROUPS,
+    WORKER_CLUSTERS,
+)
+"""The queues, and the objects of Kueue's that they refer to."""
 OPTIONAL: tuple[Kind[Any], ...] = (BOUND_PODS, CONFIG, KUEUE_PODS, KUEUE_LEASE)
 """They make predictions surer. An answer that lacks one says so itself."""
 ALL: tuple[Kind[Any], ...] = (*WATCHED, VISIBILITY, *OPTIONAL)

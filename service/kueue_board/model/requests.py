@@ -81,10 +81,13 @@ class Demand(WithMemo):
     """Resources that Kueue counted although the spec does not name them."""
     totals: Amounts = field(init=False)
     pods: int = field(init=False)
+    may_shrink: bool = field(init=False)
+    """Partial admission may let it in with fewer Pods."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "totals", _totals(self.pod_sets))
         object.__setattr__(self, "pods", sum(pod_set.pods for pod_set in self.pod_sets))
+        object.__setattr__(self, "may_shrink", any(pod_set.spec.min_pods is not None for pod_set in self.pod_sets))
         # Where no two Workloads are alike, empty sets of their own cost megabytes.
         for field_name in ("unreadable", "dropped", "added"):
             if not getattr(self, field_name):

@@ -43,10 +43,7 @@ class SharedSteps(Generic[Result]):
         self._steps = steps
         self._last_step: object = None
         self._outcome: Future[Result] = Future()
-
-    @property
-    def is_done(self) -> bool:
-        return self._outcome.done()
+        self.is_done = False
 
     def join(self) -> Steps[Result]:
         """Take part in the work until it is done, and return its result or raise its error."""
@@ -63,8 +60,10 @@ class SharedSteps(Generic[Result]):
             self._last_step = next(self._steps)
         except StopIteration as stop:
             self._outcome.set_result(stop.value)
+            self.is_done = True
         except Exception as error:
             self._outcome.set_exception(error)
+            self.is_done = True
 
 
 def batches(items: Iterable[Item], most: int = 256, first: int = 1) -> Iterator[list[Item]]:

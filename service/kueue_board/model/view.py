@@ -201,14 +201,18 @@ class View:
         return (
             self.node_usage is other.node_usage
             and all(self.records[kind] == other.records[kind] for kind in self.records if kind is not KUEUE_LEASE)
-            and self.faults == other.faults
             and self.served_release == other.served_release
-            and self._source_states() == other._source_states()
+            and self.is_read_like(other)
         )
 
-    def _source_states(self) -> list[tuple[Kind[Any], str, State, bool]]:
-        states = []
-        for kind, source_statuses in self.source_statuses.items():
-            for namespace, source_status in source_statuses.items():
-                states.append((kind, namespace, source_status.state, source_status.loaded))
-        return states
+    def is_read_like(self, other: "View") -> bool:
+        """Return whether the same kinds and objects could be read in both views, in the same way."""
+        return self.faults == other.faults and self._source_states == other._source_states
+
+    @cached_property
+    def _source_states(self) -> list[tuple[object, ...]]:
+        return [
+            (kind, namespace, status.state, status.loaded, status.api_version, status.unsaved, status.assumed_whole)
+            for kind, source_statuses in self.source_statuses.items()
+            for namespace, status in source_statuses.items()
+        ]

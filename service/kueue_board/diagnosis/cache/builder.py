@@ -22,6 +22,7 @@ from ..reasons.fit import QueueQuota
 from ..reasons.release import flavors_under
 from .cluster import ClusterState, TreeState
 from .cluster_queue import QueueState, next_cycle
+from .differences import changed_namespaces, has_the_same_setup
 from .health import kueue_health, signs_by_namespace
 from .members import MemberInputs, QueueMembers
 from .namespace import NamespaceState, inputs_of
@@ -83,6 +84,8 @@ class StateBuilder:
             return
         cluster = ClusterState(view, setup_of(view), self._gpu_resources)
         last = self._last or ClusterState(view, cluster.setup, self._gpu_resources)
+        if cluster.setup == last.setup and has_the_same_setup(view, last.view):
+            cluster.setup_memo = last.setup_memo
         yield from _fill_nodes(cluster, last)
         yield from _fill_namespaces(cluster, last)
         yield from _fill_trees(cluster, last)
@@ -126,9 +129,13 @@ def _fill_nodes(cluster: ClusterState, last: ClusterState) -> Steps[None]:
 
 def _fill_namespaces(cluster: ClusterState, last: ClusterState) -> Steps[None]:
     names = {name for kind in _NAMESPACED_KINDS for name in cluster.view.namespaces(kind)}
+    changed = changed_namespaces(cluster.view, last.view)
     for name in sorted(names):
-        inputs = inputs_of(cluster.view, name, cluster.gpu_resources)
         previous = last.namespaces.get(name)
+        if previous and changed is not None and name not in changed:
+            cluster.namespaces[name] = previous
+            continue
+        inputs = inputs_of(cluster.view, name, cluster.gpu_resources)
         if previous and previous.inputs == inputs:
             cluster.namespaces[name] = previous
         else:
@@ -324,7 +331,8 @@ def _fill_next_cycles(cluster: ClusterState, members: _MembersByQueue) -> Steps[
         queues = [members[name] for name in tree.quota]
         flavors = (flavor for queue in queues for flavor in queue.inputs.nodes)
         rooms = {flavor: cluster.rooms[flavor] for flavor in flavors if flavor in cluster.rooms}
-        cluster.next_cycles[tree] = next_cycle(tree.snapshot.with_rooms(rooms), queues)
+        snapshot = tree.snapshot.with_rooms(rooms) if rooms else tree.snapshot
+        cluster.next_cycles[tree] = next_cycle(snapshot, queues)
         yield
 
 

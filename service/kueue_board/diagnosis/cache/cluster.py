@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
+from ...model.memo import Memo
 from ...model.view import View
 from ...scheduler.quota import CohortTree
 from ...scheduler.snapshot import CohortSnapshot
@@ -68,6 +69,8 @@ class ClusterState:
     """Whether Kueue works. Every diagnosis and prediction assumes that it does."""
     health_signs: dict[str, NamespaceSigns] = field(default_factory=dict)
     """By namespace."""
+    setup_memo: Memo = field(default_factory=Memo)
+    """For results that follow from the set-up alone. States share it for as long as `has_the_same_setup` holds."""
     _snapshots: dict[TreeState, CohortSnapshot] = field(default_factory=dict)
     _exposures: dict[TreeState, TreeExposure] = field(default_factory=dict)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import NamedTuple
 
 from ...model.queues import ClusterQueue, FlavorResource
@@ -17,7 +18,6 @@ from ..reasons.pending import all_findings
 from ..reasons.quota import at_present_usage, by_totals, free_by_resource, least_by_resource, reserved_for, still_short
 from ..reasons.topology import disputed
 from .members import EquivalenceClass, QueueMembers
-from .requests import EffectiveRequest
 from .tally import Tally, tally_by_traits
 from .workload import WorkloadInfo
 
@@ -100,20 +100,18 @@ class QueueState:
 
     def _evaluate_classes(self, cycle: NextCycle | None, previous: "QueueState | None") -> Steps[None]:
         """Ask the scheduler about each class, unless its last answer must still hold."""
-        old_answers: dict[EffectiveRequest, tuple[Finding, ...]] = {}
+        old_answers: Iterable[tuple[Finding, ...] | None] = repeat(None)
         nothing_changed = False
         if previous and previous.members.generation is self.members.generation:
-            answers = zip(previous.members.classes, previous._by_scheduler, strict=True)
-            old_answers = {group.request: answer for group, answer in answers if group.schedulable}
+            old_answers = previous._answers_for(self.members)
             same_inputs = previous.quota == self.quota and previous.scheduler_inputs == self.scheduler_inputs
             nothing_changed = same_inputs and cycle is not None and not cycle.reserving
 
         free = free_by_resource(self.quota)
         least_free = self._least_free(cycle)
-        for batch in batches(self.members.classes):
-            for group in batch:
+        for batch in batches(zip(self.members.classes, old_answers, strict=False)):
+            for group, answer in batch:
                 demand, message = group.request
-                answer = old_answers.get(group.request)
                 if answer is not None and not (nothing_changed or still_short(answer, demand, free)):
                     answer = None
                 if answer is None and least_free and demand and group.schedulable:
@@ -123,6 +121,14 @@ class QueueState:
                     yield
                 self._by_scheduler.append(answer)
             yield
+
+    def _answers_for(self, members: QueueMembers) -> Iterable[tuple[Finding, ...] | None]:
+        """Return what the scheduler said here of the request of each class of these members, if it was asked."""
+        if members is self.members:
+            return self._by_scheduler
+        answers = zip(self.members.classes, self._by_scheduler, strict=True)
+        by_request = {group.request: answer for group, answer in answers if group.schedulable}
+        return (by_request.get(group.request) for group in members.classes)
 
     def _least_free(self, cycle: NextCycle | None) -> Mapping[str, int] | None:
         """Return what each flavor has free at least, where quota alone decides and that saves time."""

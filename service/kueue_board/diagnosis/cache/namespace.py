@@ -266,6 +266,14 @@ class NamespaceState:
         return owned
 
     @cached_property
+    def all_have_workloads(self) -> bool:
+        """Whether it plainly has nothing without a Workload: no owners but batch Jobs, each of which has its own."""
+        if self.owners or self.inputs.held_pods or self.pods_without_workload:
+            return False
+        with_workload = {info.job.name for info in self.infos.values() if info.job}
+        return all(job.name in with_workload for job in self.inputs.jobs.values() if job.suspended or job.local_queue)
+
+    @cached_property
     def kinds_with_workloads(self) -> set[str | None]:
         return {info.workload.job_kind for info in self.infos.values()}
 

@@ -160,9 +160,10 @@ def still_short(findings: tuple[Finding, ...], demand: Demand | None, free: Mapp
 
 
 def _exceeds(demand: Demand, free: Mapping[str, int]) -> bool:
-    if any(pod_set.spec.min_pods is not None for pod_set in demand.pod_sets):
-        return False  # Partial admission may let it in with less.
-    return any(amount > free.get(resource, amount) for resource, amount in demand.totals.items())
+    for resource, amount in demand.totals.items():
+        if amount > free.get(resource, amount):
+            return not demand.may_shrink
+    return False
 
 
 def least_by_resource(queue: ClusterQueue, amounts: Mapping[FlavorResource, int | None]) -> Mapping[str, int]:

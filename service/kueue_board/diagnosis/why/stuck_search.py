@@ -11,15 +11,19 @@ from ..reasons.codes import Cause
 from .stuck import ORDINARY_WAITS, subject_is_stuck
 from .subject import subjects_in
 
-_WAITS_IN_LINE = ORDINARY_WAITS | {Cause.BLOCKED_BY_HEAD}
+_WAITS_IN_LINE = ORDINARY_WAITS | {Cause.BLOCKED_BY_HEAD, Cause.PENDING_EVALUATION}
 
 
 def stuck_subjects(cluster: ClusterState, namespaces: Iterable[str]) -> Steps[list[Subject]]:
     """Return the stuck Jobs of these namespaces."""
     suspects = yield from _maybe_stuck(cluster)
+    with_suspects = {info.workload.namespace for info in suspects}
     stuck: list[Subject] = []
     for namespace in namespaces:
-        subjects = yield from subjects_in(cluster, cluster.namespaces[namespace])
+        state = cluster.namespaces[namespace]
+        if not cluster.health.not_working and namespace not in with_suspects and state.all_have_workloads:
+            continue
+        subjects = yield from subjects_in(cluster, state)
         if not cluster.health.not_working:
             subjects = [subject for subject in subjects if subject.info is None or subject.info in suspects]
         for batch in batches(subjects, 1024, first=64):
@@ -44,7 +48,7 @@ def _maybe_stuck(cluster: ClusterState) -> Steps[set[WorkloadInfo]]:
 
 
 def _is_in_order(info: WorkloadInfo, queue: QueueState) -> bool:
-    """Return whether a Workload has finished, runs or waits for quota, so that no passing of time makes it stuck."""
+    """Return whether a Workload has finished, runs or waits in line, so that no passing of time makes it stuck."""
     if info.workload.repeated_eviction:
         return False
     if info.after_quota:

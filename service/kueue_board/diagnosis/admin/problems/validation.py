@@ -10,17 +10,6 @@ from ....scheduler.domains import HOSTNAME
 from ...cache.cluster import ClusterState
 from .codes import Problem, ProblemBatches, ProblemCode
 
-SETUP_KINDS = (
-    kinds.CLUSTER_QUEUES,
-    kinds.LOCAL_QUEUES,
-    kinds.COHORTS,
-    kinds.FLAVORS,
-    kinds.TOPOLOGIES,
-    kinds.ADMISSION_CHECKS,
-    kinds.PROVISIONING_CONFIGS,
-    kinds.WORKER_GROUPS,
-    kinds.WORKER_CLUSTERS,
-)
 BrokenRules = Iterator[tuple[str, Iterable[str]]]
 """Each rule with the names that break it, of which there may be none."""
 
@@ -30,7 +19,7 @@ def validation_problems(cluster: ClusterState) -> ProblemBatches:
     yield (
         Problem("error", ProblemCode.UNREADABLE, kind.name, name, namespace, quote=fault.message)
         for (kind, namespace, name), fault in view.faults.items()
-        if kind in SETUP_KINDS
+        if kind in kinds.SETUP
     )
     # The record of a refused manifest is not what was meant, so what it breaks may be no fault of its own.
     refused = {(name.kind, name.name) for name, flaw in view.manifest_flaws.refused.items() if not flaw.was_stored}
