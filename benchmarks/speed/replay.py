@@ -93,7 +93,7 @@ def month_of_jobs(count: int = JOBS) -> list[RecordedJob]:
         run = RecordedRun(submitted, submitted + seconds, {("gpu", _GPU): pods * gpus})
         job = RecordedJob(queue, "main", queue, submitted, shapes[pods, gpus], [run], completed=True)
         jobs.append(job._replace(priority=rng.choice(_PRIORITIES)))
-    return jobs
+    return sorted(jobs, key=lambda job: job.submitted)
 
 
 def replays() -> Iterator[Measurement]:

@@ -7,7 +7,7 @@ draws run times, and `Playback` knows them.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
@@ -16,19 +16,15 @@ from ..model.steps import Steps, sorted_in_steps
 from ..scheduler.cycle import Cycle, queues_worth_a_cycle, run_cycle
 from ..scheduler.evaluate import Decision, Mode, evaluate
 from ..scheduler.fair_sharing import NO_SHARE, share_of
-from ..scheduler.flavors import FlavorOptions
 from ..scheduler.ordering import Request
 from ..scheduler.preemption import may_preempt
 from ..scheduler.snapshot import Admitted, CohortSnapshot
+from .decisions import DecisionCache
 
 RETRY_DELAY = 1.0
 """Kueue waits this long after quota comes free, and then retries all that it had set aside. A StrictFIFO head
 is never set aside, so it gets there first."""
-_MOST_CACHED_USAGES = 500
 _MOST_HEADS_PER_CYCLE = 32
-
-DecisionCache = dict[Hashable, dict[FlavorOptions, Decision]]
-"""The decisions in a lone queue, by its usage and the request. The clocks of one tree may share them."""
 
 
 class Arrival(NamedTuple):
@@ -65,7 +61,7 @@ class Clock(ABC):
         self.time = 0.0
 
         self._epoch = epoch
-        self._decisions = {} if decisions is None else decisions
+        self._decisions = decisions or DecisionCache()
         self._names = sorted(snapshot.tree.members)
         self._strict_names = [name for name in self._names if snapshot.tree.members[name].strategy == "StrictFIFO"]
         is_alone = len(self._names) == 1
@@ -243,17 +239,15 @@ class Clock(ABC):
         (name,) = self._names
         if name not in snapshot.pending:
             return False
-        if len(self._decisions) > _MOST_CACHED_USAGES:
-            self._decisions.clear()
         used = snapshot.usage.used[snapshot.tree.nodes[name]]
-        decisions = self._decisions.setdefault((*used, *used.values()), {})
+        decisions = self._decisions.at(used)
         requests = list(snapshot.pending[name].in_turn())
         self._budget.spend((len(requests) + len(used)) // 16)
         for request in requests:
             decision = decisions.get(request.options)
             if decision is None:
                 decision = evaluate(snapshot, request, preempt=False)
-                decisions[request.options] = decision
+                self._decisions.add(used, request.options, decision)
                 yield
             if decision.mode is Mode.FIT:
                 workload = snapshot.admit(request, decision.usage, self._epoch + self.time)

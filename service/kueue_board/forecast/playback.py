@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..model.steps import Steps
@@ -13,6 +15,7 @@ from ..scheduler.ordering import Request
 from ..scheduler.quota import Quantity
 from ..scheduler.snapshot import Admitted, CandidateOrder, CohortSnapshot
 from .clock import RETRY_DELAY, Arrival, Clock
+from .decisions import DecisionCache
 from .reach import Reach
 from .usage_order import DecayingUsage, LocalQueueKey
 
@@ -51,7 +54,7 @@ class PlayedJob:
     local_queue: LocalQueueKey = ("", None)
     usage: float = 0
     """What it adds to its LocalQueue's usage while it runs."""
-    runs: list[PlayedRun] = field(default_factory=list)
+    runs: tuple[PlayedRun, ...] = ()
 
     @property
     def preempted_seconds(self) -> float:
@@ -60,6 +63,20 @@ class PlayedJob:
 
 class _Deletion(Arrival):
     """The opposite of an arrival: a Job leaves its queue, if it still waits."""
+
+
+def events_of(jobs: Iterable[PlayedJob]) -> Iterator[Arrival]:
+    """Yield the arrivals and deletions of Jobs in order of time. The Jobs must be in order of submission."""
+    deletions: list[tuple[float, int, _Deletion]] = []
+    for serial, job in enumerate(jobs):
+        while deletions and deletions[0][0] <= job.submitted:
+            yield heappop(deletions)[-1]
+        job.request.subject = job
+        yield Arrival(job.submitted, job.request)
+        if job.submitted <= job.deleted_at < math.inf:
+            heappush(deletions, (job.deleted_at, serial, _Deletion(job.deleted_at, job.request)))
+    while deletions:
+        yield heappop(deletions)[-1]
 
 
 class Playback(Clock):
@@ -74,8 +91,9 @@ class Playback(Clock):
         start: float,
         local_usage: DecayingUsage | None = None,
         retry_delay: float = RETRY_DELAY,
+        decisions: DecisionCache | None = None,
     ) -> None:
-        super().__init__(snapshot)
+        super().__init__(snapshot, decisions=decisions)
         self.time = start
         self.running: dict[PlayedJob, Admitted] = {}
         self.waiting: dict[str, dict[PlayedJob, None]] = {name: {} for name in self._names}
@@ -84,7 +102,6 @@ class Playback(Clock):
         self._retry_delay = retry_delay
         self._reach = Reach(self.snapshot)
         self._until = math.inf
-        self._awaited: set[PlayedJob] | None = None
         self._quota_came_free = False
         self._deleted: dict[str, set[Request]] = defaultdict(set)
         """By ClusterQueue, the deleted Jobs that are still in its pending queue."""
@@ -106,24 +123,13 @@ class Playback(Clock):
         self.snapshot.add(workload)
         self._begin_run(workload, PlayedRun(since, Decision(Mode.FIT, usage=usage)))
 
-    def play(
-        self, jobs: Iterable[PlayedJob], until: float = math.inf, awaited: Collection[PlayedJob] | None = None
-    ) -> Steps[None]:
-        """Submit the Jobs, and run the clock until no event is left before `until`, or the `awaited` have all ended."""
+    def play(self, jobs: Iterable[PlayedJob], until: float = math.inf) -> Steps[None]:
+        """Submit the Jobs, and run the clock until no event is left before `until`."""
         self._until = until
-        self._awaited = None if awaited is None else set(awaited)
-        events: list[Arrival] = []
-        for job in jobs:
-            job.request.subject = job
-            events.append(Arrival(job.submitted, job.request))
-            if job.deleted_at < math.inf:
-                events.append(_Deletion(job.deleted_at, job.request))
-            yield
-        events.sort(key=lambda event: event.time)
-        yield from self._run(events)
+        return self._run(events_of(sorted(jobs, key=attrgetter("submitted"))))
 
     def _is_over(self) -> bool:
-        if super()._is_over() or self._awaited == set():
+        if super()._is_over():
             return True
         next_end = self._ends[0].time if self._ends else math.inf
         next_arrival = self._next_arrival.time if self._next_arrival else math.inf
@@ -132,9 +138,9 @@ class Playback(Clock):
     # What happens to a Job
 
     def _arrive(self, arrival: Arrival) -> bool:
-        job = arrival.request.subject
         if isinstance(arrival, _Deletion):
-            return self._delete(job)
+            return self._delete(arrival.request)
+        job = arrival.request.subject
         self._wait(job)
         is_first_of_class = super()._arrive(arrival)
         return is_first_of_class or job.request.queue in self._ranks
@@ -146,14 +152,15 @@ class Playback(Clock):
             # A LocalQueue that is new has no rank yet, and so causes a reordering.
             job.request.order = job.request.order._replace(usage=ranks.setdefault(job.local_queue, -1))
 
-    def _delete(self, job: PlayedJob) -> bool:
-        queue = job.request.queue
+    def _delete(self, request: Request) -> bool:
+        job = request.subject
+        queue = request.queue
         if job not in self.waiting[queue]:
             return False
         del self.waiting[queue][job]
-        self._deleted[queue].add(job.request)
+        self._deleted[queue].add(request)
         self._drop_deleted(queue)
-        self._stop_awaiting(job)
+        self._leave(job)
         return True
 
     def _drop_deleted(self, queue: str) -> None:
@@ -178,7 +185,7 @@ class Playback(Clock):
     def _begin_run(self, workload: Admitted, run: PlayedRun) -> None:
         job = workload.request.subject
         seconds = job.seconds - job.preempted_seconds if job.resumes else job.seconds
-        job.runs.append(run)
+        job.runs += (run,)
         self.running[job] = workload
         self._reach.count(workload, 1)
         self._schedule_end(min(run.started + seconds, job.deleted_at), workload)
@@ -190,7 +197,7 @@ class Playback(Clock):
         if self.running.get(job) is workload:
             super()._finish(workload)
             self._end_run(job)
-            self._stop_awaiting(job)
+            self._leave(job)
 
     def _end_run(self, job: PlayedJob) -> None:
         run = job.runs[-1]
@@ -200,9 +207,8 @@ class Playback(Clock):
         if self._local_usage:
             self._local_usage.add(job.local_queue, -job.usage, self.time)
 
-    def _stop_awaiting(self, job: PlayedJob) -> None:
-        if self._awaited:
-            self._awaited.discard(job)
+    def _leave(self, job: PlayedJob) -> None:
+        """Note that a Job has finished or has been deleted. The playback needs it no longer."""
 
     # The cycles
 

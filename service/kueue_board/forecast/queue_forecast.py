@@ -17,7 +17,8 @@ from ..model.steps import Steps
 from ..scheduler.cycle import takes_turns
 from ..scheduler.snapshot import CohortSnapshot
 from .arrivals import Stream, streams_of
-from .clock import Arrival, DecisionCache
+from .clock import Arrival
+from .decisions import DecisionCache
 from .estimate import Basis, Estimate, WorkloadKey, window_of
 from .evidence import gather
 from .free_quota import FreeQuotaTimeline
@@ -170,7 +171,7 @@ class _Futures:
         self._model = model
         self._streams = streams
         self._timelines = timelines
-        self._decisions: DecisionCache = {}
+        self._decisions = DecisionCache()
         self._starts: dict[WorkloadKey, array[float]] = defaultdict(lambda: array("d"))
         self._samples = 0
         self._exhausted = False

@@ -7,7 +7,8 @@ from random import Random
 from ..model.steps import Steps
 from ..scheduler.evaluate import Decision
 from ..scheduler.snapshot import Admitted, CohortSnapshot
-from .clock import Arrival, Batching, Clock, DecisionCache
+from .clock import Arrival, Batching, Clock
+from .decisions import DecisionCache
 from .estimate import WorkloadKey
 from .free_quota import FreeQuotaTimeline, note_free_quota
 from .run_times import RunTimeDraws

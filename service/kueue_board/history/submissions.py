@@ -1,6 +1,8 @@
 """The queries that a replay starts from: the Workloads of a range, and those that were there as it began."""
 
+from array import array
 from collections.abc import Container, Sequence
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from .schema import pod_sets, runs, workloads
 
 
 class Submissions(NamedTuple):
-    ids: list[int]
+    ids: Sequence[int]
     """Of their logs, in order of creation."""
     ran_as_variant: set[tuple[str, str]]
     """With concurrent admission, the namespaces and names of those of which a variant has run."""
@@ -40,15 +42,20 @@ def submissions(connection: Connection, asked: TimeRange, most: int) -> Submissi
     is_wanted = (created < until) & outlasts_start
     # Names break the ties within a second. The ids would, too, but they follow the order in which the objects arrived.
     name = func.coalesce(workloads.c.workload, workloads.c.job, "")
-    rows = connection.execute(select(created, workloads.c.namespace, name, workloads.c.id).where(is_wanted))
-    in_order = sorted(map(tuple, rows), key=itemgetter(0, 1, 2))
+    rows = select(created, workloads.c.namespace, name, workloads.c.id).where(is_wanted)
+    ids = array("q")
+    for _, same_second in groupby(connection.execute(rows.order_by(created, workloads.c.id)), key=itemgetter(0)):
+        # They are sorted here, since each database collates text in its own way. A space sorts before any name.
+        named = [(f"{namespace} {workload}", log_id) for _, namespace, workload, log_id in same_second]
+        named.sort(key=itemgetter(0))
+        ids.extend(log_id for _, log_id in named)
 
     has_run = exists().where(runs.c.workload_id == workloads.c.id)
     variants = select(workloads.c.namespace, workloads.c.variant_of).where(workloads.c.variant_of.is_not(None))
     ran_as_variant = {
         (namespace, parent) for namespace, parent in connection.execute(variants.where(is_wanted, has_run))
     }
-    return Submissions([row[-1] for row in in_order], ran_as_variant, until)
+    return Submissions(ids, ran_as_variant, until)
 
 
 def load_batch(connection: Connection, ids: Sequence[int], known_pod_sets: Container[int | None]) -> Batch:

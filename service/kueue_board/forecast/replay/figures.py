@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from ...diagnosis.cache.totals import is_gpu
 from ...model.steps import Steps, batches
-from .jobs import RecordedJob
-from .scenario import ReplayInput, Scenario
+from .jobs import RecordedJob, submitted_before
+from .scenario import Scenario
+from .tree import ReplayInput, Run
 
 _HOUR = 3600
 
@@ -40,16 +40,9 @@ class Figures:
         return self.waits[math.ceil(len(self.waits) * percent / 100) - 1]
 
 
-class _Run(NamedTuple):
-    started: float
-    ended: float
-    gpus: int
-    preempted: bool
-
-
 class _Outcome(NamedTuple):
     cluster_queue: str | None
-    runs: list[_Run]
+    runs: list[Run]
     never_starts: bool
 
 
@@ -61,8 +54,8 @@ def recorded_figures(given: ReplayInput, unchanged: Scenario, reached: float) ->
             runs = []
             for run in job.runs:
                 ended = math.inf if run.ended is None else run.ended
-                runs.append(_Run(run.started, ended, _gpus(given, run.held.items()), run.preempted))
-            never_starts = not runs and _never_starts(unchanged, index)
+                runs.append(Run(run.started, ended, given.gpus_in(run.held.items()), run.preempted))
+            never_starts = not runs and not unchanged.runs_of(index) and _never_starts(unchanged, index, job)
             yield job, _Outcome(job.cluster_queue or unchanged.routes[index].cluster_queue, runs, never_starts)
 
     return _sum_up(outcomes(), given.today.view.now, reached)
@@ -73,35 +66,25 @@ def replayed_figures(given: ReplayInput, scenario: Scenario, reached: float) -> 
 
     def outcomes() -> Iterator[tuple[RecordedJob, _Outcome]]:
         for index, job in _counted(given, reached):
-            played = scenario.played(index)
-            runs = []
-            for run in played.runs if played else ():
-                gpus = _gpus(given, run.decision.usage.items())
-                runs.append(_Run(run.started, run.ended, gpus, run.preemption is not None))
-            yield job, _Outcome(scenario.routes[index].cluster_queue, runs, _never_starts(scenario, index))
+            runs = scenario.runs_of(index)
+            never_starts = not runs and _never_starts(scenario, index, job)
+            yield job, _Outcome(scenario.routes[index].cluster_queue, runs, never_starts)
 
     return _sum_up(outcomes(), given.today.view.now, reached)
 
 
 def _counted(given: ReplayInput, reached: float) -> Iterator[tuple[int, RecordedJob]]:
-    end = min(given.end, reached)
-    return ((index, job) for index, job in enumerate(given.jobs) if given.start <= job.submitted < end)
+    first = submitted_before(given.jobs, given.start)
+    last = submitted_before(given.jobs, min(given.end, reached))
+    return ((index, given.jobs[index]) for index in range(first, last))
 
 
-def _gpus(given: ReplayInput, held: Iterable[tuple[tuple[str | None, str], int]]) -> int:
-    return sum(amount for (_, resource), amount in held if is_gpu(resource, given.today.gpu_resources))
-
-
-def _never_starts(scenario: Scenario, index: int) -> bool:
-    """Return whether a Job cannot be admitted at all, or still waits when nothing more will happen."""
+def _never_starts(scenario: Scenario, index: int, job: RecordedJob) -> bool:
+    """Return whether a Job that has not run cannot be admitted at all, or still waits when nothing more will happen."""
     route = scenario.routes[index]
-    played = scenario.played(index)
-    if played and played.runs:
-        return False
     if not route.fits:
         return True
-    is_over = scenario.trees[route.cluster_queue or ""].is_over
-    return is_over and played is not None and played.deleted_at == math.inf
+    return scenario.trees[route.cluster_queue or ""].is_over and job.deleted_at is None
 
 
 def _sum_up(

@@ -1,26 +1,29 @@
 """Reading the record's logs as the Jobs of a replay."""
 
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...history.coverage import TimeRange
+from ...history.holdings import Holding
 from ...history.log import EVICTIONS, AdmittedRun, WorkloadLog
 from ...model import kinds
 from ...model.fields import share
 from ...model.pod_set import Shape, shape_of
 from ...model.steps import Steps
 from ...model.view import View
-from .jobs import RecordedJob, RecordedRun
+from .jobs import JobColumns, RecordedJob, RecordedRun
 
 if TYPE_CHECKING:
     from ...history.keeper import Keeper
 
-_LOGS_AT_ONCE = 1_000
-"""A log takes five times the memory of its Job, so only so many are held."""
+_LOGS_AT_ONCE = 500
+"""A log takes many times the memory of its Job, so only so many are held."""
 
 
 class RecordedJobs(NamedTuple):
-    jobs: list[RecordedJob]
+    jobs: Sequence[RecordedJob]
+    """In order of submission."""
     unreadable: int
     """The Workloads that are left out because the record lacks their pod sets."""
     until: int
@@ -33,10 +36,10 @@ def recorded_jobs(keeper: "Keeper", asked: TimeRange, most: int, view: View) -> 
 
     found = yield from keeper.read(partial(submissions, asked=asked, most=most))
     shapes: dict[int | None, Shape] = {}
-    jobs = []
+    jobs = JobColumns()
     unreadable = 0
     for first in range(0, len(found.ids), _LOGS_AT_ONCE):
-        ids = found.ids[first : first + _LOGS_AT_ONCE]
+        ids = list(found.ids[first : first + _LOGS_AT_ONCE])
         logs, pod_sets = yield from keeper.read(partial(load_batch, ids=ids, known_pod_sets=shapes))
         for key, specs in pod_sets.items():
             shapes[key] = shape_of(specs)
@@ -90,9 +93,14 @@ def _was_stopped(log: WorkloadLog) -> bool:
 
 
 def _run_of(run: AdmittedRun) -> RecordedRun:
-    shares = run.holding.shares if run.holding else ()
-    held = {(part.flavor, part.resource): part.amount for part in shares}
-    return RecordedRun(run.started, run.ended, held, preempted=run.ending == "preempted")
+    return RecordedRun(run.started, run.ended, _amounts_of(run.holding), preempted=run.ending == "preempted")
+
+
+@lru_cache(maxsize=256)
+def _amounts_of(holding: Holding | None) -> Mapping[tuple[str | None, str], int]:
+    """Return the amounts by flavor and resource, as a mapping that many runs share."""
+    shares = holding.shares if holding else ()
+    return {(part.flavor, part.resource): part.amount for part in shares}
 
 
 def _check_seconds(log: WorkloadLog) -> int:

@@ -1,10 +1,11 @@
 """The Jobs that a replay starts from, and how long each is taken to run."""
 
 import math
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 from ...model.pod_set import Shape
 from ...model.steps import Steps, batches
@@ -54,35 +55,109 @@ class RecordedJob(NamedTuple):
         return None
 
 
+class _Traits(NamedTuple):
+    """The fields of a RecordedJob in which many Jobs are alike."""
+
+    namespace: str
+    local_queue: str | None
+    cluster_queue: str | None
+    completed: bool
+    priority: int | None
+    priority_class: str | None
+    time_limit: int | None
+    service: bool
+    held_back: bool
+
+
+class JobColumns(Sequence[RecordedJob]):
+    """A list of Jobs that takes a quarter of the memory. It puts each together when it is asked for."""
+
+    def __init__(self) -> None:
+        self._shared: dict[_Traits, _Traits] = {}
+        self._traits: list[_Traits] = []
+        self._submitted = array("q")
+        self._shapes: list[Shape] = []
+        self._runs: list[Sequence[RecordedRun]] = []
+        self._deleted_at: list[int | None] = []
+        self._check_seconds: list[int] = []
+
+    def append(self, job: RecordedJob) -> None:
+        traits = _Traits._make(getattr(job, name) for name in _Traits._fields)
+        self._traits.append(self._shared.setdefault(traits, traits))
+        self._submitted.append(job.submitted)
+        self._shapes.append(job.shape)
+        self._runs.append(job.runs)
+        self._deleted_at.append(job.deleted_at)
+        self._check_seconds.append(job.check_seconds)
+
+    def __len__(self) -> int:
+        return len(self._traits)
+
+    @overload
+    def __getitem__(self, index: int) -> RecordedJob: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[RecordedJob]: ...
+    def __getitem__(self, index: int | slice) -> RecordedJob | list[RecordedJob]:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        traits = self._traits[index]
+        return RecordedJob(
+            traits.namespace,
+            traits.local_queue,
+            traits.cluster_queue,
+            self._submitted[index],
+            self._shapes[index],
+            self._runs[index],
+            traits.completed,
+            self._deleted_at[index],
+            traits.priority,
+            traits.priority_class,
+            traits.time_limit,
+            traits.service,
+            traits.held_back,
+            self._check_seconds[index],
+        )
+
+
+def submitted_before(jobs: Sequence[RecordedJob], time: float) -> int:
+    """Return how many of the Jobs, which are in order of submission, were submitted before a time."""
+    return bisect_left(jobs, time, key=lambda job: job.submitted)
+
+
 class RunTime(NamedTuple):
     seconds: float
     resumes: bool = False
     """After a preemption it goes on from where it was."""
 
 
-def run_times(jobs: Sequence[RecordedJob], start: int, now: int) -> Steps[list[RunTime]]:
-    """Return how long each Job is to run, in a replay that begins at `start`.
+class RunTimes(NamedTuple):
+    """How long each Job is to run, in a replay that begins at `start`."""
 
-    A Job that has not completed gets the median of the completed Jobs that are most like it and ran for longer than
-    it has.
-    """
+    completed: Mapping[Hashable, Sequence[int]]
+    """The run times in each group of Jobs that have completed, the shortest first."""
+    start: int
+    now: int
+
+    def of(self, job: RecordedJob) -> RunTime:
+        """Return a Job's own run time, or else the median of the Jobs most like it that ran for longer than it has."""
+        if job.completed:
+            return _recorded(job, self.start, self.now)
+        return RunTime(_assumed(job, self.completed, self.now))
+
+
+def run_times(jobs: Sequence[RecordedJob], start: int, now: int) -> Steps[RunTimes]:
     completed: dict[Hashable, list[int]] = defaultdict(list)
     for batch in batches(jobs):
         for job in batch:
             if job.completed:
+                length = _length(job.runs[-1], now)
                 for likeness in _likenesses(job):
-                    completed[likeness].append(_length(job.runs[-1], now))
+                    completed[likeness].append(length)
         yield
     for lengths in completed.values():
         lengths.sort()
         yield
-
-    found = []
-    for batch in batches(jobs):
-        for job in batch:
-            found.append(_recorded(job, start, now) if job.completed else RunTime(_assumed(job, completed, now)))
-        yield
-    return found
+    return RunTimes(completed, start, now)
 
 
 def _likenesses(job: RecordedJob) -> tuple[Hashable, ...]:

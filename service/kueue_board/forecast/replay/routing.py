@@ -1,14 +1,16 @@
 """Where a set-up would queue a recorded Job, and what it would count for it."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...diagnosis.cache.cluster import ClusterState
+from ...diagnosis.cache.cluster import ClusterState, TreeState
 from ...diagnosis.cache.members import QueueMembers
 from ...diagnosis.cache.workload import WorkloadInfo, workload_info
 from ...diagnosis.reasons.cluster_queue import admits_namespace
 from ...model import kinds
+from ...model.pod_set import Shape
 from ...model.requests import Demand
 from ...model.workload import Workload
 from ...scheduler.evaluate import Mode, evaluate
@@ -35,15 +37,15 @@ class Router:
     def __init__(self, cluster: ClusterState, today: ClusterState) -> None:
         self._cluster = cluster
         self._today = today
-        self._routes: dict[Hashable, Route] = {}
-        self._idle: dict[str, CohortSnapshot] = {}
+        self._routes: dict[Hashable, dict[Shape, Route]] = defaultdict(dict)
+        self._idle: dict[TreeState, CohortSnapshot] = {}
 
     def route(self, job: RecordedJob) -> Route:
-        request = (job.shape, job.priority, job.priority_class, job.held_back, bool(job.runs))
-        key = (job.namespace, job.local_queue, job.cluster_queue, request)
-        if key not in self._routes:
-            self._routes[key] = self._find(job)
-        return self._routes[key]
+        standing = (job.priority, job.priority_class, job.held_back, bool(job.runs))
+        routes = self._routes[job.namespace, job.local_queue, job.cluster_queue, standing]
+        if job.shape not in routes:
+            routes[job.shape] = self._find(job)
+        return routes[job.shape]
 
     def _find(self, job: RecordedJob) -> Route:
         workload = Workload(job.namespace, "replayed", None, job.local_queue, None, None, None, shape=job.shape)
@@ -75,10 +77,11 @@ class Router:
         return job.priority or 0
 
     def _fits_when_idle(self, name: str, options: FlavorOptions) -> bool:
-        if name not in self._idle:
-            self._idle[name] = self._cluster.tree_of[name].snapshot.recounted(())
+        tree = self._cluster.tree_of[name]
+        if tree not in self._idle:
+            self._idle[tree] = tree.snapshot.recounted(())
         request = Request(name, options, QueueOrder(0, 0, 0), subject=None)
-        return evaluate(self._idle[name], request, preempt=False).mode is Mode.FIT
+        return evaluate(self._idle[tree], request, preempt=False).mode is Mode.FIT
 
 
 def _options(members: QueueMembers, info: WorkloadInfo, job: RecordedJob) -> FlavorOptions | None:

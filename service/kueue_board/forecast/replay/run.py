@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...diagnosis.cache.cluster import ClusterState
-from ...model.steps import Steps, sorted_in_steps
+from ...model.steps import Steps
 from .effort import Effort
 from .figures import Figures, recorded_figures, replayed_figures
-from .jobs import RecordedJob, run_times
-from .scenario import ReplayInput, TreePlayback, scenario_of
+from .jobs import RecordedJob, run_times, submitted_before
+from .scenario import TreePlayback, scenario_of
+from .tree import ReplayInput
 
 _STAGES = 200
 
@@ -34,10 +35,10 @@ def replay(
 ) -> Steps[Replay]:
     """Return the figures of the Jobs submitted from `start` until `end`, under today's set-up and each changed one.
 
-    `jobs` must also hold those that ran or waited at the start, and may hold later ones, which compete.
+    `jobs` are in order of submission. They must include those that ran or waited at the start, and may include later
+    ones, which compete.
     """
     # 1. Work out what each Job asks for and how long it runs.
-    jobs = yield from sorted_in_steps(jobs, lambda job: job.submitted)
     times = yield from run_times(jobs, start, today.view.now)
     given = ReplayInput(today, jobs, times, start, end)
     unchanged = yield from scenario_of(given, today)
@@ -49,6 +50,8 @@ def replay(
     try:
         # 2. Play.
         reached = yield from _play(trees, _stages(given), start, effort or Effort())
+        for tree in trees:
+            yield from tree.stop()
 
         # 3. Sum up.
         recorded = yield from recorded_figures(given, unchanged, reached)
@@ -63,9 +66,9 @@ def replay(
 
 def _stages(given: ReplayInput) -> list[float]:
     """Return times that split the submissions into equal parts, and last of all infinity."""
-    submitted = [job.submitted for job in given.jobs if job.submitted > given.start]
-    step = max(len(submitted) // _STAGES, 1)
-    return [*submitted[step::step], math.inf]
+    indexes = range(submitted_before(given.jobs, given.start + 1), len(given.jobs))
+    step = max(len(indexes) // _STAGES, 1)
+    return [*(given.jobs[index].submitted for index in indexes[step::step]), math.inf]
 
 
 def _play(trees: Sequence[TreePlayback], stages: Sequence[float], start: int, effort: Effort) -> Steps[float]:

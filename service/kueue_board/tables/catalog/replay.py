@@ -18,7 +18,7 @@ from ...history.coverage import FOREVER, TimeRange
 from ...model import kinds
 from ...model.quantity import base_units
 from ...model.queues import ancestry
-from ...model.steps import Steps
+from ...model.steps import Steps, batches
 from ...scope import ScopedState
 from ...wording.problems import word_problem
 from ...wording.replay import stopped_early, unfinished_jobs, unreadable_jobs
@@ -83,7 +83,7 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
     follow_up = max(asked.end - asked.start, _LEAST_FOLLOW_UP)
     to_read = TimeRange(asked.start, min(asked.end + follow_up, FOREVER))
     jobs, unreadable, read_until = yield from recorded_jobs(past.keeper, to_read, effort.most_jobs, scoped.view)
-    start = max(asked.start, min((job.submitted for job in jobs), default=asked.start))
+    start = max(asked.start, jobs[0].submitted) if jobs else asked.start
     end = min(asked.end, read_until)
 
     # 3. Play them.
@@ -102,7 +102,10 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
     notes += coverage_notes(gaps_asked(past, asked, scoped, query), asked, scoped)
     if unreadable:
         notes.append(unreadable_jobs(unreadable))
-    unfinished = sum(not job.completed and not job.service and job.submitted < end for job in jobs)
+    unfinished = 0
+    for batch in batches(jobs):
+        unfinished += sum(not job.completed and not job.service and job.submitted < end for job in batch)
+        yield
     if unfinished:
         notes.append(unfinished_jobs(unfinished))
     return Selection(rows, list(dict.fromkeys(notes)))
