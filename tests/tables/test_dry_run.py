@@ -5,6 +5,7 @@ import pytest
 from kueue_board.tables.errors import BadQueryError
 from tests.support import recordings
 from tests.support.scenes import Scene, cluster_queue, flavor, local_queue, pick
+from tests.tables.test_saved_files import NO_COHORTS
 
 # What a Job owes to its own past, or to Kueue's word on it, does not hold for a newcomer.
 FOR_A_NEWCOMER = {
@@ -32,6 +33,7 @@ def test_each_waiting_job_taken_out_gets_a_newcomers_reason(name):
         recording.objects = [
             item for item in everything if item is not taken and item["kind"] not in ("Event", "Pod", "Job")
         ]
+        recording.objects.append(NO_COHORTS)
         without, recording.objects = Scene.of(recording), everything
         answer = without.one(
             "dry-run",

@@ -6,11 +6,16 @@ import pytest
 
 from kueue_board.model import kinds
 from tests.support import recordings
-from tests.support.scenes import Scene, cluster_queue, cohort, flavor, local_queue, pick, workload
+from tests.support.scenes import Scene, cluster_queue, cohort, core, flavor, local_queue, pick, workload
 from tests.tables.test_saved_files import without
 from tests.web.pages.reading import page
 
 UNCOVERED = "couldn't assign flavors to pod set main: resource nvidia.com/gpu unavailable in ClusterQueue"
+WAITS = "couldn't assign flavors to pod set main: insufficient unused quota for cpu in flavor f, 2 more needed"
+TOO_LARGE = (
+    "couldn't assign flavors to pod set main: insufficient quota for cpu in flavor f, "
+    "request > maximum capacity (6 > 4)"
+)
 NO_COHORTS = "Whether 1 pending Workload can ever start is not known without the Cohorts, which the files do not hold."
 
 
@@ -113,15 +118,70 @@ def test_a_job_that_needs_two_cohorts_is_unknown_without_their_objects(serve, tm
         assert NO_COHORTS in page(service, path).text
 
 
-def test_it_is_known_with_the_cohorts_with_kueues_word_or_under_a_borrowing_limit():
+def test_it_is_known_with_the_cohorts_where_kueue_agrees_or_under_a_borrowing_limit():
     parents = [cohort("east", parent="all"), cohort("west", parent="all")]
     assert Scene(*two_cohorts(), *parents).why("big")["reason"] == "WaitingForQuota"
     assert Scene(*two_cohorts(), cohort("east")).why("big")["never_starts"] is True
     assert Scene(*two_cohorts(quota=(4, 1))).why("big")["never_starts"] is True
 
-    said = "couldn't assign flavors to pod set main: insufficient "
-    too_large = said + "quota for cpu in flavor f, request > maximum capacity (6 > 4)"
-    assert Scene(*two_cohorts(message=too_large)).why("big")["never_starts"] is True
-    waits = Scene(*two_cohorts(message=said + "unused quota for cpu in flavor f, 2 more needed"))
-    assert waits.why("big")["never_starts"] is False
+    assert Scene(*two_cohorts(message=TOO_LARGE)).why("big")["never_starts"] is True
+    waits = Scene(*two_cohorts(message=WAITS))
+    assert waits.why("big")["never_starts"] is None
     assert "Cohorts cannot be read" in waits.table("cluster-queues")["meta"]["warning"]
+
+
+def verdicts(scene):
+    rows = scene.rows("workloads", columns="namespace,name,never_starts,stuck", limit=5000)
+    return {(row["namespace"], row["name"], name): row[name] for row in rows for name in ("never_starts", "stuck")}
+
+
+@pytest.mark.parametrize("kind", [kinds.LOCAL_QUEUES, kinds.CLUSTER_QUEUES, kinds.LIMIT_RANGES], ids=lambda k: k.name)
+def test_an_old_message_of_kueues_settles_no_verdict(kind):
+    """The recording has Jobs whose queues have shrunk, grown or been made since Kueue last tried them."""
+    whole = verdicts(Scene.of("edges-v0.19.2"))
+    for partial in (without("edges-v0.19.2", kind.name), Scene.of("edges-v0.19.2", forbidden=[kind])):
+        wrong = [key for key, verdict in verdicts(partial).items() if verdict not in (None, whole[key])]
+        assert wrong == []
+
+
+def test_kueues_last_word_gives_the_reason_and_is_said_to_be_unconfirmed():
+    scene = without("edges-v0.19.2", "LocalQueue")
+    verdict = "reason never_starts stuck outcome"
+    assert pick(scene.one("why", job="now-too-big"), verdict) == ("WaitingForQuota", None, None, "unknown")
+    was_too_big = scene.one("why", job="was-too-big")
+    assert pick(was_too_big, verdict) == ("ExceedsMaxQuota", None, None, "unknown")
+    assert was_too_big["summary"].startswith("At Kueue's last attempt it could not start")
+    assert "not known without the LocalQueues" in was_too_big["summary"]
+
+
+@pytest.mark.parametrize(
+    ("quota", "message", "never_starts"),
+    [(4, WAITS, None), (4, TOO_LARGE, None), (6, WAITS, False), ((4, 1), TOO_LARGE, True), ((4, 1), WAITS, None)],
+)
+def test_without_the_right_to_read_cohorts_only_the_queues_own_quota_settles_it(quota, message, never_starts):
+    scene = Scene(*two_cohorts(quota, message=message), forbidden=[kinds.COHORTS])
+    assert pick(scene.why("big"), "never_starts stuck") == (never_starts, never_starts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (kinds.FLAVORS, None),
+        (kinds.FLAVORS, "couldn't assign flavors to pod set main: flavor f doesn't match node affinity"),
+        (kinds.NAMESPACES, WAITS),
+        (kinds.NAMESPACES, "Workload namespace doesn't match ClusterQueue selector"),
+        (kinds.LIMIT_RANGES, "resources didn't satisfy LimitRange constraints: requests must not be above the max"),
+    ],
+)
+def test_what_could_rule_a_job_out_or_in_must_be_read(kind, message):
+    selector = {"matchLabels": {"tier": "batch"}}
+    objects = [
+        flavor(),
+        cluster_queue("cq", {"f": {"cpu": 4}}, used={"f": {"cpu": 4}}, namespaceSelector=selector),
+        local_queue(),
+        core("Namespace", "team", labels={"tier": "batch"}),
+        core("LimitRange", "house", "team", spec={"limits": []}),
+        workload("small", {"cpu": 2}, message=message),
+    ]
+    assert pick(Scene(*objects).why("small"), "never_starts stuck") == (False, False)
+    assert pick(Scene(*objects, forbidden=[kind]).why("small"), "never_starts stuck") == (None, None)

@@ -6,6 +6,8 @@ from tests.support import recordings
 from tests.support.checks import case_objects
 from tests.support.scenes import Scene, cluster_queue, condition, flavor, local_queue, pick
 
+NO_COHORTS = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "CohortList", "items": []}
+"""Added to a recording, which is of a whole cluster, it shows that the Cohorts were read."""
 IDLE = "The queues in the files have no status, so they are read as an idle cluster."
 
 
@@ -45,12 +47,24 @@ def test_files_without_their_cohorts_say_so_and_add_no_job_that_never_starts(nam
     assert "Cohorts cannot be read: the files hold none" in partial["meta"]["warning"]
 
 
-def test_a_dry_run_that_a_cohort_might_allow_says_that_the_files_hold_none():
-    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8}}, cohortName="all"), local_queue())
-    assert (
-        "The files hold no Cohorts; it may fit if all"
-        in scene.one("dry-run", namespace="team", requests="cpu=9")["summary"]
-    )
+def dry_run_of_9_cpus(*objects):
+    return Scene(flavor(), local_queue(), *objects).one("dry-run", namespace="team", requests="cpu=9")
+
+
+def test_a_dry_run_that_a_cohort_might_allow_is_unknown_where_the_files_hold_none():
+    row = dry_run_of_9_cpus(cluster_queue("cq", {"f": {"cpu": 8}}, cohortName="all"))
+    assert pick(row, "reason outcome never_starts starts_now") == ("Unknown", "unknown", None, None)
+    assert "The files hold no Cohorts; it may fit if all" in row["summary"]
+
+
+def test_a_dry_run_never_starts_where_no_cohort_could_change_that():
+    queue = cluster_queue("cq", {"f": {"cpu": 8}}, cohortName="all")
+    manifest = {key: value for key, value in queue.items() if key != "status"}
+    limited = cluster_queue("cq", {"f": {"cpu": (4, 4)}}, cohortName="all")
+    for objects in ([manifest], [queue, NO_COHORTS], [limited], [cluster_queue("cq", {"f": {"cpu": 8}})]):
+        row = dry_run_of_9_cpus(*objects)
+        assert pick(row, "outcome never_starts") == ("never", True)
+        assert "Cohorts" not in row["summary"]
 
 
 def test_files_without_local_queues_do_not_show_a_queue_as_empty():

@@ -4,7 +4,7 @@ from ..diagnosis.reasons.codes import Cause, Finding
 from ..model import kinds
 from .explanation import ScopedExplanation, Words
 from .multikueue import worker_faults_note
-from .phrases import NEVER, Sentence, kueue_quote, position_note, stopped_queue
+from .phrases import NEVER, Sentence, kueue_quote, never, position_note, stopped_queue
 from .quota import shortage_text
 from .units import did_you_mean, listing
 from .unreadable import cohort_unreadable, kind_unreadable
@@ -101,7 +101,7 @@ def _namespace_not_selected(job: ScopedExplanation, finding: Finding) -> Words:
     # A selector may list other teams' namespaces.
     selector = f" ({', '.join(finding.names)})" if finding.names and job.scoped.sees_all else ""
     return Words(
-        f"{NEVER} Its queue does not take Jobs from this namespace: {namespace} does not match the "
+        f"{never(finding)} Its queue does not take Jobs from this namespace: {namespace} does not match the "
         f"namespaceSelector of {job.queue_name}{selector}.",
         "Ask an administrator to label the namespace or to widen the selector.",
     )

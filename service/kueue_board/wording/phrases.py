@@ -22,6 +22,11 @@ _OVERTAKING_NOTES = {
 }
 
 
+def never(finding: Finding) -> str:
+    """Return that the Job can never start, or only that Kueue found so, where nothing confirms that it still holds."""
+    return "At Kueue's last attempt it could not start as submitted." if finding.stands_in_for else NEVER
+
+
 def kueue_quote(job: ScopedExplanation, finding: Finding) -> str:
     return job.said("Kueue", finding.quote)
 

@@ -8,7 +8,7 @@ from ..model import kinds
 from ..model.requests import PodSetDemand
 from ..scheduler.flavors import Rejection
 from .explanation import ScopedExplanation, Words
-from .phrases import NEVER, WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, position_note
+from .phrases import WAIT_FOR_RUNNING_JOBS, Sentence, kueue_quote, last_kueue_quote, never, position_note
 from .preemption import no_preemption_note, would_preempt
 from .quota_limits import in_flavors, limit_clause, raise_clause, with_deciding_setting
 from .topology import UNCONSTRAINED, annotation_place, uses_topology
@@ -121,7 +121,7 @@ def _smallest_pod_sets(job: ScopedExplanation) -> Sequence[PodSetDemand]:
 
 
 def _resource_not_covered(job: ScopedExplanation, finding: Finding) -> Words:
-    return _not_covered(job, finding, summary=f"{NEVER} {_no_quota_for(job, finding)}")
+    return _not_covered(job, finding, summary=f"{never(finding)} {_no_quota_for(job, finding)}")
 
 
 def _resource_not_covered_unless_excluded(job: ScopedExplanation, finding: Finding) -> Words:
@@ -162,7 +162,8 @@ def _no_matching_flavor(job: ScopedExplanation, finding: Finding) -> Words:
     rejections = job.rejections
     why = f": {_rejected_flavors(rejections)}" if rejections else ""
     return Words(
-        f"{NEVER} No kind of Node (flavor) in {job.queue_name} suits its Pods{why}.{kueue_quote(job, finding)}",
+        f"{never(finding)} No kind of Node (flavor) in {job.queue_name} suits its Pods{why}."
+        + kueue_quote(job, finding),
         f"{capitalized(_remedies(job, rejections))}, and submit it again.",
     )
 
@@ -200,9 +201,9 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     row = job.short
     if row is None or row.potential_available is None:
         action = "It needs a smaller request, or more quota from an administrator."
-        return Words(f"{NEVER} It is larger than the queue.{kueue_quote(job, finding)}", action)
+        return Words(f"{never(finding)} It is larger than the queue.{kueue_quote(job, finding)}", action)
 
-    summary = NEVER
+    summary = never(finding)
     too_large = _with_other_shortages(row, [other for other in job.shortages if other.exceeds])
     for large in too_large[:_MOST_SHORTAGES]:
         needs = _needs(job, large, also=large is not row)
@@ -211,14 +212,11 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     suitable_flavors = {other.flavor for other in job.fit if other.resource == row.resource and not other.rejection}
     if suitable_flavors - {row.flavor}:
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
-    cohort = job.queue.queue.cohort if job.queue.queue else None
     limit = job.limit_on_maximum
     if limit:
         summary += f" It may not borrow enough: {limit_clause(limit, row)}."
-        if not (job.raises_for_maximum or job.scoped.view.unsaved(kinds.COHORTS)):
+        if not (job.raises_for_maximum or job.cluster.setup.cohorts_assumed):
             summary += " Raising that limit alone would not help: the cohort cannot give it enough."
-    elif cohort and job.scoped.view.unsaved(kinds.COHORTS) and not job.info.kueue_message:
-        summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
     return Words(summary + kueue_quote(job, finding), f"{_smaller_request(job, too_large)} {_more_quota(job)}")
 
 

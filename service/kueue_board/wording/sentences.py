@@ -15,6 +15,7 @@ from .preemption import last_preemption_note
 from .room import resource_quota_action, resource_quota_note, room_action, room_note
 from .safety import safety_note, with_safety_advice
 from .stuck import with_stuck
+from .unreadable import with_doubt
 
 SENTENCES: dict[Cause, Sentence] = {
     **job_step.SENTENCES,
@@ -36,6 +37,7 @@ def words_for(job: ScopedExplanation, finding: Finding) -> Words:
     if id(finding) not in job.worded:
         words = SENTENCES[finding.cause](job, finding)
         words = with_limit_ranges(job, finding, words)
+        words = with_doubt(job, finding, words)
         words = with_overdue(job, finding, words)
         words = with_stuck(job, finding, words)
         words = with_pod_sets(job, finding, words)

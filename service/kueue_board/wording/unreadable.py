@@ -31,6 +31,15 @@ def cohort_unreadable(job: ScopedExplanation, finding: Finding, summary: str) ->
     return _unreadable(job, finding, summary)
 
 
+def with_doubt(job: ScopedExplanation, finding: Finding, words: Words) -> Words:
+    """Add that a fault may have been mended, where only Kueue's last message tells of it."""
+    if not (finding.stands_in_for and finding.reason.info.needs_person):
+        return words
+    absence = "the files do not hold" if job.scoped.view.from_files else "cannot be read"
+    note = f" Whether that still holds is not known without the {finding.stands_in_for}, which {absence}."
+    return Words(words.summary + note, words.action)
+
+
 def _unsaved(job: ScopedExplanation, finding: Finding, kind: kinds.Kind[Any], summary: str) -> Words:
     if kind is kinds.WORKLOADS and job.subject.job:
         summary += " Either they were not saved, or Kueue made none, as in a namespace that it does not manage."

@@ -13,6 +13,7 @@ from .phrases import (
     choices,
     kueue_quote,
     last_kueue_quote,
+    never,
     stopped_queue,
 )
 from .times import time_of_day
@@ -178,7 +179,7 @@ def _request_out_of_bounds(job: ScopedExplanation, finding: Finding) -> Words:
     action = "Submit it again with a request within the bounds. An administrator can change a LimitRange."
     violation = job.demand.violation if job.demand else None
     if violation is None:
-        return Words(f"{NEVER} Its request is not allowed.{kueue_quote(job, finding)}", action)
+        return Words(f"{never(finding)} Its request is not allowed.{kueue_quote(job, finding)}", action)
 
     requester = "Pod" if violation.scope == "Pod" else "container"
     request = quantity(violation.resource, violation.value)

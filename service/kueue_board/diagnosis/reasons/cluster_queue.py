@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
+from ...model import kinds
+from ...model.kinds import Kind
 from ...model.queues import AdmissionCheck, ClusterQueue
 from ...model.selectors import matches
 from ...model.workload import Workload
@@ -65,6 +68,11 @@ def _is_inactive(check: AdmissionCheck, queue: ClusterQueue) -> bool:
     return queue.active is not None and not queue.active.status
 
 
+def selects_by_labels(queue: ClusterQueue) -> bool:
+    """Return whether the queue's namespaceSelector needs more of a namespace than its name."""
+    return any(requirement.key != NAME_LABEL for requirement in queue.namespace_selector or ())
+
+
 def admits_namespace(
     queue: ClusterQueue, context: NamespaceContext, message: KueueMessage | None = None
 ) -> bool | None:
@@ -74,7 +82,7 @@ def admits_namespace(
         return False
     if not selector:
         return True
-    if context.labels is not None or all(requirement.key == NAME_LABEL for requirement in selector):
+    if context.labels is not None or not selects_by_labels(queue):
         return matches(selector, {**(context.labels or {}), NAME_LABEL: context.name})
     if message and message.obstacle is Reason.NAMESPACE_NOT_ALLOWED:
         return False
@@ -92,7 +100,10 @@ def namespace_finding(queue: ClusterQueue, context: NamespaceContext, message: K
         return Finding(Cause.NAMESPACES_UNREADABLE)
     if queue.namespace_selector is None:
         return Finding(Cause.NO_NAMESPACE_SELECTOR)
-    return Finding(Cause.NAMESPACE_NOT_SELECTED, tuple(str(requirement) for requirement in queue.namespace_selector))
+    requirements = tuple(str(requirement) for requirement in queue.namespace_selector)
+    only_kueue_says_so = admits_namespace(queue, context) is None
+    stands_in_for = kinds.NAMESPACES.title if only_kueue_says_so else None
+    return Finding(Cause.NAMESPACE_NOT_SELECTED, requirements, stands_in_for=stands_in_for)
 
 
 def access_findings(pending: PendingEvidence, queue: QueueEvidence) -> list[Finding]:
@@ -116,19 +127,21 @@ def without_cluster_queue(
     if inactive and inactive.reason in _LOCAL_QUEUE_CONDITIONS:
         return [Finding(_LOCAL_QUEUE_CONDITIONS[inactive.reason], quote=inactive.message, from_message=True)]
 
+    cluster_queue_is_named = local_queue or context.all_local_queues_known
+    unread: Kind[Any] = kinds.CLUSTER_QUEUES if cluster_queue_is_named else kinds.LOCAL_QUEUES
     findings = []
     if message:
         # A LocalQueue that is in order shows that any message against the ClusterQueue is old.
         believed = _ABOUT_THE_WORKLOAD if local_queue else _ABOUT_THE_WORKLOAD + _ABOUT_THE_QUEUE
         if message.obstacle and message.obstacle in believed:
-            findings.append(message.as_finding(message.obstacle))
+            findings.append(message.as_finding(message.obstacle, unread))
         if message.quota_reason:
-            findings.append(message.as_finding(message.quota_reason))
+            findings.append(message.as_finding(message.quota_reason, unread))
     if findings:
         return findings
 
     quote = message.text if message else None
-    if local_queue or context.all_local_queues_known:
+    if cluster_queue_is_named:
         return [Finding(Cause.CLUSTER_QUEUES_UNREADABLE, quote=quote)]
     return [Finding(Cause.LOCAL_QUEUES_UNREADABLE, quote=quote)]
 

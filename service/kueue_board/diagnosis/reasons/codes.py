@@ -318,6 +318,8 @@ class Finding(NamedTuple):
     """The cluster's own code for it: a stop policy, a check's state, or a condition's or a container's reason."""
     from_message: bool = False
     """It rests on Kueue's message alone, which may be old."""
+    stands_in_for: str | None = None
+    """The title of a kind that cannot be read, and that could show Kueue's message to be old. It settles no verdict."""
     other: "Workload | None" = None
     """The Workload that stands in the way."""
     owner: "Reference | None" = None
@@ -339,12 +341,12 @@ class Finding(NamedTuple):
     @property
     def never_starts(self) -> bool:
         """Whether this alone keeps the Job from ever starting as it was submitted."""
-        return self.cause in _NEVER_STARTING_CAUSES
+        return self.cause in _NEVER_STARTING_CAUSES and not self.stands_in_for
 
     @property
     def uncertain(self) -> bool:
         """Whether it depends on something that cannot be read."""
-        return self.cause in _UNCERTAIN_CAUSES
+        return self.cause in _UNCERTAIN_CAUSES or self.stands_in_for is not None
 
     @property
     def rank(self) -> int:
@@ -360,7 +362,7 @@ def never_starts(findings: Sequence[Finding]) -> bool | None:
     All of them count: a Job that is too large for a stopped queue will not start when the queue runs again.
     """
     causes = [finding.cause for finding in findings]
-    if not _NEVER_STARTING_CAUSES.isdisjoint(causes):
+    if not _NEVER_STARTING_CAUSES.isdisjoint(causes) and any(finding.never_starts for finding in findings):
         return True
     if findings[0].uncertain or findings[0].unread or Cause.RESOURCE_NOT_COVERED_UNLESS_EXCLUDED in causes:
         return None

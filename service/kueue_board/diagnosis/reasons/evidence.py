@@ -66,8 +66,11 @@ class Setup(NamedTuple):
     room_known: bool
     """Every Pod and placement on the Nodes can be seen. Otherwise a topology may have less room than it seems."""
     node_sizes_known: bool
+    namespaces_known: bool
+    limit_ranges_known: bool
+    """Those of every namespace that is read."""
     cohorts_assumed: bool
-    """Files hold no Cohorts, and each cohort is taken to have no parent and no quota of its own."""
+    """Files that may be only part of a set-up hold no Cohorts. Each is taken to have no parent and no quota."""
 
 
 def setup_of(view: View) -> Setup:
@@ -81,6 +84,7 @@ def setup_of(view: View) -> Setup:
     rules = rules_in(view)
     flavors = all_of(kinds.FLAVORS)
     all_sized = all(node.allocatable is not None for node in view.all(kinds.NODES))
+    is_whole_setup = view.idle and not view.manifest_flaws.unrendered
     return Setup(
         flavors=None if flavors is None else flavors_under(rules, flavors),
         topologies=all_of(kinds.TOPOLOGIES),
@@ -91,7 +95,9 @@ def setup_of(view: View) -> Setup:
         under_quota=frozenset(under_quota),
         room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),
         node_sizes_known=view.knows(kinds.NODES) and all_sized,
-        cohorts_assumed=view.unsaved(kinds.COHORTS) and not view.of(kinds.COHORTS),
+        namespaces_known=view.knows(kinds.NAMESPACES),
+        limit_ranges_known=all(status.loaded for status in view.source_statuses[kinds.LIMIT_RANGES].values()),
+        cohorts_assumed=view.unsaved(kinds.COHORTS) and not view.of(kinds.COHORTS) and not is_whole_setup,
     )
 
 

@@ -7,10 +7,11 @@ contain commas and semicolons themselves, so patterns are searched for and nothi
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...model.caches import interned
 from ...model.errors import MalformedError
+from ...model.kinds import Kind
 from ...model.quantity import parse_amount
 from ...model.workload import Workload
 from ...scheduler.flavors import Rejection, RejectionCause
@@ -145,9 +146,10 @@ class KueueMessage:
         """The flavors that it complains of."""
         return {complaint.flavor for complaint in self.complaints}
 
-    def as_finding(self, reason: Reason) -> Finding:
-        """Return a finding of that reason which rests on this message alone."""
-        return Finding(_CAUSE_OF_REASON[reason], quote=self.text, from_message=True)
+    def as_finding(self, reason: Reason, in_place_of: Kind[Any] | None = None) -> Finding:
+        """Return a finding of that reason which rests on this message alone, in place of a kind that cannot be read."""
+        stands_in_for = in_place_of.title if in_place_of else None
+        return Finding(_CAUSE_OF_REASON[reason], quote=self.text, from_message=True, stands_in_for=stands_in_for)
 
 
 def message_on(workload: Workload) -> KueueMessage | None:

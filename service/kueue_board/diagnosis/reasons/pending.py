@@ -10,7 +10,7 @@ from operator import attrgetter
 from . import cluster_queue, quota
 from .codes import Cause, Finding, Reason
 from .evidence import PendingEvidence, QueueEvidence
-from .unread import unread_kind
+from .unread import unread_title
 from .workload import invalid_request
 
 _NOTHING_IN_THE_WAY = Finding(Cause.PENDING_EVALUATION)
@@ -64,7 +64,7 @@ def all_findings(
     if not findings:
         findings = (queue.pods_ready_wait or _NOTHING_IN_THE_WAY,)
     ranked = sorted(findings, key=attrgetter("rank"))
-    unread = unread_kind(ranked, queue)
+    unread = unread_title(ranked, queue)
     if unread:
-        ranked[0] = ranked[0]._replace(unread=unread.title)
+        ranked[0] = ranked[0]._replace(unread=unread)
     return tuple(ranked)

@@ -7,7 +7,8 @@ only Kueue can know.
 import sys
 from collections.abc import Callable, Mapping
 
-from ...model.queues import ClusterQueue, FlavorResource
+from ...model import kinds
+from ...model.queues import ClusterQueue, FlavorResource, Quota
 from ...model.requests import Demand
 from ...model.workload import Workload
 from ...scheduler.any_assignment import any_assignment
@@ -17,7 +18,7 @@ from ...scheduler.flavors import FlavorOptions, UndecidedError
 from ...scheduler.snapshot import CohortSnapshot
 from . import topology
 from .codes import Cause, Finding, Reason
-from .evidence import QuotaEvidence
+from .evidence import QuotaEvidence, QuotaLimit
 from .fit import FitRow, QueueQuota, fit_rows, rows_from_complaints
 from .message import KueueMessage
 
@@ -28,11 +29,20 @@ def regardless_of_usage(evidence: QuotaEvidence) -> tuple[Finding, ...]:
     """Return the findings that no amount of free quota would change. Without any, the scheduler decides."""
     if evidence.demand.unreadable:
         return (Finding(Cause.QUANTITY_UNREADABLE, tuple(sorted(evidence.demand.unreadable))),)
-    unsuitable = _unsuitable_flavors(evidence)
-    if unsuitable:
-        return unsuitable
-    finding = _by_kueues_figures(evidence) or _too_large(evidence)
-    return (finding,) if finding else ()
+    findings = _unsuitable_flavors(evidence)
+    if not findings:
+        finding = _by_kueues_figures(evidence) or _by_maximum(evidence)
+        findings = (finding,) if finding else ()
+    if evidence.setup.flavors is None and evidence.options.known:
+        return tuple(map(_with_flavors_ruled_out_by_kueue, findings))
+    return findings
+
+
+def _with_flavors_ruled_out_by_kueue(finding: Finding) -> Finding:
+    """Mark a finding that may not hold in the flavors which only Kueue's message rules out."""
+    if finding.cause in (Cause.NO_MATCHING_FLAVOR, Cause.EXCEEDS_MAX_QUOTA):
+        return finding._replace(stands_in_for=kinds.FLAVORS.title)
+    return finding
 
 
 def _unsuitable_flavors(evidence: QuotaEvidence) -> tuple[Finding, ...]:
@@ -64,42 +74,63 @@ def _by_kueues_figures(evidence: QuotaEvidence) -> Finding | None:
         return None
     reason = proven_reason(evidence.options.least, message) if message else None
     if message and reason:
-        return message.as_finding(reason)
+        return message.as_finding(reason, None if _holds_in_any_cohort(evidence, reason) else kinds.COHORTS)
     return Finding(Cause.QUOTA_UNREADABLE, quote=evidence.quote)
+
+
+def _holds_in_any_cohort(evidence: QuotaEvidence, reason: Reason) -> bool:
+    """Return whether the queue's own quota bears out what a reason says: that the Job can start in time, or cannot."""
+    if reason.info.never_starts:
+        finding = _too_large(_with_maximum(evidence, _borrowing_ceiling))
+        return finding is not None and finding.never_starts
+    return _too_large(_with_maximum(evidence, _nominal_quota)) is None
+
+
+def _by_maximum(evidence: QuotaEvidence) -> Finding | None:
+    """Return a finding if the request is too large, or would be unless a Cohort that the files lack gave more."""
+    finding = _too_large(evidence)
+    if finding and finding.never_starts and _rests_on_assumed_cohorts(evidence):
+        with_most_quota = _too_large(_with_maximum(evidence, _borrowing_ceiling))
+        if not (with_most_quota and with_most_quota.never_starts):
+            return Finding(Cause.COHORTS_NOT_SAVED)
+    return finding
 
 
 def _too_large(evidence: QuotaEvidence) -> Finding | None:
     """Return a finding if no choice of flavors could hold the request, even in an idle cluster."""
     try:
         if any_assignment(evidence.options.least.steps, evidence.potential_available) is None:
-            if _unsaved_cohorts_may_allow(evidence):
-                return Finding(Cause.COHORTS_NOT_SAVED)
             return Finding(Cause.EXCEEDS_MAX_QUOTA)
         return topology.too_small(evidence)
     except UndecidedError:
         return Finding(Cause.TOO_MANY_FLAVOR_CHOICES, quote=evidence.quote)
 
 
-def _unsaved_cohorts_may_allow(evidence: QuotaEvidence) -> bool:
-    """Return whether a Cohort that the files lack could give the queue enough, and Kueue has not judged the request.
-
-    Kueue judges no dry run, and many clusters have no Cohorts. So a dry run goes by the files, and its summary says so.
-    """
-    queue = evidence.queue
-    if not (evidence.setup.cohorts_assumed and queue.cohort and evidence.submitted):
+def _rests_on_assumed_cohorts(evidence: QuotaEvidence) -> bool:
+    """Return whether the files may lack the queue's Cohort, and Kueue has not judged this very request."""
+    if not (evidence.setup.cohorts_assumed and evidence.queue.cohort):
         return False
-    if evidence.message and evidence.message.quota_reason:
-        return False
+    message = evidence.message
+    return not (evidence.submitted and message and message.quota_reason and not message.outdated)
 
-    def within_borrowing_limit(pair: FlavorResource) -> int:
-        quota = queue.quotas.get(pair)
-        if quota is None:
-            return 0
-        if quota.borrowing_limit is None:
-            return sys.maxsize
-        return (quota.nominal or 0) + quota.borrowing_limit
 
-    return any_assignment(evidence.options.least.steps, within_borrowing_limit) is not None
+def _with_maximum(evidence: QuotaEvidence, maximum: Callable[[Quota], int]) -> QuotaEvidence:
+    """Return the evidence with another `potential_available` for each quota. Without a cohort, it is the nominal."""
+    if not evidence.queue.cohort:
+        maximum = _nominal_quota
+    limits = {pair: QuotaLimit(maximum(quota), usage_known=False) for pair, quota in evidence.queue.quotas.items()}
+    return evidence._replace(limits=limits)
+
+
+def _nominal_quota(quota: Quota) -> int:
+    return quota.nominal or 0
+
+
+def _borrowing_ceiling(quota: Quota) -> int:
+    """Return the most that any cohort could let the queue reserve."""
+    if quota.borrowing_limit is None:
+        return sys.maxsize
+    return _nominal_quota(quota) + quota.borrowing_limit
 
 
 def at_present_usage(decision: Decision, evidence: QuotaEvidence, snapshot: CohortSnapshot) -> tuple[Finding, ...]:

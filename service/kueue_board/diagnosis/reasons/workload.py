@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...model import kinds
 from ...model.requests import Demand
 from ...model.workload import Workload
 from .codes import Cause, Finding, Reason
@@ -50,7 +51,7 @@ def _local_queue_faults(
         yield Finding(Cause.LOCAL_QUEUE_MISSING)
     elif message and message.obstacle in (Reason.LOCAL_QUEUE_MISSING, Reason.LOCAL_QUEUE_STOPPED) and not listed:
         # LocalQueues cannot be read. Had the Workload been listed in one, that would show the message to be old.
-        yield message.as_finding(message.obstacle)
+        yield message.as_finding(message.obstacle, kinds.LOCAL_QUEUES)
 
 
 def _gates(workload: Workload, message: KueueMessage | None) -> Iterator[Finding]:
@@ -104,5 +105,5 @@ def invalid_request(demand: Demand | None, context: NamespaceContext, message: K
         return Finding(Cause.REQUEST_OUT_OF_BOUNDS)
     # With the LimitRanges in sight and none of them broken, the one that Kueue complained of has changed.
     if message and message.obstacle is Reason.INVALID_REQUEST and not message.outdated and context.limits is None:
-        return message.as_finding(Reason.INVALID_REQUEST)
+        return message.as_finding(Reason.INVALID_REQUEST, kinds.LIMIT_RANGES)
     return None

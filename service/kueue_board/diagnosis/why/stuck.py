@@ -79,7 +79,7 @@ def is_stuck(cluster: ClusterState, info: WorkloadInfo) -> bool | None:
 
 def _pending_is_stuck(cluster: ClusterState, info: WorkloadInfo, findings: Sequence[Finding]) -> bool | None:
     for finding in findings:
-        if finding.cause in _NEED_A_PERSON:
+        if finding.cause in _NEED_A_PERSON and not finding.stands_in_for:
             return True
     finding = findings[0]
     if finding.unread:
