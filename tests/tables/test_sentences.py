@@ -143,26 +143,27 @@ def test_only_the_notes_on_a_range_of_time_can_write_an_iso_time():
 
 
 @pytest.mark.parametrize(
-    ("own", "others", "note"),
+    ("own", "others", "role", "note"),
     [
-        (100, [1000], " Its priority is 100, and the other Job's is 1,000."),
-        (100, [0, 0], " Its priority is 100, and the other Jobs' is 0."),
-        (100, [50, -1], " Its priority is 100, and the other Jobs' are from -1 to 50."),
-        (100, [50, None], " Its priority is 100."),
-        (100, [], " Its priority is 100."),
-        (None, [50], ""),
+        (100, [1000], "preemptor", " This Job's priority is 100, and that of the preempting Job is 1,000."),
+        (100, [0], "victim", " This Job's priority is 100, and that of the Job to be preempted is 0."),
+        (100, [0, 0], "victim", " This Job's priority is 100, and that of the Jobs to be preempted is 0."),
+        (9, [5, -1], "victim", " This Job's priority is 9, and those of the Jobs to be preempted are from -1 to 5."),
+        (100, [50, None], "victim", " This Job's priority is 100."),
+        (100, [], "preemptor", " This Job's priority is 100."),
+        (None, [50], "victim", ""),
     ],
 )
-def test_the_priorities_of_a_preemption(own, others, note):
-    assert priorities_note(own, others) == note
+def test_the_priorities_of_a_preemption(own, others, role, note):
+    assert priorities_note(own, others, role) == note
 
 
 def test_a_preemption_gives_the_other_jobs_priority_only_to_those_who_may_see_that_job(demo):
     workloads = demo.rows("workloads", limit=5000)
     victim = next(row for row in workloads if row["preempted_by_namespace"] not in (None, row["namespace"]))
     preemptor = demo.one("workloads", namespace=victim["preempted_by_namespace"], job=victim["preempted_by"])
-    own = f"Its priority is {victim['priority']:,}"
-    both = f"{own}, and the other Job's is {preemptor['priority']:,}."
+    own = f"This Job's priority is {victim['priority']:,}"
+    both = f"{own}, and that of the preempting Job is {preemptor['priority']:,}."
 
     asked = {"namespace": victim["namespace"], "job": victim["job"]}
     for tenant, note in ((None, both), (victim["namespace"], f"{own}.")):

@@ -1,6 +1,7 @@
 """Wording for preemptions: those that would happen, those that would not, and those that have."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from ..diagnosis.why.prediction import Prediction
 from ..diagnosis.why.preemption_limits import PreemptionLimit
@@ -10,6 +11,9 @@ from .nodes import submit_advice
 from .phrases import partial_admission_note
 from .times import ago
 from .units import counted, listing
+
+Role = Literal["preemptor", "victim"]
+"""What other Jobs are to this one in a preemption."""
 
 PREEMPTION_REASONS: Mapping[str | None, str] = {
     "InClusterQueue": "to make room in the ClusterQueue that they share",
@@ -37,7 +41,7 @@ _UNDECIDED_NOTES = {
     "release": " What Kueue does with it depends on Kueue's release, which is not known exactly.",
     "budget": " Whether Kueue would preempt for it is not known: working that out would take too long.",
     "unseen": " Whether Kueue would preempt for it is not known, since not all running Workloads can be read.",
-    "returns": " Kueue would preempt for it, but the other Job can take the room back each time, so timing decides.",
+    "returns": " Kueue would preempt for it, but the preempted Job can take the room back each time, so timing decides.",
     "preemptor": " A Workload ahead of it is preempting others, so what happens next is not known.",
 }
 
@@ -70,23 +74,25 @@ def victims_text(job: ScopedExplanation, prediction: Prediction, most: int = 5) 
     return f"{listing(names, most)}, and {others}" if names else others
 
 
-def priorities_note(own: int | None, others: Sequence[int | None]) -> str:
+def priorities_note(own: int | None, others: Sequence[int | None], role: Role) -> str:
     """Return a note of the priorities on both sides of a preemption. Those that are not known are None."""
     if own is None:
         return ""
+    note = f" This Job's priority is {own:,}"
     known = [priority for priority in others if priority is not None]
     if not known or len(known) < len(others):
-        return f" Its priority is {own:,}."
-    whose = "the other Job's" if len(known) == 1 else "the other Jobs'"
+        return f"{note}."
+    jobs = "Job" if len(known) == 1 else "Jobs"
+    whose = f"the preempting {jobs}" if role == "preemptor" else f"the {jobs} to be preempted"
     if min(known) == max(known):
-        return f" Its priority is {own:,}, and {whose} is {known[0]:,}."
-    return f" Its priority is {own:,}, and {whose} are from {min(known):,} to {max(known):,}."
+        return f"{note}, and that of {whose} is {known[0]:,}."
+    return f"{note}, and those of {whose} are from {min(known):,} to {max(known):,}."
 
 
-def priorities_beside(job: ScopedExplanation, others: Sequence[Workload]) -> str:
+def priorities_beside(job: ScopedExplanation, others: Sequence[Workload], role: Role) -> str:
     """Return a note of the Job's priority and of the others'. A tenant does not learn another namespace's."""
     priorities = [other.priority if job.scoped.sees(other.namespace) else None for other in others]
-    return priorities_note(job.info.workload.priority, priorities)
+    return priorities_note(job.info.workload.priority, priorities, role)
 
 
 def would_preempt(job: ScopedExplanation, obstacle: str) -> Words | None:
@@ -94,7 +100,7 @@ def would_preempt(job: ScopedExplanation, obstacle: str) -> Words | None:
     if not job.prediction or job.prediction.outcome != "preempts":
         return None
     victims = victims_text(job, job.prediction)
-    priorities = priorities_beside(job, victims_of(job.prediction))
+    priorities = priorities_beside(job, victims_of(job.prediction), "victim")
     advice = "Nothing to do." if job.info.submitted else submit_advice(job)
     return Words(
         f"{obstacle} Kueue would preempt {victims} for it.{priorities}{partial_admission_note(job)}",
@@ -147,4 +153,4 @@ def last_preemption_note(job: ScopedExplanation) -> str:
     note += f" ({ago(preemption.at, job.scoped.now)})" if preemption.at else " earlier"
     if preemption.cause in PREEMPTION_REASONS:
         note += f", {PREEMPTION_REASONS[preemption.cause]}"
-    return f"{note}.{priorities_beside(job, preemptors)}"
+    return f"{note}.{priorities_beside(job, preemptors, 'preemptor')}"

@@ -65,7 +65,8 @@ def _threat_note(job: ScopedExplanation, safety: Safety) -> str:
     exposure = safety.exposure
     if safety.preemptor:
         preemptor = safety.preemptor.workload
-        return f" Kueue is about to preempt it for {job.mention(preemptor)}.{priorities_beside(job, [preemptor])}"
+        priorities = priorities_beside(job, [preemptor], "preemptor")
+        return f" Kueue is about to preempt it for {job.mention(preemptor)}.{priorities}"
     if exposure.safe:
         return " As things stand, no other Job can preempt it." if job.info.submitted else ""
 

@@ -51,7 +51,7 @@ def _preempted(transition: Transition, victim: WorkloadLog, preemptor: WorkloadL
         name = _preemptor_name(preemptor, victim)
         other_priority = preemptor.priority
     reason = _PREEMPTION_REASONS.get(preemption_in(transition.message).cause or "", "")
-    priorities = priorities_note(victim.priority, [other_priority])
+    priorities = priorities_note(victim.priority, [other_priority], "preemptor")
     return f"Preempted{_after_running(transition.run)}, for {name}{reason}.{priorities}"
 
 

@@ -118,7 +118,7 @@ def _preempted(affected: Affected) -> str:
     assert affected.info
     name = f"{preemptor.namespace}/{preemptor.job or preemptor.name}"
     text = f"It would be preempted by {name}, {PREEMPTION_REASONS[affected.cause]}."
-    text += priorities_note(affected.info.workload.priority, [preemptor.priority])
+    text += priorities_note(affected.info.workload.priority, [preemptor.priority], "preemptor")
     if affected.restarts:
         text += f" It would start again at once{_in_flavors(affected)}."
     return text
