@@ -5,7 +5,9 @@ import pytest
 from tests.diagnosis.test_owner_kinds import configuration
 from tests.diagnosis.test_owners import BASE, CPU
 from tests.support.checks import case_objects
-from tests.support.scenes import Scene, core, pick, workload
+from tests.support.scenes import Scene, cluster_queue, core, local_queue, pick, workload
+
+NO_GPUS = "couldn't assign flavors to pod set main: resource nvidia.com/gpu unavailable in ClusterQueue"
 
 
 def limit_range(**limit):
@@ -25,6 +27,17 @@ def limit_range(**limit):
 def test_a_limit_range_is_named_only_where_it_is_the_cause(limit, requests, reason, named):
     row = Scene(*BASE, limit_range(**limit), workload("x", requests)).why("x")
     assert (row["reason"], "LimitRange house" in row["summary"]) == (reason, named)
+
+
+@pytest.mark.parametrize(("covers_the_default", "advised"), [({}, False), ({"memory": "8Gi"}, True)])
+def test_another_queue_is_advised_only_if_it_also_covers_the_limit_ranges_default(covers_the_default, advised):
+    gpus = {"nvidia.com/gpu": 1}
+    full = cluster_queue("gpus", {"f": gpus | covers_the_default}, used={"f": gpus})
+    default = limit_range(defaultRequest={"memory": "1Gi"})
+    row = Scene(*BASE, full, local_queue("gpus", "gpus"), default, workload("x", gpus, message=NO_GPUS)).why("x")
+    assert "The Job itself asks for nvidia.com/gpu" in row["action"]
+    assert "another queue" not in row["action"]
+    assert ("use the LocalQueue gpus" in row["action"]) == advised
 
 
 @pytest.mark.parametrize(

@@ -52,5 +52,5 @@ def _with_uncovered_defaults(job: ScopedExplanation, finding: Finding, words: Wo
     )
     requested_by_job = [resource for resource in uncovered if resource not in added]
     if requested_by_job:
-        action += f" For {listing(requested_by_job)}, use another queue or do without."
+        action += f" The Job itself asks for {listing(requested_by_job)}: leave that out, or have it added too."
     return Words(words.summary + note, action)
