@@ -1,5 +1,6 @@
 """A command lists only some kinds, and must still print the table that a service would."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -21,6 +22,13 @@ def test_the_kinds_that_get_lists_give_the_served_rows(recording):
             listed = kinds_for(name, parse_query(table, asked.items()))
             unlisted = frozenset(kinds.WATCHED).difference(listed)
             assert scene(unlisted).rows(name, **asked) == scene(frozenset()).rows(name, **asked), name
+
+
+def test_a_column_has_its_kinds_listed_under_any_name():
+    query = parse_query(TABLES["quotas"], [("columns", "flavor")])
+    renamed = TABLES["quotas"].by_name["has_nodes"].renamed("usable")
+    assert kinds.NODES not in kinds_for("quotas", query)
+    assert kinds.NODES in kinds_for("quotas", replace(query, columns=[renamed]))
 
 
 def test_get_equals_the_service_on_a_real_api_server(recorded_cluster, serve):

@@ -64,6 +64,7 @@ class Display(TypedDict, total=False):
     is_list: bool
     codes: Collection[str]
     rests_on: Basis
+    uses: Sequence[Kind[Any]]
     own_part: bool
     all_teams: bool
     is_position: bool
@@ -134,6 +135,8 @@ class Column(Generic[Item]):
     """All the values that it can hold. A filter for any other gets a warning."""
     rests_on: Basis | None = None
     """What else its values depend on, so that a reply warns if that is missing."""
+    uses: Sequence[Kind[Any]] = ()
+    """The kinds that it is worked out from besides its table's. A command lists them only if it is asked for."""
     format: Format | None = None
     """How a page writes a number, where its unit does not say: rounded `hours`, a fair `share`, which may be infinite,
     or the range of a start `estimate`."""

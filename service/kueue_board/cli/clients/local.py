@@ -14,7 +14,7 @@ from ...scope import EVERYTHING, ScopedState
 from ...sources.kube.credentials import Credentials
 from ...tables.catalog import table_named
 from ...tables.catalog.workloads import USES
-from ...tables.declare import Query
+from ...tables.declare import Column, Query
 from ...tables.query import parse_query
 from ...tables.reply import ask
 from ..loading import OnDeleted, follow_cluster, stored_record, view_of_cluster, view_of_files
@@ -23,8 +23,6 @@ from ..process import run
 from ..progress import show_progress
 from . import ESTIMATE_COLUMNS, Body, OnReply, QueryPairs, reply_of
 
-_DIAGNOSED_COUNTS = {"never_starting", "may_never_start", "admitted_not_running"}
-"""The columns that count Workloads by their reasons, and so need all that a reason rests on."""
 _SETUP_KINDS: set[kinds.Kind[Any]] = {
     kinds.CLUSTER_QUEUES,
     kinds.COHORTS,
@@ -88,7 +86,7 @@ class Local:
         record = stored_record(self._origin, self._cluster_credentials()) if reads_cluster else None
         engine = Engine(lambda: view, self._origin.gpu_resources, record)
         scoped = engine.scoped(EVERYTHING)
-        if any(name.startswith(ESTIMATE_COLUMNS) for name in _columns_used(query)):
+        if any(column.name.startswith(ESTIMATE_COLUMNS) for column in _columns_used(query)):
             return engine.once(_cluster_queues_asked(scoped, query))
         return scoped
 
@@ -109,20 +107,19 @@ class Local:
 def kinds_for(table_name: str, query: Query) -> set[kinds.Kind[Any]]:
     """Return the kinds that must be listed for the answer to equal the service's, which has read everything."""
     table = table_named(table_name)
-    columns = _columns_used(query)
     wanted = _kinds_for_status(query) if table_name == "status" else {*table.needs, *table.uses}
     if kinds.WORKLOADS in wanted:
         wanted |= {kinds.LOCAL_QUEUES, kinds.LIMIT_RANGES, kinds.CONFIG}
         wanted |= {kinds.JOBS, *kinds.OWNERS}  # A wait counts from the Job's creation.
+    for column in _columns_used(query):
+        wanted.update(column.uses)
     # Pods and Events are traced to their Workloads through the owners.
-    if columns & _DIAGNOSED_COUNTS or wanted & {kinds.PODS, kinds.EVENTS}:
+    if wanted & {kinds.PODS, kinds.EVENTS}:
         wanted.update(USES)
     if kinds.WORKLOADS in wanted and kinds.NODES in wanted:
         wanted.add(kinds.BOUND_PODS)
     if kinds.LOCAL_QUEUES in wanted:
         wanted.add(kinds.NAMESPACES)  # A LocalQueue is not active if its ClusterQueue refuses its namespace.
-    if "has_nodes" in columns:
-        wanted.add(kinds.NODES)
     if kinds.CONFIG in wanted:
         wanted.add(kinds.KUEUE_PODS)
     if table_name == "problems" or table.predicts:
@@ -140,10 +137,10 @@ def _kinds_for_status(query: Query) -> set[kinds.Kind[Any]]:
     return {kind for kind in kinds.ALL if sources is None or kind.source in sources or kind is kinds.CONFIG}
 
 
-def _columns_used(query: Query) -> set[str]:
-    """Return the names of the columns that the query shows, filters by or sorts by."""
+def _columns_used(query: Query) -> set[Column[Any]]:
+    """Return the columns that the query shows, filters by or sorts by."""
     sorted_by = [column for column, _descending in query.sort]
-    return {column.name for column in (*query.columns, *query.filtered, *sorted_by)}
+    return {*query.columns, *query.filtered, *sorted_by}
 
 
 def _cluster_queues_asked(scoped: ScopedState, query: Query) -> set[str] | None:

@@ -91,6 +91,8 @@ def _never_starting(counts: Counts, _: ScopedState) -> int | None:
     return counts.tally.never_starting
 
 
+_FOR_REASONS = kinds.WATCHED
+"""What a column uses that counts Workloads by their reasons: all that a reason can rest on."""
 _column = Columns[Counts]()
 _COLUMNS = (
     _column.number(
@@ -109,11 +111,13 @@ _COLUMNS = (
         _never_starting,
         brief=True,
         rests_on="node_sizes",
+        uses=_FOR_REASONS,
     ),
     _column.number(
         "admitted_not_running",
         "Admitted ones whose Pods are missing, unschedulable or still starting.",
         lambda counts, scoped: counts.tally.not_running if counts.admitted_known and scoped.reads(kinds.PODS) else None,
+        uses=_FOR_REASONS,
     ),
     _column.number(
         "oldest_wait_seconds",
@@ -151,6 +155,7 @@ _COLUMNS = (
         "may_never_start",
         "Pending ones whose `never_starts` is null, so that `never_starting` may be low.",
         lambda counts, _: counts.tally.may_never_start if counts.pending_known else None,
+        uses=_FOR_REASONS,
     ),
 )
 
