@@ -3,14 +3,15 @@
 import random
 from copy import deepcopy
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 from kueue_board.history.log import AdmittedRun
 from kueue_board.history.questions import ListedRun
+from kueue_board.history.record import Record, Settings
 from kueue_board.history.similar_runs import summarize
 from kueue_board.model import kinds
-from kueue_board.model.steps import finish
 from kueue_board.model.times import parse_time
 from kueue_board.scheduler.evaluate import evaluate
 from kueue_board.scheduler.flavors import options_for
@@ -202,23 +203,23 @@ def test_a_safe_class_is_offered_only_if_the_namespace_uses_it():
     assert "gave up 4 CPUs" in action
 
 
-def test_the_record_gives_each_namespace_only_its_own_runs():
-    def finished(job, namespace):
-        end = condition("Finished", True, "Succeeded", at="2026-01-01T00:40:00Z")
-        return admitted(job, {"cpu": 1}, namespace=namespace, conditions=[end])
+def finished(job, namespace):
+    end = condition("Finished", True, "Succeeded", at="2026-01-01T00:40:00Z")
+    return admitted(job, {"cpu": 1}, namespace=namespace, conditions=[end])
 
-    scene = borrower(finished("old", "team"), finished("theirs", "other"))
-    view = scene.state.view
-    past = finish(scene.record.past(view))
-    scene.record.past_if_kept = lambda _: at_once(past)  # Files have no kept record, so theirs stands in.
-    row = scene.why("run", tenant="team")
+
+def test_the_record_gives_each_namespace_only_its_own_runs():
+    row = borrower(finished("old", "team"), finished("theirs", "other")).why("run", tenant="team")
     assert pick(row, "similar_runs similar_runs_preempted") == (1, 0)
     assert "Preemption ended 0 of" in row["summary"]
 
 
-def at_once(result):
-    yield
-    return result
+def test_a_stored_record_that_is_missing_is_looked_for_once(tmp_path):
+    scene = borrower(finished("old", "team"))
+    scene.record = Record(Settings(str(tmp_path / "missing.db")))
+    with patch("kueue_board.history.record._exists", return_value=False) as exists:
+        assert scene.why("run")["similar_runs"] == 1
+    assert exists.call_count == 1
 
 
 def test_lower_priorities_of_its_queue_go_first():

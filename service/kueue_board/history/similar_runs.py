@@ -33,11 +33,11 @@ def similar_runs(record: Record, view: View, workload: Workload, cluster_queue: 
     """Return the figures for a Workload, or None where nothing tells of past runs or the record cannot be read."""
     lately = TimeRange(view.now - DAYS * 86_400, view.now + 1)
     wanted = Filter([workload.namespace], {"cluster_queue": [cluster_queue]})
+    neighbours = view.of(kinds.WORKLOADS, workload.namespace).values()
+    some_have_finished = any(neighbour.status == "finished" for neighbour in neighbours)
     with suppress(RecordError):
-        past = yield from record.past_if_kept(view)
-        neighbours = view.of(kinds.WORKLOADS, workload.namespace).values()
-        if past is None and any(neighbour.status == "finished" for neighbour in neighbours):
-            past = yield from record.past(view)  # It is made from the view, which takes a while.
+        # Making a record from the view takes a while, and tells nothing unless it holds finished Workloads.
+        past = yield from (record.past(view) if some_have_finished else record.past_if_kept(view))
         if past:
             runs = yield from past.newest_runs(lately, wanted, _MOST_RUNS)
             return summarize(runs, workload, view.now)
