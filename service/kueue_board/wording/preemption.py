@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ..diagnosis.why.prediction import Prediction
-from ..diagnosis.why.preemption_limits import PreemptionLimit
+from ..diagnosis.why.preemption_limits import PreemptionLimit, preemption_limits
 from ..model.workload import Workload
 from .explanation import ScopedExplanation, Words
 from .nodes import submit_advice
@@ -115,7 +115,7 @@ def no_preemption_note(job: ScopedExplanation) -> str:
         return _UNDECIDED_NOTES[prediction.cause]
     if prediction and prediction.victims:
         return " Kueue would preempt for it, but others would take the room first."
-    limits = job.preemption_limits
+    limits = preemption_limits(job)
     if not limits:
         return ""
     clauses = ", and ".join(_LIMITS[limit] for limit in limits)

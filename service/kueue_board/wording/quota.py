@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.reasons.fit import FitRow
+from ..diagnosis.why.quota_limits import limit_on_maximum, pods_within_maximum, raises_for_maximum
 from ..model import kinds
 from ..model.requests import PodSetDemand
 from ..scheduler.flavors import Rejection
@@ -212,10 +213,10 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     suitable_flavors = {other.flavor for other in job.fit if other.resource == row.resource and not other.rejection}
     if suitable_flavors - {row.flavor}:
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
-    limit = job.limit_on_maximum
+    limit = limit_on_maximum(job)
     if limit:
         summary += f" It may not borrow enough: {limit_clause(limit, row)}."
-        if not (job.raises_for_maximum or job.cluster.setup.cohorts_assumed):
+        if not (raises_for_maximum(job, limit) or job.cluster.setup.cohorts_assumed):
             summary += " Raising that limit alone would not help: the cohort cannot give it enough."
     return Words(summary + kueue_quote(job, finding), f"{_smaller_request(job, too_large)} {_more_quota(job)}")
 
@@ -226,7 +227,7 @@ def _smaller_request(job: ScopedExplanation, too_large: Sequence[FitRow]) -> str
         lacking = dict.fromkeys(row.resource for row in too_large if not row.potential_available)
         return f"It needs a queue that can give it {listing(lacking)}."
     amounts = in_flavors((row.pair.flavor, quantity(row.resource, row.potential_available or 0)) for row in too_large)
-    pods = job.pods_within_maximum
+    pods = pods_within_maximum(job)
     in_pods = f", which is enough for {pods:,} of its {job.demand.pods:,} Pods" if pods and job.demand else ""
     return f"It needs a smaller request: at most {amounts}{in_pods}."
 
@@ -235,8 +236,8 @@ def _more_quota(job: ScopedExplanation) -> str:
     """Return what an administrator would have to do. A limit is named only if raising it would be enough."""
     if job.lasting_shortage:
         return "At its present size, an administrator would have to add both quota and Nodes that hold its Pods."
-    limit = job.limit_on_maximum
-    raises = job.raises_for_maximum
+    limit = limit_on_maximum(job)
+    raises = raises_for_maximum(job, limit) if limit else []
     if limit and raises:
         return f"Or an administrator can {raise_clause(limit, raises)}."
     return "Or ask an administrator for more quota."

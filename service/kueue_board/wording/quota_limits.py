@@ -3,7 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from ..diagnosis.reasons.fit import FitRow
-from ..diagnosis.why.quota_limits import BorrowingLimit, ComparedShares, RaisedLimit
+from ..diagnosis.why.quota_limits import (
+    BorrowingLimit,
+    ComparedShares,
+    RaisedLimit,
+    compared_shares,
+    limit_on_idle_quota,
+    raises_for_idle_quota,
+)
 from .explanation import ScopedExplanation, Words
 from .units import decimal, figure, flavor_names, listing, quantity
 
@@ -39,14 +46,14 @@ def raise_clause(limit: BorrowingLimit, raises: Sequence[RaisedLimit]) -> str:
 
 def with_deciding_setting(job: ScopedExplanation, words: Words) -> Words:
     """Return the words of a wait for quota, with the borrowing limit or the weights that cause it."""
-    limit = job.limit_on_idle_quota
-    if limit and job.short and job.raises_for_idle_quota:
+    limit = limit_on_idle_quota(job)
+    if limit and job.short and raises_for_idle_quota(job, limit):
         return Words(
             f"{words.summary} The cohort has enough idle quota, but its queue may not borrow enough: "
             f"{limit_clause(limit, job.short)}.",
             f"{words.action} An administrator can raise {limit_name(limit)}.",
         )
-    shares = job.compared_shares
+    shares = compared_shares(job)
     if shares is None:
         return words
     summary = f"{words.summary} {_compared(job, shares)}"

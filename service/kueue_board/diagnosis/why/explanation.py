@@ -31,20 +31,9 @@ from ..reasons.quota import fit_of
 from ..reasons.resource_quota import QuotaRefusal
 from .disagreement import contradicts, current_refusal
 from .node_holders import Holder, node_holders
-from .options import Option, OptionSearch, smaller_counts, smallest_first
+from .options import Option, OptionSearch, smallest_first
 from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict_in_steps
-from .preemption_limits import PreemptionLimit, preemption_limits
-from .quota_limits import (
-    BorrowingLimit,
-    ComparedShares,
-    RaisedLimit,
-    compared_shares,
-    limit_on_idle_quota,
-    limit_on_maximum,
-    raises_for_idle_quota,
-    raises_for_maximum,
-)
 from .refused_pods import refusal_of_pods
 from .room import (
     UNKNOWN_FIT,
@@ -204,67 +193,6 @@ class Explanation:
         return self.searched_options
 
     @property
-    def preemption_limits(self) -> list[PreemptionLimit]:
-        """Return why Kueue preempts nothing for it, if it waits for quota."""
-        request = self.queue.members.request(self.info)
-        if not (self._snapshot and request and self.short and self.outcome == "waits"):
-            return []
-        return preemption_limits(self._snapshot, request, self.short)
-
-    @property
-    def limit_on_maximum(self) -> BorrowingLimit | None:
-        """Return the borrowing limit that rules its request out."""
-        if not (self._snapshot and self.short):
-            return None
-        return limit_on_maximum(self._snapshot, self.queue.name or "", self.short)
-
-    @property
-    def limit_on_idle_quota(self) -> BorrowingLimit | None:
-        """Return the borrowing limit that keeps it from idle quota."""
-        if not (self._snapshot and self.short and self.short.available is not None):
-            return None
-        return limit_on_idle_quota(self._snapshot, self.queue.name or "", self.short)
-
-    @property
-    def raises_for_maximum(self) -> list[RaisedLimit]:
-        """Return how far to raise `limit_on_maximum`, if the quota could then hold its request."""
-        limit = self.limit_on_maximum
-        if not (self._snapshot and limit):
-            return []
-        return raises_for_maximum(self._snapshot, self.queue.name or "", limit.holder, self.shortages)
-
-    @property
-    def raises_for_idle_quota(self) -> list[RaisedLimit]:
-        """Return how far to raise `limit_on_idle_quota`, if its request would then fit the free quota."""
-        limit = self.limit_on_idle_quota
-        if not (self._snapshot and limit):
-            return []
-        return raises_for_idle_quota(self._snapshot, self.queue.name or "", limit.holder, self.shortages)
-
-    @property
-    def pods_within_maximum(self) -> int | None:
-        """Return the most Pods of its only pod set that its queue could ever hold, if that many are worth advising."""
-        if self.demand is None or len(self.demand.pod_sets) != 1 or self.info.workload.replaces:
-            return None
-        pod_set = self.demand.pod_sets[0]
-        too_large = [row for row in self.shortages if row.exceeds]
-        if not too_large or pod_set.spec.min_pods is not None:
-            return None
-        most = min(pod_set.pods * (row.potential_available or 0) // (row.requested or 1) for row in too_large)
-        pods = next((count for count in smaller_counts(pod_set.spec) if count <= most), None)
-        shortage = self.lasting_shortage
-        return None if pods and shortage and shortage.fitting < pods else pods
-
-    @property
-    def compared_shares(self) -> ComparedShares | None:
-        """Return the shares that fair sharing compares in its queue's stead, where that bears on its wait."""
-        if not (self._snapshot and self.short and self.queue.queue):
-            return None
-        if self.queue.queue.weight in (None, 1) and "share" not in self.preemption_limits:
-            return None
-        return compared_shares(self._snapshot, self.queue.queue.name, self.short)
-
-    @property
     def checks(self) -> list[str]:
         """Return the admission checks that it would have to pass, with the flavors that it would get."""
         queue = self.queue.queue
@@ -282,7 +210,8 @@ class Explanation:
         return None if pods == self.demand.pods else pods
 
     @cached_property
-    def _snapshot(self) -> CohortSnapshot | None:
+    def snapshot(self) -> CohortSnapshot | None:
+        """Return its cohort tree as the scheduler sees it, if its request can be compared with the quota."""
         return self.cluster.snapshot(self.info.cluster_queue) if self.evidence else None
 
     @cached_property
@@ -293,9 +222,9 @@ class Explanation:
         if not any(finding.reason is Reason.TOPOLOGY_PLACEMENT_FAILED for finding in self.findings):
             return None
         request = self.queue.members.request(self.info)
-        if not (self._snapshot and request):
+        if not (self.snapshot and request):
             return None
-        decision = evaluate(self._snapshot, request, preempt=False)
+        decision = evaluate(self.snapshot, request, preempt=False)
         return decision if decision.unplaced else None
 
     @cached_property
@@ -374,7 +303,7 @@ class Explanation:
     @cached_property
     def placement(self) -> TopologyFit | None:
         """Return how its Pods fit the topology now."""
-        return self._topology_fit(self._snapshot.rooms) if self._snapshot else None
+        return self._topology_fit(self.snapshot.rooms) if self.snapshot else None
 
     @cached_property
     def placement_when_empty(self) -> TopologyFit | None:
@@ -397,9 +326,9 @@ class Explanation:
         return node_holders(self.cluster, self.unplaced, self.placement_when_empty)
 
     def _topology_fit(self, rooms: Mapping[str, TopologyRoom]) -> TopologyFit | None:
-        if not (self._snapshot and self._assigned and self._assigned.options):
+        if not (self.snapshot and self._assigned and self._assigned.options):
             return None
-        return topology_fit(self._snapshot.with_rooms(rooms), self._assigned.options, self._assigned.flavors)
+        return topology_fit(self.snapshot.with_rooms(rooms), self._assigned.options, self._assigned.flavors)
 
     @property
     def pods_that_fit(self) -> int | None:

@@ -9,6 +9,7 @@ from ...scheduler.ordering import Request
 from ...scheduler.preemption import allowed_by
 from ...scheduler.snapshot import Admitted, CohortSnapshot
 from ..reasons.fit import FitRow
+from .explanation import Explanation
 
 PreemptionLimit = Literal[
     "own_policy",
@@ -23,8 +24,13 @@ PreemptionLimit = Literal[
 ]
 
 
-def preemption_limits(snapshot: CohortSnapshot, request: Request, short: FitRow) -> list[PreemptionLimit]:
+def preemption_limits(job: Explanation) -> list[PreemptionLimit]:
     """Return one limit for its own queue and one for the cohort, each only where there is anybody to preempt."""
+    snapshot = job.snapshot
+    short = job.short
+    request = job.queue.members.request(job.info)
+    if not (snapshot and request and short and job.outcome == "waits"):
+        return []
     queue = snapshot.tree.members[request.queue]
     if fungibility_of(snapshot, queue.name).prefers_preemption and evaluate(snapshot.copy(), request).taken_to_fit:
         return ["preference"]
