@@ -41,7 +41,7 @@ _UNDECIDED_NOTES = {
     "release": " What Kueue does with it depends on Kueue's release, which is not known exactly.",
     "budget": " Whether Kueue would preempt for it is not known: working that out would take too long.",
     "unseen": " Whether Kueue would preempt for it is not known, since not all running Workloads can be read.",
-    "returns": " Kueue would preempt for it, but the preempted Job can take the room back each time, so timing decides.",
+    "returns": " Kueue would preempt for it, but its victim can take the room back each time, so timing decides.",
     "preemptor": " A Workload ahead of it is preempting others, so what happens next is not known.",
 }
 
