@@ -33,8 +33,8 @@ class Declared:
     style: Json
 
 
-def declared(table_name: str, name: str) -> Declared:
-    """Return what a table declares about a column. Raise if it has none of that name."""
+def declared(table_name: str, name: str, *, in_bytes: bool = False) -> Declared:
+    """Return what a table declares about a column, for rows that may all be `in_bytes`. Raise if it has no such."""
     table = table_named(table_name)
     if name not in table.by_name:
         raise LookupError(f"a dashboard shows {name!r}, but {table_name} declares only: {', '.join(table.by_name)}")
@@ -43,7 +43,7 @@ def declared(table_name: str, name: str) -> Declared:
     label = label_of(column.link.to) if name == "name" and column.link and column.link.to != "object" else column.label
     return Declared(
         infinity_type=_INFINITY_TYPES[column.type],
-        grafana_unit=_grafana_unit(column),
+        grafana_unit=_grafana_unit(column, in_bytes),
         description=column.description,
         label=label,
         link=link_for(table, column),
@@ -51,7 +51,9 @@ def declared(table_name: str, name: str) -> Declared:
     )
 
 
-def _grafana_unit(column: Column[Any]) -> str | None:
+def _grafana_unit(column: Column[Any], in_bytes: bool) -> str | None:
+    if in_bytes and column.unit == "base units":
+        return _GRAFANA_UNITS["bytes"]
     if column.type == "number":
         return _GRAFANA_UNITS[column.unit]
     if column.type == "time":

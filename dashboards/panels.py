@@ -112,7 +112,7 @@ def _body(kind: str, title: str, about: str, query: Query, columns: Sequence[Sho
 
 def _cell(query: Query, shown: Shown) -> Json:
     """Return a column's properties in a table: the declared ones, overridden by the panel's."""
-    column = declared(query.table, shown.column)
+    column = declared(query.table, shown.column, in_bytes=query.filters.get("in_bytes") == "true")
     label = shown.label or column.label
     # Grafana has one setting for "no rows" and for "null", so each column takes back the second meaning.
     properties: Json = {"displayName": label, "noValue": "–"}

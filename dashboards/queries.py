@@ -1,7 +1,7 @@
 """Infinity queries, in the one plain form that all of the dashboards use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dashboards import Json
 from dashboards.declarations import declared
@@ -30,6 +30,10 @@ class Query:
     """Only the top rows are wanted and the panel's title says how many, so a cut needs no notice."""
     refused: str | None = None
     """Where a filter is typed in: what to say when the service refuses it."""
+
+    def where(self, **filters: str) -> "Query":
+        """Return a copy with these filters added."""
+        return replace(self, filters=self.filters | filters)
 
     def target(self, columns: Sequence[str], ref_id: str = "A") -> Json:
         """Return the Infinity query for these columns of the rows."""

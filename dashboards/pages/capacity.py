@@ -59,10 +59,10 @@ def _nodes() -> list[PanelRow]:
     return [PanelRow(8, [gpus], "Nodes"), PanelRow(11, [racks, by_node]), PanelRow(6, [outside])]
 
 
-def _other_resources() -> Panel:
-    return table(
+def _other_resources() -> tuple[Panel, Panel]:
+    return common.by_unit(
         "Other resources on the Nodes",
-        f"What each flavor's Nodes have, beside its quota. {common.AMOUNTS}",
+        "What each flavor's Nodes have, beside its quota.",
         Query("capacity", chosen("flavor", "resource") | {"is_gpu": "false"}),
         [
             columns.FLAVOR,
@@ -72,12 +72,12 @@ def _other_resources() -> Panel:
             columns.amount("largest_free"),
             columns.NOMINAL,
         ],
-        width=12,
+        widths=(12, 12),
         empty="No other resources to show",
     )
 
 
-def _cohorts() -> PanelRow:
+def _cohorts() -> list[PanelRow]:
     cohorts = table(
         "Cohorts",
         "Groups of ClusterQueues that may lend each other unused quota. The counts cover every queue below a Cohort.",
@@ -92,7 +92,7 @@ def _cohorts() -> PanelRow:
         width=8,
         empty="No Cohorts to show. A ClusterQueue outside a cohort neither borrows nor lends.",
     )
-    quotas = common.quotas(
+    quotas, memory = common.quotas(
         "Quota by Cohort",
         Query("cohort-quotas", CHOSEN, sort=common.FULLEST),
         [
@@ -107,24 +107,24 @@ def _cohorts() -> PanelRow:
         ],
         width=16,
     )
-    return PanelRow(9, [cohorts, quotas], "Quota")
+    return [PanelRow(9, [cohorts, quotas], "Quota"), PanelRow(7, [memory])]
 
 
-def _sharing(title: str, about: str, amount: Shown, cap: Shown, share: str, empty: str) -> Panel:
-    """Return a table of the quotas whose `amount`, borrowed or lent, is above zero, beside its limit `cap`."""
+def _sharing(title: str, about: str, amount: Shown, cap: Shown, share: str, empty: str) -> tuple[Panel, Panel]:
+    """Return the tables of the quotas whose `amount`, borrowed or lent, is above zero, beside its limit `cap`."""
     above_zero = {f"{amount.column}__gte": "0.001"}  # No amount is smaller than a millicore.
-    return table(
+    return common.by_unit(
         f"{title} (the {TOP} largest)",
-        f"{about} GPUs come first, and then the largest shares of a cohort tree's quota. {common.AMOUNTS}",
+        f"{about} GPUs come first, and then the largest shares of a cohort tree's quota.",
         Query("quotas", CHOSEN | above_zero, sort=f"-is_gpu,-{share}", limit=TOP, top=True),
         [columns.CLUSTER_QUEUE, columns.COHORT, columns.FLAVOR, columns.RESOURCE, amount, columns.NOMINAL, cap],
-        width=12,
+        widths=(12, 12),
         empty=empty,
     )
 
 
 def _queues() -> list[PanelRow]:
-    borrowers = _sharing(
+    borrowers, memory_borrowers = _sharing(
         "Who borrows",
         "Queues that hold more than their own quota.",
         columns.BORROWED,
@@ -132,7 +132,7 @@ def _queues() -> list[PanelRow]:
         "borrowed_share",
         "No borrowers to show",
     )
-    lenders = _sharing(
+    lenders, memory_lenders = _sharing(
         "Who lends",
         "Queues that cannot have all of their own quota now.",
         columns.LENT,
@@ -140,7 +140,7 @@ def _queues() -> list[PanelRow]:
         "lent_share",
         "No lenders to show",
     )
-    quotas = common.quotas(
+    quotas, memory = common.quotas(
         "Quota by ClusterQueue",
         Query("quotas", CHOSEN, sort=common.FULLEST, limit=500),
         [
@@ -159,7 +159,12 @@ def _queues() -> list[PanelRow]:
         ],
         width=24,
     )
-    return [PanelRow(8, [borrowers, lenders]), PanelRow(12, [quotas])]
+    return [
+        PanelRow(8, [borrowers, lenders]),
+        PanelRow(6, [memory_borrowers, memory_lenders]),
+        PanelRow(12, [quotas]),
+        PanelRow(9, [memory]),
+    ]
 
 
 def _fair_share() -> PanelRow:
@@ -289,7 +294,7 @@ def _hardware() -> list[PanelRow]:
             Shown("taints", 160),
             Shown("topology", 100),
         ],
-        width=12,
+        width=24,
         empty="No ResourceFlavors to show",
     )
     topologies = table(
@@ -319,7 +324,11 @@ def _hardware() -> list[PanelRow]:
         width=12,
         empty="No workers to show. Only a MultiKueue manager has them.",
     )
-    return [PanelRow(8, [flavors, _other_resources()], "Flavors and workers"), PanelRow(7, [topologies, workers])]
+    return [
+        PanelRow(8, [flavors], "Flavors and workers"),
+        PanelRow(8, _other_resources()),
+        PanelRow(7, [topologies, workers]),
+    ]
 
 
 def dashboard() -> Dashboard:
@@ -333,5 +342,5 @@ def dashboard() -> Dashboard:
             variables.names("resource", "Resource", Query("quotas", chosen("cohort", "flavor")), "resource"),
             *_what_if_variables(),
         ],
-        [*_nodes(), _cohorts(), *_queues(), _fair_share(), *_what_if(), _replay(), *_hardware()],
+        [*_nodes(), *_cohorts(), *_queues(), _fair_share(), *_what_if(), _replay(), *_hardware()],
     )

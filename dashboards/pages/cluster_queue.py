@@ -11,7 +11,7 @@ from dashboards.queries import Query, chosen
 CHOSEN = chosen("cluster_queue")
 
 
-def _state() -> PanelRow:
+def _state() -> list[PanelRow]:
     queues = table(
         "ClusterQueues",
         "The chosen queues, the longest first.",
@@ -28,7 +28,7 @@ def _state() -> PanelRow:
         width=10,
         empty="No ClusterQueues to show",
     )
-    quotas = common.quotas(
+    quotas, memory = common.quotas(
         "Quota",
         Query("quotas", CHOSEN, sort=common.FULLEST),
         [
@@ -44,7 +44,7 @@ def _state() -> PanelRow:
         ],
         width=14,
     )
-    return PanelRow(8, [queues, quotas])
+    return [PanelRow(8, [queues, quotas]), PanelRow(6, [memory])]
 
 
 def _teams() -> PanelRow:
@@ -88,7 +88,7 @@ def dashboard() -> Dashboard:
                 [columns.CLUSTER_QUEUE, columns.CLUSTER_POSITION, columns.JOB, columns.NAMESPACE],
                 [columns.LOCAL_QUEUE, columns.LOCAL_POSITION],
             ),
-            _state(),
+            *_state(),
             common.queue_problems("ClusterQueue", {"name": CHOSEN["cluster_queue"]}),
             common.admitted(CHOSEN, [columns.NAMESPACE, columns.CLUSTER_QUEUE, *columns.EXPOSURE, columns.LIMIT]),
             _teams(),

@@ -2,7 +2,7 @@
 
 from dashboards import Json, columns, notices, styles, variables
 from dashboards.columns import Shown
-from dashboards.layout import Panel, PanelRow
+from dashboards.layout import GRID_WIDTH, Panel, PanelRow
 from dashboards.panels import figures, table
 from dashboards.queries import Query, chosen
 
@@ -13,6 +13,7 @@ FULLEST = "-borrowed_share,-utilization"
 RANGE = "The start is an 80% range: about one Job in five starts outside it."
 CLICK = f"Click a Job to see why it waits, and what its estimate rests on. {RANGE}"
 AMOUNTS = "Amounts are cores, bytes or devices, with SI prefixes: 500 m is half a core, and 1Gi of memory is 1.07 G."
+_COUNTS = "Amounts are cores or devices, with SI prefixes: 500 m is half a core."
 
 
 def headline(filters: dict[str, str]) -> PanelRow:
@@ -116,6 +117,19 @@ def queue_problems(kind: str, filters: dict[str, str], *place: Shown) -> PanelRo
     return PanelRow(6, [problems("Problems", about, query, *place, Shown("name", 120), empty="No problems to show")])
 
 
-def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> Panel:
-    about = f"Reserved against nominal quota: the largest borrowers, in purple, then the fullest. {AMOUNTS}"
-    return table(title, about, query, shown, width=width, empty="No quotas to show")
+def by_unit(
+    title: str, about: str, query: Query, shown: list[Shown], *, widths: tuple[int, int], empty: str
+) -> tuple[Panel, Panel]:
+    """Return a table of the resources that are counted, and one of those in bytes, since a column has one unit."""
+    counted_width, bytes_width = widths
+    counted = table(title, f"{about} {_COUNTS}", query.where(in_bytes="false"), shown, width=counted_width, empty=empty)
+    in_bytes = table(
+        f"{title}: memory and storage", about, query.where(in_bytes="true"), shown, width=bytes_width, empty=empty
+    )
+    return counted, in_bytes
+
+
+def quotas(title: str, query: Query, shown: list[Shown], *, width: int) -> tuple[Panel, Panel]:
+    """Return the tables of quotas `by_unit`. That of bytes takes a whole row."""
+    about = "Reserved against nominal quota: the largest borrowers, in purple, then the fullest."
+    return by_unit(title, about, query, shown, widths=(width, GRID_WIDTH), empty="No quotas to show")

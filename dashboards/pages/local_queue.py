@@ -12,7 +12,7 @@ NAMESPACES = chosen("namespace")
 CHOSEN = chosen("namespace", "local_queue")
 
 
-def _state() -> PanelRow:
+def _state() -> list[PanelRow]:
     queues = table(
         "LocalQueues",
         "The chosen queues, the longest first.",
@@ -29,9 +29,9 @@ def _state() -> PanelRow:
         width=10,
         empty="No LocalQueues to show",
     )
-    usage = table(
+    usage, memory = common.by_unit(
         "Share of the ClusterQueue's quota",
-        f"What each LocalQueue holds, and what its ClusterQueue could still give. {common.AMOUNTS}",
+        "What each LocalQueue holds, and what its ClusterQueue could still give.",
         Query("local-queue-usage", CHOSEN, sort="-utilization,-reserved"),
         [
             columns.NAMESPACE,
@@ -44,10 +44,10 @@ def _state() -> PanelRow:
             columns.FREE_NOW,
             columns.MAXIMUM,
         ],
-        width=14,
+        widths=(14, 24),
         empty="No quotas to show",
     )
-    return PanelRow(8, [queues, usage])
+    return [PanelRow(8, [queues, usage]), PanelRow(6, [memory])]
 
 
 def _not_queued() -> PanelRow:
@@ -79,7 +79,7 @@ def dashboard() -> Dashboard:
                 [columns.NAMESPACE, columns.LOCAL_QUEUE, columns.LOCAL_POSITION, columns.JOB],
                 [columns.CLUSTER_QUEUE, columns.CLUSTER_POSITION],
             ),
-            _state(),
+            *_state(),
             common.queue_problems("LocalQueue", NAMESPACES | {"name": CHOSEN["local_queue"]}, columns.NAMESPACE),
             common.admitted(CHOSEN, [columns.NAMESPACE, columns.LOCAL_QUEUE, *columns.EXPOSURE, columns.LIMIT]),
             _not_queued(),

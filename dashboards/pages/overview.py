@@ -56,7 +56,7 @@ def _jobs() -> PanelRow:
     return PanelRow(13, [stuck, oldest])
 
 
-def _queues() -> PanelRow:
+def _queues() -> list[PanelRow]:
     busiest = table(
         f"{TOP} longest queues",
         "The ClusterQueues with the most pending Workloads.",
@@ -65,9 +65,9 @@ def _queues() -> PanelRow:
         width=8,
         empty="No ClusterQueues to show",
     )
-    fullest = common.quotas(
+    fullest, memory = common.quotas(
         f"{TOP} fullest quotas",
-        Query("quotas", {"in_bytes": "false"}, sort=common.FULLEST, limit=TOP, top=True),
+        Query("quotas", sort=common.FULLEST, limit=TOP, top=True),
         [
             columns.CLUSTER_QUEUE,
             columns.FLAVOR,
@@ -81,27 +81,7 @@ def _queues() -> PanelRow:
         ],
         width=16,
     )
-    return PanelRow(13, [busiest, fullest])
-
-
-def _memory() -> PanelRow:
-    """Return the quotas of bytes. They have a table of their own, since a column has one unit."""
-    amounts = (columns.RESERVED, columns.NOMINAL, columns.BORROWED, columns.LENT, columns.FREE_NOW)
-    fullest = table(
-        f"{TOP} fullest quotas of memory and storage",
-        "Reserved against nominal quota: the largest borrowers, in purple, then the fullest.",
-        Query("quotas", {"in_bytes": "true"}, sort=common.FULLEST, limit=TOP, top=True),
-        [
-            columns.CLUSTER_QUEUE,
-            columns.FLAVOR,
-            columns.RESOURCE,
-            columns.UTILIZATION,
-            *(amount.styled({"unit": "bytes"}) for amount in amounts),
-        ],
-        width=24,
-        empty="No quotas of memory to show",
-    )
-    return PanelRow(13, [fullest])
+    return [PanelRow(13, [busiest, fullest]), PanelRow(13, [memory])]
 
 
 def _problems() -> PanelRow:
@@ -134,5 +114,5 @@ def dashboard() -> Dashboard:
         Page.OVERVIEW,
         "What waits in Kueue and why, which GPUs lie idle, what is wrong with the set-up, and how full quotas are.",
         [variables.infinity_source()],
-        [common.headline({}), _waiting(), _problems(), _jobs(), _queues(), _memory(), _sources()],
+        [common.headline({}), _waiting(), _problems(), _jobs(), *_queues(), _sources()],
     )

@@ -13,7 +13,7 @@ from ...diagnosis.admin.capacity import (
 )
 from ...diagnosis.cache.totals import is_gpu
 from ...model import kinds
-from ...model.quantity import base_units
+from ...model.quantity import base_units, is_bytes
 from ...model.queues import FlavorResource
 from ...model.steps import Steps
 from ...scope import ScopedState
@@ -179,6 +179,11 @@ TABLES = (
                 label="Quota exceeds Nodes",
                 tones={True: "waiting", False: "unknown"},
                 brief=True,
+            ),
+            _flavor.flag(
+                "in_bytes",
+                "The resource is counted in bytes: memory, storage or huge pages.",
+                lambda row, _: is_bytes(row.pair.resource),
             ),
         ),
         InSteps(_flavors),

@@ -243,6 +243,11 @@ _IS_GPU = _column.flag(
     "`--gpu-resources` names the resource.",
     lambda row, scoped: is_gpu(row.flavor_resource.resource, scoped.cluster.gpu_resources),
 )
+_IN_BYTES = _column.flag(
+    "in_bytes",
+    "The resource is counted in bytes: memory, storage or huge pages.",
+    lambda row, _: is_bytes(row.flavor_resource.resource),
+)
 _ACTIVE = _column.flag("active", "The queue can admit Workloads.", _is_active, tones=ACTIVE_TONES)
 _HAS_NODES = _column.flag(
     "has_nodes",
@@ -284,11 +289,7 @@ _QUOTAS = Table(
             "ratio",
         ),
         _HAS_NODES,
-        _column.flag(
-            "in_bytes",
-            "The resource is counted in bytes: memory, storage or huge pages.",
-            lambda row, _: is_bytes(row.flavor_resource.resource),
-        ),
+        _IN_BYTES,
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
@@ -324,6 +325,7 @@ _COHORT_QUOTAS = Table(
         ),
         _BORROWED_SHARE,
         _IS_GPU,
+        _IN_BYTES,
     ),
     items=_cohort_rows,
     needs=(kinds.CLUSTER_QUEUES, kinds.COHORTS),
@@ -357,6 +359,7 @@ _LOCAL_QUEUE_USAGE = Table(
         _FREE_NOW,
         _IS_GPU,
         _HAS_NODES,
+        _IN_BYTES,
     ),
     items=_local_queue_rows,
     needs=(kinds.LOCAL_QUEUES,),
