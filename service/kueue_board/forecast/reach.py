@@ -24,7 +24,7 @@ class _Need(NamedTuple):
     free: list[list[Quantity]]
     """For each step and each of its flavors, the quota that must be available since preemption cannot bring it."""
     lowest_shares: dict[ResourceNode, Share]
-    """Under fair sharing, the least that the share of its queue and of each Cohort above could be with it admitted."""
+    """Under fair sharing, for each Cohort above, the least share that its side would have there once it is admitted."""
 
 
 _Needs = dict[tuple[str, FlavorOptions, int], _Need]
@@ -60,13 +60,13 @@ class Reach:
         if request.queue not in self._preempting:
             return _fits(request.options.least, available)
         need = self._need(request)
-        if all(_any_is_within(flavors, available) for flavors in need.free):
+        if _each_has_room(need.free, available):
             return True
         spec = self._snapshot.tree.members[request.queue]
         if spec.reclaims == "Never":
             return False
         if self._snapshot.config.fair_sharing:
-            return any(share <= self._highest_share(node.ancestors[0]) for node, share in need.lowest_shares.items())
+            return any(map(le, need.lowest_shares.values(), map(self._highest_share, need.lowest_shares)))
         return spec.preempts_while_borrowing and self._holds_lower_priority(request.priority)
 
     def _need(self, request: Request) -> _Need:
@@ -120,11 +120,13 @@ class Reach:
     def _lowest_shares(self, spec: ClusterQueue, growth: list[list[Quantity]]) -> dict[ResourceNode, Share]:
         snapshot = self._snapshot
         queue = snapshot.tree.nodes[spec.name]
-        below_root = queue.path[:-1]
         if len(growth) != 1:
-            return dict.fromkeys(below_root, NO_SHARE)
-        usages = [snapshot.usage.after(queue, amounts) for amounts in growth[0]]
-        return {node: min(snapshot.share_at(usage, node) for usage in usages) for node in below_root if usages}
+            return dict.fromkeys(queue.ancestors, NO_SHARE)
+        lowest = {}
+        for node in queue.path[:-1] if growth[0] else ():
+            usages = [snapshot.usage.after(queue, amounts, at=node) for amounts in growth[0]]
+            lowest[node.ancestors[0]] = min([snapshot.share_at(usage, node) for usage in usages])
+        return lowest
 
     def _holds_lower_priority(self, priority: int) -> bool:
         return any(count and level < priority for level, count in self._running_by_priority.items())
@@ -141,8 +143,15 @@ def _shared_by_branch(queues: Mapping[str, ResourceNode]) -> dict[str, _Needs]:
     return {name: by_branch[queue.path[-2] if queue.ancestors else queue] for name, queue in queues.items()}
 
 
-def _any_is_within(choices: list[Quantity], room: Room) -> bool:
-    return any(all(map(le, amounts.values(), map(room, amounts))) for amounts in choices)
+def _each_has_room(steps: list[list[Quantity]], room: Room) -> bool:
+    """Return whether each step has a flavor whose amounts are within the room."""
+    for flavors in steps:
+        for amounts in flavors:
+            if all(map(le, amounts.values(), map(room, amounts))):
+                break
+        else:
+            return False
+    return True
 
 
 def _fits(options: FlavorOptions, room: Room) -> bool:

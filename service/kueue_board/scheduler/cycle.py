@@ -303,7 +303,7 @@ def _fair_rank(snapshot: CohortSnapshot, head: Head, node: ResourceNode) -> _Fai
     snapshot.budget.spend(2)
     queue = snapshot.tree.nodes[head.request.queue]
     requested = head.decision.usage
-    once_admitted = snapshot.usage.after(queue, requested)
+    once_admitted = snapshot.usage.after(queue, requested, at=node)
     borrows = once_admitted.borrows(node, (pair for pair in requested if requested[pair]))
     share = snapshot.share_at(once_admitted, node)
     if not snapshot.follows(Rule.FAIR_ORDER_NON_BORROWING_FIRST):

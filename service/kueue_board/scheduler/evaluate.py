@@ -343,10 +343,10 @@ def _borrowing(snapshot: CohortSnapshot, request: Request, usage: Quantity, vict
     if not usage or not node.ancestors:
         return 0
     gone = [victim.workload for victim in victims]
-    if gone and not snapshot.follows(Rule.FLAVOR_RATED_BY_BORROWING):
-        gone = []
-    with snapshot.without(gone):
-        height = max(snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items())
+    if gone and snapshot.follows(Rule.FLAVOR_RATED_BY_BORROWING):
+        with snapshot.without(gone):
+            return _borrowing(snapshot, request, usage)
+    height = max([snapshot.usage.lender(node, pair, amount).height for pair, amount in usage.items()])
     if height > 1 and not snapshot.follows(Rule.HIERARCHICAL_PREEMPTION):
         return 1
     return height

@@ -10,12 +10,13 @@ In Kueue: scheduler/preemption/fairsharing/.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from heapq import heapify, heappop, heapreplace
 
 from .fair_sharing import NO_SHARE, Share
 from .preemption import Preemptor, Victim
 from .quota import ResourceNode
 from .rules import Rule
-from .snapshot import Admitted
+from .snapshot import Admitted, CandidateOrder
 
 
 class FairOrder:
@@ -25,52 +26,63 @@ class FairOrder:
         self._preemptor = preemptor
         self._snapshot = preemptor.snapshot
         self._own_path = preemptor.node.path
+        self._own_children = dict(zip(preemptor.node.ancestors, self._own_path, strict=False))
+        """By Cohort, the child that leads to the preemptor."""
         short_usage = {pair: preemptor.usage[pair] for pair in preemptor.short}
         self._within_nominal = self._snapshot.usage.within_own_quota(preemptor.node, short_usage)
         self._own_shares: dict[ResourceNode, Share] = {}
-        self._rivals: dict[ResourceNode, list[ResourceNode]] = {}
-        """By Cohort, the children that may have to give up a Workload."""
         self._untried: dict[ResourceNode, deque[Admitted]] = {}
 
     def candidates(self) -> Iterator[Victim]:
         """Yield the Workloads that may be preempted. The caller removes each before it asks for the next."""
         for index, strategy in enumerate(self._snapshot.config.preemption_strategies):
             refused: dict[ResourceNode, deque[Admitted]] = defaultdict(deque)
-            for queue, workload in self._by_highest_share(one_per_queue=index > 0):
-                cause = self._cause(workload, queue, strategy)
-                if cause is None:
-                    refused[queue].append(workload)
-                    continue
-                yield Victim(workload, cause)
-                self._note_removal(queue)
+            while victim := self._next_victim(strategy, refused, one_per_queue=index > 0):
+                yield victim
+                for node in self._snapshot.tree.nodes[victim.workload.request.queue].path:
+                    self._own_shares.pop(node, None)
             for queue, workloads in refused.items():
                 self._untried[queue] = workloads + self._untried[queue]
 
-    def _note_removal(self, queue: ResourceNode) -> None:
-        self._rivals.clear()
-        for node in queue.path:
-            self._own_shares.pop(node, None)
-
-    def _by_highest_share(self, one_per_queue: bool) -> Iterator[tuple[ResourceNode, Admitted]]:
-        while True:
-            queue = self._highest_queue(self._preemptor.node.root)
-            if queue is None:
-                return
+    def _next_victim(
+        self, strategy: str, refused: dict[ResourceNode, deque[Admitted]], one_per_queue: bool
+    ) -> Victim | None:
+        """Return the first candidate that a strategy allows at the present shares. Those before it go to `refused`."""
+        for queue in self._by_highest_share():
             workload = self._untried[queue].popleft()
             if one_per_queue:
                 self._untried[queue].clear()
-            yield queue, workload
-
-    def _highest_queue(self, top: ResourceNode) -> ResourceNode | None:
-        """Return the queue at or below `top` that gives the next candidate."""
-        stack = [top]
-        while stack:
-            node = stack.pop()
-            if node.children:
-                stack += reversed(self._children_to_search(node))
-            elif self._untried_in(node):
-                return node
+            cause = self._cause(workload, queue, strategy)
+            if cause:
+                return Victim(workload, cause)
+            refused[queue].append(workload)
         return None
+
+    def _by_highest_share(self) -> Iterator[ResourceNode]:
+        """Yield the queue of each candidate in turn, while no share changes. The caller takes that candidate out."""
+        stack = [[self._preemptor.node.root]]
+        while stack:
+            tied = stack.pop()
+            if tied[0].children:
+                stack += self._rivals_by_share(tied[0])
+            else:
+                yield from self._by_first_candidate(tied)
+
+    def _by_first_candidate(self, queues: list[ResourceNode]) -> Iterator[ResourceNode]:
+        """Yield queues of equal share, each time the one whose next candidate comes first."""
+        queues = [queue for queue in queues if self._untried_in(queue)]
+        heap = [(self._tie_break(queue), position, queue) for position, queue in enumerate(queues)]
+        heapify(heap)
+        while len(heap) > 1:
+            _, position, queue = heap[0]
+            yield queue
+            if self._untried[queue]:
+                heapreplace(heap, (self._tie_break(queue), position, queue))
+            else:
+                heappop(heap)
+        for _, _, last in heap:
+            while self._untried[last]:
+                yield last
 
     def _untried_in(self, queue: ResourceNode) -> deque[Admitted]:
         if queue not in self._untried:
@@ -78,37 +90,40 @@ class FairOrder:
             self._untried[queue] = deque(self._preemptor.candidates_in(queue) if is_queue else ())
         return self._untried[queue]
 
-    def _children_to_search(self, cohort: ResourceNode) -> list[ResourceNode]:
-        """Return the rivals that may still have candidates, the highest share first."""
-        if cohort not in self._rivals:
-            self._rivals[cohort] = self._rivals_in(cohort)
-        children = [child for child in self._rivals[cohort] if child.children or self._untried_in(child)]
-        self._snapshot.budget.spend(len(children) // 4)
-        children.sort(key=self._tie_break)
-        children.sort(key=self._share, reverse=True)
-        return children
+    def _rivals_by_share(self, cohort: ResourceNode) -> list[list[ResourceNode]]:
+        """Return a Cohort's rivals, the last to search first. Queues of equal share are together, and Cohorts alone."""
+        queues: dict[Share, list[ResourceNode]] = defaultdict(list)
+        cohorts: dict[Share, list[list[ResourceNode]]] = defaultdict(list)
+        for child, share in self._rivals_in(cohort):
+            if child.children:
+                cohorts[share].append([child])
+            else:
+                queues[share].append(child)
+        groups = []
+        for share in sorted(queues.keys() | cohorts.keys()):
+            if share in queues:
+                groups.append(queues[share])
+            groups += reversed(cohorts.get(share, ()))  # A Cohort is searched before a queue of equal share.
+        return groups
 
-    def _rivals_in(self, cohort: ResourceNode) -> list[ResourceNode]:
+    def _rivals_in(self, cohort: ResourceNode) -> list[tuple[ResourceNode, Share]]:
         """Return the child that leads to the preemptor, and those that borrow and that a strategy could take from."""
-        own_child = next((node for node in self._own_path if node in cohort.children), None)
+        own_child = self._own_children.get(cohort)
         if own_child and self._preemptor.spec.reclaims == "Never":
-            return [own_child]
+            return [(own_child, self._share(own_child))]
         self._snapshot.budget.spend(len(cohort.children) // 4)
         # No strategy takes from a side whose share is below that of the preemptor's.
         least = self._share(own_child) if own_child and not self._reclaims_nominal() else NO_SHARE
         rivals = []
         for child in cohort.children:
-            share = self._snapshot.share(child)
+            share = self._share(child) if child is own_child else self._snapshot.share(child)
             if child is own_child or (share >= least and share.weighted):
-                rivals.append(child)
+                rivals.append((child, share))
         return rivals
 
-    def _tie_break(self, child: ResourceNode) -> tuple[object, ...]:
-        """Order children of equal share: Cohorts first, and then the queues by their first candidates."""
-        if child.children:
-            return (0,)
-        order = self._untried[child][0].order
-        return 1, order.running, child is self._preemptor.node, order
+    def _tie_break(self, queue: ResourceNode) -> tuple[bool, bool, CandidateOrder]:
+        order = self._untried[queue][0].order
+        return order.running, queue is self._preemptor.node, order
 
     def _reclaims_nominal(self) -> bool:
         """Return whether the preemptor may take any candidate, since it stays within its nominal quota."""
@@ -125,7 +140,7 @@ class FairOrder:
         other_top = branches.other_path[-1]
         own_share = self._share(branches.own_top)
         if strategy == "LessThanOrEqualToFinalShare":
-            once_evicted = self._snapshot.usage.after(queue, workload.usage, -1)
+            once_evicted = self._snapshot.usage.after(queue, workload.usage, at=other_top, sign=-1)
             allowed = own_share <= self._snapshot.share_at(once_evicted, other_top)
         else:
             allowed = own_share < self._share(other_top)
@@ -137,6 +152,6 @@ class FairOrder:
             return self._snapshot.share(node)
         if node not in self._own_shares:
             self._snapshot.budget.spend(2)
-            once_admitted = self._snapshot.usage.after(self._preemptor.node, self._preemptor.usage)
+            once_admitted = self._snapshot.usage.after(self._preemptor.node, self._preemptor.usage, at=node)
             self._own_shares[node] = self._snapshot.share_at(once_admitted, node)
         return self._own_shares[node]

@@ -104,6 +104,12 @@ class TreeUsage:
     def add(self, node: ResourceNode, usage: Quantity, sign: int = 1) -> None:
         """Add usage at a node and at its ancestors, or with a `sign` of -1 take it away."""
         path = node.path
+        if not node.is_limited:
+            for member in path:
+                used = self.used[member]
+                for pair, amount in usage.items():
+                    used[pair] = used.get(pair, 0) + sign * amount
+            return
         for pair, amount in usage.items():
             change = sign * amount
             for member in path:
@@ -115,11 +121,16 @@ class TreeUsage:
                     # Only what exceeds the local quota counts at the parent.
                     change = max(before + change, local) - max(before, local)
 
-    def after(self, node: ResourceNode, usage: Quantity, sign: int = 1) -> "TreeUsage":
-        """Return the usage of a node and its ancestors as `add` would leave it. It knows no other nodes."""
-        other = TreeUsage({member: self.used[member].copy() for member in node.path})
-        other.add(node, usage, sign)
-        return other
+    def after(self, queue: ResourceNode, usage: Quantity, at: ResourceNode, sign: int = 1) -> "TreeUsage":
+        """Return the usage as `add` would leave it `at` the queue or at a Cohort above. It knows no other nodes."""
+        if queue.is_limited and at is not queue:
+            other = TreeUsage({member: self.used[member].copy() for member in queue.path})
+            other.add(queue, usage, sign)
+            return other
+        used = self.used[at].copy()
+        for pair, amount in usage.items():
+            used[pair] = used.get(pair, 0) + sign * amount
+        return TreeUsage({at: used})
 
     def unused(self, node: ResourceNode, pair: FlavorResource) -> int:
         """Return its own quota that it does not use, whether or not that is lent out. Negative while it borrows."""

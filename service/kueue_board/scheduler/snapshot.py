@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, le
 from typing import NamedTuple
 
 from ..model.config import KueueConfig
@@ -98,7 +98,7 @@ class CohortSnapshot:
         """By ClusterQueue, each as an ordered set."""
         self.pending: dict[str, PendingQueue] = {}
         self.budget = Budget()
-        self._available: dict[str, _Available] = {}
+        self._available: dict[ResourceNode, _Available] = {}
         self._shares: dict[ResourceNode, Share] = {}
         self._candidates: list[Admitted] | None = None
 
@@ -184,17 +184,19 @@ class CohortSnapshot:
 
     def available(self, queue: str) -> Callable[[FlavorResource], int]:
         """Return a function that gives what the queue could reserve. It is valid until the usage changes."""
-        amounts = self._available.get(queue)
+        node = self.tree.nodes[queue]
+        if not node.is_limited and node.ancestors:
+            node = node.ancestors[-1]  # All queues without limits can have what the root has left.
+        amounts = self._available.get(node)
         if amounts is None:
             amounts = _Available()
-            amounts.node = self.tree.nodes[queue]
+            amounts.node = node
             amounts.usage = self.usage
-            self._available[queue] = amounts
+            self._available[node] = amounts
         return amounts.__getitem__
 
     def fits(self, queue: str, usage: Quantity) -> bool:
-        available = self.available(queue)
-        return all(amount <= available(pair) for pair, amount in usage.items())
+        return all(map(le, usage.values(), map(self.available(queue), usage)))
 
     def reserve(self, queue: str, usage: Quantity, sign: int = 1) -> None:
         """Add to a queue's usage, or with a `sign` of -1 take away from it."""
