@@ -81,7 +81,7 @@ def test_a_full_gpu_quota_is_among_a_queues_bars(mixed_resources):
 def test_the_dashboard_lists_the_gpu_lender_and_borrower_first(mixed_resources):
     panels = json.loads((DASHBOARDS / "capacity.json").read_text())["panels"]
     for title, first in (("Who lends", "tensor-lender"), ("Who borrows", "tensor-borrower")):
-        (panel,) = (panel for panel in panels if panel["title"].startswith(title))
+        (panel,) = (panel for panel in panels if panel["title"] == f"{title} (the 100 largest)")
         parameters = panel["targets"][0]["url_options"]["params"]
         rows = mixed_resources.rows("quotas", **{p["key"]: p["value"] for p in parameters if "$" not in p["value"]})
         assert rows[0]["cluster_queue"] == first
