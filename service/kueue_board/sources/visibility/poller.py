@@ -86,6 +86,10 @@ class VisibilityPoller:
     def _all_settled(self) -> bool:
         return all(queue.settled for queue in self._queues.values())
 
+    def _first_report_is_due(self) -> bool:
+        store = self._store
+        return not store.has_tried(kinds.VISIBILITY) and store.has_tried(*_QUEUE_SOURCES) and self._all_settled()
+
     def _got_no_answer(self) -> bool:
         return self._last_failure is not None and not self._last_failure.status
 
@@ -95,8 +99,7 @@ class VisibilityPoller:
         try:
             while True:
                 now = time.monotonic()
-                first_report_due = self._all_settled() and not self._store.has_tried(kinds.VISIBILITY)
-                if first_report_due or now - synced_at >= _SYNC_SECONDS:
+                if self._first_report_is_due() or now - synced_at >= _SYNC_SECONDS:
                     synced_at = now
                     self._sync_targets()
                     self._report()
