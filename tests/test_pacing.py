@@ -52,6 +52,21 @@ def test_the_time_spent_on_an_item_counts_towards_the_slice(clock):
     assert clock.paused_at == [1]
 
 
+def test_the_analysis_gets_its_turn_however_slow_the_passes_of_the_loop_are(clock):
+    async def slow_requests():
+        while True:
+            clock.now += 0.25
+            await asyncio.sleep(0)
+
+    async def pause_beside_them():
+        requests = asyncio.create_task(slow_requests())
+        await pacing.let_others_run_briefly()
+        requests.cancel()
+
+    asyncio.run(pause_beside_them())
+    assert clock.now == 1
+
+
 @pytest.mark.parametrize("costs", [[0.5], [0.5] * 41], ids=["under a slice", "many slices"])
 def test_the_forecast_keeps_to_its_share_of_a_core(clock, monkeypatch, costs):
     monkeypatch.setattr(engine.time, "perf_counter", lambda: clock.now)

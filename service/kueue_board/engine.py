@@ -17,7 +17,7 @@ from .diagnosis.reasons.health import KueueHealth
 from .forecast import Forecast, Forecaster
 from .history.record import Record
 from .model.memo import Memo
-from .model.pacing import finish_paced, let_others_run
+from .model.pacing import finish_paced, let_others_run, let_others_run_briefly
 from .model.steps import Steps
 from .model.view import SourceStatus, View
 from .scope import EVERYTHING, Scope, ScopedState
@@ -97,15 +97,15 @@ class Engine:
     async def publish(self, on_loaded: Callable[[ScopedState], None]) -> None:
         """Analyse a new view, and make it the present state. If that fails, the last state is marked as stale."""
         try:
-            await finish_paced(self._builder.steps(self._take_view()))
-            await finish_paced(self._record.observe(self._builder.cluster.view))
+            await finish_paced(self._builder.steps(self._take_view()), let_others_run_briefly)
+            await finish_paced(self._record.observe(self._builder.cluster.view), let_others_run_briefly)
         except Exception:
             _log.exception("The analysis failed; the last rows are kept.")
             self._replace_cluster(_marked_stale(self.cluster))
             await asyncio.sleep(_RETRY_SECONDS)
             return
         self._replace_cluster(self._builder.cluster)
-        await finish_paced(self._forecaster.observe(self.cluster, self._record.run_times))
+        await finish_paced(self._forecaster.observe(self.cluster, self._record.run_times), let_others_run_briefly)
 
         statuses = _source_statuses(self.cluster.view)
         if statuses and not _any_loading(statuses):

@@ -28,6 +28,18 @@ async def let_others_run() -> None:
         await asyncio.sleep(0)
 
 
+async def let_others_run_briefly() -> None:
+    """Let the event loop make many passes, or as few as take a slice of time.
+
+    Work that pauses so gets half of a busy loop. Only one task may: two would put slow work in every pass.
+    """
+    pause_ends = perf_counter() + SLICE_SECONDS
+    for _ in range(_LOOP_PASSES):
+        await asyncio.sleep(0)
+        if perf_counter() >= pause_ends:
+            return
+
+
 async def paced(items: Iterable[Item], pause: Pause = let_others_run) -> AsyncIterator[Item]:
     """Yield the items, and pause whenever making and using them has taken a slice of time."""
     slice_ends = perf_counter() + SLICE_SECONDS
