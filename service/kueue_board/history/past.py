@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, func, null, or_, select, text, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, null, or_, select, text, tuple_
 
 from ..model import kinds
 from ..model.steps import Steps
@@ -86,11 +86,13 @@ class Past:
     ) -> Steps[Sequence[Any]]:
         """Return what `usage.py` sums of the runs that overlap a window; `with_cohorts`, of all that may borrow too.
 
-        Of the columns that hold names, only those in `names` are read, and the others are null.
+        Of the columns that hold names, only those in `names` are read, and the others are null. A run that has not
+        ended always has its namespace, which tells how long it was watched.
         """
         column = runs.c
         figures = (column.started, column.ended, column.waited, column.ending, column.admissions, column.estimated)
-        shared = [column[name] if name in names else null() for name in Alike._fields[:-1]]
+        unread = {"namespace": case((column.ended.is_(None), column.namespace))}
+        shared = [column[name] if name in names else unread.get(name, null()) for name in Alike._fields[:-1]]
         is_wanted = and_(True, *_conditions(runs, wanted))
         statement = select(*figures, column.resizes, *shared, column.holding)
         statement = statement.where(

@@ -116,7 +116,9 @@ def _names_needed(question: UsageQuestion) -> set[str]:
     """Return the names by which runs must be told apart. The fewer they are, the fewer are the tallies."""
     if question.wanted.search is not None:
         return set(Alike._fields)
-    names = {"namespace", *question.group_by, *question.wanted.values}
+    names = {*question.group_by, *question.wanted.values}
+    if question.wanted.namespaces is not None:
+        names.add("namespace")
     if question.with_borrowing:
         names |= {"cluster_queue", "cohort"}
     return names
