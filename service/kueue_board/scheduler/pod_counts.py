@@ -131,15 +131,13 @@ class PodCounts:
     def _divide(self, level: int, domains: Iterable[int], wanted: int, fullest_first: bool) -> PodsByDomain:
         """Fill domains in order until one could hold all the remaining Pods. Those go to the tightest that can."""
         pods = self.pods[level]
-        totals = self.totals[level]
-        sign = 1 if fullest_first else -1
-        ordered = [domain for domain in domains if pods[domain]]
-        ordered.sort(key=lambda domain: (sign * pods[domain], totals[domain]))
+        ordered = sorted(filter(pods.__getitem__, domains), key=self.totals[level].__getitem__)
+        ordered.sort(key=pods.__getitem__, reverse=not fullest_first)
         chosen = {}
         for index, domain in enumerate(ordered):
             if pods[domain] >= wanted:
                 large_enough = [other for other in ordered[index:] if pods[other] >= wanted]
-                tightest = min(large_enough, key=lambda other: pods[other])
+                tightest = min(large_enough, key=pods.__getitem__)
                 chosen[tightest] = wanted
                 break
             chosen[domain] = pods[domain]
