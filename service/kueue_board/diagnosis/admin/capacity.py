@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.config import KueueConfig
+from ...model.fields import share
 from ...model.nodes import Node, NodeUsage
 from ...model.queues import ClusterQueue, Cohort, FlavorResource
 from ...model.selectors import Taint, Toleration, untolerated
@@ -169,7 +170,9 @@ def domain_capacities(cluster: ClusterState, pair: FlavorResource) -> Iterator[D
     for index, level in enumerate(topology.levels):
         for first, end in pairwise(topology.first_leaves[index]):
             path = topology.leaves[first][: index + 1]
-            yield DomainCapacity(pair.flavor, level, path, pair.resource, _together(by_leaf[first:end]))
+            # Many domains are alike. A copy for each takes so long to free that it stalls the server.
+            amounts = share(_together(by_leaf[first:end]))
+            yield DomainCapacity(pair.flavor, level, path, pair.resource, amounts)
 
 
 def is_on_nodes(resource: str, config: KueueConfig | None) -> bool:
