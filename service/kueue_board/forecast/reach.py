@@ -108,14 +108,9 @@ class Reach:
         remaining = {pair: amount for pair, amount in growth.items() if amount > 0}
         if spec.reclaims == "Never":
             return remaining
-        below_root = self._snapshot.tree.nodes[spec.name].path[:-1]
-        for pair, amount in list(remaining.items()):
-            for node in below_root:
-                if amount <= usage.unused(node, pair):
-                    del remaining[pair]
-                    break
-                amount -= usage.unlent(node, pair)
-        return remaining
+        queue = self._snapshot.tree.nodes[spec.name]
+        root = queue.root
+        return {pair: amount for pair, amount in remaining.items() if usage.lender(queue, pair, amount) is root}
 
     def _lowest_shares(self, spec: ClusterQueue, growth: list[list[Quantity]]) -> dict[ResourceNode, Share]:
         snapshot = self._snapshot

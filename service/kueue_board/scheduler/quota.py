@@ -173,9 +173,10 @@ class TreeUsage:
     def lender(self, node: ResourceNode, pair: FlavorResource, amount: int) -> ResourceNode:
         """Return the lowest node, from this one up, whose own quota holds that much more. Failing all, the root."""
         for parent in node.ancestors:
-            if amount <= self.unused(node, pair):
+            if amount <= node.subtree.get(pair, 0) - self.used[node].get(pair, 0):
                 break
-            amount -= self.unlent(node, pair)
+            if node.local_quota:
+                amount -= self.unlent(node, pair)
             node = parent
         return node
 
