@@ -124,7 +124,7 @@ def test_the_logs_are_read_in_batches_without_changing_the_answer(three_in_a_row
 @pytest.mark.parametrize("effort", [Effort(), Effort(budget=10)])
 def test_the_played_jobs_are_freed_without_the_garbage_collector(three_in_a_row, effort):
     def played_jobs():
-        return sum(type(item) is PlayedJob for item in gc.get_objects())
+        return sum(isinstance(item, PlayedJob) for item in gc.get_objects())
 
     gc.disable()
     try:

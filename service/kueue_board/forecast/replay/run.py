@@ -1,4 +1,4 @@
-"""One replay: the scenarios are played side by side, so that all have got equally far if the budget runs out."""
+"""One replay. All scenarios are played in the same stages, so that they have got equally far if the budget runs out."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from .scenario import TreePlayback, scenario_of
 from .tree import ReplayInput
 
 _STAGES = 200
+_MOST_JOBS_PLAYED_ALONE = 1_000
 
 FiguresByQueue = Mapping[str | None, Figures]
 
@@ -50,8 +51,6 @@ def replay(
     try:
         # 2. Play.
         reached = yield from _play(trees, _stages(given), start, effort or Effort())
-        for tree in trees:
-            yield from tree.stop()
 
         # 3. Sum up.
         recorded = yield from recorded_figures(given, unchanged, reached)
@@ -72,16 +71,48 @@ def _stages(given: ReplayInput) -> list[float]:
 
 
 def _play(trees: Sequence[TreePlayback], stages: Sequence[float], start: int, effort: Effort) -> Steps[float]:
-    """Bring all trees to each stage in turn. Return the last stage that all reached within the budget."""
-    reached: float = start
-    budget_left = effort.budget
-    for number, stage in enumerate(stages, 1):
-        for tree in trees:
-            cost_before = tree.cost
-            has_arrived = yield from tree.advance(stage, most_cost=cost_before + budget_left)
+    """Play the trees. Return the last stage that all of them together reach within the budget."""
+    budget_by_stage = [effort.budget] * len(stages)
+    all_jobs = sum(tree.jobs for tree in trees)
+    jobs_done = 0
+    for group in _groups(trees):
+        jobs = sum(tree.jobs for tree in group)
+        for number, stage in enumerate(stages):
+            has_arrived = yield from _advance(group, stage, budget_by_stage[number])
             if not has_arrived:
-                return reached
-            budget_left -= tree.cost - cost_before
-        reached = stage
-        effort.on_progress(number / len(stages))
-    return reached
+                stages = stages[:number]
+                break
+            budget_by_stage[number] -= sum(tree.cost for tree in group)
+            effort.on_progress((jobs_done + jobs * (number + 1) / len(stages)) / all_jobs)
+        jobs_done += jobs
+        for tree in group:
+            yield from tree.stop()
+    return stages[-1] if stages else start
+
+
+def _groups(trees: Sequence[TreePlayback]) -> list[list[TreePlayback]]:
+    """Return the groups in which the trees are played. Only one group is in memory at a time.
+
+    Side by side, no work goes into a stage that another tree cannot reach. But a small backlog costs little before the
+    last stage and holds nearly all its Jobs until then, so each is played alone.
+    """
+    side_by_side = []
+    alone = []
+    for tree in trees:
+        if tree.is_backlog and tree.jobs <= _MOST_JOBS_PLAYED_ALONE:
+            alone.append([tree])
+        else:
+            side_by_side.append(tree)
+    return [side_by_side, *alone] if side_by_side else alone
+
+
+def _advance(group: Sequence[TreePlayback], stage: float, budget: float) -> Steps[bool]:
+    """Bring some trees to a stage. Return False if their cost since the start exceeds the budget first."""
+    budget_left = budget - sum(tree.cost for tree in group)
+    for tree in group:
+        cost_before = tree.cost
+        has_arrived = yield from tree.advance(stage, most_cost=cost_before + budget_left)
+        if not has_arrived:
+            return False
+        budget_left -= tree.cost - cost_before
+    return True

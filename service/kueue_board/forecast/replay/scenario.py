@@ -1,7 +1,7 @@
 """The recorded Jobs under one set-up: a playback for each of its cohort trees."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, MutableSequence, Sequence
 from typing import NamedTuple
 
@@ -15,7 +15,10 @@ from .tree import ReplayInput, Run, RunLog, TreeClock, TreeInput, local_weights
 class TreePlayback:
     """One tree, played in stages. It has a clock only from the first stage until it is over."""
 
-    def __init__(self, given: ReplayInput, tree: TreeInput, most_decisions: int) -> None:
+    def __init__(self, given: ReplayInput, tree: TreeInput, ran: int) -> None:
+        """`ran` is how many of its Jobs have a recorded run."""
+        self.jobs = len(tree.indexes)
+        self.is_backlog = 2 * ran < self.jobs
         self.log = RunLog(tree.indexes)
         """It is complete after `stop`."""
         self.is_over = False
@@ -24,7 +27,6 @@ class TreePlayback:
 
         self._given = given
         self._tree = tree
-        self._most_decisions = most_decisions
         self._clock: TreeClock | None = None
         self._steps: Steps[None] | None = None
 
@@ -41,7 +43,9 @@ class TreePlayback:
         if self.is_over:
             return True
         if self._clock is None or self._steps is None:
-            self._clock = TreeClock(self._given, self._tree, self.log, DecisionCache(self._most_decisions))
+            # Many trees may be played side by side, so each has the part of the cache that it has of the Jobs.
+            decisions = DecisionCache(MOST_DECISIONS * self.jobs // len(self._given.jobs))
+            self._clock = TreeClock(self._given, self._tree, self.log, decisions)
             self._steps = self._clock.replay()
         clock = self._clock
         budget = clock.snapshot.budget
@@ -95,12 +99,15 @@ def scenario_of(given: ReplayInput, cluster: ClusterState, unchanged: Scenario |
     router = Router(cluster, given.today)
     routes = []
     indexes_by_tree: dict[TreeState, MutableSequence[int]] = defaultdict(lambda: array("I"))
+    ran_by_tree: Counter[TreeState] = Counter()
     for batch in batches(enumerate(given.jobs)):
         for index, job in batch:
             route = router.route(job)
             routes.append(route)
             if route.cluster_queue and route.options:
-                indexes_by_tree[cluster.tree_of[route.cluster_queue]].append(index)
+                state = cluster.tree_of[route.cluster_queue]
+                indexes_by_tree[state].append(index)
+                ran_by_tree[state] += bool(job.runs)
         yield
 
     trees: dict[str, TreePlayback] = {}
@@ -108,8 +115,7 @@ def scenario_of(given: ReplayInput, cluster: ClusterState, unchanged: Scenario |
         tree = TreeInput(cluster, state, indexes, routes)
         playback = unchanged.trees.get(next(iter(state.quota))) if unchanged else None
         if playback is None or not playback.plays_the_same_as(tree):
-            # The trees are played side by side, so each has the part of the cache that it has of the Jobs.
-            playback = TreePlayback(given, tree, most_decisions=MOST_DECISIONS * len(indexes) // len(routes))
+            playback = TreePlayback(given, tree, ran_by_tree[state])
         trees |= dict.fromkeys(state.quota, playback)
         yield
     return Scenario(routes, trees)
