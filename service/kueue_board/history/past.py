@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, and_, case, func, null, or_, select, text, tuple_
 
 from ..model import kinds
-from ..model.steps import Steps
+from ..model.steps import Steps, sorted_in_steps
 from ..model.view import View
 from .coverage import FOREVER, Period, TimeRange, gaps_in, last_watched
 from .keeper import Keeper
@@ -131,10 +131,12 @@ class Past:
             for half in _overlapping_halves(asked):
                 rows = connection.execute(matching.where(half).order_by(runs.c.started.desc()).limit(most))
                 found += (ListedRun._make((*row[:width], run_from(row[width:]))) for row in rows)
-            found.sort(key=lambda listed: (-listed.run.started, listed.namespace, listed.job or ""))
-            return found[:most]
+            return found
 
-        return self.keeper.read(query)
+        # To sort them in the other thread would keep the interpreter from the event loop until it was done.
+        unsorted = yield from self.keeper.read(query)
+        newest_first = yield from sorted_in_steps(unsorted, _newest_first)
+        return newest_first[:most]
 
     def count_untimed_preemptions(self, asked: TimeRange, wanted: Filter) -> Steps[int]:
         """Return how many of the preemptions that usage counts in a range have no known time."""
@@ -202,6 +204,10 @@ class Past:
     def cluster_queue_quotas(self) -> Steps[list[QuotaChange]]:
         """Return every value that the ClusterQueues' quotas have had, the oldest first."""
         return self.keeper.read(lambda connection: quota_changes(connection, quotas.c.kind == "ClusterQueue"))
+
+
+def _newest_first(listed: ListedRun) -> tuple[int, str, str]:
+    return -listed.run.started, listed.namespace, listed.job or ""
 
 
 def _overlapping_halves(asked: TimeRange) -> tuple[ColumnElement[bool], ColumnElement[bool]]:
