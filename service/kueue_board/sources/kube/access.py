@@ -5,7 +5,6 @@ import logging
 import ssl
 import tempfile
 import urllib.parse
-import urllib.request
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import lru_cache
@@ -66,12 +65,16 @@ def _load_key_pair(context: ssl.SSLContext, key_pair: bytes) -> None:
 
 def proxy_from_environment(server: str) -> str | None:
     """Return the proxy for a URL as kubectl chooses it, which is none for loopback."""
+    if is_loopback_url(server):
+        return None
+    from urllib.request import getproxies, proxy_bypass  # Slow to import, and a forwarded port needs neither.
+
     url = urllib.parse.urlsplit(server)
-    proxies = urllib.request.getproxies()
-    if url.scheme not in proxies or urllib.request.proxy_bypass(url.netloc):
+    proxies = getproxies()
+    if url.scheme not in proxies or proxy_bypass(url.netloc):
         return None
     no_proxy = proxies.get("no", "").lower().split(",")
-    if any(_matches(url, pattern.strip()) for pattern in (*_LOOPBACK, *no_proxy)):
+    if any(_matches(url, pattern.strip()) for pattern in no_proxy):
         return None
     proxy = proxies[url.scheme]
     return proxy if "://" in proxy else f"http://{proxy}"
