@@ -325,14 +325,17 @@ def _queue_demand(state: QueueState) -> Steps[FlavorDemand]:
 def _sums_by_flavor_choice(state: QueueState) -> Steps[Iterable[_StepSum]]:
     """Add up the pending requests before they are spread over flavors, which is the costly part in a wide queue."""
     sums: dict[tuple[int, tuple[Toleration, ...], bool], _StepSum] = {}
+    none_is_duplicate = state.members.pending_without_duplicates is state.pending
     for batch in batches(state.members.classes):
         for group in batch:
-            count = sum(not info.workload.duplicate for info in group.infos)
+            count = len(group.infos) if none_is_duplicate else sum(not info.workload.duplicate for info in group.infos)
             finding = state.finding(group.infos[0])
             waits_for_room = finding.reason in _WAITS_FOR_ROOM and not finding.never_starts
             options = group.options or state.members.flavor_options(group.request)
             for step in options.steps if options else ():
-                tolerations = tuple(toleration for pod_set in step.pod_sets for toleration in pod_set.spec.tolerations)
+                tolerations: tuple[Toleration, ...] = ()
+                for pod_set in step.pod_sets:
+                    tolerations += pod_set.spec.tolerations
                 # Steps that may use the same flavors share one mapping.
                 key = id(step.flavors), tolerations, waits_for_room
                 if key not in sums:

@@ -95,6 +95,7 @@ def tally_by_traits(
 ) -> Steps[list[Tally]]:
     """Return a tally for each namespace, LocalQueue, status, reason, user, priority class and kind of owner."""
     tallies: dict[object, Tally] = {}
+    verdicts: dict[int, tuple[Reason, bool | None]] = {}  # By the id of findings, which most Workloads share.
     for batch in batches(infos, 2048):
         for info in batch:
             if info.after_quota:
@@ -102,8 +103,9 @@ def tally_by_traits(
                 never_starting: bool | None = False
             else:
                 findings = findings_of_pending[info]
-                reason = findings[0].reason
-                never_starting = never_starts(findings)
+                if id(findings) not in verdicts:
+                    verdicts[id(findings)] = (findings[0].reason, never_starts(findings))
+                reason, never_starting = verdicts[id(findings)]
             workload = info.workload
             traits = (
                 workload.namespace,
