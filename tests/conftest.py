@@ -4,6 +4,7 @@ A test that uses one of them, itself or through another fixture, is marked `serv
 """
 
 import contextlib
+import gc
 import signal
 from collections import defaultdict
 
@@ -25,6 +26,14 @@ def pytest_configure():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A background shell ignores SIGINT, and children inherit that. With a handler here, they get the default.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # At the default of 700 new objects, the collector takes a fifth of the tests' time.
+    gc.set_threshold(100_000, 10, 10)
+
+
+def pytest_collection_finish():
+    # Modules and their parameters stay to the end, so no later collection need visit them.
+    gc.collect()
+    gc.freeze()
 
 
 # Creation times must not depend on which tests ran before. A module's objects are oldest, then its fixtures'.
