@@ -5,11 +5,13 @@ import pty
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import httpx
 
 import kueue_board
+from tests.support.forks import ForkServer
 from tests.support.kinds import ADD_ONS
 from tests.support.processes import Process, clean_environment, free_port
 from tests.support.waiting import eventually, eventually_equal
@@ -18,6 +20,7 @@ __all__ = ["PROGRAM", "SOURCE", "Service", "eventually", "eventually_equal", "on
 
 PROGRAM = (sys.executable, "-m", "kueue_board")
 SOURCE = str(Path(kueue_board.__file__).parents[1])
+_COMMAND_SECONDS = 300
 
 
 def _environment(home: Path, program=PROGRAM, **extra: str) -> dict[str, str]:
@@ -26,12 +29,23 @@ def _environment(home: Path, program=PROGRAM, **extra: str) -> dict[str, str]:
     return clean_environment(home, **{**source, **extra})
 
 
-def run_cli(*arguments, env=None, program=PROGRAM, **options) -> subprocess.CompletedProcess:
-    """Run a command to its end, whatever its exit code."""
+@cache
+def _fork_server() -> ForkServer:
+    return ForkServer(_environment(Path(os.devnull)))
+
+
+def run_cli(*arguments, env=None, program=PROGRAM, fork=True, **options) -> subprocess.CompletedProcess:
+    """Run a command to its end, whatever its exit code. One on files is forked, unless it needs a new interpreter."""
+    reads_files = "--from-file" in arguments or arguments[:2] == ("check", "-f")
+    sets_only_flags = all(name.startswith("KUEUE_BOARD_") for name in env or ())
+    is_plain = program is PROGRAM and sets_only_flags and options.keys() <= {"input"}
     with tempfile.TemporaryDirectory() as home:
         variables = _environment(Path(home), program, **(env or {}))
+        if fork and reads_files and is_plain:
+            given = options.get("input") or ""
+            return _fork_server().run([*map(str, arguments)], Path(home), variables, given, _COMMAND_SECONDS)
         command = [*map(str, program), *map(str, arguments)]
-        options = {"cwd": home, "text": True, "timeout": 300, **options}
+        options = {"cwd": home, "text": True, "timeout": _COMMAND_SECONDS, **options}
         return subprocess.run(command, env=variables, capture_output=True, **options)
 
 
