@@ -1,8 +1,8 @@
 import copy
 import json
+from random import Random
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 
 from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
@@ -12,12 +12,12 @@ from kueue_board.scope import EVERYTHING, ScopedState
 from kueue_board.tables.catalog import TABLES
 from kueue_board.tables.reply import ask
 from tests.support import recordings
-from tests.support.properties import seeded
 from tests.support.scenes import core, workload
 
 NOW = 1_800_000_000
 ZOO = [item for item in recordings.load("zoo-v0.19.2").objects if kinds.kind_of(item) and item.get("type") != "Normal"]
 OF_KIND = {name: [item for item in ZOO if item["kind"] == name] for name in sorted({item["kind"] for item in ZOO})}
+IN_A_COHORT = [item for item in OF_KIND["ClusterQueue"] if item["spec"].get("cohortName")]
 
 
 def relist(store, kind, objects, namespace=""):
@@ -48,28 +48,35 @@ def changed(item, how, donor):
         item[how] = donor.get(how)
     elif how == "malformed":
         item["spec"] = item["status"] = "nonsense"
-    elif how == "usage" and item["kind"] == "ClusterQueue":
+    elif how == "usage":
         item["status"]["flavorsReservation"] = []
     return item
 
 
-@st.composite
-def watch_events(draw):
-    among = OF_KIND[draw(st.sampled_from([*OF_KIND, "Workload", "Workload", "ClusterQueue", "ClusterQueue"]))]
-    how = draw(st.sampled_from(["delete", "same", "spec", "status", "usage", "malformed"]))
-    item, donor = draw(st.sampled_from(among)), draw(st.sampled_from(among))
-    return how == "delete", changed(item, how, donor), draw(st.booleans())
+def watch_events(rng, count):
+    for _ in range(count):
+        among = OF_KIND[rng.choice([*OF_KIND, *["Workload", "ClusterQueue"] * 4])]
+        how = rng.choice(["delete", "same", "spec", "status", "usage", "malformed"])
+        if how == "usage":
+            among = rng.choice([OF_KIND["ClusterQueue"], IN_A_COHORT])
+        item, donor = rng.choices(among, k=2)
+        yield how == "delete", changed(item, how, donor), rng.random() < 0.5
 
 
-@seeded(40)
-@given(st.lists(watch_events(), min_size=5, max_size=30))
-def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
+def main_tables_of(board):
+    """These keep what they work out, which must not outlive a change."""
+    scoped = ScopedState(board, Forecast(), EVERYTHING)
+    return [ask(scoped, name, ()).rows() for name in ("summary", "jobs", "capacity", "quotas", "cluster-queues")]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_sequence_of_watch_events_ends_like_a_fresh_list(seed):
     def identity(item):
         return item["kind"], *key_of(kinds.kind_of(item), item)
 
     store, builder, final = loaded(ZOO), StateBuilder(), {identity(item): item for item in ZOO}
     tables_of(builder.analyse(store.view(NOW)))
-    for deleted, item, published in events:
+    for deleted, item, published in watch_events(Random(seed), 30):
         kind = kinds.kind_of(item)
         if deleted:
             store.delete(kind, item)
@@ -78,11 +85,8 @@ def test_any_sequence_of_watch_events_ends_like_a_fresh_list(events):
             store.apply(kind, item)
             final[identity(item)] = item
         if published:
-            scoped = ScopedState(builder.analyse(store.view(NOW)), Forecast(), EVERYTHING)
-            # These keep what they work out, which must not outlive a change.
-            assert ask(scoped, "summary", ()).rows()
-            assert ask(scoped, "jobs", ()).rows()
-            assert ask(scoped, "capacity", ()).rows()
+            view = store.view(NOW)
+            assert main_tables_of(builder.analyse(view)) == main_tables_of(StateBuilder().analyse(view))
     fresh = StateBuilder().analyse(loaded(list(final.values())).view(NOW))
     assert tables_of(builder.analyse(store.view(NOW))) == tables_of(fresh)
 
