@@ -3,6 +3,9 @@
 import copy
 import json
 import re
+from collections import defaultdict
+
+import pytest
 
 from dashboards import JSON_FOLDER
 from tests.dashboards.reading import DASHBOARDS, panels_of, unfolded
@@ -36,8 +39,12 @@ def declarations(dashboard):
 
 
 def type_errors(dashboards, folder):
-    parts = [(f"{name}: {at}", *rest) for name, each in dashboards.items() for at, *rest in declarations(each)]
-    lines = ["import type * as t from './types';", *(f"({json.dumps(v)}) satisfies t.{kind};" for _, kind, v in parts)]
+    """Return the message for each place that is wrong. Parts that are alike are checked once."""
+    places = defaultdict(list)
+    for name, dashboard in dashboards.items():
+        for where, kind, value in declarations(dashboard):
+            places[f"({json.dumps(value)}) satisfies t.{kind};"].append((name, where))
+    lines = ["import type * as t from './types';", *places]
     (folder / "dashboards.ts").write_text("\n".join(lines))
     (folder / "types.ts").write_text((SCHEMA / "types.ts").read_text())
     (folder / "node_modules").symlink_to(tools.npm_packages(SCHEMA / "package.json") / "node_modules")
@@ -45,14 +52,13 @@ def type_errors(dashboards, folder):
     done = tools.run("node", "node_modules/typescript/bin/tsc", *flags, "dashboards.ts", cwd=folder, check=False)
     found = re.findall(r"^dashboards\.ts\((\d+),\d+\): (.+)$", done.stdout, re.MULTILINE)
     assert len(found) == done.stdout.count("error TS") and bool(found) == bool(done.returncode), done
-    return {parts[int(line) - 2][0]: message for line, message in found}
+    return {place: message for line, message in found for place in places[lines[int(line) - 1]]}
 
 
-def test_the_dashboards_have_grafanas_types(tmp_path):
-    assert type_errors(DASHBOARDS, tmp_path) == {}
+@pytest.fixture(scope="module")
+def broken():
+    """A dashboard with each mistake, by the mistake's name."""
 
-
-def test_a_wrong_key_or_value_is_noticed_at_every_level(tmp_path):
     def first(dashboard, kind):
         return next(panel for panel in panels_of(dashboard) if panel["type"] == kind)
 
@@ -78,4 +84,17 @@ def test_a_wrong_key_or_value_is_noticed_at_every_level(tmp_path):
     broken = {name: copy.deepcopy(DASHBOARDS[on.get(name, "why")]) for name in mistakes}
     for name, make in mistakes.items():
         make(broken[name])
-    assert {where.partition(":")[0] for where in type_errors(broken, tmp_path)} == set(mistakes)
+    return {f"wrong {name}": dashboard for name, dashboard in broken.items()}
+
+
+@pytest.fixture(scope="module")
+def errors(broken, tmp_path_factory):
+    return type_errors(DASHBOARDS | broken, tmp_path_factory.mktemp("types"))
+
+
+def test_the_dashboards_have_grafanas_types(errors):
+    assert {(name, where): message for (name, where), message in errors.items() if name in DASHBOARDS} == {}
+
+
+def test_a_wrong_key_or_value_is_noticed_at_every_level(errors, broken):
+    assert {name for name, _ in errors} - DASHBOARDS.keys() == broken.keys()

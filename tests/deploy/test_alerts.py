@@ -88,9 +88,15 @@ def series(metric, values, replicas=BOTH, **labels):
 
 @pytest.fixture
 def check(tmp_path):
-    """`firing` gives, for some minutes, the labels of every such alert that fires then."""
+    """`firing` gives, for some minutes, the labels of every such alert that fires then.
 
-    def run(alert, inputs, firing, **more):
+    No rule reads another's result, so only the alert's own is evaluated, unless `all_rules` is set.
+    """
+
+    def run(alert, inputs, firing, all_rules=False, **more):
+        (rule,) = (rule for rule in alerts() if rule["alert"] == alert)
+        rules = RULES if all_rules else tmp_path / "rule.yaml"
+        (tmp_path / "rule.yaml").write_text(yaml.safe_dump({"groups": [{"name": alert, "rules": [rule]}]}))
         alerting = selector("ALERTS", {"alertname": alert, "alertstate": "firing"})
         query = f"count without (alertname, alertstate, severity) ({alerting})"
         expectations = [
@@ -102,7 +108,7 @@ def check(tmp_path):
             for minute, fired in firing.items()
         ]
         test = {"interval": "1m", "input_series": inputs, "promql_expr_test": expectations, **more}
-        (tmp_path / "test.yaml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [test]}))
+        (tmp_path / "test.yaml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": [test]}))
         tools.run("promtool", "test", "rules", tmp_path / "test.yaml")
 
     return run
@@ -145,6 +151,7 @@ def test_two_replicas_raise_one_alert_once_it_has_lasted(check, case):
         case.alert,
         series(case.metric, f"{case.bad}+0x{case.minutes} {case.good}", **case.labels) + series("stale", 0),
         {case.minutes - 1: [], case.minutes: [case.labels], case.minutes + 1: []},
+        all_rules=True,
         alert_rule_test=[{"alertname": case.alert, "eval_time": f"{case.minutes}m", "exp_alerts": [worded]}],
     )
 

@@ -45,7 +45,7 @@ def helm(*arguments, settings: dict | None = None, kubeconfig: Path | None = Non
     """`settings` maps dotted names to values, as --set-json would."""
     flags = [f"--set-json={name}={json.dumps(value)}" for name, value in (settings or {}).items()]
     with tempfile.TemporaryDirectory() as home:
-        env = clean_environment(Path(home), **({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}))
+        env = clean_environment(Path(home), GOGC="off", **({"KUBECONFIG": str(kubeconfig)} if kubeconfig else {}))
         return tools.run("helm", *arguments, *flags, env=env, check=check)
 
 
