@@ -101,7 +101,7 @@ def test_no_waiting_job_would_start_now(scene):
 
 
 def with_pod_annotations(items, keep):
-    changed = copy.deepcopy(items)
+    changed = [copy.deepcopy(item) if item["kind"] == "Pod" else item for item in items]
     for pod in of_kind(changed, "Pod"):
         annotations = pod["metadata"].get("annotations", {})
         pod["metadata"]["annotations"] = {key: value for key, value in annotations.items() if keep in key}

@@ -8,8 +8,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def modules(folder: str) -> dict[str, ast.Module]:
-    return {str(path.relative_to(ROOT)): ast.parse(path.read_bytes()) for path in (ROOT / folder).rglob("*.py")}
+def modules(folder: str):
+    for path in (ROOT / folder).rglob("*.py"):
+        yield str(path.relative_to(ROOT)), ast.parse(path.read_bytes())
 
 
 def imports(module: ast.Module):
@@ -31,7 +32,7 @@ def imports(module: ast.Module):
 )
 def test_what_is_shared_is_in_the_support_package(folder, forbidden):
     """Only the benchmarks' own tests import them."""
-    found = [(path, name) for path, module in modules(folder).items() for name in imports(module)]
+    found = [(path, name) for path, module in modules(folder) for name in imports(module)]
     assert found
     assert [
         (path, name)

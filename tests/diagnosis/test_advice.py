@@ -144,7 +144,7 @@ def edited_queue(scene, recording, info, row):
 @pytest.mark.parametrize("name", [name for name in recordings.NAMES if name != "pods-ready-v0.19.2"])
 def test_an_administrators_option_does_what_what_if_says(name):
     recording = recordings.load(name)
-    scene = Scene.of(recording)
+    scene = Scene.of(recording, shares=True)
     waiting = [
         info for state in scene.state.namespaces.values() for info in state.infos.values() if not info.after_quota
     ]

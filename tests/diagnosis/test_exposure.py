@@ -82,7 +82,7 @@ def random_request(rng, state, name, priorities):
 def with_random_policies(kind, rng):
     """Return the state of a trial's clusters under other policies. A queue in no cohort gets a lender beside it."""
     recording = recordings.load(kind, FOLDER)
-    objects = deepcopy(recording.objects)
+    objects = recording.objects
     queues = [item for item in objects if item["kind"] == "ClusterQueue"]
     for queue in list(queues):
         field = "cohort" if queue["apiVersion"].endswith("v1beta1") else "cohortName"

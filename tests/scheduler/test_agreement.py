@@ -63,12 +63,14 @@ def random_cluster(rng):
             each["status"]["fairSharing"] = {"weightedShare": 0}
         return made + rest
 
+    scene = Scene(*objects())
     for index in range(10):
         queue, name, cpus = rng.choice([*queues]), rng.choice(FLAVORS), rng.randint(1, 4)
-        if cpus <= Scene(*objects()).one("quotas", cluster_queue=queue, flavor=name)["available"]:
+        if cpus <= scene.one("quotas", cluster_queue=queue, flavor=name, columns="available")["available"]:
             used[queue][name]["cpu"] += cpus
             details = {"queue": queue, "in_flavor": name, "queueName": queue, "priority": rng.randint(0, 2)}
             rest.append(admitted(f"run-{index}", {"cpu": cpus}, **details))
+            scene = Scene(*objects())
     return objects(), [*queues]
 
 

@@ -1,10 +1,11 @@
 """Clusters recorded from a live Kueue, and large ones grown from them."""
 
 import gzip
-import json
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import orjson
 
 FOLDER = Path(__file__).resolve().parent.parent / "recordings"
 NAMES = sorted(path.parent.name for path in FOLDER.glob("*/expected.json"))
@@ -41,15 +42,15 @@ class Recording:
 def load(name: str, parent: Path = FOLDER) -> Recording:
     """A fresh copy, which the caller may change."""
     folder = parent / name
-    expected = json.loads((folder / "expected.json").read_bytes())
-    objects = json.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
-    return Recording(expected["kueue"], objects, json.loads((folder / "visibility.json").read_bytes()), expected)
+    expected = orjson.loads((folder / "expected.json").read_bytes())
+    objects = orjson.loads(gzip.decompress((folder / "objects.json.gz").read_bytes()))["items"]
+    return Recording(expected["kueue"], objects, orjson.loads((folder / "visibility.json").read_bytes()), expected)
 
 
 def file_arguments(name: str) -> list[str]:
     """The flags that serve a recording from its files, at the moment it was made."""
     folder = FOLDER / name
-    now = json.loads((folder / "expected.json").read_bytes())["recorded_at"]
+    now = orjson.loads((folder / "expected.json").read_bytes())["recorded_at"]
     return [
         "--from-file",
         str(folder / "objects.json.gz"),
@@ -62,7 +63,7 @@ def file_arguments(name: str) -> list[str]:
 
 def clone(template: dict, name: str, namespace: str | None = None) -> dict:
     """A copy of an object under another name and UID."""
-    made = json.loads(json.dumps(template))
+    made = orjson.loads(orjson.dumps(template))
     made["metadata"].update(name=name, uid=str(uuid.uuid4()), **({"namespace": namespace} if namespace else {}))
     made["metadata"].pop("resourceVersion", None)
     if made["kind"] == "Namespace":

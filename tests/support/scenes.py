@@ -3,9 +3,12 @@
 import itertools
 import json
 
+import msgspec
+
 from kueue_board.diagnosis.cache.builder import StateBuilder
 from kueue_board.forecast import Forecast
 from kueue_board.history.record import Record
+from kueue_board.model.memo import Memo
 from kueue_board.model.owner_kinds import OWNER_KINDS
 from kueue_board.model.store import Store
 from kueue_board.model.times import parse_time
@@ -27,20 +30,24 @@ def create_from(minute):
 
 
 class Scene:
-    """`forbidden` names the kinds that the service may not read. `files` are read in place of `objects`."""
+    """`forbidden` names the kinds that the service may not read. `files` are read in place of `objects`.
 
-    def __init__(self, *objects, now=NOW, forbidden=(), files=()):
+    With `shares`, questions share their work, as those about one state do in the service. The scene must not change.
+    """
+
+    def __init__(self, *objects, now=NOW, forbidden=(), files=(), shares=False):
         self.store = Store(("user",), from_files=True)
         if files:
             load_files(self.store, files)
         else:
-            load_documents(self.store, objects_in(json.dumps({"kind": "List", "items": objects})))
+            load_documents(self.store, objects_in(msgspec.json.encode({"kind": "List", "items": objects}).decode()))
         for kind in forbidden:
             self.store.replace(kind, "")
             self.store.report(kind, state="forbidden", loaded=False, message="forbidden")
         self.state = StateBuilder().analyse(self.store.view(parse_time(now)))
         self.record = Record()
         self.forecast = Forecast()
+        self.memo = Memo() if shares else None
 
     @classmethod
     def of(cls, recording, **options):
@@ -50,7 +57,7 @@ class Scene:
 
     def table(self, name, /, tenant=None, **parameters):
         scope = EVERYTHING if tenant is None else Scope(frozenset(tenant.split(",")))
-        scoped = ScopedState(self.state, self.forecast, scope, self.record)
+        scoped = ScopedState(self.state, self.forecast, scope, self.record, memo=self.memo)
         reply = ask(scoped, name, [(key, str(value)) for key, value in parameters.items()])
         return json.loads(b"".join(reply.json()))
 

@@ -47,9 +47,13 @@ def test_cohorts_are_missed_only_by_a_queue_in_one():
     assert resources_asked_for(scene_without([kinds.COHORTS], cohortName="all"), "waits") == {"cohorts"}
 
 
+@pytest.fixture(scope="module")
+def whole():
+    return Scene.of("zoo-v0.19.2", shares=True)
+
+
 @pytest.mark.parametrize("kind", [kind for kind in ALL_BUT_WORKLOADS if not kind.add_on], ids=lambda kind: kind.source)
-def test_a_kind_that_is_not_mentioned_would_not_have_changed_the_verdict(kind):
-    whole = Scene.of("zoo-v0.19.2")
+def test_a_kind_that_is_not_mentioned_would_not_have_changed_the_verdict(kind, whole):
     lacking = Scene.of("zoo-v0.19.2", forbidden=[kind])
     for row in whole.rows("workloads"):
         asked = {"namespace": row["namespace"], "workload": row["name"], "columns": "reason,outcome,never_starts,stuck"}

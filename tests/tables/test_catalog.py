@@ -14,14 +14,18 @@ TYPES = {"string": (str,), "time": (str,), "number": (int, float), "boolean": (b
 
 @pytest.fixture(scope="module", params=recordings.NAMES)
 def scene(request):
-    return Scene.of(request.param)
+    return Scene.of(request.param, shares=True)
 
 
 def test_rows_are_flat_with_the_declared_keys_and_types(scene):
     jobs = [{"namespace": row["namespace"], "job": row["job"]} for row in scene.rows("jobs", limit=90)]
-    for name, table in TABLES.items():
-        asks = jobs if any(each.name == "job" for each in table.parameters) else [{}]
-        for row in (row for parameters in asks for row in scene.rows(name, **parameters)):
+    about_a_job = [name for name, table in TABLES.items() if any(each.name == "job" for each in table.parameters)]
+    questions = [(name, {}) for name in TABLES if name not in about_a_job]
+    # One Job after another, so that its tables share their work.
+    questions += [(name, job) for job in jobs for name in about_a_job]
+    for name, parameters in questions:
+        table = TABLES[name]
+        for row in scene.rows(name, **parameters):
             assert list(row) == [column.name for column in table.columns]
             for column in table.columns:
                 value = row[column.name]
@@ -48,9 +52,9 @@ def test_queues_count_the_same_rows_and_why_gives_the_same_reason(scene):
     )
     assert all(row["pending"] == by_queue[row["name"]] for row in scene.rows("cluster-queues"))
     assert all(row["pending"] == by_local[pick(row, "namespace name")] for row in scene.rows("local-queues"))
-    assert all(
-        scene.one("why", namespace=row["namespace"], workload=row["name"])["reason"] == row["reason"] for row in rows
-    )
+    for row in rows:
+        verdict = scene.one("why", namespace=row["namespace"], workload=row["name"], columns="reason")
+        assert verdict["reason"] == row["reason"]
 
 
 def test_jobs_by_reason_are_those_of_the_whole_table(scene):

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from kueue_board.diagnosis.cache.builder import StateBuilder
+from kueue_board.model import kinds
 from kueue_board.tables.errors import BadQueryError
 from tests.support import recordings
 from tests.support.scenes import Scene, cluster_queue, flavor, local_queue, pick
@@ -23,24 +25,26 @@ BEHIND_THE_OTHERS = ("WaitingForQuota", "PendingEvaluation", "BlockedByHead")
 @pytest.mark.parametrize("name", recordings.NAMES)
 def test_each_waiting_job_taken_out_gets_a_newcomers_reason(name):
     recording = recordings.load(name)
-    whole, everything = Scene.of(recording), recording.objects
+    whole = Scene.of(recording)
+    recording.objects = [item for item in recording.objects if item["kind"] not in ("Event", "Pod", "Job")]
+    recording.objects.append(NO_COHORTS)
+    without = Scene.of(recording)
     strict = {row["name"] for row in whole.rows("cluster-queues", strategy="StrictFIFO")}
     waiting = whole.rows("pending-workloads", status="pending")
     assert waiting
     # The large recordings repeat themselves.
     for row in waiting[:: 1 if len(waiting) < 70 else 12]:
         taken = recording.find("Workload", row["name"], row["namespace"])
-        recording.objects = [
-            item for item in everything if item is not taken and item["kind"] not in ("Event", "Pod", "Job")
-        ]
-        recording.objects.append(NO_COHORTS)
-        without, recording.objects = Scene.of(recording), everything
+        without.store.delete(kinds.WORKLOADS, taken)
+        without.state = StateBuilder().analyse(without.store.view(whole.state.view.now))
+        without.store.apply(kinds.WORKLOADS, taken)
         answer = without.one(
             "dry-run",
             namespace=row["namespace"],
             local_queue=row["local_queue"],
             priority_class=row["priority_class"] or "",
             pod_sets=json.dumps(taken["spec"]["podSets"]),
+            columns="reason,starts_now",
         )
         expected = FOR_A_NEWCOMER.get(pick(row, "namespace job"), row["reason"])
         if row["cluster_queue"] in strict and expected in BEHIND_THE_OTHERS:

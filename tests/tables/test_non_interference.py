@@ -72,7 +72,7 @@ def questions(scene, objects, tenant):
 
 def reply(scene, tenant, table, question):
     try:
-        return json.dumps(scene.table(table, tenant=tenant, **question), indent=0).splitlines()
+        return json.dumps(scene.table(table, tenant=tenant, **question)).split(", ")
     except TableError as error:
         return error.status, str(error)
 
@@ -86,7 +86,7 @@ def test_no_reply_changes_with_what_the_tenant_may_not_learn(name, tenant):
     changed = json.loads(json.dumps(objects))
     for change in CHANGES:
         changed = change(changed, tenant)
-    before, after = Scene(*objects, now=now), Scene(*changed, now=now)
+    before, after = Scene(*objects, now=now, shares=True), Scene(*changed, now=now, shares=True)
 
     assert SECRET in str(after.rows("cluster-queues"))
     for table, question in questions(before, objects, tenant):

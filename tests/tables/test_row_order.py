@@ -20,7 +20,7 @@ def every_table(seed):
     for name in RECORDINGS:
         recording = recordings.load(name)
         random.Random(seed).shuffle(recording.objects)
-        scene = Scene.of(recording)
+        scene = Scene.of(recording, shares=True)
         jobs = scene.rows("pending-workloads", sort="namespace,job", columns="namespace,job")[::7]
         for table in TABLES.values():
             takes_job = any(parameter.name == "job" for parameter in table.parameters)
@@ -30,7 +30,8 @@ def every_table(seed):
 
 
 def in_a_replica(seed):
-    program = f"import json, tests.tables.test_row_order as test; print(json.dumps(test.every_table({seed})))"
+    imports = "import gc; gc.disable(); import json, tests.tables.test_row_order as test"
+    program = f"{imports}; print(json.dumps(test.every_table({seed})))"
     environment = {**os.environ, "PYTHONHASHSEED": str(seed)}
     return json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=environment))
 

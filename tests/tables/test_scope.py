@@ -35,7 +35,7 @@ UNREAD = {
 
 
 def scene_with(mark, forbidden=()):
-    scene = Scene.of(neighbourhood(mark), forbidden=forbidden)
+    scene = Scene.of(neighbourhood(mark), forbidden=forbidden, shares=True)
     for namespace, name in (("", HIDDEN["cluster_queue"]), (NEXT_DOOR, HIDDEN["local_queue"])):
         key = QueueKey(namespace.replace(MARK, mark), name.replace(MARK, mark))
         scene.state.view.polls[key] = Poll(None, "Kueue's visibility API answered 500")
@@ -50,7 +50,7 @@ def scene():
 def told(scene, scope, table, question):
     """All that the reply holds, in both formats, or the error."""
     try:
-        reply = ask(ScopedState(scene.state, Forecast(), scope, scene.record), table, question.items())
+        reply = ask(ScopedState(scene.state, Forecast(), scope, scene.record, memo=scene.memo), table, question.items())
         return b"".join((*reply.json(), *reply.csv())).decode()
     except TableError as error:
         return f"{error.status} {error}"
@@ -164,7 +164,7 @@ def test_a_table_that_does_not_say_how_it_is_scoped_is_closed_to_tenants(scene):
 @pytest.mark.parametrize("name", ["zoo-v0.11.4", "edges-v0.19.2"])
 def test_no_tenant_of_a_recorded_cluster_is_told_of_anothers_workload(name):
     recording = recordings.load(name)
-    scene, workloads = Scene.of(recording), [item["metadata"] for item in recording.of_kind("Workload")]
+    scene, workloads = Scene.of(recording, shares=True), [item["metadata"] for item in recording.of_kind("Workload")]
     about_a_job = [table.name for table in TABLES.values() if "job" in {each.name for each in table.parameters}]
     for tenant in {meta["namespace"] for meta in workloads}:
         scope = Scope(frozenset([tenant]))

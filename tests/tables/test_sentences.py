@@ -38,7 +38,7 @@ def rows_of(scene, checks=()):
 
 @pytest.fixture(scope="module")
 def demo():
-    return Scene(*json.loads(gzip.decompress(TARGET.read_bytes()))["items"], now=format_time(STORED_AT))
+    return Scene(*json.loads(gzip.decompress(TARGET.read_bytes()))["items"], now=format_time(STORED_AT), shares=True)
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +46,9 @@ def said(demo):
     """The distinct texts of each column of sentences."""
     rows = [*rows_of(demo), *demo.rows("timeline")]
     for name in RECORDINGS:
-        rows += rows_of(Scene.of(name))
+        rows += rows_of(Scene.of(name, shares=True))
     for name in CASE_NAMES:
-        rows += rows_of(case_scene(name), case_expectations(name)["checks"])
+        rows += rows_of(case_scene(name, shares=True), case_expectations(name)["checks"])
     return {column: {row[column] for row in rows if row.get(column)} for column in ("summary", "action", "detail")}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import io
 import json
+import sys
 
 import httpx
 import pytest
@@ -68,10 +69,19 @@ def ask_everything(scene, suffix=""):
     return {path: reply.text for path, reply in replies.items()}
 
 
-def test_a_chain_of_cohorts_that_is_deeper_than_the_stack():
-    scene = borrower_and_owner(depth=1200)
+@pytest.fixture
+def frames():
+    """Lower the limit of recursion, since the work on a chain grows with the square of its length."""
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(350)
+    yield sys.getrecursionlimit()
+    sys.setrecursionlimit(usual)
+
+
+def test_a_chain_of_cohorts_that_is_deeper_than_the_stack(frames):
+    scene = borrower_and_owner(depth=frames)
     texts = ask_everything(scene)
-    assert len(json.loads(texts["/v1/cohorts"])["rows"]) == 1201
+    assert len(json.loads(texts["/v1/cohorts"])["rows"]) == frames + 1
     assert scene.why("owner")["summary"] == borrower_and_owner().why("owner")["summary"]
 
 

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import yaml
@@ -25,7 +26,8 @@ RECORDING = recordings.load("single-queue-v0.19.2")
 REPLY = next(reply for path, reply in RECORDING.visibility.items() if "/clusterqueues/" in path)
 OBJECTS = [*RECORDING.objects, REPLY]
 LIST = {"apiVersion": "v1", "items": OBJECTS, "kind": "List"}
-JSON, YAML = json.dumps(LIST, indent=4), yaml.safe_dump(LIST)
+as_yaml = partial(yaml.dump, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))
+JSON, YAML = json.dumps(LIST, indent=4), as_yaml(LIST)
 
 
 def rows_of(*paths, table="workloads"):
@@ -64,7 +66,7 @@ def typed_lists():
     yield json.dumps(REPLY, sort_keys=True)
 
 
-HALVES = [yaml.safe_dump({**LIST, "items": half}) for half in (OBJECTS[:8], OBJECTS[8:])]
+HALVES = [as_yaml({**LIST, "items": half}) for half in (OBJECTS[:8], OBJECTS[8:])]
 FORMS = {
     "yaml": YAML,
     "yaml-documents": "# saved by hand\n---\n" + yaml.safe_dump_all(OBJECTS) + "---\n",
@@ -73,7 +75,7 @@ FORMS = {
     .replace("'False'", "False")
     .replace("'2026", "2026")
     .replace("Z'", "Z"),
-    "yaml-flow": yaml.safe_dump(LIST, default_flow_style=True),
+    "yaml-flow": as_yaml(LIST, default_flow_style=True),
     "json-in-a-row": "".join(map(json.dumps, OBJECTS)),
     "json-lines": "\n".join(map(json.dumps, OBJECTS)),
     "json-with-dashes": "\n---\n".join(map(json.dumps, OBJECTS)),
