@@ -4,8 +4,7 @@ Most facts are worked out when they are first read. Options take much longer, so
 `search_options` first.
 """
 
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -22,7 +21,7 @@ from ..cache.cluster import ClusterState
 from ..cache.cluster_queue import QueueState
 from ..cache.namespace import Subject
 from ..cache.workload import WorkloadInfo
-from ..reasons.codes import Cause, Finding, Reason, Stage, never_starts
+from ..reasons.codes import Finding, Reason, Stage, never_starts
 from ..reasons.evidence import QuotaEvidence
 from ..reasons.fit import FitRow, bottleneck, nearest_assignment, rows_from_complaints
 from ..reasons.message import KueueMessage
@@ -31,7 +30,7 @@ from ..reasons.quota import fit_of
 from ..reasons.resource_quota import QuotaRefusal
 from .disagreement import contradicts, current_refusal
 from .node_holders import Holder, node_holders
-from .options import Option, OptionSearch, smallest_first
+from .options import Option
 from .placement import TopologyFit, placement_is_hidden, topology_fit
 from .prediction import MOST_WORK, Outcome, Prediction, predict_in_steps
 from .refused_pods import refusal_of_pods
@@ -56,7 +55,6 @@ _ABOUT_QUOTA = (
     Reason.BLOCKED_BY_HEAD,
     Reason.WAITING_FOR_QUOTA,
 )
-_NO_OPTIONS = (Reason.NOT_QUEUED, Reason.INVALID_REQUEST, Reason.WAITING_FOR_PREEMPTED_WORKLOADS)
 
 
 @dataclass(eq=False)
@@ -408,47 +406,6 @@ def stage_of(subject: Subject, reason: Reason) -> Stage:
     if subject.info is None and reason is Reason.UNKNOWN:
         return "submission"
     return reason.info.stage
-
-
-def search_options(jobs: Sequence[Explanation]) -> Steps[None]:
-    """Find the options of all the Jobs of one answer, unless that has been done.
-
-    The Jobs share a budget, so the order is fixed: every prediction, and then each Job's options. Requests share the
-    Jobs, and one may run or be dropped during another's pause. So the search spends a copy of the budget, and stores
-    nothing before its end.
-    """
-    if all(job.searched_options is not None for job in jobs):
-        return
-    waiting = []
-    for job in jobs:
-        if _may_have_options(job):
-            waiting.append(job)
-        yield
-
-    budget = copy(jobs[0].budget)
-    options_of: dict[Explanation, list[Option]] = {}
-    for job in waiting:
-        in_the_way = [holder.info for holder in job.node_holders]
-        options = yield from OptionSearch(job.cluster, job.info, job.fit, job.unplaced, in_the_way, budget).options()
-        shown = [option for option in options if not placement_is_hidden(job.cluster.nodes, option.prediction.decision)]
-        options_of[job] = sorted((_with_refusal(job, option) for option in shown), key=smallest_first)
-        yield
-
-    for job in jobs:
-        job.searched_options = options_of.get(job, [])
-
-
-def _with_refusal(job: Explanation, option: Option) -> Option:
-    decision = option.prediction.decision
-    return option._replace(quota_refusal=job.refusal_after(decision, option.prediction)) if decision else option
-
-
-def _may_have_options(job: Explanation) -> bool:
-    if not job.prediction or job.reason in _NO_OPTIONS:
-        return False
-    if job.disagreement or job.findings[0].cause is Cause.PLACEMENT_DISPUTED:
-        return False  # They would rest on the same model.
-    return job.outcome in ("waits", "never") or job.reason is Reason.RESOURCE_NOT_COVERED
 
 
 def _pod_count(options: FlavorOptions) -> int:

@@ -11,8 +11,8 @@ from ...diagnosis.reasons.job import no_local_queue_to_try
 from ...diagnosis.reasons.submission import shape_as_queued
 from ...diagnosis.reasons.webhooks import Submission
 from ...diagnosis.why.dry_run import dry_run
-from ...diagnosis.why.explanation import search_options
 from ...diagnosis.why.hidden_nodes import hide_probed_nodes
+from ...diagnosis.why.option_search import search_options
 from ...diagnosis.why.prediction import MOST_WORK
 from ...diagnosis.why.preparation import prepare
 from ...forecast import Basis, Estimate

@@ -4,7 +4,7 @@ from typing import NamedTuple, get_args
 from urllib.parse import urlencode
 
 from ...diagnosis.why.bearing import needless_kinds
-from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.option_search import search_options
 from ...diagnosis.why.options import Change, Option
 from ...model.steps import Steps
 from ...scope import ScopedState

@@ -3,12 +3,13 @@
 from ...diagnosis.cache.cluster_queue import QueueState
 from ...diagnosis.cache.queue_nodes import queue_has_nodes
 from ...diagnosis.reasons.codes import Reason
+from ...model import kinds
 from ...model.queues import LocalQueue
 from ...scope import ScopedState
 from ...wording.cluster_queue import queue_fault
 from ..declare import Columns, Display
 
-HAS_NODES_DISPLAY = Display(label="Has Nodes", brief=True, tones={True: "ok", False: "blocked"})
+HAS_NODES_DISPLAY = Display(label="Has Nodes", brief=True, tones={True: "ok", False: "blocked"}, uses=(kinds.NODES,))
 HAS_NODES = Columns[str]().flag(
     "has_nodes",
     "Each resource group of the ClusterQueue has a flavor with a usable Node; null if that is not known, or an "

@@ -1,7 +1,6 @@
 """`cluster-queues`, `local-queues`, `cohorts` and `namespaces`: each object, with the counts of its Workloads."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from ...diagnosis.cache.cluster_queue import QueueState
@@ -18,7 +17,6 @@ from .queue_state import HAS_NODES, cluster_queue_message, is_active_for, local_
 from .workloads import cohort_of
 
 _COUNTED_KINDS = (kinds.WORKLOADS, kinds.LOCAL_QUEUES)
-_HAS_NODES = replace(HAS_NODES, uses=(kinds.NODES,))
 
 
 class ClusterQueueRow(NamedTuple):
@@ -113,7 +111,7 @@ _CLUSTER_QUEUES = Table(
             "weighted_share", "Kueue's fair sharing figure.", lambda row, _: _weighted_share(row.queue), format="share"
         ),
         _cluster.time("created", "When it was made.", lambda row, _: row.queue.created),
-        _HAS_NODES.through(lambda row: row.queue.name),
+        HAS_NODES.through(lambda row: row.queue.name),
     ),
     items=_cluster_queue_rows,
     needs=(kinds.CLUSTER_QUEUES,),
@@ -188,7 +186,7 @@ _LOCAL_QUEUES = Table(
         _local.number("kueue_pending", "Kueue's own count of the pending.", lambda row, _: row.queue.kueue_pending),
         _local.number("kueue_admitted", "Kueue's own count of the admitted.", lambda row, _: row.queue.kueue_admitted),
         _local.time("created", "When it was made.", lambda row, _: row.queue.created),
-        _HAS_NODES.through(lambda row: row.queue.cluster_queue),
+        HAS_NODES.through(lambda row: row.queue.cluster_queue),
     ),
     items=_local_queue_rows,
     needs=(kinds.LOCAL_QUEUES,),

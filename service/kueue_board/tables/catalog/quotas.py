@@ -253,7 +253,7 @@ _HAS_NODES = _column.flag(
     "has_nodes",
     "The flavor has a usable Node; null if that is not known, or an admission check finds the Nodes.",
     _has_nodes,
-    **(HAS_NODES_DISPLAY | Display(uses=(kinds.NODES,))),
+    **HAS_NODES_DISPLAY,
 )
 _FREE_NOW = _column.number(
     "free_now", "`available`, or 0 while the queue is stopped or inactive.", _free_now, "base units"

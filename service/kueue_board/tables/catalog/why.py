@@ -9,7 +9,7 @@ from ...diagnosis.reasons.codes import STEPS, Cause, Reason, Tone
 from ...diagnosis.reasons.fit import FitRow
 from ...diagnosis.why.bearing import needless_kinds
 from ...diagnosis.why.blockers import Location, Locator, holders
-from ...diagnosis.why.explanation import search_options
+from ...diagnosis.why.option_search import search_options
 from ...diagnosis.why.preparation import prepare
 from ...diagnosis.why.progress import has_succeeded, is_running
 from ...diagnosis.why.stuck import subject_is_stuck
