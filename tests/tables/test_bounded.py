@@ -56,9 +56,10 @@ def test_dry_runs_leave_their_input_in_no_cache(table, made):
     for number in range(1, 21):
         ask(number)
     gc.collect(1)
-    held = tracemalloc.get_traced_memory()[0]
+    held = [trace.size for trace in tracemalloc.take_snapshot().traces]
     tracemalloc.stop()
-    assert held < 10 * size  # Kept inputs would take 20 times. What else is held varies with the tests before.
+    # A table of the whole process may grow by any amount, in one block. Kept inputs would be 20 blocks.
+    assert sum(min(block, size) for block in held) < 10 * size
 
 
 def test_a_workload_keeps_its_record_however_many_other_shapes_were_read_since():
