@@ -28,8 +28,10 @@ def near_jobs(name: str, finding: Finding) -> list[str]:
     A misspelt name keeps its closest match, even if that has finished. A part of a name has no closest one.
     """
     near = near_names(name, finding.names)
+    if all(job in finding.unfinished for job in near):
+        return near
     suggestions = list(dict.fromkeys(near_names(name, finding.unfinished) + near))[: len(near)]
-    if near and near[0] not in suggestions and name.lower() not in near[0]:
+    if near[0] not in suggestions and name.lower() not in near[0]:
         suggestions[-1] = near[0]
     return suggestions
 
