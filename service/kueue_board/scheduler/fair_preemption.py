@@ -10,7 +10,6 @@ In Kueue: scheduler/preemption/fairsharing/.
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from heapq import heapify, heappop, heapreplace
 
 from .fair_sharing import NO_SHARE, Share
 from .preemption import Preemptor, Victim
@@ -69,20 +68,11 @@ class FairOrder:
                 yield from self._by_first_candidate(tied)
 
     def _by_first_candidate(self, queues: list[ResourceNode]) -> Iterator[ResourceNode]:
-        """Yield queues of equal share, each time the one whose next candidate comes first."""
-        queues = [queue for queue in queues if self._untried_in(queue)]
-        heap = [(self._tie_break(queue), position, queue) for position, queue in enumerate(queues)]
-        heapify(heap)
-        while len(heap) > 1:
-            _, position, queue = heap[0]
-            yield queue
-            if self._untried[queue]:
-                heapreplace(heap, (self._tie_break(queue), position, queue))
-            else:
-                heappop(heap)
-        for _, _, last in heap:
-            while self._untried[last]:
-                yield last
+        """Yield each of some queues of equal share until it has no candidate left, in the order of their first."""
+        with_candidates = [queue for queue in queues if self._untried_in(queue)]
+        for queue in sorted(with_candidates, key=self._tie_break):
+            while self._untried[queue]:
+                yield queue
 
     def _untried_in(self, queue: ResourceNode) -> deque[Admitted]:
         if queue not in self._untried:
