@@ -12,12 +12,14 @@ collector.limit_pauses()
 plain, cyclic = Thing(), Thing()
 cyclic.itself = cyclic
 alive = [weakref.ref(plain), weakref.ref(cyclic)]
-gc.collect()
+gc.collect(0)
 del plain, cyclic
 gc.collect()
 print([each() is not None for each in alive])
 collector._THAW_SECONDS = -1
-gc.collect()
+gc.collect(0)
+collector._THAW_SECONDS = 3600
+gc.collect(0)
 gc.collect()
 print([each() is not None for each in alive])
 """

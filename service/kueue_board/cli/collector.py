@@ -15,7 +15,7 @@ _OLDEST_GENERATION = 2
 
 
 class _Freezer:
-    """A callback of the collector that leaves the survivors of a slow full collection out of later ones.
+    """A callback of the collector that leaves the survivors of a slow collection out of later ones.
 
     Records hold no cycles, so they are still freed. Cycles that were in use at the time are freed once a day.
     """
@@ -23,13 +23,16 @@ class _Freezer:
     def __init__(self) -> None:
         self._started_at = 0.0
         self._thawed_at = time.monotonic()
+        self._awaits_full_collection = False
 
     def __call__(self, phase: str, details: dict[str, int]) -> None:
-        if details["generation"] < _OLDEST_GENERATION:
-            return
         if phase == "start":
             self._started_at = time.thread_time()
-        elif time.monotonic() - self._thawed_at > _THAW_SECONDS:
+            return
+        if self._awaits_full_collection and details["generation"] < _OLDEST_GENERATION:
+            return
+        self._awaits_full_collection = time.monotonic() - self._thawed_at > _THAW_SECONDS
+        if self._awaits_full_collection:
             self._thawed_at = time.monotonic()
             gc.unfreeze()
         elif time.thread_time() - self._started_at > _LONGEST_PAUSE:
