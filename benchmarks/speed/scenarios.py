@@ -225,12 +225,10 @@ def under_churn(home: Path, workloads: int) -> Iterator[Measurement]:
     result = f"median {percentile(seen.delays, 0.5):.2f} s; longest {max(seen.delays):.2f} s of {len(seen.delays)}"
     met = max(seen.delays) <= 1.5 and rate >= 0.95 * CHANGES_PER_SECOND
     yield Measurement(f"A change shows, among {rate:.0f} a second", result, "1.5 s", met)
-    result = (
-        f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {percentile(seen.replies, 0.95) * 1000:.0f} ms"
-    )
-    yield Measurement(
-        f"{VIEWERS} viewers refresh the Overview every {REFRESH_SECONDS} s", result, "no errors", not seen.errors
-    )
+    slow_reply = percentile(seen.replies, 0.95)
+    result = f"{seen.errors} errors in {len(seen.replies):,}; 95th percentile {slow_reply * 1000:.0f} ms"
+    work = f"{VIEWERS} viewers refresh the Overview every {REFRESH_SECONDS} s"
+    yield Measurement(work, result, "no errors; 250 ms", not seen.errors and slow_reply <= 0.25)
     yield Measurement(
         "Longest wait of `/healthz` meanwhile", f"{max(seen.probes) * 1000:.0f} ms", "1 s", max(seen.probes) < 1
     )
