@@ -7,7 +7,6 @@ from kueue_board.model import kinds
 from kueue_board.tables.errors import BadQueryError
 from tests.support import recordings
 from tests.support.scenes import Scene, cluster_queue, flavor, local_queue, pick
-from tests.tables.test_saved_files import NO_COHORTS
 
 # What a Job owes to its own past, or to Kueue's word on it, does not hold for a newcomer.
 FOR_A_NEWCOMER = {
@@ -27,7 +26,6 @@ def test_each_waiting_job_taken_out_gets_a_newcomers_reason(name):
     recording = recordings.load(name)
     whole = Scene.of(recording)
     recording.objects = [item for item in recording.objects if item["kind"] not in ("Event", "Pod", "Job")]
-    recording.objects.append(NO_COHORTS)
     without = Scene.of(recording)
     strict = {row["name"] for row in whole.rows("cluster-queues", strategy="StrictFIFO")}
     waiting = whole.rows("pending-workloads", status="pending")

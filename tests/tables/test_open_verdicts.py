@@ -139,9 +139,18 @@ def verdicts(scene):
 def test_an_old_message_of_kueues_settles_no_verdict(kind):
     """The recording has Jobs whose queues have shrunk, grown or been made since Kueue last tried them."""
     whole = verdicts(Scene.of("edges-v0.19.2"))
-    for partial in (without("edges-v0.19.2", kind.name), Scene.of("edges-v0.19.2", forbidden=[kind])):
+    partials = [Scene.of("edges-v0.19.2", forbidden=[kind])]
+    if kind is not kinds.LIMIT_RANGES:
+        partials.append(without("edges-v0.19.2", kind.name))
+    for partial in partials:
         wrong = [key for key, verdict in verdicts(partial).items() if verdict not in (None, whole[key])]
         assert wrong == []
+
+
+def test_files_without_limit_ranges_leave_no_verdict_open_behind_a_head():
+    """Most clusters have none, and their files cannot show that."""
+    rows = Scene.of("busy-v0.19.2").rows("pending-workloads", reason="BlockedByHead")
+    assert {pick(row, "never_starts stuck") for row in rows} == {(False, False)}
 
 
 def test_kueues_last_word_gives_the_reason_and_is_said_to_be_unconfirmed():

@@ -7,7 +7,7 @@ from tests.support.checks import case_objects
 from tests.support.scenes import Scene, cluster_queue, condition, flavor, local_queue, pick
 
 NO_COHORTS = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "CohortList", "items": []}
-"""Added to a recording, which is of a whole cluster, it shows that the Cohorts were read."""
+"""It shows that the Cohorts were read."""
 IDLE = "The queues in the files have no status, so they are read as an idle cluster."
 
 
@@ -51,13 +51,13 @@ def dry_run_of_9_cpus(*objects):
     return Scene(flavor(), local_queue(), *objects).one("dry-run", namespace="team", requests="cpu=9")
 
 
-def test_a_dry_run_that_a_cohort_might_allow_is_unknown_where_the_files_hold_none():
+def test_a_dry_run_that_a_cohort_might_allow_says_that_the_files_hold_none():
     row = dry_run_of_9_cpus(cluster_queue("cq", {"f": {"cpu": 8}}, cohortName="all"))
-    assert pick(row, "reason outcome never_starts starts_now") == ("Unknown", "unknown", None, None)
+    assert pick(row, "reason outcome starts_now") == ("ExceedsMaxQuota", "never", False)
     assert "The files hold no Cohorts; it may fit if all" in row["summary"]
 
 
-def test_a_dry_run_never_starts_where_no_cohort_could_change_that():
+def test_a_dry_run_does_not_speak_of_cohorts_where_none_could_change_it():
     queue = cluster_queue("cq", {"f": {"cpu": 8}}, cohortName="all")
     manifest = {key: value for key, value in queue.items() if key != "status"}
     limited = cluster_queue("cq", {"f": {"cpu": (4, 4)}}, cohortName="all")

@@ -213,11 +213,14 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     suitable_flavors = {other.flavor for other in job.fit if other.resource == row.resource and not other.rejection}
     if suitable_flavors - {row.flavor}:
         summary += " No other flavor can hold it either, and a pod set is never split between flavors."
+    cohort = job.queue.queue.cohort if job.queue.queue else None
     limit = limit_on_maximum(job)
     if limit:
         summary += f" It may not borrow enough: {limit_clause(limit, row)}."
         if not (raises_for_maximum(job, limit) or job.cluster.setup.cohorts_assumed):
             summary += " Raising that limit alone would not help: the cohort cannot give it enough."
+    elif cohort and job.cluster.setup.cohorts_assumed and not job.info.kueue_message:
+        summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."
     return Words(summary + kueue_quote(job, finding), f"{_smaller_request(job, too_large)} {_more_quota(job)}")
 
 

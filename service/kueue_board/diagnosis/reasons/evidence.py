@@ -68,7 +68,7 @@ class Setup(NamedTuple):
     node_sizes_known: bool
     namespaces_known: bool
     limit_ranges_known: bool
-    """Those of every namespace that is read."""
+    """Those of every namespace that is read. Most clusters have none, so files without any are taken at their word."""
     cohorts_assumed: bool
     """Files that may be only part of a set-up hold no Cohorts. Each is taken to have no parent and no quota."""
 
@@ -84,6 +84,7 @@ def setup_of(view: View) -> Setup:
     rules = rules_in(view)
     flavors = all_of(kinds.FLAVORS)
     all_sized = all(node.allocatable is not None for node in view.all(kinds.NODES))
+    limit_range_sources = view.source_statuses[kinds.LIMIT_RANGES].values()
     is_whole_setup = view.idle and not view.manifest_flaws.unrendered
     return Setup(
         flavors=None if flavors is None else flavors_under(rules, flavors),
@@ -96,7 +97,7 @@ def setup_of(view: View) -> Setup:
         room_known=view.node_usage is not None and (view.knows(kinds.WORKLOADS) or _all_queues_idle(view)),
         node_sizes_known=view.knows(kinds.NODES) and all_sized,
         namespaces_known=view.knows(kinds.NAMESPACES),
-        limit_ranges_known=all(status.loaded for status in view.source_statuses[kinds.LIMIT_RANGES].values()),
+        limit_ranges_known=all(status.loaded or status.unsaved for status in limit_range_sources),
         cohorts_assumed=view.unsaved(kinds.COHORTS) and not view.of(kinds.COHORTS) and not is_whole_setup,
     )
 

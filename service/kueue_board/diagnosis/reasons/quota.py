@@ -107,11 +107,14 @@ def _too_large(evidence: QuotaEvidence) -> Finding | None:
 
 
 def _rests_on_assumed_cohorts(evidence: QuotaEvidence) -> bool:
-    """Return whether the files may lack the queue's Cohort, and Kueue has not judged this very request."""
-    if not (evidence.setup.cohorts_assumed and evidence.queue.cohort):
+    """Return whether the files may lack the queue's Cohort, and Kueue has not judged this very request.
+
+    Kueue judges no dry run, and many clusters have no Cohorts. So a dry run goes by the files, and its summary says so.
+    """
+    if not (evidence.setup.cohorts_assumed and evidence.queue.cohort and evidence.submitted):
         return False
     message = evidence.message
-    return not (evidence.submitted and message and message.quota_reason and not message.outdated)
+    return not (message and message.quota_reason and not message.outdated)
 
 
 def _with_maximum(evidence: QuotaEvidence, maximum: Callable[[Quota], int]) -> QuotaEvidence:
