@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import http.server
+import io
 import json
 import select
 import socket
@@ -98,7 +99,9 @@ class Proxy(_Server):
         super().__init__(("127.0.0.1", 0), _Forwarder)
         self.plane, self.trust = plane, plane.authority.trust()
         self.seen: list[Seen] = []
-        self.watches: set[socket.socket] = set()
+        self.watches: dict[socket.socket, Seen] = {}
+        """The watches that the API server has answered, and that are still open."""
+        self.watches_ended_at = 0.0
         self._faults: list[Fault] = []
         self._lock = threading.Lock()
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -119,9 +122,16 @@ class Proxy(_Server):
 
     def end_watches(self) -> None:
         """End each open watch in good order, as its timeout would, so that a test need not wait for that."""
+        self.watches_ended_at = time.monotonic()
         for upstream in list(self.watches):
-            with contextlib.suppress(OSError):
-                socket.socket.shutdown(upstream, socket.SHUT_RDWR)
+            _end(upstream)
+
+    def answered_watches(self, resource: str) -> int:
+        return sum(1 for request in list(self.watches.values()) if request.watches(resource))
+
+    def lift_all(self) -> None:
+        for fault in self._faults:
+            fault.lift()
 
     def fault_for(self, request: Seen) -> Fault | None:
         with self._lock:
@@ -144,22 +154,30 @@ class _Forwarder(_Handler):
     do_POST = do_GET
 
     def answer(self, code: int, body: bytes, headers=None) -> None:
+        """Send the reply in one write. A watch whose body came late would pass for a quiet one."""
+        connection, self.wfile = self.wfile, io.BytesIO()
         self._begin(code, {"Content-Type": "application/json", "Content-Length": str(len(body)), **(headers or {})})
-        self.wfile.write(body)
+        head, self.wfile = self.wfile.getvalue(), connection
+        self.wfile.write(head + body)
 
     def forward(self, cut: bool = False) -> None:
         upstream = http.client.HTTPSConnection("127.0.0.1", self.server.plane.port, context=self.server.trust)
         headers = {name: self.headers[name] for name in ("Accept", "Authorization", "Content-Type")}
         with contextlib.closing(upstream):
             upstream.request(self.command, self.path, self.body or None, _given(headers))
-            if "watch" in self.seen.query:
-                self.server.watches.add(watch := upstream.sock)
+            watch = upstream.sock if "watch" in self.seen.query else None
             try:
                 with upstream.getresponse() as reply:
+                    if watch:
+                        self._note_watch(watch)
                     self._relay(reply, cut)
             finally:
-                if "watch" in self.seen.query:
-                    self.server.watches.discard(watch)
+                self.server.watches.pop(watch, None)
+
+    def _note_watch(self, upstream: socket.socket) -> None:
+        self.server.watches[upstream] = self.seen
+        if self.seen.at < self.server.watches_ended_at:  # It was on its way when the others were ended.
+            _end(upstream)
 
     def _relay(self, reply: http.client.HTTPResponse, cut: bool) -> None:
         headers = {name: reply.headers[name] for name in ("Content-Type", "Retry-After")}
@@ -177,6 +195,11 @@ class _Forwarder(_Handler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
+
+
+def _end(upstream: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        socket.socket.shutdown(upstream, socket.SHUT_RDWR)
 
 
 def _given(headers: dict) -> dict:

@@ -33,6 +33,13 @@ def service(proxy, module_serve):
     return module_serve("--kubeconfig", proxy.kubeconfig())
 
 
+@pytest.fixture(autouse=True)
+def _lift_faults(proxy):
+    """A test that fails leaves its faults, which would fail all those after it."""
+    yield
+    proxy.lift_all()
+
+
 @pytest.fixture
 def doomed(cluster, service, request):
     """A Workload for the test to delete. Seeing it arrive also clears the backoff that earlier faults built up."""

@@ -49,8 +49,9 @@ def hold_lists(proxy, resource: str) -> threading.Event:
 
 
 def test_an_expired_watch_of_events_is_listed_again_and_is_not_stale(cluster, proxy, serve):
-    service = serve("--kubeconfig", proxy.kubeconfig())
-    eventually(lambda: sum(each.watches("events") for each in proxy.seen) >= 2, "the watches")
+    patient = after("from kueue_board.sources.kube import reflector; reflector._SLOW_LIST_SECONDS = 600")
+    service = serve("--kubeconfig", proxy.kubeconfig(), program=patient)
+    eventually(lambda: proxy.answered_watches("events") == 2, "the watches")
     for name in ("one", "two", "three"):
         revision = cluster.create(new_workload(cluster, name))["metadata"]["resourceVersion"]
     # As the API server does every five minutes.
@@ -71,7 +72,7 @@ def test_an_expired_watch_of_events_is_listed_again_and_is_not_stale(cluster, pr
 def test_rows_go_stale_while_the_list_after_an_expired_watch_takes_long(proxy, serve):
     impatient = after("from kueue_board.sources.kube import reflector; reflector._SLOW_LIST_SECONDS = 1")
     service = serve("--kubeconfig", proxy.kubeconfig(), program=impatient)
-    eventually(lambda: any(each.watches("workloads") for each in proxy.seen), "the watch")
+    eventually(lambda: proxy.answered_watches("workloads"), "the watch")
     held = hold_lists(proxy, "workloads")
     proxy.spoil(lambda request: request.watches("workloads"), refuse(410), times=1)
     proxy.end_watches()
