@@ -15,7 +15,6 @@ In Kueue: scheduler/preemption/classical/.
 from collections.abc import Iterator
 
 from .preemption import Attempt, Preemptor, Victim
-from .quota import ResourceNode
 from .snapshot import Admitted
 
 
@@ -26,8 +25,7 @@ class ClassicalOrder:
         self._preemptor = preemptor
         other_queues = {workload.request.queue for workload in others}
         self._borrowers = {queue for queue in other_queues if self._still_borrows(queue)}
-        entitled = self._entitled_nodes()
-        self._reclaimable = {queue for queue in self._borrowers if preemptor.branches(queue).own_top in entitled}
+        self._reclaimable = preemptor.reclaimable(self._borrowers)
         remaining = self._borrowers - self._reclaimable
         by_hierarchy = [workload for workload in others if workload.request.queue in self._reclaimable]
         by_priority = [workload for workload in others if workload.request.queue in remaining]
@@ -72,13 +70,3 @@ class ClassicalOrder:
 
     def _still_borrows(self, queue: str) -> bool:
         return all(map(self._preemptor.is_borrower, self._preemptor.branches(queue).other_path))
-
-    def _entitled_nodes(self) -> tuple[ResourceNode, ...]:
-        """Return the lowest node whose own quota holds the whole request, and those above it. They may take it back."""
-        usage = self._preemptor.snapshot.usage
-        needed = self._preemptor.usage
-        for node in self._preemptor.node.path:
-            if usage.within_own_quota(node, needed):
-                return node.path
-            needed = {pair: max(0, amount - usage.unlent(node, pair)) for pair, amount in needed.items()}
-        return ()

@@ -132,6 +132,21 @@ class Preemptor:
             return False
         return self.spec.max_priority_threshold is None or priority <= self.spec.max_priority_threshold
 
+    def reclaimable(self, queues: Iterable[str]) -> set[str]:
+        """Return those of some other queues against which its side of the hierarchy has the quota for its request."""
+        entitled = self._entitled_nodes()
+        return {queue for queue in queues if self.branches(queue).own_top in entitled}
+
+    def _entitled_nodes(self) -> tuple[ResourceNode, ...]:
+        """Return the lowest node whose own quota holds the whole request, and those above it. They may take it back."""
+        usage = self.snapshot.usage
+        needed = self.usage
+        for node in self.node.path:
+            if usage.within_own_quota(node, needed):
+                return node.path
+            needed = {pair: max(0, amount - usage.unlent(node, pair)) for pair, amount in needed.items()}
+        return ()
+
     def branches(self, other_queue: str) -> Branches:
         if other_queue not in self._branches:
             own_path = self.node.path

@@ -27,6 +27,7 @@ _LIMITS: Mapping[PreemptionLimit, str] = {
     "own_priority": "nothing that runs in the queue has a lower priority",
     "reclaim_policy": "the queue may not take back quota that others have borrowed (reclaimWithinCohort: Never)",
     "none_borrows": "no other queue of the cohort is borrowing the quota that is short",
+    "inactive_borrower": "a queue that borrows is inactive, and nothing in an inactive queue is preempted",
     "borrowers_priority": "nothing in the queues that borrow has a lower priority",
     "would_borrow": "with this request the queue is over its own quota, so it may not take quota back from others "
     "(borrowWithinCohort is Never)",
