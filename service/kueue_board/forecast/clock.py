@@ -35,11 +35,11 @@ class Arrival(NamedTuple):
 
 
 class Batching(NamedTuple):
-    """How many ends that are near in time may share one round of cycles. It spares cycles, and delays those ends."""
+    """How many ends that are near in time may share one round of cycles. It spares cycles, and delays events."""
 
     most_ends: int = 1
     lateness: float = 1.0
-    """An end may be handled as late as its time multiplied by this."""
+    """An end or an arrival may be handled as late as its time multiplied by this. Above 1, time 0 must be now."""
 
 
 class _End(NamedTuple):
@@ -91,6 +91,7 @@ class Clock(ABC):
         self.snapshot.remove(workload)
 
     def _is_over(self) -> bool:
+        """Return whether no event is left. A subclass that sets a limit to the budget must also stop at that."""
         return not self._ends and self._next_arrival is None
 
     def _schedule_end(self, time: float, workload: Admitted) -> None:
@@ -111,7 +112,7 @@ class Clock(ABC):
             if self._is_over():
                 return
 
-            # 2. Move the clock to the next event.
+            # 2. Move the clock to the next event. After an end, StrictFIFO queues admit before the others are retried.
             quota_comes_free = self._an_end_is_next()
             if quota_comes_free:
                 yield from self._finish_next(self._batching.lateness * self._ends[0].time, self._batching.most_ends)
@@ -120,8 +121,8 @@ class Clock(ABC):
                 self.time = max(self.time, self._next_arrival.time)
 
             # 3. Queue the Workloads that have arrived by now.
-            has_new_class = yield from self._enqueue_arrivals()
-            may_admit = quota_comes_free or has_new_class
+            worth_a_cycle = yield from self._enqueue_arrivals()
+            may_admit = quota_comes_free or worth_a_cycle
 
     def _settle(self, may_admit: bool) -> Steps[None]:
         """Bring the tree to rest after an event. Unless it `may_admit` anything, it is at rest already."""
@@ -156,13 +157,13 @@ class Clock(ABC):
 
     def _enqueue_arrivals(self) -> Steps[bool]:
         """Queue the arrivals that are due. Return whether any is worth a cycle."""
-        has_new_class = False
+        worth_a_cycle = False
         while self._next_arrival and self._next_arrival.time <= self.time and self._has_budget_left():
             self._budget.spend(1)
-            has_new_class |= self._arrive(self._next_arrival)
+            worth_a_cycle |= self._arrive(self._next_arrival)
             self._next_arrival = next(self._arrivals, None)
             yield
-        return has_new_class
+        return worth_a_cycle
 
     def _admit_all(self, names: Collection[str]) -> Steps[None]:
         """Admit all that can start now in these queues."""

@@ -2,8 +2,9 @@
 
 The next candidate comes from the queue that is reached by going down from the root, each time to the child with the
 highest share. Shares on the preemptor's side include its request. A candidate of its own queue is always taken, and so
-is any if the preemptor stays within its nominal quota. Otherwise a preemption strategy compares the shares of the two
-sides. Those that the first strategy refuses are offered to the second, at most one from each queue.
+is any if the preemptor stays within its nominal quota, in a release with `Rule.FAIR_PREEMPTION_WITHIN_NOMINAL`.
+Otherwise a preemption strategy compares the shares of the two sides. Those that the first strategy refuses are offered
+to the second, at most one from each queue.
 
 In Kueue: scheduler/preemption/fairsharing/.
 """
@@ -38,6 +39,7 @@ class FairOrder:
             refused: dict[ResourceNode, deque[Admitted]] = defaultdict(deque)
             while victim := self._next_victim(strategy, refused, one_per_queue=index > 0):
                 yield victim
+                # The eviction has changed the shares of its queue and of the Cohorts above.
                 for node in self._snapshot.tree.nodes[victim.workload.request.queue].path:
                     self._own_shares.pop(node, None)
             for queue, workloads in refused.items():
@@ -62,7 +64,8 @@ class FairOrder:
         stack = [[self._preemptor.node.root]]
         while stack:
             tied = stack.pop()
-            if tied[0].children:
+            is_cohort = bool(tied[0].children)
+            if is_cohort:
                 stack += self._rivals_by_share(tied[0])
             else:
                 yield from self._by_first_candidate(tied)
@@ -132,7 +135,7 @@ class FairOrder:
         if strategy == "LessThanOrEqualToFinalShare":
             once_evicted = self._snapshot.usage.after(queue, workload.usage, at=other_top, sign=-1)
             allowed = own_share <= self._snapshot.share_at(once_evicted, other_top)
-        else:
+        else:  # LessThanInitialShare
             allowed = own_share < self._share(other_top)
         return "InCohortFairSharing" if allowed else None
 

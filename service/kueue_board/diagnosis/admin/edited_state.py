@@ -118,6 +118,7 @@ def edited_state(before: ClusterState, edits: Collection[Edit]) -> Steps[EditedS
     edited_view = with_records(view, changes)
     reprioritised = list(_reprioritised_workloads(before, changes))
     requeued = _affected_queues(edited_view, changes, {info.cluster_queue for info, _ in reprioritised})
+    # The old view adds the trees that something has left.
     affected = requeued | _affected_queues(view, changes)
     edited_view = with_records(edited_view, list(_resumed_workloads(before, affected)))
     edited_view = with_records(edited_view, list(_priority_edits(edited_view, reprioritised)))
@@ -198,13 +199,18 @@ def with_records(view: View, edits: Collection[Edit]) -> View:
     return replace(view, records=records, faults=faults)
 
 
-def _affected_queues(view: View, edits: Collection[Edit], also: Collection[str | None] = ()) -> set[str | None]:
-    """Return the ClusterQueues of each tree that holds or refers to an edited object, or holds one of `also`."""
-    edited: set[tuple[Kind[Any], str | None]] = {(edit.kind, edit.name) for edit in edits}
-    edited.update((kinds.CLUSTER_QUEUES, name) for name in also)
+def _affected_queues(
+    view: View, edits: Collection[Edit], reprioritised_queues: Collection[str | None] = ()
+) -> set[str | None]:
+    """Return the ClusterQueues to diagnose again: all of each tree that holds or refers to an edited object.
+
+    An edited queue, or the target of an edited LocalQueue, is among them even if it is missing. None is no queue.
+    """
+    touched: set[tuple[Kind[Any], str | None]] = {(edit.kind, edit.name) for edit in edits}
+    touched.update((kinds.CLUSTER_QUEUES, name) for name in reprioritised_queues)
     for flavor in view.all(kinds.FLAVORS):
-        if (kinds.TOPOLOGIES, flavor.topology) in edited:
-            edited.add((kinds.FLAVORS, flavor.name))
+        if (kinds.TOPOLOGIES, flavor.topology) in touched:
+            touched.add((kinds.FLAVORS, flavor.name))
 
     affected: set[str | None] = {edit.name for edit in edits if edit.kind is kinds.CLUSTER_QUEUES}
     for edit in edits:
@@ -212,7 +218,7 @@ def _affected_queues(view: View, edits: Collection[Edit], also: Collection[str |
             local_queue = _present(view, edit)
             target = local_queue.cluster_queue if local_queue else None
             affected.add(target)
-            edited.add((kinds.CLUSTER_QUEUES, target))
+            touched.add((kinds.CLUSTER_QUEUES, target))
 
     for queues, cohorts in group_into_trees(view.of(kinds.CLUSTER_QUEUES), view.of(kinds.COHORTS)).values():
         referred_to: Mapping[Kind[Any], Collection[str]] = {
@@ -221,7 +227,7 @@ def _affected_queues(view: View, edits: Collection[Edit], also: Collection[str |
             kinds.FLAVORS: [name for queue in queues for name in queue.flavors],
             kinds.ADMISSION_CHECKS: [name for queue in queues for name in queue.checks],
         }
-        if any((kind, name) in edited for kind, names in referred_to.items() for name in names):
+        if any((kind, name) in touched for kind, names in referred_to.items() for name in names):
             affected.update(queue.name for queue in queues)
     return affected
 

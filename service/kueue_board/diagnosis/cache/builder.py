@@ -179,12 +179,16 @@ def _queues_with_unknown_usage(cluster: ClusterState) -> set[str]:
 
 
 def _members_by_queue(cluster: ClusterState, last: ClusterState, new_members: NewMembers) -> Steps[_MembersByQueue]:
-    """Return the members of every ClusterQueue that exists or is named, in order of name, with None last."""
+    """Return the sorted and grouped Workloads of every ClusterQueue that exists or is named, by name, with None last.
+
+    A queue keeps its last ones where the inputs are equal, so a change of usage alone sorts nothing.
+    """
     view = cluster.view
     infos_by_queue = _infos_by_queue(cluster)
     partly_seen = _partly_seen_queues(cluster)
     local_queues = _local_queues_ordered_by_usage(view)
     all_workloads_seen = view.knows(kinds.WORKLOADS)
+    # With every LocalQueue known, `partly_seen` has each queue whose Workloads cannot all be read.
     can_see_all = all_workloads_seen or view.knows(kinds.LOCAL_QUEUES)
     waiting_for_pods = _pods_ready_wait(cluster)
     with_topology = {name: nodes for name, nodes in cluster.nodes.items() if nodes.flavor.topology}
@@ -249,6 +253,8 @@ def _local_queues_ordered_by_usage(view: View) -> Mapping[str | None, list[Local
 
 
 def _pods_ready_wait(cluster: ClusterState) -> Finding | None:
+    """Return the finding, if any, that Kueue admits nothing in the cluster until some Job's Pods are ready."""
+    # The only pending Workloads that affect others are those whose message tells of this wait.
     quotes = [
         info.kueue_message.text for info in cluster.affecting_others() if info.kueue_message and not info.obstacles
     ]
