@@ -11,6 +11,7 @@ from tests.support.scenes import (
     core,
     flavor,
     local_queue,
+    owned_by,
     pick,
     pod_set,
     workload,
@@ -28,6 +29,13 @@ def test_a_clash_of_names_is_settled_by_kind_or_namespace():
     assert pick(scene.why("x", job_kind="Job"), "job_kind reason") == ("Job", "PendingEvaluation")
     assert "several namespaces: other and team" in scene.one("why", job="x")["summary"]
     assert scene.one("why", workload="rayjob-x")["job"] == "x"
+
+
+def test_a_cron_jobs_job_is_not_answered_by_another_kind_of_the_same_name():
+    job = core("Job", "train-123", "team", spec={"suspend": True})
+    scene = Scene(*BASE, workload("train", CPU, kind="JobSet"), owned_by(core("CronJob", "train", "team"), job))
+    assert scene.why("train-123")["reason"] == "NotQueued"
+    assert scene.one("jobs", job="train-123")["reason"] == "NotQueued"
 
 
 def test_of_several_workloads_the_most_blocked_unfinished_one_answers():

@@ -14,7 +14,7 @@ from ..history.runs import (
     run_of_workload,
 )
 from ..model import kinds
-from ..model.core import Job
+from ..model.core import Job, queued_parent
 from ..model.steps import Steps, batches
 from ..model.view import View
 from ..model.workload import Workload
@@ -93,8 +93,7 @@ def _of_jobs(last: _Namespace, jobs: Mapping[str, Job]) -> Steps[dict[str, Run]]
     found = {}
     for batch in batches(jobs.items(), 4096):
         for name, job in batch:
-            is_child = job.parent is not None and job.parent.kind != "CronJob"
-            if job.ended and job.local_queue and not is_child:
+            if job.ended and job.local_queue and not queued_parent(job.parent):
                 run = last.by_job.get(name) if last.jobs.get(name) is job else run_of_job(job)
                 if run:
                     found[name] = run

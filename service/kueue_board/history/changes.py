@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..model import kinds
-from ..model.core import Event, Job, Limit, same_uid
+from ..model.core import Event, Job, Limit, queued_parent, same_uid
 from ..model.kinds import Kind
 from ..model.queues import ClusterQueue, FlavorResource, Quota
 from ..model.requests import demand_of, estimate
@@ -284,8 +284,7 @@ class _Namespace:
 
     def ended_job(self, job: Job) -> EndedJob | None:
         """Return the news of a Job's end, or None if it has none or its parent has the Workload."""
-        is_child = job.parent is not None and job.parent.kind != "CronJob"
-        if not job.ended or not job.local_queue or not job.shape or is_child:
+        if not job.ended or not job.local_queue or not job.shape or queued_parent(job.parent):
             return None
         queue_name = self._route(job.local_queue)
         queue = self._cluster_queue(queue_name)

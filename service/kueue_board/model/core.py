@@ -80,6 +80,11 @@ class Reference(NamedTuple):
     uid: str | None
 
 
+def queued_parent(parent: Reference | None) -> Reference | None:
+    """Return a Job's parent if that has the Workload in the Job's place. The Jobs of a CronJob have their own."""
+    return parent if parent and parent.kind != "CronJob" else None
+
+
 def same_uid(uid: str | None, other: str | None) -> bool:
     """Return whether two objects of one name are the same. A missing UID matches, since manifests have none."""
     return not uid or not other or uid == other

@@ -25,6 +25,8 @@ from .topology import Unplaced
 
 _MOST_TAKING_TURNS = 12
 """In a tree of more queues, heads that cannot start are set aside all at once, and not one in each cycle."""
+_MOST_SORTED_AGAIN = 12
+"""Kueue compares the shares anew for each head. To save work, we do so only once fewer heads than this are left."""
 _MOST_WORK_AT_ONCE = 3_000
 """The work spent on setting aside one queue's heads. The rest wait for the next cycle, so that a caller can pause."""
 
@@ -50,14 +52,14 @@ class Cycle(NamedTuple):
 
 
 def run_cycle(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Cycle:
-    """Play one cycle without pausing. See `cycle_in_steps`."""
+    """Play one cycle without pausing. It changes the snapshot. See `cycle_in_steps`."""
     return finish(cycle_in_steps(snapshot, now, queues))
 
 
 def cycle_in_steps(snapshot: CohortSnapshot, now: float, queues: Collection[str] | None = None) -> Steps[Cycle]:
     """Play one cycle for these queues, or for all that have pending Workloads. It changes the snapshot."""
     # 1. Take the head of each queue, and find its flavors and victims.
-    heads = yield from _evaluate_heads(snapshot, queues or snapshot.pending)
+    heads = yield from _evaluate_heads(snapshot, snapshot.pending if queues is None else queues)
 
     # 2. Order the heads by borrowing or share, then by priority and age.
     heads = _in_order(snapshot, heads)
@@ -92,7 +94,7 @@ def _evaluate_heads(snapshot: CohortSnapshot, queues: Collection[str]) -> Steps[
 
 def _admission_reorders(snapshot: CohortSnapshot, remaining: list[Head]) -> bool:
     """Return whether to sort the heads again, since an admission raises the shares of the Cohorts above it."""
-    return snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(remaining) < _MOST_TAKING_TURNS
+    return snapshot.config.fair_sharing and len(snapshot.tree.cohorts) > 1 and len(remaining) < _MOST_SORTED_AGAIN
 
 
 class _OpenCycle:

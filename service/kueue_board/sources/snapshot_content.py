@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..model import kinds
-from ..model.core import ADMISSION_GATE, PRIORITY_LABEL, Job
+from ..model.core import ADMISSION_GATE, PRIORITY_LABEL, Job, queued_parent
 from ..model.fields import Json
 from ..model.kinds import Kind
 from ..model.kueue_manager import feature_gate_args, names_webhook
@@ -119,8 +119,9 @@ class ManagedObjects:
                 name = _ObjectName(job.namespace, kind.name, job.name)
                 if job.local_queue or job.prebuilt_workload or job.suspended:
                     self._names.add(name)
-                if job.parent and job.parent.kind != "CronJob":
-                    children[job.namespace, job.parent.name].append(name)
+                parent = queued_parent(job.parent)
+                if parent:
+                    children[job.namespace, parent.name].append(name)
         parents = list(self._names)
         while parents:
             parent = parents.pop()

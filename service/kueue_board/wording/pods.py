@@ -11,7 +11,7 @@ from .commands import command
 from .explanation import ScopedExplanation, Words
 from .multikueue import MEND_CONNECTION, inactive_worker_note, why_command
 from .nodes import oversold_note
-from .phrases import NOTHING_TO_DO, Sentence, kueue_quote
+from .phrases import NOTHING_TO_DO, Sentence
 from .units import counted, is_or_are, listing
 
 _ADMITTED = "It is admitted and holds its quota"
@@ -29,7 +29,6 @@ KUBELET_REMEDIES = {
     "CrashLoopBackOff": "Its container keeps exiting; find out why from its log",
 }
 """The kubelet's reasons that waiting does not end, each with its remedy."""
-_FAILURES = ("Failed", "FailedToStart", "OutOfSync")
 _MOST_CHILDREN_QUOTED = 2
 
 
@@ -199,15 +198,6 @@ def _not_running_yet(job: ScopedExplanation, finding: Finding, state: str, actio
     return Words(summary + job.said("The kubelet", finding.quote), action)
 
 
-def _evicting(job: ScopedExplanation, finding: Finding) -> Words:
-    afterwards = "It then waits in the queue again." if job.info.workload.active else "It then stays deactivated."
-    return Words(
-        f"It is being evicted ({finding.stated}), and holds its quota until its Pods have stopped."
-        f"{kueue_quote(job, finding)}",
-        f"Wait for its Pods to stop. {afterwards}",
-    )
-
-
 def _runs_on_worker_cluster(job: ScopedExplanation, finding: Finding) -> Words:
     worker = job.info.workload.remote_cluster
     where = f"the worker cluster {worker}" if worker else "another cluster"
@@ -261,34 +251,13 @@ def _running(job: ScopedExplanation, finding: Finding) -> Words:
     not_ready = f"; {live - ready} not ready" if ready < live else ""
     queue = f"ClusterQueue {job.info.cluster_queue}" if job.info.cluster_queue else job.queue_name
     summary = f"It is running in {queue}, with {counted(live, 'Pod')}{not_ready}."
-    if _owner_failed(job):
+    if job.owner_failed:
         return Words(summary + job.own_status, f"It has failed, though Pods still run: {job.kubectl('describe')}.")
     if not_ready:
         return Words(summary + job.own_status, "If they stay so, look at their logs and readiness probes.")
     if job.owner and job.owner.unsettled:
         return Words(summary + job.own_status, f"If that status stays, look closer: {job.kubectl('describe')}.")
     return Words(summary, NOTHING_TO_DO)
-
-
-def _finished(job: ScopedExplanation, finding: Finding) -> Words:
-    worker = job.info.workload.remote_cluster if job.subject.info else None
-    outcome = f" ({finding.stated})" if finding.stated else ""
-    where = f" in the worker cluster {worker}" if worker else ""
-    summary = f"It has finished{outcome}{where}."
-    if not job.subject.info:
-        summary += " It has no Workload any more."
-    summary += job.said("Its controller", finding.quote)
-
-    if finding.stated not in _FAILURES and not _owner_failed(job):
-        return Words(summary, NOTHING_TO_DO)
-    logs = "its Pods' logs on that worker" if worker else "its Pods' logs"
-    return Words(
-        summary, f"It will not run again. Read {logs} and its status: {job.kubectl('describe')}. Then submit it again."
-    )
-
-
-def _owner_failed(job: ScopedExplanation) -> bool:
-    return job.owner is not None and job.owner.outcome == "Failed"
 
 
 SENTENCES: dict[Cause, Sentence] = {
@@ -303,7 +272,6 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.POD_SCHEDULING_GATED: _pod_scheduling_gated,
     Cause.POD_AWAITS_SCHEDULER: _pod_awaits_scheduler,
     Cause.POD_AWAITS_KUBELET: _pod_awaits_kubelet,
-    Cause.EVICTING: _evicting,
     Cause.RUNS_ON_WORKER_CLUSTER: _runs_on_worker_cluster,
     Cause.ASKS_FOR_NO_PODS: _asks_for_no_pods,
     Cause.PODS_ENDED: _pods_ended,
@@ -311,5 +279,4 @@ SENTENCES: dict[Cause, Sentence] = {
     Cause.PODS_FAILED: _pods_failed,
     Cause.PODS_UNREADABLE: _pods_unreadable,
     Cause.RUNNING: _running,
-    Cause.FINISHED: _finished,
 }

@@ -15,4 +15,4 @@ def unreadable_jobs(count: int) -> str:
 
 
 def unfinished_jobs(count: int) -> str:
-    return f"Jobs that have not run to their end are taken to run as long as others like them: {count:,}."
+    return f"Jobs that have not run to their end are taken to run as long as others like them: {count:,} in all queues."

@@ -1,4 +1,4 @@
-"""The Workload and LocalQueue steps: sentences for what keeps a Workload out of its queue."""
+"""The Workload and LocalQueue steps: sentences for a Workload's own status, and what keeps it out of its queue."""
 
 from ..diagnosis.reasons.codes import Cause, Finding
 from ..diagnosis.why.since import KUEUE_ACTS_WITHIN, retry_time
@@ -8,6 +8,7 @@ from .explanation import ScopedExplanation, Words
 from .phrases import (
     CHECK_FAILED,
     NEVER,
+    NOTHING_TO_DO,
     SHOW_AN_ADMINISTRATOR,
     Sentence,
     choices,
@@ -19,6 +20,7 @@ from .phrases import (
 from .times import time_of_day
 from .units import did_you_mean, duration, figure, listing, near_names, quantity
 
+_FAILURES = ("Failed", "FailedToStart", "OutOfSync")
 _RELABELLED_WHILE_SUSPENDED = (
     "Job", "JobSet", "AppWrapper", "RayJob", "RayCluster",
     "JAXJob", "MPIJob", "PaddleJob", "PyTorchJob", "TFJob", "XGBoostJob",
@@ -29,6 +31,32 @@ _BROKEN_BOUNDS = {
     "max": "above the LimitRange's maximum",
     "min": "below the LimitRange's minimum",
 }
+
+
+def _finished(job: ScopedExplanation, finding: Finding) -> Words:
+    worker = job.info.workload.remote_cluster if job.subject.info else None
+    outcome = f" ({finding.stated})" if finding.stated else ""
+    where = f" in the worker cluster {worker}" if worker else ""
+    summary = f"It has finished{outcome}{where}."
+    if not job.subject.info:
+        summary += " It has no Workload any more."
+    summary += job.said("Its controller", finding.quote)
+
+    if finding.stated not in _FAILURES and not job.owner_failed:
+        return Words(summary, NOTHING_TO_DO)
+    logs = "its Pods' logs on that worker" if worker else "its Pods' logs"
+    return Words(
+        summary, f"It will not run again. Read {logs} and its status: {job.kubectl('describe')}. Then submit it again."
+    )
+
+
+def _evicting(job: ScopedExplanation, finding: Finding) -> Words:
+    afterwards = "It then waits in the queue again." if job.info.workload.active else "It then stays deactivated."
+    return Words(
+        f"It is being evicted ({finding.stated}), and holds its quota until its Pods have stopped."
+        f"{kueue_quote(job, finding)}",
+        f"Wait for its Pods to stop. {afterwards}",
+    )
 
 
 def _deactivated(job: ScopedExplanation, finding: Finding) -> Words:
@@ -225,6 +253,8 @@ def _queues_as_variants(_job: ScopedExplanation, _: Finding) -> Words:
 
 
 SENTENCES: dict[Cause, Sentence] = {
+    Cause.FINISHED: _finished,
+    Cause.EVICTING: _evicting,
     Cause.DEACTIVATED: _deactivated,
     Cause.LOCAL_QUEUE_MISSING: _local_queue_missing,
     Cause.LOCAL_QUEUE_STOPPED: _local_queue_stopped,

@@ -51,6 +51,7 @@ class FlavorCapacity(NamedTuple):
     nominal: int | None
     reserved: int | None
     pending: int | None
+    """A Workload counts in each flavor that it may use, so this cannot be summed over flavors."""
     idle_while_waiting: int | None
     """What is free, and is asked for by Workloads that tolerate its Nodes and wait only for quota, room or a turn."""
     outside_by_namespace: Mapping[str | None, int | None] | None
@@ -94,11 +95,11 @@ def flavor_capacities(cluster: ClusterState, occupancies: Mapping[str, Occupancy
         neighbours = {name for flavors in overlaps if pair.flavor in flavors for name in flavors} - {pair.flavor}
         on_nodes = _on_nodes(cluster, pair)
         idle = None
-        outside_kueue = None
+        by_namespace = None
         if on_nodes.free is not None and demand_known:
             idle = yield from _idle(cluster, pair, on_nodes.free, demand.waiting_for_room[pair])
         if on_nodes.free is not None and view.knows(kinds.WORKLOADS):
-            outside_kueue = outside[pair.flavor].get(pair.resource, {})
+            by_namespace = outside[pair.flavor].get(pair.resource, {})
         capacity = FlavorCapacity(
             pair=pair,
             on_nodes=on_nodes,
@@ -108,7 +109,7 @@ def flavor_capacities(cluster: ClusterState, occupancies: Mapping[str, Occupancy
             reserved=_total(reserved.get(pair, ())) if queues_known else None,
             pending=demand.pending[pair] if demand_known else None,
             idle_while_waiting=idle,
-            outside_by_namespace=outside_kueue,
+            outside_by_namespace=by_namespace,
         )
         capacities.append(capacity)
         yield

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...model import kinds
-from ...model.core import Event, Job
+from ...model.core import Event, Job, queued_parent
 from ...model.kueue_manager import Lease, names_webhook
 from ...model.owner_kinds import OwnerObject
 from ...model.steps import Steps, batches
@@ -48,8 +48,7 @@ class NamespaceSigns:
 
     def _is_submitted(self, job: Job | OwnerObject) -> bool:
         """Return whether a Job was applied and waits for a LocalQueue that exists. Kueue queues no child of a Job."""
-        is_child = job.parent is not None and job.parent.kind != "CronJob"
-        if is_child or job.created is None or not job.suspended:
+        if queued_parent(job.parent) or job.created is None or not job.suspended:
             return False
         return job.local_queue in self.state.context.local_queues
 

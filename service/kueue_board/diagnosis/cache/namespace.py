@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...model import kinds
-from ...model.core import ADMISSION_GATE, Event, Job, Pod, Reference, same_uid
+from ...model.core import ADMISSION_GATE, Event, Job, Pod, Reference, queued_parent, same_uid
 from ...model.fields import share
 from ...model.owner_kinds import OwnerObject
 from ...model.pending import PendingItem
@@ -18,8 +18,9 @@ from ...model.workload import Workload
 from ..reasons.codes import Finding
 from ..reasons.counting import pod_defaults
 from ..reasons.evidence import LocalQueueSettings, NamespaceContext
-from ..reasons.pods import Parts, finding_from_status, lacks_queue_label, pods_finding
+from ..reasons.pods import Parts, lacks_queue_label, pods_finding
 from ..reasons.stall import stall_of
+from ..reasons.workload import finding_from_status
 from .workload import WorkloadInfo, listed_item, with_variants_joined, workload_info
 
 KindAndName = tuple[str | None, str | None]
@@ -252,8 +253,9 @@ class NamespaceState:
         """The batch Jobs by the name of the JobSet, or other owner, that made them."""
         children: dict[str, list[Job]] = {}
         for job in self.inputs.jobs.values():
-            if job.parent and job.parent.kind != "CronJob":
-                children.setdefault(job.parent.name, []).append(job)
+            parent = queued_parent(job.parent)
+            if parent:
+                children.setdefault(parent.name, []).append(job)
         return children
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ...model import kinds
-from ...model.core import Event, Job, Pod
+from ...model.core import Event, Job, Pod, queued_parent
 from ...model.owner_kinds import OwnerObject
 from ...model.view import View
 from .codes import Cause, Finding, PodCount
@@ -90,7 +90,7 @@ def _not_queued(view: View, evidence: JobEvidence) -> Finding:
     """Return the first thing that keeps Kueue from making the Workload, from the surest to the vaguest."""
     job = evidence.job
     if not job.local_queue:
-        if job.parent and job.parent.kind != "CronJob":
+        if queued_parent(job.parent):
             return Finding(Cause.PARENT_NOT_QUEUED, owner=job.parent)
         return Finding(Cause.NO_QUEUE_LABEL if job.suspended else Cause.RUNS_OUTSIDE_KUEUE)
 

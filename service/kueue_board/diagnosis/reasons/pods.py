@@ -1,4 +1,4 @@
-"""The Pods step: why an admitted Workload is not running, or that it is, or that it has ended."""
+"""The Pods step: why an admitted Workload is not running, or that it is, or that its Pods have ended."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,7 +7,6 @@ from ...model.core import ADMISSION_GATE, Event, Job, Pod, Reference, same_uid
 from ...model.owner_kinds import OwnerObject
 from ...model.requests import Demand
 from ...model.workload import Workload
-from .checks import checks_finding
 from .codes import Cause, Finding, PodCount
 
 LatestEvent = Callable[[str, str], Event | None]
@@ -43,19 +42,6 @@ class Parts(NamedTuple):
     """A Pod that is not among these does not exist."""
     owner_gone: bool
     """The object that the Workload was made for is known not to exist."""
-
-
-def finding_from_status(workload: Workload) -> Finding | None:
-    """Return the finding of a Workload that has finished, is being evicted or awaits its checks, and else None."""
-    finished = workload.true_condition("Finished")
-    if finished:
-        return Finding(Cause.FINISHED, quote=finished.message, stated=finished.reason or "")
-    evicted = workload.true_condition("Evicted")
-    if evicted:
-        return Finding(Cause.EVICTING, quote=evicted.message, stated=evicted.reason or "")
-    if workload.status == "admitted":
-        return None if workload.active else Finding(Cause.EVICTING, stated="Deactivated")
-    return checks_finding(workload) if workload.active else Finding(Cause.DEACTIVATED)
 
 
 def pods_finding(workload: Workload, demand: Demand | None, parts: Parts, latest_event: LatestEvent) -> Finding:
@@ -152,7 +138,7 @@ def _without_live_pods(workload: Workload, parts: Parts, wanted: int) -> Finding
     unreadable = Finding(Cause.PODS_UNREADABLE, pods=_reported_ready(jobs, wanted))
     if any(job.active for job in jobs):
         return unreadable
-    if not wanted and workload.shape:
+    if not wanted and workload.shape is not None:  # Without a shape, the number is unknown and not zero.
         return Finding(Cause.ASKS_FOR_NO_PODS)
     if (owner and owner.outcome) or (jobs and all(job.ended for job in jobs)):
         return Finding(Cause.PODS_ENDED)

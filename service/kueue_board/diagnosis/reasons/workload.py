@@ -1,10 +1,11 @@
-"""The Workload and LocalQueue steps: what keeps a pending Workload out of its ClusterQueue's line."""
+"""The Workload and LocalQueue steps: what a Workload's own status says, and what keeps it out of its queue's line."""
 
 from collections.abc import Iterator
 
 from ...model import kinds
 from ...model.requests import Demand
 from ...model.workload import Workload
+from .checks import checks_finding
 from .codes import Cause, Finding, Reason
 from .evidence import NamespaceContext
 from .message import KueueMessage, unmapped_device_classes
@@ -14,6 +15,19 @@ _BACKOFF_CAUSES: dict[str | None, Cause] = {
     "AdmissionCheck": Cause.BACKOFF_AFTER_CHECK,
 }
 """By the reason of a Requeued condition that is False."""
+
+
+def finding_from_status(workload: Workload) -> Finding | None:
+    """Return the finding of a Workload that has finished, is being evicted or awaits its checks, and else None."""
+    finished = workload.true_condition("Finished")
+    if finished:
+        return Finding(Cause.FINISHED, quote=finished.message, stated=finished.reason or "")
+    evicted = workload.true_condition("Evicted")
+    if evicted:
+        return Finding(Cause.EVICTING, quote=evicted.message, stated=evicted.reason or "")
+    if workload.status == "admitted":
+        return None if workload.active else Finding(Cause.EVICTING, stated="Deactivated")
+    return checks_finding(workload) if workload.active else Finding(Cause.DEACTIVATED)
 
 
 def obstacles(

@@ -95,6 +95,10 @@ class Explanation:
         return subject.job if isinstance(subject.job, OwnerObject) else None
 
     @property
+    def owner_failed(self) -> bool:
+        return self.owner is not None and self.owner.outcome == "Failed"
+
+    @property
     def parts(self) -> Parts:
         """Return the objects between its Workload and its containers."""
         namespace = self.cluster.namespace(self.subject.namespace)

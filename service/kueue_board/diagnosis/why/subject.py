@@ -7,7 +7,7 @@ is no Workload, the subject carries the finding that says why.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...model.core import Job, Pod
+from ...model.core import Job, Pod, queued_parent
 from ...model.owner_kinds import OwnerObject
 from ...model.steps import Steps, batches, collect, sorted_in_steps
 from ..cache.cluster import ClusterState
@@ -252,6 +252,11 @@ def has_subjects(cluster: ClusterState, state: NamespaceState) -> bool:
 
 
 def _all_subjects(cluster: ClusterState, state: NamespaceState, owned: _WorkloadsByOwner) -> Iterator[Subject]:
+    """Yield all that belongs in a namespace's list of Jobs, whether or not Kueue has made a Workload for it.
+
+    First come the owners of Workloads. Then come Jobs, other owners and owners of gated Pods that have none, Workloads
+    without an owner, and Pod groups without a Workload.
+    """
     parents: dict[str, Subject] = {}
     for (name, kind), infos in owned.items():
         subject = _from_workloads(cluster, infos)
@@ -287,8 +292,9 @@ def _all_subjects(cluster: ClusterState, state: NamespaceState, owned: _Workload
 
 def _listed_job(cluster: ClusterState, state: NamespaceState, job: Job, parents: dict[str, Subject]) -> Subject:
     """Return the subject for a Job that owns no Workload: its parent's, if it has one, under the Job's own name."""
-    if job.parent and job.parent.name in parents:
-        return parents[job.parent.name]._replace(name=job.name, kind="Job", job=job)
+    parent = queued_parent(job.parent)
+    if parent and parent.name in parents:
+        return parents[parent.name]._replace(name=job.name, kind="Job", job=job)
     owner = _parent_of(state, job)
     if owner:
         return _from_owner(cluster, state, owner)._replace(name=job.name, kind="Job", job=job)
@@ -357,7 +363,7 @@ def _workloads_of(state: NamespaceState, owner: OwnerObject) -> list[WorkloadInf
 
 
 def _from_job(cluster: ClusterState, state: NamespaceState, job: Job) -> Subject:
-    parent = job.parent
+    parent = queued_parent(job.parent)
     infos = [
         info
         for info in state.infos.values()

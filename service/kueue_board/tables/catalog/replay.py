@@ -68,7 +68,8 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
     varied, variants = _variants(arguments)
     changes = [change_from(variant, scoped.view) for variant in variants]
     is_changed = bool(changes[0].edits)
-    if not is_changed and not arguments.keys() <= {"cluster_queue", "prune"}:
+    asks_for_a_change = bool(arguments.keys() - {"cluster_queue", "prune"})
+    if asks_for_a_change and not is_changed:
         return Selection([], changes[0].notes)  # A dashboard asks before a value has been typed.
     changed = []
     notes: list[str] = []
@@ -76,7 +77,9 @@ def _select(past: "Past", asked: TimeRange, scoped: ScopedState, query: Query) -
         if change.edits:
             cluster, change_notes = yield from _apply(change, scoped)
             changed.append(_Setup("changed", cluster, _quota(cluster, variant, varied)))
-            notes += change_notes if len(changes) == 1 or cluster is not today else ()
+            # That one value among several changes nothing is not worth a note.
+            if len(changes) == 1 or cluster is not today:
+                notes += change_notes
 
     # 2. Read the Jobs.
     effort = scoped.replay_effort
