@@ -17,8 +17,7 @@ def _message_not_understood(job: ScopedExplanation, finding: Finding) -> Words:
 
 
 def _pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
-    preference = f"Quota is free, but {job.queue_name} is set to preempt first (flavorFungibility)."
-    preemption = would_preempt(job, preference)
+    preemption = would_preempt(job, _why_free_quota_is_not_used(job))
     if preemption:
         return preemption
     if job.prediction and job.prediction.cause == "overtaken":
@@ -35,6 +34,15 @@ def _pending_evaluation(job: ScopedExplanation, finding: Finding) -> Words:
     if job.info.submitted:
         return _awaits_next_attempt(job, finding)
     return _dry_run_fits(job)
+
+
+def _why_free_quota_is_not_used(job: ScopedExplanation) -> str:
+    """Return why Kueue would preempt for a Job that could start in the quota which is free now."""
+    if job.short and job.evidence and job.evidence.options.optional_pods:
+        return "The free quota holds only some of its Pods, and Kueue preempts before it admits fewer."
+    if job.prediction and job.prediction.admitted_before:
+        return "Quota is free now, but Kueue admits others first."
+    return f"Quota is free, but {job.queue_name} is set to preempt first (flavorFungibility)."
 
 
 def _fits(job: ScopedExplanation) -> str:

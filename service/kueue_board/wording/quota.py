@@ -217,7 +217,8 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     limit = limit_on_maximum(job)
     if limit:
         summary += f" It may not borrow enough: {limit_clause(limit, row)}."
-        if not (raises_for_maximum(job, limit) or job.cluster.setup.cohorts_assumed):
+        whole_tree_seen = job.snapshot and job.snapshot.tree.complete and not job.cluster.setup.cohorts_assumed
+        if whole_tree_seen and not raises_for_maximum(job, limit):
             summary += " Raising that limit alone would not help: the cohort cannot give it enough."
     elif cohort and job.cluster.setup.cohorts_assumed and not job.info.kueue_message:
         summary += f" The files hold no Cohorts; it may fit if {cohort} has a parent or quota of its own."

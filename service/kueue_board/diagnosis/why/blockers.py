@@ -1,12 +1,14 @@
 """The Workloads that hold what another one needs: quota in its cohort tree, or Nodes in a topology domain."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ...model import kinds
 from ...model.nodes import Node
 from ...model.queues import FlavorResource
-from ...scheduler.quota import CohortTree
+from ...scheduler.quota import CohortTree, ResourceNode
 from ..cache.cluster import ClusterState
 from ..cache.locations import node_names, placed_domains
 from ..cache.workload import WorkloadInfo
@@ -88,9 +90,10 @@ def _path(node: Node, levels: Sequence[str]) -> str:
 
 
 def _short_pairs(fit: Sequence[FitRow]) -> list[FlavorResource]:
-    """Return what it is short of in the flavors that could ever hold it, the most needed first."""
-    too_small = {row.flavor for row in fit if row.exceeds}
-    short = [row for row in fit if row.shortfall and row.flavor and not row.rejection and row.flavor not in too_small]
+    """Return what it is short of in the flavors that could ever hold a pod set, the most needed first."""
+    too_small = {(row.pod_set, row.flavor) for row in fit if row.exceeds}
+    usable = [row for row in fit if row.flavor and not row.rejection and (row.pod_set, row.flavor) not in too_small]
+    short = [row for row in usable if row.shortfall]
     short.sort(key=lambda row: (row.chosen, row.severity), reverse=True)
     return list(dict.fromkeys(row.pair for row in short))
 
@@ -106,22 +109,39 @@ def _quota_holders(
         usages = ((admitted.request.subject, admitted.usage) for members in queues for admitted in members.admitted)
     else:
         usages = ((info, info.usage) for info in (cluster.queues[queue].with_quota if among is None else among))
-    has_rivals = tree is not None and _could_have_more_alone(tree, queue, pair)
+    cohorts = _cohorts_with_rivals(tree, queue, pair) if tree else set()
+
+    @cache
+    def competes(other: str | None) -> bool:
+        return other == queue or (tree is not None and _takes_quota_from(tree, cohorts, other, pair))
+
     holding = []
     for info, usage in usages:
         amount = usage.get(pair)
-        if amount and (info.cluster_queue == queue or (tree and has_rivals and _takes_shared_quota(tree, info, pair))):
+        if amount and competes(info.cluster_queue):
             holding.append(Holder(info, pair, amount))
     return sorted(holding, key=lambda holder: (-holder.amount, holder.info.cluster_queue != queue))
 
 
-def _could_have_more_alone(tree: CohortTree, queue: str, pair: FlavorResource) -> bool:
-    """Return whether the queue could have more in a tree where it alone holds anything."""
+def _cohorts_with_rivals(tree: CohortTree, queue: str, pair: FlavorResource) -> set[ResourceNode]:
+    """Return the Cohorts above a queue whose other children hold quota that it could have, given the limits between."""
+    cohorts = set()
     node = tree.nodes[queue]
-    return node.potential_available(pair) - tree.usage.used[node].get(pair, 0) > tree.usage.available(node, pair)
+    for child, cohort in pairwise(node.path):
+        available_alone = child.potential_available(pair) - tree.usage.used[child].get(pair, 0)
+        if available_alone <= tree.usage.available(child, pair):
+            break
+        cohorts.add(cohort)
+    return cohorts
 
 
-def _takes_shared_quota(tree: CohortTree, info: WorkloadInfo, pair: FlavorResource) -> bool:
-    """Return whether a Workload's queue is in the tree, and uses more than its lendingLimit withholds."""
-    node = tree.nodes.get(info.cluster_queue or "")
-    return node is not None and tree.usage.used[node].get(pair, 0) > node.local_quota.get(pair, 0)
+def _takes_quota_from(tree: CohortTree, cohorts: Set[ResourceNode], queue: str | None, pair: FlavorResource) -> bool:
+    """Return whether a queue's usage counts at one of the Cohorts. What a lendingLimit withholds counts no higher."""
+    if queue not in tree.nodes:
+        return False
+    for child, cohort in pairwise(tree.nodes[queue].path):
+        if tree.usage.used[child].get(pair, 0) <= child.local_quota.get(pair, 0):
+            return False
+        if cohort in cohorts:
+            return True
+    return False

@@ -1,6 +1,6 @@
 """How safe one Job is that holds quota, or that a dry run would start: who threatens it, and what would end that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +25,8 @@ class Safety:
     info: WorkloadInfo
     usage: Quantity
     queue: QueueExposure
+    victims: Set[WorkloadInfo] = frozenset()
+    """The Workloads that a dry run's start would have preempted."""
 
     @cached_property
     def _order(self) -> QueueOrder:
@@ -50,7 +52,8 @@ class Safety:
         if not self.exposure.exposed or state.misses_workloads(self.cluster.view.now):
             return None
         held = {pair for pair, amount in self.usage.items() if amount}
-        rivals = [admitted for admitted in state.members.admitted if not held.isdisjoint(admitted.usage)]
+        remaining = (admitted for admitted in state.members.admitted if admitted.request.subject not in self.victims)
+        rivals = [admitted for admitted in remaining if not held.isdisjoint(admitted.usage)]
         own = next((admitted for admitted in rivals if admitted.request.subject is self.info), None)
         if own is None:
             # It would be the latest to be admitted, and so the first of its priority.
@@ -98,7 +101,7 @@ def safety_of(cluster: ClusterState, info: WorkloadInfo, prediction: Prediction 
         started.reserve(victim.workload.request.queue, victim.workload.usage, -1)
     started.reserve(queue, prediction.decision.usage)
     exposure = TreeExposure(cluster.view, started, cluster.queues).of_queue(queue)
-    return Safety(cluster, info, prediction.decision.usage, exposure)
+    return Safety(cluster, info, prediction.decision.usage, exposure, prediction.gone)
 
 
 def limit_at(info: WorkloadInfo) -> int | None:

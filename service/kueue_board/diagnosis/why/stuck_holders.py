@@ -9,7 +9,7 @@ from ...model.steps import Steps, batches, finish
 from ...scheduler.quota import TreeUsage
 from ..cache.cluster import ClusterState
 from ..cache.workload import WorkloadInfo
-from ..reasons.codes import Reason
+from ..reasons.codes import Reason, StallKind
 from .blockers import holders
 from .explanation import Explanation
 from .since import overdue, reason_since
@@ -61,14 +61,16 @@ def find_idle(cluster: ClusterState) -> Steps[Mapping[WorkloadInfo, IdleHolder]]
 
 
 def needs_quota_of(job: Explanation, stuck: Sequence[WorkloadInfo]) -> bool:
-    """Return whether the Job would still lack quota once every Workload but these had finished."""
+    """Return whether the Job would still lack quota once every Workload but these had finished or been preempted."""
     queue = job.info.cluster_queue or ""
     if not stuck or queue not in job.cluster.tree_of:
         return False
+    victims = job.prediction.gone if job.prediction and job.prediction.admitted else set()
     tree = job.cluster.tree_of[queue].tree
     usage = TreeUsage(defaultdict(dict))
     for info in stuck:
-        if info.cluster_queue in tree.nodes:
+        makes_way = info in victims and _eviction_frees(info)
+        if info.cluster_queue in tree.nodes and not makes_way:
             usage.add(tree.nodes[info.cluster_queue], info.usage, 1)
 
     fits_by_flavor: defaultdict[str | None, dict[str, bool]] = defaultdict(dict)
@@ -82,3 +84,11 @@ def needs_quota_of(job: Explanation, stuck: Sequence[WorkloadInfo]) -> bool:
         if not any(fits_by_flavor[pod_set][flavor] for flavor in flavors):
             return True
     return False
+
+
+def _eviction_frees(info: WorkloadInfo) -> bool:
+    """Return whether a stuck holder would give back its quota if it were preempted. That takes an owner which acts."""
+    finding = info.after_quota
+    if finding is None or finding.reason is Reason.EVICTING:
+        return False
+    return finding.stall is None or finding.stall.kind in (StallKind.POD_CANNOT_START, StallKind.CRASH_LOOP)
