@@ -7,6 +7,7 @@ from ..diagnosis.admin.what_if import Affected, Displacement
 from ..diagnosis.cache.tally import Tally
 from ..diagnosis.reasons.codes import Reason
 from ..model import kinds
+from ..model.workload import Workload
 from .preemption import PREEMPTION_REASONS, priorities_note
 from .room import outage_note, shortage_clause
 from .units import counted, figure, flavor_names, listing, quantity
@@ -56,6 +57,8 @@ def _displaced(affected: Affected, displaced: Displacement) -> str:
     if displaced.fate == "requeued":
         return f"It would lose {nodes}, and go back to its queue. {_after_requeueing(affected)}"
     loss = f"It would lose its Pods on {nodes}, and keep its quota."
+    if displaced.fate == "awaits_replacement":
+        return f"{loss} They have no owner, so it runs again only if somebody creates others in their place."
     if displaced.contested:
         return f"{loss} The other Nodes have room for them, but not for those of every evicted Job."
     if displaced.fate == "node_replaced":
@@ -97,7 +100,7 @@ def _effect(affected: Affected) -> str:
         case "can_start" if affected.cause:
             return (
                 f"It would get quota{_in_flavors(affected)}, but only at the next change in its cohort, such as a Job "
-                "that ends."
+                f"that ends.{_later_victims_note(affected)}"
             )
         case "can_start":
             return f"It would wait for its turn. Without the change, {_obstacle(affected)}."
@@ -112,12 +115,20 @@ def _in_flavors(affected: Affected) -> str:
     return f" in {flavor_names(flavors)}" if flavors else ""
 
 
+def _later_victims_note(affected: Affected) -> str:
+    names = sorted(map(_job_name, affected.victims))
+    return f" It would then preempt {listing(names)}." if names else ""
+
+
+def _job_name(workload: Workload) -> str:
+    return f"{workload.namespace}/{workload.job or workload.name}"
+
+
 def _preempted(affected: Affected) -> str:
     preemptor = affected.preemptor
     assert preemptor
     assert affected.info
-    name = f"{preemptor.namespace}/{preemptor.job or preemptor.name}"
-    text = f"It would be preempted by {name}, {PREEMPTION_REASONS[affected.cause]}."
+    text = f"It would be preempted by {_job_name(preemptor)}, {PREEMPTION_REASONS[affected.cause]}."
     text += priorities_note(affected.info.workload.priority, [preemptor.priority], "preemptor")
     if affected.restarts:
         text += f" It would start again at once{_in_flavors(affected)}."
@@ -134,6 +145,8 @@ def _obstacle(affected: Affected) -> str:
 
     finding = affected.finding
     assert finding
+    if finding.reason is Reason.BLOCKED_BY_HEAD and finding.other:
+        return f"it is behind {_job_name(finding.other)}, which can never start and heads a StrictFIFO queue"
     obstacle = _OBSTACLES.get(finding.reason, "not all that decides it can be read")
     if finding.names and finding.reason is Reason.RESOURCE_NOT_COVERED:
         return f"{obstacle} ({listing(finding.names)})"

@@ -78,7 +78,7 @@ def _evicted(
         return row._replace(restarts=displaced.fit.fits)
 
     if later and later.effect == "starts":
-        restarts = later.node_fit.fits is not False
+        restarts = later.node_fit.fits
         return row._replace(restarts=restarts, flavors=later.flavors, decision=later.decision, node_fit=later.node_fit)
     if later and later.effect in ("never_starts", "blocked"):
         return row._replace(cause=later.effect, finding=later.finding, shortage=later.shortage, node_fit=later.node_fit)

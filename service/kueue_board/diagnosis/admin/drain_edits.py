@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ...model import kinds
 from ...model.admission import Domain, TopologyAssignment
+from ...model.core import Pod
 from ...model.nodes import Node, NodeUsage
 from ...model.queues import FlavorResource
 from ...model.requests import Amounts, PodSetDemand
@@ -136,17 +137,22 @@ class _Recovery:
             # The Workload ends with its Pod. An owner makes another Pod, which gets a Workload of its own.
             has_owner = any(pod.parent for pod in bound_pods(self._cluster, info))
             return ("requeued" if has_owner else "ends"), UNKNOWN_FIT
+        if workload.job_kind == "PodGroup" and not all(pod.parent for pod in self._drained_pods(info)):
+            return "awaits_replacement", UNKNOWN_FIT
         if not _is_placed_by_node(info):
             return "keeps_quota", self._bind_again(list(self._lost_pods(info)))
         if len(nodes) == 1 and self._replace_node(info):
             return "node_replaced", NodeFit(True)
         return "requeued", UNKNOWN_FIT
 
+    def _drained_pods(self, info: WorkloadInfo) -> list[Pod]:
+        return [pod for pod in bound_pods(self._cluster, info) if pod.node in self._drained]
+
     # Pods that kube-scheduler binds again
 
     def _lost_pods(self, info: WorkloadInfo) -> Iterator[PodsToBind]:
         """Yield the Pods that were on the Nodes. Those with a placement must return to its domains."""
-        pods = [pod for pod in bound_pods(self._cluster, info) if pod.node in self._drained]
+        pods = self._drained_pods(info)
         for pod_set in info.demand.pod_sets if info.demand else ():
             on_nodes = Counter(pod.node for pod in pods if info.pod_set_name(pod) == pod_set.spec.name)
             placement = _placement_of(info.workload, pod_set)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from ...model.config import KueueConfig
@@ -13,6 +12,7 @@ from ...scheduler.quota import CohortTree, ResourceNode, descendants
 from ..cache.cluster import TreeState
 from ..cache.ordering import UsageOrder, weighted_usage
 from ..cache.totals import is_gpu
+from .entitlement import parts_of_cohorts_quota
 
 _AmountsByNode = dict[ResourceNode, Counter[str]]
 
@@ -49,7 +49,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
     nodes = [node for root in roots for node in descendants(root)]
     known = tree.complete and not tree.unknown
     nominal, held = yield from _nominal_and_held(tree, nodes)
-    entitled = yield from _entitlements(nodes, nominal)
+    parts = yield from parts_of_cohorts_quota(tree, nodes)
     # Without fair sharing the shares decide nothing, so they have no rank.
     ranks = _ranks(tree, nodes) if known and state.snapshot.config.fair_sharing else {}
 
@@ -57,7 +57,9 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
     for node in _depth_first(roots, ranks):
         borrowed = borrowed_shares(tree.usage, node) if known else {}
         dominant = max(sorted(borrowed), key=borrowed.__getitem__, default=None)
-        resource = dominant or _most_telling_resource(held[node], entitled[node], gpu_resources)
+        entitled = nominal[node].copy()
+        entitled.update(parts[node])
+        resource = dominant or _most_telling_resource(held[node], entitled, gpu_resources)
         row = FairShare(
             kind="ClusterQueue" if tree.nodes.get(node.name) is node else "Cohort",
             namespace=None,
@@ -71,9 +73,7 @@ def tree_shares(state: TreeState, gpu_resources: tuple[str, ...]) -> Steps[list[
             depth=len(node.ancestors),
         )
         if known and resource:
-            row = row._replace(
-                nominal=nominal[node][resource], entitled=entitled[node][resource], held=held[node][resource]
-            )
+            row = row._replace(nominal=nominal[node][resource], entitled=entitled[resource], held=held[node][resource])
         rows.append(row)
         yield
     return rows
@@ -122,42 +122,6 @@ def _nominal_and_held(tree: CohortTree, nodes: Sequence[ResourceNode]) -> Steps[
                 held[ancestor][pair.resource] += amount
         yield
     return nominal, held
-
-
-def _entitlements(nodes: Sequence[ResourceNode], nominal: _AmountsByNode) -> Steps[_AmountsByNode]:
-    """Return what each node would hold if all wanted more: its own quota, and by weight some of its parent's rest."""
-    entitled = {node: nominal[node].copy() for node in nodes}
-    potential_available: _AmountsByNode = {node: Counter() for node in nodes}
-    for node in nodes:
-        for pair in node.subtree:
-            potential_available[node][pair.resource] += node.potential_available(pair)
-        yield
-
-    # Parents come before their children, so a parent's own entitlement is complete when it is divided.
-    for parent in nodes:
-        for resource, amount in entitled[parent].items():
-            yield
-            spare = amount - sum(nominal[child][resource] for child in parent.children)
-            borrowable = {
-                child: potential_available[child][resource] - nominal[child][resource]
-                for child in parent.children
-                if resource in nominal[child] and child.weight
-            }
-            for child, part in _divide_by_weight(spare, borrowable):
-                entitled[child][resource] += part
-    return entitled
-
-
-def _divide_by_weight(amount: int, limits: Mapping[ResourceNode, int]) -> Iterator[tuple[ResourceNode, int]]:
-    """Yield each node's part of an amount. What its limit keeps from one goes to the others."""
-    most_limited_first = sorted(limits, key=lambda node: limits[node] / node.weight)
-    # Summed from the end: subtracting a large weight from the total could round the small ones away.
-    weights_left = list(accumulate(node.weight for node in reversed(most_limited_first)))
-    for node in most_limited_first:
-        fair_part = round(amount * node.weight / weights_left.pop())
-        part = max(0, min(limits[node], fair_part))
-        yield node, part
-        amount -= part
 
 
 def local_share(queue: LocalQueue, order: UsageOrder, config: KueueConfig | None) -> FairShare:

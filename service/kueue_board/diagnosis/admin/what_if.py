@@ -1,5 +1,6 @@
 """What a change to the set-up would do to the Workloads: the diagnosis and the scheduler's cycles, before and after."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
@@ -29,7 +30,7 @@ _COMPARED_AT_ONCE = 512
 _WorkloadKey = tuple[str, str]
 
 
-Fate = Literal["keeps_quota", "node_replaced", "requeued", "ends"]
+Fate = Literal["keeps_quota", "awaits_replacement", "node_replaced", "requeued", "ends"]
 
 
 class Displacement(NamedTuple):
@@ -64,6 +65,8 @@ class Affected(NamedTuple):
     """Its admission, if it gets one."""
     node_fit: NodeFit = UNKNOWN_FIT
     displaced: Displacement | None = None
+    victims: tuple[Workload, ...] = ()
+    """Those that it would preempt, where it starts only later and so they have no rows."""
 
 
 _Effects = dict[_WorkloadKey | TreeState, Affected]
@@ -84,7 +87,7 @@ def effects(before: ClusterState, edited: EditedState) -> Steps[list[Affected]]:
     # 1. Which pending Workloads gain or lose an obstacle?
     for name in edited.queues:
         if name in after.queues:
-            yield from _compare_obstacles(before, after.queues[name], found)
+            yield from _compare_obstacles(before, after, after.queues[name], found)
 
     budget = Budget(MOST_WORK)
     names = sorted(name for name in edited.queues if name)
@@ -149,36 +152,44 @@ def _snapshot_of(cluster: ClusterState, tree: TreeState, budget: Budget) -> Coho
     return snapshot.copy(budget)
 
 
-def _worst_obstacle(findings: tuple[Finding, ...]) -> _Obstacle | None:
+def _worst_obstacle(cluster: ClusterState, findings: tuple[Finding, ...]) -> _Obstacle | None:
     for finding in findings:
         if finding.never_starts:
             return _Obstacle("never_starts", finding)
     for finding in findings:
         if finding.uncertain:
             return _Obstacle("unknown", finding)
-        if finding.reason.info.needs_person:
+        if finding.reason.info.needs_person or _is_behind_a_head_that_never_starts(cluster, finding):
             return _Obstacle("blocked", finding)
     return None
 
 
-def _compare_obstacles(before: ClusterState, queue: QueueState, found: _Effects) -> Steps[None]:
-    """Add the pending Workloads of an edited queue whose worst obstacle is another kind than before."""
-    known: dict[int, tuple[object, _Obstacle | None]] = {}
+def _is_behind_a_head_that_never_starts(cluster: ClusterState, finding: Finding) -> bool:
+    if finding.reason is not Reason.BLOCKED_BY_HEAD or finding.other is None:
+        return False
+    return any(of_head.never_starts for of_head in cluster.findings(info_in(cluster, finding.other)))
 
-    def obstacle_of(findings: tuple[Finding, ...]) -> _Obstacle | None:
+
+def _compare_obstacles(before: ClusterState, after: ClusterState, queue: QueueState, found: _Effects) -> Steps[None]:
+    """Add the pending Workloads of an edited queue whose worst obstacle is another kind than before."""
+    known: dict[tuple[ClusterState, int], tuple[object, _Obstacle | None]] = {}
+
+    def obstacle_of(cluster: ClusterState, findings: tuple[Finding, ...]) -> _Obstacle | None:
         # Most Workloads share their findings. Those are kept, so that no others can get their id.
-        if id(findings) not in known:
-            known[id(findings)] = (findings, _worst_obstacle(findings))
-        return known[id(findings)][1]
+        key = cluster, id(findings)
+        if key not in known:
+            known[key] = (findings, _worst_obstacle(cluster, findings))
+        return known[key][1]
 
     for group in queue.members.classes:
-        new = obstacle_of(queue.findings[group.infos[0]])
+        # If the class holds the head and that never starts, none of the class does. So one stands for all.
+        new = obstacle_of(after, queue.findings[group.infos[0]])
         shortage = None
         if new and new.finding.reason is Reason.EXCEEDS_MAX_QUOTA:
             evidence = queue.members.evidence(group.infos[0])
             shortage = bottleneck(fit_of(evidence, queue.quota, None)) if evidence else None
         for index, info in enumerate(group.infos):
-            old = obstacle_of(before.findings(info_in(before, info.workload)))
+            old = obstacle_of(before, before.findings(info_in(before, info.workload)))
             if new and (old is None or old.effect != new.effect):
                 found[key_of(info)] = Affected(new.effect, info, queue.name, finding=new.finding, shortage=shortage)
             elif new is None and old and old.effect != "unknown" and not old.finding.from_message:
@@ -260,6 +271,11 @@ def _checked_against_kueue(before: ClusterState, found: _Effects) -> _Effects:
 
 def _without_requeueing(cluster: ClusterState, scheduled: _Effects) -> _Effects:
     """Return the effects in a tree that Kueue does not requeue: it keeps trying only the heads of StrictFIFO queues."""
+    victims: defaultdict[_WorkloadKey, list[Workload]] = defaultdict(list)
+    for affected in scheduled.values():
+        if affected.preemptor and affected.info:
+            victims[affected.preemptor.namespace, affected.preemptor.name].append(affected.info.workload)
+
     found: _Effects = {}
     for key, affected in scheduled.items():
         acting_queue = affected.cluster_queue
@@ -267,8 +283,9 @@ def _without_requeueing(cluster: ClusterState, scheduled: _Effects) -> _Effects:
             acting_queue = info_in(cluster, affected.preemptor).cluster_queue
         if affected.effect == "unknown" or cluster.queues[acting_queue].strict:
             found[key] = affected
-        elif affected.effect == "starts":
-            found[key] = affected._replace(effect="can_start", cause="not_requeued")
+        elif affected.effect == "starts" and affected.info:
+            preempted = tuple(victims[key_of(affected.info)])
+            found[key] = affected._replace(effect="can_start", cause="not_requeued", victims=preempted)
     return found
 
 

@@ -1,7 +1,8 @@
 """Cohorts, quotas and limits that do not do what they seem to."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from ....model import kinds
 from ....model.queues import ClusterQueue, FlavorResource, ancestry
@@ -47,7 +48,7 @@ def _of_tree(state: TreeState, view: View, with_local_queues: set[str | None] | 
         if cohort.ancestors:
             yield _idle_limits("Cohort", cohort, tree, borrowers, queues_below)
         yield _unusable(cohort, tree, queues_below, view)
-    yield _not_reclaimable(tree, borrowers, with_local_queues)
+    yield _not_reclaimable(tree, with_local_queues)
 
 
 def _lone_cohorts(cluster: ClusterState) -> Iterator[Problem]:
@@ -144,17 +145,40 @@ def _unusable(cohort: ResourceNode, tree: CohortTree, below: list[ResourceNode],
         yield Problem("warning", ProblemCode.QUOTA_UNUSABLE, "Cohort", cohort.name, quotas=tuple(unusable))
 
 
-def _not_reclaimable(
-    tree: CohortTree, borrowers: Counter[FlavorResource], with_local_queues: set[str | None] | None
-) -> Iterator[Problem]:
+class _Borrowing:
+    """Which children of each Cohort may borrow from it, for themselves or for a queue below them."""
+
+    def __init__(self, tree: CohortTree) -> None:
+        self._pairs: dict[ResourceNode, set[FlavorResource]] = {}
+        """What each node may borrow from its parent."""
+        self._children: defaultdict[ResourceNode, Counter[FlavorResource]] = defaultdict(Counter)
+        for node in (*tree.nodes.values(), *reversed(tree.cohort_nodes.values())):
+            wanted = node.quotas if tree.is_queue(node) else self._children[node]
+            barred = {pair for pair, quota in node.quotas.items() if quota.borrowing_limit == 0}
+            self._pairs[node] = wanted.keys() - barred
+            if node.ancestors:
+                self._children[node.ancestors[0]].update(self._pairs[node])
+
+    def reaches(self, queue: ResourceNode, pair: FlavorResource) -> bool:
+        """Return whether another queue may borrow some of this one's quota, given the limits between them."""
+        for child, cohort in pairwise(queue.path):
+            if not _shared_quota(child, pair):
+                return False
+            borrowing_siblings = self._children[cohort][pair] - (pair in self._pairs[child])
+            if borrowing_siblings:
+                return True
+        return False
+
+
+def _not_reclaimable(tree: CohortTree, with_local_queues: set[str | None] | None) -> Iterator[Problem]:
     """Yield the queues whose quota others may borrow, and that may not take it back."""
+    borrowing = _Borrowing(tree)
 
     def lent(queue: ClusterQueue) -> Iterator[QuotaFact]:
-        for pair, quota in queue.quotas.items():
-            amount = _shared_quota(tree.nodes[queue.name], pair)
-            other_borrowers = borrowers[pair] - (quota.borrowing_limit != 0)
-            if amount and other_borrowers > 0:
-                yield QuotaFact(pair, amount)
+        node = tree.nodes[queue.name]
+        for pair in queue.quotas:
+            if borrowing.reaches(node, pair):
+                yield QuotaFact(pair, _shared_quota(node, pair))
 
     lenders = []
     for name, queue in tree.members.items():
