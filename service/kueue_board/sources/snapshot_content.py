@@ -119,9 +119,9 @@ class ManagedObjects:
                 name = _ObjectName(job.namespace, kind.name, job.name)
                 if job.local_queue or job.prebuilt_workload or job.suspended:
                     self._names.add(name)
-                parent = queued_parent(job.parent)
-                if parent:
-                    children[job.namespace, parent.name].append(name)
+                owner = queued_parent(job.parent)
+                if owner:
+                    children[job.namespace, owner.name].append(name)
         parents = list(self._names)
         while parents:
             parent = parents.pop()
