@@ -97,7 +97,7 @@ def test_an_annotation_names_the_pod_set_that_needs_it():
 def test_a_policy_names_the_running_job_that_is_lost_and_no_waiting_one():
     row = Scene.of("gpus-v0.19.2").one("options", namespace="heavy", job="important", change="policy")
     assert pick(row, "would_preempt would_preempt_count") == ("heavy/hog", 1)
-    assert "(which preempts heavy/hog)" in row["detail"]
+    assert "(the Job then preempts heavy/hog)" in row["detail"]
 
 
 def test_a_policy_names_the_victims_of_other_waiting_jobs_too():
@@ -115,7 +115,7 @@ def test_a_policy_names_the_victims_of_other_waiting_jobs_too():
     assert [number for number in range(7) if f"other/low-{number}" in detail] == list(range(7))
     own = scene.one("options", tenant="team", job="waits", change="policy")
     assert pick(own, "would_preempt would_preempt_count") == (None, 7)
-    assert "(which preempts 7 Workloads of other namespaces)" in own["detail"]
+    assert "(the Job then preempts 7 Workloads of other namespaces)" in own["detail"]
 
 
 def edited_queue(scene, recording, info, row):

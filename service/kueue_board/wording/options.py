@@ -67,7 +67,7 @@ def _phrase(job: ScopedExplanation, option: Option, most_victims: int) -> str:
     change = _change(job, option)
     if not option.prediction.victims:
         return change
-    return f"{change} (which preempts {victims_text(job, option.prediction, most_victims)})"
+    return f"{change} (the Job then preempts {victims_text(job, option.prediction, most_victims)})"
 
 
 def _change(job: ScopedExplanation, option: Option) -> str:

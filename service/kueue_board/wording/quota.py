@@ -216,7 +216,7 @@ def _exceeds_max_quota(job: ScopedExplanation, finding: Finding) -> Words:
     cohort = job.queue.queue.cohort if job.queue.queue else None
     limit = limit_on_maximum(job)
     if limit:
-        summary += f" It may not borrow enough: {limit_clause(limit, row)}."
+        summary += f" It is not allowed to borrow enough: {limit_clause(limit, row)}."
         whole_tree_seen = job.snapshot and job.snapshot.tree.complete and not job.cluster.setup.cohorts_assumed
         if whole_tree_seen and not raises_for_maximum(job, limit):
             summary += " Raising that limit alone would not help: the cohort cannot give it enough."

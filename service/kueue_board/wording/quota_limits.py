@@ -49,7 +49,7 @@ def with_deciding_setting(job: ScopedExplanation, words: Words) -> Words:
     limit = limit_on_idle_quota(job)
     if limit and job.short and raises_for_idle_quota(job, limit):
         return Words(
-            f"{words.summary} The cohort has enough idle quota, but its queue may not borrow enough: "
+            f"{words.summary} The cohort has enough idle quota, but its queue is not allowed to borrow enough: "
             f"{limit_clause(limit, job.short)}.",
             f"{words.action} An administrator can raise {limit_name(limit)}.",
         )
