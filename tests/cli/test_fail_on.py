@@ -1,15 +1,22 @@
 """`--fail-on` of `check` and `dry-run`."""
 
 import json
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
+import yaml
+from click.testing import CliRunner
 
 from kueue_board.cli import fail_on
-from kueue_board.cli.commands.dry_run import counted_outcomes
+from kueue_board.cli.clients import Body
+from kueue_board.cli.clients.target import Target
+from kueue_board.cli.commands.check import check
+from kueue_board.cli.commands.dry_run import counted_outcomes, dry_run
 from kueue_board.diagnosis.admin.problems.codes import Severity
 from kueue_board.diagnosis.admin.what_if import Effect
 from kueue_board.diagnosis.why.prediction import Outcome
+from tests.cli.test_manifests import QUEUES, made, pod
 from tests.support.checks import case_scene
 from tests.support.scenes import Scene, cluster_queue, core, flavor, local_queue
 from tests.support.service import run_cli
@@ -67,3 +74,48 @@ def test_no_job_passes_while_kueue_is_not_working():
     namespace = scene.rows("local-queues")[0]["namespace"]
     row = scene.rows("dry-run", namespace=namespace, requests="cpu=1")[0]
     assert counted_outcomes(row) == ["waits", "unknown"]
+
+
+@pytest.fixture
+def dry_run_gate(tmp_path):
+    def run(*jobs):
+        queues, path = tmp_path / "queues.yaml", tmp_path / "jobs.yaml"
+        queues.write_text(yaml.safe_dump_all(QUEUES))
+        path.write_text(yaml.safe_dump_all(jobs))
+        return run_cli("dry-run", "-f", path, "--from-file", queues, "--fail-on", "never,unknown")
+
+    return run
+
+
+@pytest.mark.parametrize("cpus", [(1, 100), (100, 1)])
+def test_jobs_with_one_generate_name_are_each_judged(dry_run_gate, cpus):
+    jobs = [made("Job", {"template": pod(cpu)}) for cpu in cpus]
+    for job in jobs:
+        del job["metadata"]["name"]
+        job["metadata"]["generateName"] = "train-"
+    done = dry_run_gate(*jobs)
+    assert (done.returncode, "Failing on: never" in done.stderr) == (1, True), done.stdout + done.stderr
+
+
+def test_a_job_that_cannot_be_tried_counts_as_unknown(dry_run_gate):
+    done = dry_run_gate(made("Job", {"template": pod()}), made("SparkApplication", {}, "pi"))
+    assert (done.returncode, "Failing on: unknown" in done.stderr) == (1, True), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("stale", [False, True])
+@pytest.mark.parametrize(
+    ("command", "arguments"), [(check, []), (dry_run, ["-n", "team", "--requests", "cpu=1", "--fail-on", "unknown"])]
+)
+def test_no_gate_passes_on_a_stale_answer(monkeypatch, command, arguments, stale):
+    """The client is faked: it gives the real table, marked as a service would mark it in an outage."""
+    scene = Scene(flavor(), cluster_queue("cq", {"f": {"cpu": 8}}), local_queue())
+
+    def body(table, parameters, *_):
+        reply = scene.table(table, **dict(parameters))
+        reply["meta"]["stale"] = stale
+        return Body(iter([json.dumps(reply).encode()]), {})
+
+    monkeypatch.setattr(Target, "__init__", lambda *_, **_options: None)
+    monkeypatch.setattr(Target, "client", lambda *_: SimpleNamespace(body=body))
+    done = CliRunner().invoke(command, arguments, catch_exceptions=False)
+    assert done.exit_code == int(stale), done.output

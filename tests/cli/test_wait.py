@@ -2,9 +2,12 @@
 
 import json
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
+from kueue_board.cli.clients import UnavailableError
+from kueue_board.cli.wait import wait_for
 from kueue_board.cli.wait.verdict import Judge, Verdict
 from kueue_board.model.times import format_time
 from tests.support.accounts import Account, rule
@@ -95,6 +98,25 @@ def test_a_job_is_gone_only_once_it_has_stayed_away():
 def test_a_job_that_never_starts_ends_the_wait_though_the_clock_of_the_service_stands_still():
     replies = (reply(second, "ExceedsMaxQuota", as_of=0, never_starts=True) for second in (0, 4, 5))
     assert settles_at(*replies) == (2, Verdict.UNREACHABLE)
+
+
+def test_an_earlier_jobs_success_does_not_end_the_wait_for_one_just_submitted():
+    earlier_job = reply(0, "Finished", succeeded=True)
+    assert settles_at(earlier_job, reply(2, "WaitingForQuota"), reply(60, "Running")) is None
+    assert settles_at(earlier_job, reply(6, "Finished", succeeded=True)) == (1, Verdict.REACHED)
+    assert settles_at(reply(0, "Running"), reply(1, "Finished", succeeded=True)) == (1, Verdict.REACHED)
+
+
+def test_a_job_that_looked_gone_just_before_an_outage_times_out(monkeypatch):
+    def answer(second, reason):
+        seen, _ = reply(second, reason, summary="")
+        seen["meta"]["warning"] = None
+        return seen
+
+    answers = [answer(0, "Running"), answer(2, "NotFound"), UnavailableError("the service cannot be reached")]
+    follower = SimpleNamespace(answers=lambda _deadline: iter(answers))
+    monkeypatch.setattr("kueue_board.cli.wait.Follower", lambda *_: follower)
+    assert wait_for(None, {"job": "train"}, "finished", timeout=600) == 4
 
 
 def test_a_job_is_not_given_up_during_an_outage():

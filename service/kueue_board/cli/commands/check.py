@@ -56,4 +56,7 @@ def check(filename: tuple[Path, ...], fail_on: str, output: str, **options: Any)
         # Errors come first, so one row decides the exit code.
         reply = reply_of(client, "problems", [("limit", "1")])
     fails = any(row["severity"] in ("error", fail_on) for row in reply["rows"])
+    if reply["meta"]["stale"]:
+        click.echo("Failing on: a stale answer.", err=True)
+        fails = True
     context.exit(1 if fails else 0)

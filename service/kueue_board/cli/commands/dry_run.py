@@ -1,5 +1,6 @@
 """`dry-run`: whether a Job would start now. The Job is described by manifests, or by flags."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,7 +80,7 @@ def dry_run(
 
     if manifests:
         questions = [manifest._replace(parameters=defaults | manifest.parameters | flags) for manifest in manifests]
-        reply = dry_run_reply(target.client(), questions, notes)
+        reply = dry_run_reply(target.client(), _told_apart(questions), notes)
     else:
         parameters = defaults | shape | flags
         reply = reply_of(target.client(), "dry-run", list(parameters.items()))
@@ -89,7 +90,22 @@ def dry_run(
     else:
         terminal.print_dry_run(reply["rows"], several=len(manifests) + len(notes) > 1)
         print_notes(reply["meta"])
-    exit_if_any(_best_outcomes(reply["rows"]), fail_on)
+    outcomes = _best_outcomes(reply["rows"])
+    if notes or reply["meta"]["stale"]:  # A note is on a Job that was not tried, or only in part.
+        outcomes.append("unknown")
+    exit_if_any(outcomes, fail_on)
+
+
+def _told_apart(manifests: Sequence["Manifest"]) -> list["Manifest"]:
+    """Return the Jobs with a number on each that repeats a name, as those with one `generateName` do."""
+    seen: Counter[object] = Counter()
+    distinct = []
+    for manifest in manifests:
+        key = manifest.parameters["namespace"], manifest.kind, manifest.name
+        seen[key] += 1
+        numbered = manifest._replace(name=f"{manifest.name or manifest.kind} ({seen[key]})")
+        distinct.append(manifest if seen[key] == 1 else numbered)
+    return distinct
 
 
 def _best_outcomes(rows: Sequence[Mapping[str, Any]]) -> list[str]:

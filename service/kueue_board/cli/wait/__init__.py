@@ -44,11 +44,14 @@ def wait_for(target: Target, parameters: dict[str, str], goal: str, timeout: flo
         raise outage
     if judge.verdict is Verdict.UNKNOWABLE:
         raise BoardError(judge.why_unknowable)
-    if judge.verdict is Verdict.UNREACHABLE:
+    verdict = judge.verdict
+    if verdict is Verdict.UNREACHABLE and not (judge.is_settled or looks_once):
+        verdict = Verdict.NOT_YET  # The time was up before that had held for long enough.
+    if verdict is Verdict.UNREACHABLE:
         click.echo(f"Gave up: it will not be {goal}, since it never starts, has failed or is gone.", err=True)
-    elif judge.verdict is Verdict.NOT_YET:
+    elif verdict is Verdict.NOT_YET:
         click.echo(f"Timed out: it is not known to be {goal}.", err=True)
-    return _EXIT_CODES[judge.verdict]
+    return _EXIT_CODES[verdict]
 
 
 class _ChangePrinter:

@@ -22,6 +22,8 @@ _SETTLING_SECONDS = {Verdict.REACHED: 0, Verdict.NOT_YET: 0, Verdict.UNREACHABLE
 """How long a verdict must hold. A Job whose Workload is being replaced looks gone for a moment."""
 _APPEARING_SECONDS = 15
 """How long a Job that was just submitted may take to show. Without the right to watch, lists are 10 s apart."""
+_LAG_SECONDS = 5
+"""How far a service's first replies may lag. From before a Job was submitted, they tell of an earlier one's end."""
 
 
 def verdict_of(row: ReplyRow, goal: str) -> Verdict:
@@ -57,7 +59,9 @@ class Judge:
         self._goal = goal
         self._first_as_of: int | None = None
         self._held_since = 0.0
+        self._first_received_at = 0.0
         self._was_found = False
+        self._was_unfinished = False
 
     @property
     def has_seen_any(self) -> bool:
@@ -71,6 +75,7 @@ class Judge:
         as_of = parse_time(reply["meta"]["as_of"])
         if self._first_as_of is None:
             self._first_as_of = as_of
+            self._first_received_at = received_at
 
         # What was last read before the wait began may be about an earlier Job of the same name.
         is_outdated = reply["meta"]["stale"] and as_of <= self._first_as_of
@@ -81,4 +86,6 @@ class Judge:
         self._was_found |= row["reason"] != Reason.NOT_FOUND
         needed_seconds = _SETTLING_SECONDS[verdict] if self._was_found else _APPEARING_SECONDS
         held_seconds = 0 if reply["meta"]["stale"] else received_at - self._held_since
-        self.is_settled = verdict is not Verdict.NOT_YET and held_seconds >= needed_seconds
+        self._was_unfinished |= row["reason"] != Reason.FINISHED
+        may_be_earlier_job = not self._was_unfinished and received_at - self._first_received_at < _LAG_SECONDS
+        self.is_settled = verdict is not Verdict.NOT_YET and held_seconds >= needed_seconds and not may_be_earlier_job

@@ -33,7 +33,9 @@ def sample_setup(scoped: ScopedState) -> Steps[list[SetupSamples]]:
         return []
     problems = yield from problems_of(scoped)
     capacities = yield from capacities_of(scoped)
-    counts: Counter[tuple[str, str]] = Counter(dict.fromkeys(ALWAYS_COUNTED, 0))
+    counts: Counter[tuple[str, str]] = Counter()
+    if scoped.view.knows(kinds.LOCAL_QUEUES):  # Both codes are of LocalQueues too.
+        counts.update(dict.fromkeys(ALWAYS_COUNTED, 0))
     counts.update((problem.severity, problem.code) for problem in problems)
     return [SetupSamples(counts, _objects_at_fault(problems), capacities, scoped.cluster.gpu_resources)]
 
