@@ -238,3 +238,29 @@ def test_devices_that_dra_gives_are_not_asked_of_the_node(listed, requests, room
     devices = {**core("DeviceClass", "gpu", spec={"extendedResourceName": GPU}), "apiVersion": "resource.k8s.io/v1"}
     scene = cluster(node("a", gpus=listed), devices)
     assert dry_run(scene, requests=f"{GPU}=1{requests}")["nodes_have_room"] is room
+
+
+def only_a_limit(cpus):
+    """A Job whose container states only a limit, in a namespace whose default request is 1 CPU."""
+    limits = core("LimitRange", "r", "team", spec={"limits": [{"type": "Container", "defaultRequest": {"cpu": "1"}}]})
+    return limits, workload("job", pod_set({}, containers=[{"resources": {"limits": {"cpu": cpus}}}]))
+
+
+def test_a_pod_asks_its_node_for_its_own_limit_and_not_for_a_limit_ranges_default_request():
+    assert cluster(node("a"), *only_a_limit(64)).why("job")["nodes_have_room"] is True
+    assert cluster(node("a"), *only_a_limit(96)).why("job")["nodes_have_room"] is False
+
+
+def test_a_resource_quota_charges_a_pods_own_limit_and_not_a_limit_ranges_default_request():
+    scene = cluster(node("a"), resource_quota({"requests.cpu": 8}), *only_a_limit(16))
+    assert "they need 16 of requests.cpu" in scene.why("job")["summary"]
+
+
+def test_a_victim_frees_a_resource_quota_only_of_the_pods_that_it_has():
+    full = resource_quota({f"requests.{GPU}": 8}, {f"requests.{GPU}": 8})
+    low = admitted("low", {GPU: 8}, 2, spec=pod_set({GPU: 4}, 2), priority=-1)
+    pods = pod("p", "a", 4, job="low"), pod("notebook", "b", 4)  # The ResourceQuota refused the second Pod of low.
+    preemption = {"withinClusterQueue": "LowerPriority"}
+    scene = cluster(node("a"), node("b"), full, low, *pods, used=8, quota=8, preemption=preemption)
+    assert pick(dry_run(scene), "outcome held_back_by") == ("preempts", "resource_quota")
+    assert pick(dry_run(scene, gpus=4), "outcome held_back_by") == ("preempts", None)

@@ -30,7 +30,7 @@ def _basis_text(basis: Basis, runs: int, front: int | None, obstacle: Reason | N
     if basis is Basis.TIME_LIMITS:
         return (
             "This is a bound from time limits alone, since too few runs have finished. "
-            "It starts later only if another Job overtakes it or Pods are slow to stop."
+            "It starts later only if another Job, waiting or new, takes that quota first, or Pods are slow to stop."
         )
     if basis is Basis.BEYOND_FRONT:
         coverage = f" It covers {counted(front, 'Workload')} of this queue." if front else ""

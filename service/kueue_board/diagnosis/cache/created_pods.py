@@ -4,8 +4,19 @@ from collections.abc import Sequence
 
 from ...model import kinds
 from ...model.nodes import Node
+from ...model.pod_request import pod_request
 from ...model.requests import PodSetDemand
 from ...model.view import View
+
+
+def with_own_limits(pod_set: PodSetDemand) -> PodSetDemand:
+    """Return the pod set with a container's own limit for a missing request, as the API server sets it.
+
+    Before 0.19.3, Kueue counts a LimitRange's default request there.
+    """
+    stated = pod_request(pod_set.spec.containers, pod_set.spec.overhead)
+    per_pod = {resource: max(amount, stated.get(resource, 0)) for resource, amount in pod_set.per_pod.items()}
+    return pod_set if per_pod == pod_set.per_pod else pod_set._replace(per_pod=per_pod)
 
 
 def with_runtime_class(view: View, pod_set: PodSetDemand) -> PodSetDemand:

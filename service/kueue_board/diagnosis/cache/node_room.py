@@ -19,6 +19,7 @@ from ...scheduler.snapshot import Budget
 from ..reasons.codes import NOT_RUNNING, Reason
 from ..reasons.packing import EqualPods, NodeRoom
 from .cluster import ClusterState
+from .created_pods import with_own_limits
 from .suitable_nodes import flavors_of
 from .workload import WorkloadInfo
 
@@ -90,7 +91,7 @@ def _release(room: NodeRoom, cluster: ClusterState, info: WorkloadInfo) -> bool:
     if not pods or info.demand is None:
         has_no_pods = info.after_quota is not None and info.after_quota.reason is Reason.PODS_NOT_CREATED
         return has_no_pods or info.workload.status != "admitted"
-    requests = {pod_set.spec.name: kind_of_pod(pod_set).requests for pod_set in info.demand.pod_sets}
+    requests = {pod_set.spec.name: _requests_of(pod_set) for pod_set in info.demand.pod_sets}
     bound = Counter((pod.node, info.pod_set_name(pod)) for pod in pods if pod.node and not pod.ended)
     for (node, pod_set), count in bound.items():
         if pod_set in requests:
@@ -129,6 +130,11 @@ def _unfilled(
     return [domain for domain in left if (domain.pods or 0) > 0]
 
 
+def _requests_of(pod_set: PodSetDemand) -> tuple[tuple[str, int], ...]:
+    """Return what each of its Pods asks of a Node."""
+    return kind_of_pod(with_own_limits(pod_set)).requests
+
+
 def groups_of(
     cluster: ClusterState, pods: PodsToBind, nodes: Sequence[Node], names: Collection[str] = ()
 ) -> list[EqualPods]:
@@ -136,7 +142,7 @@ def groups_of(
 
     A caller that asks for many Workloads gives the Nodes' `names`, which are otherwise gathered here.
     """
-    requests = kind_of_pod(pods.pod_set).requests
+    requests = _requests_of(pods.pod_set)
     topologies = (cluster.nodes[name].topology for name in pods.flavors)
     topology = next(filter(None, topologies), None)
     if not (pods.domains and topology):

@@ -12,7 +12,7 @@ from ...scheduler.flavors import PROVISIONING, FlavorStep, UndecidedError, check
 from ...scheduler.snapshot import Budget
 from ...scheduler.topology import Unplaced
 from ..cache.cluster import ClusterState
-from ..cache.created_pods import with_devices_claimed, with_runtime_class
+from ..cache.created_pods import with_devices_claimed, with_own_limits, with_runtime_class
 from ..cache.node_room import PodsToBind, RoomLeft, groups_of, room_left, unbound_pods
 from ..cache.suitable_nodes import SuitableNodes
 from ..cache.workload import WorkloadInfo
@@ -217,10 +217,10 @@ def take_room(cluster: ClusterState, room: NodeRoom, wanted: Iterable[PodsToBind
 
 
 def _as_created(cluster: ClusterState, wanted: Iterable[PodsToBind]) -> list[PodsToBind]:
-    """Return the Pods with their RuntimeClass's scheduling, and without the requests that DRA may serve."""
+    """Return the Pods as the API server would complete them, and without the requests that DRA may serve."""
     created = []
     for pods in wanted:
-        pod_set = with_runtime_class(cluster.view, pods.pod_set)
+        pod_set = with_runtime_class(cluster.view, with_own_limits(pods.pod_set))
         if cluster.view.of(kinds.DEVICE_CLASSES) and _can_be_tried(cluster, [pods]):
             nodes = _suitable(cluster, pods._replace(pod_set=pod_set)).usable
             pod_set = with_devices_claimed(cluster.view, pod_set, nodes)
