@@ -24,6 +24,16 @@ def job_with(*spans, name="train", gpus=8, namespace="vision"):
     return LoggedJob(name, namespace, "ada", gpus, spans[0][0], [LoggedRun(*span, "a100") for span in spans])
 
 
+def finished_job(started, ended):
+    """The batch Job that owns the Workload of `job_with`."""
+    end = condition("Complete", True, at=format_time(START + ended))
+    status = {"startTime": format_time(START + started), "conditions": [end]}
+    labels = {"kueue.x-k8s.io/queue-name": "lq"}
+    job = core("Job", "train", "vision", labels, spec={"template": pod_set({GPU: 8})["template"]}, status=status)
+    job["metadata"]["uid"] = workload_at(job_with((0, 1)), 0)["metadata"]["ownerReferences"][0]["uid"]
+    return job
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.server)])
 def start(request, tmp_path):
     """`start(*objects, now=)` is one more process that keeps the same record."""
@@ -80,11 +90,28 @@ def test_a_run_that_vanished_during_a_restart_counts_until_it_was_last_seen(star
 def test_its_job_tells_when_such_a_run_ended(start):
     running = workload_at(job_with((0, 9000)), 0)
     start(running).stop()
-    status = {"startTime": format_time(START), "conditions": [condition("Complete", True, at=format_time(START + 900))]}
-    labels = {"kueue.x-k8s.io/queue-name": "lq"}
-    job = core("Job", "train", "vision", labels, spec={"template": pod_set({GPU: 8})["template"]}, status=status)
-    job["metadata"]["uid"] = running["metadata"]["ownerReferences"][0]["uid"]
+    job = finished_job(0, 900)
     assert [pick(row, "end gpu_hours") for row in start(job, now=2000).rows("runs")] == [("finished", 2)]
+
+
+@pytest.mark.parametrize("state", ["stale", "ok"])
+def test_a_job_that_is_seen_to_end_before_its_workload_is_seen_counts_once(start, state):
+    followed = start()
+    followed.store.report(kinds.WORKLOADS, state=state)
+    followed.apply(1000, finished_job(300, 750), watching=False)
+    followed.store.report(kinds.WORKLOADS, state="ok")
+    followed.apply(1005, workload_at(job_with((300, 750)), 1005))
+    assert pick(followed.rows("usage")[0], "runs gpu_hours") == (1, 1)
+
+
+def test_a_job_that_is_listed_before_the_workloads_after_an_outage_still_ends_its_run(start):
+    running = workload_at(job_with((0, 9000)), 0)
+    followed = start(running)
+    followed.store.report(kinds.WORKLOADS, state="stale", last_success=START)
+    followed.apply(1000, finished_job(0, 900), watching=False)
+    followed.store.report(kinds.WORKLOADS, state="ok", lists=1)
+    followed.apply(1005, deleted=[running])
+    assert [pick(row, "end gpu_hours") for row in followed.rows("runs")] == [("finished", 2)]
 
 
 def test_a_new_replica_that_has_not_seen_a_workload_yet_does_not_end_its_run(start):

@@ -233,6 +233,8 @@ class ChangeFinder:
             before = seen.get(namespace, _NOTHING)
             # A Job or an Event would otherwise pass for all that is left of its Workload.
             is_known = view.knows_optional(kinds.WORKLOADS, namespace)
+            if kind is kinds.JOBS and _workloads_are_behind(view, namespace):
+                is_known = False
             after = view.of(kind, namespace) if is_known else before
             if after:
                 current[namespace] = after
@@ -247,6 +249,12 @@ def is_loading(view: View) -> bool:
         if any(status.state == "loading" for status in view.source_statuses[kind].values()):
             return True
     return False
+
+
+def _workloads_are_behind(view: View, namespace: str) -> bool:
+    """Return whether a namespace's Workloads may have changed since they were last read."""
+    status = view.source_status(kinds.WORKLOADS, namespace)
+    return not view.from_files and status is not None and status.state not in ("ok", "absent")
 
 
 def limits_in(view: View, namespace: str) -> tuple[Limit, ...]:

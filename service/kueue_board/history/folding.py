@@ -15,7 +15,7 @@ from ..model.core import Event, Job
 from ..model.fields import Condition
 from ..model.workload import Workload
 from .changes import EndedJob, Sighting, version_of
-from .log import EVICTIONS, SAME_EVICTION_SECONDS, AdmittedRun, Ending, Resize, Transition, WorkloadLog, log_id
+from .log import EVICTIONS, SAME_EVICTION_SECONDS, AdmittedRun, Ending, Resize, Transition, WorkloadLog, job_log_id
 from .runs import time_limit_of
 
 _MOST_TRANSITIONS = 1_000
@@ -116,7 +116,7 @@ def log_of_job(ended_job: EndedJob, pod_sets: int | None, now: int) -> WorkloadL
         job.started, end.since, ended_job.holding, ended_job.cluster_queue, ended_job.cohort, waited, "finished"
     )
     return WorkloadLog(
-        id=log_id(job.namespace, f"Job/{job.name}", job.uid),
+        id=job_log_id(job.namespace, job.name, job.uid),
         namespace=job.namespace,
         workload=None,
         job=job.name,

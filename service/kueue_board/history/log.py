@@ -176,3 +176,8 @@ def digest(text: str) -> int:
 def log_id(namespace: str, name: str, uid: str | None) -> int:
     """Return the key of a Workload's log. The name is part of it, since hand-written files may lack or repeat UIDs."""
     return digest(f"{namespace}/{name}/{uid or ''}")
+
+
+def job_log_id(namespace: str, job: str, uid: str | None) -> int:
+    """Return the key of the log of a finished Job whose Workload was never seen."""
+    return log_id(namespace, f"Job/{job}", uid)

@@ -19,7 +19,7 @@ from . import folding, schema
 from .changes import Census, Changes, Deletion, EndedJob, EvictionReport, Sighting, id_of
 from .coverage import Period, last_watched
 from .database import Database
-from .log import WorkloadLog, digest, log_id
+from .log import WorkloadLog, digest, job_log_id, log_id
 from .pod_sets import encode_pod_sets
 from .quotas import write_quotas
 from .rows import delete_logs, load_logs, logs_where, save_logs
@@ -173,6 +173,14 @@ def _write_sightings(connection: Connection, sightings: Sequence[Sighting]) -> N
         )
         logs[key] = folding.with_sighting(log, sighting, pod_sets.get(workload.shape))
     save_logs(connection, logs.values(), stored)
+    had_runs = {key for key, log in stored.items() if log.runs}
+    _delete_job_logs(connection, (log for log in logs.values() if log.runs and log.id not in had_runs))
+
+
+def _delete_job_logs(connection: Connection, logs: Iterable[WorkloadLog]) -> None:
+    """Delete the logs that stood in for these, where a Job's end was written before its Workload was seen."""
+    ids = [job_log_id(log.namespace, log.job, log.job_uid) for log in logs if log.job and log.job_kind == "Job"]
+    delete_logs(connection, ids)
 
 
 def _write_evictions(connection: Connection, reports: Sequence[EvictionReport], now: int) -> None:
