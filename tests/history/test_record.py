@@ -114,6 +114,26 @@ def test_a_job_that_is_listed_before_the_workloads_after_an_outage_still_ends_it
     assert [pick(row, "end gpu_hours") for row in followed.rows("runs")] == [("finished", 2)]
 
 
+@pytest.mark.parametrize(
+    ("spans", "hours_watched", "seconds"),
+    [
+        ([(0, 1000), (1800, 1900), (5000, 9000)], 2, 1100),
+        ([(0, 450), (1000, 1100), (1200, 1800), (1900, 9000)], 1, 1250),
+    ],
+)
+def test_evictions_in_a_gap_change_no_hours_of_the_time_that_was_watched(start, spans, hours_watched, seconds):
+    job = job_with(*spans)
+    before = start()
+    before.play([job], 900)
+    columns = "runs preemptions gpu_hours complete"
+    watched = pick(before.rows("usage", start=0, end=900)[0], columns)
+    before.stop()
+    after = start(workload_at(job, 2000), now=2000)
+    assert pick(after.rows("usage", start=0, end=900)[0], columns) == watched
+    assert watched[2:] == (hours_watched, True)
+    assert after.rows("usage")[0]["gpu_hours"] == pytest.approx(seconds / 450, abs=1e-6)
+
+
 def test_a_new_replica_that_has_not_seen_a_workload_yet_does_not_end_its_run(start):
     first = start()
     second = start(now=5)

@@ -27,8 +27,8 @@ _REQUEUED_LATER = ("BackoffFinished", "Reactivated", "ClusterQueueRestarted", "L
 """With these reasons, the time of the Requeued condition is not that of the eviction."""
 
 
-def with_sighting(log: WorkloadLog, sighting: Sighting, pod_sets: int | None) -> WorkloadLog:
-    """Return the log after this version of its Workload."""
+def with_sighting(log: WorkloadLog, sighting: Sighting, pod_sets: int | None, watched_until: int) -> WorkloadLog:
+    """Return the log after this version of its Workload. The log is taken to be right up to `watched_until`."""
     workload = sighting.workload
     version = version_of(workload)
     if log.runs and version < log.version:
@@ -55,7 +55,7 @@ def with_sighting(log: WorkloadLog, sighting: Sighting, pod_sets: int | None) ->
     )
     updated = _observing(updated, _transitions_in_conditions(workload))
     if not workload.has_variants:
-        updated = _with_runs(updated, sighting)
+        updated = _with_runs(updated, sighting, watched_until)
 
     # Another replica may have seen the deletion already.
     if log.deletion_seen and log.gone_at is not None:
@@ -219,7 +219,7 @@ def _first_eviction_after(log: WorkloadLog, time: int) -> Ending | None:
 # Runs
 
 
-def _with_runs(log: WorkloadLog, sighting: Sighting) -> WorkloadLog:
+def _with_runs(log: WorkloadLog, sighting: Sighting, watched_until: int) -> WorkloadLog:
     """Return the log with its last run ended if it is over, the runs that were missed, and the present one."""
     workload = sighting.workload
     admitted_at = workload.since("Admitted")
@@ -229,7 +229,7 @@ def _with_runs(log: WorkloadLog, sighting: Sighting) -> WorkloadLog:
 
     run = log.open_run
     if run and run.started != admitted_at:
-        run = _ended(run, log, sighting, new_seconds, new_evictions)
+        run = _ended(run, log, sighting, new_seconds, new_evictions, watched_until)
         log = _with_last_run(log, run)
         new_evictions -= 1
         new_seconds -= (run.ended or run.started) - run.started
@@ -237,7 +237,8 @@ def _with_runs(log: WorkloadLog, sighting: Sighting) -> WorkloadLog:
         if new_seconds <= 1:
             new_seconds = 0
     if new_seconds:
-        log = log._replace(runs=(*log.runs, _missed_runs(log, sighting, new_seconds, new_evictions)))
+        missed = _missed_runs(log, sighting, new_seconds, new_evictions, watched_until)
+        log = log._replace(runs=(*log.runs, missed))
     if admitted_at is not None:
         log = _with_present_run(log, sighting, admitted_at)
     return log._replace(past_run_seconds=workload.past_run_seconds, evictions=completed_evictions)
@@ -249,7 +250,9 @@ def _completed_evictions(workload: Workload) -> int:
     return max(0, (workload.evictions or 0) - under_way)
 
 
-def _ended(run: AdmittedRun, log: WorkloadLog, sighting: Sighting, seconds: int, evictions: int) -> AdmittedRun:
+def _ended(
+    run: AdmittedRun, log: WorkloadLog, sighting: Sighting, seconds: int, evictions: int, watched_until: int
+) -> AdmittedRun:
     """Return a run that is over. Since the last sighting, Kueue has counted these `seconds` and `evictions`."""
     workload = sighting.workload
     latest = max(run.started, _admitted_changed_at(sighting))
@@ -258,7 +261,10 @@ def _ended(run: AdmittedRun, log: WorkloadLog, sighting: Sighting, seconds: int,
         # It was evicted again before this sighting, so only the total time is known.
         possible = [time for time in _eviction_times(log) if run.started < time < run.started + seconds]
         ended = possible[0] if possible else run.started + seconds // evictions
-        end_known = len(possible) == 1
+        # It outlasted the watching, unless that leaves no time for the later runs: then the watch lagged.
+        if watched_until + 1 < run.started + seconds - 1:
+            ended = max(ended, watched_until + 1)
+        end_known = possible == [ended]
         message = None
     elif workload.since("Admitted") is None:
         ended = latest
@@ -276,7 +282,7 @@ def _ended(run: AdmittedRun, log: WorkloadLog, sighting: Sighting, seconds: int,
     return run._replace(ended=min(ended, latest), ending=ending, end_known=end_known, message=message)
 
 
-def _missed_runs(log: WorkloadLog, sighting: Sighting, seconds: int, evictions: int) -> AdmittedRun:
+def _missed_runs(log: WorkloadLog, sighting: Sighting, seconds: int, evictions: int, watched_until: int) -> AdmittedRun:
     """Return one run that stands for those that were not seen. It ends at the last known eviction."""
     workload = sighting.workload
     earliest = (log.runs[-1].ended if log.runs else workload.created) or 0
@@ -288,6 +294,9 @@ def _missed_runs(log: WorkloadLog, sighting: Sighting, seconds: int, evictions: 
         evicted_at = _last_eviction_time(workload)
         clues = [*_eviction_times(log), workload.wait_started, workload.since("Requeued")]
         ended = max((time for time in clues if time and earliest < time <= latest), default=earliest)
+    # They began after the watching, unless they do not fit there: then the watch lagged.
+    if watched_until + seconds <= latest:
+        ended = max(ended, watched_until + seconds)
     ended = min(max(ended, earliest + seconds), latest)
 
     known_times = [evicted_at] if evicted_at and workload.condition("Admitted") else []

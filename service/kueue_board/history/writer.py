@@ -165,16 +165,25 @@ def _write_sightings(connection: Connection, sightings: Sequence[Sighting]) -> N
     ids = [id_of(sighting.workload) for sighting in sightings]
     stored = load_logs(connection, ids)
     pod_sets = save_pod_sets(connection, (sighting.workload.shape for sighting in sightings))
+    watched_until = _watched_until(connection, sightings)
     logs = dict(stored)
     for key, sighting in zip(ids, sightings, strict=True):
         workload = sighting.workload
         log = logs.get(key) or WorkloadLog(
             key, workload.namespace, workload.name, workload.uid, first_seen=sighting.time
         )
-        logs[key] = folding.with_sighting(log, sighting, pod_sets.get(workload.shape))
+        until = watched_until.get(workload.namespace, 0)
+        logs[key] = folding.with_sighting(log, sighting, pod_sets.get(workload.shape), until)
     save_logs(connection, logs.values(), stored)
     had_runs = {key for key, log in stored.items() if log.runs}
     _delete_job_logs(connection, (log for log in logs.values() if log.runs and log.id not in had_runs))
+
+
+def _watched_until(connection: Connection, sightings: Sequence[Sighting]) -> dict[str, int]:
+    """Return when each namespace was last watched, of those in which a Workload has earlier runs to place."""
+    namespaces = {sighting.workload.namespace for sighting in sightings if sighting.workload.past_run_seconds}
+    periods = watched_periods(connection) if namespaces else []
+    return {namespace: last_watched(periods, namespace) or 0 for namespace in namespaces}
 
 
 def _delete_job_logs(connection: Connection, logs: Iterable[WorkloadLog]) -> None:
