@@ -134,6 +134,29 @@ def test_evictions_in_a_gap_change_no_hours_of_the_time_that_was_watched(start, 
     assert after.rows("usage")[0]["gpu_hours"] == pytest.approx(seconds / 450, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [([], []), ([(0, 225)], [("preempted", 0.5)]), ([(0, 900)], [("evicted", 1)])],
+    ids=["waiting", "requeued", "running"],
+)
+def test_a_run_within_a_gap_has_its_jobs_times_until_a_replica_tells_of_it(start, earlier, expected):
+    job = job_with(*earlier, (1000, 1450))
+    job.created = 0
+    before = start()
+    before.play([job], 450)
+    before.stop()
+    for now in (2000, 2100):
+        after = start(finished_job(1001, 1451), now=now)
+        assert [pick(row, "end gpu_hours") for row in after.rows("runs")] == [("finished", 1), *expected]
+        assert after.rows("timeline", event="deleted") == []
+        after.stop()
+
+    late = start(workload_at(job, 450), now=450)
+    late.play([job], 1600)
+    seconds = sum(run.end - run.start for run in job.runs)
+    assert pick(late.rows("usage")[0], "runs gpu_hours") == (len(job.runs), seconds / 450)
+
+
 def test_a_new_replica_that_has_not_seen_a_workload_yet_does_not_end_its_run(start):
     first = start()
     second = start(now=5)

@@ -25,6 +25,8 @@ _LONGEST_USER = 253
 _OPEN_BRACKET = re.compile(r"[({\[][^)}\]]*$")
 _REQUEUED_LATER = ("BackoffFinished", "Reactivated", "ClusterQueueRestarted", "LocalQueueRestarted")
 """With these reasons, the time of the Requeued condition is not that of the eviction."""
+_LAST_RUN_FROM_JOB = (1,)
+"""The version of a log whose last run only its Job told of. Only a finished Workload's version is greater."""
 
 
 def with_sighting(log: WorkloadLog, sighting: Sighting, pod_sets: int | None, watched_until: int) -> WorkloadLog:
@@ -33,6 +35,9 @@ def with_sighting(log: WorkloadLog, sighting: Sighting, pod_sets: int | None, wa
     version = version_of(workload)
     if log.runs and version < log.version:
         return log
+    if log.version == _LAST_RUN_FROM_JOB:
+        # Another replica saw the Workload finish, and knows that run better.
+        log = log._replace(runs=log.runs[:-1])
 
     user = workload.user or (sighting.job.user if sighting.job else None) or log.user
     updated = _not_deleted(log)._replace(
@@ -80,8 +85,11 @@ def with_deletion(log: WorkloadLog, time: int, seen: bool) -> WorkloadLog:
     return _observing(log, [Transition(time, "deleted")])
 
 
-def with_job_end(log: WorkloadLog, job: Job) -> WorkloadLog:
+def with_job_end(log: WorkloadLog, ended_job: EndedJob) -> WorkloadLog:
     """Return the log of a Workload that was removed as its Job ended, before it was seen as finished."""
+    job = ended_job.job
+    if _started_in_gap(log, job):
+        return _with_run_of_job(log, ended_job)
     end = job.ended
     run = log.runs[-1] if log.runs else None
     if end is None or end.since is None or run is None or not run.ended_by_deletion or end.since < run.started:
@@ -107,14 +115,9 @@ def with_event(log: WorkloadLog, event: Event) -> WorkloadLog:
 def log_of_job(ended_job: EndedJob, pod_sets: int | None, now: int) -> WorkloadLog | None:
     """Return a log for a finished Job whose Workload was never seen, or None if its times are unknown."""
     job = ended_job.job
-    end = job.ended
-    # Resuming a Job resets its start time, so that is the time of its admission.
-    if end is None or end.since is None or job.started is None or end.since < job.started:
+    run = _run_of_job(ended_job, job.created)
+    if run is None or run.ended is None or job.ended is None:
         return None
-    waited = None if job.created is None else max(0, job.started - job.created)
-    run = AdmittedRun(
-        job.started, end.since, ended_job.holding, ended_job.cluster_queue, ended_job.cohort, waited, "finished"
-    )
     return WorkloadLog(
         id=job_log_id(job.namespace, job.name, job.uid),
         namespace=job.namespace,
@@ -130,10 +133,50 @@ def log_of_job(ended_job: EndedJob, pod_sets: int | None, now: int) -> WorkloadL
         pod_sets=pod_sets,
         time_limit=job.deadline,
         first_seen=now,
-        gone_at=end.since,
-        observed=(_finish_of_job(end, end.since),),
+        gone_at=run.ended,
+        observed=(_finish_of_job(job.ended, run.ended),),
         runs=(run,),
     )
+
+
+def _run_of_job(ended_job: EndedJob, wait_started: int | None) -> AdmittedRun | None:
+    """Return the last run of a finished Job, or None if its times are unknown."""
+    job = ended_job.job
+    end = job.ended
+    # Resuming a Job resets its start time, so that is the time of its admission.
+    if end is None or end.since is None or job.started is None or end.since < job.started:
+        return None
+    waited = None if wait_started is None else max(0, job.started - wait_started)
+    return AdmittedRun(
+        job.started, end.since, ended_job.holding, ended_job.cluster_queue, ended_job.cohort, waited, "finished"
+    )
+
+
+def _started_in_gap(log: WorkloadLog, job: Job) -> bool:
+    """Return whether a Job's last run began after its Workload, which went unseen and unfinished, was last seen."""
+    if log.gone_at is None or log.deletion_seen or log.finish or job.started is None:
+        return False
+    if log.runs and log.runs[-1].ended_by_deletion:
+        # A Job starts just after its admission, so this may be the run that was seen.
+        return job.started > log.gone_at + SAME_EVICTION_SECONDS
+    return job.started >= log.gone_at
+
+
+def _with_run_of_job(log: WorkloadLog, ended_job: EndedJob) -> WorkloadLog:
+    """Return the log of a Workload that is gone, with its Job's last run added and finished."""
+    job = ended_job.job
+    last = log.runs[-1] if log.runs else None
+    wait_started = job.created or log.created
+    if last:
+        wait_started = last.ended if last.end_known else None
+    run = _run_of_job(ended_job, wait_started)
+    if run is None or run.ended is None or job.ended is None:
+        return log
+    if last and last.ending == "deleted":
+        log = _with_last_run(log, last._replace(ending="evicted"))
+    log = log._replace(runs=(*log.runs, run), version=_LAST_RUN_FROM_JOB)
+    log = _observing(_not_deleted(log), [_finish_of_job(job.ended, run.ended)])
+    return with_deletion(log, run.ended, seen=False)
 
 
 def _not_deleted(log: WorkloadLog) -> WorkloadLog:

@@ -239,7 +239,9 @@ def _write_ended_jobs(connection: Connection, ended_jobs: Sequence[EndedJob], no
         job = ended.job
         own_logs = [log for log in by_job.get((job.namespace, job.name), ()) if same_uid(log.job_uid, job.uid)]
         if own_logs:
-            logs.append(folding.with_job_end(max(own_logs, key=lambda log: log.last_time), job))
+            # Variants go at the same time, and only one of them has run.
+            latest = max(own_logs, key=lambda log: (log.last_time, len(log.runs)))
+            logs.append(folding.with_job_end(latest, ended))
         elif not job.prebuilt_workload:
             without_log.append(ended)
 
