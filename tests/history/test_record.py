@@ -157,6 +157,20 @@ def test_a_run_within_a_gap_has_its_jobs_times_until_a_replica_tells_of_it(start
     assert pick(late.rows("usage")[0], "runs gpu_hours") == (len(job.runs), seconds / 450)
 
 
+def test_a_run_from_before_its_queue_joined_a_cohort_counts_towards_the_excess(start):
+    def queue(gpus, **spec):
+        return cluster_queue("cq", {"a100": {GPU: gpus, "cpu": 4000}}, **spec)
+
+    followed = start(queue(4), workload_at(job_with((0, 9000), name="old", namespace="speech"), 0))
+    followed.apply(100, queue(8, cohortName="all"))
+    followed.apply(200, workload_at(job_with((200, 9000), name="new"), 200))
+    followed.apply(650)
+    for since in (0, 200):
+        assert followed.rows("usage", group_by="none", start=since)[0]["borrowed_gpu_hours"] == 1
+        for namespace in ("speech", "vision"):
+            assert followed.rows("usage", namespace=namespace, start=since)[0]["borrowed_gpu_hours"] == 0.5
+
+
 def test_a_new_replica_that_has_not_seen_a_workload_yet_does_not_end_its_run(start):
     first = start()
     second = start(now=5)

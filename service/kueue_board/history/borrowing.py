@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .coverage import TimeRange
 from .questions import QuotaChange
 
 
@@ -24,6 +25,19 @@ class Borrower(NamedTuple):
     amount: int
     starts: Sequence[int]
     ends: Sequence[int]
+
+    def within(self, extent: TimeRange) -> "Borrower":
+        """Return the parts of these runs that lie in a range."""
+        starts = [min(max(time, extent.start), extent.end) for time in self.starts]
+        ends = [min(max(time, extent.start), extent.end) for time in self.ends]
+        return Borrower(self.amount, starts, ends)
+
+
+def extent_of(borrowers: Sequence[Borrower]) -> TimeRange:
+    """Return the range from the first start of some runs to their last end."""
+    start = min((time for borrower in borrowers for time in borrower.starts), default=0)
+    end = max((time for borrower in borrowers for time in borrower.ends), default=0)
+    return TimeRange(start, end)
 
 
 class NominalQuotas:

@@ -93,11 +93,11 @@ class Past:
         figures = (column.started, column.ended, column.waited, column.ending, column.admissions, column.estimated)
         unread = {"namespace": case((column.ended.is_(None), column.namespace))}
         shared = [column[name] if name in names else unread.get(name, null()) for name in Alike._fields[:-1]]
-        is_wanted = and_(True, *_conditions(runs, wanted))
+        conditions = _conditions(runs, wanted)
+        if conditions and with_cohorts:
+            conditions = [or_(and_(*conditions), _may_borrow(window))]
         statement = select(*figures, column.resizes, *shared, column.holding)
-        statement = statement.where(
-            _overlaps(window), or_(is_wanted, column.cohort.is_not(None)) if with_cohorts else is_wanted
-        )
+        statement = statement.where(_overlaps(window), *conditions)
 
         def query(connection: Connection) -> Sequence[Any]:
             with connection.execute(statement) as result:
@@ -221,6 +221,14 @@ def _overlapping_halves(asked: TimeRange) -> tuple[ColumnElement[bool], ColumnEl
 
 def _overlaps(asked: TimeRange) -> ColumnElement[bool]:
     return or_(*_overlapping_halves(asked))
+
+
+def _may_borrow(window: TimeRange) -> ColumnElement[bool]:
+    """Return the condition that a run's ClusterQueue has a run with a cohort in a window."""
+    has_cohort = runs.c.cohort.is_not(None)
+    queues = select(runs.c.cluster_queue).where(_overlaps(window), has_cohort).correlate(None)
+    # The first test spares the subquery where every run has a cohort.
+    return or_(has_cohort, runs.c.cluster_queue.in_(queues))
 
 
 def _conditions(table: Table, wanted: Filter) -> list[ColumnElement[bool]]:

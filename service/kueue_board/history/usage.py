@@ -15,7 +15,7 @@ from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..model.steps import Steps, batches
-from .borrowing import Borrower, NominalQuotas, Pool, borrowed_seconds
+from .borrowing import Borrower, NominalQuotas, Pool, borrowed_seconds, extent_of
 from .coverage import FOREVER, TimeRange
 from .holdings import Compute, Holding, compute_by_flavor, compute_of, decode_holding, spans_of
 from .questions import Alike, Filter
@@ -173,14 +173,29 @@ class _Summing:
             yield
 
         pools: dict[Pool, list[tuple[Borrower, Sums | None]]] = defaultdict(list)
+        without_cohort: dict[str | None, list[tuple[Alike, _Tally, dict[str | None, Sums]]]] = defaultdict(list)
         for items in batches(tallies.items(), 1024):
             for key, tally in items:
                 alike = Alike._make(key)
                 by_flavor = self._add_tally(alike, tally, period)
                 if alike.cohort and self._question.with_borrowing:
                     self._join_pools(alike, tally, by_flavor, pools)
+                elif self._question.with_borrowing:
+                    without_cohort[alike.cluster_queue].append((alike, tally, by_flavor))
             yield
+
+        # A run has the cohort of its admission, and fills the quota just the same if its queue joins one later.
+        others: dict[Pool, list[tuple[Borrower, Sums | None]]] = defaultdict(list)
+        for queue in {pool.cluster_queue for pool in pools}:
+            for entries in batches(without_cohort[queue], 1024):
+                for alike, tally, by_flavor in entries:
+                    self._join_pools(alike, tally, by_flavor, others)
+                yield
         for pool, members in pools.items():
+            if pool in others:
+                # At other times the queue may have had no cohort to borrow from.
+                in_cohort = extent_of([borrower for borrower, _ in members])
+                members += [(borrower.within(in_cohort), sums) for borrower, sums in others[pool]]
             self._add_borrowing(pool, members)
             yield
         return bool(tallies)
