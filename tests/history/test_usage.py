@@ -182,6 +182,20 @@ def test_pods_that_have_finished_stop_counting():
     assert followed.rows("usage", start=2700, end=5400)[0]["gpu_hours"] == 4 * 0.25 + 0.5
 
 
+def test_the_recorded_hours_of_a_replay_leave_out_pods_that_have_finished():
+    def version(**status):
+        options = {"spec": pod_set({GPU: 1}, 4), "namespace": "vision", "in_flavor": "a100", "status": status}
+        made = admitted("array", {GPU: 4}, 4, **options)
+        made["metadata"]["creationTimestamp"] = format_time(START + 1800)
+        return made
+
+    followed = Followed(version(), now=1800)
+    followed.apply(3600, version(reclaimablePods=[{"name": "main", "count": 3}]))
+    followed.apply(7200)
+    (recorded,) = (row for row in followed.rows("replay") if row["scenario"] == "recorded")
+    assert recorded["gpu_hours"] == followed.rows("usage")[0]["gpu_hours"] == 3
+
+
 def test_a_finished_job_counts_once_with_or_without_its_workload():
     spec = {"parallelism": 2, "template": pod_set({GPU: 4})["template"]}
     end = condition("Complete", True, at="2026-01-01T00:45:00Z")

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
+from ...history.holdings import spans_of
 from ...model.steps import Steps, batches
-from .jobs import RecordedJob, submitted_before
+from .jobs import RecordedJob, RecordedRun, Resizes, submitted_before
 from .scenario import Scenario
 from .tree import ReplayInput, Run
 
@@ -52,9 +53,13 @@ def recorded_figures(given: ReplayInput, unchanged: Scenario, reached: float) ->
     def outcomes() -> Iterator[tuple[RecordedJob, _Outcome]]:
         for index, job in _counted(given, reached):
             runs = []
-            for run in job.runs:
+            for number, run in enumerate(job.runs):
                 ended = math.inf if run.ended is None else run.ended
-                runs.append(Run(run.started, ended, given.gpus_in(run.held.items()), run.preempted))
+                gpus: float = given.gpus_in(run.held.items())
+                if job.resizes:
+                    until = min(ended, _runs_count_until(job, given.today.view.now, reached))
+                    gpus = _mean_gpus(given, run, job.resizes[number], int(until))
+                runs.append(Run(run.started, ended, gpus, run.preempted))
             never_starts = not runs and not unchanged.runs_of(index) and _never_starts(unchanged, index, job)
             yield job, _Outcome(job.cluster_queue or unchanged.routes[index].cluster_queue, runs, never_starts)
 
@@ -71,6 +76,21 @@ def replayed_figures(given: ReplayInput, scenario: Scenario, reached: float) -> 
             yield job, _Outcome(scenario.routes[index].cluster_queue, runs, never_starts)
 
     return _sum_up(outcomes(), given.today.view.now, reached)
+
+
+def _mean_gpus(given: ReplayInput, run: RecordedRun, resizes: Resizes, until: int) -> float:
+    """Return the GPUs that a run held on average up to a time."""
+    spans = spans_of(run.held, resizes, run.started, until)
+    gpu_seconds = sum(given.gpus_in(held.items()) * (end - start) for held, start, end in spans)
+    return gpu_seconds / (until - run.started) if until > run.started else 0
+
+
+def _known_until(job: RecordedJob, now: int, reached: float) -> float:
+    return min(now if job.deleted_at is None else job.deleted_at, reached)
+
+
+def _runs_count_until(job: RecordedJob, now: int, reached: float) -> float:
+    return reached if job.completed else _known_until(job, now, reached)
 
 
 def _counted(given: ReplayInput, reached: float) -> Iterator[tuple[int, RecordedJob]]:
@@ -107,8 +127,8 @@ def _add(figures: Figures, job: RecordedJob, outcome: _Outcome, now: int, reache
         figures.never_start += 1
         return
 
-    known_until = min(now if job.deleted_at is None else job.deleted_at, reached)
-    runs_count_until = reached if job.completed else known_until
+    known_until = _known_until(job, now, reached)
+    runs_count_until = _runs_count_until(job, now, reached)
     wait_counts_until = reached if job.runs else known_until
     started = outcome.runs[0].started if outcome.runs else known_until
     figures.waits.append(max(min(started, wait_counts_until) - job.submitted, 0))

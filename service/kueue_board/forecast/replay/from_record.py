@@ -1,6 +1,6 @@
 """Reading the record's logs as the Jobs of a replay."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +12,7 @@ from ...model.fields import share
 from ...model.pod_set import Shape, shape_of
 from ...model.steps import Steps
 from ...model.view import View
-from .jobs import JobColumns, RecordedJob, RecordedRun
+from .jobs import Amounts, JobColumns, RecordedJob, RecordedRun, Resizes
 
 if TYPE_CHECKING:
     from ...history.keeper import Keeper
@@ -83,6 +83,7 @@ def _job_of(log: WorkloadLog, shape: Shape, view: View) -> RecordedJob:
         service=log.service,
         held_back=is_held_back and not log.runs,
         check_seconds=_check_seconds(log),
+        resizes=tuple(map(_resizes_of, log.runs)) if any(run.resizes for run in log.runs) else (),
     )
 
 
@@ -96,8 +97,12 @@ def _run_of(run: AdmittedRun) -> RecordedRun:
     return RecordedRun(run.started, run.ended, _amounts_of(run.holding), preempted=run.ending == "preempted")
 
 
+def _resizes_of(run: AdmittedRun) -> Resizes:
+    return tuple((resize.time, _amounts_of(resize.holding)) for resize in run.resizes)
+
+
 @lru_cache(maxsize=256)
-def _amounts_of(holding: Holding | None) -> Mapping[tuple[str | None, str], int]:
+def _amounts_of(holding: Holding | None) -> Amounts:
     """Return the amounts by flavor and resource, as a mapping that many runs share."""
     shares = holding.shares if holding else ()
     return {(part.flavor, part.resource): part.amount for part in shares}

@@ -12,14 +12,18 @@ from ...model.steps import Steps, batches
 
 _SECONDS_WITHOUT_EVIDENCE = 3600
 
+Amounts = Mapping[tuple[str | None, str], int]
+"""By flavor, where that is known, and resource."""
+Resizes = Sequence[tuple[int, Amounts]]
+"""The times at which some of a run's Pods finished, and what it held from each on."""
+
 
 class RecordedRun(NamedTuple):
     """One admission of a Job."""
 
     started: int
     ended: int | None
-    held: Mapping[tuple[str | None, str], int]
-    """By flavor, where that is known, and resource."""
+    held: Amounts
     preempted: bool = False
 
 
@@ -46,6 +50,8 @@ class RecordedJob(NamedTuple):
     """It has not run, and is deactivated or gated, which no set-up would change."""
     check_seconds: int = 0
     """The time from its reservation of quota to its admission."""
+    resizes: Sequence[Resizes] = ()
+    """Those of each run, or nothing if no run has any. Few have, so a field of the run would waste memory."""
 
     def run_at(self, time: int) -> RecordedRun | None:
         """Return the run that began before this time and went on after it."""
@@ -80,8 +86,11 @@ class JobColumns(Sequence[RecordedJob]):
         self._runs: list[Sequence[RecordedRun]] = []
         self._deleted_at: list[int | None] = []
         self._check_seconds: list[int] = []
+        self._resizes: dict[int, Sequence[Resizes]] = {}
 
     def append(self, job: RecordedJob) -> None:
+        if job.resizes:
+            self._resizes[len(self)] = job.resizes
         traits = _Traits._make(getattr(job, name) for name in _Traits._fields)
         self._traits.append(self._shared.setdefault(traits, traits))
         self._submitted.append(job.submitted)
@@ -116,6 +125,7 @@ class JobColumns(Sequence[RecordedJob]):
             traits.service,
             traits.held_back,
             self._check_seconds[index],
+            self._resizes.get(index % len(self._traits), ()),
         )
 
 
