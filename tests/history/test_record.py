@@ -171,6 +171,16 @@ def test_a_run_from_before_its_queue_joined_a_cohort_counts_towards_the_excess(s
             assert followed.rows("usage", namespace=namespace, start=since)[0]["borrowed_gpu_hours"] == 0.5
 
 
+def test_a_workload_that_goes_between_a_list_and_the_next_look_does_not_run_on(start):
+    followed = start()
+    followed.apply(100)
+    followed.store.report(kinds.WORKLOADS, lists=1)
+    followed.apply(110, deleted=[workload_at(job_with((105, 9000)), 105)])
+    followed.apply(560)
+    assert pick(followed.rows("usage", group_by="none", start=110)[0], "gpu_hours complete") == (0, True)
+    assert pick(followed.rows("runs")[0], "end ended_at") == ("deleted", None)
+
+
 def test_a_new_replica_that_has_not_seen_a_workload_yet_does_not_end_its_run(start):
     first = start()
     second = start(now=5)

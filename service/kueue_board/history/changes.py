@@ -102,6 +102,8 @@ class Changes:
     sightings: list[Sighting] = field(default_factory=list)
     evictions: list[EvictionReport] = field(default_factory=list)
     deletions: list[Deletion] = field(default_factory=list)
+    missing: list[int] = field(default_factory=list)
+    """The ids of the Workloads that went in a gap. A census leaves out those that are new to the record."""
     censuses: list[Census] = field(default_factory=list)
     ended_jobs: list[EndedJob] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)
@@ -167,6 +169,8 @@ class ChangeFinder:
         if was_watching:
             # They go first, since their times are the more exact.
             changes.deletions[:0] = deletions
+        else:
+            changes.missing = [id_of(deletion.workload) for deletion in deletions]
 
         for namespace, before, after in self._changed_namespaces(kinds.EVICTION_EVENTS, view):
             yield from _note_evictions(before, after, view.of(kinds.WORKLOADS, namespace), changes)

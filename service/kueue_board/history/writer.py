@@ -73,6 +73,8 @@ class Writer:
             yield partial(_write_evictions, reports=reports, now=now)
         for deletions in _chunks(changes.deletions):
             yield partial(_write_deletions, deletions=deletions)
+        for ids in _chunks(changes.missing):
+            yield partial(_write_missing, ids=ids)
         for census in changes.censuses:
             for ids in _chunks(self._missing_from(census)):
                 yield partial(_write_missing, ids=ids)
