@@ -127,6 +127,8 @@ def test_what_cannot_be_read_has_no_series():
     assert (no_queues.total("pending_workloads"), no_queues.total("admitted_workloads")) == (1, 1)
     for name in ("quota_nominal", "cluster_queue_active", "cluster_queue_stopped", "admitted_not_running_workloads"):
         assert no_queues.total(name) is None, name
+    assert scrape(Scene(*objects)).total("problems") == 0
+    assert scrape(Scene(*objects, forbidden=[kinds.LOCAL_QUEUES])).total("problems") is None
 
 
 @pytest.mark.parametrize(("poll", "pending"), [(Poll(read_at=1), 0), (Poll(error="it answered 500"), None)])
