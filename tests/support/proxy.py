@@ -182,7 +182,8 @@ class _Forwarder(_Handler):
     def _relay(self, reply: http.client.HTTPResponse, cut: bool) -> None:
         headers = {name: reply.headers[name] for name in ("Content-Type", "Retry-After")}
         self._begin(reply.status, {**_given(headers), "Transfer-Encoding": "chunked"})
-        with contextlib.suppress(http.client.IncompleteRead, ssl.SSLError):
+        # Reading a watch that `end_watches` has shut raises an SSLError, or on Python 3.13 a plain OSError.
+        with contextlib.suppress(http.client.IncompleteRead, OSError):
             while piece := reply.read1(2**16):
                 self.wfile.write(b"%x\r\n%s" % (len(piece), piece[: len(piece) // 2] if cut else piece + b"\r\n"))
                 if cut:
